@@ -1,0 +1,58 @@
+# Needs Python and make. Everything else goes into $(ENV), from conda-forge and PyPI.
+ENV ?= $(CURDIR)/.env/qgis
+PYTHON ?= python3
+OWN_MAMBA := $(CURDIR)/.env/mamba/bin/micromamba
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(OWN_MAMBA))
+RUN = $(CONDA) run -p $(ENV) env PROJ_NETWORK=OFF QT_QPA_PLATFORM=offscreen
+READY = $(ENV)/.ready
+DEMO = $(CURDIR)/build/demo
+QGIS_PROCESS = $(RUN) QGIS_CUSTOM_CONFIG_PATH=$(DEMO)/config qgis_process
+
+.PHONY: env test test-core test-plugin lint zip demo bench clean
+
+env: $(READY)
+
+$(OWN_MAMBA):
+	$(PYTHON) -m pip install --quiet --target .env/rattler py-rattler
+	PYTHONPATH=.env/rattler $(PYTHON) tools/ensure_micromamba.py .env/mamba
+
+$(READY): environment.yml | $(filter $(OWN_MAMBA),$(CONDA))
+	$(CONDA) env create --yes --quiet -p $(ENV) -f environment.yml
+	touch $@
+
+# Two processes, since the plugin imports the core under another name.
+test: test-core test-plugin
+
+test-core: $(READY)
+	$(RUN) python -m pytest -q -p no:pytest_qgis tests/core
+
+test-plugin: $(READY)
+	$(RUN) python -m pytest -q tests/plugin
+
+# mypy needs the plugin's folder to have the plugin's name.
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	folder=$$(mktemp -d) && ln -s $(CURDIR) $$folder/geodemo && cd $$folder && \
+	$(RUN) mypy --config-file geodemo/pyproject.toml --cache-dir $(CURDIR)/.mypy_cache \
+		geodemo/__init__.py geodemo/geodemo_cluster geodemo/processing_provider geodemo/ui; \
+	status=$$?; rm -r $$folder; exit $$status
+
+zip:
+	$(PYTHON) tools/build_zip.py
+
+demo: $(READY) zip
+	rm -rf $(DEMO)
+	$(PYTHON) -m zipfile -e dist/geodemo.zip $(DEMO)/config/profiles/default/python/plugins
+	$(QGIS_PROCESS) plugins enable geodemo
+	$(QGIS_PROCESS) run geodemo:fgwc -- INPUT=resources/sample/georgia_counties_1990.gpkg \
+		"FIELDS=PctRural;PctBach;PctEld;PctFB;PctPov;PctBlack" POPULATION=TotPop90 CLUSTERS=5 \
+		OUTPUT=$(DEMO)/georgia.gpkg
+	$(RUN) python tools/render_map.py $(DEMO)/georgia.gpkg $(DEMO)/georgia.png
+	@echo "Wrote $(DEMO)/georgia.gpkg and $(DEMO)/georgia.png"
+
+bench: $(READY)
+	$(RUN) python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf build dist

@@ -1,0 +1,20 @@
+# QGIS and everything the tests, the demo and the benchmarks need. `make env` builds it.
+name: geodemo
+channels:
+  - conda-forge
+dependencies:
+  - qgis=3.44
+  - python=3.12
+  - sqlite>=3.45  # older builds clash with libsqlite, and `import qgis` fails
+  - numba
+  - scipy
+  - matplotlib-base
+  - pip
+  - pip:
+      - mypy
+      - pandas
+      - pytest
+      - pytest-qgis
+      - ruff
+      - scikit-fuzzy
+      - scikit-learn

@@ -1,0 +1,123 @@
+"""Turning what callers pass into arrays and numbers, or refusing it by name."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+from .notes import listed
+
+# A NumPy array or, where a back end is involved, a CuPy one.
+Array = Any
+RowNamer = Callable[[int], str]
+
+
+def row_number(row: int) -> str:
+    return f"row {row}"
+
+
+def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Array:
+    """A float array of `values`. None, pandas' NA, masked and blank entries become NaN."""
+    if np.ma.isMaskedArray(values):
+        values = values.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length.") from None
+    if array.dtype.kind in "biuf":
+        return array.astype(float, copy=False)
+    if hasattr(values, "isna"):
+        array = np.where(np.asarray(values.isna()), None, array.astype(object))
+    numbers = np.empty(array.shape)
+    for index, value in np.ndenumerate(array):
+        try:
+            numbers[index] = read_number(value)
+        except (TypeError, ValueError):
+            place = f" in {describe_row(index[0])}" if index else ""
+            raise InputError(f"{name} holds '{value}'{place}, which is not a number.") from None
+    return numbers
+
+
+def read_number(value: Any) -> float:
+    if isinstance(value, str):
+        if "_" in value:  # float() would read 1_2 as twelve
+            raise ValueError(value)
+        value = value.strip() or None
+    return math.nan if value is None else float(value)
+
+
+def as_amounts(
+    values: Any, count: int, name: str, describe_row: RowNamer = row_number, most: float = math.inf
+) -> Array:
+    """One finite number from 0 to `most` for each row. NaN counts as 0."""
+    amounts = as_floats(values, name, describe_row)
+    if amounts.shape != (count,):
+        raise InputError(f"{name} needs {count:,} values, one per area, not shape {amounts.shape}.")
+    wrong = np.flatnonzero((amounts < 0) | (amounts > most) | np.isinf(amounts))
+    if wrong.size:
+        allowed = "finite and not negative" if math.isinf(most) else f"from 0 to {most:g}"
+        raise InputError(
+            f"{name} is {amounts[wrong[0]]:g} in {describe_row(wrong[0])}. It must be {allowed}."
+        )
+    return np.nan_to_num(amounts)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Attributes, areas by fields, with NaN where missing and the names that messages use."""
+
+    values: Array
+    names: list[str]
+    describe_row: RowNamer = row_number
+
+
+def as_table(data: Any) -> Table:
+    if isinstance(data, Table):
+        table = data
+    elif hasattr(data, "columns") and hasattr(data, "iloc"):
+        names = [str(name) for name in data.columns]
+        columns = [as_floats(data.iloc[:, j], f"Field '{name}'") for j, name in enumerate(names)]
+        table = Table(np.array(columns).T, names)
+    else:
+        values = as_floats(data, "X")
+        values = values[:, None] if values.ndim == 1 else values
+        table = Table(values, [f"x{j}" for j in range(values.shape[1] if values.ndim else 0)])
+    if table.values.ndim != 2 or not table.values.size:
+        raise InputError("There is nothing to cluster: at least one area and one field are needed.")
+    infinite = np.isinf(table.values)
+    if infinite.any():
+        row, field = np.argwhere(infinite)[0]
+        raise InputError(
+            f"Field '{table.names[field]}' is infinite in {table.describe_row(row)}. "
+            "Correct the value or set it to NULL."
+        )
+    return table
+
+
+def check_number(
+    value: Any, name: str, low: float, high: float = math.inf, *, above: bool = False
+) -> float:
+    """`value` if it is finite and within low..high; `above` excludes `low` itself."""
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
+        allowed = f"greater than {low:g}" if above else f"at least {low:g}"
+        if math.isfinite(high):
+            allowed += f" and at most {high:g}"
+        raise InputError(f"{name} must be {allowed}, not {value!r}.")
+    return number
+
+
+def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
+    if not isinstance(value, Integral):
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    check_number(value, name, low, high)
+    return int(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise InputError(f"{name} must be one of {listed(map(repr, choices))}, not {value!r}.")

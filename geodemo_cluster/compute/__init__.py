@@ -1,0 +1,6 @@
+"""Back ends, threads, progress and cancelling."""
+
+from .backend import Backend, LinearMap
+from .choice import BACKENDS, choose_backend
+
+__all__ = ["BACKENDS", "Backend", "LinearMap", "choose_backend"]

@@ -1,0 +1,151 @@
+"""The NumPy back end. Its array code also runs on CuPy, and defines what every twin must equal.
+
+Everything that has a value per area keeps the areas on its last axis.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from .cells import CELL, CellPairs, kernel_blocks
+from .threads import Item, Result, blocks, in_parallel
+
+# Maps (k, n) to (k, m), each of the k rows alike.
+LinearMap = Callable[[Array], Array]
+TreePass = Callable[[Array, slice], None]
+
+# BLAS libraries start their own threads for larger products, and those fight with ours.
+SERIAL_PRODUCT = 2**18
+
+
+class Backend:
+    name = "numpy"
+    xp: Any = np
+    block_values = 2**16  # size of the arrays that one task works on
+
+    def asarray(self, values: Array) -> Array:
+        return self.xp.asarray(values)
+
+    def to_host(self, values: Array) -> Array:
+        return values
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return in_parallel(work, items)
+
+    def blocks(self, stop: int, width: int, start: int = 0) -> list[slice]:
+        """Cut a range whose items have `width` values each into tasks."""
+        return blocks(stop, self.block_values // width, start)
+
+    def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
+        """|x - v|², at least `floor`, as (k, n). `lengths` holds |x|² for the rows of X."""
+        D = self.xp.empty((len(V), len(X)))
+        doubled = -2 * V
+        for rows, count in self._tiles(len(X), V.size):
+            tiles = X[rows].reshape(count, -1, X.shape[1]).transpose(0, 2, 1)
+            self.xp.matmul(doubled, tiles, out=_by_tile(D[:, rows], count))
+        D += lengths
+        D += (V * V).sum(axis=1)[:, None]
+        return self.xp.maximum(D, floor, out=D)
+
+    def weighted_sums(self, Q: Array, X: Array) -> Array:
+        """Q @ X, for Q (k, n) and X (n, d)."""
+        return sum(
+            (_by_tile(Q[:, rows], count) @ X[rows].reshape(count, -1, X.shape[1])).sum(axis=0)
+            for rows, count in self._tiles(len(X), len(Q) * X.shape[1])
+        )
+
+    def _tiles(self, count: int, cost: int) -> list[tuple[slice, int]]:
+        """Runs of rows, each with the number of equal tiles to cut it into."""
+        tile = max(SERIAL_PRODUCT // cost, 16)
+        whole = count // tile
+        runs = [(slice(0, whole * tile), whole), (slice(whole * tile, count), 1)]
+        return [(rows, tiles) for rows, tiles in runs if rows.stop > rows.start]
+
+    def sparse_map(self, matrix: Any, dtype: type = np.float64) -> LinearMap:
+        """M -> (matrix @ M.T).T, for a SciPy CSR matrix."""
+
+        def apply(M: Array) -> Array:
+            out = np.empty((len(M), matrix.shape[0]), dtype)
+
+            def fill(rows: slice) -> None:
+                out[rows] = (matrix @ M[rows].T).T
+
+            self.map(fill, self.blocks(len(M), M.shape[1]))
+            return out
+
+        return apply
+
+    def tree_passes(self, basis: Array, parents: Array) -> tuple[TreePass, TreePass]:
+        """Two passes over a run of families, in place. Family j is parents[j], 2j + 1 and 2j + 2.
+
+        The first gives the parents' grids the charges that stand in for their children's. The
+        second interpolates the sums on the parents' grids and adds them to their children's.
+        """
+        families = self.asarray(basis[1:]).reshape(-1, 2 * CELL, CELL)
+        parents = self.asarray(parents)
+
+        def raise_charges(charges: Array, run: slice) -> None:
+            below = _by_tile(charges[:, _children(run)], run.stop - run.start)
+            charges[:, parents[run]] = (below @ families[run]).transpose(1, 0, 2)
+
+        def lower_sums(sums: Array, run: slice) -> None:
+            above = sums.take(parents[run], axis=1).transpose(1, 0, 2)
+            lowered = (above @ families[run].transpose(0, 2, 1)).transpose(1, 0, 2)
+            sums[:, _children(run)] += lowered.reshape(len(sums), -1, CELL)
+
+        return raise_charges, lower_sums
+
+    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
+        """Charges (k, cells, CELL) -> the kernel sums at the same points.
+
+        Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
+        """
+        xp, points = self.xp, self.asarray(pairs.points)
+        batches = [
+            (self.asarray(targets), self.asarray(sources))
+            for targets, sources in _equal_batches(pairs, 8 * self.block_values // CELL**2)
+        ]
+        costs = np.cumsum([sources.size * CELL**2 * points.itemsize for _, sources in batches])
+
+        def kernel(targets: Array, sources: Array) -> Array:
+            gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
+            return kernel_blocks(points[targets], gathered, pairs.decay)
+
+        stored = self.map(lambda batch: kernel(*batch), batches[: (costs <= memory_budget).sum()])
+
+        def apply(charges: Array) -> Array:
+            sums = xp.zeros_like(charges)
+
+            def fill(index: int) -> None:
+                targets, sources = batches[index]
+                block = stored[index] if index < len(stored) else kernel(targets, sources)
+                for rows in blocks(len(charges), max(SERIAL_PRODUCT // block[0].size, 8)):
+                    gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
+                    sums[rows, targets] = (gathered @ block).transpose(1, 0, 2)
+
+            self.map(fill, range(len(batches)))
+            return sums
+
+        return apply
+
+
+def _by_tile(values: Array, count: int) -> Array:
+    """View (k, ...) as (count, k, tile)."""
+    return values.reshape(len(values), count, -1).transpose(1, 0, 2)
+
+
+def _children(families: slice) -> slice:
+    return slice(2 * families.start + 1, 2 * families.stop + 1)
+
+
+def _equal_batches(pairs: CellPairs, size: int) -> list[tuple[Array, Array]]:
+    """Targets with equally many sources, and those sources, in batches of about `size` pairs."""
+    counts = np.diff(pairs.starts)
+    batches = []
+    for count in np.unique(counts[counts > 0]):
+        targets = np.flatnonzero(counts == count)
+        sources = pairs.sources[pairs.starts[targets, None] + np.arange(count)]
+        batches += [(targets[part], sources[part]) for part in blocks(len(targets), size // count)]
+    return batches

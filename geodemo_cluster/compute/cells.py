@@ -1,0 +1,58 @@
+"""The work that the hierarchical product hands to a back end: sums between cells of points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Array
+
+CELL = 32  # points in a cell, be they places or interpolation nodes
+# Cells lie in a square of this side, so that d^-4 stays within float32 for every distance.
+EXTENT = 1e7
+SAME_POINT = 1e-17  # squared distances below this are a point paired with itself
+
+
+@dataclass(frozen=True)
+class CellPairs:
+    """Cell t feels the cells `sources[starts[t]:starts[t + 1]]` through 1 / distance^decay."""
+
+    # (cells, 4, CELL): x, y, and what rounding took from each. Subtracting both parts keeps
+    # close points apart in float32.
+    points: Array
+    starts: Array
+    sources: Array
+    decay: float
+
+
+def split_points(points: Array, dtype: type) -> Array:
+    """`CellPairs.points` from float64 coordinates shaped (cells, 2, CELL)."""
+    points = np.ascontiguousarray(points)
+    rounded = points.astype(dtype)
+    return np.concatenate([rounded, (points - rounded).astype(dtype)], axis=1)
+
+
+def kernel_blocks(targets: Array, sources: Array, decay: float) -> Array:
+    """1 / distance^decay as (batch, s, t), from points shaped (batch, 4, t) and (batch, 4, s)."""
+
+    def squared_offsets(axis: int) -> Array:
+        offsets = sources[:, axis, :, None] - targets[:, axis, None, :]
+        offsets += sources[:, axis + 2, :, None]
+        offsets -= targets[:, axis + 2, None, :]
+        offsets *= offsets
+        return offsets
+
+    squared = squared_offsets(0)
+    squared += squared_offsets(1)
+    same = squared < SAME_POINT
+    squared[same] = 1
+    kernel = inverse_power(squared, decay)
+    kernel[same] = 0
+    return kernel
+
+
+def inverse_power(squared: Array, decay: float) -> Array:
+    """1 / distance^decay from squared distances, which it overwrites."""
+    if decay == 3:
+        squared *= np.sqrt(squared)
+        return np.reciprocal(squared, out=squared)
+    return np.power(squared, -decay / 2, out=squared)

@@ -1,0 +1,66 @@
+"""The numba back end: NumPy's, with the hot primitives compiled."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from . import numba_kernels as kernels
+from .backend import Backend, LinearMap, TreePass
+from .cells import CellPairs
+from .threads import blocks
+
+FEW_CENTRES = 16  # with more, BLAS is faster
+
+
+class NumbaBackend(Backend):
+    name = "numba"
+
+    def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
+        if len(V) > FEW_CENTRES:
+            return super().squared_distances(V, X, lengths, floor)
+        D = np.empty((len(V), len(X)))
+        kernels.squared_distances(D, np.ascontiguousarray(V), X, lengths, floor)
+        return D
+
+    def weighted_sums(self, Q: Array, X: Array) -> Array:
+        sums = np.zeros((len(Q), X.shape[1]))
+        kernels.add_weighted_sums(sums, np.ascontiguousarray(Q), X)
+        return sums
+
+    def sparse_map(self, matrix: Any, dtype: type = np.float64) -> LinearMap:
+        # Unsigned indices spare numba its check for negative ones.
+        entries = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data
+
+        def apply(M: Array) -> Array:
+            M, out = np.ascontiguousarray(M), np.empty((len(M), matrix.shape[0]), dtype)
+            self.map(lambda k: kernels.sparse_product(out[k], M[k], *entries), range(len(M)))
+            return out
+
+        return apply
+
+    def tree_passes(self, basis: Array, parents: Array) -> tuple[TreePass, TreePass]:
+        if basis.dtype != np.float32:
+            return super().tree_passes(basis, parents)
+        spread = np.ascontiguousarray(basis.transpose(0, 2, 1))
+        return (
+            lambda charges, run: kernels.raise_charges(
+                charges, basis, parents, run.start, run.stop
+            ),
+            lambda sums, run: kernels.lower_sums(sums, spread, parents, run.start, run.stop),
+        )
+
+    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
+        if pairs.points.dtype != np.float32:
+            return super().pair_sums(pairs, memory_budget)
+        plan = pairs.points, pairs.starts, pairs.sources, pairs.decay
+
+        def apply(charges: Array) -> Array:
+            sums = np.zeros_like(charges)
+            self.map(
+                lambda cells: kernels.add_pair_sums(sums, charges, *plan, cells.start, cells.stop),
+                blocks(len(pairs.points), 256),
+            )
+            return sums
+
+        return apply

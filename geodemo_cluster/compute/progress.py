@@ -1,0 +1,51 @@
+"""Progress and cancelling. A listener hears fractions from 0 to 1 and may raise `Cancelled`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+
+@dataclass
+class _Span:
+    listener: Callable[[float], None]
+    start: float = 0.0
+    length: float = 1.0
+    reached: float = 0.0
+
+
+_current: ContextVar[_Span | None] = ContextVar("geodemo_progress", default=None)
+
+
+@contextmanager
+def listening(listener: Callable[[float], None]) -> Iterator[None]:
+    """Send the progress of all work inside the block to `listener`."""
+    token = _current.set(_Span(listener))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def stage(start: float, end: float) -> Iterator[None]:
+    """Map the progress reported inside the block onto start..end of the enclosing work."""
+    span = _current.get()
+    if span is None:
+        yield
+        return
+    outer = span.start, span.length
+    span.start, span.length = span.start + start * span.length, (end - start) * span.length
+    try:
+        yield
+        report(1)
+    finally:
+        span.start, span.length = outer
+
+
+def report(fraction: float = 0.0) -> None:
+    """Report progress, which never runs backwards. Bare, it only offers a chance to cancel."""
+    span = _current.get()
+    if span is not None:
+        span.reached = max(span.reached, span.start + min(fraction, 1.0) * span.length)
+        span.listener(span.reached)

@@ -1,0 +1,60 @@
+"""One pool of threads for work that releases the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any, TypeVar
+
+from . import progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(core_count(), thread_name_prefix="geodemo")
+
+
+def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
+    size = max(size, 1)
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
+def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` for every item, with the results in order.
+
+    The caller works too and never waits for a helper that has not started, so calls may nest.
+    """
+    results: list[Any] = [None] * len(items)
+    waiting = deque(enumerate(items))
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    index, item = waiting.popleft()
+                except IndexError:
+                    return
+                progress.report()
+                results[index] = work(item)
+        finally:
+            waiting.clear()
+
+    helpers = [_pool().submit(drain) for _ in range(min(core_count(), len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+    return results

@@ -1,0 +1,57 @@
+"""The result for every area."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Array
+from ..libraries import special
+from .screening import Status
+
+
+@dataclass(frozen=True)
+class Classification:
+    """Arrays have a row for each area, and NaN or -1 where it has no cluster."""
+
+    status: Array
+    by_cluster: dict[str, Array]  # (n, c): "memberships", and whatever else the method gives
+    objective: float
+
+    @property
+    def memberships(self) -> Array:
+        return self.by_cluster["memberships"]
+
+    @property
+    def classified(self) -> Array:
+        return self.status <= Status.PARTIAL
+
+    @cached_property
+    def labels(self) -> Array:
+        return np.where(self.classified, self.memberships.argmax(axis=1), -1)
+
+    @property
+    def runners_up(self) -> Array:
+        others = self.memberships.copy()
+        others[np.arange(len(others)), self.labels] = -1
+        return np.where(self.classified, others.argmax(axis=1), -1)
+
+    @property
+    def entropy(self) -> Array:
+        """From 0 for an area in one cluster, to 1 for an area equally in all."""
+        shares = self.memberships / self.memberships.sum(axis=1, keepdims=True)
+        return (special.entr(shares).sum(axis=1) / np.log(shares.shape[1])).clip(0, 1)
+
+    def sizes(self, weights: Array | None = None) -> Array:
+        return np.bincount(self.labels + 1, weights, self.memberships.shape[1] + 1)[1:]
+
+    def reordered(self, order: Array) -> "Classification":
+        by_cluster = {name: values.take(order, axis=1) for name, values in self.by_cluster.items()}
+        return replace(self, by_cluster=by_cluster)
+
+
+def for_all_areas(values: Array, areas: Array, n_areas: int) -> Array:
+    """(n, c) from (c, classified areas)."""
+    full = np.full((n_areas, len(values)), np.nan)
+    full[areas] = values.T
+    return full

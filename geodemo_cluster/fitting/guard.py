@@ -1,0 +1,110 @@
+"""What happens when a fit merges its centres or will not settle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..errors import CollapseError
+from ..libraries import csgraph
+from ..notes import Note, counted, listed
+from .loop import Problem, Run
+
+MERGED_WITHIN = 0.05  # of R
+MOST_HALVINGS = 4
+
+
+def merged_pairs(V: Array, spreads: Array, radius: float) -> Array:
+    """(..., c, c): which centres have merged.
+
+    Centres that are close but have tight clusters, as beside an outlier, are still distinct.
+    """
+    squares = (V * V).sum(axis=-1)
+    apart = squares[..., :, None] + squares[..., None, :] - 2 * V @ np.swapaxes(V, -1, -2)
+    blur = np.maximum(np.maximum(spreads[..., :, None], spreads[..., None, :]) / 2, 1e-7 * radius)
+    close = apart < np.minimum(blur, MERGED_WITHIN * radius) ** 2
+    return np.triu(close, 1)
+
+
+def merged_in(run: Run) -> Array:
+    rows = run.problem.rows
+    return merged_pairs(rows.backend.to_host(run.V)[0], run.spreads, rows.radius)
+
+
+@dataclass
+class Guard:
+    pose: Callable[[float], Problem]  # from a fuzzifier
+    solve: Callable[[Problem], Run]
+    automatic_m: Callable[[], float]
+    fixed_m: float | None
+    may_fall_back: bool
+
+    def __post_init__(self) -> None:
+        self.notes: list[Note] = []
+        self._suggestion: float | None = None
+
+    def fit(self) -> Run:
+        m = self.fixed_m or self.automatic_m()
+        with progress.stage(0, 0.9):
+            run = self.solve(self.pose(m))
+        if self.may_fall_back:
+            with progress.stage(0.9, 1):
+                run = self._fall_back(run, m)
+        merged = merged_in(run)
+        if merged.any() and self.fixed_m:
+            self._suggestion = self._working_fuzzifier(self.fixed_m)
+        if merged.any() and csgraph.connected_components(merged, directed=False)[0] == 1:
+            raise CollapseError(
+                f"All {len(merged)} clusters merged into one at fuzzifier {run.problem.rule.m:.4g},"
+                f" so their labels would be noise. {self._advice()}"
+            )
+        if self.may_fall_back and not run.converged:
+            text = f"The fit had not converged after {counted(len(run.history), 'iteration')}."
+            self.notes.append(Note("not_converged", f"{text} Allow more iterations.", True))
+        return run
+
+    def merge_notes(self, run: Run, order: Array) -> list[Note]:
+        """A warning that names merged clusters by their final numbers."""
+        numbers = np.argsort(order) + 1
+        pairs = sorted(sorted(numbers[pair]) for pair in np.argwhere(merged_in(run)))
+        if not pairs:
+            return []
+        names = listed(f"{first} with {second}" for first, second in pairs)
+        return [
+            Note("merged", f"Clusters merged (counting from 1): {names}. {self._advice()}", True)
+        ]
+
+    def _fall_back(self, run: Run, m: float) -> Run:
+        merged = merged_in(run).any()
+        if run.problem.smooths_in_loop and (merged or not run.converged):
+            reason = "merged" if merged else "circled" if run.cycled else "did not settle"
+            text = (
+                f"With geography inside the loop the centres {reason}. They were fitted again "
+                "without it, and geography smooths the final memberships."
+            )
+            self.notes.append(Note("uncoupled", text))
+            run = self.solve(self.pose(m).uncoupled())
+        for _ in range(0 if self.fixed_m else MOST_HALVINGS):
+            if not merged_in(run).any():
+                break
+            lower = 1 + (m - 1) / 2
+            text = f"Centres merged at fuzzifier {m:.4g}, so it was lowered to {lower:.4g}."
+            self.notes.append(Note("fuzzifier_lowered", text))
+            m, run = lower, self.solve(self.pose(lower).uncoupled())
+        return run
+
+    def _working_fuzzifier(self, failed: float) -> float | None:
+        """A lower fuzzifier, tried here, that keeps the centres apart."""
+        first = min(self.automatic_m(), 1 + (failed - 1) / 2)
+        for halvings in range(MOST_HALVINGS + 1):
+            m = 1 + float(f"{(first - 1) / 2**halvings:.2g}")
+            if not merged_in(self.solve(self.pose(m).uncoupled())).any():
+                return m
+        return None
+
+    def _advice(self) -> str:
+        if self._suggestion:
+            return f"A fuzzifier of {self._suggestion:.6g} keeps them apart, or leave it automatic."
+        return "A lower fuzzifier does not part them. Ask for fewer clusters."

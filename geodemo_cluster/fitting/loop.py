@@ -1,0 +1,183 @@
+"""The one loop: partition, smooth, move the centres."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from .rows import Rows
+from .rules import Rule, Smoother
+from .trajectory import Trajectory
+
+SETTLED = 1e-6  # largest change of a settled membership; a little above float32 noise
+MOST_SETTLING_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Rows
+    rule: Rule
+    smoother: Smoother | None = None
+    coupled: bool = True  # whether smoothing moves the centres, or only shapes the output
+
+    @property
+    def smooths_in_loop(self) -> bool:
+        return self.coupled and self.smoother is not None
+
+    def uncoupled(self) -> "Problem":
+        return replace(self, coupled=False)
+
+
+class Stepper:
+    """Steps a batch of solutions V (batch, c, d) together.
+
+    After a step, `costs` and `masses` (batch, c) describe the centres that it started from.
+    """
+
+    def __init__(self, problem: Problem, V: Array) -> None:
+        self.problem, self.V = problem, V
+        self.rule = problem.rule.started(problem.rows, V)
+        self.costs: Array = None
+        self.masses: Array = None
+        self._partition = WholePartition(problem.rows)
+        self._before: Array = None
+
+    @property
+    def objectives(self) -> Array:
+        return self.costs.sum(axis=-1)
+
+    def step(self) -> None:
+        rows, V = self.problem.rows, self.V
+        self.rule = rule = self.rule.adapted(rows, V)
+        smoother = self.problem.smoother if self.problem.coupled else None
+        if smoother is None:
+
+            def work(block: slice) -> tuple[Array, ...]:
+                D = rule.dissimilarity(rows, V, block)
+                return block_sums(rows, rule, rule.partition(D), D, block)
+
+        else:
+            D, P = self._partition.fill(rule, V)
+            own = P[: smoother.terms]
+            if self._before is None:
+                self._before = own.copy() if smoother.remembers else own
+            before, lag = self._before, smoother.lag(own, self._before)
+
+            def work(block: slice) -> tuple[Array, ...]:
+                blended = smoother.blend(own[..., block], lag[..., block], before[..., block])
+                if smoother.remembers:
+                    before[..., block] = blended
+                if len(P) > len(blended):
+                    blended = np.concatenate([blended, P[len(blended) :, ..., block]])
+                return block_sums(rows, rule, blended, D[..., block], block)
+
+        sums, self.masses, self.costs = rows.total(work, V)
+        self.V = rule.moved(V, sums, self.masses)
+
+
+def block_sums(rows: Rows, rule: Rule, P: Array, D: Array, block: slice) -> tuple[Array, ...]:
+    """Q @ X, the sums of Q and the costs, over one block."""
+    Q, weights = rule.pull(P, D), rows.weights[block]
+    costs = rule.cost(P, D, Q) @ weights
+    Q *= weights
+    return rows.weighted_sums(Q, block), Q.sum(axis=-1), costs
+
+
+class WholePartition:
+    """The dissimilarity and partition of all areas, in arrays that are reused between steps."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._arrays: list[Array] = []
+
+    def fill(self, rule: Rule, V: Array) -> list[Array]:
+        def evaluate(block: slice) -> list[Array]:
+            D = rule.dissimilarity(self.rows, V, block)
+            return [D, rule.partition(D)]
+
+        def work(block: slice) -> None:
+            for whole, part in zip(self._arrays, evaluate(block), strict=True):
+                whole[..., block] = part
+
+        if not self._arrays:
+            empty = self.rows.backend.xp.empty
+            self._arrays = [empty((*a.shape[:-1], len(self.rows))) for a in evaluate(slice(0, 1))]
+        self.rows.each_block(work, V)
+        return self._arrays
+
+
+@dataclass(frozen=True)
+class Run:
+    """One solution after the loop. Its centres are (1, c, d)."""
+
+    problem: Problem  # with the fitted rule
+    V: Array
+    history: list[float]  # J before each step
+    converged: bool
+    cycled: bool
+    spreads: Array  # (c,) root mean squared distance of each cluster's areas from its centre
+
+
+def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
+    """Step until no centre moves more than tol * R, or the centres circle.
+
+    With tol = 0 this is the plain loop, for exactly `max_iter` steps.
+    """
+    rows, backend = problem.rows, problem.rows.backend
+    stepper, path = Stepper(problem, V), Trajectory(rows.radius)
+    history: list[float] = []
+    converged = cycled = False
+    while len(history) < max_iter and not (converged or cycled):
+        if (ahead := path.skip_ahead()) is not None:
+            stepper.V = backend.asarray(ahead)
+        before = stepper.V
+        stepper.step()
+        history.append(float(stepper.objectives[0]))
+        progress.report(len(history) / max_iter)
+        if tol > 0:
+            shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
+            path.add(backend.to_host(stepper.V))
+            converged = shift <= tol
+            cycled = not converged and problem.smooths_in_loop and path.has_circled()
+            progress.report(math.log(max(shift, tol), min(tol, 0.5)))
+    fitted = replace(problem, rule=stepper.rule.adapted(rows, stepper.V))
+    spreads = backend.to_host(cluster_spreads(rows, stepper.V))[0]
+    return Run(fitted, stepper.V, history, converged, cycled, spreads)
+
+
+def cluster_spreads(rows: Rows, V: Array) -> Array:
+    """(batch, c): the root mean squared distance to each centre of the areas nearest to it."""
+
+    def work(block: slice) -> tuple[Array, ...]:
+        D = rows.squared_distances(V, block)
+        nearest = (D == D.min(axis=-2, keepdims=True)) * rows.weights[block]
+        return (nearest * D).sum(axis=-1), nearest.sum(axis=-1)
+
+    squares, sizes = rows.total(work, V)
+    return np.sqrt(squares / np.where(sizes > 0, sizes, 1))
+
+
+def assign(problem: Problem, V: Array) -> tuple[dict[str, Array], float]:
+    """The results for all areas and their objective, solved afresh from the centres."""
+    rows, rule, smoother = problem.rows, problem.rule, problem.smoother
+    D, P = WholePartition(rows).fill(rule, V)
+    if smoother is not None:
+        P[: smoother.terms] = _settle(smoother, P[: smoother.terms])
+
+    def work(block: slice) -> tuple[Array, ...]:
+        return block_sums(rows, rule, P[..., block], D[..., block], block)
+
+    return rule.named(P), float(rows.total(work, V)[2].sum())
+
+
+def _settle(smoother: Smoother, P: Array) -> Array:
+    before = P
+    for _ in range(MOST_SETTLING_STEPS):
+        progress.report()
+        after = smoother.blend(P, smoother.lag(P, before), before)
+        if not smoother.remembers or float(abs(after - before).max()) <= SETTLED:
+            break
+        before = after
+    return after

@@ -1,0 +1,75 @@
+"""Scaled attributes on a back end, and the two passes that every method makes over them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import Backend
+
+ALL = slice(None)
+FLOOR = 1e-14  # of R²; smaller squared distances are rounding noise
+
+
+@dataclass(frozen=True)
+class Rows:
+    backend: Backend
+    X: Array  # (n, d), centred; 0 where a value is missing
+    lengths: Array  # |x|²
+    weights: Array
+    radius: float  # R, the root of the total variance
+    gaps: tuple[Array, Array] | None = None  # rows with missing values, and which values they have
+
+    @classmethod
+    def of(cls, backend: Backend, X: Array, weights: Array, radius: float) -> "Rows":
+        """From host arrays."""
+        lengths = backend.asarray(np.einsum("ij,ij->i", X, X))
+        return cls(backend, backend.asarray(X), lengths, backend.asarray(weights), radius)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, index: Array, weights: Array) -> "Rows":
+        """Some complete rows with new weights, both given as host arrays."""
+        index, weights = self.backend.asarray(index), self.backend.asarray(weights)
+        return replace(
+            self, X=self.X[index], lengths=self.lengths[index], weights=weights, gaps=None
+        )
+
+    def on(self, backend: Backend) -> "Rows":
+        """Complete rows, moved to another back end."""
+        X, lengths, weights = (
+            backend.asarray(self.backend.to_host(values))
+            for values in (self.X, self.lengths, self.weights)
+        )
+        return Rows(backend, X, lengths, weights, self.radius)
+
+    def squared_distances(self, V: Array, block: slice = ALL) -> Array:
+        """D (..., c, rows) from V (..., c, d). An incomplete row's is scaled up from what it has."""
+        X, flat, floor = self.X[block], V.reshape(-1, V.shape[-1]), FLOOR * self.radius**2
+        D = self.backend.squared_distances(flat, X, self.lengths[block], floor)
+        if self.gaps is not None:
+            start, stop, _ = block.indices(len(self))
+            inside = slice(*np.searchsorted(self.gaps[0], [start, stop]))
+            if inside.stop > inside.start:
+                rows = self.backend.asarray(self.gaps[0][inside] - start)
+                present = self.backend.asarray(self.gaps[1][inside])
+                partial = D[:, rows] - flat**2 @ (1.0 - present).T
+                D[:, rows] = np.maximum(partial / present.mean(axis=1), floor)
+        return D.reshape(*V.shape[:-1], -1)
+
+    def weighted_sums(self, Q: Array, block: slice = ALL) -> Array:
+        """Q (..., c, rows) @ X."""
+        sums = self.backend.weighted_sums(Q.reshape(-1, Q.shape[-1]), self.X[block])
+        return sums.reshape(*Q.shape[:-1], -1)
+
+    def each_block(self, work: Callable[[slice], Any], V: Array) -> list[Any]:
+        """`work` on blocks of rows, sized for the centres V."""
+        width = max(V.size // V.shape[-1], 4)
+        return self.backend.map(work, self.backend.blocks(len(self), width))
+
+    def total(self, work: Callable[[slice], tuple[Array, ...]], V: Array) -> list[Array]:
+        """Sums over the blocks, in their order, so that the thread count changes nothing."""
+        return [sum(parts[1:], parts[0]) for parts in zip(*self.each_block(work, V), strict=True)]

@@ -1,0 +1,95 @@
+"""What a method tells the loop: its equations for one area, and how geography joins areas.
+
+Centres V are (batch, c, d), so that a search can step many solutions at once. A dissimilarity is
+(batch, c, areas). A partition is (terms, batch, c, areas), whose first term is the membership.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import LinearMap
+from .rows import Rows
+
+AnyRule = TypeVar("AnyRule", bound="Rule")
+
+
+def fuzzy(D: Array, m: float) -> Array:
+    """F(D): memberships that fall with a positive dissimilarity and sum to 1 over the clusters."""
+    U = D.min(axis=-2, keepdims=True) / D
+    U **= 1 / (m - 1)
+    U *= 1 / U.sum(axis=-2, keepdims=True)
+    return U
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Fuzzy c-means. Other methods override what differs."""
+
+    m: float
+
+    # Fields that `started` and `adapted` fit to the data. A saved model keeps them.
+    fitted: ClassVar[tuple[str, ...]] = ()
+    # Whether it needs only the rows that it is given, so that they may be sampled or rotated.
+    self_contained: ClassVar[bool] = True
+
+    def started(self: AnyRule, rows: Rows, V: Array) -> AnyRule:
+        """The rule with the scales that it fixes at the start."""
+        return self
+
+    def adapted(self: AnyRule, rows: Rows, V: Array) -> AnyRule:
+        """The rule with the scales that it renews at every step."""
+        return self
+
+    def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
+        return rows.squared_distances(V, block)
+
+    def partition(self, D: Array) -> Array:
+        return fuzzy(D, self.m)[None]
+
+    def pull(self, P: Array, D: Array) -> Array:
+        """Q, in V = mean(Q)."""
+        return P[0] ** self.m
+
+    def cost(self, P: Array, D: Array, Q: Array) -> Array:
+        """Each area's share of the objective J, for each cluster."""
+        return Q * D
+
+    def moved(self, V: Array, sums: Array, masses: Array) -> Array:
+        """mean(Q), from Q @ X and the sums of Q. A centre with no weight stays where it is."""
+        has_mass = masses[..., None] > 0
+        return np.where(has_mass, sums / np.where(has_mass, masses[..., None], 1), V)
+
+    def named(self, P: Array) -> dict[str, Array]:
+        """The results that a settled partition holds."""
+        return {"memberships": P[0]}
+
+    def scales(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.fitted}
+
+    def with_scales(self: AnyRule, scales: dict[str, Any]) -> AnyRule:
+        return replace(self, **scales)
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """Blends each area's partition with its neighbours'."""
+
+    average: LinearMap
+
+    terms: ClassVar[int] = 1  # how many leading terms of a partition it acts on
+    remembers: ClassVar[bool] = False  # whether a step needs the result of the one before
+
+    def lag(self, P: Array, before: Array) -> Array:
+        """The part that needs all areas at once."""
+        return self.W(P)
+
+    def blend(self, P: Array, lag: Array, before: Array) -> Array:
+        """The part that works on any block of areas."""
+        raise NotImplementedError
+
+    def W(self, M: Array) -> Array:
+        """One product for every term, solution and cluster."""
+        return self.average(M.reshape(-1, M.shape[-1])).reshape(M.shape)

@@ -1,0 +1,117 @@
+"""Putting fields on one scale, and choosing the fuzzifier that suits the scaled rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Array
+from ..compute.threads import blocks, in_parallel
+from ..libraries import linalg
+
+SCALINGS = ("zscore", "range", "robust", None)
+MAD_TO_SD = 1.4826
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Rows are always centred on their mean. That moves no cluster, and keeps distances precise."""
+
+    used: Array  # positions of the fields that take part
+    means: Array  # of every field; NaN for one with no values
+    spreads: Array  # of the used fields
+
+    def scale(self, values: Array, rows: Array | None = None) -> Array:
+        rows = np.arange(len(values)) if rows is None else rows
+        scaled, means = np.empty((len(rows), len(self.used))), self.means[self.used]
+
+        def fill(part: slice) -> None:
+            chosen = values[rows[part]]
+            chosen = chosen if len(self.used) == len(self.means) else chosen[:, self.used]
+            np.divide(chosen - means, self.spreads, out=scaled[part])
+
+        in_parallel(fill, row_blocks(scaled))
+        return scaled
+
+    def unscale(self, V: Array) -> Array:
+        centres = np.tile(self.means, (len(V), 1))
+        centres[:, self.used] += V * self.spreads
+        return centres
+
+
+def row_blocks(values: Array) -> list[slice]:
+    return blocks(len(values), 2**17 // values.shape[1])
+
+
+def extremes(values: Array, rows: Array) -> tuple[Array, Array]:
+    """Each field's least and greatest value among `rows`, ignoring NaN."""
+
+    def work(part: slice) -> tuple[Array, Array]:
+        chosen = values[rows[part]]
+        return np.fmin.reduce(chosen), np.fmax.reduce(chosen)
+
+    lows, highs = zip(*in_parallel(work, row_blocks(values[: len(rows)])), strict=True)
+    return np.fmin.reduce(lows), np.fmax.reduce(highs)
+
+
+def varies(low: Array, high: Array) -> Array:
+    """Whether a field's values differ by more than rounding."""
+    return high - low > 1e-14 * np.maximum(abs(low), abs(high))
+
+
+def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: str | None) -> Scaler:
+    """Scale the `candidates` that vary among the rows with weight, which are complete in them."""
+    rows = np.flatnonzero(weights > 0)
+    shares, parts = weights[rows] / weights.sum(), row_blocks(values[: len(rows)])
+    low, high = extremes(values, rows)
+    used = np.flatnonzero(candidates & varies(low, high))
+    width = np.where(high > low, high - low, 1)
+
+    def mean_of(power: int, about: Array) -> Array:
+        def work(part: slice) -> Array:
+            return np.einsum(
+                "i,ij->j", shares[part], ((values[rows[part]] - about) / width) ** power
+            )
+
+        return sum(in_parallel(work, parts))
+
+    means = low.copy()
+    means[used] += (width * mean_of(1, low))[used]
+    spreads = np.ones(len(used)) if scaling is None else width[used]
+    if scaling in ("zscore", "robust"):
+        spreads = spreads * np.sqrt(mean_of(2, means))[used]
+    if scaling == "robust":
+        mads = np.array(in_parallel(lambda j: _mad(values[rows, j], weights[rows]), list(used)))
+        spreads = np.where(mads > 0, MAD_TO_SD * mads, spreads)
+    return Scaler(used, means, spreads)
+
+
+def _mad(values: Array, weights: Array) -> float:
+    return weighted_median(abs(values - weighted_median(values, weights)), weights)
+
+
+def weighted_median(values: Array, weights: Array) -> float:
+    """Equal to the plain median of rows repeated by whole weights."""
+    if (weights == weights[0]).all():
+        return float(np.median(values))
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    middle = np.searchsorted(reached, reached[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12]))
+    return float(values[order[middle]].mean())
+
+
+def automatic_fuzzifier(X: Array, weights: Array) -> float:
+    """1 + the largest eigenvalue of the mean of y yᵀ, y being a centred row of length 1.
+
+    The grand mean attracts fuzzy c-means once m passes 1 / (1 - 2 * that eigenvalue).
+    """
+    lengths = np.einsum("ij,ij->i", X, X)
+    shares = np.where(lengths > 1e-20 * np.average(lengths, weights=weights), weights, 0)
+    factors = np.sqrt(shares / shares.sum() / np.where(shares > 0, lengths, 1))
+    if len(X) < X.shape[1]:
+        Y = X * factors[:, None]
+        moments = Y @ Y.T
+    else:
+        directions = (X[part] * factors[part, None] for part in blocks(len(X), 8192))
+        moments = sum(Y.T @ Y for Y in directions)
+    last = len(moments) - 1
+    return 1 + float(linalg.eigh(moments, eigvals_only=True, subset_by_index=[last, last])[0])

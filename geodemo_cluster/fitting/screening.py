@@ -1,0 +1,147 @@
+"""Which areas and fields take part in a fit, and what the user should know about the rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import compress
+
+import numpy as np
+
+from ..checks import Array, Table
+from ..compute.threads import blocks, in_parallel
+from ..errors import InputError
+from ..notes import Note, counted, listed
+from .scaling import Scaler, extremes, fit_scaler, varies
+
+NO_DATA_CODES = (-99, -999, -9999, -99999, -999999, -666666666, -999999999)
+
+
+class Status(IntEnum):
+    COMPLETE = 0
+    PARTIAL = 1  # classified from the values it has
+    TOO_FEW_VALUES = 2
+    OUTSIDE_CONTEXT = 3
+
+
+@dataclass(frozen=True)
+class Screened:
+    """The areas that can be classified, scaled."""
+
+    status: Array  # of every area
+    areas: Array  # positions of those in X
+    X: Array  # 0 where missing
+    gaps: tuple[Array, Array] | None  # as in Rows
+
+    @property
+    def complete(self) -> Array:
+        return self.status[self.areas] == Status.COMPLETE
+
+
+def screen(values: Array, scaler: Scaler, relevant: Array) -> Screened:
+    """Scale the relevant areas that have at least half of the used fields."""
+    areas = np.flatnonzero(relevant)
+    X = scaler.scale(values, areas)
+    incomplete = np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
+    present = ~np.isnan(X[incomplete])
+    X[incomplete] = np.where(present, X[incomplete], 0)
+    enough = present.mean(axis=1) >= 0.5
+    status = np.where(relevant, Status.COMPLETE, Status.OUTSIDE_CONTEXT).astype(np.int8)
+    status[areas[incomplete]] = np.where(enough, Status.PARTIAL, Status.TOO_FEW_VALUES)
+    if not enough.all():
+        kept = status[areas] <= Status.PARTIAL
+        areas, X = areas[kept], X[kept]
+    partial = np.flatnonzero(status[areas] == Status.PARTIAL)
+    return Screened(status, areas, X, (partial, present[enough]) if partial.size else None)
+
+
+def choose_scaler(table: Table, weights: Array, scaling: str | None) -> tuple[Scaler, list[Note]]:
+    """Fit the scaling to the complete areas that have weight."""
+    values, names = table.values, np.array([f"'{name}'" for name in table.names])
+    rows = np.flatnonzero(weights > 0)
+    if not rows.size:
+        raise InputError("Every area has a weight or a context of 0, so there is nothing to fit.")
+    low, high = extremes(values, rows)
+    candidates, missing = varies(low, high), np.isnan(values)
+    complete = ~(missing if candidates.all() else missing[:, candidates]).any(axis=1)
+    if not complete[rows].any():
+        culprits = _by_missing_count(table, missing[rows].sum(axis=0) * candidates)
+        raise InputError(f"No area has a value in every field. Leave out some of {culprits}.")
+    scaler = fit_scaler(values, weights * complete, candidates, scaling)
+    if not scaler.used.size:
+        raise InputError(
+            f"The areas do not differ in {listed(names)}. Choose a field whose values vary."
+        )
+    notes = []
+    empty = np.isnan(low)
+    constant = np.setdiff1d(np.flatnonzero(~empty), scaler.used)
+    if constant.size:
+        notes.append(Note("constant", f"Ignored for being constant: {listed(names[constant])}."))
+    if empty.any():
+        notes.append(Note("empty", f"Ignored for having no values: {listed(names[empty])}.", True))
+    return scaler, notes + _no_data_notes(table, rows, scaler.used, low, high)
+
+
+def missing_notes(table: Table, scaler: Scaler, status: Array) -> list[Note]:
+    partial, lost = status == Status.PARTIAL, status == Status.TOO_FEW_VALUES
+    if not (partial | lost).any():
+        return []
+    counts = np.zeros(len(table.names), int)
+    counts[scaler.used] = np.isnan(table.values[partial | lost][:, scaler.used]).sum(axis=0)
+    text = (
+        f"Left out of the fit for missing values: {counted(partial.sum() + lost.sum(), 'area')}. "
+        f"Classified from the values present: {partial.sum():,}. With fewer than half of the "
+        f"values, and so no cluster: {lost.sum():,}. Missing in {_by_missing_count(table, counts)}."
+    )
+    return [Note("missing", text, True)]
+
+
+def _by_missing_count(table: Table, counts: Array) -> str:
+    worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return listed((f"'{table.names[j]}' ({counts[j]:,})" for j in worst), most=20)
+
+
+def _no_data_notes(table: Table, rows: Array, fields: Array, low: Array, high: Array) -> list[Note]:
+    """Warn of an extreme value that repeats far from the rest of its field, or is a usual code."""
+
+    def survey(part: slice) -> Array:
+        values = table.values[rows[part]]
+        at_low, at_high = values == low, values == high
+        above_low = np.fmin.reduce(np.where(at_low, np.inf, values))
+        below_high = np.fmax.reduce(np.where(at_high, -np.inf, values))
+        return np.array([at_low.sum(axis=0), at_high.sum(axis=0), above_low, below_high])
+
+    parts = np.array(in_parallel(survey, blocks(len(rows), 2**17 // len(low))))
+    counts = parts[:, :2].sum(axis=0).astype(int)
+    next_low, next_high = np.fmin.reduce(parts[:, 2]), np.fmax.reduce(parts[:, 3])
+    notes = []
+    for j in fields:
+        ends = (low[j], next_low[j], high[j]), (high[j], next_high[j], low[j])
+        for count, (value, beside, opposite) in zip(counts[:, j], ends, strict=True):
+            rest = abs(opposite - beside)
+            far = count > 1 and rest > 0 and abs(value - beside) > 3 * rest
+            if far or (value in NO_DATA_CODES and beside >= 0):
+                text = (
+                    f"Field '{table.names[j]}' is {value:.10g} in {counted(count, 'area')}, far "
+                    "from its other values. If that is a no-data code, declare it as one."
+                )
+                notes.append(Note("no_data_code", text, True))
+    return notes
+
+
+def check_distinct(X: Array, weights: Array, n_clusters: int) -> None:
+    found = count_distinct(compress(X, weights > 0), n_clusters)
+    if found < n_clusters:
+        raise InputError(
+            f"{n_clusters} clusters need as many distinct areas with complete values, and there "
+            f"are {found}. Ask for fewer clusters, or choose other fields."
+        )
+
+
+def count_distinct(rows: Iterable[Array], enough: int) -> int:
+    """The number of distinct rows, counted until there are `enough`."""
+    seen: set[bytes] = set()
+    for row in rows:
+        seen.add((row + 0.0).tobytes())
+        if len(seen) >= enough:
+            break
+    return len(seen)

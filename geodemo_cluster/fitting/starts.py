@@ -1,0 +1,72 @@
+"""Seeded starting centres that do not depend on the order of rows or fields, or on units."""
+
+import math
+
+import numpy as np
+
+from ..checks import Array
+from .rows import Rows
+from .screening import count_distinct
+
+SAMPLE_SIZE = 5000
+
+
+def content_order(rows: Rows) -> Array:
+    """Rows sorted by what they hold. Only the last tie-break knows the order of the fields."""
+    ramp = rows.backend.asarray(np.sqrt(np.arange(2.0, rows.X.shape[1] + 2)))
+    keys = rows.X @ ramp, rows.X @ (ramp**0), rows.lengths / rows.radius
+    return np.lexsort([rows.backend.to_host(key / rows.radius).round(9) for key in keys])
+
+
+def sample_rows(rows: Rows, n_clusters: int) -> tuple[Rows, bool]:
+    """The rows that have weight, in content order, and whether they were thinned for being many."""
+    order, weights = content_order(rows), rows.backend.to_host(rows.weights)
+    order = order[weights[order] > 0]
+    size = max(SAMPLE_SIZE, 100 * n_clusters)
+    if len(order) > size:
+        reached = np.cumsum(weights[order])
+        step = reached[-1] / size
+        drawn = np.searchsorted(reached, (np.arange(size) + 0.5 + 1e-4) * step)
+        positions, counts = np.unique(drawn, return_counts=True)
+        sample = rows.take(order[positions], counts * step)
+        if count_distinct(rows.backend.to_host(sample.X), n_clusters) >= n_clusters:
+            return sample, True
+    return rows.take(order, weights[order]), len(order) > size
+
+
+def draw_centres(sample: Rows, count: int, n_clusters: int, rng: np.random.Generator) -> Array:
+    """`count` solutions by greedy k-means++."""
+    V = sample.backend.xp.zeros((count, n_clusters, sample.X.shape[1]))
+    return redraw(sample, V, np.ones((count, n_clusters), bool), rng)
+
+
+def redraw(sample: Rows, V: Array, vacant: Array, rng: np.random.Generator) -> Array:
+    """V with its `vacant` centres put at rows drawn in proportion to their squared distance.
+
+    Of a few draws for each, the one that brings the rows closest to a centre is kept.
+    """
+    asarray, xp = sample.backend.asarray, sample.backend.xp
+    V, vacant, draws = V.copy(), vacant.copy(), 2 + int(math.log(V.shape[1]))
+    distant = 4 * float(sample.lengths.max())  # no two rows lie farther apart
+    nearest = xp.full((len(V), len(sample)), distant)
+    if not vacant.all():
+        D = sample.squared_distances(V)
+        nearest = xp.where(asarray(vacant)[..., None], distant, D).min(axis=1)
+    while vacant.any():
+        solutions = np.flatnonzero(vacant.any(axis=1))
+        slots = vacant[solutions].argmax(axis=1)
+        # A first centre has one draw: the best of several would always lie near the middle.
+        tries = 1 if vacant.all() else draws
+        vacant[solutions, slots] = False
+        solutions, each = asarray(solutions), xp.arange(len(solutions))
+        reached = xp.cumsum(nearest[solutions] * sample.weights, axis=1)
+        marks = asarray(rng.random((len(slots), tries))) * reached[:, -1:]
+        candidates = sample.X[(reached[:, None] < marks[..., None]).sum(axis=2)]
+        closer = xp.minimum(sample.squared_distances(candidates), nearest[solutions][:, None])
+        # Rounded, so that candidates that tie do so whatever the order of rows and fields.
+        best = (closer @ sample.weights / reached[:, -1:]).round(10).argmin(axis=1)
+        V[solutions, asarray(slots)], nearest[solutions] = (
+            candidates[each, best],
+            closer[each, best],
+        )
+    return V

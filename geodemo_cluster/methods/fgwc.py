@@ -1,0 +1,54 @@
+"""Fuzzy geographically weighted clustering (Mason and Jacobson 2007).
+
+U = F(D)                            Rule.partition
+U' = alpha U + (1 - alpha) W U      SpatialInteraction
+V = mean(U'^m),  J = sum U'^m D     Rule.pull, Rule.cost
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Array, check_number
+from ..fitting.estimator import Estimator
+from ..fitting.loop import Problem
+from ..fitting.rules import Rule, Smoother
+from ..fitting.setting import Setting
+
+
+@dataclass(frozen=True)
+class SpatialInteraction(Smoother):
+    alpha: float
+
+    def blend(self, P: Array, lag: Array, before: Array) -> Array:
+        blended = self.alpha * P + (1 - self.alpha) * lag
+        return np.clip(blended, 0, 1, out=blended)  # a hierarchical W can overshoot by 1e-5
+
+
+def spatial_interaction(setting: Setting, alpha: float) -> Smoother | None:
+    return None if alpha == 1 else SpatialInteraction(setting.average, alpha)
+
+
+def check_own_share(alpha: float) -> None:
+    check_number(alpha, "The area's own share (alpha)", 0, 1)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FGWC(Estimator):
+    """Fuzzy c-means in which each area's memberships are blended with those of the others.
+
+    `alpha` is the share that an area keeps; 1 is FCM. With `coupled=False` the centres come from
+    unsmoothed memberships, and only the output is smoothed.
+    """
+
+    alpha: float = 0.7
+    coupled: bool = True
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_own_share(self.alpha)
+
+    def _pose(self, setting: Setting, m: float) -> Problem:
+        return Problem(
+            setting.rows, Rule(m), spatial_interaction(setting, self.alpha), self.coupled
+        )

@@ -1,0 +1,1 @@
+"""How a classification is shown: colours, charts and HTML pages."""

@@ -1,0 +1,107 @@
+"""The one thing that methods ask of geography: a weighted mean of the other areas."""
+
+import threading
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, as_floats
+from ..compute import Backend, LinearMap, choose_backend
+from ..errors import InputError
+
+DENSE_LIMIT = 20_000
+
+
+def check_dense_size(n_areas: int, what: str) -> None:
+    if n_areas > DENSE_LIMIT:
+        raise InputError(
+            f"{what} needs a full matrix of all pairs, which is limited to {DENSE_LIMIT:,} areas, "
+            f"and there are {n_areas:,}. Weights from coordinates have no such limit."
+        )
+
+
+class Weights(ABC):
+    """A matrix W with rows that sum to 1. W_ii is 1 where nothing influences area i, else 0."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, n_areas: int) -> None:
+        self.n_areas = n_areas
+        self._start_caches()
+
+    def _start_caches(self) -> None:
+        self._lock = threading.RLock()
+        self._averagers: dict[str, LinearMap] = {}
+        self._last_restriction: tuple[Array, Array, Weights] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        caches = "_lock", "_averagers", "_last_restriction"
+        return {key: value for key, value in vars(self).items() if key not in caches}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_caches()
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_areas, self.n_areas
+
+    def __matmul__(self, M: Any) -> Array:
+        return self.apply(M)
+
+    def apply(self, M: Any, backend: str = "auto") -> Array:
+        """`self @ M` on a chosen back end. M has a row for each area."""
+        values = as_floats(M, "M")
+        if values.ndim not in (1, 2) or len(values) != self.n_areas or not values.size:
+            raise InputError(f"M needs {self.n_areas:,} rows, not shape {values.shape}.")
+        engine, _ = choose_backend(backend, self.n_areas)
+        columns = engine.asarray(np.ascontiguousarray(values.reshape(self.n_areas, -1).T))
+        return engine.to_host(self.average_any(columns, engine)).T.reshape(values.shape)
+
+    def average_any(self, rows: Array, backend: Backend) -> Array:
+        """`averager` for values of any size."""
+        size = np.maximum(abs(rows).max(axis=1, keepdims=True), np.finfo(float).tiny)
+        return self.averager(backend)(rows / size) * size
+
+    def averager(self, backend: Backend) -> LinearMap:
+        """M -> (W @ M.T).T for values of order 1, built once for each back end."""
+        with self._lock:
+            if backend.name not in self._averagers:
+                self._averagers[backend.name] = self._build_averager(backend)
+            return self._averagers[backend.name]
+
+    def restricted(self, areas: Array, influence: Array) -> "Weights":
+        """Weights among the sorted `areas` alone, each one's pull multiplied by its influence."""
+        if len(areas) == self.n_areas and (influence == 1).all():
+            return self
+        with self._lock:
+            last = self._last_restriction
+            if not (last and np.array_equal(last[0], areas) and np.array_equal(last[1], influence)):
+                last = self._last_restriction = areas, influence, self._restrict(areas, influence)
+            return last[2]
+
+    def toarray(self) -> Array:
+        """W as a dense matrix."""
+        check_dense_size(self.n_areas, "This")
+        return self.rows(np.arange(self.n_areas))
+
+    @abstractmethod
+    def rows(self, areas: Array) -> Array:
+        """Exact rows of W."""
+
+    @abstractmethod
+    def _build_averager(self, backend: Backend) -> LinearMap: ...
+
+    @abstractmethod
+    def _restrict(self, areas: Array, influence: Array) -> "Weights": ...
+
+
+def normalise_rows(raw: Array, areas: Array) -> Array:
+    """Turn raw weights into the rows of W for `areas`, in place."""
+    rows = np.arange(len(areas))
+    raw[rows, areas] = 0
+    totals = raw.sum(axis=1)
+    raw /= np.where(totals > 0, totals, 1)[:, None]
+    raw[rows, areas] = totals == 0
+    return raw

@@ -1,0 +1,52 @@
+"""Weights held as a dense or a sparse matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import Backend, LinearMap
+from ..libraries import sparse
+from .base import Weights, normalise_rows
+
+
+def dense_averager(matrix: Array, backend: Backend) -> LinearMap:
+    transposed = backend.asarray(matrix).T
+    return lambda M: M @ transposed
+
+
+class DenseWeights(Weights):
+    def __init__(self, raw: Array) -> None:
+        """Takes over `raw`, whose rows may have any scale."""
+        super().__init__(len(raw))
+        self.matrix = normalise_rows(raw, np.arange(len(raw)))
+
+    def rows(self, areas: Array) -> Array:
+        return self.matrix[areas]
+
+    def _build_averager(self, backend: Backend) -> LinearMap:
+        return dense_averager(self.matrix, backend)
+
+    def _restrict(self, areas: Array, influence: Array) -> Weights:
+        kept = self.matrix[np.ix_(areas, areas)]
+        kept *= influence
+        return DenseWeights(kept)
+
+
+class SparseWeights(Weights):
+    def __init__(self, raw: Any) -> None:
+        super().__init__(raw.shape[0])
+        links = sparse.csr_matrix(raw, dtype=float)
+        links = links - sparse.diags(links.diagonal())
+        totals = np.asarray(links.sum(axis=1)).ravel()
+        links.data /= np.repeat(totals, np.diff(links.indptr))
+        self.matrix = (links + sparse.diags((totals == 0).astype(float))).tocsr()
+
+    def rows(self, areas: Array) -> Array:
+        return self.matrix[areas].toarray()
+
+    def _build_averager(self, backend: Backend) -> LinearMap:
+        return backend.sparse_map(self.matrix)
+
+    def _restrict(self, areas: Array, influence: Array) -> Weights:
+        return SparseWeights(self.matrix[areas][:, areas] @ sparse.diags(influence))

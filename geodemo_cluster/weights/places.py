@@ -1,0 +1,109 @@
+"""Where areas lie, as distinct places on a plane.
+
+The globe needs no geometry of its own. Under a stereographic projection the chord between two
+points is their planar distance times a factor for each end, and a gravity sum absorbs both.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, as_floats
+from ..compute.cells import EXTENT
+from ..errors import InputError
+from ..libraries import spatial
+
+EARTH_RADIUS_KM = 6371.0088
+RESOLUTION = 2.0**-44  # of the extent; closer points differ by rounding alone
+
+
+def as_points(coords: Any, lonlat: bool) -> Array:
+    """Points whose straight distances are the ones to use: (n, 2), or (n, 3) in kilometres.
+
+    An area with no location is NaN.
+    """
+    xy = as_floats(coords, "coords")
+    if xy.ndim != 2 or xy.shape[1] != 2 or not len(xy):
+        raise InputError(f"coords needs a row of two numbers for each area, not shape {xy.shape}.")
+    if np.isinf(xy).any():
+        raise InputError(f"coords is infinite in row {np.argwhere(np.isinf(xy))[0, 0]}.")
+    if not lonlat:
+        return xy
+    beyond = np.flatnonzero(np.abs(xy[:, 1]) > 90 + 1e-6)
+    if beyond.size:
+        raise InputError(
+            f"Row {beyond[0]} has latitude {xy[beyond[0], 1]:g}. With lonlat=True, coords must "
+            "hold longitude and then latitude, in degrees."
+        )
+    return EARTH_RADIUS_KM * unit_vectors(xy)
+
+
+def unit_vectors(lonlat: Array) -> Array:
+    lon, lat = np.radians(lonlat).T
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+@dataclass(frozen=True)
+class Places:
+    """The distinct locations of some areas, in an order that ignores the order of the areas."""
+
+    points: Array  # (places, 2 or 3)
+    of_area: Array  # -1 for an area with no location
+    inner_distance: Array  # between areas that share a place: half that to the nearest other
+    extent: float
+
+    @classmethod
+    def of(cls, points: Array) -> "Places":
+        located = np.flatnonzero(~np.isnan(points).any(axis=1))
+        of_area = np.full(len(points), -1)
+        if not located.size:
+            return cls(np.zeros((1, points.shape[1])), of_area, np.ones(1), 1.0)
+        axes = np.ascontiguousarray(points[located].T)
+        extent = EARTH_RADIUS_KM if len(axes) == 3 else np.ptp(axes, axis=1).max() or 1.0
+        keys = np.rint(axes / (extent * RESOLUTION))
+        order = np.lexsort(keys)
+        is_new = np.append(True, np.diff(keys[:, order], axis=1).any(axis=0))
+        of_area[located[order]] = np.cumsum(is_new) - 1
+        distinct = points[located[order[is_new]]]
+        inner_distance = np.full(len(distinct), extent)
+        shared = np.bincount(of_area[located]) > 1
+        if shared.any() and len(distinct) > 1:
+            tree = spatial.KDTree(distinct, balanced_tree=False)
+            inner_distance[shared] = tree.query(distinct[shared], k=[2])[0][:, 0] / 2
+        return cls(distinct, of_area, inner_distance, extent)
+
+    def subset(self, areas: Array) -> "Places":
+        return replace(self, of_area=self.of_area[areas])
+
+    def distances(self, first: Array, second: Array) -> Array:
+        """Distances between pairs of different areas; NaN where either has no location."""
+        a, b = self.of_area[first], self.of_area[second]
+        apart = np.sqrt(sum((axis[a] - axis[b]) ** 2 for axis in self.points.T))
+        return np.where((a < 0) | (b < 0), np.nan, np.where(a == b, self.inner_distance[a], apart))
+
+
+def flatten(points: Array) -> tuple[Array, Array]:
+    """Planar points (2, n) within EXTENT, and factors s with distance = planar * s_i * s_j."""
+    if points.shape[1] == 2:
+        xy, stretch = points.T, np.ones(len(points))
+    else:
+        pole = _emptiest_direction(points)
+        east = np.cross(pole, np.eye(3)[np.abs(pole).argmin()])
+        east /= np.linalg.norm(east)
+        from_pole = points - EARTH_RADIUS_KM * pole
+        # Inversion in the pole, which maps the sphere to a plane.
+        stretch = np.linalg.norm(from_pole, axis=1)
+        xy = np.array([from_pole @ east, from_pole @ np.cross(pole, east)]) / stretch**2
+    low, high = xy.min(axis=1, keepdims=True), xy.max(axis=1, keepdims=True)
+    unit = (high - low).max() / EXTENT or 1.0
+    return np.ascontiguousarray((xy - (low + high) / 2) / unit), stretch * np.sqrt(unit)
+
+
+def _emptiest_direction(points: Array) -> Array:
+    """A direction far from every point. The candidates spiral over the globe."""
+    steps = np.arange(64) + 0.5
+    latitudes = np.degrees(np.arcsin(2 * steps / len(steps) - 1))
+    candidates = unit_vectors(np.column_stack([steps * 137.50776, latitudes]))
+    nearness = [(points @ candidate).max() for candidate in candidates]
+    return candidates[np.argmin(nearness)]

@@ -1,0 +1,91 @@
+"""A kd-tree whose every node is a cell of CELL points.
+
+A leaf's points are places. An inner node's points are a grid that stands in for its places. Nodes
+are numbered level by level, so the j-th inner node has the children 2j + 1 and 2j + 2.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..compute.cells import CELL
+
+LEAST_SHARE = 0.05  # of a node's places that either child gets, which bounds the depth
+
+
+@dataclass(frozen=True)
+class Tree:
+    inner: Array  # nodes with children
+    levels: list[slice]  # of `inner`, from the root
+    leaves: Array  # nodes without
+    members: Array  # (leaves, CELL) places; the first place is repeated to fill the leaves
+    low: Array  # (2, nodes) corners of tight boxes
+    high: Array
+
+    @property
+    def size(self) -> int:
+        return self.low.shape[1]
+
+    def first_children(self) -> Array:
+        """For every node; 0 for a leaf."""
+        first = np.zeros(self.size, np.intp)
+        first[self.inner] = 2 * np.arange(len(self.inner)) + 1
+        return first
+
+    def fold_up(self, leaf_values: Array, combine: np.ufunc) -> Array:
+        """A value for every node, from the leaves'."""
+        values = np.empty(self.size)
+        values[self.leaves] = leaf_values
+        for level in reversed(self.levels):
+            values[self.inner[level]] = combine.reduce(values[1:].reshape(-1, 2)[level], axis=1)
+        return values
+
+    def fold_down(self, node_values: Array) -> Array:
+        """For every leaf, the sum of its own value and its ancestors'."""
+        sums = node_values.astype(float)
+        for level in self.levels:
+            sums[1:].reshape(-1, 2)[level] += sums[self.inner[level], None]
+        return sums[self.leaves]
+
+
+def build_tree(xy: Array) -> Tree:
+    """Cut the places, shaped (2, n), near the middle of their longer side, into full cells.
+
+    Cutting at the median instead leaves long boxes that reach from towns into empty country.
+    """
+    places = np.arange(-(-xy.shape[1] // CELL) * CELL)
+    places[xy.shape[1] :] = 0
+    points, sizes = xy.take(places, axis=1), np.array([len(places)])
+    lows, highs, members, is_inner = [], [], [], []
+    while sizes.size:
+        progress.report()
+        starts = np.cumsum(sizes) - sizes
+        low, high = np.minimum.reduceat(points, starts, 1), np.maximum.reduceat(points, starts, 1)
+        splits = sizes > CELL
+        lows, highs, is_inner = [*lows, low], [*highs, high], [*is_inner, splits]
+
+        axis, nodes = (high - low).argmax(axis=0), np.arange(len(sizes))
+        side = np.maximum((high - low)[axis, nodes], np.finfo(float).tiny)
+        along = np.where(axis.repeat(sizes), points[1], points[0]) - low[axis, nodes].repeat(sizes)
+        along /= side.repeat(sizes)
+        before_middle = np.add.reduceat(along < 0.5, starts, dtype=np.intp)
+        least = np.ceil(LEAST_SHARE * sizes / CELL)
+        cuts = CELL * np.rint(before_middle / CELL).clip(least, sizes // CELL - least).astype(int)
+
+        continuing = splits.repeat(sizes)
+        members.append(places[~continuing])
+        order = np.argsort(2 * nodes.repeat(sizes) + along)[continuing]
+        places, points = places.take(order), points.take(order, axis=1)
+        sizes = np.column_stack([cuts, sizes - cuts])[splits].ravel()
+    ends = np.cumsum([0] + [splits.sum() for splits in is_inner[:-1]])
+    return Tree(
+        np.flatnonzero(np.hstack(is_inner)),
+        [slice(int(start), int(stop)) for start, stop in pairwise(ends)],
+        np.flatnonzero(~np.hstack(is_inner)),
+        np.hstack(members).reshape(-1, CELL),
+        np.hstack(lows),
+        np.hstack(highs),
+    )

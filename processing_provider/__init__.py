@@ -1,0 +1,1 @@
+"""The Processing provider: layers in, the core, styled layers out."""

@@ -1,0 +1,1 @@
+"""The algorithms. Each composes parameter groups and calls the core."""

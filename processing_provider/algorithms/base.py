@@ -1,0 +1,119 @@
+"""What every algorithm shares: declaring itself, checking first, and reporting errors."""
+
+from typing import Any, ClassVar
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ...geodemo_cluster import GeoDemoError
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.libraries import installed
+from ..job import Job
+from ..layers.destinations import check_destinations, removing_unfinished
+from ..parameters.kinds import Parameter, Scalar
+from ..resources import ICON, plugin_icon, tr
+
+GROUPS = {"cluster": tr("Cluster"), "prepare": tr("Prepare"), "evaluate": tr("Evaluate")}
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    key: ClassVar[str]
+    title: ClassVar[str]
+    section: ClassVar[str]
+    paragraphs: ClassVar[tuple[str, ...]]  # of help; the first is the summary
+    keywords: ClassVar[str] = ""
+    declared: ClassVar[tuple[Parameter, ...]]
+    scalars: ClassVar[tuple[Scalar, ...]] = ()
+
+    def check(self, job: Job) -> None:
+        """Raise for parameters that are wrong whatever the data."""
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def name(self) -> str:
+        return self.key
+
+    def displayName(self) -> str:
+        return self.title
+
+    def groupId(self) -> str:
+        return self.section
+
+    def group(self) -> str:
+        return GROUPS[self.section]
+
+    def tags(self) -> list[str]:
+        return f"geodemographic cluster classification fuzzy {self.keywords}".split()
+
+    def shortDescription(self) -> str:
+        return self.paragraphs[0]
+
+    def shortHelpString(self) -> str:
+        return "\n".join(self.paragraphs)
+
+    def icon(self) -> QIcon:
+        return plugin_icon()
+
+    def svgIconPath(self) -> str:
+        return str(ICON)
+
+    def createInstance(self) -> "Algorithm":
+        return type(self)()
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        for parameter in self.declared:
+            self.addParameter(parameter.definition())
+        for scalar in self.scalars:
+            self.addOutput(scalar.definition())
+
+    def canExecute(self) -> tuple[bool, str]:
+        if installed("scipy"):
+            return True, ""
+        return False, tr(
+            "GeoDemo Cluster needs SciPy. Install it for the Python that QGIS uses (on Debian and "
+            "Ubuntu, the package python3-scipy) and restart QGIS."
+        )
+
+    def checkParameterValues(
+        self, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> tuple[bool, str]:
+        accepted, message = super().checkParameterValues(parameters, context)
+        try:
+            self._check_all(Job(self, parameters, context, QgsProcessingFeedback()))
+        except GeoDemoError as error:  # ours name the cause, and QGIS's only the parameter
+            return False, str(error)
+        return accepted, message
+
+    def processAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> dict[str, Any]:
+        job = Job(self, parameters, context, feedback or QgsProcessingFeedback())
+        try:
+            self._check_all(job)
+            with progress.listening(job.advance), removing_unfinished(job):
+                results = self.execute(job)
+                progress.report(1)
+                return results
+        except GeoDemoError as error:
+            message = str(error)
+        except MemoryError:
+            message = tr("There is not enough memory. Use fewer fields, clusters or areas.")
+        raise QgsProcessingException(message)
+
+    def _check_all(self, job: Job) -> None:
+        runnable, reason = self.canExecute()
+        if not runnable:
+            raise GeoDemoError(reason)
+        for parameter in self.declared:
+            parameter.check(job)
+        self.check(job)
+        check_destinations(job)

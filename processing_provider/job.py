@@ -1,0 +1,44 @@
+"""One execution of an algorithm: its parameter values, its context and its log."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+
+from ..geodemo_cluster import Cancelled, Note
+from .resources import tr
+
+
+@dataclass
+class Job:
+    algorithm: QgsProcessingAlgorithm
+    parameters: dict[str, Any]
+    context: QgsProcessingContext
+    feedback: QgsProcessingFeedback
+    notes: list[Note] = field(default_factory=list)
+    begun: list[str] = field(default_factory=list)  # outputs that have been opened for writing
+
+    def read(self, kind: str, name: str) -> Any:
+        """A parameter through QGIS's `parameterAs<kind>`."""
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
+
+    def has(self, name: str) -> bool:
+        value = self.parameters.get(name)
+        is_null = value is None or (hasattr(value, "isNull") and value.isNull())
+        return not (is_null or (isinstance(value, str | list) and not value))
+
+    def say(self, text: str) -> None:
+        self.feedback.pushInfo(text)
+
+    def note(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            if note not in self.notes:
+                self.notes.append(note)
+                (self.feedback.pushWarning if note.warning else self.feedback.pushInfo)(note.text)
+
+    def advance(self, fraction: float) -> None:
+        if self.feedback.isCanceled():
+            raise Cancelled(tr("Cancelled."))
+        if 100 * fraction >= self.feedback.progress() + 0.5:
+            self.feedback.setProgress(100 * fraction)

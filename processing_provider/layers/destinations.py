@@ -1,0 +1,172 @@
+"""Keeping outputs away from the inputs and from each other, and leaving no half-written file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsDataSourceUri,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsProviderConnectionException,
+    QgsProviderRegistry,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+
+from ...geodemo_cluster import InputError
+from ..job import Job
+from ..resources import tr
+
+SHAPEFILE = (".shp", ".dbf", ".shx", ".prj", ".cpg")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file or database, and a table in it. With no table it is the whole file."""
+
+    container: str
+    table: str | None = None
+    is_file: bool = True
+
+    def files(self) -> list[Path]:
+        path = Path(self.container)
+        if path.suffix.lower() in SHAPEFILE:
+            return [path, *(path.with_suffix(suffix) for suffix in SHAPEFILE)]
+        return [path] if self.is_file else []
+
+    def overlaps(self, other: "Place") -> bool:
+        shared = self.container == other.container or any(
+            _same_file(mine, theirs) for mine in self.files() for theirs in other.files()
+        )
+        tables = self.table, other.table
+        return shared and (None in tables or len({str(table).lower() for table in tables}) == 1)
+
+
+def _same_file(a: Path, b: Path) -> bool:
+    if a.exists() and b.exists():
+        return a.samefile(b)
+    return os.path.normcase(a.resolve()) == os.path.normcase(b.resolve())
+
+
+def _text(job: Job, name: str) -> Any:
+    """A parameter's layer, path or URI, without QGIS's side effects."""
+    value = job.parameters.get(name)
+    if isinstance(value, QgsProcessingOutputLayerDefinition):
+        value = value.sink
+    elif isinstance(value, QgsProcessingFeatureSourceDefinition):
+        value = value.source
+    if isinstance(value, QgsProperty):
+        value = value.valueAsString(job.context.expressionContext())[0]
+    return value
+
+
+def _in_database(uri: QgsDataSourceUri) -> Place:
+    if uri.host() or uri.service() or not Path(uri.database()).suffix:
+        server = f"{uri.service()} {uri.host()} {uri.database()}"
+        return Place(server, f"{uri.schema() or 'public'}.{uri.table()}", is_file=False)
+    return Place(uri.database(), uri.table() or None)
+
+
+def place_of_layer(layer: QgsVectorLayer) -> Place | None:
+    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
+    if parts.get("path"):
+        table = parts.get("layerName")
+        return Place(parts["path"], table if isinstance(table, str) and table else None)
+    uri = QgsDataSourceUri(layer.source())
+    return _in_database(uri) if uri.table() else None
+
+
+def input_places(job: Job) -> list[Place]:
+    places = []
+    for definition in job.algorithm.parameterDefinitions():
+        value = _text(job, definition.name()) if job.has(definition.name()) else None
+        if value is not None and definition.type() == "file":
+            places.append(Place(str(value)))
+        elif value is not None and definition.type() == "source":
+            if isinstance(value, str):
+                value = QgsProcessingUtils.mapLayerFromString(value, job.context)
+            if isinstance(value, QgsVectorLayer) and (place := place_of_layer(value)):
+                places.append(place)
+    return places
+
+
+def output_places(job: Job) -> dict[str, Place]:
+    places = {}
+    for definition in job.algorithm.destinationParameterDefinitions():
+        text = str(_text(job, definition.name())) if job.has(definition.name()) else "memory:"
+        if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
+            continue
+        provider, _, uri = text.partition(":")
+        if provider in QgsProviderRegistry.instance().providerList():
+            place = _in_database(QgsDataSourceUri(uri)) if "table=" in uri else Place(uri)
+        else:
+            path = text.split("|")[0]
+            known = QgsVectorFileWriter.driverForExtension(Path(path).suffix)
+            if definition.type() == "sink" and not known:
+                path += "." + QgsProcessingUtils.defaultVectorExtension()
+            place = Place(path)
+        places[definition.description()] = place
+    return places
+
+
+def check_destinations(job: Job) -> None:
+    outputs, inputs = output_places(job), input_places(job)
+    for label, place in outputs.items():
+        if any(place.overlaps(source) for source in inputs):
+            raise InputError(
+                tr("'{}' would overwrite an input, {}. Choose another file or table.").format(
+                    label, place.container
+                )
+            )
+        if place.is_file and not place.container.startswith("/vsi"):
+            path = Path(place.container).absolute()
+            writable = os.access(path if path.exists() else path.parent, os.W_OK)
+            if path.is_dir() or not (path.parent.is_dir() and writable):
+                raise InputError(
+                    tr("Cannot write '{}' to {}. Choose a file in a writable folder.").format(
+                        label, path
+                    )
+                )
+    for (first, a), (second, b) in combinations(outputs.items(), 2):
+        if a.overlaps(b):
+            raise InputError(
+                tr("'{}' and '{}' would overwrite each other in {}.").format(
+                    first, second, a.container
+                )
+            )
+
+
+@contextmanager
+def removing_unfinished(job: Job) -> Iterator[None]:
+    """If the block fails, delete the outputs that it began, so that none passes for whole."""
+    try:
+        yield
+    except BaseException:
+        for destination in job.begun:
+            _remove(job, destination)
+        raise
+
+
+def _remove(job: Job, destination: str) -> None:
+    pending = job.context.layersToLoadOnCompletion()
+    job.context.setLayersToLoadOnCompletion({k: v for k, v in pending.items() if k != destination})
+    store = job.context.temporaryLayerStore()
+    for layer in list(store.mapLayers().values()):
+        if destination in (layer.id(), layer.source()):
+            store.removeMapLayer(layer)
+    path, _, table = destination.partition("|layername=")
+    with suppress(OSError, QgsProviderConnectionException):
+        if table:
+            connection = QgsProviderRegistry.instance().providerMetadata("ogr")
+            connection.createConnection(path, {}).dropVectorTable("", table)
+        else:
+            for file in Place(path).files():
+                if file.is_file():
+                    file.unlink()

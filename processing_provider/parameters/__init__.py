@@ -1,0 +1,1 @@
+"""Parameters that declare and parse themselves, alone and in groups."""

@@ -1,0 +1,208 @@
+"""The kinds of parameter. Names, and the order of choices, are public: saved models hold them."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingOutputBoolean,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterExpression,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
+)
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.checks import check_number
+from ..job import Job
+from ..resources import tr
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    label: str
+    help: str
+    _: KW_ONLY
+    default: Any = None
+    optional: bool = False
+    advanced: bool = False
+
+    def definition(self) -> Any:
+        definition = self._create()
+        definition.setHelp(self.help)
+        flags = definition.flags()
+        if self.optional:
+            flags |= Qgis.ProcessingParameterFlag.Optional
+        if self.advanced:
+            flags |= Qgis.ProcessingParameterFlag.Advanced
+        definition.setFlags(flags)
+        return definition
+
+    def _create(self) -> Any:
+        raise NotImplementedError
+
+    def value(self, job: Job) -> Any:
+        raise NotImplementedError
+
+    def check(self, job: Job) -> None:
+        """Raise if the value is wrong on its own."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Parameter):
+    low: float = 0
+    high: float = 1e12
+    whole: bool = False
+    if_empty: Any = None  # the value of an optional number that is left empty
+
+    def _create(self) -> Any:
+        kinds = Qgis.ProcessingNumberParameterType
+        kind = kinds.Integer if self.whole else kinds.Double
+        return QgsProcessingParameterNumber(
+            self.name, self.label, kind, self.default, self.optional, self.low, self.high
+        )
+
+    def value(self, job: Job) -> Any:
+        if not job.has(self.name):
+            return self.if_empty if self.default is None else self.default
+        return job.read("Int" if self.whole else "Double", self.name)
+
+    def check(self, job: Job) -> None:
+        if job.has(self.name):
+            try:
+                number = float(job.read("String", self.name))
+            except ValueError:
+                given = job.read("String", self.name)
+                raise InputError(
+                    tr("{} must be a number, not '{}'.").format(self.label, given)
+                ) from None
+            shown = int(number) if number.is_integer() else number
+            check_number(shown, f"{self.label} [{self.name}]", self.low, self.high)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Parameter):
+    options: tuple[tuple[str, Any], ...]  # label and value; add new ones at the end
+    default: Any = 0
+    several: bool = False
+
+    def _create(self) -> Any:
+        labels = [label for label, _ in self.options]
+        return QgsProcessingParameterEnum(self.name, self.label, labels, self.several, self.default)
+
+    def value(self, job: Job) -> Any:
+        if self.several:
+            return [self.options[index][1] for index in job.read("Enums", self.name)]
+        return self.options[job.read("Enum", self.name)][1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag(Parameter):
+    default: Any = False
+
+    def _create(self) -> Any:
+        return QgsProcessingParameterBoolean(self.name, self.label, self.default)
+
+    def value(self, job: Job) -> bool:
+        return job.read("Boolean", self.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Parameter):
+    def _create(self) -> Any:
+        return QgsProcessingParameterString(self.name, self.label, self.default)
+
+    def value(self, job: Job) -> str:
+        return job.read("String", self.name).strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Expression(Text):
+    def _create(self) -> Any:
+        return QgsProcessingParameterExpression(self.name, self.label, self.default, "INPUT")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source(Parameter):
+    def _create(self) -> Any:
+        return QgsProcessingParameterFeatureSource(
+            self.name, self.label, [Qgis.ProcessingSourceType.Vector]
+        )
+
+    def value(self, job: Job) -> Any:
+        source = job.read("Source", self.name)
+        if source is None and (job.has(self.name) or not self.optional):
+            raise InputError(job.algorithm.invalidSourceError(job.parameters, self.name))
+        return source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Field(Parameter):
+    """Fields of any type, since numbers often come as text."""
+
+    parent: str = "INPUT"
+    several: bool = False
+
+    def _create(self) -> Any:
+        return QgsProcessingParameterField(
+            self.name, self.label, None, self.parent, allowMultiple=self.several
+        )
+
+    def value(self, job: Job) -> Any:
+        names = job.read("Strings", self.name) if job.has(self.name) else []
+        return names if self.several else next(iter(names), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sink(Parameter):
+    geometry: Any = Qgis.ProcessingSourceType.Vector
+
+    def _create(self) -> Any:
+        return QgsProcessingParameterFeatureSink(
+            self.name, self.label, self.geometry, None, self.optional, not self.optional
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOutput(Parameter):
+    file_filter: str
+
+    def _create(self) -> Any:
+        return QgsProcessingParameterFileDestination(
+            self.name, self.label, self.file_filter, None, self.optional, not self.optional
+        )
+
+    def value(self, job: Job) -> str:
+        return job.read("FileOutput", self.name) if job.has(self.name) else ""
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A result that models can pass on."""
+
+    name: str
+    label: str
+    kind: type = float
+
+    def definition(self) -> Any:
+        special = {bool: QgsProcessingOutputBoolean, str: QgsProcessingOutputString}
+        return special.get(self.kind, QgsProcessingOutputNumber)(self.name, self.label)
+
+
+class Options:
+    """Parameters under the names of the core's arguments."""
+
+    def __init__(self, **parameters: Parameter) -> None:
+        self.by_argument = parameters
+        self.declared = tuple(parameters.values())
+
+    def values(self, job: Job) -> dict[str, Any]:
+        return {name: parameter.value(job) for name, parameter in self.by_argument.items()}

@@ -1,0 +1,1 @@
+"""How result layers look and describe themselves."""

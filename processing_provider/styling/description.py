@@ -1,0 +1,50 @@
+"""What a result layer knows about itself. It is saved with the style, as versioned JSON."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from qgis.core import QgsVectorLayer
+
+from ...geodemo_cluster import InputError
+from ..resources import tr
+
+PROPERTY = "geodemo/result"
+VERSION = 1
+
+
+@dataclass
+class Cluster:
+    code: int | str  # its value in the cluster field
+    name: str
+    colour: str
+    size: int
+    centre: list[float | None]  # in the units of the variables
+
+
+@dataclass
+class Description:
+    method: str
+    fields: dict[str, str]  # the standard name of each added field -> its name in this layer
+    variables: list[str]
+    means: list[float | None]
+    deviations: list[float | None]
+    clusters: list[Cluster]
+
+    def store(self, layer: QgsVectorLayer) -> None:
+        layer.setCustomProperty(PROPERTY, json.dumps({"version": VERSION, **asdict(self)}))
+
+    @classmethod
+    def of(cls, layer: QgsVectorLayer) -> "Description | None":
+        """None for a layer that is not a result."""
+        text = layer.customProperty(PROPERTY)
+        if not text:
+            return None
+        try:
+            stored = json.loads(text)
+            if stored.pop("version") <= VERSION:
+                clusters = [Cluster(**cluster) for cluster in stored.pop("clusters")]
+                return cls(clusters=clusters, **stored)
+            problem = tr("'{}' was made by a newer GeoDemo Cluster. Upgrade the plugin to read it.")
+        except (ValueError, TypeError, KeyError, AttributeError):
+            problem = tr("The description saved with the style of '{}' is damaged.")
+        raise InputError(problem.format(layer.name()))
