@@ -2,7 +2,7 @@
 ENV ?= $(CURDIR)/.env/qgis
 PYTHON ?= python3
 OWN_MAMBA := $(CURDIR)/.env/mamba/bin/micromamba
-CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(OWN_MAMBA))
+CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(OWN_MAMBA))
 RUN = $(CONDA) run -p $(ENV) env PROJ_NETWORK=OFF QT_QPA_PLATFORM=offscreen
 READY = $(ENV)/.ready
 DEMO = $(CURDIR)/build/demo

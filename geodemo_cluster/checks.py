@@ -23,7 +23,7 @@ def row_number(row: int) -> str:
 def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Array:
     """A float array of `values`. None, pandas' NA, masked and blank entries become NaN."""
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -31,7 +31,8 @@ def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Ar
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
     if hasattr(values, "isna"):
-        array = np.where(np.asarray(values.isna()), None, array.astype(object))
+        array = array.astype(object)
+        array[np.asarray(values.isna())] = None
     numbers = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
         try:

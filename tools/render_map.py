@@ -5,6 +5,8 @@ import sys
 from qgis.core import (
     QgsApplication,
     QgsCoordinateReferenceSystem,
+    QgsExpressionContext,
+    QgsExpressionContextUtils,
     QgsLayerTree,
     QgsLayerTreeModel,
     QgsLegendRenderer,
@@ -28,6 +30,8 @@ def draw_map(layer: QgsVectorLayer, crs: str | None) -> QImage:
     aspect = min(extent.width() / extent.height(), 2.2)
     settings.setOutputSize(QSize(int(HEIGHT * aspect), HEIGHT))
     settings.setExtent(extent)
+    scope = QgsExpressionContextUtils.mapSettingsScope(settings)
+    settings.setExpressionContext(QgsExpressionContext([scope]))
     job = QgsMapRendererSequentialJob(settings)
     job.start()
     job.waitForFinished()

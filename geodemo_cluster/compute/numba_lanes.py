@@ -162,8 +162,8 @@ def _define(function: Callable[[Any, Any], Any], instruction: str) -> None:
     def operation(_: Any, a: Any, b: Any) -> Any:
         return _lanewise(emit, a, b)
 
-    @overload(function)
-    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+    @overload(function)  # numba wants this signature to equal the lambda's
+    def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         return (lambda a, b: operation(a, b)) if lanes in (a, b) else None
 
 

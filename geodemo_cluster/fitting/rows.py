@@ -47,7 +47,7 @@ class Rows:
         return Rows(backend, X, lengths, weights, self.radius)
 
     def squared_distances(self, V: Array, block: slice = ALL) -> Array:
-        """D (..., c, rows) from V (..., c, d). An incomplete row's is scaled up from what it has."""
+        """D (..., c, rows) from V (..., c, d). Incomplete rows are scaled up from their rest."""
         X, flat, floor = self.X[block], V.reshape(-1, V.shape[-1]), FLOOR * self.radius**2
         D = self.backend.squared_distances(flat, X, self.lengths[block], floor)
         if self.gaps is not None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..checks import Array
 
-# Okabe and Ito's colours, with wine in place of black. Further ones are chosen below.
-FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#882255")
+# Okabe and Ito's colours with Tol's indigo. Those that look like another one faded come last.
+FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#f0e442", "#d55e00", "#56b4e9")
 GREY = "#c8c8c8"  # for areas with no cluster
 
 # Linear RGB as seen with normal vision, protanopia and deuteranopia (Machado et al. 2009).

@@ -32,7 +32,7 @@ def cell_points(tree: Tree, xy: Array) -> Array:
 
 def parent_basis(tree: Tree, points: Array, dtype: type) -> Array:
     """(nodes, CELL, CELL): [i, p, g] is the weight of grid point g of i's parent at i's point p."""
-    basis = np.zeros((len(points), CELL, CELL), dtype)
+    basis: Array = np.zeros((len(points), CELL, CELL), dtype)
 
     def fill(nodes: slice) -> None:
         parents = tree.inner[(np.arange(nodes.start, nodes.stop) - 1) // 2]

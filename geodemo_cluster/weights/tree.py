@@ -59,13 +59,12 @@ def build_tree(xy: Array) -> Tree:
     places = np.arange(-(-xy.shape[1] // CELL) * CELL)
     places[xy.shape[1] :] = 0
     points, sizes = xy.take(places, axis=1), np.array([len(places)])
-    lows, highs, members, is_inner = [], [], [], []
+    generations = []
     while sizes.size:
         progress.report()
         starts = np.cumsum(sizes) - sizes
         low, high = np.minimum.reduceat(points, starts, 1), np.maximum.reduceat(points, starts, 1)
         splits = sizes > CELL
-        lows, highs, is_inner = [*lows, low], [*highs, high], [*is_inner, splits]
 
         axis, nodes = (high - low).argmax(axis=0), np.arange(len(sizes))
         side = np.maximum((high - low)[axis, nodes], np.finfo(float).tiny)
@@ -76,10 +75,11 @@ def build_tree(xy: Array) -> Tree:
         cuts = CELL * np.rint(before_middle / CELL).clip(least, sizes // CELL - least).astype(int)
 
         continuing = splits.repeat(sizes)
-        members.append(places[~continuing])
+        generations.append((low, high, splits, places[~continuing]))
         order = np.argsort(2 * nodes.repeat(sizes) + along)[continuing]
         places, points = places.take(order), points.take(order, axis=1)
         sizes = np.column_stack([cuts, sizes - cuts])[splits].ravel()
+    lows, highs, is_inner, members = zip(*generations, strict=True)
     ends = np.cumsum([0] + [splits.sum() for splits in is_inner[:-1]])
     return Tree(
         np.flatnonzero(np.hstack(is_inner)),

@@ -1,6 +1,7 @@
 """Keeping outputs away from the inputs and from each other, and leaving no half-written file."""
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    Qgis,
     QgsDataSourceUri,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingOutputLayerDefinition,
@@ -77,8 +79,13 @@ def _in_database(uri: QgsDataSourceUri) -> Place:
 def place_of_layer(layer: QgsVectorLayer) -> Place | None:
     parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
     if parts.get("path"):
-        table = parts.get("layerName")
-        return Place(parts["path"], table if isinstance(table, str) and table else None)
+        table, number = parts.get("layerName"), parts.get("layerId")
+        if not table and layer.storageType() in ("GPKG", "SQLite"):
+            tables = (
+                QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(parts["path"])
+            )
+            table = next((t.name() for t in tables if t.layerNumber() == (number or 0)), None)
+        return Place(parts["path"], table or None)
     uri = QgsDataSourceUri(layer.source())
     return _in_database(uri) if uri.table() else None
 
@@ -141,6 +148,30 @@ def check_destinations(job: Job) -> None:
                     first, second, a.container
                 )
             )
+
+
+def is_whole(layer: QgsVectorLayer, count: int) -> bool:
+    """Whether a written layer is complete. OGR reports no error when its last writes fail."""
+    if layer.featureCount() not in (count, Qgis.FeatureCountState.UnknownCount):
+        return False
+    path = Path(layer.source().split("|")[0])
+    if layer.storageType() == "CSV" and os.path.isfile(path):
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - 1, 0))
+            return file.read() == b"\n"
+    if layer.storageType() == "ESRI Shapefile":
+        parts = [path.with_suffix(suffix) for suffix in (".shp", ".shx", ".dbf")]
+        return all(part.stat().st_size >= _declared_size(part) for part in parts if part.is_file())
+    return True
+
+
+def _declared_size(part: Path) -> int:
+    with part.open("rb") as file:
+        header = file.read(28).ljust(28, b"\xff")
+    if part.suffix == ".dbf":
+        records, header_size, record_size = struct.unpack_from("<IHH", header, 4)
+        return header_size + records * record_size
+    return 2 * struct.unpack_from(">I", header, 24)[0]
 
 
 @contextmanager

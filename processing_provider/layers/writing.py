@@ -27,7 +27,7 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.threads import blocks
 from ..job import Job
 from ..resources import tr
-from .destinations import output_places
+from .destinations import is_whole, output_places
 from .reading import CHUNK, Areas, features
 
 TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
@@ -150,6 +150,8 @@ def write_text(job: Job, path: str, text: str) -> str:
 def _field(name: str, column: Column) -> QgsField:
     field = QgsField(name, TYPES[column.kind])
     field.setAlias(column.alias)
+    if column.kind is str:
+        field.setLength(max((len(text.encode()) for text in set(column.values) if text), default=1))
     return field
 
 
@@ -190,8 +192,6 @@ def _write(
     finally:
         sip.delete(sink)  # closes the file, whatever still refers to the sink
     layer = QgsProcessingUtils.mapLayerFromString(destination, job.context)
-    found = layer.featureCount() if layer is not None else 0
-    if layer is None or (found >= 0 and found != count):
-        lost = tr("it holds {:,} of {:,} features. Is the disk full?").format(found, count)
-        raise GeoDemoError(failed.format(destination, lost))
+    if layer is None or not is_whole(layer, count):
+        raise GeoDemoError(failed.format(destination, tr("it is incomplete. Is the disk full?")))
     return Written(destination, layer)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import processing
+from geodemo.processing_provider.layers.writing import TYPES
 from qgis.core import (
     NULL,
     QgsCoordinateReferenceSystem,
     QgsFeature,
+    QgsField,
     QgsGeometry,
     QgsProcessingContext,
     QgsProcessingFeedback,
@@ -87,9 +89,6 @@ def make_layer(columns, shapes=None, crs="EPSG:3857", kind="MultiPolygon", types
     """A memory layer. A column's type follows its first value that is not None."""
     layer = QgsVectorLayer("None" if shapes is None else kind, "areas", "memory")
     layer.setCrs(QgsCoordinateReferenceSystem(crs))
-    from geodemo.processing_provider.layers.writing import TYPES
-    from qgis.core import QgsField
-
     rows = {name: np.asarray(values, object).tolist() for name, values in columns.items()}
     for name, values in rows.items():
         first = next((value for value in values if value is not None), 0.0)

@@ -1,0 +1,122 @@
+"""The zip, the command line, and runs that overlap."""
+
+import configparser
+import json
+import os
+import subprocess
+import sys
+import time
+from zipfile import ZipFile
+
+import pytest
+from geodemo.geodemo_cluster import __version__
+from geodemo.processing_provider.algorithms import base
+from helpers import GEORGIA, ON_GEORGIA, Log, grid, make_layer, on_grid, run, save
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QCoreApplication, QDeadlineTimer
+from real_layers import ROOT
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """An empty profile with the zip unpacked into it."""
+    folder = tmp_path_factory.mktemp("config")
+    subprocess.run(
+        [sys.executable, ROOT / "tools/build_zip.py", folder / "geodemo.zip"], check=True
+    )
+    with ZipFile(folder / "geodemo.zip") as archive:
+        archive.extractall(folder / "profiles/default/python/plugins")
+    return folder
+
+
+def test_zip_keeps_the_plugin_repositorys_rules(installed):
+    with ZipFile(installed / "geodemo.zip") as archive:
+        names, metadata = archive.namelist(), configparser.ConfigParser()
+        metadata.read_string(archive.read("geodemo/metadata.txt").decode())
+    assert (installed / "geodemo.zip").stat().st_size < 25e6
+    assert all(name.startswith("geodemo/") for name in names) and "geodemo/LICENSE" in names
+    assert not [
+        name for name in names if "/tests/" in name or name.endswith((".pyc", ".nbc", ".so"))
+    ]
+    general = metadata["general"]
+    required = "name", "description", "about", "author", "email", "tracker", "repository"
+    assert all(general[key] for key in required)
+    assert (general["version"], general["qgisMinimumVersion"]) == (__version__, "3.40")
+    assert f"geodemo/{general['icon']}" in names
+
+
+def test_runs_in_an_empty_profile_through_qgis_process(installed):
+    def qgis_process(*arguments, **options):
+        environment = os.environ | {"QGIS_CUSTOM_CONFIG_PATH": str(installed)}
+        return subprocess.run(
+            ["qgis_process", *arguments], env=environment, capture_output=True, text=True, **options
+        )
+
+    qgis_process("plugins", "enable", "geodemo", check=True)
+    inputs = ON_GEORGIA | {"OUTPUT": str(installed / "out.gpkg")}
+    done = qgis_process(
+        "run", "geodemo:fgwc", "-", input=json.dumps({"inputs": inputs}), check=True
+    )
+    layer = QgsVectorLayer(json.loads(done.stdout)["results"]["OUTPUT"])
+    assert layer.featureCount() == 159 and len(layer.renderer().categories()) == 4
+    failed = qgis_process(
+        "run", "geodemo:fgwc", "--", f"INPUT={GEORGIA}", "FIELDS=name", "OUTPUT=memory:"
+    )
+    assert failed.returncode and "not a number" in failed.stdout + failed.stderr
+
+
+def test_loading_imports_no_accelerator_and_needs_no_scipy(installed):
+    code = (
+        "import sys; sys.modules['scipy'] = None\n"
+        "from qgis.core import QgsApplication; app = QgsApplication([], False)\n"
+        "import geodemo; plugin = geodemo.classFactory(None); plugin.initProcessing()\n"
+        "print(plugin.provider.algorithm('fgwc').canExecute())\n"
+        "print({'numba', 'cupy'} & set(sys.modules))"
+    )
+    plugins = installed / "profiles/default/python/plugins"
+    done = subprocess.run([sys.executable, "-c", code], cwd=plugins, capture_output=True, text=True)
+    assert done.stdout.startswith("(False, 'GeoDemo Cluster needs SciPy"), done.stderr
+    assert done.stdout.endswith("set()\n")
+
+
+def test_running_without_scipy_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(base, "installed", lambda package: False)
+    with pytest.raises(QgsProcessingException, match="python3-scipy"):
+        run("fgwc", ON_GEORGIA)
+
+
+def test_two_runs_at_once_keep_their_own_styles(tmp_path):
+    source = save(make_layer(*grid(180)), tmp_path / "in.gpkg")
+    algorithm = QgsApplication.processingRegistry().algorithmById("geodemo:fgwc")
+    finished, running = {}, []
+    for count in (3, 4):
+        parameters = on_grid(source) | {
+            "CLUSTERS": count,
+            "OUTPUT": str(tmp_path / f"{count}.gpkg"),
+        }
+        context, log = QgsProcessingContext(), Log()
+        task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, log)
+        task.executed.connect(lambda ok, _, count=count: finished.update({count: ok}))
+        running.append((task, context, log))
+    for task, _, _ in running:
+        QgsApplication.taskManager().addTask(task)
+    deadline = QDeadlineTimer(180_000)
+    while len(finished) < 2 and not deadline.hasExpired():
+        QCoreApplication.processEvents()
+        time.sleep(0.01)
+    assert finished == {3: True, 4: True}
+    for count in finished:
+        layer = QgsVectorLayer(str(tmp_path / f"{count}.gpkg"))
+        assert layer.featureCount() == 180**2 and len(layer.renderer().categories()) == count
+
+
+def test_everything_has_help(plugin):
+    for algorithm in plugin.provider.algorithms():
+        assert len(algorithm.shortHelpString()) > 200 and not algorithm.icon().isNull()
+        assert all(len(definition.help()) > 20 for definition in algorithm.parameterDefinitions())

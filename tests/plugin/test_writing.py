@@ -1,0 +1,155 @@
+import resource
+import shutil
+import signal
+from itertools import product
+from pathlib import Path
+
+import pytest
+from helpers import GEORGIA, ON_GEORGIA, column, grid, make_layer, on_grid, run, save
+from qgis.core import (
+    QgsFeatureRequest,
+    QgsField,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QMetaType
+
+
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize(
+    "fids",
+    [[1] * 64, list(range(164, 100, -1)), [f"x{i}" for i in range(64)], [None] * 63 + [1]],
+    ids=["repeated", "unique", "text", "null"],
+)
+def test_any_fid_column_keeps_its_values_and_loses_no_feature(first, fids, tmp_path):
+    columns, shapes = grid()
+    columns = {"fid": fids, **columns} if first else {**columns, "FID": fids}
+    source = make_layer(columns, shapes)
+    written = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "out.gpkg")).layer
+    names = [*columns, "cluster"]
+    found, expected = (
+        {feature["id"]: [feature[name] for name in names] for feature in layer.getFeatures()}
+        for layer in (written, run("fgwc", on_grid(source)).layer)
+    )
+    assert found == expected and len(found) == 64
+
+
+def test_clashing_names_share_one_suffix_and_the_style_follows(tmp_path):
+    columns, shapes = grid()
+    columns["Status"] = ["mine"] * 64
+    first = run("fgwc", on_grid(make_layer(columns, shapes))).layer
+    second = run("fgwc", on_grid(first), OUTPUT=str(tmp_path / "out.shp")).layer
+    assert column(second, "Status") == ["mine"] * 64
+    assert column(second, "cluster_c") == column(first, "cluster_b")
+    assert second.renderer().classAttribute() == "cluster_c"
+    assert "entropy_c" in second.fields().names()
+
+
+def test_centres_table_when_a_field_is_called_cluster():
+    columns, shapes = grid()
+    columns["cluster"] = columns["a"]
+    outcome = run(
+        "fgwc", on_grid(make_layer(columns, shapes)), FIELDS=["cluster"], CENTERS="memory:"
+    )
+    assert outcome.column("cluster", "CENTERS") == [1, 2, 3]
+    assert min(outcome.column("cluster_2", "CENTERS")) > 8
+
+
+def test_selection_filter_and_unsaved_edits():
+    layer = make_layer(*grid())
+    QgsProject.instance().addMapLayer(layer)
+    layer.selectByIds(list(range(1, 41)))
+    selected = QgsProcessingFeatureSourceDefinition(layer.id(), True)
+    assert sorted(run("fgwc", on_grid(selected)).column("id")) == column(layer, "id")[:40]
+    layer.setSubsetString("id > '00009'")
+    assert run("fgwc", on_grid(layer)).layer.featureCount() == 54
+    layer.setSubsetString("")
+    layer.startEditing()
+    layer.deleteFeature(1)
+    layer.addFeature(next(layer.getFeatures(QgsFeatureRequest(9))))
+    for index in (1, 2, 3):
+        layer.changeAttributeValue(2, index, None)
+    layer.addExpressionField('"a" * 2', QgsField("twice", QMetaType.Type.Double))
+    outcome = run("fgwc", on_grid(layer), FIELDS=["twice", "b", "c", "d"])
+    status = dict(zip(outcome.column("id"), outcome.column("status"), strict=True))
+    assert outcome.layer.featureCount() == 64 and "00000" not in status
+    assert status["00001"] == "too few values" and layer.isModified()
+    layer.rollBack()
+    QgsProject.instance().clear()
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        "{folder}/in.gpkg",
+        "{folder}/in",
+        "{folder}/link.gpkg",
+        "{folder}/../{name}/in.gpkg",
+        "ogr:dbname='{folder}/in.gpkg' table=\"GEORGIA_counties_1990\" (geom)",
+    ],
+)
+@pytest.mark.parametrize("output", ["OUTPUT", "CENTERS"])
+def test_output_over_the_input_is_refused(target, output, tmp_path):
+    source = Path(shutil.copy(GEORGIA, tmp_path / "in.gpkg"))
+    (tmp_path / "link.gpkg").symlink_to(source)
+    target = target.format(folder=tmp_path, name=tmp_path.name)
+    with pytest.raises(QgsProcessingException, match="would overwrite an input"):
+        run("fgwc", ON_GEORGIA | {output: target}, INPUT=str(source))
+    assert source.read_bytes() == Path(GEORGIA).read_bytes()
+
+
+def test_new_table_beside_the_input_is_allowed(tmp_path):
+    path = shutil.copy(GEORGIA, tmp_path / "in.gpkg")
+    layer = run(
+        "fgwc", ON_GEORGIA, INPUT=str(path), OUTPUT=f"ogr:dbname='{path}' table=\"new\" (geom)"
+    ).layer
+    assert len(layer.renderer().categories()) == 4
+    source = QgsVectorLayer(f"{path}|layername=georgia_counties_1990")
+    assert source.featureCount() == 159 and source.renderer().type() == "singleSymbol"
+
+
+def test_files_that_belong_to_an_input_shapefile_are_safe(tmp_path):
+    source = save(make_layer(*grid()), tmp_path / "in.shp")
+    with pytest.raises(QgsProcessingException, match="would overwrite an input"):
+        run("fgwc", on_grid(source), CENTERS=str(tmp_path / "in.dbf"))
+    (tmp_path / "in.qml").write_text("<qgis/>")
+    outcome = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "in.geojson"))
+    assert (tmp_path / "in.qml").read_text() == "<qgis/>"
+    assert "would restyle the input" in outcome.log.warnings[0]
+
+
+def test_two_outputs_in_one_file_are_refused(tmp_path):
+    target = str(tmp_path / "both.gpkg")
+    with pytest.raises(QgsProcessingException, match="overwrite each other"):
+        run("fgwc", ON_GEORGIA, OUTPUT=target, CENTERS=target)
+
+
+def test_unwritable_output(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(QgsProcessingException, match="Cannot write"):
+        run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "file" / "out.gpkg"))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "share"), [("gpkg", 0.5), *product(["shp", "geojson", "csv"], [0.5, 0.9999])]
+)
+def test_full_disk_is_an_error_and_leaves_no_output(suffix, share, tmp_path):
+    source, target = make_layer(*grid(40)), tmp_path / "out" / f"result.{suffix}"
+    run("fgwc", on_grid(source), OUTPUT=str(tmp_path / target.name))
+    needed = max(p.stat().st_size for p in tmp_path.iterdir() if p.suffix != ".qml")
+    room = int(needed * share)
+    target.parent.mkdir()
+    limits, handler = (
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(QgsProcessingException, match="Could not"):
+            run("fgwc", on_grid(source), OUTPUT=str(target))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert not target.exists()
