@@ -16,6 +16,8 @@ class Job:
     parameters: dict[str, Any]
     context: QgsProcessingContext
     feedback: QgsProcessingFeedback
+    sources: dict[str, Any] = field(default_factory=dict)  # opened before the run
+    inputs: list[Any] = field(default_factory=list)  # their places, which no output may take
     notes: list[Note] = field(default_factory=list)
     begun: list[str] = field(default_factory=list)  # outputs that have been opened for writing
 

@@ -1,5 +1,8 @@
 """What every algorithm shares: declaring itself, checking first, and reporting errors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from qgis.core import (
@@ -15,10 +18,22 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.libraries import installed
 from ..job import Job
 from ..layers.destinations import check_destinations, removing_unfinished
-from ..parameters.kinds import Parameter, Scalar
+from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 
 GROUPS = {"cluster": tr("Cluster"), "prepare": tr("Prepare"), "evaluate": tr("Evaluate")}
+
+
+@contextmanager
+def _spoken_errors() -> Iterator[None]:
+    try:
+        yield
+    except GeoDemoError as error:
+        raise QgsProcessingException(str(error)) from None
+    except MemoryError:
+        raise QgsProcessingException(
+            tr("There is not enough memory. Use fewer fields, clusters or areas.")
+        ) from None
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -90,24 +105,32 @@ class Algorithm(QgsProcessingAlgorithm):
             return False, str(error)
         return accepted, message
 
+    def prepareAlgorithm(
+        self,
+        parameters: dict[str, Any],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> bool:
+        # Inputs are opened here, on the main thread: QGIS can deadlock when two workers open one
+        # GeoPackage at the same moment.
+        self._job = job = Job(self, parameters, context, QgsProcessingFeedback())
+        with _spoken_errors():
+            self._check_all(job)
+            job.sources = {p.name: p.open(job) for p in self.declared if isinstance(p, Source)}
+        return True
+
     def processAlgorithm(
         self,
         parameters: dict[str, Any],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> dict[str, Any]:
-        job = Job(self, parameters, context, feedback or QgsProcessingFeedback())
-        try:
-            self._check_all(job)
-            with progress.listening(job.advance), removing_unfinished(job):
-                results = self.execute(job)
-                progress.report(1)
-                return results
-        except GeoDemoError as error:
-            message = str(error)
-        except MemoryError:
-            message = tr("There is not enough memory. Use fewer fields, clusters or areas.")
-        raise QgsProcessingException(message)
+        job = replace(self._job, context=context, feedback=feedback or QgsProcessingFeedback())
+        del self._job
+        with _spoken_errors(), progress.listening(job.advance), removing_unfinished(job):
+            results = self.execute(job)
+            progress.report(1)
+        return results
 
     def _check_all(self, job: Job) -> None:
         runnable, reason = self.canExecute()

@@ -1,7 +1,9 @@
 """Keeping outputs away from the inputs and from each other, and leaving no half-written file."""
 
+import math
 import os
 import struct
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,10 +25,12 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import InputError
+from ...geodemo_cluster.compute import progress
 from ..job import Job
 from ..resources import tr
 
 SHAPEFILE = (".shp", ".dbf", ".shx", ".prj", ".cpg")
+_WRITING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def place_of_layer(layer: QgsVectorLayer) -> Place | None:
     return _in_database(uri) if uri.table() else None
 
 
-def input_places(job: Job) -> list[Place]:
+def _input_places(job: Job) -> list[Place]:
     places = []
     for definition in job.algorithm.parameterDefinitions():
         value = _text(job, definition.name()) if job.has(definition.name()) else None
@@ -124,9 +128,9 @@ def output_places(job: Job) -> dict[str, Place]:
 
 
 def check_destinations(job: Job) -> None:
-    outputs, inputs = output_places(job), input_places(job)
+    outputs, job.inputs = output_places(job), _input_places(job)
     for label, place in outputs.items():
-        if any(place.overlaps(source) for source in inputs):
+        if any(place.overlaps(source) for source in job.inputs):
             raise InputError(
                 tr("'{}' would overwrite an input, {}. Choose another file or table.").format(
                     label, place.container
@@ -161,17 +165,29 @@ def is_whole(layer: QgsVectorLayer, count: int) -> bool:
             return file.read() == b"\n"
     if layer.storageType() == "ESRI Shapefile":
         parts = [path.with_suffix(suffix) for suffix in (".shp", ".shx", ".dbf")]
-        return all(part.stat().st_size >= _declared_size(part) for part in parts if part.is_file())
+        spare = [part.stat().st_size - _due_size(part, count) for part in parts if part.is_file()]
+        return all(0 <= size <= 1 for size in spare)  # a .dbf may end with a marker
     return True
 
 
-def _declared_size(part: Path) -> int:
+def _due_size(part: Path, count: int) -> float:
     with part.open("rb") as file:
         header = file.read(28).ljust(28, b"\xff")
     if part.suffix == ".dbf":
         records, header_size, record_size = struct.unpack_from("<IHH", header, 4)
-        return header_size + records * record_size
+        return header_size + count * record_size if records == count else math.inf
     return 2 * struct.unpack_from(">I", header, 24)[0]
+
+
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """One run writes at a time, since two may share a GeoPackage."""
+    while not _WRITING.acquire(timeout=0.1):
+        progress.report()
+    try:
+        yield
+    finally:
+        _WRITING.release()
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.threads import blocks
 from ..job import Job
 from ..resources import tr
-from .destinations import is_whole, output_places
+from .destinations import is_whole, output_places, taking_turns
 from .reading import CHUNK, Areas, features
 
 TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
@@ -160,6 +160,7 @@ def _batches(items: Iterator[Any]) -> Iterator[list[Any]]:
         yield batch
 
 
+@taking_turns()
 def _write(
     job: Job,
     name: str,

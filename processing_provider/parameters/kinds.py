@@ -138,6 +138,9 @@ class Source(Parameter):
         )
 
     def value(self, job: Job) -> Any:
+        return job.sources[self.name]
+
+    def open(self, job: Job) -> Any:
         source = job.read("Source", self.name)
         if source is None and (job.has(self.name) or not self.optional):
             raise InputError(job.algorithm.invalidSourceError(job.parameters, self.name))

@@ -6,7 +6,7 @@ from qgis.core import Qgis, QgsVectorLayer
 
 from ...geodemo_cluster import Note
 from ..job import Job
-from ..layers.destinations import input_places, place_of_layer
+from ..layers.destinations import place_of_layer, taking_turns
 from ..resources import tr
 
 STYLE_NAME = "GeoDemo Cluster"
@@ -41,13 +41,12 @@ def save_output_style(job: Job, layer: QgsVectorLayer) -> None:
     """`save_style`, unless the file would be an input's style too."""
     sidecar = style_file(layer)
     of_inputs = [
-        Path(place.container).with_suffix(".qml").resolve()
-        for place in input_places(job)
-        if place.is_file
+        Path(place.container).with_suffix(".qml").resolve() for place in job.inputs if place.is_file
     ]
     if sidecar is not None and sidecar.resolve() in of_inputs:
         error = tr("{} would restyle the input, which has the same name.").format(sidecar)
     else:
-        error = save_style(layer)
+        with taking_turns():
+            error = save_style(layer)
     if error:
         job.note([Note("style", tr("The style was not saved: {}").format(error), True)])

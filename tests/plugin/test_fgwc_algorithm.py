@@ -83,10 +83,11 @@ def test_style_and_description_come_back_with_the_output(suffix, tmp_path):
 def test_uncertain_areas_are_paler():
     layer = run("fgwc", ON_GEORGIA).layer
     category, context, seen = layer.renderer().categories()[0], QgsExpressionContext(), []
-    opacity = category.symbol().dataDefinedProperties().property(QgsSymbol.Property.Opacity)
+    context.setFields(layer.fields())
+    properties = category.symbol().dataDefinedProperties()
     for feature in sorted(layer.getFeatures(), key=lambda feature: feature["u_max"]):
         context.setFeature(feature)
-        seen.append(opacity.valueAsDouble(context)[0])
+        seen.append(properties.valueAsDouble(QgsSymbol.Property.Opacity, context)[0])
     assert seen == sorted(seen) and seen[0] < 50 and seen[-1] > 90
 
 

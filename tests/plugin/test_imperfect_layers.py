@@ -12,13 +12,14 @@ def clustered(columns, shapes, **changes):
 
 def test_null_and_nan_attributes():
     columns, shapes = grid()
-    columns["a"][3], columns["b"][3] = None, float("nan")
+    columns["a"][3] = 14.0
+    columns["d"][3], columns["b"][3] = None, float("nan")
     columns["a"][4] = columns["b"][4] = columns["c"][4] = None
     outcome = clustered(columns, shapes)
     labels = outcome.column("cluster")
     assert outcome.column("status")[2:5] == ["ok", "missing values", "too few values"]
     assert labels[3] == labels[2] and labels[4] is None and outcome.column("u_1")[4] is None
-    assert "'a' (2), 'b' (2) and 'c' (1)" in outcome.log.warnings[0]
+    assert "'b' (2), 'a' (1), 'c' (1) and 'd' (1)" in outcome.log.warnings[0]
     assert outcome.layer.renderer().categories()[-1].label() == "No cluster (1 area)"
 
 

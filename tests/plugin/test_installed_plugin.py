@@ -19,7 +19,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QCoreApplication, QDeadlineTimer
+from qgis.PyQt.QtCore import QCoreApplication
 from real_layers import ROOT
 
 
@@ -106,8 +106,8 @@ def test_two_runs_at_once_keep_their_own_styles(tmp_path):
         running.append((task, context, log))
     for task, _, _ in running:
         QgsApplication.taskManager().addTask(task)
-    deadline = QDeadlineTimer(180_000)
-    while len(finished) < 2 and not deadline.hasExpired():
+    deadline = time.monotonic() + 120
+    while len(finished) < 2 and time.monotonic() < deadline:
         QCoreApplication.processEvents()
         time.sleep(0.01)
     assert finished == {3: True, 4: True}

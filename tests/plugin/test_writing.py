@@ -101,9 +101,10 @@ def test_output_over_the_input_is_refused(target, output, tmp_path):
 
 
 def test_new_table_beside_the_input_is_allowed(tmp_path):
-    path = shutil.copy(GEORGIA, tmp_path / "in.gpkg")
+    path = shutil.copy2(GEORGIA, tmp_path / "in.gpkg")
+    source = QgsVectorLayer(f"{path}|layername=georgia_counties_1990")
     layer = run(
-        "fgwc", ON_GEORGIA, INPUT=str(path), OUTPUT=f"ogr:dbname='{path}' table=\"new\" (geom)"
+        "fgwc", ON_GEORGIA, INPUT=source, OUTPUT=f"ogr:dbname='{path}' table=\"new\" (geom)"
     ).layer
     assert len(layer.renderer().categories()) == 4
     source = QgsVectorLayer(f"{path}|layername=georgia_counties_1990")
