@@ -16,7 +16,7 @@ from .layers.writing import Column, free_suffix, write_areas, write_table
 from .resources import tr
 from .styling.description import Cluster, Description
 from .styling.saving import save_output_style
-from .styling.views import faded_clusters
+from .styling.views import style_result
 
 # Stored in the `status` field, so never translated.
 STATUS = {
@@ -64,9 +64,7 @@ def write_classified(job: Job, name: str, areas: Areas, model: Estimator, unplac
             )
         ],
     )
-    description.store(written.layer)
-    if written.layer.isSpatial():
-        written.layer.setRenderer(faded_clusters(written.layer, description))
+    style_result(written.layer, description)
     save_output_style(job, written.layer)
     return written.destination
 

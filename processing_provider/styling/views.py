@@ -18,6 +18,13 @@ from .symbols import symbol_for
 FAINTEST = 35  # per cent opacity of an area that is equally in all clusters
 
 
+def style_result(layer: QgsVectorLayer, description: Description) -> None:
+    """Give a new result layer its description and its looks."""
+    description.store(layer)
+    if layer.isSpatial():
+        layer.setRenderer(faded_clusters(layer, description))
+
+
 def faded_clusters(layer: QgsVectorLayer, description: Description) -> QgsCategorizedSymbolRenderer:
     certainty = QgsExpression.quotedColumnRef(description.fields["u_max"])
     least = 1 / len(description.clusters)
