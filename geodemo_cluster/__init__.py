@@ -1,9 +1,15 @@
 """Fuzzy geodemographic clustering: arrays in, arrays out."""
 
-from . import weights
+from . import contexts, weights
 from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError
+from .granules.selection import select_variables
 from .methods.fcm import FCM
-from .methods.fgwc import FGWC
+from .methods.fgwc import FGWC, NE
+from .methods.granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
+from .methods.kfgc import IPFGWC, KFGC, MIPFGWC
+from .methods.neighbor_prior import NeighborPriorFCM
+from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
+from .methods.spatial_fcm import SpatialFCM
 from .notes import GeoDemoWarning, Note
 
 __version__ = "0.1.0"
@@ -11,12 +17,30 @@ __version__ = "0.1.0"
 __all__ = [
     "FCM",
     "FGWC",
+    "FPCM",
+    "GIT2FPCM",
+    "IPFGWC",
+    "IT2FPCM",
+    "KFGC",
+    "MIPFGWC",
+    "NE",
+    "PCM",
+    "PFCM",
+    "PGIT2FPCM",
+    "AGrIT2FPCM",
     "BackendError",
     "Cancelled",
     "CollapseError",
     "GeoDemoError",
     "GeoDemoWarning",
+    "GrFPCM",
     "InputError",
+    "NeighborPriorFCM",
     "Note",
+    "SpatialFCM",
+    "TypicalFCM",
+    "ZhangFPCM",
+    "contexts",
+    "select_variables",
     "weights",
 ]

@@ -75,6 +75,25 @@ class Table:
     names: list[str]
     describe_row: RowNamer = row_number
 
+    def with_fields(self, names: list[str], needed: Array) -> "Table":
+        """The columns for a model's fields: by name, or by position if either side has no names."""
+        if self.names == names:
+            return self
+        if any(given == _numbered(len(given)) for given in (self.names, names)):
+            if len(self.names) != len(names):
+                raise InputError(f"The model has {len(names)} fields, and X has {len(self.names)}.")
+            return Table(self.values, names, self.describe_row)
+        missing = [f"'{names[j]}'" for j in needed if names[j] not in self.names]
+        if missing:
+            raise InputError(f"The model needs fields that are missing: {listed(missing)}.")
+        values = np.full((len(self.values), len(names)), np.nan)
+        values[:, needed] = self.values[:, [self.names.index(names[j]) for j in needed]]
+        return Table(values, names, self.describe_row)
+
+
+def _numbered(count: int) -> list[str]:
+    return [f"x{j}" for j in range(count)]
+
 
 def as_table(data: Any) -> Table:
     if isinstance(data, Table):
@@ -86,7 +105,7 @@ def as_table(data: Any) -> Table:
     else:
         values = as_floats(data, "X")
         values = values[:, None] if values.ndim == 1 else values
-        table = Table(values, [f"x{j}" for j in range(values.shape[1] if values.ndim else 0)])
+        table = Table(values, _numbered(values.shape[1] if values.ndim else 0))
     if table.values.ndim != 2 or not table.values.size:
         raise InputError("There is nothing to cluster: at least one area and one field are needed.")
     infinite = np.isinf(table.values)

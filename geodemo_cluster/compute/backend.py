@@ -16,14 +16,14 @@ from .threads import Item, Result, blocks, in_parallel
 LinearMap = Callable[[Array], Array]
 TreePass = Callable[[Array, slice], None]
 
-# BLAS libraries start their own threads for larger products, and those fight with ours.
-SERIAL_PRODUCT = 2**18
-
 
 class Backend:
     name = "numpy"
     xp: Any = np
     block_values = 2**16  # size of the arrays that one task works on
+    # BLAS libraries start their own threads for larger products, and those fight with ours.
+    serial_product = 2**18
+    failures: tuple[type[Exception], ...] = ()  # that another back end might not meet
 
     def asarray(self, values: Array) -> Array:
         return self.xp.asarray(values)
@@ -58,7 +58,7 @@ class Backend:
 
     def _tiles(self, count: int, cost: int) -> list[tuple[slice, int]]:
         """Runs of rows, each with the number of equal tiles to cut it into."""
-        tile = max(SERIAL_PRODUCT // cost, 16)
+        tile = max(self.serial_product // cost, 16)
         whole = count // tile
         runs = [(slice(0, whole * tile), whole), (slice(whole * tile, count), 1)]
         return [(rows, tiles) for rows, tiles in runs if rows.stop > rows.start]
@@ -121,7 +121,7 @@ class Backend:
             def fill(index: int) -> None:
                 targets, sources = batches[index]
                 block = stored[index] if index < len(stored) else kernel(targets, sources)
-                for rows in blocks(len(charges), max(SERIAL_PRODUCT // block[0].size, 8)):
+                for rows in blocks(len(charges), max(self.serial_product // block[0].size, 8)):
                     gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
                     sums[rows, targets] = (gathered @ block).transpose(1, 0, 2)
 

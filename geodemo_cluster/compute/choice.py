@@ -1,39 +1,65 @@
 """Which back end runs a piece of work. Accelerators are imported only once they are wanted."""
 
+from collections.abc import Callable
 from functools import cache
+from importlib import import_module
+from typing import TypeVar
 
 from ..checks import check_choice
 from ..errors import BackendError
 from ..libraries import installed
 from ..notes import Note
 from .backend import Backend
+from .self_test import check_against
 
-BACKENDS = ("auto", "numpy", "numba")
-NUMBA_FROM = 30_000  # areas; below this, loading numba costs more than it saves
+BACKENDS = ("auto", "cpu", "numpy", "numba", "cuda")
+# Name -> package, and the areas from which it saves more time than it takes to load.
+ACCELERATORS = {"cuda": ("cupy", 100_000), "numba": ("numba", 30_000)}
+CANDIDATES = {"auto": ("cuda", "numba"), "cpu": ("numba",)}
 
 NUMPY = Backend()
+
+Result = TypeVar("Result")
 
 
 def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
     check_choice(name, "backend", BACKENDS)
-    wanted = name == "numba" or (name == "auto" and n_areas >= NUMBA_FROM and installed("numba"))
-    if not wanted:
-        return NUMPY, []
-    loaded = _load_numba()
-    if isinstance(loaded, Backend):
+    if name in ACCELERATORS:
+        loaded = load_accelerator(name)
+        if isinstance(loaded, str):
+            raise BackendError(f"{name} cannot run here ({loaded}). Choose the automatic back end.")
         return loaded, []
-    if name == "numba":
-        raise BackendError(f"numba cannot run here ({loaded}). Install it, or use 'auto'.")
-    return NUMPY, [Note("backend", f"numba is installed but broken ({loaded}). NumPy was used.")]
+    notes: list[Note] = []
+    for candidate in CANDIDATES.get(name, ()):
+        package, least = ACCELERATORS[candidate]
+        if n_areas >= least and installed(package):
+            loaded = load_accelerator(candidate)
+            if isinstance(loaded, Backend):
+                return loaded, notes
+            text = f"{package} is installed but cannot run ({loaded}), so it was not used."
+            notes.append(Note("backend", text))
+    return NUMPY, notes
+
+
+def run_on_backend(
+    name: str, n_areas: int, work: Callable[[Backend], Result]
+) -> tuple[Result, list[Note]]:
+    """`work` on the chosen back end. If a GPU that was not asked for fails, again on the CPU."""
+    backend, notes = choose_backend(name, n_areas)
+    try:
+        return work(backend), notes
+    except backend.failures as error:
+        failure = f"The GPU failed ({type(error).__name__}: {error})."
+    if name != "auto":
+        raise BackendError(f"{failure} Choose the automatic back end, which falls back to the CPU.")
+    result, more = run_on_backend("cpu", n_areas, work)
+    return result, [*notes, Note("backend", f"{failure} The CPU was used."), *more]
 
 
 @cache
-def _load_numba() -> Backend | str:
-    """The back end, or why there is none."""
+def load_accelerator(name: str) -> Backend | str:
+    """The back end, once it has matched NumPy on a small test, or why there is none."""
     try:
-        from .numba_backend import NumbaBackend
-        from .self_test import check_against
-
-        return check_against(NumbaBackend(), NUMPY)
-    except Exception as error:  # a broken install raises anything
+        return check_against(import_module(f".{name}_backend", __package__).create(), NUMPY)
+    except Exception as error:  # a broken install or driver raises anything
         return f"{type(error).__name__}: {error}"

@@ -64,3 +64,7 @@ class NumbaBackend(Backend):
             return sums
 
         return apply
+
+
+def create() -> Backend:
+    return NumbaBackend()

@@ -1,12 +1,13 @@
 """The result for every area."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..checks import Array
 from ..libraries import special
+from ..notes import Note
 from .screening import Status
 
 
@@ -17,6 +18,8 @@ class Classification:
     status: Array
     by_cluster: dict[str, Array]  # (n, c): "memberships", and whatever else the method gives
     objective: float
+    by_area: dict[str, Array] = field(default_factory=dict)  # (n,), with NaN for no value
+    notes: list[Note] = field(default_factory=list)  # from classifying with a fitted model
 
     @property
     def memberships(self) -> Array:

@@ -1,13 +1,14 @@
 """What all estimators share: validating, scaling, starting, guarding and publishing a fit."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..checks import Array, as_amounts, as_floats, as_table, check_choice, check_number, check_whole
-from ..compute import choose_backend, progress
+from ..checks import Array, as_floats, check_choice, check_number, check_whole
+from ..compute import BACKENDS, Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..errors import InputError
 from ..notes import GeoDemoWarning, Note, listed
@@ -19,8 +20,8 @@ from .parameters import Parameterised
 from .rows import Rows
 from .scaling import SCALINGS, Scaler, automatic_fuzzifier
 from .screening import check_distinct, choose_scaler, missing_notes, screen
-from .searches import SEARCHES
-from .setting import Setting, check_weights
+from .searches import OBJECTIVES, SEARCHES
+from .setting import Inputs, Setting
 from .solver import Solver
 from .starts import content_order
 
@@ -41,10 +42,7 @@ class Fitted:
     scales: dict[str, Any]  # the rule's; those that differ by cluster are (1, c, 1)
 
     def reordered(self, order: Array) -> "Fitted":
-        scales = {
-            name: scale[:, order] if np.shape(scale) == (1, len(order), 1) else scale
-            for name, scale in self.scales.items()
-        }
+        scales = _for_arrays(self.scales, lambda scale: scale[:, order])
         return replace(self, V=self.V[order], scales=scales)
 
 
@@ -57,11 +55,15 @@ class Estimator(Parameterised):
     fuzzifier: float | str = "auto"
     scaling: str | None = "zscore"
     init: Any = None
+    init_memberships: Any = None
     search: str = "restarts"
+    search_objective: str = "centres"
+    context_constraint: str = "sum"
     max_iter: int = 300
     tol: float = 1e-5
     random_state: int = 0
     backend: str = "auto"
+    cuda_strategy: int = 2
 
     def fit(
         self: Self,
@@ -70,11 +72,11 @@ class Estimator(Parameterised):
         *,
         weights: Weights | None = None,
         sample_weight: Any = None,
+        context: Any = None,
     ) -> Self:
         """Cluster the rows of X, an array or a data frame with NaN for missing values."""
-        if isinstance(y, Weights):
-            weights = y
-        self.fit_quietly(X, weights=weights, sample_weight=sample_weight)
+        weights = y if isinstance(y, Weights) else weights
+        self.fit_quietly(X, weights=weights, sample_weight=sample_weight, context=context)
         for note in self.notes_:
             if note.warning:
                 warnings.warn(note.text, GeoDemoWarning, stacklevel=2)
@@ -84,107 +86,180 @@ class Estimator(Parameterised):
         return self.fit(X, y, **fit_params).labels_
 
     def fit_quietly(
-        self: Self, X: Any, *, weights: Weights | None = None, sample_weight: Any = None
+        self: Self,
+        X: Any,
+        *,
+        weights: Weights | None = None,
+        sample_weight: Any = None,
+        context: Any = None,
     ) -> Self:
         """`fit`, with warnings left in `notes_` alone."""
         self.check_parameters()
-        table = as_table(X)
-        n_areas = len(table.values)
-        check_weights(weights, n_areas)
-        row_weights = np.ones(n_areas)
-        if sample_weight is not None:
-            row_weights = as_amounts(sample_weight, n_areas, "sample_weight")
+        inputs = Inputs.of(X, weights, sample_weight, context)
+        scaler, notes = self._choose_scaler(inputs)
+        screened = screen(inputs.table.values, scaler, inputs.context > 0)
+        notes += missing_notes(inputs.table, scaler, screened.status)
+        usable = inputs.row_weights[screened.areas] * screened.complete
+        check_distinct(screened.X, usable, self.n_clusters)
 
-        scaler, notes = choose_scaler(table, row_weights, self.scaling)
-        screened = screen(table.values, scaler, np.ones(n_areas, bool))
-        backend, backend_notes = choose_backend(self.backend, len(screened.areas))
-        notes += missing_notes(table, scaler, screened.status) + backend_notes
-        setting = Setting.of(screened, backend, row_weights, weights)
-        fit_weights = backend.to_host(setting.rows.weights)
-        check_distinct(screened.X, fit_weights, self.n_clusters)
+        def fit_on(backend: Backend) -> list[Note]:
+            return self._fit(Setting.of(inputs, screened, backend), scaler)
 
-        solver = Solver(
-            self.n_clusters,
-            self._scaled_init(scaler),
-            SEARCHES[self.search],
-            self.max_iter,
-            self.tol,
-            self.random_state,
-        )
-        guard = Guard(
-            pose=lambda m: self._pose(setting, m),
-            solve=lambda problem: self._solve(problem, solver),
-            automatic_m=lambda: automatic_fuzzifier(screened.X, fit_weights),
-            fixed_m=None if isinstance(self.fuzzifier, str) else float(self.fuzzifier),
-            may_fall_back=self.tol > 0,
-        )
-        with progress.stage(0.05, 0.98):
-            run = guard.fit()
-        rule = run.problem.rule
-        scales = {name: _moved(scale, backend.to_host) for name, scale in rule.scales().items()}
-        fitted = Fitted(scaler, setting.rows.radius, rule.m, backend.to_host(run.V)[0], scales)
-        result = self._classify(fitted, setting)
-
-        order = np.arange(self.n_clusters)
-        if self.init is None:
-            order = content_order(Rows.of(NUMPY, fitted.V, order, fitted.radius))
-            order = order[np.argsort(-result.sizes(row_weights)[order], kind="stable")]
-        self.fitted_, result = fitted.reordered(order), result.reordered(order)
-        self.notes_ = notes + guard.notes + guard.merge_notes(run, order) + _empty_notes(result)
-        self.feature_names_in_, self.n_features_in_ = table.names, len(table.names)
-        self.backend_ = backend.name
-        self._publish(result, run)
+        fit_notes, backend_notes = run_on_backend(self.backend, len(screened.areas), fit_on)
+        self.notes_ = notes + backend_notes + fit_notes
         progress.report(1)
         return self
+
+    def classify(
+        self, X: Any, *, weights: Weights | None = None, context: Any = None
+    ) -> Classification:
+        """Memberships for other areas, from the fitted scaling and centres.
+
+        A data frame's columns are matched by name. Spatial methods need the new areas' weights.
+        """
+        if not hasattr(self, "fitted_"):
+            raise InputError("This model has not been fitted yet.")
+        inputs = Inputs.of(X, weights, None, context)
+        table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
+        screened = screen(table.values, self.fitted_.scaler, inputs.context > 0)
+        if not screened.areas.size:
+            raise InputError("No area has at least half of the model's fields.")
+        result, notes = run_on_backend(
+            self.backend,
+            len(screened.areas),
+            lambda backend: self._classify(
+                self.fitted_, Setting.of(inputs, screened, backend, self.fitted_.radius)
+            ),
+        )
+        return replace(
+            result, notes=notes + missing_notes(table, self.fitted_.scaler, screened.status)
+        )
+
+    def predict(self, X: Any, **classify_params: Any) -> Array:
+        return self.classify(X, **classify_params).labels
+
+    @property
+    def uses_geography(self) -> bool:
+        return False
 
     def check_parameters(self) -> None:
         """Raise `InputError` for a parameter that no data could make right."""
         check_whole(self.n_clusters, "The number of clusters", 2, MOST_CLUSTERS)
         if not (isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"):
-            check_number(self.fuzzifier, "The fuzzifier (m)", 1, HIGHEST_FUZZIFIER, above=True)
+            check_exponent(self.fuzzifier, "The fuzzifier (m)")
         check_choice(self.scaling, "scaling", SCALINGS)
         check_choice(self.search, "search", SEARCHES)
+        check_choice(self.search_objective, "search_objective", OBJECTIVES)
+        check_choice(self.context_constraint, "context_constraint", ("sum", "max"))
+        check_choice(self.backend, "backend", BACKENDS)
+        check_whole(self.cuda_strategy, "cuda_strategy", 1, 2)
         check_whole(self.max_iter, "The iteration limit", 1)
         check_number(self.tol, "The tolerance", 0)
         check_whole(self.random_state, "The seed", 0)
 
+    def _choose_scaler(self, inputs: Inputs) -> tuple[Scaler, list[Note]]:
+        return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
+
     def _pose(self, setting: Setting, m: float) -> Problem:
         raise NotImplementedError
 
-    def _solve(self, problem: Problem, solver: Solver) -> Run:
+    def _solve(self, problem: Problem, solver: Solver, setting: Setting) -> Run:
         return solver.solve(problem)
 
-    def _scaled_init(self, scaler: Scaler) -> Array | None:
-        if self.init is None:
-            return None
-        centres, shape = as_floats(self.init, "init"), (self.n_clusters, len(scaler.means))
-        if centres.shape != shape or not np.isfinite(centres[:, scaler.used]).all():
-            raise InputError(f"init must hold finite centres of shape {shape}.")
-        return scaler.scale(centres)
+    def _fixed_fuzzifier(self) -> float | None:
+        return None if isinstance(self.fuzzifier, str) else float(self.fuzzifier)
+
+    def _expects_merging(self) -> bool:
+        return False
+
+    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+        """Set the attributes that are this method's own. `order` renumbers the run's clusters."""
+
+    def _posed(self, setting: Setting, m: float, for_output: bool = False) -> Problem:
+        problem = self._pose(setting.at(m, for_output), m)
+        return replace(problem, peaked=self.context_constraint == "max")
+
+    def _fit(self, setting: Setting, scaler: Scaler) -> list[Note]:
+        backend, solver = setting.rows.backend, self._solver(setting, scaler)
+        guard = Guard(
+            pose=lambda m: self._posed(setting, m),
+            solve=lambda problem: self._solve(problem, solver, setting),
+            automatic_m=lambda: automatic_fuzzifier(setting.screened.X, setting.row_weights),
+            fixed_m=self._fixed_fuzzifier(),
+            may_fall_back=self.tol > 0,
+            merging_is_expected=self._expects_merging(),
+        )
+        with progress.stage(0.05, 0.98):
+            run = guard.fit()
+        rule, V = run.problem.rule, backend.to_host(run.V)[0]
+        scales = _for_arrays(rule.scales(), backend.to_host)
+        fitted = Fitted(scaler, setting.rows.radius, rule.m, V, scales)
+        result = self._classify(fitted, setting)
+
+        order = np.arange(self.n_clusters)
+        if not solver.has_start:
+            order = content_order(Rows.of(NUMPY, V, order, fitted.radius))
+            sizes = result.sizes(setting.inputs.row_weights)
+            order = order[np.argsort(-sizes[order], kind="stable")]
+        self.fitted_, self.result_ = fitted.reordered(order), result.reordered(order)
+        self.labels_, self.memberships_ = self.result_.labels, self.result_.memberships
+        self.centers_ = scaler.unscale(self.fitted_.V)
+        self.fuzzifier_, self.objective_ = rule.m, result.objective
+        self.history_, self.search_history_ = np.array(run.history), np.array(run.search_history)
+        self.n_iter_, self.converged_, self.backend_ = len(run.history), run.converged, backend.name
+        self.feature_names_in_ = setting.inputs.table.names
+        self.n_features_in_ = len(self.feature_names_in_)
+        self._publish(run, setting, order)
+        return guard.notes + guard.merge_notes(run, order) + _empty_notes(self.result_)
+
+    def _solver(self, setting: Setting, scaler: Scaler) -> Solver:
+        centres = memberships = None
+        if self.init is not None:
+            given, shape = as_floats(self.init, "init"), (self.n_clusters, len(scaler.means))
+            if given.shape != shape or not np.isfinite(given[:, scaler.used]).all():
+                raise InputError(f"init must hold finite centres of shape {shape}.")
+            centres = scaler.scale(given)
+        elif self.init_memberships is not None:
+            given = np.nan_to_num(as_floats(self.init_memberships, "init_memberships"))
+            shape = len(setting.screened.status), self.n_clusters
+            if given.shape != shape or given.min() < 0 or given.max() > 1:
+                raise InputError(f"init_memberships must hold shares in the shape {shape}.")
+            memberships = np.ascontiguousarray(given[setting.screened.areas].T)
+        return Solver(
+            self.n_clusters,
+            self.max_iter,
+            self.tol,
+            self.random_state,
+            SEARCHES[self.search],
+            self.search_objective,
+            builds_on_device=self.cuda_strategy == 2,
+            centres=centres,
+            memberships=memberships,
+        )
 
     def _classify(self, fitted: Fitted, setting: Setting) -> Classification:
         backend, screened = setting.rows.backend, setting.screened
-        problem = self._pose(setting.with_gaps(), fitted.m)
-        scales = {name: _moved(scale, backend.asarray) for name, scale in fitted.scales.items()}
-        problem = replace(problem, rule=problem.rule.with_scales(scales))
-        named, objective = assign(problem, backend.asarray(fitted.V[None]))
-        by_cluster = {
-            name: for_all_areas(backend.to_host(values)[0], screened.areas, len(screened.status))
-            for name, values in named.items()
-        }
-        return Classification(screened.status, by_cluster, objective)
+        problem = self._posed(setting, fitted.m, for_output=True)
+        rule = problem.rule.with_scales(_for_arrays(fitted.scales, backend.asarray))
+        named, objective = assign(replace(problem, rule=rule), backend.asarray(fitted.V[None]))
+        by_cluster = {}
+        for name, values in named.items():
+            share = 1 if name == "typicalities" else setting.context
+            values = backend.to_host(values)[0] * share
+            by_cluster[name] = for_all_areas(values, screened.areas, len(screened.status))
+        return self._flagged(Classification(screened.status, by_cluster, objective))
 
-    def _publish(self, result: Classification, run: Run) -> None:
-        self.result_ = result
-        self.labels_, self.memberships_ = result.labels, result.memberships
-        self.centers_ = self.fitted_.scaler.unscale(self.fitted_.V)
-        self.fuzzifier_, self.objective_ = self.fitted_.m, result.objective
-        self.history_, self.n_iter_ = np.array(run.history), len(run.history)
-        self.converged_ = run.converged
+    def _flagged(self, result: Classification) -> Classification:
+        """The result with this method's values for each area."""
+        return result
 
 
-def _moved(scale: Any, move: Any) -> Any:
-    return move(scale) if np.ndim(scale) else scale
+def check_exponent(value: Any, name: str) -> float:
+    return check_number(value, name, 1, HIGHEST_FUZZIFIER, above=True)
+
+
+def _for_arrays(scales: dict[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:
+    return {name: change(v) if getattr(v, "ndim", 0) else v for name, v in scales.items()}
 
 
 def _empty_notes(result: Classification) -> list[Note]:

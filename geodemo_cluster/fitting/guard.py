@@ -40,6 +40,7 @@ class Guard:
     automatic_m: Callable[[], float]
     fixed_m: float | None
     may_fall_back: bool
+    merging_is_expected: bool = False  # then it earns a warning, but no refit and no error
 
     def __post_init__(self) -> None:
         self.notes: list[Note] = []
@@ -52,7 +53,7 @@ class Guard:
         if self.may_fall_back:
             with progress.stage(0.9, 1):
                 run = self._fall_back(run, m)
-        merged = merged_in(run)
+        merged = merged_in(run) & (not self.merging_is_expected)
         if merged.any() and self.fixed_m:
             self._suggestion = self._working_fuzzifier(self.fixed_m)
         if merged.any() and csgraph.connected_components(merged, directed=False)[0] == 1:
@@ -86,7 +87,7 @@ class Guard:
             )
             self.notes.append(Note("uncoupled", text))
             run = self.solve(self.pose(m).uncoupled())
-        for _ in range(0 if self.fixed_m else MOST_HALVINGS):
+        for _ in range(0 if self.fixed_m or self.merging_is_expected else MOST_HALVINGS):
             if not merged_in(run).any():
                 break
             lower = 1 + (m - 1) / 2
@@ -105,6 +106,8 @@ class Guard:
         return None
 
     def _advice(self) -> str:
+        if self.merging_is_expected:
+            return "This method's centres are known to coincide when it iterates."
         if self._suggestion:
             return f"A fuzzifier of {self._suggestion:.6g} keeps them apart, or leave it automatic."
         return "A lower fuzzifier does not part them. Ask for fewer clusters."

@@ -1,7 +1,10 @@
 """The one loop: partition, smooth, move the centres."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +24,7 @@ class Problem:
     rule: Rule
     smoother: Smoother | None = None
     coupled: bool = True  # whether smoothing moves the centres, or only shapes the output
+    peaked: bool = False  # whether an area's memberships have 1 as their maximum, not their sum
 
     @property
     def smooths_in_loop(self) -> bool:
@@ -56,7 +60,7 @@ class Stepper:
 
             def work(block: slice) -> tuple[Array, ...]:
                 D = rule.dissimilarity(rows, V, block)
-                return block_sums(rows, rule, rule.partition(D), D, block)
+                return block_sums(self.problem, rule, rule.partition(D), D, block)
 
         else:
             D, P = self._partition.fill(rule, V)
@@ -71,18 +75,24 @@ class Stepper:
                     before[..., block] = blended
                 if len(P) > len(blended):
                     blended = np.concatenate([blended, P[len(blended) :, ..., block]])
-                return block_sums(rows, rule, blended, D[..., block], block)
+                return block_sums(self.problem, rule, blended, D[..., block], block)
 
         sums, self.masses, self.costs = rows.total(work, V)
         self.V = rule.moved(V, sums, self.masses)
 
 
-def block_sums(rows: Rows, rule: Rule, P: Array, D: Array, block: slice) -> tuple[Array, ...]:
+def block_sums(problem: Problem, rule: Rule, P: Array, D: Array, block: slice) -> tuple[Array, ...]:
     """Q @ X, the sums of Q and the costs, over one block."""
-    Q, weights = rule.pull(P, D), rows.weights[block]
-    costs = rule.cost(P, D, Q) @ weights
-    Q *= weights
-    return rows.weighted_sums(Q, block), Q.sum(axis=-1), costs
+    rows = problem.rows
+    Q, costs = rule.pull(_constrained(problem, P), D)
+    Q *= rows.weights[..., block]
+    return rows.weighted_sums(Q, block), Q.sum(axis=-1), rows.weighted_total(costs, block)
+
+
+def _constrained(problem: Problem, P: Array) -> Array:
+    if not problem.peaked:
+        return P
+    return np.concatenate([P[:1] / P[:1].max(axis=-2, keepdims=True), P[1:]])
 
 
 class WholePartition:
@@ -118,6 +128,8 @@ class Run:
     converged: bool
     cycled: bool
     spreads: Array  # (c,) root mean squared distance of each cluster's areas from its centre
+    search_history: Sequence[float] = ()  # the best J after each round of the search
+    extras: Mapping[str, Any] = field(default_factory=dict)  # for the method to publish
 
 
 def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
@@ -164,20 +176,25 @@ def assign(problem: Problem, V: Array) -> tuple[dict[str, Array], float]:
     rows, rule, smoother = problem.rows, problem.rule, problem.smoother
     D, P = WholePartition(rows).fill(rule, V)
     if smoother is not None:
-        P[: smoother.terms] = _settle(smoother, P[: smoother.terms])
+        P[: smoother.terms] = _settle(rows, V, smoother, P[: smoother.terms])
 
     def work(block: slice) -> tuple[Array, ...]:
-        return block_sums(rows, rule, P[..., block], D[..., block], block)
+        return block_sums(problem, rule, P[..., block], D[..., block], block)
 
-    return rule.named(P), float(rows.total(work, V)[2].sum())
+    return rule.named(_constrained(problem, P)), float(rows.total(work, V)[2].sum())
 
 
-def _settle(smoother: Smoother, P: Array) -> Array:
-    before = P
-    for _ in range(MOST_SETTLING_STEPS):
-        progress.report()
-        after = smoother.blend(P, smoother.lag(P, before), before)
-        if not smoother.remembers or float(abs(after - before).max()) <= SETTLED:
+def _settle(rows: Rows, V: Array, smoother: Smoother, P: Array) -> Array:
+    """Smooth until nothing changes."""
+    smoothed = P.copy()
+
+    def work(lag: Array, block: slice) -> float:
+        after = smoother.blend(P[..., block], lag[..., block], smoothed[..., block])
+        change = float(abs(after - smoothed[..., block]).max())
+        smoothed[..., block] = after
+        return change
+
+    for _ in range(MOST_SETTLING_STEPS if smoother.remembers else 1):
+        if max(rows.each_block(partial(work, smoother.lag(P, smoothed)), V)) <= SETTLED:
             break
-        before = after
-    return after
+    return smoothed

@@ -65,6 +65,12 @@ class Rows:
         sums = self.backend.weighted_sums(Q.reshape(-1, Q.shape[-1]), self.X[block])
         return sums.reshape(*Q.shape[:-1], -1)
 
+    def weighted_total(self, values: Array, block: slice = ALL) -> Array:
+        """The sum over the rows of `values` (..., rows), each times its weight."""
+        return (values.reshape(-1, values.shape[-1]) @ self.weights[block]).reshape(
+            values.shape[:-1]
+        )
+
     def each_block(self, work: Callable[[slice], Any], V: Array) -> list[Any]:
         """`work` on blocks of rows, sized for the centres V."""
         width = max(V.size // V.shape[-1], 4)

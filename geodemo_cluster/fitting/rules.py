@@ -24,6 +24,14 @@ def fuzzy(D: Array, m: float) -> Array:
     return U
 
 
+def typical(D: Array, g: Array, p: float) -> Array:
+    """Typicalities, which are 1 at a centre and 1/2 at the dissimilarity g."""
+    T = np.minimum(D / g, 1e100 ** min(p - 1, 1))  # capped short of overflow
+    T **= 1 / (p - 1)
+    T += 1
+    return np.reciprocal(T, out=T)
+
+
 @dataclass(frozen=True)
 class Rule:
     """Fuzzy c-means. Other methods override what differs."""
@@ -49,13 +57,10 @@ class Rule:
     def partition(self, D: Array) -> Array:
         return fuzzy(D, self.m)[None]
 
-    def pull(self, P: Array, D: Array) -> Array:
-        """Q, in V = mean(Q)."""
-        return P[0] ** self.m
-
-    def cost(self, P: Array, D: Array, Q: Array) -> Array:
-        """Each area's share of the objective J, for each cluster."""
-        return Q * D
+    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+        """Q, in V = mean(Q), and each area's share of the objective J."""
+        Q = P[0] ** self.m
+        return Q, Q * D
 
     def moved(self, V: Array, sums: Array, masses: Array) -> Array:
         """mean(Q), from Q @ X and the sums of Q. A centre with no weight stays where it is."""
@@ -79,8 +84,12 @@ class Smoother:
 
     average: LinearMap
 
-    terms: ClassVar[int] = 1  # how many leading terms of a partition it acts on
     remembers: ClassVar[bool] = False  # whether a step needs the result of the one before
+
+    @property
+    def terms(self) -> int:
+        """How many leading terms of a partition it acts on."""
+        return 1
 
     def lag(self, P: Array, before: Array) -> Array:
         """The part that needs all areas at once."""

@@ -32,6 +32,10 @@ class Scaler:
         in_parallel(fill, row_blocks(scaled))
         return scaled
 
+    def narrowed(self, kept: Array) -> "Scaler":
+        """With only some of the used fields, given by their positions among those."""
+        return Scaler(self.used[kept], self.means, self.spreads[kept])
+
     def unscale(self, V: Array) -> Array:
         centres = np.tile(self.means, (len(V), 1))
         centres[:, self.used] += V * self.spreads

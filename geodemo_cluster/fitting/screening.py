@@ -8,10 +8,10 @@ from itertools import compress
 import numpy as np
 
 from ..checks import Array, Table
-from ..compute.threads import blocks, in_parallel
+from ..compute.threads import in_parallel
 from ..errors import InputError
 from ..notes import Note, counted, listed
-from .scaling import Scaler, extremes, fit_scaler, varies
+from .scaling import Scaler, extremes, fit_scaler, row_blocks, varies
 
 NO_DATA_CODES = (-99, -999, -9999, -99999, -999999, -666666666, -999999999)
 
@@ -61,10 +61,14 @@ def choose_scaler(table: Table, weights: Array, scaling: str | None) -> tuple[Sc
     if not rows.size:
         raise InputError("Every area has a weight or a context of 0, so there is nothing to fit.")
     low, high = extremes(values, rows)
-    candidates, missing = varies(low, high), np.isnan(values)
-    complete = ~(missing if candidates.all() else missing[:, candidates]).any(axis=1)
-    if not complete[rows].any():
-        culprits = _by_missing_count(table, missing[rows].sum(axis=0) * candidates)
+    candidates, complete = varies(low, high), np.zeros(len(values), bool)
+
+    def mark(part: slice) -> None:
+        complete[rows[part]] = ~(np.isnan(values[rows[part]]) & candidates).any(axis=1)
+
+    in_parallel(mark, row_blocks(values[: len(rows)]))
+    if not complete.any():
+        culprits = _by_missing_count(table, np.isnan(values[rows]).sum(axis=0) * candidates)
         raise InputError(f"No area has a value in every field. Leave out some of {culprits}.")
     scaler = fit_scaler(values, weights * complete, candidates, scaling)
     if not scaler.used.size:
@@ -110,7 +114,7 @@ def _no_data_notes(table: Table, rows: Array, fields: Array, low: Array, high: A
         below_high = np.fmax.reduce(np.where(at_high, -np.inf, values))
         return np.array([at_low.sum(axis=0), at_high.sum(axis=0), above_low, below_high])
 
-    parts = np.array(in_parallel(survey, blocks(len(rows), 2**17 // len(low))))
+    parts = np.array(in_parallel(survey, row_blocks(table.values[: len(rows)])))
     counts = parts[:, :2].sum(axis=0).astype(int)
     next_low, next_high = np.fmin.reduce(parts[:, 2]), np.fmax.reduce(parts[:, 3])
     notes = []

@@ -1,50 +1,148 @@
 """Searches for starting centres. Each proposes solutions, to be polished and ranked together."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..checks import Array
-from ..compute import progress
+from ..compute import Backend, progress
 from .guard import merged_pairs
 from .loop import Problem, Stepper, cluster_spreads
 from .rows import Rows
-from .starts import draw_centres
+from .starts import draw_centres, redraw
+
+POPULATION = 10
+OBJECTIVES = ("centres", "memberships")
 
 
 @dataclass
 class Search:
+    """Solutions live on the back end of `sample`, and are evaluated on that of `problem`."""
+
     problem: Problem  # on all areas of a small layer, or on the sample of a large one
     sample: Rows  # the rows that centres are drawn from
     n_clusters: int
     rng: np.random.Generator
+    objective: str = "centres"
+    history: list[float] = field(default_factory=list)
 
     def draw(self, count: int) -> Array:
         return draw_centres(self.sample, count, self.n_clusters, self.rng)
 
-    def polish(self, V: Array, steps: int, coupled: bool = True) -> tuple[Array, Array]:
-        """The solutions after some steps, and host scores that rank them: J, or more if merged."""
+    def polish(self, V: Array, steps: int, coupled_steps: int) -> tuple[Array, Array]:
+        """The solutions after some steps, and host scores that rank them: J, or more if merged.
+
+        Only the last `coupled_steps` pay for a product with W.
+        """
         rows = self.problem.rows
-        stepper = Stepper(self.problem if coupled else self.problem.uncoupled(), V)
-        for _ in range(steps):
-            progress.report()
-            stepper.step()
-        V, spreads, J = map(
-            rows.backend.to_host, (stepper.V, cluster_spreads(rows, stepper.V), stepper.objectives)
+        V = _moved(V, self.sample.backend, rows.backend)
+        for problem, count in (
+            (self.problem.uncoupled(), steps - coupled_steps),
+            (self.problem, coupled_steps),
+        ):
+            stepper = Stepper(problem, V)
+            for _ in range(count):
+                before = stepper.V
+                stepper.step()
+            V = stepper.V
+        J = stepper.objectives
+        if self.objective == "memberships":  # measured to the means that the memberships give
+            J = J - (stepper.masses * ((V - before) ** 2).sum(axis=-1)).sum(axis=-1)
+        host_V, spreads, J = map(rows.backend.to_host, (V, cluster_spreads(rows, V), J))
+        merged = merged_pairs(host_V, spreads, rows.radius).any(axis=(1, 2))
+        return _moved(V, rows.backend, self.sample.backend), np.where(merged, J * 1e6, J)
+
+    def score(self, V: Array) -> Array:
+        return self.polish(V, 1, 1)[1]
+
+    def pick(self, V: Array, solutions: Array) -> Array:
+        return V[self.sample.backend.asarray(solutions)]
+
+    def record(self, scores: Array) -> float:
+        """Note the best score of a round, and return its relative gain on the round before."""
+        self.history.append(float(scores.min()))
+        return (
+            1 - self.history[-1] / self.history[-2] if self.history[1:] and self.history[-2] else 1
         )
-        merged = merged_pairs(V, spreads, rows.radius).any(axis=(1, 2))
-        return stepper.V, np.where(merged, J * 1e6, J)
+
+    def best(self, V: Array, scores: Array) -> Array:
+        chosen = self.pick(V, best_first(scores)[:1])
+        return _moved(chosen, self.sample.backend, self.problem.rows.backend)
+
+
+def _moved(V: Array, source: Backend, target: Backend) -> Array:
+    return V if source is target else target.asarray(source.to_host(V))
 
 
 def best_first(scores: Array) -> Array:
     """Scores that differ by rounding alone keep their order."""
-    return np.argsort((scores / scores.min()).round(9), kind="stable")
+    return np.argsort((scores / (abs(scores.min()) or 1)).round(9), kind="stable")
 
 
-def restarts(search: Search, count: int = 10) -> Array:
-    V, _ = search.polish(search.draw(count), 20, coupled=False)
-    V, scores = search.polish(V, 5)
-    return V[int(best_first(scores)[0])][None]
+def restarts(search: Search, count: int = POPULATION) -> Array:
+    V, scores = search.polish(search.draw(count), 25, 5)
+    search.record(scores)
+    return search.best(V, scores)
 
 
-SEARCHES = {"restarts": restarts}
+def ant_colony(search: Search, trails: int = 5, generations: int = 30, patience: int = 3) -> Array:
+    """Ants follow the best solutions so far, and rebuild one to three of their centres."""
+    rng, c = search.rng, search.n_clusters
+    pheromone = 0.5 ** np.arange(trails)
+    V, scores = search.polish(search.draw(POPULATION), 12, 2)
+    search.record(scores)
+    idle = 0
+    for generation in range(generations):
+        progress.report(generation / generations)
+        kept = best_first(scores)[:trails]
+        V, scores = search.pick(V, kept), scores[kept]
+        followed = rng.choice(trails, POPULATION, p=pheromone / pheromone.sum())
+        dropped = rng.integers(1, min(3, c - 1) + 1, (POPULATION, 1))
+        vacant = rng.random((POPULATION, c)).argsort(axis=1) < dropped
+        ants = redraw(search.sample, search.pick(V, followed), vacant, rng)
+        ants, ant_scores = search.polish(ants, 12, 2)
+        V, scores = np.concatenate([V, ants]), np.append(scores, ant_scores)
+        idle = idle + 1 if search.record(scores) < 1e-4 else 0
+        if idle == patience:
+            break
+    return search.best(V, scores)
+
+
+def particle_swarm(search: Search, first: Array | None = None, cycles: int = 3) -> Array:
+    """Flights of 20 steps with Clerc's constriction, each followed by polishing the best places."""
+    X, asarray = search.sample.X, search.sample.backend.asarray
+    low, high = X.min(axis=0), X.max(axis=0)
+    # Random numbers go to fields by their content, so that their order changes nothing.
+    keys = search.sample.backend.to_host((search.sample.lengths * search.sample.weights) @ X)
+    field_ranks = keys.argsort().argsort()
+    best = search.draw(POPULATION)
+    if first is not None:
+        best[:1] = first
+    scores = search.score(best)
+    for cycle in range(cycles):
+        progress.report(cycle / cycles)
+        position, velocity = best, 0 * best
+        for _ in range(20):
+            own, social = asarray(search.rng.random((2, *best.shape))[..., field_ranks])
+            leader = search.pick(best, best_first(scores)[:1])
+            velocity = 0.7298 * velocity + 1.49618 * (
+                own * (best - position) + social * (leader - position)
+            )
+            velocity = np.clip(velocity, 0.2 * (low - high), 0.2 * (high - low))
+            position = np.clip(position + velocity, low, high)
+            found = search.score(position)
+            better = found < scores * (1 - 1e-9)
+            best = np.where(asarray(better)[:, None, None], position, best)
+            scores = np.where(better, found, scores)
+        best, scores = search.polish(best, 25, 5)
+        if search.record(scores) <= 1e-6:
+            break
+    return search.best(best, scores)
+
+
+SEARCHES: dict[str, Callable[[Search], Array]] = {
+    "restarts": restarts,
+    "aco": ant_colony,
+    "pso": particle_swarm,
+}

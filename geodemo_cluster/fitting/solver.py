@@ -7,47 +7,64 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import progress
+from ..compute.choice import NUMPY
 from .loop import Problem, Run, iterate
 from .rows import Rows
 from .rules import Rule
 from .searches import Search
-from .starts import sample_rows
+from .starts import content_order, sample_rows
 
 
 @dataclass(frozen=True)
 class Solver:
     n_clusters: int
-    init: Array | None  # scaled, (c, d)
-    search: Callable[[Search], Array]
     max_iter: int
     tol: float
     seed: int
+    search: Callable[[Search], Array]
+    objective: str = "centres"
+    builds_on_device: bool = True  # whether a GPU also builds the solutions that it evaluates
+    centres: Array | None = None  # a given start: scaled, (c, d)
+    memberships: Array | None = None  # or (c, rows)
+
+    @property
+    def has_start(self) -> bool:
+        return self.centres is not None or self.memberships is not None
 
     def solve(self, problem: Problem, search_on: Problem | None = None) -> Run:
         """`search_on` is a simpler problem to find the start with."""
         with progress.stage(0, 0.2):
-            V = self.start(search_on or problem)
+            V, history = self.start(search_on or problem)
         with progress.stage(0.2, 1):
-            return self.finish(problem, V)
+            return replace(self.finish(problem, V), search_history=history)
 
-    def start(self, problem: Problem) -> Array:
+    def start(self, problem: Problem) -> tuple[Array, list[float]]:
         rows = problem.rows
-        if self.init is not None:
-            return rows.backend.asarray(self.init[None])
+        if self.centres is not None:
+            return rows.backend.asarray(self.centres[None]), []
+        if self.memberships is not None:
+            Q = rows.backend.asarray(self.memberships[None]) ** problem.rule.m * rows.weights
+            return Rule(problem.rule.m).moved(0, rows.weighted_sums(Q), Q.sum(axis=-1)), []
         sample, is_large = sample_rows(rows, self.n_clusters)
         if not problem.rule.self_contained:
             problem = replace(problem, rule=Rule(problem.rule.m))
         if is_large:  # a sample has no neighbours
-            problem = Problem(sample, problem.rule)
-        rng = np.random.default_rng(self.seed)
+            problem = replace(problem, rows=sample, smoother=None)
         basis = _row_space(problem)
-        if basis is None:
-            return self.search(Search(problem, sample, self.n_clusters, rng))
-        problem = replace(problem, rows=_rotated(problem.rows, basis))
-        return self.search(Search(problem, _rotated(sample, basis), self.n_clusters, rng)) @ basis
+        if basis is not None:
+            problem, sample = (
+                replace(problem, rows=_rotated(problem.rows, basis)),
+                _rotated(sample, basis),
+            )
+        if not self.builds_on_device:
+            sample = sample.on(NUMPY)
+        rng = np.random.default_rng(self.seed)
+        search = Search(problem, sample, self.n_clusters, rng, self.objective)
+        V = self.search(search)
+        return V if basis is None else V @ basis, search.history
 
     def finish(self, problem: Problem, V: Array) -> Run:
-        basis = _row_space(problem) if self.init is None else None
+        basis = None if self.centres is not None else _row_space(problem)
         if basis is None:
             return iterate(problem, V, self.max_iter, self.tol)
         small = replace(problem, rows=_rotated(problem.rows, basis))
@@ -60,7 +77,9 @@ def _row_space(problem: Problem) -> Array | None:
     rows = problem.rows
     if 2 * len(rows) > rows.X.shape[1] or not problem.rule.self_contained:
         return None
-    return rows.backend.asarray(np.linalg.qr(rows.backend.to_host(rows.X).T)[0].T)
+    basis, triangle = np.linalg.qr(rows.backend.to_host(rows.X)[content_order(rows)].T)
+    signs = np.where(np.diagonal(triangle) < 0, -1, 1)
+    return rows.backend.asarray(np.ascontiguousarray((basis * signs).T))
 
 
 def _rotated(rows: Rows, basis: Array) -> Rows:

@@ -18,11 +18,11 @@ def content_order(rows: Rows) -> Array:
     return np.lexsort([rows.backend.to_host(key / rows.radius).round(9) for key in keys])
 
 
-def sample_rows(rows: Rows, n_clusters: int) -> tuple[Rows, bool]:
+def sample_rows(rows: Rows, n_clusters: int, size: int = SAMPLE_SIZE) -> tuple[Rows, bool]:
     """The rows that have weight, in content order, and whether they were thinned for being many."""
     order, weights = content_order(rows), rows.backend.to_host(rows.weights)
     order = order[weights[order] > 0]
-    size = max(SAMPLE_SIZE, 100 * n_clusters)
+    size = max(size, 100 * n_clusters)
     if len(order) > size:
         reached = np.cumsum(weights[order])
         step = reached[-1] / size

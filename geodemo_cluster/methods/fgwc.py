@@ -19,14 +19,19 @@ from ..fitting.setting import Setting
 @dataclass(frozen=True)
 class SpatialInteraction(Smoother):
     alpha: float
+    count: int = 1
+
+    @property
+    def terms(self) -> int:
+        return self.count
 
     def blend(self, P: Array, lag: Array, before: Array) -> Array:
         blended = self.alpha * P + (1 - self.alpha) * lag
         return np.clip(blended, 0, 1, out=blended)  # a hierarchical W can overshoot by 1e-5
 
 
-def spatial_interaction(setting: Setting, alpha: float) -> Smoother | None:
-    return None if alpha == 1 else SpatialInteraction(setting.average, alpha)
+def spatial_interaction(setting: Setting, alpha: float, terms: int = 1) -> Smoother | None:
+    return None if alpha == 1 else SpatialInteraction(setting.average, alpha, terms)
 
 
 def check_own_share(alpha: float) -> None:
@@ -44,6 +49,10 @@ class FGWC(Estimator):
     alpha: float = 0.7
     coupled: bool = True
 
+    @property
+    def uses_geography(self) -> bool:
+        return self.alpha < 1
+
     def check_parameters(self) -> None:
         super().check_parameters()
         check_own_share(self.alpha)
@@ -52,3 +61,13 @@ class FGWC(Estimator):
         return Problem(
             setting.rows, Rule(m), spatial_interaction(setting, self.alpha), self.coupled
         )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NE(FGWC):
+    """Neighbourhood effects (Feng and Flowerdew 1998): FCM, smoothed once after it has converged.
+
+    Its own weights are `weights.contiguity(borders, "length", coords, distance_decay=3)`.
+    """
+
+    coupled: bool = False

@@ -2,6 +2,23 @@
 
 from .all_pairs import gravity
 from .base import Weights
-from .tables import from_distances
+from .interaction import contiguity, sim2, with_interaction
+from .joining import distance_matrix, flow_matrix
+from .neighbours import nearest, within
+from .survey import survey
+from .tables import from_distances, from_sparse
 
-__all__ = ["Weights", "from_distances", "gravity"]
+__all__ = [
+    "Weights",
+    "contiguity",
+    "distance_matrix",
+    "flow_matrix",
+    "from_distances",
+    "from_sparse",
+    "gravity",
+    "nearest",
+    "sim2",
+    "survey",
+    "with_interaction",
+    "within",
+]

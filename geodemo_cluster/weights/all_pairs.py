@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, check_number
-from ..compute import Backend, LinearMap
+from ..compute import Backend, LinearMap, choose_backend
 from ..compute.threads import blocks, in_parallel
 from ..libraries import sparse
 from .base import Weights, normalise_rows
 from .decay import as_masses, attraction, check_decay
-from .matrices import dense_averager
+from .matrices import dense_averager, entries
 from .multipole import Multipole
 from .places import Places, as_points, flatten
+from .strongest import strongest_sources
 
 DENSE_UP_TO = 4000
 MEMORY_BUDGET = 2e9
@@ -66,6 +67,19 @@ class GravityWeights(Weights):
         in_parallel(fill, blocks(len(areas), 2**16 // self.n_areas))
         return out
 
+    def boosted(self, boost: Any) -> Weights:
+        both = (self.boost + boost + self.boost.multiply(boost)).tocsr()
+        return GravityWeights(self.places, self.masses, self.decay, self.memory_budget, both)
+
+    def outline(self, count: int) -> Any:
+        found = strongest_sources(self.places, self.masses, self.between, self.decay, count)
+        pairs = (found + self.boost).tocoo()
+        raw = entries(self.between(pairs.row, pairs.col), pairs.row, pairs.col, self.shape)
+        raw += raw.multiply(self.boost)
+        if not raw.nnz:
+            return raw
+        return sparse.diags(self._raw_parts(choose_backend("cpu", self.n_areas)[0])[0]) @ raw
+
     def _restrict(self, areas: Array, influence: Array) -> Weights:
         return GravityWeights(
             self.places.subset(areas),
@@ -80,22 +94,9 @@ class GravityWeights(Weights):
             return lambda M: M.copy()
         if self.n_areas <= DENSE_UP_TO:
             return dense_averager(self.toarray(), backend)
-        far, collect = self._between_places(backend)
-        pool, share, direct = self._within_places()
-        boost = self.boost.tocoo()
-        direct += _entries(
-            boost.data * self.between(boost.row, boost.col), boost.row, boost.col, self.shape
-        )
-
-        # Dividing by the same approximate sums keeps the rows at 1 and cancels much of the error.
-        ones = np.ones(self.n_areas)
-        far_totals = backend.to_host(far(backend.asarray(ones[None])))[0]
-        totals = collect @ far_totals + share @ (pool @ ones) + direct @ ones
-        has_mass = self.masses > 0
-        influenced = (totals > 0) & (has_mass.sum() > has_mass)
-        scale = sparse.diags(np.divide(1, totals, out=np.zeros_like(totals), where=influenced))
-        direct = (scale @ direct + sparse.diags(1.0 * ~influenced)).tocsr()
-
+        inverse_totals, far, collect, pool, share, direct = self._raw_parts(backend)
+        scale = sparse.diags(inverse_totals)
+        direct = scale @ direct + sparse.diags(1.0 * (inverse_totals == 0))
         collected, pooled, shared, added = (
             backend.sparse_map(matrix.tocsr())
             for matrix in (scale @ collect, pool, scale @ share, direct)
@@ -111,6 +112,22 @@ class GravityWeights(Weights):
 
         return average
 
+    def _raw_parts(self, backend: Backend) -> tuple[Array, LinearMap, Any, Any, Any, Any]:
+        """1 / row totals, then the parts of the raw sums: collect @ far + share @ pool + direct."""
+        far, collect = self._between_places(backend)
+        pool, share, direct = self._within_places()
+        pairs = self.boost.tocoo()
+        boosts = pairs.data * self.between(pairs.row, pairs.col)
+        direct += entries(boosts, pairs.row, pairs.col, self.shape)
+        # Dividing by the same approximate sums keeps the rows at 1 and cancels much of the error.
+        ones = np.ones(self.n_areas)
+        far_totals = backend.to_host(far(backend.asarray(ones[None])))[0]
+        totals = collect @ far_totals + share @ (pool @ ones) + direct @ ones
+        has_mass = self.masses > 0
+        influenced = (totals > 0) & (has_mass.sum() > has_mass)
+        inverse = np.divide(1, totals, out=np.zeros_like(totals), where=influenced)
+        return inverse, far, collect, pool, share, direct
+
     def _between_places(self, backend: Backend) -> tuple[LinearMap, Any]:
         """Sums over the areas at other places, and the matrix that reads each area's from them."""
         areas = np.flatnonzero(self.places.of_area >= 0)
@@ -122,10 +139,10 @@ class GravityWeights(Weights):
         plan = Multipole(xy, np.bincount(place, charges / largest), self.decay)
         slots, shape = plan.slots[place], (plan.slot_count, self.n_areas)
         place_charges = backend.sparse_map(
-            _entries(charges / largest, slots, areas, shape), plan.dtype
+            entries(charges / largest, slots, areas, shape), plan.dtype
         )
         sums = plan.sums(backend, self.memory_budget)
-        return lambda M: sums(place_charges(M)), _entries(factor * largest, slots, areas, shape).T
+        return lambda M: sums(place_charges(M)), entries(factor * largest, slots, areas, shape).T
 
     def _within_places(self) -> tuple[Any, Any, Any]:
         """Matrices for areas that share a place: their sums are `share @ pool + direct`."""
@@ -135,11 +152,7 @@ class GravityWeights(Weights):
         closeness = (self.places.inner_distance[occupied] / self.places.extent) ** -self.decay
         shape = len(occupied), self.n_areas
         return (
-            _entries(self.masses[areas], place, areas, shape),
-            _entries(closeness[place], place, areas, shape).T,
-            _entries(-closeness[place] * self.masses[areas], areas, areas, self.shape),
+            entries(self.masses[areas], place, areas, shape),
+            entries(closeness[place], place, areas, shape).T,
+            entries(-closeness[place] * self.masses[areas], areas, areas, self.shape),
         )
-
-
-def _entries(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
-    return sparse.csr_matrix((values, (rows, columns)), shape)

@@ -1,5 +1,6 @@
 """The one thing that methods ask of geography: a weighted mean of the other areas."""
 
+import copy
 import threading
 from abc import ABC, abstractmethod
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, as_floats
-from ..compute import Backend, LinearMap, choose_backend
+from ..compute import Backend, LinearMap, run_on_backend
 from ..errors import InputError
 
 DENSE_LIMIT = 20_000
@@ -25,6 +26,7 @@ class Weights(ABC):
     """A matrix W with rows that sum to 1. W_ii is 1 where nothing influences area i, else 0."""
 
     __array_ufunc__ = None
+    order: Array = None  # keys that make SIM2 sweep the areas in sequence
 
     def __init__(self, n_areas: int) -> None:
         self.n_areas = n_areas
@@ -55,9 +57,11 @@ class Weights(ABC):
         values = as_floats(M, "M")
         if values.ndim not in (1, 2) or len(values) != self.n_areas or not values.size:
             raise InputError(f"M needs {self.n_areas:,} rows, not shape {values.shape}.")
-        engine, _ = choose_backend(backend, self.n_areas)
-        columns = engine.asarray(np.ascontiguousarray(values.reshape(self.n_areas, -1).T))
-        return engine.to_host(self.average_any(columns, engine)).T.reshape(values.shape)
+        columns = np.ascontiguousarray(values.reshape(self.n_areas, -1).T)
+        product, _ = run_on_backend(
+            backend, self.n_areas, lambda on: on.to_host(self.average_any(on.asarray(columns), on))
+        )
+        return product.T.reshape(values.shape)
 
     def average_any(self, rows: Array, backend: Backend) -> Array:
         """`averager` for values of any size."""
@@ -78,8 +82,20 @@ class Weights(ABC):
         with self._lock:
             last = self._last_restriction
             if not (last and np.array_equal(last[0], areas) and np.array_equal(last[1], influence)):
-                last = self._last_restriction = areas, influence, self._restrict(areas, influence)
+                subset = self._restrict(areas, influence)
+                subset.order = None if self.order is None else self.order[areas]
+                last = self._last_restriction = areas, influence, subset
             return last[2]
+
+    def in_order(self, keys: Any) -> "Weights":
+        """The same weights, which SIM2 methods sweep one area at a time, by rising key."""
+        check_dense_size(self.n_areas, "Smoothing in a given order")
+        keys = as_floats(keys, "The order")
+        if keys.shape != (self.n_areas,) or len(np.unique(keys[~np.isnan(keys)])) < len(keys):
+            raise InputError("The order needs a different number for every area, and no NULL.")
+        ordered = copy.copy(self)
+        ordered.order = keys
+        return ordered
 
     def toarray(self) -> Array:
         """W as a dense matrix."""
@@ -89,6 +105,14 @@ class Weights(ABC):
     @abstractmethod
     def rows(self, areas: Array) -> Array:
         """Exact rows of W."""
+
+    @abstractmethod
+    def boosted(self, boost: Any) -> "Weights":
+        """Weights with each pair's multiplied by 1 + its entry in a sparse matrix."""
+
+    @abstractmethod
+    def outline(self, count: int) -> Any:
+        """Sparse entries of W: each row's `count` largest, and enough to connect what W does."""
 
     @abstractmethod
     def _build_averager(self, backend: Backend) -> LinearMap: ...

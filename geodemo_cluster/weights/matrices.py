@@ -15,6 +15,17 @@ def dense_averager(matrix: Array, backend: Backend) -> LinearMap:
     return lambda M: M @ transposed
 
 
+def entries(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
+    return sparse.csr_matrix((values, (rows, columns)), shape)
+
+
+def rank_within(groups: Array, values: Array) -> Array:
+    """Each value's rank in its group, from 0 for the largest."""
+    order, ranks = np.lexsort([-values, groups]), np.empty(len(groups), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
 class DenseWeights(Weights):
     def __init__(self, raw: Array) -> None:
         """Takes over `raw`, whose rows may have any scale."""
@@ -23,6 +34,12 @@ class DenseWeights(Weights):
 
     def rows(self, areas: Array) -> Array:
         return self.matrix[areas]
+
+    def boosted(self, boost: Any) -> Weights:
+        return DenseWeights(self.matrix * (1 + boost.toarray()))
+
+    def outline(self, count: int) -> Any:
+        return sparse.csr_matrix(self.matrix)
 
     def _build_averager(self, backend: Backend) -> LinearMap:
         return dense_averager(self.matrix, backend)
@@ -44,6 +61,12 @@ class SparseWeights(Weights):
 
     def rows(self, areas: Array) -> Array:
         return self.matrix[areas].toarray()
+
+    def boosted(self, boost: Any) -> Weights:
+        return SparseWeights(self.matrix + self.matrix.multiply(boost))
+
+    def outline(self, count: int) -> Any:
+        return self.matrix
 
     def _build_averager(self, backend: Backend) -> LinearMap:
         return backend.sparse_map(self.matrix)

@@ -40,6 +40,27 @@ def from_distances(
     return DenseWeights(raw)
 
 
+def from_sparse(A: Any) -> Weights:
+    """Weights from a SciPy sparse matrix, a dense one, or a libpysal graph in the order of X.
+
+    A[i, j] is the pull of area j on area i. The diagonal is ignored, and rows are scaled.
+    """
+    return SparseWeights(as_links(A, "A"))
+
+
+def as_links(A: Any, name: str, n_areas: int | None = None) -> Any:
+    """A square CSR matrix of positive entries off the diagonal."""
+    if not sparse.issparse(A):
+        A = A.sparse if sparse.issparse(getattr(A, "sparse", None)) else as_floats(A, name)
+    _check_square(A.shape, name)
+    if n_areas not in (None, A.shape[0]):
+        raise InputError(f"{name} joins {A.shape[0]:,} areas, but there are {n_areas:,}.")
+    links = sparse.csr_matrix(A, dtype=float)
+    if not (np.isfinite(links.data) & (links.data >= 0)).all():
+        raise InputError(f"The entries of {name} must be finite and not negative.")
+    return (links - sparse.diags(links.diagonal())).tocsr()
+
+
 def _from_listed(listed: Any, masses: Array, decay: float) -> Weights:
     pairs = listed.tocoo()
     distances = np.where(pairs.row == pairs.col, np.nan, pairs.data)

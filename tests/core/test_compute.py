@@ -49,7 +49,7 @@ def test_broken_numba_falls_back_with_a_note_unless_it_was_asked_for(tmp_path):
         "except BackendError as error: print(error)",
         tmp_path,
     )
-    assert printed.startswith("numpy") and "broken (SystemError" in printed
+    assert printed.startswith("numpy") and "cannot run (SystemError" in printed
     assert "numba cannot run here" in printed
 
 

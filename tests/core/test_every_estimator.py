@@ -26,7 +26,9 @@ def fit(method, X, xy, n_clusters=4, sample_weight=None, **parameters):
 @every_estimator
 def test_finds_planted_clusters_and_numbers_them_by_size(method):
     X, xy, truth = quadrants(strength=5)
-    model = fit(method, X[30:], xy[30:])
+    # The smallest cluster's field correlates with no other, so screening would take it for noise.
+    unscreened = {"drop_noise": False} if hasattr(method, "drop_noise") else {}
+    model = fit(method, X[30:], xy[30:], **unscreened)
     assert agreement(model.labels_, truth[30:]) > 0.85
     assert (np.diff(np.bincount(model.labels_)) <= 0).all()
     np.testing.assert_allclose(model.memberships_.sum(axis=1), 1, atol=1e-5)

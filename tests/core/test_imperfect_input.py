@@ -100,5 +100,5 @@ def test_refusals_name_the_cause(X, parameters, message):
 def test_weights_must_fit_the_data():
     with pytest.raises(InputError, match="join 2 areas, but X has 9"):
         FGWC(2).fit(np.eye(9), weights=weights.gravity(np.eye(2)))
-    with pytest.raises(InputError, match="not be a ndarray"):
+    with pytest.raises(InputError, match="not be ndarray"):
         FGWC(2).fit(np.eye(9), weights=np.eye(9))

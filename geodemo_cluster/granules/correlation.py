@@ -1,0 +1,62 @@
+"""Screening variables by their rank correlations."""
+
+import math
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..compute.choice import NUMPY
+from ..compute.threads import blocks
+from ..fitting.rows import Rows
+from ..fitting.starts import sample_rows
+from ..libraries import special
+
+FALSE_ALARMS = 0.01  # chance that any pair of unrelated variables passes
+WEAKEST = 0.15  # below this a correlation is no sign of shared structure, however many the rows
+
+
+def unit_ranks(X: Array, weights: Array) -> tuple[Array, int]:
+    """Columns whose dot products are Spearman correlations, and the rows that they rest on."""
+    sample, _ = sample_rows(Rows.of(NUMPY, X, weights, math.sqrt(X.shape[1])), 1)
+    shares, ranks = sample.weights / sample.weights.sum(), np.empty(sample.X.shape)
+    for j, column in enumerate(sample.X.T):
+        level = np.unique(column, return_inverse=True)[1]
+        masses = np.bincount(level, shares)
+        ranks[:, j] = (np.cumsum(masses) - masses / 2 - 0.5)[level]
+    ranks *= np.sqrt(shares)[:, None]
+    return ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9), len(ranks)
+
+
+def strongest_partners(ranks: Array) -> tuple[Array, Array]:
+    """For each variable, the other that it correlates with most, and that correlation."""
+    partners, strengths = np.zeros(ranks.shape[1], np.intp), np.zeros(ranks.shape[1])
+    for part in blocks(ranks.shape[1], 512):
+        progress.report()
+        correlations = ranks[:, part].T @ ranks
+        np.fill_diagonal(correlations[:, part], 0)
+        partners[part] = abs(correlations).argmax(axis=1)
+        strengths[part] = correlations[np.arange(len(correlations)), partners[part]]
+    return partners, strengths
+
+
+def chance_level(n_rows: int, n_variables: int) -> float:
+    """The correlation that no pair of unrelated variables is likely to reach."""
+    pairs = max(n_variables * (n_variables - 1) / 2, 1)
+    z = -special.ndtri(FALSE_ALARMS / pairs / 2)
+    return max(math.tanh(z * math.sqrt(1.06 / max(n_rows - 3, 1))), WEAKEST)
+
+
+def repeats(ranks: Array, among: Array, limit: float) -> dict[int, int]:
+    """Variables that correlate above `limit` with an earlier, kept one -> that one."""
+    kept, found = np.empty((len(among), len(ranks))), {}
+    names: list[int] = []
+    for j in among.tolist():
+        progress.report()
+        likeness = abs(kept[: len(names)] @ ranks[:, j])
+        if likeness.max(initial=0) > limit:
+            found[j] = names[likeness.argmax()]
+        else:
+            kept[len(names)] = ranks[:, j]
+            names.append(j)
+    return found

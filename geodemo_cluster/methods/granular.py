@@ -1,0 +1,174 @@
+"""Granular methods, which cluster groups of alike rows and then classify every row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..checks import Array, check_whole
+from ..compute.choice import NUMPY
+from ..errors import InputError
+from ..fitting.loop import Problem, Run, assign
+from ..fitting.rows import Rows
+from ..fitting.scaling import Scaler
+from ..fitting.searches import Search, particle_swarm
+from ..fitting.setting import Inputs, Setting
+from ..fitting.solver import Solver
+from ..granules.gravitation import Granules, gravitational_granules, merge_down
+from ..granules.selection import Selector, selection_note
+from ..notes import Note, counted
+from .possibilistic import IT2FPCM, Possibilistic
+from .possibilistic_rules import Boxed, Scaled
+
+
+class Granular(Possibilistic):
+    def _granulate(self, rows: Rows, setting: Setting) -> Granules:
+        """From host rows."""
+        raise NotImplementedError
+
+    def _on_granules(
+        self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
+    ) -> Run:
+        raise NotImplementedError
+
+    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+        if solver.memberships is not None:
+            raise InputError("Granular methods take starting centres, not memberships.")
+        to_host = rows.backend.to_host
+        on_host = Rows(
+            NUMPY, setting.screened.X, to_host(rows.lengths), to_host(rows.weights), rows.radius
+        )
+        key = f"granules {m if (setting.context < 1).any() else ''}"  # a context weighs rows by f^m
+        granules = setting.once(key, lambda: self._granulate(on_host, setting))
+        if len(granules.masses) < self.n_clusters:
+            raise InputError(
+                f"The areas form only {counted(len(granules.masses), 'granule')}, which is too few "
+                f"for {self.n_clusters} clusters. Ask for fewer clusters, or for finer granules."
+            )
+        coarse = Rows.of(rows.backend, granules.means, granules.masses, rows.radius)
+        run = self._on_granules(coarse, granules, m, solver, on_host.X)
+        return replace(run, extras={"granules": granules})
+
+    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+        super()._publish(run, setting, order)
+        self.granules_ = np.full(len(self.labels_), -1)
+        self.granules_[setting.screened.areas] = run.extras["granules"].of_row
+        self.result_.by_area["granule"] = np.where(self.granules_ >= 0, self.granules_, np.nan)
+        self.kept_features_ = [self.feature_names_in_[j] for j in self.fitted_.scaler.used]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Reduced(Granular):
+    """Keeps the variables of a reduct, and groups rows whose intervals on those are equal.
+
+    `drop_noise` first drops variables that correlate with no other, which the bare reduct prefers.
+    """
+
+    drop_noise: bool = True
+    reduct_tolerance: float = 0
+    screen_below: float = 0
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        self._selector()
+
+    def _selector(self) -> Selector:
+        return Selector(
+            self.n_clusters,
+            self.drop_noise,
+            tolerance=self.reduct_tolerance,
+            screen_below=self.screen_below,
+        )
+
+    def _choose_scaler(self, inputs: Inputs) -> tuple[Scaler, list[Note]]:
+        scaler, notes = super()._choose_scaler(inputs)
+        self.selection_ = self._selector().select(inputs)
+        narrowed = scaler.narrowed(np.isin(scaler.used, self.selection_.kept))
+        return narrowed, [*notes, selection_note(self.selection_)]
+
+    def _granulate(self, rows: Rows, setting: Setting) -> Granules:
+        keys = self.selection_.granules[setting.screened.areas]
+        # An area that lacks most of the dropped fields has no key, and is a granule of its own.
+        keys = np.where(keys == 0, np.arange(len(keys), dtype=np.uint64), keys)
+        return Granules.of(rows.X, rows.weights, keys).by_content(rows.radius)
+
+    def _granule_rule(self, m: float, g: Array, granules: Granules, X: Array, rows: Rows) -> Scaled:
+        raise NotImplementedError
+
+    def _on_granules(
+        self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
+    ) -> Run:
+        start, g = self._from_fcm(rows, m, solver)
+        rule = replace(self._granule_rule(m, g, granules, X, rows), sit_out=self.outlier_below)
+        return solver.finish(Problem(rows, rule), start.V)
+
+    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+        super()._publish(run, setting, order)
+        # A dropped field has no centre, so it gets the mean that the memberships give.
+        dropped = np.flatnonzero(np.isin(self.selection_.verdicts, ("noise", "redundant")))
+        values = setting.inputs.table.values[:, dropped]
+        Q = np.nan_to_num(self.memberships_.T) ** self.fuzzifier_ * setting.inputs.row_weights
+        totals = np.maximum(Q @ ~np.isnan(values), 1e-300)
+        self.centers_[:, dropped] = Q @ np.where(np.isnan(values), 0, values) / totals
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GrFPCM(Reduced):
+    """Zhang's FPCM on the boxes of a reduct's granules."""
+
+    def _granule_rule(self, m: float, g: Array, granules: Granules, X: Array, rows: Rows) -> Scaled:
+        order = np.argsort(granules.of_row)
+        starts = np.searchsorted(granules.of_row[order], np.arange(len(granules.masses)))
+        columns = X.T.take(order, axis=1)
+        low, high = (
+            rows.backend.asarray(np.ascontiguousarray(end.reduceat(columns, starts, axis=1)))
+            for end in (np.minimum, np.maximum)
+        )
+        return Boxed(m, self.eta, g, low=low, high=high)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AGrIT2FPCM(Reduced, IT2FPCM):
+    """IT2FPCM on the means of a reduct's granules."""
+
+    def _granule_rule(self, m: float, g: Array, granules: Granules, X: Array, rows: Rows) -> Scaled:
+        return self._rule(m, g)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GIT2FPCM(Granular, IT2FPCM):
+    """IT2FPCM on `n_granules` gravitational granules, from the centres that merging on gives."""
+
+    n_granules: int | None = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.n_granules is not None:
+            check_whole(self.n_granules, "The number of granules", self.n_clusters)
+
+    def _granulate(self, rows: Rows, setting: Setting) -> Granules:
+        return gravitational_granules(rows, self.n_clusters, self.n_granules)
+
+    def _on_granules(
+        self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
+    ) -> Run:
+        start = solver.centres
+        if start is None:
+            each = replace(granules, of_row=np.arange(0))
+            start = merge_down(each, self.n_clusters, rows.radius).means
+        return solver.finish(Problem(rows, self._rule(m, None)), rows.backend.asarray(start[None]))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PGIT2FPCM(GIT2FPCM):
+    """GIT2FPCM, or a better solution that a particle swarm finds on the granules."""
+
+    def _on_granules(
+        self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
+    ) -> Run:
+        first = super()._on_granules(rows, granules, m, solver, X)
+        search = Search(first.problem, rows, self.n_clusters, np.random.default_rng(solver.seed))
+        swarmed = solver.finish(first.problem, particle_swarm(search, first.V))
+        before, after = (assign(run.problem, run.V)[1] for run in (first, swarmed))
+        return replace(
+            swarmed if after < before * (1 - 1e-7) else first, search_history=search.history
+        )

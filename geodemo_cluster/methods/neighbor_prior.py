@@ -1,0 +1,49 @@
+"""FCM with a mean-field Potts prior, which sharpens memberships where averaging blurs them.
+
+U <- rows of F(D) exp(strength W U), scaled to sum to 1;   V = mean(U^m)
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..checks import Array, check_number
+from ..fitting.estimator import Estimator
+from ..fitting.loop import Problem
+from ..fitting.rules import Rule, Smoother
+from ..fitting.setting import Setting
+
+
+@dataclass(frozen=True)
+class Prior(Smoother):
+    strength: float
+
+    remembers: ClassVar[bool] = True
+
+    def lag(self, P: Array, before: Array) -> Array:
+        return self.W(before)
+
+    def blend(self, P: Array, lag: Array, before: Array) -> Array:
+        belief = P * np.exp(self.strength * lag)
+        return (before + belief / belief.sum(axis=-2, keepdims=True)) / 2  # undamped, it oscillates
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class NeighborPriorFCM(Estimator):
+    """FCM in which the neighbours' memberships are each area's prior. Meant for `weights.nearest`."""
+
+    strength: float = 3
+    max_iter: int = 1000
+
+    @property
+    def uses_geography(self) -> bool:
+        return self.strength > 0
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_number(self.strength, "The strength of the prior", 0, 100)
+
+    def _pose(self, setting: Setting, m: float) -> Problem:
+        prior = Prior(setting.average, self.strength) if self.strength else None
+        return Problem(setting.rows, Rule(m), prior)

@@ -1,0 +1,228 @@
+"""Possibilistic and type-2 methods, which also say which areas fit no cluster and which are shaky.
+
+Each starts from converged FCM, moves the centres by its own rule, and reports from those centres.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, as_amounts, check_number
+from ..errors import InputError
+from ..fitting.classification import Classification, for_all_areas
+from ..fitting.estimator import Estimator, check_exponent
+from ..fitting.loop import Problem, Run, assign
+from ..fitting.rows import Rows
+from ..fitting.rules import Rule
+from ..fitting.setting import Setting
+from ..fitting.solver import Solver
+from .fgwc import check_own_share, spatial_interaction
+from .possibilistic_rules import (
+    IntervalPal,
+    Krishnapuram,
+    Mixed,
+    Outputs,
+    Pal,
+    Scaled,
+    Zhang,
+    fcm_scales,
+)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TypicalFCM(Estimator):
+    """FCM with typicalities and outliers. `alpha` below 1 smooths the output by the weights."""
+
+    outlier_below: float = 0.2
+    alpha: float = 1
+
+    @property
+    def uses_geography(self) -> bool:
+        return self.alpha < 1
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_own_share(self.alpha)
+        check_number(self.outlier_below, "The outlier threshold (theta)", 0, 1)
+
+    def _m_range(self, m: float) -> tuple[float, ...]:
+        return ()
+
+    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+        return solver.solve(Problem(rows, Rule(m)))
+
+    def _pose(self, setting: Setting, m: float) -> Problem:
+        rule = Outputs(m, self._m_range(m))
+        smoother = spatial_interaction(setting, self.alpha, 3 if rule.m_range else 1)
+        return Problem(setting.rows, rule, smoother, coupled=False)
+
+    def _solve(self, problem: Problem, solver: Solver, setting: Setting) -> Run:
+        run = self._centres(problem.rows, problem.rule.m, solver, setting)
+        rule = problem.rule.with_scales({"g": fcm_scales(problem.rows, run.V, problem.rule.m)})
+        return replace(
+            run, problem=replace(problem, rule=rule), extras={"own": run.problem, **run.extras}
+        )
+
+    def _flagged(self, result: Classification) -> Classification:
+        def flag(condition: Array) -> Array:
+            return np.where(result.classified, condition, np.nan)
+
+        typicality = result.by_cluster["typicalities"].max(axis=1)
+        by_area = {"typicality": typicality, "outlier": flag(typicality < self.outlier_below)}
+        if "lower" in result.by_cluster:
+            winner = np.arange(len(typicality)), result.labels
+            rivals = result.by_cluster["upper"].copy()
+            rivals[winner] = 0
+            by_area["ambiguous"] = flag(rivals.max(axis=1) > result.by_cluster["lower"][winner])
+        return replace(result, by_area=by_area)
+
+    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+        self.typicalities_ = self.result_.by_cluster["typicalities"]
+        self.outliers_ = self.result_.by_area["outlier"] == 1
+        own: Problem = run.extras["own"]
+        named, self.objective_ = assign(own, run.V)
+        if "typicalities" in named and "granules" not in run.extras:
+            values = own.rows.backend.to_host(named["typicalities"])[0][order]
+            self.own_typicalities_ = for_all_areas(
+                values, setting.screened.areas, len(self.labels_)
+            )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Possibilistic(TypicalFCM):
+    """`eta` is the typicality exponent p. g is `scale_factor` (K) times FCM's spread, or `scales`.
+
+    With both `init` and `scales`, FCM is skipped.
+    """
+
+    eta: float = 2
+    scale_factor: float = 1
+    scales: Any = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_exponent(self.eta, "The typicality exponent (p)")
+        check_number(self.scale_factor, "The scale factor (K)", 1e-12, 1e100)
+        if self.scales is not None and not as_amounts(self.scales, self.n_clusters, "scales").all():
+            raise InputError("Every one of the scales (g) must be above 0.")
+
+    def _rule(self, m: float, g: Array) -> Scaled:
+        raise NotImplementedError
+
+    def _from_fcm(self, rows: Rows, m: float, solver: Solver) -> tuple[Run, Array]:
+        """The start, and g."""
+        problem = Problem(rows, Rule(m))
+        if self.scales is not None and solver.centres is not None:
+            start = replace(solver, max_iter=0).solve(problem)
+        else:
+            start = solver.solve(problem)
+        if self.scales is not None:
+            return start, rows.backend.asarray(np.reshape(self.scales, (1, -1, 1)).astype(float))
+        return start, self.scale_factor * fcm_scales(rows, start.V, m)
+
+    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+        start, g = self._from_fcm(rows, m, solver)
+        run = solver.finish(Problem(rows, self._rule(m, g)), start.V)
+        return replace(run, search_history=start.search_history)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PCM(Possibilistic):
+    """Possibilistic c-means. It keeps FCM's centres unless told to `iterate`, which merges them."""
+
+    iterate: bool = False
+
+    def _rule(self, m: float, g: Array) -> Scaled:
+        return Krishnapuram(m, self.eta, g)
+
+    def _expects_merging(self) -> bool:
+        return bool(self.iterate)
+
+    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+        if self.iterate:
+            return super()._centres(rows, m, solver, setting)
+        start, g = self._from_fcm(rows, m, solver)
+        kept = Problem(rows, self._rule(m, g))
+        return replace(start, problem=kept, converged=start.converged or not start.history)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FPCM(Possibilistic):
+    """Fuzzy possibilistic c-means (Pal, Pal and Bezdek 1997)."""
+
+    def _rule(self, m: float, g: Array) -> Scaled:
+        return Pal(m, self.eta)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PFCM(Possibilistic):
+    """Possibilistic fuzzy c-means (Pal and others 2005). `a` weighs membership, `b` typicality."""
+
+    a: float = 1
+    b: float = 1
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_number(self.a, "The weight of membership (a)", 0, 1e6, above=True)
+        check_number(self.b, "The weight of typicality (b)", 0, 1e6, above=True)
+
+    def _rule(self, m: float, g: Array) -> Scaled:
+        return Mixed(m, self.eta, g, a=self.a, b=self.b)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ZhangFPCM(Possibilistic):
+    """Zhang and Leung's (2004) form of fuzzy possibilistic c-means."""
+
+    def _rule(self, m: float, g: Array) -> Scaled:
+        return Zhang(m, self.eta, g)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class IT2FPCM(Possibilistic):
+    """Interval type-2 FPCM. The ranges default to m ∓ (m - 1) / 2, and likewise around `eta`.
+
+    A given range sets m, or p, to its midpoint.
+    """
+
+    fuzzifier_range: Any = None
+    typicality_range: Any = None
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        for given, name in (
+            (self.fuzzifier_range, "fuzzifier"),
+            (self.typicality_range, "typicality"),
+        ):
+            if given is not None and np.shape(given) != (2,):
+                raise InputError(f"The {name} range needs a lower and an upper end.")
+            for end in () if given is None else given:
+                check_exponent(end, f"Each end of the {name} range")
+        given_m, used_m = super()._fixed_fuzzifier(), self._fixed_fuzzifier()
+        if given_m and used_m and abs(given_m - used_m) > 1e-9:
+            raise InputError(
+                f"The fuzzifier must be the midpoint of its range, {used_m:g}, or automatic."
+            )
+
+    def _fixed_fuzzifier(self) -> float | None:
+        if self.fuzzifier_range is None:
+            return super()._fixed_fuzzifier()
+        return float(np.mean(self.fuzzifier_range))
+
+    def _m_range(self, m: float) -> tuple[float, ...]:
+        return _range(self.fuzzifier_range, m)
+
+    def _rule(self, m: float, g: Array) -> Scaled:
+        p_range = _range(self.typicality_range, self.eta)
+        return IntervalPal(m, sum(p_range) / 2, g, m_range=self._m_range(m), p_range=p_range)
+
+    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+        super()._publish(run, setting, order)
+        self.lower_, self.upper_ = (self.result_.by_cluster[end] for end in ("lower", "upper"))
+        self.midpoint_memberships_ = (self.lower_ + self.upper_) / 2
+        self.ambiguous_ = self.result_.by_area["ambiguous"] == 1
+
+
+def _range(given: Any, middle: float) -> tuple[float, ...]:
+    return ((middle + 1) / 2, (3 * middle - 1) / 2) if given is None else tuple(map(float, given))

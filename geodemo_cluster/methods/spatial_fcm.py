@@ -1,0 +1,144 @@
+"""Spatial FCM (Cai, Chen and Zhang 2007; Zhao and others 2013), as in R's geocmeans.
+
+L = W X;   E = |l - v|²
+U = F(D - beta min D + lag_weight E);   V = mean(U^m) over Z = (X + lag_weight L) / (1 + lag_weight)
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..checks import Array, check_number
+from ..errors import InputError
+from ..fitting.classification import Classification
+from ..fitting.estimator import Estimator
+from ..fitting.loop import Problem, Run
+from ..fitting.rows import Rows
+from ..fitting.rules import Rule
+from ..fitting.setting import Setting
+
+
+@dataclass(frozen=True)
+class Lagged(Rule):
+    """The plain form. On the rows Z, one distance gives (D + lag_weight E) / (1 + lag_weight)."""
+
+    lag_weight: float
+
+    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+        Q = P[0] ** self.m
+        return Q, Q * D * (1 + self.lag_weight)
+
+
+@dataclass(frozen=True)
+class Generalised(Rule):
+    """With beta, robust scales or a noise cluster, which is one more row of D and E."""
+
+    lag_weight: float
+    own: Rows
+    lag: Rows
+    beta: float
+    robust: bool
+    noise: bool
+    delta: float | None
+    own_scales: Any = 1.0
+    lag_scales: Any = 1.0
+
+    fitted: ClassVar[tuple[str, ...]] = ("delta", "own_scales", "lag_scales")
+    self_contained: ClassVar[bool] = False
+
+    def started(self, rows: Rows, V: Array) -> "Generalised":
+        if not self.noise or self.delta is not None:
+            return self
+        (sums,) = rows.total(
+            lambda b: (rows.weighted_total(self.own.squared_distances(V, b), b),), V
+        )
+        return replace(self, delta=float(sums.mean() / rows.weights.sum()))
+
+    def adapted(self, rows: Rows, V: Array) -> "Generalised":
+        if not self.robust:
+            return self
+
+        def work(block: slice) -> tuple[Array, ...]:
+            D, E = self.own.squared_distances(V, block), self.lag.squared_distances(V, block)
+            Q = self.partition(self._combined(D, E))[0][..., : V.shape[-2], :] ** self.m + 1e-200
+            return tuple(rows.weighted_total(values, block) for values in (Q, Q * D, Q * E))
+
+        mass, own, lag = (sums[..., None] for sums in rows.total(work, V))
+        return replace(self, own_scales=np.sqrt(own / mass), lag_scales=np.sqrt(lag / mass))
+
+    def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
+        return self._combined(*(part.squared_distances(V, block) for part in (self.own, self.lag)))
+
+    def _combined(self, D: Array, E: Array) -> Array:
+        D, E = D / self.own_scales, E / self.lag_scales
+        if self.noise:
+            D, E = (
+                np.concatenate([M, np.full_like(M[..., :1, :], self.delta)], -2) for M in (D, E)
+            )
+        return D - self.beta * D.min(axis=-2, keepdims=True) + self.lag_weight * E
+
+    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+        Q, costs = super().pull(P, D)
+        return Q[..., :-1, :] if self.noise else Q, costs
+
+    def named(self, P: Array) -> dict[str, Array]:
+        return {"memberships": P[0][..., :-1, :] if self.noise else P[0]}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SpatialFCM(Estimator):
+    """FCM on each area's attributes and the mean of its neighbours'.
+
+    `beta` above 0 gives the crisper, generalised form. `robust` scales distances by each cluster's
+    spread. `noise` adds a cluster at the squared distance `delta` from every area.
+    """
+
+    lag_weight: float = 0.7
+    beta: float = 0
+    robust: bool = False
+    noise: bool = False
+    delta: float | None = None
+
+    @property
+    def uses_geography(self) -> bool:
+        return self.lag_weight > 0
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_number(self.lag_weight, "The weight of the neighbours", 0, 1e6)
+        if check_number(self.beta, "The crispness (beta)", 0, 1) == 1:
+            raise InputError("The crispness (beta) must be below 1.")
+        if self.delta is not None:
+            check_number(self.delta, "The noise distance (delta)", 0, above=True)
+
+    def _pose(self, setting: Setting, m: float) -> Problem:
+        own, weight = setting.rows, self.lag_weight
+        L = setting.once("lag", lambda: _lagged(setting)) if weight else own.X
+        lag = replace(own, X=L, lengths=np.einsum("ij,ij->i", L, L))
+        Z = setting.once("blend", lambda: (own.X + weight * L) / (1 + weight))
+        rows = replace(own, X=Z, lengths=(own.lengths + weight * lag.lengths) / (1 + weight))
+        if not (self.beta or self.robust or self.noise):
+            return Problem(rows, Lagged(m, weight))
+        options = self.beta, bool(self.robust), bool(self.noise), self.delta
+        return Problem(rows, Generalised(m, weight, own, lag, *options))
+
+    def _flagged(self, result: Classification) -> Classification:
+        if not self.noise:
+            return result
+        noise = (1 - result.memberships.sum(axis=1)).clip(0)
+        outlier = np.where(result.classified, noise > result.memberships.max(axis=1), np.nan)
+        return replace(result, by_area={"noise": noise, "outlier": outlier})
+
+    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+        self.noise_membership_ = self.result_.by_area.get("noise")
+
+
+def _lagged(setting: Setting) -> Array:
+    """W X, with an incomplete area's missing fields left out of its lag too."""
+    backend, gaps = setting.rows.backend, setting.screened.gaps
+    columns = backend.xp.ascontiguousarray(setting.rows.X.T)
+    L = backend.xp.ascontiguousarray(setting.geography.average_any(columns, backend).T)
+    if gaps is not None:
+        L[backend.asarray(gaps[0])] *= backend.asarray(gaps[1])
+    return L

@@ -1,0 +1,142 @@
+"""Joining origin-destination tables to areas by id, even ids that a spreadsheet has changed."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, RowNamer, as_amounts, as_floats, row_number
+from ..errors import InputError
+from ..notes import Note, counted, listed
+from .matrices import entries
+
+WHOLE = re.compile(r"(\d+)(?:[.,]0*)?", re.ASCII)
+SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e\+\d+", re.ASCII)
+
+
+def flow_matrix(
+    ids: Sequence[Any],
+    origins: Sequence[Any],
+    destinations: Sequence[Any],
+    amounts: Any,
+    describe_row: RowNamer = row_number,
+) -> tuple[Any, list[Note]]:
+    """A sparse matrix of flows between the areas `ids`, and notes. Repeated pairs add up."""
+    values = as_amounts(amounts, len(origins), "The flow", describe_row)
+    rows, columns, kept, notes = _join(ids, origins, destinations, "flow table")
+    return entries(values[kept], rows, columns, (len(ids),) * 2), notes
+
+
+def distance_matrix(
+    ids: Sequence[Any],
+    origins: Sequence[Any],
+    destinations: Sequence[Any],
+    distances: Any,
+    describe_row: RowNamer = row_number,
+) -> tuple[Any, list[Note]]:
+    """A sparse matrix for `from_distances`, and notes.
+
+    A pair given one way only counts both ways, a repeated one by its least value, and one with
+    no value not at all.
+    """
+    values = as_floats(distances, "The distance", describe_row)
+    as_amounts(np.where(values == np.inf, 0, values), len(origins), "The distance", describe_row)
+    rows, columns, kept, notes = _join(ids, origins, destinations, "distance table")
+    pairs = np.append(rows * len(ids) + columns, columns * len(ids) + rows)
+    values = np.tile(np.where(np.isnan(values), np.inf, values)[kept], 2)
+    mirrored = np.arange(len(pairs)) >= len(rows)
+    order = np.lexsort([values, mirrored, np.isinf(values), pairs])
+    chosen = order[np.unique(pairs[order], return_index=True)[1]]
+    return entries(values[chosen], *np.divmod(pairs[chosen], len(ids)), (len(ids),) * 2), notes
+
+
+def _spelling(value: Any) -> str:
+    """An id as text, in lower case and without a spreadsheet's decimals. Empty if there is none."""
+    if value is None or (isinstance(value, Real) and value != value):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = str(value).strip().casefold()
+    return whole[1] if (whole := WHOLE.fullmatch(text)) else text
+
+
+def _bare(spelling: str) -> str:
+    return (spelling.lstrip("0") or "0") if spelling.isdecimal() else spelling
+
+
+def _join(
+    ids: Sequence[Any], origins: Sequence[Any], destinations: Sequence[Any], table: str
+) -> tuple[Array, Array, Array, list[Note]]:
+    """Areas of the rows that join at both ends, which rows those are, and notes."""
+    spellings = [_spelling(value) for value in ids]
+    repeated = [text for text, count in Counter(spellings).items() if text and count > 1]
+    if repeated:
+        raise InputError(f"Ids must be unique to join a {table}, but {listed(repeated)} repeat.")
+    area_of = {text: area for area, text in enumerate(spellings) if text}
+    ends, unmatched, restored = [], set(), set()
+    for column in (origins, destinations):
+        spelled = {value: _spelling(value) for value in set(column)}
+        locate = _locator(area_of, set(spelled.values()), table)
+        found = {value: locate(text) for value, text in spelled.items()}
+        unmatched |= {
+            str(value) if spelled[value] else "NULL" for value in found if found[value] < 0
+        }
+        restored |= {text for value, text in spelled.items() if found[value] >= 0} - area_of.keys()
+        ends.append(np.array([found.get(value, -1) for value in column], np.intp))
+    kept = (ends[0] >= 0) & (ends[1] >= 0)
+    if not kept.any():
+        raise InputError(
+            f"No row of the {table} joins two areas. It has ids such as "
+            f"{listed(sorted(unmatched)[:3]) or 'none'}, and the areas have {listed(ids[:3])}."
+        )
+    notes = []
+    if restored:
+        text = f"Joined by ignoring leading zeros: {counted(len(restored), 'id')} of the {table}."
+        notes.append(Note("leading_zeros", text))
+    if unmatched:
+        text = (
+            f"Left out of the {table}: {counted(int((~kept).sum()), 'row')}, with "
+            f"{counted(len(unmatched), 'id')} that no area has: {listed(sorted(unmatched))}."
+        )
+        notes.append(Note("unmatched_ids", text, True))
+    absent = np.setdiff1d(np.arange(len(ids)), np.append(ends[0][kept], ends[1][kept]))
+    if absent.size:
+        names = listed(ids[area] for area in absent.tolist())
+        notes.append(
+            Note("absent_ids", f"Not in the {table}: {counted(absent.size, 'area')}: {names}.")
+        )
+    return ends[0][kept], ends[1][kept], kept, notes
+
+
+def _locator(area_of: dict[str, int], column: set[str], table: str) -> Callable[[str], int]:
+    """From a spelling to its area, or -1. Leading zeros are ignored only where that is certain."""
+    forms: dict[str, list[str]] = {}
+    for text in area_of:
+        forms.setdefault(_bare(text), []).append(text)
+    uses = Counter(_bare(text) for text in column)
+    areas_keep_zeros = any(_bare(text) != text for text in area_of)
+    column_keeps_zeros = any(_bare(text) != text for text in column)
+
+    def locate(text: str) -> int:
+        if SCIENTIFIC.fullmatch(text) and text not in area_of:
+            raise InputError(
+                f"The {table} has the id {text.upper()}, whose digits a spreadsheet has rounded "
+                "away. Export it again with the ids formatted as text."
+            )
+        candidates = forms.get(_bare(text), [])
+        if not candidates or (areas_keep_zeros and column_keeps_zeros and text in area_of):
+            return area_of.get(text, -1)
+        if len(candidates) == 1 and uses[_bare(text)] == 1 and _bare(text) in (text, candidates[0]):
+            return area_of[candidates[0]]
+        if areas_keep_zeros and column_keeps_zeros and _bare(text) not in (text, *candidates):
+            return -1
+        rivals = sorted({*candidates, *(other for other in column if _bare(other) == _bare(text))})
+        raise InputError(
+            f"The ids {listed(rivals)} differ only in leading zeros, which seem to be lost from "
+            f"the {table} or the areas. Store the ids of both as text, with their zeros."
+        )
+
+    return locate

@@ -1,0 +1,113 @@
+"""Local neighbourhoods. Neighbours count equally unless a decay or a population is given."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, check_number, check_whole
+from ..compute import progress
+from ..compute.threads import blocks
+from ..errors import InputError
+from ..libraries import sparse, spatial
+from .base import Weights
+from .decay import as_masses, attraction, check_decay
+from .matrices import SparseWeights, entries
+from .places import EARTH_RADIUS_KM, Places, as_points
+from .pooled import PooledWeights
+
+MOST_LINKS = 50_000_000
+TIE = 1e-9  # relative difference within which two distances are the same
+
+
+def nearest(
+    coords: Any,
+    k: int = 6,
+    population: Any = None,
+    distance_decay: float = 0,
+    population_power: float = 1,
+    lonlat: bool = False,
+) -> Weights:
+    """Each area's k nearest. Those that tie for the last place share it, so order never matters."""
+    places = Places.of(as_points(coords, lonlat))
+    check_whole(k, "The number of neighbours (k)", 1)
+    _check_link_count(k * len(places.points))
+    counts = np.bincount(places.of_area + 1, minlength=len(places.points) + 1)[1:]
+    tree, links = spatial.KDTree(places.points, balanced_tree=False), []
+    pending, width = tree.indices, k + 2
+    while pending.size:
+        width, unsure = min(width, len(counts)), []
+        for part in blocks(len(pending), 2**18 // width):
+            progress.report()
+            rows = pending[part]
+            distances, found = tree.query(places.points[rows], np.arange(width) + 1, workers=-1)
+            shares, may_go_on = _shares(distances, counts[found] - (found == rows[:, None]), k)
+            may_go_on &= width < len(counts)
+            at = np.nonzero(shares * ~may_go_on[:, None])
+            links.append((rows[at[0]], found[at], shares[at], distances[at]))
+            unsure.append(rows[may_go_on])
+        pending, width = np.concatenate(unsure), 4 * width
+    joined = [np.concatenate(column) for column in zip(*links, strict=True)]
+    return _weigh(places, joined, population, distance_decay, population_power)
+
+
+def _shares(distances: Array, counts: Array, k: int) -> tuple[Array, Array]:
+    """The share of each found place's areas that counts, and whether ties may lie further on."""
+    last = np.minimum((np.cumsum(counts, axis=1) < k).sum(axis=1), counts.shape[1] - 1)
+    cutoff = np.take_along_axis(distances, last[:, None], axis=1)
+    nearer = distances < cutoff * (1 - TIE)
+    tied = ~nearer & (distances <= cutoff * (1 + TIE))
+    left = (k - (counts * nearer).sum(axis=1)) / np.maximum((counts * tied).sum(axis=1), 1)
+    return (nearer + tied * np.minimum(left, 1)[:, None]) * (counts > 0), tied[:, -1]
+
+
+def within(
+    coords: Any,
+    radius: float,
+    population: Any = None,
+    distance_decay: float = 0,
+    population_power: float = 1,
+    lonlat: bool = False,
+) -> Weights:
+    """All areas within a radius: in kilometres with `lonlat`, else in the units of `coords`."""
+    places = Places.of(as_points(coords, lonlat))
+    reach = check_number(radius, "The radius", 0, above=True) * (1 + TIE)
+    if lonlat:
+        reach = 2 * EARTH_RADIUS_KM * math.sin(min(reach / EARTH_RADIUS_KM, math.pi) / 2)
+    tree, found = spatial.KDTree(places.points, balanced_tree=False), []
+    probes = places.points[:: max(len(places.points) // 500, 1)]
+    _check_link_count(tree.query_ball_point(probes, reach, return_length=True).mean() * tree.n)
+    for part in blocks(tree.n, 4096):
+        progress.report()
+        rows = tree.indices[part]
+        pairs = spatial.KDTree(tree.data[rows]).sparse_distance_matrix(
+            tree, reach, output_type="ndarray"
+        )
+        found.append((rows[pairs["i"]], pairs["j"], np.ones(len(pairs)), pairs["v"]))
+    joined = [np.concatenate(column) for column in zip(*found, strict=True)]
+    return _weigh(places, joined, population, distance_decay, population_power)
+
+
+def _check_link_count(links: float) -> None:
+    if links > MOST_LINKS:
+        raise InputError(
+            f"This neighbourhood has about {links:,.0f} links, and the limit is {MOST_LINKS:,}. "
+            "Make it smaller, or use all pairs, which has no limit."
+        )
+
+
+def _weigh(
+    places: Places, links: list[Array], population: Any, decay: float, population_power: float
+) -> Weights:
+    """`links` holds target places, source places, shares and distances."""
+    targets, sources, shares, distances = links
+    located = places.of_area >= 0
+    masses = as_masses(population, len(located), population_power) * located
+    distances = np.where(targets == sources, places.inner_distance[targets], distances)
+    pulls = attraction(shares, distances / places.extent, check_decay(decay))
+    between_places = entries(pulls, targets, sources, (len(places.points),) * 2)
+    place = places.of_area.clip(0)
+    reach = (sparse.diags(1.0 * located) @ between_places[place]).tocsr()
+    if located.sum() > len(places.points):
+        return PooledWeights(reach, place, masses)
+    return SparseWeights(reach[:, place] @ sparse.diags(masses))
