@@ -210,7 +210,8 @@ class Estimator(Parameterised):
         self.feature_names_in_ = setting.inputs.table.names
         self.n_features_in_ = len(self.feature_names_in_)
         self._publish(run, setting, order)
-        return guard.notes + guard.merge_notes(run, order) + _empty_notes(self.result_)
+        notes = guard.notes + list(run.notes) + guard.merge_notes(run, order)
+        return notes + _empty_notes(self.result_)
 
     def _solver(self, setting: Setting, scaler: Scaler) -> Solver:
         centres = memberships = None

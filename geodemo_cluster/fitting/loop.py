@@ -10,6 +10,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import progress
+from ..notes import Note
 from .rows import Rows
 from .rules import Rule, Smoother
 from .trajectory import Trajectory
@@ -129,6 +130,7 @@ class Run:
     cycled: bool
     spreads: Array  # (c,) root mean squared distance of each cluster's areas from its centre
     search_history: Sequence[float] = ()  # the best J after each round of the search
+    notes: Sequence[Note] = ()
     extras: Mapping[str, Any] = field(default_factory=dict)  # for the method to publish
 
 
@@ -138,7 +140,9 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
     With tol = 0 this is the plain loop, for exactly `max_iter` steps.
     """
     rows, backend = problem.rows, problem.rows.backend
-    stepper, path = Stepper(problem, V), Trajectory(rows.radius)
+    # Until a smoother's memory has filled, the same centres do not mean the same state.
+    warm_up = 30 if problem.smoother is not None and problem.smoother.remembers else 0
+    stepper, path = Stepper(problem, V), Trajectory(rows.radius, warm_up)
     history: list[float] = []
     converged = cycled = False
     while len(history) < max_iter and not (converged or cycled):

@@ -31,7 +31,7 @@ class Prior(Smoother):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class NeighborPriorFCM(Estimator):
-    """FCM in which the neighbours' memberships are each area's prior. Meant for `weights.nearest`."""
+    """FCM with the neighbours' memberships as each area's prior. Meant for `weights.nearest`."""
 
     strength: float = 3
     max_iter: int = 1000

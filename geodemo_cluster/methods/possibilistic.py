@@ -12,11 +12,13 @@ from ..checks import Array, as_amounts, check_number
 from ..errors import InputError
 from ..fitting.classification import Classification, for_all_areas
 from ..fitting.estimator import Estimator, check_exponent
+from ..fitting.guard import merged_in
 from ..fitting.loop import Problem, Run, assign
 from ..fitting.rows import Rows
 from ..fitting.rules import Rule
 from ..fitting.setting import Setting
 from ..fitting.solver import Solver
+from ..notes import Note
 from .fgwc import check_own_share, spatial_interaction
 from .possibilistic_rules import (
     IntervalPal,
@@ -157,18 +159,30 @@ class FPCM(Possibilistic):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PFCM(Possibilistic):
-    """Possibilistic fuzzy c-means (Pal and others 2005). `a` weighs membership, `b` typicality."""
+    """Possibilistic fuzzy c-means (Pal and others 2005). `a` weighs membership, `b` typicality.
 
-    a: float = 1
+    Typicality draws centres together, so by default `a` rises from 1 until they stay apart.
+    """
+
+    a: float | None = None
     b: float = 1
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        check_number(self.a, "The weight of membership (a)", 0, 1e6, above=True)
+        if self.a is not None:
+            check_number(self.a, "The weight of membership (a)", 0, 1e6, above=True)
         check_number(self.b, "The weight of typicality (b)", 0, 1e6, above=True)
 
-    def _rule(self, m: float, g: Array) -> Scaled:
-        return Mixed(m, self.eta, g, a=self.a, b=self.b)
+    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+        start, g = self._from_fcm(rows, m, solver)
+        choices = (1, 4, 16, 64) if self.a is None and solver.tol else (self.a or 1,)
+        for a in choices:
+            run = solver.finish(Problem(rows, Mixed(m, self.eta, g, a=a, b=self.b)), start.V)
+            if not merged_in(run).any():
+                break
+        text = f"Centres merged with the weight of membership (a) at 1, so it was raised to {a}."
+        notes = [Note("membership_weight_raised", text)] if a != choices[0] else []
+        return replace(run, search_history=start.search_history, notes=notes)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
