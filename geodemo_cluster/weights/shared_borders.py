@@ -1,0 +1,166 @@
+"""Which areas share a border, and how long it is.
+
+Identical edges with an area on each side settle most of a layer. The other, open, edges are cut
+into pieces, and a piece borders the areas that cover it and the nearest one that runs beside it.
+The length of a border is the mean of what its two sides find.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..libraries import sparse
+from .edge_contacts import ROUNDING, TOLERANCE, Contacts, find_contacts
+from .edges import Edges, Vertices
+from .outlines import Outlines, incidence, ranges
+from .rings import Rings
+from .surfaces import Globe, Plane
+
+# Of the narrower area's width: the length that two corners find when they overlap by a sliver.
+CORNER = 2 * TOLERANCE
+
+
+@dataclass(frozen=True)
+class Borders:
+    """Symmetric CSR matrices, areas by areas, with nothing on the diagonal."""
+
+    lengths: Any  # rook neighbours
+    touching: Any  # queen neighbours, as ones
+
+
+def find_borders(rings: Rings, lonlat: bool = False) -> Borders:
+    """With `lonlat`, coordinates are degrees and lengths are kilometres."""
+    outlines = Outlines.of(rings, Globe() if lonlat else Plane())
+    progress.report(0.1)
+    vertices = Vertices.of(outlines)
+    progress.report(0.2)
+    edges = Edges.of(outlines, vertices)
+    progress.report(0.3)
+    is_shared = ~edges.is_open & (np.diff(edges.owners.indptr) > 1)
+    owners = edges.owners[is_shared]
+    lengths = _total(owners, edges.length[is_shared], owners)
+    touching = vertices.owners.T @ vertices.owners
+    if edges.is_open.any():
+        with progress.stage(0.4, 0.95):
+            exact, loose, meeting = _along_open_edges(outlines, vertices, edges)
+        lengths = _without_corners(lengths + exact, loose, outlines)
+        touching = touching + meeting + (loose > 0)
+    lengths = _mutual(lengths)
+    return Borders(lengths, (_mutual(touching.astype(float) + lengths) > 0).astype(float))
+
+
+@dataclass(frozen=True)
+class _Pieces:
+    edge: Array
+    middle: Array  # as a share of the edge
+    share: Array
+    of_stretch: tuple[Array, Array]  # the first piece of each stretch, and the one past its last
+
+    @classmethod
+    def cut(cls, n_edges: int, contacts: Contacts) -> "_Pieces":
+        # Edges laid end to end on a line of integers, so that one sort orders every cut.
+        ticks = 2 ** min(62 - n_edges.bit_length(), 44)
+        low, high, crossings = (
+            edge * ticks + np.rint(place * ticks).astype(np.int64)
+            for edge, place in [
+                (contacts.edge, contacts.low),
+                (contacts.edge, contacts.high),
+                (contacts.crossed, contacts.crossed_at),
+            ]
+        )
+        ends = np.arange(n_edges + 1, dtype=np.int64) * ticks
+        cuts = np.sort(np.concatenate([ends, low, high, crossings]))
+        cuts = cuts[np.append(True, np.diff(cuts) > 0)]
+        edge, start = np.divmod(cuts[:-1], ticks)
+        share = np.diff(cuts) / ticks
+        of_stretch = np.searchsorted(cuts, low), np.searchsorted(cuts, high)
+        return cls(edge, start / ticks + share / 2, share, of_stretch)
+
+
+def _along_open_edges(outlines: Outlines, vertices: Vertices, edges: Edges) -> tuple[Any, ...]:
+    """What each area finds on its open edges, as three tables of areas by areas.
+
+    They hold exact lengths, where outlines coincide; loose lengths, across slivers and through
+    overlaps; and meetings at a point.
+    """
+    # Closed edges that lead to an open one divide an overlap between the areas on their sides.
+    is_exposed = np.zeros(len(vertices.points), dtype=bool)
+    is_exposed[edges.tail[edges.is_open]] = is_exposed[edges.head[edges.is_open]] = True
+    edges = edges.subset(is_exposed[edges.tail] | is_exposed[edges.head])
+    with progress.stage(0, 0.6):
+        contacts = find_contacts(edges, outlines.surface)
+    meeting = _meetings(contacts, vertices, edges)
+    progress.report(0.65)
+    pieces = _Pieces.cut(len(edges.length), contacts)
+    progress.report(0.7)
+    coinciding, beside = _nearest_beside(pieces, contacts, edges)
+    progress.report(0.8)
+
+    is_open = edges.is_open[pieces.edge]
+    edge = pieces.edge[is_open]
+    owners = edges.owners[edge]
+    middle = edges.start[edge] + pieces.middle[is_open] * edges.step[edge]
+    progress.report()
+    covering = outlines.covering(middle, edges.sole_owner()[edge], edges.owners.indices)
+    progress.report(0.9)
+    exact = owners + coinciding[is_open]
+    loose = (beside[is_open] + covering) > exact
+    length = edges.length[edge] * pieces.share[is_open]
+    return _total(owners, length, exact), _total(owners, length, loose), meeting
+
+
+def _meetings(contacts: Contacts, vertices: Vertices, edges: Edges) -> Any:
+    """Areas by areas: where edges cross, or a vertex of one lies on an edge of the other."""
+    # Areas that meet exactly at a vertex were drawn together, so a gap beside it is meant.
+    is_junction = np.diff(vertices.owners.indptr) > 1
+    is_junction[contacts.vertex[contacts.vertex_is_exact]] = True
+    kept = contacts.vertex_is_exact | ~is_junction[contacts.vertex]
+    n_vertices, n_edges = len(vertices.points), len(edges.length)
+    resting = incidence(contacts.vertex[kept], contacts.vertex_on[kept], (n_vertices, n_edges))
+    progress.report()
+    crossing = incidence(contacts.crossed, contacts.crossed_by, (n_edges, n_edges))
+    return (vertices.owners.T @ resting + edges.owners.T @ crossing) @ edges.owners
+
+
+def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[Any, Any]:
+    """Pieces by areas: those whose outline coincides with the piece, and the nearest beside it."""
+    stretch, piece = ranges(*pieces.of_stretch)
+    along = (pieces.middle[piece] - contacts.low[stretch]) / (contacts.high - contacts.low)[stretch]
+    gap = np.abs(contacts.low_gap[stretch] * (1 - along) + contacts.high_gap[stretch] * along)
+    progress.report()
+    least = np.full(len(pieces.edge), np.inf)
+    np.minimum.at(least, piece, gap)
+    is_nearest = gap <= least[piece] + ROUNDING * edges.width[pieces.edge[piece]]
+    progress.report()
+    shape = len(pieces.edge), len(edges.length)
+    coinciding, nearest = (
+        incidence(piece[chosen], contacts.beside[stretch[chosen]], shape) @ edges.owners
+        for chosen in (contacts.is_exact[stretch], is_nearest)
+    )
+    return coinciding, nearest
+
+
+def _without_corners(exact: Any, loose: Any, outlines: Outlines) -> Any:
+    """All the lengths, but for pairs that have only a loose contact the size of a corner."""
+    width = np.zeros(outlines.n_areas)
+    np.maximum.at(width, outlines.area, outlines.width)
+    loose = _mutual(loose).tocoo()
+    is_long = loose.data > CORNER * np.minimum(width[loose.row], width[loose.col])
+    is_border = incidence(loose.row[is_long], loose.col[is_long], loose.shape)
+    return exact + loose.multiply(is_border + (_mutual(exact) > 0))
+
+
+def _total(owners: Any, length: Array, neighbours: Any) -> Any:
+    """Areas by areas: the length of the lines that one holds and the other borders."""
+    progress.report()
+    return owners.T @ (sparse.diags(length, shape=(len(length),) * 2) @ neighbours)
+
+
+def _mutual(table: Any) -> Any:
+    """The mean of `table` and its transpose, off the diagonal."""
+    progress.report()
+    upper = sparse.triu(table + table.T, k=1, format="csr") / 2
+    return (upper + upper.T).tocsr()
