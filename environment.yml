@@ -11,6 +11,8 @@ dependencies:
   - matplotlib-base
   - pip
   - pip:
+      - dask[distributed]
+      - libpysal
       - mypy
       - pandas
       - pytest

@@ -1,6 +1,6 @@
 """Fuzzy geodemographic clustering: arrays in, arrays out."""
 
-from . import contexts, weights
+from . import contexts, evaluation, weights
 from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError
 from .granules.selection import select_variables
 from .methods.fcm import FCM
@@ -10,9 +10,11 @@ from .methods.kfgc import IPFGWC, KFGC, MIPFGWC
 from .methods.neighbor_prior import NeighborPriorFCM
 from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .methods.spatial_fcm import SpatialFCM
+from .model_file import load_model, save_model
 from .notes import GeoDemoWarning, Note
-
-__version__ = "0.1.0"
+from .preparation import prepare_variables
+from .subdivision import subdivide
+from .version import __version__
 
 __all__ = [
     "FCM",
@@ -40,7 +42,13 @@ __all__ = [
     "SpatialFCM",
     "TypicalFCM",
     "ZhangFPCM",
+    "__version__",
     "contexts",
+    "evaluation",
+    "load_model",
+    "prepare_variables",
+    "save_model",
     "select_variables",
+    "subdivide",
     "weights",
 ]

@@ -14,6 +14,7 @@ from .notes import listed
 # A NumPy array or, where a back end is involved, a CuPy one.
 Array = Any
 RowNamer = Callable[[int], str]
+HIGHEST_EXPONENT = 100  # beyond this, u^m underflows
 
 
 def row_number(row: int) -> str:
@@ -129,6 +130,10 @@ def check_number(
             allowed += f" and at most {high:g}"
         raise InputError(f"{name} must be {allowed}, not {value!r}.")
     return number
+
+
+def check_exponent(value: Any, name: str) -> float:
+    return check_number(value, name, 1, HIGHEST_EXPONENT, above=True)
 
 
 def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:

@@ -8,13 +8,17 @@ from .checks import Array, as_floats, check_choice, check_number
 from .errors import InputError
 
 
+def ramp_ends(values: Any, rising: bool = True) -> tuple[float, float]:
+    """The default ends of a ramp: the median, and the 90th percentile or else the 10th."""
+    start, full = np.nanquantile(_numbers(values), [0.5, 0.9 if rising else 0.1])
+    return float(start), float(full)
+
+
 def high(values: Any, start: float | None = None, full: float | None = None) -> Array:
-    """0 up to `start`, rising to 1 at `full`: by default the median and the 90th percentile."""
-    numbers = _numbers(values)
-    if start is None:
-        start = float(np.nanmedian(numbers))
-    if full is None:
-        full = max(float(np.nanquantile(numbers, 0.9)), start)
+    """0 up to `start`, rising to 1 at `full`. They default to `ramp_ends`."""
+    numbers, ends = _numbers(values), ramp_ends(values)
+    start = ends[0] if start is None else start
+    full = max(ends[1], start) if full is None else full
     if not full >= start:
         raise InputError("A context's ramp must reach 1 beyond the value where it leaves 0.")
     if full == start:  # a flag, or a field that is mostly one value
@@ -23,7 +27,7 @@ def high(values: Any, start: float | None = None, full: float | None = None) -> 
 
 
 def low(values: Any, start: float | None = None, full: float | None = None) -> Array:
-    """0 down to `start`, rising to 1 at `full`: by default the median and the 10th percentile."""
+    """0 down to `start`, rising to 1 at `full`."""
     return high(-_numbers(values), *(None if end is None else -end for end in (start, full)))
 
 

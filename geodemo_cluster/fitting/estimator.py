@@ -3,16 +3,16 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..checks import Array, as_floats, check_choice, check_number, check_whole
+from ..checks import Array, as_floats, check_choice, check_exponent, check_number, check_whole
 from ..compute import BACKENDS, Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..errors import InputError
 from ..notes import GeoDemoWarning, Note, listed
-from ..weights import Weights
+from ..weights import Weights, from_sparse
 from .classification import Classification, for_all_areas
 from .guard import Guard
 from .loop import Problem, Run, assign
@@ -26,7 +26,6 @@ from .solver import Solver
 from .starts import content_order
 
 MOST_CLUSTERS = 100
-HIGHEST_FUZZIFIER = 100  # beyond this, u^m underflows
 
 Self = TypeVar("Self", bound="Estimator")
 
@@ -64,6 +63,9 @@ class Estimator(Parameterised):
     random_state: int = 0
     backend: str = "auto"
     cuda_strategy: int = 2
+
+    # The parameter that sets the strength of geography, and values to sweep from none upwards.
+    strengths: ClassVar[tuple[str, tuple[float, ...]] | None] = None
 
     def fit(
         self: Self,
@@ -134,6 +136,22 @@ class Estimator(Parameterised):
         return replace(
             result, notes=notes + missing_notes(table, self.fitted_.scaler, screened.status)
         )
+
+    def restore(self, fitted: Fitted, fields: list[str]) -> None:
+        """Take the state that a saved model holds, once it proves able to classify its centres."""
+        self.fitted_, self.fuzzifier_ = fitted, fitted.m
+        self.feature_names_in_, self.n_features_in_ = fields, len(fields)
+        centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
+        inputs = Inputs.of(centres, alone, None, None)
+        setting = Setting.of(inputs, screen(centres, fitted.scaler, inputs.context > 0), NUMPY)
+        if set(fitted.scales) != set(self._posed(setting, fitted.m).rule.fitted):
+            raise InputError("its fitted scales are not its method's")
+        if not np.isfinite(self._classify(fitted, setting).memberships).all():
+            raise InputError("it gives no memberships")
+
+    def with_strength(self: Self, strength: float | None) -> Self:
+        """An unfitted copy with another value of the parameter in `strengths`."""
+        return self.clone(**({self.strengths[0]: strength} if self.strengths else {}))
 
     def predict(self, X: Any, **classify_params: Any) -> Array:
         return self.classify(X, **classify_params).labels
@@ -253,10 +271,6 @@ class Estimator(Parameterised):
     def _flagged(self, result: Classification) -> Classification:
         """The result with this method's values for each area."""
         return result
-
-
-def check_exponent(value: Any, name: str) -> float:
-    return check_number(value, name, 1, HIGHEST_FUZZIFIER, above=True)
 
 
 def _for_arrays(scales: dict[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:

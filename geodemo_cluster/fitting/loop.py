@@ -140,9 +140,8 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
     With tol = 0 this is the plain loop, for exactly `max_iter` steps.
     """
     rows, backend = problem.rows, problem.rows.backend
-    # Until a smoother's memory has filled, the same centres do not mean the same state.
-    warm_up = 30 if problem.smoother is not None and problem.smoother.remembers else 0
-    stepper, path = Stepper(problem, V), Trajectory(rows.radius, warm_up)
+    may_circle = problem.coupled and problem.smoother is not None and problem.smoother.may_circle
+    stepper, path = Stepper(problem, V), Trajectory(rows.radius)
     history: list[float] = []
     converged = cycled = False
     while len(history) < max_iter and not (converged or cycled):
@@ -156,7 +155,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
             shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
             path.add(backend.to_host(stepper.V))
             converged = shift <= tol
-            cycled = not converged and problem.smooths_in_loop and path.has_circled()
+            cycled = not converged and may_circle and path.has_circled()
             progress.report(math.log(max(shift, tol), min(tol, 0.5)))
     fitted = replace(problem, rule=stepper.rule.adapted(rows, stepper.V))
     spreads = backend.to_host(cluster_spreads(rows, stepper.V))[0]

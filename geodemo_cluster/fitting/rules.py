@@ -85,6 +85,7 @@ class Smoother:
     average: LinearMap
 
     remembers: ClassVar[bool] = False  # whether a step needs the result of the one before
+    may_circle: ClassVar[bool] = True
 
     @property
     def terms(self) -> int:

@@ -14,16 +14,13 @@ RETURNED = 0.02  # of the farthest excursion since
 class Trajectory:
     """Follows host centres shaped (1, c, d)."""
 
-    def __init__(self, radius: float, warm_up: int = 0) -> None:
-        self._radius, self._warm_up = radius, warm_up
+    def __init__(self, radius: float) -> None:
+        self._radius = radius
         self._recent: list[Array] = []
         self._marks: list[Array] = []
 
     def add(self, V: Array) -> None:
         self._recent = [*self._recent[1 - WINDOW :], V]
-        self._warm_up -= 1
-        if self._warm_up >= 0:
-            self._marks = []
         self._mark(V)
 
     def _mark(self, V: Array) -> None:

@@ -49,6 +49,8 @@ class FGWC(Estimator):
     alpha: float = 0.7
     coupled: bool = True
 
+    strengths = "alpha", (1, 0.85, 0.7, 0.5)
+
     @property
     def uses_geography(self) -> bool:
         return self.alpha < 1

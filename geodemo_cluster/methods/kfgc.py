@@ -11,10 +11,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..checks import Array, as_amounts, check_number
+from ..checks import Array, as_amounts, check_exponent, check_number
 from ..compute.threads import in_parallel
 from ..errors import InputError
-from ..fitting.estimator import check_exponent
 from ..fitting.loop import Problem, Run
 from ..fitting.rows import FLOOR, Rows
 from ..fitting.rules import Rule, Smoother, fuzzy, typical
@@ -125,6 +124,13 @@ class MIPFGWC(IPFGWC):
     def check_parameters(self) -> None:
         super().check_parameters()
         self._shares()
+
+    def with_strength(self, strength: float | None) -> "MIPFGWC":
+        return (
+            super().with_strength(strength)
+            if strength == self.alpha
+            else self.clone(alpha=strength, beta=None, gamma=None)
+        )
 
     def _shares(self) -> list[Shares]:
         return [resolve_shares(self.alpha, self.beta, self.gamma)]

@@ -20,6 +20,8 @@ class Prior(Smoother):
     strength: float
 
     remembers: ClassVar[bool] = True
+    # Its centres can come back to a place while the memberships move on.
+    may_circle: ClassVar[bool] = False
 
     def lag(self, P: Array, before: Array) -> Array:
         return self.W(before)
@@ -35,6 +37,8 @@ class NeighborPriorFCM(Estimator):
 
     strength: float = 3
     max_iter: int = 1000
+
+    strengths = "strength", (0, 1.5, 3, 5)
 
     @property
     def uses_geography(self) -> bool:

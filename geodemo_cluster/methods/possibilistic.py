@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, as_amounts, check_number
+from ..checks import Array, as_amounts, check_exponent, check_number
 from ..errors import InputError
 from ..fitting.classification import Classification, for_all_areas
-from ..fitting.estimator import Estimator, check_exponent
+from ..fitting.estimator import Estimator
 from ..fitting.guard import merged_in
 from ..fitting.loop import Problem, Run, assign
 from ..fitting.rows import Rows
@@ -19,7 +19,7 @@ from ..fitting.rules import Rule
 from ..fitting.setting import Setting
 from ..fitting.solver import Solver
 from ..notes import Note
-from .fgwc import check_own_share, spatial_interaction
+from .fgwc import FGWC, check_own_share, spatial_interaction
 from .possibilistic_rules import (
     IntervalPal,
     Krishnapuram,
@@ -38,6 +38,8 @@ class TypicalFCM(Estimator):
 
     outlier_below: float = 0.2
     alpha: float = 1
+
+    strengths = FGWC.strengths
 
     @property
     def uses_geography(self) -> bool:

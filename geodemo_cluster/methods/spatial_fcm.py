@@ -100,6 +100,8 @@ class SpatialFCM(Estimator):
     noise: bool = False
     delta: float | None = None
 
+    strengths = "lag_weight", (0, 0.35, 0.7, 1.5)
+
     @property
     def uses_geography(self) -> bool:
         return self.lag_weight > 0

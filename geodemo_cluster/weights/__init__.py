@@ -2,6 +2,7 @@
 
 from .all_pairs import gravity
 from .base import Weights
+from .borders import shared_borders
 from .interaction import contiguity, sim2, with_interaction
 from .joining import distance_matrix, flow_matrix
 from .neighbours import nearest, within
@@ -17,6 +18,7 @@ __all__ = [
     "from_sparse",
     "gravity",
     "nearest",
+    "shared_borders",
     "sim2",
     "survey",
     "with_interaction",

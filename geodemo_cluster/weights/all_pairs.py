@@ -10,8 +10,8 @@ from ..compute.threads import blocks, in_parallel
 from ..libraries import sparse
 from .base import Weights, normalise_rows
 from .decay import as_masses, attraction, check_decay
+from .hierarchy.multipole import Multipole
 from .matrices import dense_averager, entries
-from .multipole import Multipole
 from .places import Places, as_points, flatten
 from .strongest import strongest_sources
 

@@ -1,6 +1,7 @@
 """The parameters of the loop that all methods share."""
 
-from ...geodemo_cluster.fitting.estimator import HIGHEST_FUZZIFIER, MOST_CLUSTERS
+from ...geodemo_cluster.checks import HIGHEST_EXPONENT
+from ...geodemo_cluster.fitting.estimator import MOST_CLUSTERS
 from ..resources import tr
 from .kinds import Choice, Number, Options
 
@@ -50,7 +51,7 @@ FITTING = Options(
             "The customary 2 merges the clusters of most census data."
         ),
         low=1,
-        high=HIGHEST_FUZZIFIER,
+        high=HIGHEST_EXPONENT,
         if_empty="auto",
         optional=True,
         advanced=True,

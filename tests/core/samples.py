@@ -5,9 +5,17 @@ import json
 import numpy as np
 import pytest
 from real_layers import SHARED
+from scipy import sparse
 
+import geodemo_cluster
+from geodemo_cluster.fitting.estimator import Estimator
 from geodemo_cluster.libraries import installed
 
+ESTIMATORS = [
+    value
+    for value in vars(geodemo_cluster).values()
+    if isinstance(value, type) and issubclass(value, Estimator)
+]
 CPU_BACKENDS = [
     "numpy",
     pytest.param("numba", marks=pytest.mark.skipif(not installed("numba"), reason="no numba")),
@@ -38,7 +46,7 @@ def plain_distances(X, V):
 
 
 def plain_fuzzy(D, m):
-    U = np.maximum(D, 1e-200) ** (-1 / (m - 1))
+    U = np.maximum(D, 1e-20) ** (-1 / (m - 1))
     return U / U.sum(axis=1, keepdims=True)
 
 
@@ -63,6 +71,10 @@ class Case:
 
     def __getitem__(self, table):
         return np.loadtxt(self.folder / f"{table}.csv", delimiter=",", skiprows=1)
+
+    def neighbours(self):
+        i, j = self["neighbours"].astype(int).T
+        return geodemo_cluster.weights.from_sparse(sparse.csr_matrix((np.ones(len(i)), (i, j))))
 
     def exact(self, start="start_centres"):
         init = self[start]

@@ -7,9 +7,9 @@ import pytest
 
 from geodemo_cluster.compute import progress
 from geodemo_cluster.errors import Cancelled, InputError
-from geodemo_cluster.weights import edges
-from geodemo_cluster.weights.rings import read_rings
-from geodemo_cluster.weights.shared_borders import find_borders
+from geodemo_cluster.weights.borders import edges
+from geodemo_cluster.weights.borders.matching import find_borders
+from geodemo_cluster.weights.borders.rings import read_rings
 
 KM_PER_DEGREE = 111.19508
 

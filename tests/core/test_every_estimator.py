@@ -4,17 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from samples import agreement, quadrants
+from samples import ESTIMATORS, agreement, quadrants
 
-import geodemo_cluster
 from geodemo_cluster import FCM, GeoDemoError, weights
-from geodemo_cluster.fitting.estimator import Estimator
 
-ESTIMATORS = [
-    value
-    for value in vars(geodemo_cluster).values()
-    if isinstance(value, type) and issubclass(value, Estimator)
-]
 every_estimator = pytest.mark.parametrize("method", ESTIMATORS)
 
 

@@ -10,9 +10,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..checks import Array
-from ..compute.cells import kernel_blocks, split_points
-from ..compute.threads import blocks, in_parallel
+from ...checks import Array
+from ...compute.cells import kernel_blocks, split_points
+from ...compute.threads import blocks, in_parallel
 from .grids import ORDERS
 from .tree import Tree
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from ..compute import progress
-from ..compute.threads import blocks
-from ..libraries import sparse
+from ...checks import Array
+from ...compute import progress
+from ...compute.threads import blocks
+from ...libraries import sparse
 from .rings import Rings
 from .surfaces import Plane
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Array
-from ..compute import progress
-from ..compute.threads import blocks
+from ...checks import Array
+from ...compute import progress
+from ...compute.threads import blocks
 from .edges import Edges
 from .surfaces import Plane
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from ..errors import InputError
-from ..libraries import spatial
-from .places import EARTH_RADIUS_KM
+from ...checks import Array
+from ...errors import InputError
+from ...libraries import spatial
+from ..places import EARTH_RADIUS_KM
 
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 LEAST_COSINE = 0.02  # keeps distances in longitude finite at the poles

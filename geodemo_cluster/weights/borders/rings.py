@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from ..compute import progress
-from ..errors import InputError
+from ...checks import Array
+from ...compute import progress
+from ...errors import InputError
 
 POINT, LINE = 1, 2
 POLYGONS = {3, 17}  # polygon, triangle

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from ..compute import progress
-from ..libraries import sparse
+from ...checks import Array
+from ...compute import progress
+from ...libraries import sparse
 from .edge_contacts import ROUNDING, TOLERANCE, Contacts, find_contacts
 from .edges import Edges, Vertices
 from .outlines import Outlines, incidence, ranges

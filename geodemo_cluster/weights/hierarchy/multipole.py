@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from ..checks import Array
-from ..compute.backend import Backend, LinearMap
-from ..compute.cells import CELL, CellPairs, split_points
+from ...checks import Array
+from ...compute.backend import Backend, LinearMap
+from ...compute.cells import CELL, CellPairs, split_points
 from .grids import cell_points, parent_basis
 from .pairing import pair_cells
 from .tree import build_tree

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array
-from ..compute import progress
+from ...checks import Array
+from ...compute import progress
 from .outlines import Outlines, incidence
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)

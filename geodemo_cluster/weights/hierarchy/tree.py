@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..checks import Array
-from ..compute import progress
-from ..compute.cells import CELL
+from ...checks import Array
+from ...compute import progress
+from ...compute.cells import CELL
 
 LEAST_SHARE = 0.05  # of a node's places that either child gets, which bounds the depth
 

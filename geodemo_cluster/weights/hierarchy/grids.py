@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from ..checks import Array
-from ..compute.cells import CELL
-from ..compute.threads import blocks, in_parallel
+from ...checks import Array
+from ...compute.cells import CELL
+from ...compute.threads import blocks, in_parallel
 from .tree import Tree
 
 ORDERS = (6, 5)  # Chebyshev points along a box's longer and shorter side

@@ -1,0 +1,105 @@
+"""Independent fits, on local threads or on a Dask cluster."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from ..errors import BackendError, Cancelled
+from ..libraries import installed
+from . import progress
+from .threads import core_count
+
+PACKAGE = __name__.rsplit(".", 2)[0]
+MOST_AT_ONCE = 4  # each fit uses all cores anyway, and holds its own scaled copy of the data
+
+
+def run_batch(
+    work: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], dask: Any = None
+) -> list[Any]:
+    """`work(shared, task)` for every task. `dask` is a Client, or a scheduler's address.
+
+    On Dask, `shared` is sent once, and `work` must return only built-in types and arrays.
+    """
+    if dask is None:
+        return _on_threads(work, shared, tasks)
+    with _connected(dask) as client:
+        _check_workers(client)
+        (sent,) = client.scatter([shared], broadcast=True, hash=False)
+        futures = [client.submit(work, sent, task, pure=False) for task in tasks]
+        try:
+            return _gather(futures)
+        finally:
+            client.cancel(futures)
+
+
+def _gather(futures: list[Any]) -> list[Any]:
+    while (done := sum(future.done() for future in futures)) < len(futures):
+        progress.report(done / len(futures))
+        time.sleep(0.005)
+    return [future.result() for future in futures]
+
+
+def _on_threads(work: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any]) -> list[Any]:
+    abandoned = threading.Event()
+
+    def check(_: float) -> None:
+        if abandoned.is_set():
+            raise Cancelled
+
+    def run(task: Any) -> Any:
+        with progress.listening(check):
+            return work(shared, task)
+
+    pool = ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE))
+    try:
+        return _gather([pool.submit(run, task) for task in tasks])
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _connected(dask: Any) -> Iterator[Any]:
+    if not isinstance(dask, str):
+        yield dask
+        return
+    if not installed("distributed"):
+        raise BackendError(
+            "A Dask cluster needs the Python package 'distributed', which is missing."
+        )
+    try:
+        client = import_module("distributed").Client(dask, timeout=5, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BackendError(f"Could not reach the Dask scheduler at {dask}: {error}") from None
+    with client:
+        yield client
+
+
+def _check_workers(client: Any) -> None:
+    """Inside QGIS this package has a longer name, which the cluster must learn."""
+
+    def introduce(name: str) -> str | None:  # travels by value, so it imports for itself
+        import importlib
+        import sys
+
+        try:
+            package = importlib.import_module("geodemo_cluster")
+        except ImportError:
+            return None
+        sys.modules.setdefault(name.partition(".")[0], package)
+        for known, module in list(sys.modules.items()):
+            if known.partition(".")[0] == "geodemo_cluster":
+                sys.modules.setdefault(name + known.removeprefix("geodemo_cluster"), module)
+        return package.__version__
+
+    version = import_module(PACKAGE).__version__
+    workers = client.run(introduce, PACKAGE)
+    if not workers or {*workers.values(), client.run_on_scheduler(introduce, PACKAGE)} != {version}:
+        raise BackendError(
+            f"The Dask cluster needs workers, and geodemo-cluster {version} on each of them and "
+            "on the scheduler."
+        )

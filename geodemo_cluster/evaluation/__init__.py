@@ -1,0 +1,27 @@
+"""Judging and reading a classification."""
+
+from .assessment import Ground, assess
+from .comparison import compare_methods
+from .indices import adjusted_rand, explained_variance, validity_indices
+from .outcomes import profile_outcome
+from .profiles import profile_clusters
+from .spatial import coherence, elsa, inconsistency, morans_i
+from .stability import bootstrap_stability
+from .sweep import sweep_clusters
+
+__all__ = [
+    "Ground",
+    "adjusted_rand",
+    "assess",
+    "bootstrap_stability",
+    "coherence",
+    "compare_methods",
+    "elsa",
+    "explained_variance",
+    "inconsistency",
+    "morans_i",
+    "profile_clusters",
+    "profile_outcome",
+    "sweep_clusters",
+    "validity_indices",
+]

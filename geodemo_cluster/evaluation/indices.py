@@ -1,0 +1,106 @@
+"""Validity indices, in their textbook forms, on scaled and complete rows."""
+
+import numpy as np
+
+from ..checks import Array
+from ..compute.choice import NUMPY
+from ..fitting.rows import Rows
+from ..fitting.starts import content_order
+from ..libraries import sparse, spatial, special
+
+SILHOUETTE_SAMPLE = 1500
+
+
+def validity_indices(X: Array, U: Array, V: Array, m: float) -> dict[str, float]:
+    """From rows (n, d), memberships (n, c) and centres (c, d)."""
+    (n, c), mean = U.shape, X.mean(axis=0)
+    rows = Rows.of(NUMPY, X, np.ones(n), 1e-100)
+    sizes = U.sum(axis=0)
+    means = U.T @ X / np.maximum(sizes, 1e-300)[:, None]
+
+    def sums(block: slice) -> tuple[Array, ...]:
+        u, D = np.ascontiguousarray(U[block].T), rows.squared_distances(V, block)
+        Q, squares = u**m, u * u
+        terms = (
+            *(squares, special.entr(u), np.log2(np.maximum(u, 1e-12)), Q),
+            *(D, squares * D, Q * D, u * rows.squared_distances(means, block)),
+        )
+        return tuple(term.sum(axis=1) for term in terms)
+
+    squares, entropy, logs, masses, plain, crisp_costs, costs, within = rows.total(sums, V)
+    apart, others = spatial.distance.cdist(V, V, "sqeuclidean"), ~np.eye(c, dtype=bool)
+    outwards, total = ((V - mean) ** 2).sum(axis=1), rows.lengths.sum() - n * mean @ mean
+    with np.errstate(all="ignore"):  # coinciding centres make an index infinite
+        scatter = np.sqrt(within / sizes)
+        overlaps = (scatter[:, None] + scatter) / spatial.distance.cdist(means, means)
+        between = sizes @ ((means - mean) ** 2).sum(axis=1)
+        found = {
+            "PC": squares.sum() / n,
+            "PE": entropy.sum() / n,
+            "XB_2": crisp_costs.sum() / (n * apart[others].min()),
+            "Kwon_2": (crisp_costs.sum() + outwards.mean()) / apart[others].min(),
+            "SC": (costs / (sizes * apart.sum(axis=1))).sum(),
+            "FS": costs.sum() - masses @ outwards,
+            "IFV": np.mean(squares / n * (np.log2(c) - logs / n) ** 2)
+            * apart.max()
+            / plain.mean()
+            * n,
+            "explained_inertia": 1 - within.sum() / total,
+            "CH": between / (c - 1) / (within.sum() / (n - c)),
+            "DB": np.where(others, overlaps, 0).max(axis=1).mean(),
+            "silhouette_euclidean": _fuzzy_silhouette(rows, U, np.sqrt(total / n)),
+        }
+    return {name: float(value) for name, value in found.items()}
+
+
+def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
+    X = rows.X
+    if len(X) > SILHOUETTE_SAMPLE:
+        order = content_order(Rows(NUMPY, X, rows.lengths, rows.weights, radius))
+        sample = order[np.linspace(0, len(X) - 1, 2 * SILHOUETTE_SAMPLE + 1)[1::2].astype(int)]
+        X, U = X[sample], U[sample]
+    labels, each = U.argmax(axis=1), np.arange(len(X))
+    counts = np.bincount(labels, minlength=U.shape[1])
+    totals = _members(labels, U.shape[1]) @ spatial.distance.squareform(spatial.distance.pdist(X))
+    own = totals[labels, each] / (counts[labels] - 1)
+    to_others = np.where(counts[:, None] > 0, totals / counts[:, None], np.inf)
+    to_others[labels, each] = np.inf
+    nearest = to_others.min(axis=0)
+    second, first = np.sort(U, axis=1)[:, -2:].T
+    widths = np.nan_to_num((nearest - own) / np.maximum(nearest, own))
+    return widths @ (first - second) / (first - second).sum()
+
+
+def _members(labels: Array, count: int) -> Array:
+    """Sparse (clusters, rows)."""
+    return sparse.csr_matrix(
+        (np.ones(len(labels)), (labels, np.arange(len(labels)))), (count, len(labels))
+    )
+
+
+def explained_variance(X: Array, labels: Array) -> float:
+    """1 - the within-cluster sum of squares / the total."""
+    counts = np.bincount(labels)
+    sums = _members(labels, len(counts)) @ X
+    of_mean = (sums.sum(axis=0) ** 2).sum() / len(X)
+    between = ((sums**2).sum(axis=1) / np.maximum(counts, 1)).sum() - of_mean
+    return float(between / (np.einsum("ij,ij->", X, X) - of_mean))
+
+
+def cross_table(a: Array, b: Array, shape: tuple[int, int] | None = None) -> Array:
+    """How many areas have each pair of labels, among those that have both."""
+    height, width = shape or (int(a.max()) + 1, int(b.max()) + 1)
+    both = (a >= 0) & (b >= 0)
+    cells = a[both].astype(np.intp) * width + b[both]
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
+
+
+def adjusted_rand(a: Array, b: Array) -> float:
+    """Agreement of two labellings: 1 if they are the same, and about 0 by chance."""
+    table = cross_table(a, b).astype(float)
+    both, rows, columns, every = (
+        (x * (x - 1)).sum() for x in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
+    )
+    chance = rows * columns / every
+    room = (rows + columns) / 2 - chance
+    return float((both - chance) / room) if room else 1.0

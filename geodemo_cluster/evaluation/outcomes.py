@@ -1,0 +1,92 @@
+"""How an outcome that took no part in the fit differs between clusters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, RowNamer, as_amounts, as_floats, row_number
+from ..errors import InputError
+from ..libraries import special
+
+Z_95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An entry for each cluster, and NaN where a cluster has no value. Intervals are 95%."""
+
+    areas: Array  # that have a value
+    bases: Array  # the denominator or population behind each rate
+    rates: Array
+    lower: Array
+    upper: Array
+    overall: float
+    deviation: float  # between areas
+    is_amount: bool  # never negative, so that an index and a Lorenz curve mean something
+
+    @property
+    def index_scores(self) -> Array:
+        return 100 * self.rates / (self.overall if self.is_amount else np.nan)
+
+    @property
+    def z_scores(self) -> Array:
+        return (self.rates - self.overall) / (self.deviation or np.nan)
+
+    def lorenz(self) -> tuple[Array, Array]:
+        """Shares of the base and of the outcome, over clusters from the lowest rate up."""
+        order = np.argsort(self.rates)[: np.isfinite(self.rates).sum()]
+        base, outcome = (np.cumsum([0, *v[order]]) for v in (self.bases, self.bases * self.rates))
+        return base / base[-1], outcome / (outcome[-1] if self.is_amount else np.nan)
+
+    @property
+    def gini(self) -> float:
+        base, outcome = self.lorenz()
+        return float(1 - np.diff(base) @ (outcome[1:] + outcome[:-1]))
+
+
+def profile_outcome(
+    labels: Array,
+    values: Any,
+    population: Any = None,
+    denominators: Any = None,
+    name: str = "The outcome",
+    describe_row: RowNamer = row_number,
+) -> Outcome:
+    """The mean of `values` by population or, with `denominators`, the rate of a count.
+
+    A mean's interval treats areas as the sample. A rate's treats people so, by Wilson's method,
+    or Poisson's where a count exceeds its denominator.
+    """
+    labels, numbers = np.asarray(labels), as_floats(values, name, describe_row)
+    count, given = int(labels.max()) + 1, population if denominators is None else denominators
+    bases = np.ones(len(labels))
+    if given is not None:
+        bases = as_amounts(given, len(labels), "The denominator or population", describe_row)
+    if denominators is not None:
+        as_amounts(numbers, len(labels), name, describe_row)
+        numbers = numbers / np.where(bases > 0, bases, np.nan)
+    rows = (labels >= 0) & ~np.isnan(numbers) & (bases > 0)
+    if not rows.any():
+        raise InputError(f"{name} has no value in any classified area with a population.")
+    labels, numbers, bases = labels[rows], numbers[rows], bases[rows]
+    areas, totals = np.bincount(labels, minlength=count), np.bincount(labels, bases, count)
+    overall = np.average(numbers, weights=bases)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rates = np.bincount(labels, bases * numbers, count) / totals
+        if denominators is None:
+            spread = np.bincount(labels, (bases * (numbers - rates[labels])) ** 2, count)
+            margin = (
+                special.stdtrit(areas - 1, 0.975) * np.sqrt(spread * areas / (areas - 1)) / totals
+            )
+            lower, upper = rates - margin, rates + margin
+        elif numbers.max() <= 1:
+            pull = Z_95**2 / totals
+            margin = np.sqrt(pull * rates * (1 - rates) + pull**2 / 4)
+            lower, upper = ((rates + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
+        else:
+            lower = np.where(rates == 0, 0, special.gammaincinv(rates * totals, 0.025)) / totals
+            upper = special.gammaincinv(rates * totals + 1, 0.975) / totals
+    deviation = np.sqrt(np.average((numbers - overall) ** 2, weights=bases))
+    is_amount = bool(numbers.min() >= 0 and overall > 0)
+    return Outcome(areas, totals, rates, lower, upper, float(overall), float(deviation), is_amount)

@@ -1,0 +1,59 @@
+"""How a classification sits on the map. Memberships U are (n, c), with no NaN."""
+
+import numpy as np
+
+from ..checks import Array
+from ..compute.threads import blocks, in_parallel
+from ..libraries import spatial, special
+from ..weights import Weights
+from ..weights.matrices import rank_within
+
+MOST_NEIGHBOURS = 50  # that ELSA looks at, by their weight
+
+
+def coherence(labels: Array, w: Weights) -> float:
+    """0 for a random map and 1 for solid regions. `w` is usually each area's 6 nearest."""
+    members = np.eye(labels.max() + 1)[labels]
+    alike, by_chance = (
+        (members * (w @ members)).sum() / len(labels),
+        (members.mean(axis=0) ** 2).sum(),
+    )
+    return float((alike - by_chance) / (1 - by_chance)) if by_chance < 1 else float("nan")
+
+
+def morans_i(U: Array, w: Weights) -> Array:
+    """For each column."""
+    centred = U - U.mean(axis=0)
+    with np.errstate(invalid="ignore"):
+        return (centred * (w @ centred)).sum(axis=0) / (centred**2).sum(axis=0)
+
+
+def inconsistency(U: Array, w: Weights) -> float:
+    """sum w_ij |u_i - u_j|² over its mean under permutation: 1 for a random map, 0 for a smooth."""
+    centred = U - U.mean(axis=0)
+    squares = (centred**2).sum(axis=1)
+    found = squares.sum() + (w @ squares).sum() - 2 * (centred * (w @ centred)).sum()
+    return float(found / (2 * len(U) * squares.sum() / (len(U) - 1) or np.nan))
+
+
+def elsa(U: Array, V: Array, w: Weights) -> Array:
+    """Fuzzy ELSA: high where an area differs from neighbours that also differ among themselves.
+
+    An island gets 0, and an area with one neighbour is scaled as if it had two.
+    """
+    (n, c), links = U.shape, w.outline(MOST_NEIGHBOURS).tocoo()
+    kept = (links.row != links.col) & (links.data > 0)
+    if np.bincount(links.row[kept], minlength=1).max() > MOST_NEIGHBOURS:
+        kept &= rank_within(links.row, links.data * kept) < MOST_NEIGHBOURS
+    links.data = 1.0 * kept
+    targets, sources, apart = links.row[kept], links.col[kept], spatial.distance.cdist(V, V)
+
+    def contrast(part: slice) -> Array:
+        gaps = abs(U[targets[part]] - U[sources[part]])
+        return np.einsum("ij,ij->i", gaps @ apart, gaps)
+
+    contrasts = np.concatenate([[], *in_parallel(contrast, blocks(len(targets), 2**18 // c**2))])
+    counts = np.bincount(targets, minlength=n)
+    unlike = np.bincount(targets, contrasts, n) / np.maximum(counts, 1) / (2 * apart.max())
+    mixed = special.entr((U + links @ U) / (counts + 1)[:, None]).sum(axis=1)
+    return unlike * mixed / np.log(counts.clip(2, c))

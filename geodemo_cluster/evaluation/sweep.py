@@ -1,0 +1,80 @@
+"""Choosing the number of clusters and the strength of geography."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute.batches import run_batch
+from ..errors import InputError
+from ..fitting.estimator import Estimator
+from ..weights import Weights
+from .assessment import Ground
+from .trials import Trial, try_fit
+
+
+@dataclass(frozen=True)
+class Sweep:
+    ground: Ground
+    parameter: str | None  # that the strengths are values of
+    own_strength: float | None  # the model's, at which the number is recommended
+    trials: dict[tuple[int, float | None], Trial]  # by clusters and strength
+
+    @property
+    def strengths(self) -> list[float | None]:
+        return list(dict.fromkeys(strength for _, strength in self.trials))
+
+    def at(self, strength: float | None) -> dict[int, Trial]:
+        """The fits that could be made at one strength, by their number of clusters."""
+        return {c: t for (c, s), t in self.trials.items() if s == strength and t.labels is not None}
+
+    @property
+    def recommended(self) -> int:
+        """The elbow: where explained variance stands highest above a straight line from 1 cluster."""
+        trials = self.at(self.own_strength)
+        trials = {c: trial for c, trial in trials.items() if trial.is_sound} or trials
+        counts = np.array(list(trials))
+        explained = np.array([trial.scores["explained_variance"] for trial in trials.values()])
+        return int(counts[(explained - explained[-1] * (counts - 1) / (counts[-1] - 1)).argmax()])
+
+    def first_component(self) -> Array:
+        """Of the ground's areas, for a clustergram."""
+        X = self.ground.X
+        if len(X) < X.shape[1]:
+            direction = np.linalg.svd(X, full_matrices=False)[2][0]
+        else:
+            direction = np.linalg.eigh(X.T @ X)[1][:, -1]
+        return X @ (direction * np.sign(direction[abs(direction).argmax()]))
+
+
+def sweep_clusters(
+    model: Estimator,
+    ground: Ground,
+    n_clusters: Iterable[int] = range(2, 11),
+    strengths: Iterable[float] | None = None,
+    weights: Weights | None = None,
+    dask: Any = None,
+) -> Sweep:
+    """Fit `model` with each number of clusters, at its own strength of geography and at others.
+
+    `strengths` are values of the parameter in `model.strengths`, which also has the defaults.
+    """
+    parameter, defaults = model.strengths or (None, ())
+    own = getattr(model, parameter) if parameter else None
+    others = (
+        () if parameter is None or weights is None else defaults if strengths is None else strengths
+    )
+    levels: list[Any] = sorted({own, *others})
+    cases = [(count, level) for count in sorted(set(n_clusters)) for level in levels]
+    models = [model.with_strength(level).clone(n_clusters=count) for count, level in cases]
+    for each in models:
+        each.check_parameters()
+    found = [Trial(**fields) for fields in run_batch(try_fit, (ground, weights), models, dask)]
+    sweep = Sweep(ground, parameter, own, dict(zip(cases, found, strict=True)))
+    if not sweep.at(own):
+        raise InputError(
+            found[levels.index(own)].remarks if found else "Give some numbers of clusters."
+        )
+    return sweep

@@ -1,0 +1,159 @@
+"""Charts as inline SVG. They hold no text of the user's, and are None without matplotlib."""
+
+import io
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..evaluation.indices import cross_table
+from ..libraries import installed
+from .colours import FIRST, GREY, to_rgb
+
+INK = "#39424e"
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "geodemo",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#aab2bd",
+    "axes.labelcolor": INK,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "xtick.color": INK,
+    "ytick.color": INK,
+}
+_STYLING = threading.Lock()  # matplotlib's settings are global
+
+
+def _chart(draw: Callable[[Any], None], x: str, y: str, size: tuple[float, float]) -> str | None:
+    if not installed("matplotlib"):
+        return None
+    progress.report()
+    text = io.StringIO()
+    with _STYLING, import_module("matplotlib").rc_context(STYLE):
+        figure = import_module("matplotlib.figure").Figure(size)
+        width, height = size
+        axes = figure.add_axes((0.75 / width, 0.5 / height, 1 - 0.85 / width, 1 - 0.6 / height))
+        axes.set(xlabel=x, ylabel=y)
+        draw(axes)
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def lines(
+    series: Mapping[str, tuple[Sequence[float], Sequence[float]]],
+    x: str,
+    y: str,
+    mark: float | None = None,
+    size: tuple[float, float] = (4.4, 2.7),
+) -> str | None:
+    """Lines over whole numbers, with a vertical rule at `mark`."""
+
+    def draw(axes: Any) -> None:
+        if mark is not None:
+            axes.axvline(mark, color=GREY, linewidth=6, alpha=0.5)
+        for index, (label, (xs, ys)) in enumerate(series.items()):
+            colour, marker = FIRST[index % len(FIRST)], "o" if len(xs) < 40 else ""
+            axes.plot(xs, ys, color=colour, marker=marker, markersize=3.5, label=label)
+        axes.locator_params(axis="x", integer=True)
+        if len(series) > 1:
+            axes.legend()
+
+    return _chart(draw, x, y, size)
+
+
+def trade_off(
+    curves: Mapping[str, Sequence[tuple[float, float, str]]], joined: bool = True
+) -> str | None:
+    """Explained variance against coherence, with a text beside each point."""
+
+    def draw(axes: Any) -> None:
+        for index, (label, points) in enumerate(curves.items()):
+            xs, ys, _ = zip(*points, strict=True)
+            axes.plot(
+                xs,
+                ys,
+                "o-" if joined else "o",
+                color=FIRST[index % len(FIRST)],
+                markersize=5,
+                label=label,
+            )
+            for x, y, text in points:
+                axes.annotate(text, (x, y), (5, 4), textcoords="offset points", color=INK)
+        axes.margins(0.12)
+        if joined:
+            axes.legend()
+
+    return _chart(draw, "Coherence", "Explained variance", (6.5, 3.8))
+
+
+def histogram(values: Array, x: str) -> str | None:
+    counts, edges = np.histogram(values[~np.isnan(values)], 25, (0, 1))
+    return _chart(
+        lambda axes: axes.stairs(counts, edges, fill=True, color=FIRST[0]), x, "Areas", (4.4, 2.7)
+    )
+
+
+def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
+    """Each cluster's mean score at each number of clusters, joined by the areas that they share."""
+    sizes = {c: np.bincount(labels, minlength=c) for c, labels in labellings.items()}
+    means = {
+        c: np.bincount(labels, scores, c) / sizes[c].clip(1) for c, labels in labellings.items()
+    }
+
+    def draw(axes: Any) -> None:
+        segments, widths = [], []
+        for a, b in pairwise(labellings):
+            shares = cross_table(labellings[a], labellings[b], (a, b)) / len(scores)
+            for i, j in np.argwhere(shares > 0.002):
+                segments.append([(a, means[a][i]), (b, means[b][j])])
+                widths.append(0.2 + 30 * shares[i, j])
+        collection = import_module("matplotlib.collections").LineCollection
+        axes.add_collection(collection(segments, linewidths=widths, color=FIRST[0], alpha=0.4))
+        for c in labellings:
+            axes.scatter([c] * c, means[c], 600 * sizes[c] / len(scores), FIRST[1], zorder=3)
+        axes.locator_params(axis="x", integer=True)
+
+    return _chart(draw, "Clusters", "Mean of the first principal component", (8.8, 4))
+
+
+def lorenz(base: Array, outcome: Array) -> str | None:
+    def draw(axes: Any) -> None:
+        axes.plot([0, 1], [0, 1], color=GREY)
+        axes.fill_between(base, base, outcome, color=FIRST[0], alpha=0.15)
+        axes.plot(base, outcome, "o-", color=FIRST[0], markersize=3)
+
+    return _chart(
+        draw, "Share of the base, lowest clusters first", "Share of the outcome", (3.5, 3.2)
+    )
+
+
+def dot_map(xy: Array, labels: Array, colours: Sequence[str], width: int = 1300) -> bytes | None:
+    """A PNG with a dot for each located area."""
+    placed = np.flatnonzero(~np.isnan(xy).any(axis=1))
+    if not (placed.size and installed("matplotlib")):
+        return None
+    placed = np.random.default_rng(0).permutation(placed)  # so that no cluster is always on top
+    offsets = xy[placed] - xy[placed].min(axis=0)
+    reach = int(np.clip(width / 4 / np.sqrt(len(placed)), 1, 9))
+    x, y = (offsets * (width / (max(offsets.max(axis=0) * (1, 1.4)) or 1))).astype(int).T
+    picture = np.full((y.max() + 2 * reach + 1, x.max() + 2 * reach + 1, 3), 255, np.uint8)
+    paint = (255 * np.array([to_rgb(colour) for colour in (*colours, GREY)])).round()[
+        labels[placed]
+    ]
+    dx, dy = np.nonzero(np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach)
+    picture[y[:, None] + dy, x[:, None] + dx] = paint[:, None]
+    file = io.BytesIO()
+    import_module("matplotlib.image").imsave(
+        file, picture[::-1], format="png", metadata={"Software": None}
+    )
+    return file.getvalue()

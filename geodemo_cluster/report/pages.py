@@ -1,0 +1,58 @@
+"""Filling the HTML templates. Every value is escaped, except our own charts."""
+
+import base64
+import math
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..errors import BackendError
+from ..libraries import installed
+from ..version import __version__
+from .measures import MEASURES
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """A number to read: with separators, and without false precision."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    if value == 0 or not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+
+
+def fixed(value: float | None, form: str) -> str:
+    return "–" if value is None or not math.isfinite(value) else format(value, form)
+
+
+def tint(z: float) -> str:
+    """A cell's background: blue below average and orange above."""
+    strength = min(abs(z) / 2, 1) * 0.6 if math.isfinite(z) else 0
+    return f"rgba({'230,130,0' if z > 0 else '0,114,178'},{strength:.2f})"
+
+
+@cache
+def _environment() -> Any:
+    if not installed("jinja2"):
+        raise BackendError("Reports need the Python package Jinja2, which is missing.")
+    jinja = import_module("jinja2")
+    environment = jinja.Environment(
+        loader=jinja.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": figure,
+        "fixed": fixed,
+        "tint": tint,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    shared = {"version": __version__, "measures": MEASURES, "has_charts": installed("matplotlib")}
+    return _environment().get_template(f"{template}.html").render(shared | values)

@@ -1,0 +1,96 @@
+"""Reports on a sweep, a comparison, a bootstrap and outcomes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..evaluation.comparison import Comparison
+from ..evaluation.outcomes import Outcome
+from ..evaluation.stability import Stability
+from ..evaluation.sweep import Sweep
+from ..evaluation.trials import Trial
+from . import charts
+from .classification import Trimmings
+from .measures import MEASURES
+from .pages import render
+
+SWEPT = ("explained_variance", "silhouette_euclidean", "CH", "DB", "XB_2", "PE")
+MOST_CURVES = 24  # outcomes that get a Lorenz curve
+
+
+def _point(trial: Trial, text: str) -> list[tuple[float, float, str]]:
+    x, y = (trial.scores.get(key, np.nan) for key in ("coherence", "explained_variance"))
+    return [(x, y, text)] if np.isfinite(x + y) else []
+
+
+def sweep_report(sweep: Sweep, trimmings: Trimmings) -> str:
+    own, best = sweep.at(sweep.own_strength), sweep.recommended
+    index_charts = {
+        key: charts.lines(
+            {"": (list(own), [trial.scores[key] for trial in own.values()])},
+            "Clusters",
+            MEASURES[key].name,
+            best,
+        )
+        for key in SWEPT
+    }
+    curves = {
+        f"{count} clusters": points
+        for count in (best - 1, best, best + 1)
+        if (
+            points := [
+                p
+                for (c, s), t in sweep.trials.items()
+                if c == count
+                for p in _point(t, f"{s or 0:g}")
+            ]
+        )
+    }
+    labellings = {c: np.asarray(trial.labels)[sweep.ground.areas] for c, trial in own.items()}
+    return render(
+        "sweep",
+        trimmings=trimmings,
+        sweep=sweep,
+        best=best,
+        index_charts=index_charts,
+        clustergram=charts.clustergram(labellings, sweep.first_component()),
+        trade_off=charts.trade_off(curves) if curves and len(sweep.strengths) > 1 else None,
+    )
+
+
+def comparison_report(comparison: Comparison, trimmings: Trimmings) -> str:
+    places: dict[tuple[float, float], list[str]] = {}
+    for number, trial in enumerate(comparison.trials.values(), 1):
+        for x, y, text in _point(trial, str(number)):
+            places.setdefault((round(x, 3), round(y, 3)), []).append(text)
+    points = [(x, y, ", ".join(numbers)) for (x, y), numbers in places.items()]
+    chart = charts.trade_off({"": points}, joined=False) if points else None
+    return render("comparison", trimmings=trimmings, comparison=comparison, trade_off=chart)
+
+
+def stability_report(
+    stability: Stability, clusters: Sequence[Mapping[str, Any]], trimmings: Trimmings
+) -> str:
+    """`clusters` each have a name, a colour and a size."""
+    chart = charts.histogram(stability.kept, "Share of runs in which an area kept its label")
+    return render(
+        "stability",
+        trimmings=trimmings,
+        stability=stability,
+        clusters=clusters,
+        chart_of_areas=chart,
+    )
+
+
+def outcomes_report(
+    outcomes: Mapping[str, Outcome], clusters: Sequence[Mapping[str, Any]], trimmings: Trimmings
+) -> str:
+    curves = {
+        name: charts.lorenz(*outcome.lorenz())
+        for name, outcome in list(outcomes.items())[:MOST_CURVES]
+        if outcome.is_amount
+    }
+    return render(
+        "outcomes", trimmings=trimmings, outcomes=outcomes, clusters=clusters, curves=curves
+    )

@@ -1,0 +1,1 @@
+"""The hierarchical sum over all pairs of places."""

@@ -1,0 +1,86 @@
+import shutil
+import subprocess
+import sys
+
+import cupy_stand_in
+import numpy as np
+import pytest
+from cuda_parity import Parity
+from real_layers import ROOT
+from samples import quadrants
+
+from geodemo_cluster import FCM, FGWC, BackendError, weights
+from geodemo_cluster.compute import choice
+
+pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="the stand-in needs g++")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def stand_in():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "cupy", cupy_stand_in)
+        patch.setattr(choice, "installed", lambda package: package == "cupy")
+        patch.setitem(choice.ACCELERATORS, "cuda", ("cupy", 1000))
+        yield
+    sys.modules.pop("geodemo_cluster.compute.cuda_backend", None)
+    choice.load_accelerator.cache_clear()
+
+
+class TestOnStandIn(Parity):
+    pass
+
+
+def test_the_stand_in_is_strict():
+    on_device, on_host = cupy_stand_in.zeros(3), np.zeros(3)
+    for mix in (np.add, np.matmul, lambda a, b: np.concatenate([a, b]), lambda a, _: np.asarray(a)):
+        with pytest.raises(TypeError, match="host array"):
+            mix(on_device, on_host)
+
+
+def test_iterating_moves_only_the_centres():
+    X, xy, _ = quadrants(66)
+    w, moved = weights.gravity(xy), []
+    for steps in (1, 2, 6):
+        cupy_stand_in.transfers.clear()
+        FGWC(4, init=X[:4], max_iter=steps, tol=0, backend="cuda").fit_quietly(X, weights=w)
+        moved.append(sum(cupy_stand_in.transfers))
+    assert moved[2] - moved[1] <= 4 * X[:4].size
+
+
+def test_auto_takes_the_gpu_for_large_work_only():
+    assert [FCM(4).fit(quadrants(side)[0]).backend_ for side in (10, 40)] == ["numpy", "cuda"]
+    assert FCM(4, backend="cpu").fit(quadrants(40)[0]).backend_ == "numpy"
+
+
+def test_full_gpu_falls_back_unless_it_was_asked_for(monkeypatch):
+    X = quadrants(40)[0]
+    choice.load_accelerator("cuda")
+    monkeypatch.setattr(cupy_stand_in, "memory_left", 100_000)
+    model = FCM(4).fit(X)
+    assert model.backend_ == "numpy" and "The GPU failed (MemoryError" in model.notes_[0].text
+    with pytest.raises(BackendError, match="The GPU failed"):
+        FCM(4, backend="cuda").fit(X)
+
+
+@pytest.mark.parametrize("fault", ["no device", "wrong result"])
+def test_missing_or_broken_gpu(fault, monkeypatch):
+    def refuse(code):
+        raise cupy_stand_in.CUDARuntimeError("no device")
+
+    if fault == "no device":
+        monkeypatch.setattr(cupy_stand_in, "RawModule", refuse)
+    else:
+        monkeypatch.setattr(cupy_stand_in, "asnumpy", lambda values: values._data * 1.001)
+    choice.load_accelerator.cache_clear()
+    model = FCM(4).fit(quadrants(40)[0])
+    assert model.backend_ == "numpy" and fault in model.notes_[0].text
+    with pytest.raises(BackendError, match=f"cuda cannot run here.*{fault}"):
+        FCM(4, backend="cuda").fit(quadrants()[0])
+    choice.load_accelerator.cache_clear()
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="no nvcc")
+def test_kernels_compile_for_sm_90(tmp_path):
+    source, binary = ROOT / "geodemo_cluster/compute/kernels.cu", tmp_path / "kernels.cubin"
+    subprocess.run(["nvcc", "-arch=sm_90", "-cubin", source, "-o", binary], check=True)
+    assert b"pair_sums" in binary.read_bytes()
