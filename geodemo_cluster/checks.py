@@ -21,6 +21,10 @@ def row_number(row: int) -> str:
     return f"row {row}"
 
 
+def name_feature(ids: Array, row: int) -> str:
+    return f"feature {ids[row]}"
+
+
 def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Array:
     """A float array of `values`. None, pandas' NA, masked and blank entries become NaN."""
     if np.ma.isMaskedArray(values):
@@ -80,7 +84,8 @@ class Table:
         """The columns for a model's fields: by name, or by position if either side has no names."""
         if self.names == names:
             return self
-        if any(given == _numbered(len(given)) for given in (self.names, names)):
+        by_name = all(names[j] in self.names for j in needed)
+        if not by_name and any(given == _numbered(len(given)) for given in (self.names, names)):
             if len(self.names) != len(names):
                 raise InputError(f"The model has {len(names)} fields, and X has {len(self.names)}.")
             return Table(self.values, names, self.describe_row)

@@ -102,7 +102,7 @@ class SavedModel:
         model.restore(fitted, fields)
         model.centers_ = np.array(stored["centres"], float).reshape(c, len(fields))
         model.notes_ = [
-            Note(*_texts([n["code"], n["text"]]), bool(n["warning"])) for n in stored["notes"]
+            Note(str(n["code"]), str(n["text"]), bool(n["warning"])) for n in stored["notes"]
         ]
         return cls(model, names, stored["recipe"])
 

@@ -4,10 +4,36 @@ from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..geodemo_cluster import __version__
+from .algorithms.apply_model import ApplyModelAlgorithm
 from .algorithms.fgwc import FgwcAlgorithm
+from .algorithms.kfgc import KfgcAlgorithm
+from .algorithms.links import WeightsAlgorithm
+from .algorithms.possibilistic import GranularAlgorithm, PossibilisticAlgorithm
+from .algorithms.profile import ProfileAlgorithm
+from .algorithms.spatial_fcm import SpatialFcmAlgorithm
+from .algorithms.stability import StabilityAlgorithm
+from .algorithms.subdivide import SubdivideAlgorithm
+from .algorithms.trials import ChooseClustersAlgorithm, CompareMethodsAlgorithm
+from .algorithms.variables import PrepareVariablesAlgorithm, SelectVariablesAlgorithm
 from .resources import ICON, plugin_icon
+from .settings import add_settings, remove_settings
 
-ALGORITHMS = (FgwcAlgorithm,)
+ALGORITHMS = (
+    FgwcAlgorithm,
+    KfgcAlgorithm,
+    SpatialFcmAlgorithm,
+    PossibilisticAlgorithm,
+    GranularAlgorithm,
+    SubdivideAlgorithm,
+    ApplyModelAlgorithm,
+    PrepareVariablesAlgorithm,
+    SelectVariablesAlgorithm,
+    WeightsAlgorithm,
+    ChooseClustersAlgorithm,
+    CompareMethodsAlgorithm,
+    StabilityAlgorithm,
+    ProfileAlgorithm,
+)
 
 
 class GeoDemoProvider(QgsProcessingProvider):
@@ -25,6 +51,14 @@ class GeoDemoProvider(QgsProcessingProvider):
 
     def svgIconPath(self) -> str:
         return str(ICON)
+
+    def load(self) -> bool:
+        add_settings(self.name())
+        self.refreshAlgorithms()
+        return True
+
+    def unload(self) -> None:
+        remove_settings()
 
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:

@@ -1,18 +1,22 @@
-"""From a fitted model to output fields, a styled layer and a table of centres."""
+"""From a classification to output fields, a styled layer and a table of centres."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.evaluation.profiles import Profiles, profile_clusters
 from ..geodemo_cluster.fitting.classification import Classification
 from ..geodemo_cluster.fitting.estimator import Estimator
 from ..geodemo_cluster.fitting.screening import Status
 from ..geodemo_cluster.report.colours import palette
 from .job import Job
 from .layers.reading import Areas
-from .layers.writing import Column, free_suffix, write_areas, write_table
+from .layers.writing import Column, Written, free_suffix, write_areas, write_table
+from .recipe import Loaded
 from .resources import tr
 from .styling.description import Cluster, Description
 from .styling.saving import save_output_style
@@ -26,61 +30,108 @@ STATUS = {
     Status.OUTSIDE_CONTEXT: "outside context",
 }
 NO_GEOMETRY = "no geometry"
+PREFIXES = {"typicalities": "t", "hesitations": "h", "lower": "lo", "upper": "hi"}
+BY_AREA = {"noise": ("u_noise", float), "outlier": ("outlier", int), "ambiguous": ("unsure", int)}
 
 
-def result_columns(result: Classification, unplaced: Array) -> list[Column]:
-    def numbered(labels: Array) -> Array:
-        return np.where(labels >= 0, labels + 1, np.nan)
+def numbered(labels: Array) -> Array:
+    return np.where(labels >= 0, labels + 1, np.nan)
 
-    status = np.array([STATUS[code] for code in Status], object)[result.status]
-    status[unplaced & (result.status == Status.COMPLETE)] = NO_GEOMETRY
-    return [
+
+def status_column(codes: Array, loaded: Loaded) -> Column:
+    status = np.array([STATUS[code] for code in Status], object)[codes]
+    if loaded.weights is not None and loaded.recipe.geography.kind != "table":
+        status[loaded.areas.unplaced & (codes == Status.COMPLETE)] = NO_GEOMETRY
+    return Column("status", str, status)
+
+
+def result_columns(result: Classification, loaded: Loaded) -> list[Column]:
+    def by_cluster(prefix: str, values: Array) -> list[Column]:
+        return [Column(f"{prefix}_{k}", float, column) for k, column in enumerate(values.T, 1)]
+
+    columns = [
         Column("cluster", int, numbered(result.labels)),
-        *(Column(f"u_{k}", float, u) for k, u in enumerate(result.memberships.T, 1)),
+        *by_cluster("u", result.memberships),
         Column("u_max", float, result.memberships.max(axis=1)),
         Column("second", int, numbered(result.runners_up)),
         Column("entropy", float, result.entropy),
-        Column("status", str, status),
+        status_column(result.status, loaded),
+    ]
+    for key, prefix in PREFIXES.items():
+        columns += by_cluster(prefix, result.by_cluster[key]) if key in result.by_cluster else []
+    if "typicalities" in result.by_cluster:
+        columns.append(Column("t_max", float, result.by_cluster["typicalities"].max(axis=1)))
+    for key, (name, kind) in BY_AREA.items():
+        columns += [Column(name, kind, result.by_area[key])] if key in result.by_area else []
+    if "granule" in result.by_area:
+        columns.append(Column("granule", int, result.by_area["granule"] + 1))
+    return columns
+
+
+def profile_areas(areas: Areas, labels: Array, count: int) -> Profiles:
+    """With the fields under their aliases."""
+    return replace(
+        profile_clusters(areas.table, labels, areas.population, count), fields=areas.aliases
+    )
+
+
+def legend_names(profiles: Profiles, codes: Sequence[Any] | None = None) -> list[str]:
+    drafts = profiles.draft_names()
+    return [
+        f"{code}: {name}"
+        for code, name in zip(codes or range(1, len(drafts) + 1), drafts, strict=True)
     ]
 
 
-def write_classified(job: Job, name: str, areas: Areas, model: Estimator, unplaced: Array) -> str:
-    columns = result_columns(model.result_, unplaced)
+def write_with_columns(
+    job: Job, name: str, areas: Areas, columns: list[Column]
+) -> tuple[Written, dict[str, str]]:
+    """The layer, and the name that each column has in it."""
     suffix = free_suffix(areas.source.fields(), (column.name for column in columns))
     if suffix:
         job.say(tr("The new fields end in {}, since the input has their names.").format(suffix))
     written = write_areas(job, name, areas, columns, suffix)
-    sizes, values = model.result_.sizes(), areas.table.values
-    description = Description(
-        type(model).__name__,
-        {column.name: column.name + suffix for column in columns},
-        areas.table.names,
-        _plain(model.fitted_.scaler.means),
-        _plain(np.ma.masked_invalid(values).std(axis=0).filled(np.nan)),
-        [
-            Cluster(k + 1, tr("Cluster {}").format(k + 1), colour, int(sizes[k]), _plain(centre))
-            for k, (colour, centre) in enumerate(
-                zip(palette(len(sizes)), model.centers_, strict=True)
-            )
-        ],
-    )
-    style_result(written.layer, description)
+    stored = written.layer.fields().names()[-len(columns) :]  # a Shapefile cuts long names
+    return written, dict(zip((column.name for column in columns), stored, strict=True))
+
+
+def write_result(
+    job: Job,
+    name: str,
+    loaded: Loaded,
+    columns: list[Column],
+    clusters: list[Cluster],
+    profiles: Profiles,
+) -> Written:
+    """A styled layer that describes itself."""
+    written, fields = write_with_columns(job, name, loaded.areas, columns)
+    method, variables = type(loaded.recipe.estimator).__name__, loaded.areas.table.names
+    means, deviations = plain(profiles.overall), plain(profiles.deviations)
+    style_result(written.layer, Description(method, fields, variables, means, deviations, clusters))
     save_output_style(job, written.layer)
-    return written.destination
+    return written
 
 
-def write_centres(job: Job, name: str, areas: Areas, model: Estimator) -> str:
-    result = model.result_
+def clusters_of(
+    profiles: Profiles, names: Sequence[str], codes: Any = None, colours: Any = None
+) -> list[Cluster]:
+    count = len(profiles.sizes)
+    parts = codes or range(1, count + 1), names, colours or palette(count), profiles.sizes.tolist()
+    return [Cluster(*each) for each in zip(*parts, map(plain, profiles.means), strict=True)]
+
+
+def write_centres(job: Job, name: str, areas: Areas, model: Estimator, profiles: Profiles) -> str:
     columns = [
         Column("cluster", int, np.arange(model.n_clusters) + 1),
-        Column("n_areas", int, result.sizes()),
+        Column("name", str, profiles.draft_names()),
+        Column("n_areas", int, profiles.sizes),
     ]
-    if areas.population is not None:
-        columns.append(Column("pop_total", float, result.sizes(areas.population)))
+    if profiles.populations is not None:
+        columns.append(Column("pop_total", float, profiles.populations))
     fields = zip(areas.table.names, model.centers_.T, strict=True)
     columns += [Column(field, float, centre) for field, centre in fields]
     return write_table(job, name, columns).destination
 
 
-def _plain(values: Array) -> list[Any]:
+def plain(values: Array) -> list[Any]:
     return [value if math.isfinite(value) else None for value in values.tolist()]

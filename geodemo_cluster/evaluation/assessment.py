@@ -8,8 +8,9 @@ import numpy as np
 from ..checks import Array, as_floats
 from ..errors import InputError
 from ..fitting.estimator import Estimator
-from ..fitting.screening import Status, choose_scaler, screen
+from ..fitting.screening import Status, choose_scaler, missing_notes, screen
 from ..fitting.setting import Inputs
+from ..notes import Note
 from ..weights import Weights, nearest
 from .indices import explained_variance, validity_indices
 from .spatial import coherence, elsa, inconsistency, morans_i
@@ -27,6 +28,7 @@ class Ground:
     X: Array
     placed: Array  # areas
     neighbours: Weights | None  # among the placed
+    notes: list[Note]  # on the data
 
     @classmethod
     def of(
@@ -38,7 +40,7 @@ class Ground:
         context: Any = None,
     ) -> "Ground":
         inputs = Inputs.of(X, None, None, context)
-        scaler, _ = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
+        scaler, notes = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
         screened = screen(inputs.table.values, scaler, inputs.context > 0)
         placed, neighbours = screened.areas[:0], None
         if coords is not None:
@@ -50,7 +52,15 @@ class Ground:
                 neighbours = nearest(xy[placed], NEIGHBOURS, lonlat=lonlat)
         complete = screened.complete
         scaled = screened.X if complete.all() else screened.X[complete]
-        return cls(inputs, screened.areas, screened.areas[complete], scaled, placed, neighbours)
+        return cls(
+            inputs,
+            screened.areas,
+            screened.areas[complete],
+            scaled,
+            placed,
+            neighbours,
+            notes + missing_notes(inputs.table, scaler, screened.status),
+        )
 
     def score_labels(self, labels: Array) -> dict[str, float]:
         """The two measures by which methods, and strengths of geography, may be ranked."""
@@ -73,12 +83,13 @@ class Ground:
             kept, np.ones(len(kept))
         )
 
-    def indices(self, model: Estimator) -> dict[str, float]:
-        """On the model's own scaled fields."""
+    def score(self, model: Estimator) -> dict[str, float]:
+        """The scores of its labels, and the validity indices on its own scaled fields."""
         fitted, result = model.fitted_, model.result_
         areas = np.flatnonzero(result.status == Status.COMPLETE)
         X = fitted.scaler.scale(self.inputs.table.values, areas)
-        return validity_indices(X, self._shares(model, areas), fitted.V, fitted.m)
+        indices = validity_indices(X, self._shares(model, areas), fitted.V, fitted.m)
+        return self.score_labels(model.labels_) | indices
 
     def spatial(self, model: Estimator) -> dict[str, Any]:
         """Moran's I for each cluster, the inconsistency, and ELSA for each area."""
@@ -105,4 +116,4 @@ def assess(
 ) -> dict[str, Any]:
     """Every measure of a model, on the data that it was fitted to."""
     ground = Ground.of(X, coords, lonlat, model.scaling, context)
-    return ground.score_labels(model.labels_) | ground.indices(model) | ground.spatial(model)
+    return ground.score(model) | ground.spatial(model)

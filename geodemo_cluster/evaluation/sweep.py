@@ -32,7 +32,7 @@ class Sweep:
 
     @property
     def recommended(self) -> int:
-        """The elbow: where explained variance stands highest above a straight line from 1 cluster."""
+        """The elbow: where explained variance is highest above its chord from 1 cluster."""
         trials = self.at(self.own_strength)
         trials = {c: trial for c, trial in trials.items() if trial.is_sound} or trials
         counts = np.array(list(trials))

@@ -39,7 +39,7 @@ def try_fit(shared: tuple[Ground, Weights | None], model: Estimator) -> dict[str
     codes = dict.fromkeys(note.code for note in model.notes_ if note.code in FALLBACKS + FAULTS)
     return {
         "labels": model.labels_.astype(np.int8),
-        "scores": scores | ground.score_labels(model.labels_) | ground.indices(model),
+        "scores": scores | ground.score(model),
         "remarks": ", ".join(codes).replace("_", " "),
         "is_sound": not codes.keys() & {"merged", "empty_cluster"},
     }

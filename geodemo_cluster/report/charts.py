@@ -50,7 +50,7 @@ def _chart(draw: Callable[[Any], None], x: str, y: str, size: tuple[float, float
 
 
 def lines(
-    series: Mapping[str, tuple[Sequence[float], Sequence[float]]],
+    series: Mapping[str, tuple[Array, Array]],
     x: str,
     y: str,
     mark: float | None = None,

@@ -47,7 +47,8 @@ def classification_report(
     ground = Ground.of(X, coords, lonlat, model.scaling, context)
     profiles = profile_clusters(X, model.labels_, population, model.n_clusters)
     picture = None if coords is None else centroid_map(np.asarray(coords, float), lonlat, model)
-    return report_page(model, ground, profiles, Trimmings(title, model.notes_, picture=picture))
+    trimmings = Trimmings(title, model.notes_, picture=picture)
+    return report_page(model, ground, profiles, ground.score(model), trimmings)
 
 
 def centroid_map(coords: Array, lonlat: bool, model: Estimator) -> bytes | None:
@@ -66,9 +67,15 @@ def map_centre(lonlat: Array) -> tuple[float, float] | None:
     return float(np.degrees(np.arctan2(y, x))), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
 
 
-def report_page(model: Estimator, ground: Ground, profiles: Profiles, trimmings: Trimmings) -> str:
+def report_page(
+    model: Estimator,
+    ground: Ground,
+    profiles: Profiles,
+    scores: dict[str, float],
+    trimmings: Trimmings,
+) -> str:
     result, spatial = model.result_, ground.spatial(model)
-    scores = ground.score_labels(model.labels_) | ground.indices(model) | spatial
+    scores = scores | {"inconsistency": spatial["inconsistency"]}
     progress.report(0.3)
     with progress.stage(0.3, 0.8):
         plain = _against_fcm(model, ground) if model.uses_geography else None

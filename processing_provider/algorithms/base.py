@@ -48,6 +48,9 @@ class Algorithm(QgsProcessingAlgorithm):
     def check(self, job: Job) -> None:
         """Raise for parameters that are wrong whatever the data."""
 
+    def prepare_job(self, job: Job) -> None:
+        """Take what the run needs from the project, on the main thread."""
+
     def execute(self, job: Job) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -117,6 +120,7 @@ class Algorithm(QgsProcessingAlgorithm):
         with _spoken_errors():
             self._check_all(job)
             job.sources = {p.name: p.open(job) for p in self.declared if isinstance(p, Source)}
+            self.prepare_job(job)
         return True
 
     def processAlgorithm(

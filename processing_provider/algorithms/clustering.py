@@ -1,20 +1,36 @@
-"""The course that every clustering algorithm takes: read, weigh, fit, write."""
+"""The course that every clustering algorithm takes: read, weigh, fit, write, report."""
 
+import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ...geodemo_cluster import Note
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.fitting.estimator import Estimator
+from ...geodemo_cluster.model_file import SavedModel
 from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report.classification import centroid_map, report_page
+from ...geodemo_cluster.report.measures import MEASURES
 from ..job import Job
-from ..layers.reading import Needs, read_areas
+from ..layers.writing import write_text
+from ..parameters.context import CONSTRAINT, Context
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.fitting import CLUSTERS, FITTING
-from ..parameters.geography import GRAVITY, build_weights
-from ..parameters.kinds import Parameter, Scalar, Sink
+from ..parameters.geography import GEOGRAPHY
+from ..parameters.kinds import Choice, FileOutput, Flag, Number, Options, Parameter, Scalar, Sink
+from ..recipe import MODEL_FILTER, Recipe
+from ..reports import REPORT, draw_map, trimmings
 from ..resources import tr
-from ..results import write_centres, write_classified
+from ..results import (
+    clusters_of,
+    legend_names,
+    profile_areas,
+    result_columns,
+    write_centres,
+    write_result,
+)
 from .base import Algorithm
 
 OUTPUT = Sink(
@@ -26,59 +42,119 @@ CENTERS = Sink(
     tr("A row for each cluster, with its size and its centre in the units of the fields."),
     optional=True,
 )
+MODEL = FileOutput(
+    "MODEL",
+    tr("Model"),
+    tr("The scaling, centres and settings, with which to classify other areas or years."),
+    file_filter=MODEL_FILTER,
+    optional=True,
+)
+ALPHA = Number(
+    "ALPHA",
+    tr("Share that an area keeps (alpha)"),
+    tr("The rest of its memberships comes from other areas. 1 ignores geography."),
+    default=0.7,
+    high=1,
+    advanced=True,
+)
+COUPLED = Flag(
+    "COUPLED",
+    tr("Let geography move the centres"),
+    tr("If off, the centres come from the attributes alone and only the result is smoothed."),
+    default=True,
+    advanced=True,
+)
+FIELDS_HELP = tr(
+    "Each area gets a <b>cluster</b> (1 is the largest), its membership of every cluster "
+    "(<b>u_1</b>, <b>u_2</b>, …), the highest of those (<b>u_max</b>), the runner-up "
+    "(<b>second</b>), an <b>entropy</b> from 0 (certain) to 1, and a <b>status</b>. "
+    "On the map, uncertain areas are paler."
+)
+SCORES = {key: measure for key, measure in MEASURES.items() if key != "inconsistency"}
 
 
 def clustering_parameters(*own: Parameter) -> tuple[Parameter, ...]:
-    shared = *GRAVITY.declared, *FITTING.declared, NO_DATA
-    return INPUT, FIELDS, POPULATION, CLUSTERS, *own, *shared, OUTPUT, CENTERS
+    shared = *GEOGRAPHY, *FITTING.declared, NO_DATA
+    return INPUT, FIELDS, POPULATION, CLUSTERS, *own, *shared, OUTPUT, CENTERS, REPORT, MODEL
 
 
 class ClusteringAlgorithm(Algorithm):
     section = "cluster"
+    method: ClassVar[Choice]
+    options: ClassVar[Options]  # the methods' own parameters
     scalars: ClassVar[tuple[Scalar, ...]] = (
         Scalar("FUZZIFIER_USED", tr("Fuzzifier used")),
         Scalar("ITERATIONS", tr("Iterations")),
         Scalar("CONVERGED", tr("Converged"), bool),
         Scalar("OBJECTIVE", tr("Objective")),
+        Scalar("FIELDS_USED", tr("Fields used"), str),
+        *(Scalar(measure.code.upper(), measure.name) for measure in SCORES.values()),
     )
 
-    def estimator(self, job: Job) -> Estimator:
-        """The method, with its own parameters."""
-        raise NotImplementedError
-
-    def configured(self, job: Job) -> Estimator:
-        shared = {"n_clusters": CLUSTERS.value(job), **FITTING.values(job)}
-        if shared["max_iter"] is None:
-            del shared["max_iter"]
-        return self.estimator(job).set_params(**shared)
+    def recipe(self, job: Job) -> Recipe:
+        method, settings = self.method.value(job), self.options.changed(job)
+        for name in settings.keys() - method.estimator.get_params().keys():
+            text = tr("'{}' was ignored, since it is not a setting of {}.")
+            job.note(
+                [
+                    Note(
+                        "ignored",
+                        text.format(self.options.by_argument[name].label, method.label),
+                        True,
+                    )
+                ]
+            )
+            del settings[name]
+        if CONSTRAINT not in self.declared:
+            return Recipe.of(job, method, n_clusters=CLUSTERS.value(job), **settings)
+        settings["context_constraint"] = CONSTRAINT.value(job)
+        recipe = Recipe.of(job, method, n_clusters=CLUSTERS.value(job), **settings)
+        return replace(recipe, context=Context.of(job))
 
     def check(self, job: Job) -> None:
-        self.configured(job).check_parameters()
+        self.recipe(replace(job, notes=[]))
 
     def execute(self, job: Job) -> dict[str, Any]:
-        model = self.configured(job)
         with progress.stage(0, 0.25):
-            areas = read_areas(job, Needs(locations=True))
-        with progress.stage(0.25, 0.65):
-            model.fit_quietly(areas.table, weights=build_weights(job, areas))
-        job.note(model.notes_)
-        _summarise(job, model)
-        with progress.stage(0.65, 0.98):
-            unplaced = np.isnan(areas.coords[:, 0])
-            results: dict[str, Any] = {
-                OUTPUT.name: write_classified(job, OUTPUT.name, areas, model, unplaced)
-            }
+            loaded = self.recipe(job).load(job)
+        with progress.stage(0.25, 0.6):
+            model, areas = loaded.fit(job), loaded.areas
+        ground, profiles = loaded.ground(), profile_areas(areas, model.labels_, model.n_clusters)
+        scores, names = ground.score(model), legend_names(profiles)
+        _summarise(job, model, names, scores)
+        with progress.stage(0.65, 0.9):
+            columns, clusters = result_columns(model.result_, loaded), clusters_of(profiles, names)
+            written = write_result(job, OUTPUT.name, loaded, columns, clusters, profiles)
+        results: dict[str, Any] = {OUTPUT.name: written.destination}
         if job.has(CENTERS.name):
-            results[CENTERS.name] = write_centres(job, CENTERS.name, areas, model)
+            with progress.stage(0.9, 0.9):
+                results[CENTERS.name] = write_centres(job, CENTERS.name, areas, model, profiles)
+        if path := MODEL.value(job):
+            saved = SavedModel(model, names, loaded.recipe.stored())
+            results[MODEL.name] = write_text(job, path, saved.to_text())
+        if path := REPORT.value(job):
+            with progress.stage(0.9, 1):
+                picture = draw_map(job, written.layer, areas) or centroid_map(
+                    areas.coords, areas.lonlat, model
+                )
+                extras = trimmings(job, tr("Classification of {}"), loaded.recipe.record(), picture)
+                page = report_page(model, ground, profiles, scores, extras)
+            results[REPORT.name] = write_text(job, path, page)
+        used = [model.feature_names_in_[j] for j in model.fitted_.scaler.used]
         return results | {
             "FUZZIFIER_USED": model.fuzzifier_,
             "ITERATIONS": model.n_iter_,
             "CONVERGED": model.converged_,
             "OBJECTIVE": model.objective_,
+            "FIELDS_USED": ";".join(used),
+            **{
+                m.code.upper(): scores[key] if math.isfinite(scores[key]) else None
+                for key, m in SCORES.items()
+            },
         }
 
 
-def _summarise(job: Job, model: Estimator) -> None:
+def _summarise(job: Job, model: Estimator, names: list[str], scores: dict[str, float]) -> None:
     result = model.result_
     job.say(
         tr("{} classified {:,} of {} on {}, with fuzzifier {:.3f}, in {} on {}.").format(
@@ -93,7 +169,14 @@ def _summarise(job: Job, model: Estimator) -> None:
     )
     sizes = result.sizes()
     certainty = result.sizes(np.nan_to_num(result.memberships.max(axis=1))) / sizes.clip(1)
-    for number, (size, mean) in enumerate(zip(sizes, certainty, strict=True), 1):
-        job.say(
-            tr("Cluster {}: {}, mean membership {:.2f}").format(number, counted(size, "area"), mean)
-        )
+    for name, size, mean in zip(names, sizes, certainty, strict=True):
+        job.say(tr("{} ({}, mean membership {:.2f})").format(name, counted(size, "area"), mean))
+    for key in ("explained_variance", "coherence"):
+        if math.isfinite(scores[key]):
+            job.say(f"{MEASURES[key].name}: {scores[key]:.3f}")
+    for key, text in (
+        ("outlier", tr("Fitting no cluster: {}.")),
+        ("ambiguous", tr("Ambiguous: {}.")),
+    ):
+        if key in result.by_area:
+            job.say(text.format(counted(int(np.nansum(result.by_area[key])), "area")))

@@ -1,53 +1,33 @@
 """geodemo:fgwc"""
 
-from ...geodemo_cluster import FGWC
-from ...geodemo_cluster.fitting.estimator import Estimator
-from ..job import Job
-from ..parameters.kinds import Flag, Number, Options
+from ..methods import method_choice
+from ..parameters.context import CONTEXT
+from ..parameters.kinds import Options
 from ..resources import tr
-from .clustering import ClusteringAlgorithm, clustering_parameters
-
-OPTIONS = Options(
-    alpha=Number(
-        "ALPHA",
-        tr("Share that an area keeps (alpha)"),
-        tr("The rest of its memberships comes from other areas. 1 ignores geography."),
-        default=0.7,
-        high=1,
-        advanced=True,
-    ),
-    coupled=Flag(
-        "COUPLED",
-        tr("Let geography move the centres"),
-        tr("If off, the centres come from the attributes alone and only the result is smoothed."),
-        default=True,
-        advanced=True,
-    ),
-)
+from .clustering import ALPHA, COUPLED, FIELDS_HELP, ClusteringAlgorithm, clustering_parameters
 
 
 class FgwcAlgorithm(ClusteringAlgorithm):
     key = "fgwc"
     title = tr("Fuzzy geographically weighted clustering")
-    keywords = "fgwc fcm c-means census gravity"
+    keywords = "fgwc fcm c-means census gravity aco context"
     paragraphs = (
         tr("Groups areas that are alike, letting near and populous areas influence each other."),
         tr(
             "Choose a layer, some fields and a number of clusters. The defaults under Advanced "
             "suit census data, from a few dozen areas to a whole country."
         ),
-        tr(
-            "Each area gets a <b>cluster</b> (1 is the largest), its membership of every cluster "
-            "(<b>u_1</b>, <b>u_2</b>, …), the highest of those (<b>u_max</b>), the runner-up "
-            "(<b>second</b>), an <b>entropy</b> from 0 (certain) to 1, and a <b>status</b>. "
-            "On the map, uncertain areas are paler."
-        ),
+        FIELDS_HELP,
         tr(
             "No feature is dropped. An area with missing values is classified from the rest if "
             "it has at least half of them. The log counts each such case."
         ),
     )
-    declared = clustering_parameters(*OPTIONS.declared)
-
-    def estimator(self, job: Job) -> Estimator:
-        return FGWC(**OPTIONS.values(job))
+    method = method_choice(
+        tr("NE smooths the result of plain fuzzy c-means once, across shared borders."),
+        "FGWC",
+        "NE",
+        advanced=True,
+    )
+    options = Options(alpha=ALPHA, coupled=COUPLED)
+    declared = clustering_parameters(method, *options.declared, *CONTEXT)

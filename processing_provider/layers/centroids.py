@@ -2,6 +2,7 @@
 
 import math
 from array import array
+from typing import Any
 
 import numpy as np
 from osgeo import osr
@@ -43,17 +44,27 @@ class Globe:
         lonlat[~(np.abs(lonlat) <= (540, 90 + 1e-6)).all(axis=1)] = np.nan
         return lonlat
 
-    def _transformed(self, xy: Array) -> Array:
+    def in_layer(self, lonlat: Array) -> Array:
+        """The reverse of `lonlat`."""
+        back = Qgis.TransformDirection.Reverse
+        parts = [
+            self._transformed(lonlat[p] / self._degrees, back) for p in blocks(len(lonlat), 20_000)
+        ]
+        return np.concatenate([lonlat[:0], *parts])
+
+    def _transformed(self, xy: Array, direction: Any = Qgis.TransformDirection.Forward) -> Array:
         progress.report()
         if self._transform.isShortCircuited():
             return xy
         line = QgsLineString(*xy.T.tolist())
         try:
-            line.transform(self._transform)
+            line.transform(self._transform, direction)
         except QgsCsException:
             if len(xy) == 1:
                 return np.full((1, 2), np.nan)
-            return np.concatenate([self._transformed(half) for half in np.array_split(xy, 2)])
+            return np.concatenate(
+                [self._transformed(half, direction) for half in np.array_split(xy, 2)]
+            )
         return np.frombuffer(bytes(line.asWkb()), float, offset=9).reshape(-1, 2)
 
 

@@ -94,18 +94,22 @@ def place_of_layer(layer: QgsVectorLayer) -> Place | None:
     return _in_database(uri) if uri.table() else None
 
 
+def layer_of(job: Job, name: str) -> QgsVectorLayer | None:
+    value = _text(job, name)
+    if isinstance(value, str):
+        value = QgsProcessingUtils.mapLayerFromString(value, job.context)
+    return value if isinstance(value, QgsVectorLayer) else None
+
+
 def _input_places(job: Job) -> list[Place]:
-    places = []
+    places: list[Place | None] = []
     for definition in job.algorithm.parameterDefinitions():
-        value = _text(job, definition.name()) if job.has(definition.name()) else None
-        if value is not None and definition.type() == "file":
-            places.append(Place(str(value)))
-        elif value is not None and definition.type() == "source":
-            if isinstance(value, str):
-                value = QgsProcessingUtils.mapLayerFromString(value, job.context)
-            if isinstance(value, QgsVectorLayer) and (place := place_of_layer(value)):
-                places.append(place)
-    return places
+        name, kind = definition.name(), definition.type()
+        if job.has(name) and kind == "file":
+            places.append(Place(str(_text(job, name))))
+        elif job.has(name) and kind == "source" and (layer := layer_of(job, name)) is not None:
+            places.append(place_of_layer(layer))
+    return list(filter(None, places))
 
 
 def output_places(job: Job) -> dict[str, Place]:

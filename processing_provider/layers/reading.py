@@ -1,133 +1,47 @@
 """From a feature source to arrays, in one pass."""
 
-import math
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import partial
 from typing import Any
 
 import numpy as np
-from qgis.core import NULL, Qgis, QgsFeature, QgsFeatureRequest, QgsFields
+from qgis.core import (
+    Qgis,
+    QgsExpression,
+    QgsExpressionContext,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsGeometry,
+)
 
-from ...geodemo_cluster import InputError, Note
-from ...geodemo_cluster.checks import Array, Table, as_amounts, as_table, read_number
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.notes import counted, listed
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.checks import Array, Table, as_amounts, as_floats, as_table, name_feature
 from ..job import Job
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..resources import tr
-from .centroids import CentroidCollector
-
-CHUNK = 512  # features between chances to cancel
-
-
-def features(source: Any, request: QgsFeatureRequest) -> Iterator[QgsFeature]:
-    """Every feature, valid or not, with progress."""
-    total = max(source.featureCount(), 1)
-    unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-    for count, feature in enumerate(source.getFeatures(request, unchecked)):
-        if not count % CHUNK:
-            progress.report(count / total)
-        yield feature
-
-
-def field_index(fields: QgsFields, name: str) -> int:
-    index = fields.lookupField(name)
-    if index < 0:
-        raise InputError(
-            tr("There is no field '{}'. The fields are {}.").format(
-                name, listed(fields.names(), 30)
-            )
-        )
-    return index
-
-
-def is_null(value: Any) -> bool:
-    return value is None or (not isinstance(value, int | float | str) and value == NULL)
-
-
-class NoData:
-    """The codes that the user declared as missing, as numbers or as text."""
-
-    def __init__(self, declaration: str = "") -> None:
-        # A comma between digits is a decimal comma, not a separator.
-        self.texts = {code.strip() for code in re.split(r";|,(?!\d)", declaration)} - {""}
-        self.numbers = []
-        for code in self.texts:
-            try:
-                self.numbers += [read_number(part) for part in code.replace(",", ".").split()]
-            except ValueError:
-                continue
-
-    def mask(self, values: Array) -> None:
-        for number in self.numbers:
-            exact = number.is_integer() and abs(number) < 1e15
-            slack = 0 if exact else 1e-7 * abs(number)  # a single-precision field rounds the code
-            values[np.abs(values - number) <= slack] = np.nan
-
-
-class NumberCollector:
-    """Takes features one at a time, and gathers some of their fields as numbers."""
-
-    def __init__(self, fields: QgsFields, names: Sequence[str], no_data: NoData) -> None:
-        self.indices = [field_index(fields, name) for name in names]
-        self.names = [fields[index].name() for index in self.indices]
-        self._all_numeric = all(fields[index].isNumeric() for index in self.indices)
-        self._pick: Callable[[list[Any]], Any] = (
-            itemgetter(*self.indices) if names else lambda _: ()
-        )
-        self._no_data = no_data
-        self._chunks: list[Array] = []
-        self._filled = CHUNK
-
-    def add(self, feature: QgsFeature, attributes: list[Any]) -> None:
-        if self._filled == CHUNK:
-            self._chunks.append(np.empty((CHUNK, len(self.indices))))
-            self._filled = 0
-        chunk, row = self._chunks[-1], self._filled
-        self._filled += 1
-        if self._all_numeric:
-            try:
-                chunk[row] = self._pick(attributes)
-                return
-            except (TypeError, ValueError):  # a NULL
-                pass
-        chunk[row] = [
-            self._number(attributes[index], name, feature)
-            for index, name in zip(self.indices, self.names, strict=True)
-        ]
-
-    def _number(self, value: Any, name: str, feature: QgsFeature) -> float:
-        if is_null(value) or (isinstance(value, str) and value.strip() in self._no_data.texts):
-            return math.nan
-        try:
-            return read_number(value)
-        except (TypeError, ValueError):
-            shown = value.toString() if hasattr(value, "toString") else value
-            raise InputError(
-                tr(
-                    "Field '{}' holds '{}' in feature {}, which is not a number. Numbers need a "
-                    "decimal point and no thousands separator. If it means 'missing', declare it "
-                    "as a no-data code."
-                ).format(name, shown, feature.id())
-            ) from None
-
-    def values(self) -> Array:
-        count = (len(self._chunks) - 1) * CHUNK + self._filled
-        values = np.concatenate([np.empty((0, len(self.indices))), *self._chunks])[:count]
-        self._chunks = []
-        self._no_data.mask(values)
-        return values
+from .centroids import CentroidCollector, Globe
+from .values import NoData, NumberCollector, features, field_index, is_null
 
 
 @dataclass(frozen=True)
 class Needs:
-    """What to read besides the fields and the population."""
+    """What to read from the input."""
 
+    fields: tuple[str, ...] = ()
+    population: str | None = None
+    no_data: str = ""
     locations: bool = False
-    numbers: tuple[str, ...] = ()
+    outlines: bool = False
+    numbers: tuple[str, ...] = ()  # more fields, as numbers
     as_stored: tuple[str, ...] = ()
+    expression: str = ""
+
+    @classmethod
+    def of(cls, job: Job) -> "Needs":
+        """From the parameters that most algorithms have."""
+        no_data = NO_DATA.value(job) if job.has(NO_DATA.name) else ""
+        return cls(tuple(FIELDS.value(job)), POPULATION.value(job), no_data)
 
 
 @dataclass(frozen=True)
@@ -137,33 +51,46 @@ class Areas:
     table: Table
     population: Array | None
     coords: Array  # NaN where there is no geometry, or none was asked for
-    lonlat: bool
-    numbers: dict[str, Array]
+    globe: Globe | None
+    outlines: list[bytes | None]
+    numbers: dict[str, Array]  # by field, and by the text of the expression
     as_stored: dict[str, list[Any]]
     has_own_key: bool  # whether a leading `fid` column can be a GeoPackage's primary key
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def lonlat(self) -> bool:
+        return self.globe is not None
 
-def read_areas(job: Job, needs: Needs, field_names: Sequence[str] | None = None) -> Areas:
+    @property
+    def unplaced(self) -> Array:
+        return np.isnan(self.coords[:, 0])
+
+    @property
+    def aliases(self) -> list[str]:
+        return [self.source.fields().field(name).displayName() for name in self.table.names]
+
+
+def read_areas(job: Job, needs: Needs) -> Areas:
     source = INPUT.value(job)
-    fields, population = source.fields(), POPULATION.value(job)
-    wanted = FIELDS.value(job) if field_names is None else field_names
-    names = list(dict.fromkeys(fields[field_index(fields, name)].name() for name in wanted))
+    fields, population = source.fields(), needs.population
+    names = list(dict.fromkeys(fields[field_index(fields, name)].name() for name in needs.fields))
     others = [*filter(None, [population]), *needs.numbers]
-    no_data = NoData(NO_DATA.value(job) if job.has(NO_DATA.name) else "")
-    numbers = NumberCollector(fields, names + others, no_data)
+    numbers = NumberCollector(fields, names + others, NoData(needs.no_data))
     key = ["fid"] if fields.lookupField("fid") == 0 else []
     stored: dict[str, list[Any]] = {name: [] for name in (*needs.as_stored, *key)}
     keepers = [(field_index(fields, name), column.append) for name, column in stored.items()]
     centroids = CentroidCollector(source.sourceCrs())
+    evaluate = _evaluator(job, source, needs.expression) if needs.expression else None
 
     request = QgsFeatureRequest()
-    request.setSubsetOfAttributes(numbers.indices + [index for index, _ in keepers])
-    if not needs.locations:
-        request.setFlags(request.flags() | Qgis.FeatureRequestFlag.NoGeometry)
-    ids = []
+    if evaluate is None:
+        request.setSubsetOfAttributes(numbers.indices + [index for index, _ in keepers])
+        if not (needs.locations or needs.outlines):
+            request.setFlags(request.flags() | Qgis.FeatureRequestFlag.NoGeometry)
+    ids, outlines, evaluated = [], [], []
     for feature in features(source, request):
         ids.append(feature.id())
         attributes = feature.attributes()
@@ -172,51 +99,68 @@ def read_areas(job: Job, needs: Needs, field_names: Sequence[str] | None = None)
             keep(attributes[index])
         if needs.locations:
             centroids.add(feature.geometry())
+        if needs.outlines:
+            outlines.append(_straight_wkb(feature.geometry()))
+        if evaluate is not None:
+            evaluated.append(evaluate(feature))
     if not ids:
         raise InputError(tr("The layer has no features, or none is selected."))
 
-    def describe(row: int) -> str:
-        return tr("feature {}").format(ids[row])
-
-    values = numbers.values()
+    describe, values = partial(name_feature, np.array(ids)), numbers.values()
     if numbers.names:
         as_table(Table(values, numbers.names, describe))  # refuses infinite values by name
     extra = dict(zip(others, values[:, len(names) :].T.copy(), strict=True))
-    areas = Areas(
+    if evaluate is not None:
+        extra[needs.expression] = as_floats(
+            np.array(evaluated, object), tr("The expression"), describe
+        )
+    people = None
+    if population:
+        people = as_amounts(extra[population], len(ids), f"Field '{population}'", describe)
+    return Areas(
         source,
         np.array(ids),
         Table(values[:, : len(names)], names, describe),
-        as_amounts(extra[population], len(ids), f"Field '{population}'", describe)
-        if population
-        else None,
+        people,
         centroids.coords(describe) if needs.locations else np.full((len(ids), 2), np.nan),
-        centroids.globe is not None,
+        centroids.globe,
+        outlines,
         extra,
-        stored,
+        {name: [None if is_null(v) else v for v in stored[name]] for name in needs.as_stored},
         bool(key) and _is_key(stored["fid"]),
     )
-    if needs.locations:
-        job.note(_geography_notes(areas, population))
-    return areas
+
+
+def _straight_wkb(geometry: QgsGeometry) -> bytes | None:
+    if geometry.isNull():
+        return None
+    if geometry.requiresConversionToStraightSegments():
+        geometry.convertToStraightSegment()
+    return bytes(geometry.asWkb())
+
+
+def _evaluator(job: Job, source: Any, text: str) -> Callable[[QgsFeature], Any]:
+    expression, context = QgsExpression(text), QgsExpressionContext(job.context.expressionContext())
+    context.appendScope(source.createExpressionContextScope())
+    context.setFields(source.fields())
+    if not expression.prepare(context):
+        problem = expression.parserErrorString() or expression.evalErrorString()
+        raise InputError(tr("The expression {} is faulty: {}").format(text, problem.strip()))
+
+    def evaluate(feature: QgsFeature) -> Any:
+        context.setFeature(feature)
+        value = expression.evaluate(context)
+        if expression.hasEvalError():
+            problem = expression.evalErrorString()
+            raise InputError(
+                tr("The expression fails in feature {}: {}").format(feature.id(), problem)
+            )
+        return None if is_null(value) else value
+
+    return evaluate
 
 
 def _is_key(values: list[Any]) -> bool:
     return all(type(value) is int and value >= 0 for value in values) and len(set(values)) == len(
         values
     )
-
-
-def _geography_notes(areas: Areas, population_field: str | None) -> Iterator[Note]:
-    unplaced = int(np.isnan(areas.coords[:, 0]).sum())
-    if unplaced:
-        text = tr("Classified from their attributes alone, for having no geometry: {}.")
-        yield Note("no_geometry", text.format(counted(unplaced, "area")), unplaced == len(areas))
-    if not areas.lonlat and unplaced < len(areas):
-        yield Note("planar", tr("The layer has no CRS on the globe, so distances are planar."))
-    if areas.population is not None and (empty := int((areas.population == 0).sum())):
-        text = tr("Influencing nobody, since '{}' is zero or NULL there: {}.")
-        yield Note(
-            "no_population",
-            text.format(population_field, counted(empty, "area")),
-            empty == len(areas),
-        )

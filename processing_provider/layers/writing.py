@@ -28,7 +28,8 @@ from ...geodemo_cluster.compute.threads import blocks
 from ..job import Job
 from ..resources import tr
 from .destinations import is_whole, output_places, taking_turns
-from .reading import CHUNK, Areas, features
+from .reading import Areas
+from .values import CHUNK, features
 
 TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
 
@@ -38,7 +39,6 @@ class Column:
     name: str
     kind: type
     values: Any  # NaN or None is written as NULL
-    alias: str = ""
 
     def cells(self, rows: Any) -> list[Any]:
         values = np.asarray(self.values, object if self.kind is str else float)[rows]
@@ -149,7 +149,6 @@ def write_text(job: Job, path: str, text: str) -> str:
 
 def _field(name: str, column: Column) -> QgsField:
     field = QgsField(name, TYPES[column.kind])
-    field.setAlias(column.alias)
     if column.kind is str:
         field.setLength(max((len(text.encode()) for text in set(column.values) if text), default=1))
     return field

@@ -3,7 +3,7 @@
 from ...geodemo_cluster.checks import HIGHEST_EXPONENT
 from ...geodemo_cluster.fitting.estimator import MOST_CLUSTERS
 from ..resources import tr
-from .kinds import Choice, Number, Options
+from .kinds import Choice, Number, Options, Text
 
 CLUSTERS = Number(
     "CLUSTERS",
@@ -38,8 +38,13 @@ SEED = Number(
 BACKEND = Choice(
     "BACKEND",
     tr("Compute with"),
-    tr("Automatic uses numba for large layers where it is installed, and NumPy otherwise."),
-    options=((tr("Automatic"), "auto"), ("NumPy", "numpy"), ("numba", "numba")),
+    tr("Automatic follows the device setting on Processing's options page."),
+    options=(
+        (tr("Automatic"), "auto"),
+        ("NumPy", "numpy"),
+        ("numba", "numba"),
+        (tr("GPU (CUDA)"), "cuda"),
+    ),
     advanced=True,
 )
 FITTING = Options(
@@ -57,6 +62,24 @@ FITTING = Options(
         advanced=True,
     ),
     scaling=SCALING,
+    search=Choice(
+        "SEARCH",
+        tr("Search for the start"),
+        tr("The colony and the swarm take longer than restarts, and can help with many clusters."),
+        options=(
+            (tr("Best of 10 restarts"), "restarts"),
+            (tr("Ant colony (ACO)"), "aco"),
+            (tr("Particle swarm (PSO)"), "pso"),
+        ),
+        advanced=True,
+    ),
+    search_objective=Choice(
+        "SEARCH_OBJECTIVE",
+        tr("The search judges"),
+        tr("The objective at the centres, or at the means that their memberships give."),
+        options=((tr("Centres (FGWC-V)"), "centres"), (tr("Memberships (FGWC-U)"), "memberships")),
+        advanced=True,
+    ),
     max_iter=Number(
         "MAX_ITERATIONS",
         tr("Iteration limit"),
@@ -77,4 +100,25 @@ FITTING = Options(
     ),
     random_state=SEED,
     backend=BACKEND,
+    cuda_strategy=Choice(
+        "CUDA_STRATEGY",
+        tr("On a GPU, the search"),
+        tr("Both give the same result. This has no effect on the CPU."),
+        options=(
+            (tr("Only evaluates there (CUDA-1)"), 1),
+            (tr("Also builds its solutions there (CUDA-2)"), 2),
+        ),
+        default=1,
+        advanced=True,
+    ),
+)
+DASK = Text(
+    "DASK",
+    tr("Dask scheduler"),
+    tr(
+        "An address such as tcp://host:8786, to send the data and the fits to. Empty is this "
+        "computer."
+    ),
+    optional=True,
+    advanced=True,
 )

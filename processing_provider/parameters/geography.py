@@ -1,33 +1,124 @@
-"""Who influences whom."""
+"""The parameters that say who influences whom. Empty ones take the method's own value."""
 
-from ...geodemo_cluster import weights
 from ...geodemo_cluster.weights.decay import STEEPEST
-from ..job import Job
-from ..layers.reading import Areas
 from ..resources import tr
-from .kinds import Number, Options
+from .kinds import Choice, Field, Number, Options, Parameter, Source
 
-GRAVITY = Options(
-    distance_decay=Number(
-        "DISTANCE_DECAY",
-        tr("Distance decay (a)"),
-        tr("Influence falls as distance to this power. Above 2 it stays local on any map."),
-        default=3,
-        high=STEEPEST,
-        advanced=True,
-    ),
-    population_power=Number(
-        "POPULATION_POWER",
-        tr("Population power (b)"),
-        tr("Influence grows as population to this power."),
-        default=1,
-        high=STEEPEST,
-        advanced=True,
-    ),
+DISTANCE_TABLE = Source(
+    "DISTANCE_TABLE",
+    tr("Table of distances or travel times"),
+    tr("A row for each pair of areas, or a square matrix with ids down its first column."),
+    optional=True,
+    advanced=True,
+)
+FLOW_TABLE = Source(
+    "FLOW_TABLE",
+    tr("Table of migration or commuting (IM)"),
+    tr("A row for each origin and destination. Both directions add up, and strengthen the link."),
+    optional=True,
+    advanced=True,
 )
 
 
-def build_weights(job: Job, areas: Areas) -> weights.Weights:
-    return weights.gravity(
-        areas.coords, areas.population, lonlat=areas.lonlat, **GRAVITY.values(job)
-    )
+def _table_fields(table: Source, prefix: str, label: str) -> dict[str, Parameter]:
+    roles = {
+        "origin": (tr("origin field"), tr("It holds area ids. Empty means the field 'origin'.")),
+        "destination": (
+            tr("destination field"),
+            tr("It holds area ids. Empty means 'destination'."),
+        ),
+        "value": (
+            tr("value field"),
+            tr("It can stay empty if the table has just one other field."),
+        ),
+    }
+    return {
+        f"{prefix}_{role}": Field(
+            f"{prefix}_{role}".upper(),
+            f"{label}: {name}",
+            hint,
+            parent=table.name,
+            optional=True,
+            advanced=True,
+        )
+        for role, (name, hint) in roles.items()
+    }
+
+
+def _power(name: str, label: str, hint: str) -> Number:
+    return Number(name, label, hint, high=STEEPEST, optional=True, advanced=True)
+
+
+NEIGHBOURHOOD = Options(
+    kind=Choice(
+        "NEIGHBOURHOOD",
+        tr("Neighbourhood"),
+        tr("The method's own is all pairs, but the 6 nearest for spatial FCM and borders for NE."),
+        options=(
+            (tr("The method's own"), None),
+            (tr("All pairs"), "all"),
+            (tr("The k nearest"), "nearest"),
+            (tr("Within a radius"), "radius"),
+            (tr("Touching (queen)"), "queen"),
+            (tr("Sharing an edge (rook)"), "rook"),
+            (tr("By the length of the shared border"), "length"),
+            (tr("From the table of distances"), "table"),
+        ),
+        advanced=True,
+    ),
+    neighbours=Number(
+        "NEIGHBOURS",
+        tr("Number of nearest areas (k)"),
+        tr("For the k nearest. Areas that tie for the last place share it."),
+        default=6,
+        low=1,
+        high=10_000,
+        whole=True,
+        advanced=True,
+    ),
+    radius=Number(
+        "RADIUS",
+        tr("Radius in kilometres"),
+        tr("Between centroids, in any CRS. For a layer with no CRS it is in the layer's units."),
+        optional=True,
+        advanced=True,
+    ),
+    distance_decay=_power(
+        "DISTANCE_DECAY",
+        tr("Distance decay (a)"),
+        tr("Influence falls as distance to this power: 3 for all pairs, a table or NE, else 0."),
+    ),
+    population_power=_power(
+        "POPULATION_POWER",
+        tr("Population power (b)"),
+        tr("Influence grows as population to this power: 1 for all pairs or a table, else 0."),
+    ),
+    border_power=_power(
+        "BORDER_POWER",
+        tr("Border power (c)"),
+        tr("A longer shared border strengthens a link: 1 for the KFGC family and NE, else 0."),
+    ),
+    id_field=Field(
+        "ID_FIELD",
+        tr("Area id field"),
+        tr("The unique id by which tables of distances or flows refer to the areas."),
+        optional=True,
+        advanced=True,
+    ),
+)
+DISTANCES = Options(**_table_fields(DISTANCE_TABLE, "distance", tr("Distances")))
+FLOWS = Options(
+    **_table_fields(FLOW_TABLE, "flow", tr("Flows")),
+    flow_power=_power(
+        "FLOW_POWER", tr("Flow power (e)"), tr("How much a flow strengthens a link. Empty is 1.")
+    ),
+)
+ORDER_FIELD = Field(
+    "ORDER_FIELD",
+    tr("Smooth in the order of this field"),
+    tr("Gives the published, sequential SIM2, for up to 20,000 areas. Empty smooths all at once."),
+    optional=True,
+    advanced=True,
+)
+TABLES = (DISTANCE_TABLE, *DISTANCES.declared, FLOW_TABLE, *FLOWS.declared)
+GEOGRAPHY = (*NEIGHBOURHOOD.declared, *TABLES)

@@ -1,6 +1,6 @@
 """The kinds of parameter. Names, and the order of choices, are public: saved models hold them."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from qgis.core import (
@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSink,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterField,
+    QgsProcessingParameterFile,
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
@@ -125,6 +126,20 @@ class Text(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Numbers(Text):
+    def value(self, job: Job) -> Any:
+        parts = [part for part in super().value(job).split(";") if part.strip()]
+        try:
+            return tuple(map(float, parts)) or None
+        except ValueError:
+            text = tr("'{}' takes numbers with decimal points, separated by semicolons.")
+            raise InputError(text.format(self.label)) from None
+
+    def check(self, job: Job) -> None:
+        self.value(job)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Expression(Text):
     def _create(self) -> Any:
         return QgsProcessingParameterExpression(self.name, self.label, self.default, "INPUT")
@@ -175,6 +190,17 @@ class Sink(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FileInput(Parameter):
+    file_filter: str
+
+    def _create(self) -> Any:
+        return QgsProcessingParameterFile(self.name, self.label, fileFilter=self.file_filter)
+
+    def value(self, job: Job) -> str:
+        return job.read("File", self.name) if job.has(self.name) else ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class FileOutput(Parameter):
     file_filter: str
 
@@ -209,3 +235,9 @@ class Options:
 
     def values(self, job: Job) -> dict[str, Any]:
         return {name: parameter.value(job) for name, parameter in self.by_argument.items()}
+
+    def changed(self, job: Job) -> dict[str, Any]:
+        """The values that differ from their defaults."""
+        unset = replace(job, parameters={})
+        given = {k: p for k, p in self.by_argument.items() if job.has(p.name)}
+        return {k: p.value(job) for k, p in given.items() if p.value(job) != p.value(unset)}

@@ -1,0 +1,138 @@
+"""geodemo:weights"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from qgis.core import Qgis, QgsGeometry, QgsLineString
+
+from ...geodemo_cluster import InputError, weights
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.notes import counted, listed
+from ..geography import Geography
+from ..job import Job
+from ..layers.reading import Areas, Needs, read_areas
+from ..layers.writing import Column, write_table
+from ..parameters.data import INPUT, NO_DATA, POPULATION
+from ..parameters.geography import GEOGRAPHY, NEIGHBOURHOOD
+from ..parameters.kinds import Number, Scalar, Sink
+from ..resources import tr
+from ..styling.diagnostics import style_links
+from ..styling.saving import save_output_style
+from .base import Algorithm
+
+LINKS = Number(
+    "LINKS",
+    tr("Links to draw for each area"),
+    tr("The strongest are drawn. The weights themselves keep all their links."),
+    default=3,
+    low=1,
+    high=100,
+    whole=True,
+)
+OUTPUT = Sink(
+    "OUTPUT",
+    tr("Links"),
+    tr("A line from each source to the area that it influences, with its share of the influence."),
+    geometry=Qgis.ProcessingSourceType.VectorLine,
+)
+KIND = NEIGHBOURHOOD.by_argument["kind"]
+
+
+class WeightsAlgorithm(Algorithm):
+    key = "weights"
+    title = tr("Show spatial weights")
+    section = "prepare"
+    keywords = "neighbours links islands components influence"
+    paragraphs = (
+        tr("Draws who influences whom, so that you can judge a neighbourhood before using it."),
+        tr(
+            "The log names the islands, which nothing influences, counts the groups of areas with "
+            "no link between them, and gives the distance within which half of a typical area's "
+            "influence lies. Distances are in kilometres, unless the layer has no CRS."
+        ),
+    )
+    declared = (
+        INPUT,
+        POPULATION,
+        replace(KIND, help=tr("Here the method's own is FGWC's: all pairs."), advanced=False),
+        LINKS,
+        *(parameter for parameter in GEOGRAPHY if parameter is not KIND),
+        NO_DATA,
+        OUTPUT,
+    )
+    scalars = (
+        Scalar("ISLANDS", tr("Islands")),
+        Scalar("COMPONENTS", tr("Connected groups of areas")),
+        Scalar("HALF_DISTANCE", tr("Median distance of half of the influence")),
+    )
+
+    def check(self, job: Job) -> None:
+        Geography().overridden(job)
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        geography = Geography().overridden(job)
+        needs = geography.extend(Needs.of(job), job)
+        with progress.stage(0, 0.25):
+            areas = read_areas(job, needs)
+        if areas.unplaced.all():
+            raise InputError(tr("Links can only be drawn for a layer with geometry."))
+        with progress.stage(0.25, 0.5):
+            built = geography.build(job, areas, needs)
+            found = weights.survey(built, areas.coords, LINKS.value(job), areas.lonlat)
+        ids = areas.as_stored[geography.id_field] if geography.id_field else areas.ids.tolist()
+        names = np.array([None if value is None else str(value) for value in ids], object)
+        components, halves = int(found.components.max()) + 1, found.half_distances
+        job.say(
+            tr("{}. {}").format(
+                counted(len(found.islands), "island"), listed(names[found.islands], 20)
+            )
+        )
+        job.say(tr("{} of linked areas.").format(counted(components, "group")))
+        half = float(np.nanmedian(halves)) if np.isfinite(halves).any() else None
+        if half is not None:
+            text = tr(
+                "Half of an area's influence typically lies within {:.4g} {} (quartiles {:.4g} "
+                "and {:.4g})."
+            )
+            unit = "km" if areas.lonlat else tr("map units")
+            job.say(text.format(half, unit, *np.nanquantile(halves, [0.25, 0.75])))
+        columns = [
+            Column("source", str, names[found.sources]),
+            Column("target", str, names[found.targets]),
+            Column("share", float, found.shares),
+            Column("rank", int, found.ranks + 1),
+            Column("distance", float, found.distances),
+        ]
+        ends, crs = _ends(areas, found.sources, found.targets), areas.source.sourceCrs()
+
+        def lines(rows: slice) -> list[QgsGeometry]:
+            return [
+                QgsGeometry(QgsLineString(*line)) if drawn else QgsGeometry()
+                for line, drawn in zip(
+                    ends[rows].tolist(), np.isfinite(ends[rows]).all(axis=(1, 2)), strict=True
+                )
+            ]
+
+        with progress.stage(0.5, 1):
+            written = write_table(job, OUTPUT.name, columns, lines, Qgis.WkbType.LineString, crs)
+        style_links(written.layer)
+        save_output_style(job, written.layer)
+        return {
+            OUTPUT.name: written.destination,
+            "ISLANDS": len(found.islands),
+            "COMPONENTS": components,
+            "HALF_DISTANCE": half,
+        }
+
+
+def _ends(areas: Areas, sources: Array, targets: Array) -> Array:
+    """(links, x and y, source and target), in the layer's CRS."""
+    xy = areas.coords.copy()
+    if areas.globe is not None:
+        xy[~areas.unplaced] = areas.globe.in_layer(xy[~areas.unplaced])
+    ends = np.stack([xy[sources], xy[targets]], axis=2)
+    if areas.source.sourceCrs().isGeographic():  # the short way across 180°
+        ends[:, 0, 0] -= 360 * np.round((ends[:, 0, 0] - ends[:, 0, 1]) / 360)
+    return ends

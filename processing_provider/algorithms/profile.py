@@ -1,0 +1,129 @@
+"""geodemo:profile"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.evaluation import profile_outcome
+from ...geodemo_cluster.report.colours import palette
+from ...geodemo_cluster.report.studies import outcomes_report
+from ...geodemo_cluster.subdivision import number_groups
+from ..job import Job
+from ..layers.reading import Needs, read_areas
+from ..layers.writing import Column, write_table, write_text
+from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
+from ..parameters.kinds import Field, Scalar, Sink
+from ..reports import REPORT, trimmings
+from ..resources import tr
+from .classified import CLUSTER_FIELD, OnClassification
+
+DENOMINATOR = Field(
+    "DENOMINATOR",
+    tr("Denominator, if the fields are counts"),
+    tr("Each cluster then gets a rate: the sum of the counts over the sum of this field."),
+    optional=True,
+)
+OUTPUT = Sink(
+    "OUTPUT",
+    tr("Profile"),
+    tr("A row for each field and cluster, with its value, 95% interval, index and z-score."),
+)
+COLUMNS = {
+    "base": "bases",
+    "value": "rates",
+    "lower": "lower",
+    "upper": "upper",
+    "index": "index_scores",
+    "z_score": "z_scores",
+}
+
+
+class ProfileAlgorithm(OnClassification):
+    key = "profile"
+    title = tr("Profile clusters")
+    section = "evaluate"
+    keywords = "outcome index lorenz gini rate"
+    paragraphs = (
+        tr("Shows how other fields, or the rate of an outcome, differ between clusters."),
+        tr(
+            "It works on any classification. Each cluster gets a mean or a rate, a 95% interval, "
+            "and an index, on which 100 is the overall value. The Lorenz curve and its Gini "
+            "coefficient say how well the clusters tell the outcome apart."
+        ),
+    )
+    declared = (
+        INPUT,
+        CLUSTER_FIELD,
+        replace(
+            FIELDS,
+            label=tr("Fields to profile by"),
+            help=tr("Best are fields that took no part in the clustering."),
+        ),
+        replace(
+            POPULATION, help=tr("Means are weighted by it. Without it, all areas count alike.")
+        ),
+        DENOMINATOR,
+        NO_DATA,
+        OUTPUT,
+        REPORT,
+    )
+    scalars = (Scalar("GINI", tr("Gini coefficient of the first field")),)
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        field, denominator = self.cluster_field(job), DENOMINATOR.value(job)
+        needs = replace(
+            Needs.of(job), as_stored=(field,), numbers=(denominator,) if denominator else ()
+        )
+        with progress.stage(0, 0.7):
+            areas = read_areas(job, needs)
+        codes, labels = number_groups(areas.as_stored[field])
+        if not codes:
+            raise InputError(tr("No area has a value in '{}'.").format(field))
+        outcomes = {}
+        for name, alias, values in zip(
+            areas.table.names, areas.aliases, areas.table.values.T, strict=True
+        ):
+            progress.report()
+            bases, label = areas.numbers.get(denominator), f"Field '{name}'"
+            found = profile_outcome(
+                labels, values, areas.population, bases, label, areas.table.describe_row
+            )
+            outcomes[name if alias in outcomes else alias] = found
+            job.say(tr("{}: {:,} of {:,} areas count.").format(name, found.areas.sum(), len(areas)))
+
+        def joined(attribute: str) -> Any:
+            return np.concatenate(
+                [np.broadcast_to(getattr(o, attribute), len(codes)) for o in outcomes.values()]
+            )
+
+        columns = [
+            Column("field", str, [name for name in areas.table.names for _ in codes]),
+            Column("cluster", str, codes * len(outcomes)),
+            Column("n_areas", int, joined("areas")),
+            *(Column(name, float, joined(attribute)) for name, attribute in COLUMNS.items()),
+            Column("gini", float, joined("gini")),
+        ]
+        gini = next(iter(outcomes.values())).gini
+        results = {
+            "GINI": gini if math.isfinite(gini) else None,
+            OUTPUT.name: write_table(job, OUTPUT.name, columns).destination,
+        }
+        if path := REPORT.value(job):
+            known = self.known_clusters(field)
+            clusters = [
+                vars(known[code]) if code in known else {"name": code, "colour": colour}
+                for code, colour in zip(codes, palette(len(codes)), strict=True)
+            ]
+            record = {
+                "Clusters": field,
+                "Denominator" if denominator else "Weighted by": denominator
+                or needs.population
+                or "area",
+            }
+            page = outcomes_report(outcomes, clusters, trimmings(job, tr("Profile of {}"), record))
+            results[REPORT.name] = write_text(job, path, page)
+        return results

@@ -1,0 +1,49 @@
+"""Styles for the layers that describe weights and stability."""
+
+from collections.abc import Sequence
+
+from qgis.core import (
+    QgsGraduatedSymbolRenderer,
+    QgsLineSymbol,
+    QgsRendererRange,
+    QgsVectorLayer,
+)
+
+from ..resources import tr
+from .symbols import symbol_for
+
+# From ColorBrewer's sequential schemes.
+BLUES = ("#9ecae1", "#4292c6", "#2171b5", "#08306b")
+ORANGES = ("#feedde", "#fdbe85", "#fd8d3c", "#d94701", "#7f2704")
+
+
+def _graduated(
+    field: str, breaks: Sequence[float], symbols: list[object], form: str
+) -> QgsGraduatedSymbolRenderer:
+    ranges = [
+        QgsRendererRange(low, high, symbol, f"{low:{form}} – {min(high, 1):{form}}")
+        for low, high, symbol in zip(breaks, breaks[1:], symbols, strict=False)
+    ]
+    return QgsGraduatedSymbolRenderer(field, ranges)
+
+
+def style_links(layer: QgsVectorLayer) -> None:
+    symbols = [
+        QgsLineSymbol.createSimple({"color": colour, "width": width, "capstyle": "round"})
+        for colour, width in zip(BLUES, ("0.15", "0.3", "0.5", "0.8"), strict=True)
+    ]
+    layer.setRenderer(_graduated("share", (0, 0.1, 0.25, 0.5, 1.001), symbols, ".0%"))
+
+
+def style_stability(layer: QgsVectorLayer, stability: str, elsa: str) -> None:
+    """Two named styles. In both, the areas to doubt are darkest."""
+    styles = layer.styleManager()
+    for name, field, breaks, colours, form in (
+        (tr("ELSA"), elsa, (0, 0.05, 0.1, 0.2, 0.4, 100), ORANGES, ".2f"),
+        (tr("Stability"), stability, (0, 0.5, 0.7, 0.85, 0.95, 1), ORANGES[::-1], ".0%"),
+    ):
+        layer.setRenderer(_graduated(field, breaks, [symbol_for(layer, c) for c in colours], form))
+        styles.addStyleFromLayer(name)
+    first = styles.currentStyle()
+    styles.setCurrentStyle(tr("Stability"))
+    styles.removeStyle(first)
