@@ -1,9 +1,9 @@
 """What a result layer knows about itself. It is saved with the style, as versioned JSON."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 
-from qgis.core import QgsVectorLayer
+from qgis.core import QgsExpression, QgsVectorLayer
 
 from ...geodemo_cluster import InputError
 from ..resources import tr
@@ -29,9 +29,28 @@ class Description:
     means: list[float | None]
     deviations: list[float | None]
     clusters: list[Cluster]
+    unclassified: int = 0  # areas with no cluster; `style_result` counts them
+    least_certainty: float = 0  # the views grey out areas whose `u_max` is lower
+
+    @property
+    def area_count(self) -> int:
+        return self.unclassified + sum(cluster.size for cluster in self.clusters)
+
+    def column(self, standard_name: str) -> str:
+        """An added field, quoted for an expression."""
+        return QgsExpression.quotedColumnRef(self.fields[standard_name])
+
+    def within(self, layer: QgsVectorLayer) -> "Description":
+        """Without the fields that have since been removed from the layer, or renamed."""
+        names = set(layer.fields().names())
+        return replace(self, fields={k: name for k, name in self.fields.items() if name in names})
+
+    def text(self) -> str:
+        clusters = [vars(cluster) for cluster in self.clusters]
+        return json.dumps({"version": VERSION, **vars(self), "clusters": clusters})
 
     def store(self, layer: QgsVectorLayer) -> None:
-        layer.setCustomProperty(PROPERTY, json.dumps({"version": VERSION, **asdict(self)}))
+        layer.setCustomProperty(PROPERTY, self.text())
 
     @classmethod
     def of(cls, layer: QgsVectorLayer) -> "Description | None":

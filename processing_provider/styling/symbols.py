@@ -11,14 +11,18 @@ from qgis.core import (
     QgsUnitTypes,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtGui import QColor
 
 OUTLINE_FROM = 0.003  # metres on the page that an area must span to get an outline
+INK = "#1a1a1a"
 
 
-def symbol_for(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
+def symbol_for(layer: QgsVectorLayer, colour: str, count: int | None = None) -> QgsSymbol:
+    """Points shrink as their `count` grows. Giving it saves asking the layer, which may scan."""
     if layer.geometryType() == Qgis.GeometryType.Point:
         marker = QgsMarkerSymbol.createSimple({"color": colour, "outline_style": "no", "size": "3"})
-        size = min(max(120 / max(layer.featureCount(), 1) ** 0.5, 0.7), 3)
+        count = layer.featureCount() if count is None else count
+        size = min(max(120 / max(count, 1) ** 0.5, 0.7), 3)
         in_map = f"if($geometry IS NULL, 3, {size:.1f})"  # the legend keeps the full size
         marker.setDataDefinedSize(QgsProperty.fromExpression(in_map))
         return marker
@@ -34,3 +38,34 @@ def symbol_for(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
         QgsProperty.fromExpression(f"if({tiny}, 'no', 'solid')"),
     )
     return symbol
+
+
+def recoloured(symbol: QgsSymbol, colour: str) -> QgsSymbol:
+    copy = symbol.clone()
+    copy.setColor(QColor(colour))
+    return copy
+
+
+def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
+    """A copy with dark hatching, a ring or dashes, for the features that meet the condition."""
+    if symbol.type() == Qgis.SymbolType.Marker:
+        ink = QgsMarkerSymbol.createSimple(
+            {"color": "0,0,0,0", "outline_color": INK, "outline_width": "0.3", "size": "3"}
+        )
+        ink.setDataDefinedSize(symbol.dataDefinedSize())
+    elif symbol.type() == Qgis.SymbolType.Line:
+        ink = QgsLineSymbol.createSimple({"color": INK, "width": "0.3", "line_style": "dot"})
+    else:
+        ink = QgsFillSymbol.createSimple(
+            {"color": INK, "style": "b_diagonal", "outline_color": INK, "outline_width": "0.2"}
+        )
+    mark = ink.symbolLayer(0).clone()
+    mark.setLocked(True)  # keeps its colour when the symbol is recoloured
+    if condition:
+        mark.setDataDefinedProperty(
+            QgsSymbolLayer.Property.LayerEnabled,
+            QgsProperty.fromExpression(f"coalesce(try({condition}), false)"),  # off in the legend
+        )
+    copy = symbol.clone()
+    copy.appendSymbolLayer(mark)
+    return copy

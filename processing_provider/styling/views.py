@@ -1,44 +1,101 @@
-"""The ways to draw a result."""
+"""A result's map views, kept as the layer's named styles."""
 
-from qgis.core import (
-    QgsCategorizedSymbolRenderer,
-    QgsExpression,
-    QgsProperty,
-    QgsRendererCategory,
-    QgsSymbol,
-    QgsVectorLayer,
-)
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
-from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.colours import GREY
-from ..resources import tr
+from qgis.core import QgsFeatureRenderer, QgsMapLayerStyle, QgsVectorLayer
+
 from .description import Description
-from .symbols import symbol_for
+from .documents import amended, symbology_only
+from .labels import add_aliases, map_tip
+from .renderers import Renderers
 
-FAINTEST = 35  # per cent opacity of an area that is equally in all clusters
+# Files and projects store these names, so they are never translated.
+FADED = "Clusters faded by certainty"
+CLUSTERS = "Clusters"
+UNCERTAINTY = "Uncertainty"
+RUNNER_UP = "Runner-up"
+OUTLIERS = "Outliers"
+MEMBERSHIP = "Membership of cluster {}"
+LISTED_MEMBERSHIPS = 12  # with more clusters, each membership view is made when first shown
+
+
+@dataclass(frozen=True)
+class View:
+    renderer: Callable[[], QgsFeatureRenderer]
+    cluster: int | None = None  # the index of the cluster whose membership it shows
+
+    def style(self) -> str:
+        return symbology_only(self.renderer())
+
+
+def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]:
+    """By name, the views whose fields exist."""
+    description = description.within(layer)
+    if not (layer.isSpatial() and {"cluster", "u_max"} <= description.fields.keys()):
+        return {}
+    draw = Renderers(layer, description)
+    candidates = [
+        (FADED, "cluster", View(draw.faded)),
+        (CLUSTERS, "cluster", View(draw.clusters)),
+        (UNCERTAINTY, "entropy", View(draw.uncertainty)),
+        (RUNNER_UP, "second", View(draw.runner_up)),
+        (OUTLIERS, "outlier", View(draw.outliers)),
+    ]
+    candidates += [
+        (MEMBERSHIP.format(cluster.code), f"u_{k + 1}", View(partial(draw.membership, k), k))
+        for k, cluster in enumerate(description.clusters)
+    ]
+    return {name: view for name, field, view in candidates if field in description.fields}
 
 
 def style_result(layer: QgsVectorLayer, description: Description) -> None:
     """Give a new result layer its description and its looks."""
+    classified = sum(cluster.size for cluster in description.clusters)
+    description = replace(description, unclassified=max(layer.featureCount() - classified, 0))
     description.store(layer)
-    if layer.isSpatial():
-        layer.setRenderer(faded_clusters(layer, description))
+    add_aliases(layer, description)
+    if views := views_of(layer, description):
+        layer.styleManager().reset()  # it may have been opened with an earlier result's styles
+        layer.setMapTipTemplate(map_tip(description))
+        layer.setRenderer(views[FADED].renderer())
+        list_views(layer, description)
 
 
-def faded_clusters(layer: QgsVectorLayer, description: Description) -> QgsCategorizedSymbolRenderer:
-    certainty = QgsExpression.quotedColumnRef(description.fields["u_max"])
-    least = 1 / len(description.clusters)
-    opacity = f"scale_linear({certainty}, {least:.4f}, 0.9, {FAINTEST}, 100)"
-    categories = []
-    for cluster in description.clusters:
-        symbol = symbol_for(layer, cluster.colour)
-        symbol.setDataDefinedProperty(
-            QgsSymbol.Property.Opacity, QgsProperty.fromExpression(opacity)
-        )
-        label = f"{cluster.name} ({counted(cluster.size, 'area')})"
-        categories.append(QgsRendererCategory(cluster.code, symbol, label))
-    rest = layer.featureCount() - sum(cluster.size for cluster in description.clusters)
-    if rest > 0:
-        label = f"{tr('No cluster')} ({counted(rest, 'area')})"
-        categories.append(QgsRendererCategory(None, symbol_for(layer, GREY), label))
-    return QgsCategorizedSymbolRenderer(description.fields["cluster"], categories)
+def list_views(layer: QgsVectorLayer, description: Description) -> None:
+    """Add the views that the layer's Styles menu lacks. A .qml holds only one."""
+    views, styles = views_of(layer, description), layer.styleManager()
+    if not views or layer.renderer() is None:
+        return
+    if FADED not in styles.styles() and layer.renderer().dump() == views[FADED].renderer().dump():
+        styles.renameStyle(styles.currentStyle(), FADED)
+    present, few = styles.styles(), len(description.clusters) <= LISTED_MEMBERSHIPS
+    for name, view in views.items():
+        if name not in present and (few or view.cluster is None):
+            styles.addStyle(name, QgsMapLayerStyle(view.style()))
+
+
+def show_view(layer: QgsVectorLayer, description: Description, name: str) -> None:
+    styles = layer.styleManager()
+    if name not in styles.styles():
+        styles.addStyle(name, QgsMapLayerStyle(views_of(layer, description)[name].style()))
+    styles.setCurrentStyle(name)
+
+
+def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> None:
+    """Make every view follow new names, colours or a new least certainty."""
+    new.store(layer)
+    views, styles = views_of(layer, new), layer.styleManager()
+    if views and layer.mapTipTemplate() == map_tip(old):
+        layer.setMapTipTemplate(map_tip(new))
+    for name in styles.styles():
+        if name != styles.currentStyle():
+            # The user's own styles keep their looks, but must not bring the old names back.
+            is_view = name in views
+            style = views[name].style() if is_view else amended(styles.style(name).xmlData(), new)
+            styles.removeStyle(name)
+            styles.addStyle(name, QgsMapLayerStyle(style))
+        elif name in views:
+            layer.setRenderer(views[name].renderer())
+    layer.triggerRepaint()

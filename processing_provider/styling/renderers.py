@@ -1,0 +1,142 @@
+"""The ways to draw a result."""
+
+from itertools import pairwise
+
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsFeatureRenderer,
+    QgsGraduatedSymbolRenderer,
+    QgsProperty,
+    QgsRendererCategory,
+    QgsRendererRange,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+
+from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report.colours import GREY, to_hex, to_rgb
+from ..resources import tr
+from .description import Description
+from .labels import legend_text
+from .symbols import marked, recoloured, symbol_for
+
+FAINTEST = 35  # per cent opacity of an area that is equally in all clusters
+PALE_GREY = "#e2e2e2"  # for areas below the chosen certainty
+TYPICAL, OUTLIER = "#cfe0ec", "#b2182b"
+UNCERTAINTY = ("#fdeec2", "#fbb977", "#e8765c", "#a63a76", "#4a1a6b")
+STEPS = tuple(pairwise((0, 0.2, 0.4, 0.6, 0.8, 1)))
+# Classes that no field holds.
+GREYED_OUT, NO_CLUSTER, LEGEND_ONLY = -1, -2, -3
+
+
+class Renderers:
+    def __init__(self, layer: QgsVectorLayer, description: Description) -> None:
+        self._description = description
+        self._symbol = symbol_for(layer, GREY, description.area_count)
+
+    def clusters(self) -> QgsFeatureRenderer:
+        return self._clusters(self._symbol)
+
+    def faded(self) -> QgsFeatureRenderer:
+        certainty, least = self._description.column("u_max"), 1 / len(self._description.clusters)
+        opacity = f"scale_linear({certainty}, {least:.4f}, 0.9, {FAINTEST}, 100)"
+        symbol = self._symbol.clone()
+        symbol.setDataDefinedProperty(
+            QgsSymbol.Property.Opacity, QgsProperty.fromExpression(opacity)
+        )
+        return self._clusters(symbol)
+
+    def runner_up(self) -> QgsFeatureRenderer:
+        categories = [
+            self._category(cluster.code, cluster.colour, legend_text(cluster.name))
+            for cluster in self._description.clusters
+        ]
+        return self._categorized("second", categories, tr("No runner-up"))
+
+    def outliers(self) -> QgsFeatureRenderer:
+        symbol = recoloured(self._symbol, OUTLIER)
+        symbol.symbolLayer(0).setRenderingPass(1)  # above the typical points
+        categories = [
+            QgsRendererCategory(1, symbol, tr("Outlier")),
+            self._category(0, TYPICAL, tr("Typical of its cluster")),
+        ]
+        renderer = self._categorized("outlier", categories, self._no_cluster())
+        renderer.setUsingSymbolLevels(True)
+        return renderer
+
+    def uncertainty(self) -> QgsFeatureRenderer:
+        labels = [f"{low:.1f} – {high:.1f}" for low, high in STEPS]
+        labels[0] = tr("{} (clearly in one cluster)").format(labels[0])
+        labels[-1] = tr("{} (evenly shared)").format(labels[-1])
+        return self._graduated("entropy", UNCERTAINTY, labels)
+
+    def membership(self, index: int) -> QgsFeatureRenderer:
+        cluster = self._description.clusters[index]
+        rgb = to_rgb(cluster.colour)
+        tints = [to_hex(1 - share * (1 - rgb)) for share in (0.12, 0.38, 0.68, 1)]
+        labels = [f"{100 * low:.0f} – {high:.0%}" for low, high in STEPS]
+        labels[-1] = tr("{} in {}").format(labels[-1], legend_text(cluster.name))
+        return self._graduated(f"u_{index + 1}", (*tints, to_hex(0.62 * rgb)), labels)
+
+    def _clusters(self, symbol: QgsSymbol) -> QgsFeatureRenderer:
+        description, key = self._description, []
+        if "outlier" in description.fields:
+            symbol = marked(symbol, f"{description.column('outlier')} = 1")
+            sample = marked(recoloured(self._symbol, "white"))
+            key = [QgsRendererCategory(LEGEND_ONLY, sample, tr("Outlier"))]
+        categories = [
+            QgsRendererCategory(
+                cluster.code,
+                recoloured(symbol, cluster.colour),
+                f"{legend_text(cluster.name)} ({counted(cluster.size, 'area')})",
+            )
+            for cluster in description.clusters
+        ]
+        return self._categorized("cluster", categories + key, self._no_cluster())
+
+    def _categorized(
+        self, field: str, categories: list[QgsRendererCategory], rest: str
+    ) -> QgsFeatureRenderer:
+        value = self._description.fields[field]
+        if self._description.least_certainty:
+            value = self._greying(self._description.column(field))
+            categories.append(self._category(GREYED_OUT, PALE_GREY, self._greyed_out()))
+        if rest:
+            categories.append(self._category(None, GREY, rest))
+        return QgsCategorizedSymbolRenderer(value, categories)
+
+    def _graduated(
+        self, field: str, colours: tuple[str, ...], labels: list[str]
+    ) -> QgsFeatureRenderer:
+        description = self._description
+        classes = list(zip(STEPS, colours, labels, strict=True))
+        value = f"clamp(0, {description.column(field)}, 1)"  # rounding may overshoot
+        if description.least_certainty:
+            value = self._greying(value)
+            classes.append(((GREYED_OUT, GREYED_OUT), PALE_GREY, self._greyed_out()))
+        if description.unclassified:
+            value = f"if({description.column('cluster')} IS NULL, {NO_CLUSTER}, {value})"
+            classes.append(((NO_CLUSTER, NO_CLUSTER), GREY, self._no_cluster()))
+        ranges = [
+            QgsRendererRange(low, high, recoloured(self._symbol, colour), label)
+            for (low, high), colour, label in classes
+        ]
+        renderer = QgsGraduatedSymbolRenderer(value, ranges)
+        renderer.setSourceSymbol(self._symbol.clone())
+        return renderer
+
+    def _category(self, value: int | str | None, colour: str, label: str) -> QgsRendererCategory:
+        return QgsRendererCategory(value, recoloured(self._symbol, colour), label)
+
+    def _greying(self, value: str) -> str:
+        description = self._description
+        unsure = f"{description.column('u_max')} < {description.least_certainty}"
+        classified = f"{description.column('cluster')} IS NOT NULL"
+        return f"if({unsure} AND {classified}, {GREYED_OUT}, {value})"
+
+    def _greyed_out(self) -> str:
+        return tr("Certainty below {:.0%}").format(self._description.least_certainty)
+
+    def _no_cluster(self) -> str:
+        count = self._description.unclassified
+        return f"{tr('No cluster')} ({counted(count, 'area')})" if count else ""
