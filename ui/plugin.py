@@ -11,6 +11,7 @@ class GeoDemoPlugin:
     def __init__(self, iface: Any) -> None:
         self.iface = iface
         self.provider: GeoDemoProvider | None = None
+        self.desktop: Any = None
 
     def initProcessing(self) -> None:
         if self.provider is None:
@@ -18,9 +19,15 @@ class GeoDemoPlugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        from .desktop import Desktop  # qgis_process has no use for widgets
+
         self.initProcessing()
+        self.desktop = Desktop(self.iface)
 
     def unload(self) -> None:
+        if self.desktop is not None:
+            self.desktop.remove()
+            self.desktop = None
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)
             self.provider = None

@@ -1,0 +1,101 @@
+"""The clusters, each with its colour, name, size and profile."""
+
+import math
+
+from qgis.PyQt.QtCore import QModelIndex, QSignalBlocker, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from ..processing_provider.resources import tr
+from ..processing_provider.styling.description import Description
+from .bars import CHART, RIGHT, ChartDelegate, Skyline, figure, swatch, tooltip
+from .profiles import differences, largest_first
+
+NAME, SIZE, PROFILE = range(3)
+REACH = 2  # standard deviations that fill a profile's column
+IN_TOOLTIP = 6
+
+
+class ClusterList(QTreeWidget):
+    chosen = pyqtSignal(int)
+    renamed = pyqtSignal(int, str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._description: Description | None = None
+        self.setHeaderLabels([tr("Cluster"), tr("Areas"), tr("Profile")])
+        self.headerItem().setToolTip(
+            PROFILE, tr("A column for each variable, above or below the mean of all areas")
+        )
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+        self.setItemDelegateForColumn(PROFILE, ChartDelegate(self))
+        header = self.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(SIZE, QHeaderView.ResizeMode.ResizeToContents)
+        header.resizeSection(PROFILE, 6 * self.fontMetrics().height())
+        self.clicked.connect(self._choose)
+        self.activated.connect(self._choose)
+        self.doubleClicked.connect(self.rename_current)
+        self.itemChanged.connect(self._announce_name)
+
+    @property
+    def current(self) -> int:
+        return max(self.currentIndex().row(), 0)
+
+    def set_current(self, index: int) -> None:
+        self.setCurrentItem(self.topLevelItem(index))
+
+    def reset_clusters(self) -> None:
+        self._description = None
+        self.clear()
+
+    def show_clusters(self, description: Description, sizes: list[int] | None) -> None:
+        """`sizes` count the areas that the layer's filter and edits leave, once that is known."""
+        with QSignalBlocker(self):
+            if self._description is None or self._description.clusters != description.clusters:
+                self._description = description
+                for index in range(len(description.clusters)):
+                    self._fill(
+                        self.topLevelItem(index) or QTreeWidgetItem(self), index, description
+                    )
+            for index, cluster in enumerate(description.clusters):
+                text = f"{cluster.size:,}"
+                if sizes is not None and sizes[index] != cluster.size:
+                    text = tr("{:,} of {}").format(sizes[index], text)
+                self.topLevelItem(index).setText(SIZE, text)
+
+    def rename_current(self) -> None:
+        self.set_current(self.current)
+        self.editItem(self.currentItem(), NAME)
+
+    def _fill(self, item: QTreeWidgetItem, index: int, description: Description) -> None:
+        cluster = description.clusters[index]
+        profile = differences(description, cluster.centre, description.means)
+        notable = [
+            tr("{}: {} (mean {})").format(row.variable, figure(row.value), figure(row.reference))
+            for row in largest_first(profile)[:IN_TOOLTIP]
+            if math.isfinite(row.deviations)
+        ]
+        item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+        item.setIcon(NAME, swatch(cluster.colour))
+        item.setText(NAME, cluster.name)
+        item.setToolTip(NAME, tooltip(cluster.name))
+        item.setTextAlignment(SIZE, RIGHT)
+        item.setData(PROFILE, CHART, Skyline(tuple(row.deviations for row in profile), REACH))
+        item.setToolTip(PROFILE, tooltip(*notable))
+        item.setSizeHint(PROFILE, QSize(0, int(1.7 * self.fontMetrics().height())))
+
+    def _choose(self, index: QModelIndex) -> None:
+        self.chosen.emit(index.row())
+
+    def _announce_name(self, item: QTreeWidgetItem, column: int) -> None:
+        if column == NAME and self._description is not None:
+            index = self.indexOfTopLevelItem(item)
+            old = self._description.clusters[index].name
+            name = item.text(NAME).strip() or old
+            with QSignalBlocker(self):
+                item.setText(NAME, name)
+            if name != old:
+                self.renamed.emit(index, name)

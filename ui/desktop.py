@@ -1,0 +1,113 @@
+"""The menu, the toolbar button and the panel: adding them to the desktop, and taking them away."""
+
+import html
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from qgis.core import Qgis, QgsApplication, QgsMapLayer, QgsProject
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QDialog, QMenu
+
+from ..geodemo_cluster import InputError
+from ..processing_provider.resources import plugin_icon, tr
+from ..processing_provider.styling.views import list_views
+from .accelerators import accelerators_page
+from .explorer import Explorer
+from .icons import icon_named
+from .pages import README, PageWindow
+from .result import is_result, usable_description
+from .sample import sample_layer, suggested_parameters
+
+TITLE = "GeoDemo Cluster"
+MAIN_ALGORITHM = "geodemo:fgwc"
+
+
+class Desktop(QObject):
+    def __init__(self, iface: Any) -> None:
+        super().__init__()
+        self._iface = iface
+        self._windows: list[QDialog] = []
+        self.explorer = Explorer(iface.mainWindow())
+        self.explorer.hide()
+        self.explorer.warned.connect(self._warn)
+        iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.explorer)
+        self.menu = QMenu(TITLE, iface.mainWindow())
+        self.menu.setIcon(plugin_icon())
+        self._add(plugin_icon(), tr("Fuzzy geographically weighted clustering…"), self.open_dialog)
+        self._toggle = self.menu.addAction(icon_named("explorer"), tr("Cluster Explorer"))
+        self._toggle.setCheckable(True)
+        self.explorer.setToggleVisibilityAction(self._toggle)
+        self.menu.addSeparator()
+        theme = QgsApplication.getThemeIcon
+        self._add(theme("mActionAddOgrLayer.svg"), tr("Load sample data"), self.load_sample)
+        self._add(theme("mActionOptions.svg"), tr("Accelerators"), self.show_accelerators)
+        self._add(theme("mActionHelpContents.svg"), tr("Help"), self.show_help)
+        iface.pluginMenu().addMenu(self.menu)
+        iface.addToolBarIcon(self._toggle)
+        self._connections = [
+            QgsProject.instance().layerWasAdded.connect(self._complete_views),
+            iface.currentLayerChanged.connect(self.explorer.follow),
+        ]
+        self.explorer.follow(iface.activeLayer())
+
+    def remove(self) -> None:
+        for connection in self._connections:
+            QObject.disconnect(connection)
+        for window in self._open_windows():
+            window.close()
+        self.explorer.shut_down()
+        self._iface.removeToolBarIcon(self._toggle)
+        self._iface.pluginMenu().removeAction(self.menu.menuAction())
+        self._iface.removeDockWidget(self.explorer)
+        # At once, since a reload makes a panel of the same name before the event loop turns.
+        sip.delete(self.explorer)
+        sip.delete(self.menu)
+
+    def open_dialog(self) -> None:
+        import processing  # itself a plugin, so it may load after this one
+
+        parameters = suggested_parameters(self._iface.activeLayer())
+        self._kept(processing.createAlgorithmDialog(MAIN_ALGORITHM, parameters)).show()
+
+    def load_sample(self) -> None:
+        layer = QgsProject.instance().addMapLayer(sample_layer())
+        if layer is None:
+            self._warn(tr("The sample cannot be opened. Reinstall the plugin."))
+            return
+        self._iface.setActiveLayer(layer)
+        self._iface.zoomToActiveLayer()
+        hint = tr(
+            "Next, choose Plugins ▸ GeoDemo Cluster ▸ Fuzzy geographically weighted clustering."
+        )
+        self._iface.messageBar().pushMessage(TITLE, hint, Qgis.MessageLevel.Info, 10)
+
+    def show_accelerators(self) -> None:
+        window = PageWindow(tr("GeoDemo Cluster accelerators"), self._iface.mainWindow())
+        self._kept(window).show_text(accelerators_page())
+
+    def show_help(self) -> None:
+        window = PageWindow(tr("GeoDemo Cluster help"), self._iface.mainWindow())
+        self._kept(window).show_file(README)
+
+    def _add(self, icon: QIcon, text: str, slot: Callable[[], None]) -> None:
+        self.menu.addAction(icon, text).triggered.connect(slot)
+
+    def _open_windows(self) -> list[QDialog]:
+        return [window for window in self._windows if not sip.isdeleted(window)]
+
+    def _kept(self, window: QDialog) -> QDialog:
+        self._windows = [*self._open_windows(), window]
+        return window
+
+    def _complete_views(self, layer: QgsMapLayer) -> None:
+        if is_result(layer):
+            with suppress(InputError):  # the panel explains it
+                list_views(layer, usable_description(layer))
+
+    def _warn(self, text: str) -> None:
+        self._iface.messageBar().pushMessage(
+            TITLE, html.escape(text), Qgis.MessageLevel.Warning, 10
+        )

@@ -1,0 +1,145 @@
+"""The lower half of the panel: one cluster's profile, or one area's."""
+
+import math
+
+from qgis.core import (
+    QgsExpression,
+    QgsExpressionContext,
+    QgsExpressionContextUtils,
+    QgsFeature,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QLabel,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..processing_provider.resources import tr
+from ..processing_provider.styling.description import Description
+from ..processing_provider.styling.labels import ALIASES
+from . import profiles
+from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, figure, swatch, tooltip
+from .reading import number
+
+LEAST_REACH, MOST_REACH = 2, 5  # standard deviations that fill a bar
+
+
+def plain_label(text: str = "") -> QLabel:
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setMinimumWidth(1)  # a long word must not widen the panel
+    return label
+
+
+class BarTable(QTreeWidget):
+    """A name, some figures and a bar in each row."""
+
+    def __init__(self, columns: int) -> None:
+        super().__init__()
+        self.setColumnCount(columns)
+        self.setRootIsDecorated(False)
+        self.setUniformRowHeights(True)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self.setItemDelegateForColumn(columns - 1, ChartDelegate(self))
+        header = self.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(columns - 1, QHeaderView.ResizeMode.Fixed)
+        header.resizeSection(columns - 1, 8 * self.fontMetrics().height())
+
+    def add(self, texts: list[str], chart: Share | Departure) -> QTreeWidgetItem:
+        item = QTreeWidgetItem(texts)
+        item.setToolTip(0, tooltip(texts[0]))
+        item.setData(len(texts), CHART, chart)
+        for column in range(1, len(texts)):
+            item.setTextAlignment(column, RIGHT)
+        self.addTopLevelItem(item)
+        return item
+
+
+class Details(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.remark = plain_label(), plain_label()
+        self.title.setStyleSheet("font-weight: bold")
+        self.memberships, self.differences = BarTable(3), BarTable(4)
+        self.memberships.setHeaderLabels([tr("Membership of"), "", ""])
+        self.memberships.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.differences.headerItem().setToolTip(3, tr("In standard deviations of all areas"))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 4, 0, 0)
+        for widget in (self.title, self.remark, self.memberships):
+            layout.addWidget(widget)
+        layout.addWidget(self.differences, 1)
+
+    def show_cluster(self, description: Description, index: int) -> None:
+        cluster = description.clusters[index]
+        self.title.setText(cluster.name)
+        self.remark.setText(tr("Select one area on the map to see its memberships."))
+        self._show_memberships(description, [])
+        self._show_differences(
+            profiles.differences(description, cluster.centre, description.means),
+            [tr("Cluster"), tr("All areas")],
+        )
+
+    def show_area(self, layer: QgsVectorLayer, description: Description, area: QgsFeature) -> None:
+        own = profiles.cluster_in(area, description, "cluster")
+        references = description.means if own is None else description.clusters[own].centre
+        values = profiles.variable_values(area, description)
+        self.title.setText(_title(layer, area))
+        self.remark.setText(" · ".join(_remarks(description, area, own)))
+        self._show_memberships(description, profiles.memberships(area, description))
+        self._show_differences(
+            profiles.differences(description, values, references),
+            [tr("Area"), tr("All areas") if own is None else tr("Cluster")],
+        )
+
+    def _show_memberships(self, description: Description, shares: list[tuple[int, float]]) -> None:
+        table = self.memberships
+        table.clear()
+        for index, share in shares:
+            cluster = description.clusters[index]
+            text = f"{share:.0%}" if math.isfinite(share) else tr("runner-up")
+            item = table.add([cluster.name, text], Share(share, cluster.colour))
+            item.setIcon(0, swatch(cluster.colour))
+        frame = table.header().sizeHint().height() + 2 * table.frameWidth()
+        table.setFixedHeight(frame + len(shares) * table.sizeHintForRow(0))
+        table.setVisible(bool(shares))
+
+    def _show_differences(self, rows: list[profiles.Difference], headings: list[str]) -> None:
+        sizes = [abs(row.deviations) for row in rows if math.isfinite(row.deviations)]
+        reach = min(max([LEAST_REACH, *sizes]), MOST_REACH)
+        self.differences.clear()
+        self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Difference (SD)")])
+        for row in profiles.largest_first(rows):
+            texts = [row.variable, figure(row.value), figure(row.reference)]
+            self.differences.add(texts, Departure(row.deviations, reach))
+
+
+def _title(layer: QgsVectorLayer, area: QgsFeature) -> str:
+    context = QgsExpressionContext(QgsExpressionContextUtils.globalProjectLayerScopes(layer))
+    context.setFeature(area)
+    name = QgsExpression(layer.displayExpression()).evaluate(context)
+    return str(name) if name else tr("Feature {}").format(area.id())
+
+
+def _remarks(description: Description, area: QgsFeature, own: int | None) -> list[str]:
+    def value(field: str) -> object:
+        return profiles.added_value(area, description, field)
+
+    remarks = [tr("No cluster") if own is None else description.clusters[own].name]
+    for field in ("entropy", "t_max", "u_noise"):
+        if math.isfinite(number(value(field))):
+            remarks.append(f"{ALIASES[field]} {number(value(field)):.2f}")
+    remarks += [ALIASES[flag] for flag in ("outlier", "unsure") if number(value(flag)) == 1]
+    if value("status") and value("status") != "ok":
+        remarks.append(str(value("status")))
+    return remarks

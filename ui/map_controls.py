@@ -1,0 +1,114 @@
+"""The buttons that switch the map's view, and the slider that greys out uncertain areas."""
+
+from qgis.PyQt.QtCore import QSignalBlocker, Qt, QTimer, pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QButtonGroup,
+    QGridLayout,
+    QLabel,
+    QSizePolicy,
+    QSlider,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ..processing_provider.resources import tr
+from ..processing_provider.styling import views
+from .icons import icon_named
+from .result import Result
+
+BUTTONS = {
+    views.FADED: ("faded", tr("Faded"), tr("Clusters, paler where an area is less certain")),
+    views.CLUSTERS: ("solid", tr("Solid"), tr("Clusters in full colour")),
+    views.MEMBERSHIP: (
+        "membership",
+        tr("Membership"),
+        tr("How far each area belongs to the cluster chosen in the list"),
+    ),
+    views.UNCERTAINTY: (
+        "uncertainty",
+        tr("Uncertainty"),
+        tr("Darker where an area is shared more evenly among the clusters"),
+    ),
+    views.RUNNER_UP: ("runner_up", tr("Runner-up"), tr("Each area's second cluster")),
+    views.OUTLIERS: ("outliers", tr("Outliers"), tr("Areas that are typical of no cluster")),
+}
+PER_ROW = 3
+REDRAW_MS = 150  # after the slider last moved
+
+
+class MapControls(QWidget):
+    view_chosen = pyqtSignal(str)  # a key of BUTTONS
+    certainty_chosen = pyqtSignal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._result: Result | None = None
+        self._group, grid = QButtonGroup(self), QGridLayout()
+        self._group.setExclusive(False)  # none is down while the user's own style is on show
+        self._group.idClicked.connect(self._choose_view)
+        self.buttons = {key: _button(*looks) for key, looks in BUTTONS.items()}
+        grid.setSpacing(3)
+        for place, button in enumerate(self.buttons.values()):
+            self._group.addButton(button, place)
+            grid.addWidget(button, *divmod(place, PER_ROW))
+        self.caption = QLabel()
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=100)
+        self.slider.setAccessibleName(tr("Least certainty"))
+        self.slider.setToolTip(tr("Certainty is an area's highest membership (u_max)."))
+        self.slider.valueChanged.connect(self._slide)
+        self._redraw = QTimer(self, singleShot=True, interval=REDRAW_MS)
+        self._redraw.timeout.connect(self._choose_certainty)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(grid)
+        layout.addWidget(self.caption)
+        layout.addWidget(self.slider)
+
+    @property
+    def busy(self) -> bool:
+        return self._redraw.isActive()
+
+    def show_result(self, result: Result | None) -> None:
+        if result is not self._result:
+            self._redraw.stop()
+        self._result = result
+        if result is None:
+            return
+        keys = {
+            name: name if view.cluster is None else views.MEMBERSHIP
+            for name, view in result.views.items()
+        }
+        self.setVisible(bool(keys))
+        for key, button in self.buttons.items():
+            button.setVisible(key in keys.values())
+            button.setChecked(key == keys.get(result.view_name))
+        self.slider.setEnabled(result.view_name in keys)
+        if not (self.busy or self.slider.isSliderDown()):
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(round(100 * result.description.least_certainty))
+        self._write_caption()
+
+    def _choose_view(self, place: int) -> None:
+        self.view_chosen.emit(list(BUTTONS)[place])
+
+    def _slide(self) -> None:
+        self._write_caption()
+        self._redraw.start()
+
+    def _choose_certainty(self) -> None:
+        self.certainty_chosen.emit(self.slider.value() / 100)
+
+    def _write_caption(self) -> None:
+        least, labels = self.slider.value() / 100, self._result and self._result.labels
+        text = tr("Grey out below {:.0%} certainty").format(least)
+        if least and labels:
+            text = tr("{}: {:,} of {:,}").format(text, labels.count_below(least), len(labels.ids))
+        self.caption.setText(text)
+
+
+def _button(icon: str, text: str, tip: str) -> QToolButton:
+    button = QToolButton(text=text, toolTip=tip, checkable=True, icon=icon_named(f"view_{icon}"))
+    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    button.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    return button

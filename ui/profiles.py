@@ -1,0 +1,76 @@
+"""How a cluster differs from all areas, and an area from its cluster, as rows with bars."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from qgis.core import QgsFeature
+
+from ..processing_provider.styling.description import Description
+from .reading import number
+
+SHAPEFILE_NAME = 10  # bytes
+MOST_MEMBERSHIPS = 5
+
+Values = Sequence[float | None]
+
+
+@dataclass(frozen=True)
+class Difference:
+    variable: str
+    value: float
+    reference: float
+    deviations: float  # from the reference to the value; NaN where unknown
+
+
+def differences(description: Description, values: Values, references: Values) -> list[Difference]:
+    found = []
+    columns = description.variables, values, references, description.deviations
+    for variable, *numbers in zip(*columns, strict=False):
+        value, reference, deviation = map(number, numbers)
+        score = (value - reference) / deviation if deviation > 0 else math.nan
+        found.append(Difference(variable, value, reference, score))
+    return found
+
+
+def largest_first(rows: list[Difference]) -> list[Difference]:
+    return sorted(rows, key=lambda row: 1 if math.isnan(row.deviations) else -abs(row.deviations))
+
+
+def cluster_in(feature: QgsFeature, description: Description, field: str) -> int | None:
+    """The index of the cluster whose code the feature holds in an added field."""
+    code = str(added_value(feature, description, field))
+    return next((k for k, c in enumerate(description.clusters) if str(c.code) == code), None)
+
+
+def added_value(feature: QgsFeature, description: Description, field: str) -> object:
+    index = feature.fields().indexOf(description.fields.get(field, ""))
+    return feature.attribute(index) if index >= 0 else None
+
+
+def memberships(feature: QgsFeature, description: Description) -> list[tuple[int, float]]:
+    """The highest, as (cluster index, membership). A nested result knows only the first."""
+    shares = [
+        (k, number(added_value(feature, description, f"u_{k + 1}")))
+        for k in range(len(description.clusters))
+    ]
+    shares = sorted((pair for pair in shares if pair[1] >= 0.005), key=lambda pair: -pair[1])
+    own = cluster_in(feature, description, "cluster")
+    if shares or own is None:
+        return shares[:MOST_MEMBERSHIPS]
+    second = cluster_in(feature, description, "second")
+    first = own, number(added_value(feature, description, "u_max"))
+    return [first] if second is None else [first, (second, math.nan)]
+
+
+def variable_values(feature: QgsFeature, description: Description) -> list[float]:
+    values = dict(zip(feature.fields().names(), feature.attributes(), strict=True))
+
+    def value_of(variable: str) -> object:
+        if variable in values:
+            return values[variable]
+        # A Shapefile cuts long names, and numbers those that then clash, beyond recognition.
+        cut = variable.encode()[:SHAPEFILE_NAME].decode(errors="ignore")
+        return None if f"{cut[:-2]}_1" in values else values.get(cut)
+
+    return [number(value_of(variable)) for variable in description.variables]
