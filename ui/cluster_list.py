@@ -11,7 +11,7 @@ from .bars import CHART, RIGHT, ChartDelegate, Skyline, figure, swatch, tooltip
 from .profiles import differences, largest_first
 
 NAME, SIZE, PROFILE = range(3)
-REACH = 2  # standard deviations that fill a profile's column
+REACH = 1.5  # standard deviations that fill a profile's column
 IN_TOOLTIP = 6
 
 

@@ -9,7 +9,7 @@ from qgis.core import (
     QgsFeature,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QSize, Qt
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QHeaderView,
@@ -59,6 +59,7 @@ class BarTable(QTreeWidget):
         item = QTreeWidgetItem(texts)
         item.setToolTip(0, tooltip(texts[0]))
         item.setData(len(texts), CHART, chart)
+        item.setSizeHint(len(texts), QSize(0, int(1.25 * self.fontMetrics().height())))
         for column in range(1, len(texts)):
             item.setTextAlignment(column, RIGHT)
         self.addTopLevelItem(item)

@@ -22,6 +22,7 @@ from ..processing_provider.styling.views import MEMBERSHIP
 from .cluster_list import ClusterList
 from .details import Details, plain_label
 from .map_controls import MapControls
+from .profiles import cluster_in
 from .result import Result, is_result
 
 INVITATION = tr(
@@ -99,7 +100,7 @@ class Explorer(QgsDockWidget):
         splitter.addWidget(upper)
         splitter.addWidget(self.details)
         splitter.setChildrenCollapsible(False)
-        splitter.setSizes([400, 600])
+        splitter.setSizes([390, 610])
         _column(self._body, self.controls, splitter).setStretchFactor(splitter, 1)
         self.setWidget(QWidget())
         layout = _column(self.widget(), self.layers, self.summary, self._body)
@@ -130,7 +131,7 @@ class Explorer(QgsDockWidget):
             self.summary.setText(str(error))
             return
         self.result.changed.connect(self._show_result)
-        self.result.area_changed.connect(self._show_details)
+        self.result.area_changed.connect(self._show_area)
         self.result.outdated.connect(self._open_chosen)
         self._body.show()
         self._show_result()
@@ -159,6 +160,13 @@ class Explorer(QgsDockWidget):
             self.controls.show_result(self.result)
             self.clusters.show_clusters(description, labels.sizes(count) if labels else None)
             self._show_details()
+
+    def _show_area(self) -> None:
+        # In the membership view the list says whose membership is drawn, so it stays put.
+        if self.result and self.result.area and not self.controls.buttons[MEMBERSHIP].isChecked():
+            own = cluster_in(self.result.area, self.result.description, "cluster")
+            self.clusters.set_current(self.clusters.current if own is None else own)
+        self._show_details()
 
     def _show_details(self) -> None:
         if self.result is None:

@@ -102,8 +102,12 @@ class MapControls(QWidget):
     def _write_caption(self) -> None:
         least, labels = self.slider.value() / 100, self._result and self._result.labels
         text = tr("Grey out below {:.0%} certainty").format(least)
-        if least and labels:
-            text = tr("{}: {:,} of {:,}").format(text, labels.count_below(least), len(labels.ids))
+        if not least:
+            text = tr("Slide to grey out uncertain areas")
+        elif labels:
+            text = tr("{}: {:,} of {:,} areas").format(
+                text, labels.count_below(least), len(labels.ids)
+            )
         self.caption.setText(text)
 
 

@@ -31,6 +31,7 @@ class Description:
     clusters: list[Cluster]
     unclassified: int = 0  # areas with no cluster; `style_result` counts them
     least_certainty: float = 0  # the views grey out areas whose `u_max` is lower
+    shares_style_file: bool = False  # with the run's input, so no .qml may be written
 
     @property
     def area_count(self) -> int:

@@ -1,42 +1,42 @@
-"""Styles as QML text, made and changed without touching the layer."""
+"""Styles as QML text, changed without touching the layer."""
 
-from qgis.core import Qgis, QgsFeatureRenderer, QgsReadWriteContext
+from qgis.core import QgsFeatureRenderer, QgsMapLayerStyle, QgsReadWriteContext, QgsVectorLayer
 from qgis.PyQt.QtXml import QDomDocument
 
 from .description import PROPERTY, Description
 
 
-def symbology_only(renderer: QgsFeatureRenderer) -> str:
-    """A style that leaves the layer's description, labels, aliases and forms as they are."""
-    document = QDomDocument("qgis")
-    root = document.createElement("qgis")
-    root.setAttribute("version", Qgis.version())
-    root.setAttribute("styleCategories", "Symbology")
-    root.appendChild(renderer.save(document, QgsReadWriteContext()))
-    document.appendChild(root)
-    return document.toString()
+class StyleDocument:
+    """Always a whole style: QGIS resets the map tip and whatever else a named style leaves out."""
 
+    def __init__(self, text: str) -> None:
+        self._document = QDomDocument()
+        self._document.setContent(text)
+        self._root = self._document.documentElement()
 
-def amended(style: str, description: Description, symbology: str | None = None) -> str:
-    """A whole style with another description, and perhaps another style's renderer."""
-    document = _parsed(style)
-    root = document.documentElement()
-    properties = root.firstChildElement("customproperties").firstChildElement("Option")
-    option = properties.firstChildElement("Option")
-    while not option.isNull():
-        if option.attribute("name") == PROPERTY:
-            option.setAttribute("value", description.text())
-        option = option.nextSiblingElement("Option")
-    if symbology is not None:
-        other = _parsed(symbology)
-        renderer = other.documentElement().firstChildElement("renderer-v2")
-        root.replaceChild(
-            document.importNode(renderer, True), root.firstChildElement("renderer-v2")
-        )
-    return document.toString()
+    @classmethod
+    def of(cls, layer: QgsVectorLayer) -> "StyleDocument":
+        style = QgsMapLayerStyle()
+        style.readFromLayer(layer)
+        return cls(style.xmlData())
 
+    def text(self) -> str:
+        return self._document.toString()
 
-def _parsed(style: str) -> QDomDocument:
-    document = QDomDocument()
-    document.setContent(style)
-    return document
+    def set_renderer(self, renderer: QgsFeatureRenderer) -> "StyleDocument":
+        self._root.removeChild(self._root.firstChildElement("renderer-v2"))
+        self._root.appendChild(renderer.save(self._document, QgsReadWriteContext()))
+        return self
+
+    def set_description(self, description: Description) -> None:
+        properties = self._root.firstChildElement("customproperties").firstChildElement("Option")
+        option = properties.firstChildElement("Option")
+        while not option.isNull():
+            if option.attribute("name") == PROPERTY:
+                option.setAttribute("value", description.text())
+            option = option.nextSiblingElement("Option")
+
+    def replace_map_tip(self, old: str, new: str) -> None:
+        tip = self._root.firstChildElement("mapTip").firstChild()
+        if tip.nodeValue() == old:
+            tip.setNodeValue(new)

@@ -23,7 +23,7 @@ from .symbols import marked, recoloured, symbol_for
 FAINTEST = 35  # per cent opacity of an area that is equally in all clusters
 PALE_GREY = "#e2e2e2"  # for areas below the chosen certainty
 TYPICAL, OUTLIER = "#cfe0ec", "#b2182b"
-UNCERTAINTY = ("#fdeec2", "#fbb977", "#e8765c", "#a63a76", "#4a1a6b")
+UNCERTAINTY = ("#fff3d1", "#fdd9a0", "#f7a975", "#d5606f", "#662479")
 STEPS = tuple(pairwise((0, 0.2, 0.4, 0.6, 0.8, 1)))
 # Classes that no field holds.
 GREYED_OUT, NO_CLUSTER, LEGEND_ONLY = -1, -2, -3

@@ -3,18 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
-from qgis.core import Qgis, QgsMapLayerStyle, QgsProviderRegistry, QgsVectorLayer
+from qgis.core import Qgis, QgsProviderRegistry, QgsVectorLayer
 
 from ...geodemo_cluster import Note
 from ..job import Job
 from ..layers.destinations import place_of_layer, taking_turns
 from ..resources import tr
 from .description import Description
-from .documents import amended
-from .views import FADED, views_of
+from .documents import StyleDocument
+from .views import FADED, redescribe, views_of
 
 STYLE_NAME = "GeoDemo Cluster"  # of a style that is no view; also the comment on all our styles
-SHARES_STYLE_FILE = "geodemo/shares_style_file"
 
 
 def save_style(layer: QgsVectorLayer) -> str:
@@ -32,9 +31,13 @@ def save_output_style(job: Job, layer: QgsVectorLayer) -> None:
         Path(place.container).with_suffix(".qml").resolve() for place in job.inputs if place.is_file
     ]
     if sidecar is not None and sidecar.resolve() in of_inputs:
-        layer.setCustomProperty(SHARES_STYLE_FILE, True)  # later saves must spare it too
-    with taking_turns():
-        error = save_style(layer)
+        description = Description.of(layer)
+        if description is not None:  # so that the explorer spares the file too
+            redescribe(layer, description, replace(description, shares_style_file=True))
+        error = _would_restyle_input(sidecar)
+    else:
+        with taking_turns():
+            error = save_style(layer)
     if error:
         job.note([Note("style", tr("The style was not saved: {}").format(error), True)])
 
@@ -53,27 +56,29 @@ def _keeps_styles(layer: QgsVectorLayer) -> bool:
 
 def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
     """By name, the default first. Whichever view is on show, a file opens in the first."""
-    current, description = QgsMapLayerStyle(), Description.of(layer)
-    current.readFromLayer(layer)
+    style, description = StyleDocument.of(layer), Description.of(layer)
     if description is None:
-        return {STYLE_NAME: current.xmlData()}
-    whole = replace(description, least_certainty=0)
-    views, shown = views_of(layer, whole), layer.styleManager().currentStyle()
-    if shown not in views:
-        styles = {STYLE_NAME: amended(current.xmlData(), whole)}
-    elif shown == FADED and whole == description:
-        styles = {FADED: current.xmlData()}
-    else:
-        styles = {FADED: amended(current.xmlData(), whole, views[FADED].style())}
+        return {STYLE_NAME: style.text()}
+    ungreyed = replace(description, least_certainty=0)
+    style.set_description(ungreyed)
+    views, shown = views_of(layer, ungreyed), layer.styleManager().currentStyle()
+    if shown in views and (shown != FADED or description.least_certainty):
+        style.set_renderer(views[FADED].renderer())
+    styles = {FADED if shown in views else STYLE_NAME: style.text()}
     for name, view in views.items():
         if with_views and view.cluster is None and name not in styles:
-            styles[name] = view.style()
+            styles[name] = view.style(style)
     return styles
 
 
+def _would_restyle_input(sidecar: Path) -> str:
+    return tr("{} would restyle the input, which has the same name.").format(sidecar)
+
+
 def _save_beside(layer: QgsVectorLayer, sidecar: Path) -> str:
-    if layer.customProperty(SHARES_STYLE_FILE):
-        return tr("{} would restyle the input, which has the same name.").format(sidecar)
+    description = Description.of(layer)
+    if description is not None and description.shares_style_file:
+        return _would_restyle_input(sidecar)
     (style,) = _styles(layer, with_views=False).values()
     try:
         sidecar.write_text(style, encoding="utf-8")

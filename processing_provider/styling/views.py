@@ -7,7 +7,7 @@ from functools import partial
 from qgis.core import QgsFeatureRenderer, QgsMapLayerStyle, QgsVectorLayer
 
 from .description import Description
-from .documents import amended, symbology_only
+from .documents import StyleDocument
 from .labels import add_aliases, map_tip
 from .renderers import Renderers
 
@@ -26,8 +26,8 @@ class View:
     renderer: Callable[[], QgsFeatureRenderer]
     cluster: int | None = None  # the index of the cluster whose membership it shows
 
-    def style(self) -> str:
-        return symbology_only(self.renderer())
+    def style(self, base: StyleDocument) -> str:
+        return base.set_renderer(self.renderer()).text()
 
 
 def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]:
@@ -71,15 +71,18 @@ def list_views(layer: QgsVectorLayer, description: Description) -> None:
     if FADED not in styles.styles() and layer.renderer().dump() == views[FADED].renderer().dump():
         styles.renameStyle(styles.currentStyle(), FADED)
     present, few = styles.styles(), len(description.clusters) <= LISTED_MEMBERSHIPS
-    for name, view in views.items():
-        if name not in present and (few or view.cluster is None):
-            styles.addStyle(name, QgsMapLayerStyle(view.style()))
+    missing = [n for n, view in views.items() if n not in present and (few or view.cluster is None)]
+    if missing:
+        base = StyleDocument.of(layer)
+        for name in missing:
+            styles.addStyle(name, QgsMapLayerStyle(views[name].style(base)))
 
 
 def show_view(layer: QgsVectorLayer, description: Description, name: str) -> None:
     styles = layer.styleManager()
     if name not in styles.styles():
-        styles.addStyle(name, QgsMapLayerStyle(views_of(layer, description)[name].style()))
+        style = views_of(layer, description)[name].style(StyleDocument.of(layer))
+        styles.addStyle(name, QgsMapLayerStyle(style))
     styles.setCurrentStyle(name)
 
 
@@ -87,15 +90,19 @@ def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> Non
     """Make every view follow new names, colours or a new least certainty."""
     new.store(layer)
     views, styles = views_of(layer, new), layer.styleManager()
-    if views and layer.mapTipTemplate() == map_tip(old):
-        layer.setMapTipTemplate(map_tip(new))
-    for name in styles.styles():
-        if name != styles.currentStyle():
-            # The user's own styles keep their looks, but must not bring the old names back.
-            is_view = name in views
-            style = views[name].style() if is_view else amended(styles.style(name).xmlData(), new)
-            styles.removeStyle(name)
-            styles.addStyle(name, QgsMapLayerStyle(style))
-        elif name in views:
-            layer.setRenderer(views[name].renderer())
+    old_tip, new_tip = map_tip(old), map_tip(new)
+    if layer.mapTipTemplate() == old_tip:
+        layer.setMapTipTemplate(new_tip)
+    shown = styles.currentStyle()
+    if shown in views:
+        layer.setRenderer(views[shown].renderer())
+    for name in set(styles.styles()) - {shown}:
+        # The user's own styles keep their looks, but must not bring the old names back.
+        style = StyleDocument(styles.style(name).xmlData())
+        style.set_description(new)
+        style.replace_map_tip(old_tip, new_tip)
+        if name in views:
+            style.set_renderer(views[name].renderer())
+        styles.removeStyle(name)
+        styles.addStyle(name, QgsMapLayerStyle(style.text()))
     layer.triggerRepaint()

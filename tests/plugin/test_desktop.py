@@ -1,0 +1,130 @@
+"""The menu and its pages, and unloading."""
+
+import subprocess
+import sys
+from unittest.mock import MagicMock
+
+import numpy as np
+import pytest
+from geodemo.processing_provider.styling import views
+from geodemo.ui import accelerators
+from geodemo.ui.desktop import Desktop
+from geodemo.ui.pages import PageWindow
+from geodemo.ui.sample import suggested_parameters
+from helpers import ON_GEORGIA, run
+from made_results import all_styles, made_result
+from qgis.core import QgsApplication, QgsMapLayer, QgsProject
+from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, QUrl, pyqtSignal
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QMainWindow, QMenu
+from real_layers import ROOT
+
+
+class Signals(QObject):
+    currentLayerChanged = pyqtSignal(QgsMapLayer)
+
+
+@pytest.fixture
+def iface(monkeypatch):
+    """With a real window and menu, which pytest-qgis's stand-in lacks."""
+    window, signals, raised = QMainWindow(), Signals(), []
+    monkeypatch.setattr("sys.excepthook", lambda *error: raised.append(error))
+    window.show()
+    yield MagicMock(
+        mainWindow=lambda: window,
+        pluginMenu=MagicMock(return_value=window.menuBar().addMenu("Plugins")),
+        addDockWidget=window.addDockWidget,
+        removeDockWidget=window.removeDockWidget,
+        activeLayer=lambda: None,
+        currentLayerChanged=signals.currentLayerChanged,
+    )
+    QgsProject.instance().clear()
+    window.close()
+    assert not raised
+
+
+@pytest.fixture
+def desktop(iface):
+    loaded = Desktop(iface)
+    yield loaded
+    loaded.remove()
+
+
+def choose(desktop, text):
+    next(action for action in desktop.menu.actions() if action.text() == text).trigger()
+
+
+def test_sample_loads_read_only_and_clusters_as_suggested(desktop):
+    choose(desktop, "Load sample data")
+    (layer,) = QgsProject.instance().mapLayers().values()
+    assert layer.readOnly() and "libpysal" in layer.metadata().rights()[0]
+    assert len(run("fgwc", suggested_parameters(layer)).layer.renderer().categories()) == 5
+    assert suggested_parameters(made_result()) == {}
+
+
+def test_a_layer_from_a_qml_gets_its_views_back(desktop, tmp_path):
+    layer = run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "result.shp")).layer
+    QgsProject.instance().addMapLayer(layer)
+    assert len(all_styles(layer)) == 8 and layer.styleManager().currentStyle() == views.FADED
+
+
+def test_unloading_leaves_nothing_behind(iface):
+    project, window = QgsProject.instance(), iface.mainWindow()
+    layer = project.addMapLayer(made_result(areas=3000))
+
+    def listeners():
+        signals = project.layersAdded, project.layerWasAdded, project.layersRemoved
+        return [*map(project.receivers, signals), layer.receivers(layer.selectionChanged)]
+
+    menus = len(window.findChildren(QMenu))
+    for _ in range(2):
+        desktop = Desktop(iface)
+        choose(desktop, "Cluster Explorer")
+        choose(desktop, "Help")
+        assert desktop.explorer.result.busy
+        while_loaded = listeners()
+        desktop.remove()
+        assert [a - b for a, b in zip(while_loaded, listeners(), strict=True)] == [1, 1, 1, 1]
+        layer.selectAll()
+        iface.currentLayerChanged.emit(layer)
+        QTest.qWait(100)
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        assert not window.findChildren((QDockWidget, QDialog))
+        assert not iface.pluginMenu().actions() and len(window.findChildren(QMenu)) == menus
+    assert not QgsApplication.taskManager().countActiveTasks()
+
+
+def test_accelerators_page_pins_numpy_and_tells_what_is_installed(monkeypatch):
+    monkeypatch.setattr(accelerators, "installed", lambda package: package != "numba")
+    monkeypatch.setattr(accelerators.metadata, "version", lambda name: "13.1")
+    lines = accelerators.accelerators_page().splitlines()
+    commands = [line for line in lines if "pip install" in line]
+    assert len(commands) == 2 and all(f'"numpy=={np.__version__}"' in c for c in commands)
+    assert any(line.startswith("| numba | not installed") for line in lines)
+    assert any(line.startswith("| CuPy | **installed**, 13.1") for line in lines)
+
+
+def test_the_desktop_imports_no_heavy_library(tmp_path):
+    (tmp_path / "geodemo").symlink_to(ROOT)
+    code = (
+        "import sys; from geodemo.ui import desktop; desktop.accelerators_page()\n"
+        "print({'numba', 'cupy', 'scipy'} & set(sys.modules))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, timeout=60
+    )
+    assert done.stdout == "set()\n", done.stderr
+
+
+def test_help_follows_links_between_pages_and_shows_pictures():
+    window = PageWindow("Help", None)
+    window.show_file(ROOT / "README.md")
+    browser = window.browser
+    browser.follow(QUrl("docs/explorer.md"))
+    assert browser.toPlainText().startswith("Cluster Explorer")
+    picture = browser.loadResource(browser.document().ImageResource, QUrl("images/explorer.png"))
+    assert 0 < picture.width() < window.width()
+    browser.follow(QUrl("missing.md"))
+    browser.backward()
+    assert browser.toPlainText().startswith("GeoDemo Cluster")
+    window.close()

@@ -1,0 +1,133 @@
+"""Runs inside QGIS: clicking, waiting, checking and taking screenshots."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from qgis.core import QgsProject, QgsSettings, QgsVectorLayer
+from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
+from qgis.PyQt.QtGui import QPixmap
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication, QTextEdit, QWidget
+from qgis.utils import iface, plugins
+
+
+class Driver:
+    def __init__(self, folder: Path, pictures: Path) -> None:
+        self.folder, self.pictures = folder, pictures  # `folder` is deleted afterwards
+        self.errors: list[str] = []
+
+    @property
+    def desktop(self) -> Any:
+        return plugins["geodemo"].desktop
+
+    @property
+    def explorer(self) -> Any:
+        return self.desktop.explorer
+
+    def log(self, text: str) -> None:
+        with (self.folder / "log.txt").open("a") as file:
+            print(text, file=file)
+
+    def check(self, holds: object, claim: str) -> None:
+        if not holds:
+            raise RuntimeError(f"Not true: {claim}")
+
+    def pause(self, seconds: float = 0.05) -> None:
+        loop = QEventLoop()
+        QTimer.singleShot(int(1000 * seconds), loop.quit)
+        loop.exec()
+
+    def wait_until(self, holds: Callable[[], object], claim: str, seconds: float = 20) -> None:
+        deadline = time.monotonic() + seconds
+        while not holds() and time.monotonic() < deadline:
+            self.pause()
+        self.check(holds(), claim)
+
+    def settle(self) -> None:
+        self.pause(0.3)
+        self.wait_until(lambda: not self.explorer.busy, "the panel has read its layer")
+        self.pause(0.1)
+        self.wait_until(lambda: not iface.mapCanvas().isDrawing(), "the map is drawn")
+
+    def choose(self, text: str) -> None:
+        """An entry of the plugin's menu, by its first words."""
+        next(a for a in self.desktop.menu.actions() if a.text().startswith(text)).trigger()
+        self.pause(0.2)
+
+    def click(self, widget: QWidget, point: QPoint | None = None) -> None:
+        point = point or widget.rect().center()
+        QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=point)
+        self.pause()
+
+    def window(self, kind: type) -> Any:
+        return next(
+            w for w in QApplication.topLevelWidgets() if isinstance(w, kind) and w.isVisible()
+        )
+
+    def results(self) -> list[QgsVectorLayer]:
+        layers = QgsProject.instance().mapLayers().values()
+        return [layer for layer in layers if layer.customProperty("geodemo/result")]
+
+    def run_dialog(self, dialog: Any, new_results: int) -> list[QgsVectorLayer]:
+        """Press Run in an algorithm's, a model's or a batch dialog, and close it afterwards."""
+        before = self.results()
+        self.click(dialog.runButton())
+        due = len(before) + new_results
+        self.wait_until(lambda: len(self.results()) == due, "the run loaded its results")
+        self.wait_until(dialog.runButton().isEnabled, "the run ended")
+        dialog.close()
+        self.settle()
+        return [layer for layer in self.results() if layer not in before]
+
+    def check_styled(self, layer: QgsVectorLayer) -> None:
+        styles = set(layer.styleManager().styles())
+        self.check(layer.renderer().type() != "singleSymbol", f"{layer.name()} is styled")
+        self.check({"Clusters", "Runner-up"} <= styles, f"{layer.name()} has views, in {styles}")
+        self.check("default" not in styles, f"every style of {layer.name()} is a view")
+        self.check(layer.mapTipTemplate(), f"{layer.name()} has a map tip")
+
+    def shoot(self, name: str, subject: QWidget | QPixmap) -> None:
+        self.settle()
+        path = self.pictures / f"{name}.png"
+        (subject if isinstance(subject, QPixmap) else subject.grab()).save(str(path))
+        with Image.open(path) as picture:
+            small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
+        small.save(path, optimize=True)
+
+
+def _messages() -> list[str]:
+    """The logs and message bars of the open dialogs."""
+    dialogs = [
+        w for w in QApplication.topLevelWidgets() if hasattr(w, "runButton") and w.isVisible()
+    ]
+    return [box.toPlainText() for dialog in dialogs for box in dialog.findChildren(QTextEdit)]
+
+
+def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str) -> None:
+    driver = Driver(Path(folder), Path(pictures))
+
+    def record(*error: Any) -> None:
+        driver.errors.append("".join(traceback.format_exception(*error)))
+
+    def run() -> None:
+        sys.excepthook = record  # errors in slots would only open a message box
+        QgsSettings().setValue("qgis/askToSaveMemoryLayers", False)
+        try:
+            for step in steps:
+                step(driver)
+                driver.check(not driver.errors, "\n".join(["nothing raised", *driver.errors]))
+                driver.log(f"ok  {step.__name__}")
+            driver.log("All steps passed.")
+        except Exception:
+            driver.log("\n".join([traceback.format_exc(), *driver.errors, *_messages()]))
+            os._exit(1)  # an open dialog could block a polite exit
+        QgsProject.instance().setDirty(False)
+        iface.actionExit().trigger()
+
+    QTimer.singleShot(500, run)

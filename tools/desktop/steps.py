@@ -1,0 +1,215 @@
+"""What a new user does, in order. A step is a function of the driver, listed in STEPS."""
+
+import pyplugin_installer
+from processing.gui.AlgorithmDialog import AlgorithmDialog
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+from qgis import utils
+from qgis.core import QgsApplication, QgsProcessingOutputLayerDefinition, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QRect, Qt
+from qgis.PyQt.QtGui import QColor, QPainter, QPixmap
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QLineEdit, QToolBar
+from qgis.utils import iface
+
+from .driver import Driver
+
+RATES = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
+NEW_NAME = "Renamed <b>here</b> & kept"
+TOOLBARS = {"mFileToolBar", "mMapNavToolBar", "mSelectionToolBar", "mPluginToolBar"}
+
+
+def install_the_zip(driver: Driver) -> None:
+    pyplugin_installer.instance().installFromZipFile(str(driver.folder / "geodemo.zip"))
+    driver.wait_until(lambda: "geodemo" in utils.plugins, "the plugin started")
+    window = iface.mainWindow()
+    window.setGeometry(0, 0, 1360, 820)
+    for dock in window.findChildren(QDockWidget):
+        dock.setVisible(dock.objectName() == "Layers")
+    for toolbar in window.findChildren(QToolBar):
+        if toolbar.parent() is window:
+            toolbar.setVisible(toolbar.objectName() in TOOLBARS)
+    driver.desktop.menu.adjustSize()
+    driver.shoot("menu", driver.desktop.menu)
+
+
+def load_the_sample(driver: Driver) -> None:
+    driver.choose("Load sample data")
+    driver.check(iface.activeLayer().featureCount() == 159, "the sample is the active layer")
+
+
+def run_from_the_dialog(driver: Driver) -> None:
+    sample = iface.activeLayer()
+    driver.choose("Fuzzy geographically")
+    dialog = driver.window(AlgorithmDialog)
+    dialog.resize(900, 620)
+    driver.shoot("dialog", dialog)
+    path = str(driver.folder / "Clusters.gpkg")
+    output = QgsProcessingOutputLayerDefinition(path, QgsProject.instance())
+    dialog.setParameters(dialog.createProcessingParameters() | {"OUTPUT": output})
+    (result,) = driver.run_dialog(dialog, 1)
+    driver.check_styled(result)
+    QgsProject.instance().layerTreeRoot().findLayer(sample).setItemVisibilityChecked(False)
+    iface.setActiveLayer(result)
+
+
+def use_the_panel(driver: Driver) -> None:
+    driver.choose("Cluster Explorer")
+    window, explorer, layer = iface.mainWindow(), driver.explorer, iface.activeLayer()
+    docks = [window.findChild(QDockWidget, "Layers"), explorer]
+    window.resizeDocks(docks, [290, 440], Qt.Orientation.Horizontal)
+    iface.messageBar().clearWidgets()
+    driver.settle()
+    iface.zoomToActiveLayer()
+    _click_cluster(driver, 2)
+    size = explorer.result.description.clusters[2].size
+    driver.check(layer.selectedFeatureCount() == size, "clicking a cluster selects its areas")
+    layer.removeSelection()
+    iface.statusBarIface().clearMessage()
+    driver.shoot("explorer", window)
+
+    layer.selectByExpression("name LIKE 'Hall%'")
+    explorer.controls.slider.setValue(60)
+    driver.shoot("explorer_area", window)
+    driver.check(explorer.details.title.text().startswith("Hall"), "the selected area is shown")
+    explorer.controls.slider.setValue(0)
+    layer.removeSelection()
+    driver.settle()
+
+
+def switch_the_views(driver: Driver) -> None:
+    canvas, width, height = iface.mapCanvas(), 240, 290
+    buttons = [b for b in driver.explorer.controls.buttons.values() if b.isVisible()]
+    sheet = QPixmap(width * len(buttons), height)
+    sheet.fill(Qt.GlobalColor.white)
+    painter = QPainter(sheet)
+    for place, button in enumerate(buttons):
+        driver.click(button)
+        driver.settle()
+        driver.check(button.isChecked(), f"{button.text()} is on show")
+        picture = canvas.viewport().grab()
+        picture = picture.scaledToHeight(height - 20, Qt.TransformationMode.SmoothTransformation)
+        painter.drawPixmap(place * width, 20, picture)
+        caption = QRect(place * width, 0, width, 20)
+        painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, button.text())
+    painter.end()
+    driver.shoot("views", sheet)
+    driver.click(buttons[0])
+
+
+def rename_and_recolour(driver: Driver) -> None:
+    clusters = driver.explorer.clusters
+    _click_cluster(driver, 0)
+    clusters.rename_current()
+    editor = clusters.findChild(QLineEdit)
+    QTest.keyClicks(editor, NEW_NAME)
+    QTest.keyClick(editor, Qt.Key.Key_Return)
+    driver.settle()
+    driver.explorer.colour.setColor(QColor("#884400"))
+    _check_edited(driver, iface.activeLayer())
+    iface.activeLayer().removeSelection()
+
+
+def run_a_batch(driver: Driver) -> None:
+    sample = QgsProject.instance().mapLayersByName("Georgia counties 1990")[0]
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("geodemo:fgwc")
+    dialog = BatchAlgorithmDialog(algorithm, iface.mainWindow())
+    panel, counts = dialog.mainWidget(), {"three.gpkg": 3, "four.shp": 4, "six.geojson": 6}
+    rows = [
+        {
+            panel.PARAMETERS: {"INPUT": sample.id(), "FIELDS": RATES, "CLUSTERS": count},
+            panel.OUTPUTS: {"OUTPUT": str(driver.folder / name)},
+        }
+        for name, count in counts.items()
+    ]
+    panel.load_batch_file_3_40_version({panel.ROWS: rows})
+    panel.checkLoadLayersOnCompletion.setChecked(True)
+    dialog.show()
+    results = driver.run_dialog(dialog, 3)
+    for layer in results:
+        driver.check_styled(layer)
+    found = sorted(len(layer.renderer().categories()) for layer in results)
+    driver.check(found == list(counts.values()), "each row has its own legend")
+
+
+def save_and_reopen_the_project(driver: Driver) -> None:
+    path, count = str(driver.folder / "project.qgz"), len(driver.results())
+    driver.check(QgsProject.instance().write(path), "the project was saved")
+    iface.newProject(False)
+    driver.check(driver.explorer.result is None, "the panel let go of its layer")
+    iface.addProject(path)
+    driver.settle()
+    driver.check(len(driver.results()) == count, "every result came back")
+    for layer in driver.results():
+        driver.check_styled(layer)
+    _check_edited(driver, next(r for r in driver.results() if "Clusters.gpkg" in r.source()))
+
+
+def open_the_files_in_a_new_project(driver: Driver) -> None:
+    iface.newProject(False)
+    for name in ("four.shp", "six.geojson", "Clusters.gpkg"):
+        layer = iface.addVectorLayer(str(driver.folder / name), name, "ogr")
+        driver.settle()
+        driver.check_styled(layer)
+        driver.check(driver.explorer.result.layer is layer, "the panel follows the active layer")
+    _check_edited(driver, layer)
+
+
+def read_the_pages(driver: Driver) -> None:
+    for entry, words in (("Accelerators", "numpy=="), ("Help", "GeoDemo")):
+        driver.choose(entry)
+        page = driver.window(QDialog)
+        driver.check(words in page.browser.toPlainText(), f"{entry} has its text")
+        if entry == "Accelerators":
+            driver.shoot("accelerators", page)
+        page.close()
+
+
+def remove_a_layer_and_reload(driver: Driver) -> None:
+    def traces() -> list[int]:
+        docks = iface.mainWindow().findChildren(QDockWidget, "GeoDemoClusterExplorer")
+        menus = [a for a in iface.pluginMenu().actions() if a.text() == "GeoDemo Cluster"]
+        buttons = [a for a in iface.pluginToolBar().actions() if a.text() == "Cluster Explorer"]
+        return [len(docks), len(menus), len(buttons)]
+
+    QgsProject.instance().removeMapLayer(driver.explorer.result.layer)
+    driver.settle()
+    driver.check(driver.explorer.result is not None, "the panel moved on to another result")
+    driver.choose("Fuzzy geographically")
+    utils.unloadPlugin("geodemo")
+    driver.pause(0.3)
+    driver.check(traces() == [0, 0, 0], "unloading leaves nothing behind")
+    driver.check(utils.loadPlugin("geodemo") and utils.startPlugin("geodemo"), "it loads again")
+    driver.check(traces() == [1, 1, 1], "there is one of everything")
+    driver.choose("Cluster Explorer")
+    driver.settle()
+    driver.check(driver.explorer.result.labels is not None, "the new panel reads a layer")
+
+
+def _click_cluster(driver: Driver, index: int) -> None:
+    clusters = driver.explorer.clusters
+    clusters.scrollToItem(clusters.topLevelItem(index))
+    driver.click(
+        clusters.viewport(), clusters.visualItemRect(clusters.topLevelItem(index)).center()
+    )
+    driver.settle()
+
+
+def _check_edited(driver: Driver, layer: QgsVectorLayer) -> None:
+    first = layer.renderer().categories()[0]
+    driver.check(first.label().startswith(NEW_NAME), "the legend has the new name")
+    driver.check(first.symbol().color().name() == "#884400", "the legend has the new colour")
+
+
+STEPS = [
+    install_the_zip,
+    load_the_sample,
+    run_from_the_dialog,
+    use_the_panel,
+    switch_the_views,
+    rename_and_recolour,
+    run_a_batch,
+    save_and_reopen_the_project,
+    open_the_files_in_a_new_project,
+    read_the_pages,
+    remove_a_layer_and_reload,
+]
