@@ -14,7 +14,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 OUTLINE_FROM = 0.003  # metres on the page that an area must span to get an outline
-INK = "#1a1a1a"
+INK, CLEAR = "#1a1a1a", "0,0,0,0"
 
 
 def symbol_for(layer: QgsVectorLayer, colour: str, count: int | None = None) -> QgsSymbol:
@@ -50,7 +50,7 @@ def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
     """A copy with dark hatching, a ring or dashes, for the features that meet the condition."""
     if symbol.type() == Qgis.SymbolType.Marker:
         ink = QgsMarkerSymbol.createSimple(
-            {"color": "0,0,0,0", "outline_color": INK, "outline_width": "0.3", "size": "3"}
+            {"color": CLEAR, "outline_color": INK, "outline_width": "0.3", "size": "3"}
         )
         ink.setDataDefinedSize(symbol.dataDefinedSize())
     elif symbol.type() == Qgis.SymbolType.Line:
@@ -62,10 +62,16 @@ def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
     mark = ink.symbolLayer(0).clone()
     mark.setLocked(True)  # keeps its colour when the symbol is recoloured
     if condition:
-        mark.setDataDefinedProperty(
-            QgsSymbolLayer.Property.LayerEnabled,
-            QgsProperty.fromExpression(f"coalesce(try({condition}), false)"),  # off in the legend
-        )
+        # Legends ignore `LayerEnabled`, so there the mark is clear.
+        inked = f"if(try({condition}), '{INK}', '{CLEAR}')"
+        expressions = {
+            QgsSymbolLayer.Property.LayerEnabled: f"coalesce({condition}, false)",
+            QgsSymbolLayer.Property.StrokeColor: inked,
+        }
+        if symbol.type() == Qgis.SymbolType.Fill:
+            expressions[QgsSymbolLayer.Property.FillColor] = inked
+        for key, expression in expressions.items():
+            mark.setDataDefinedProperty(key, QgsProperty.fromExpression(expression))
     copy = symbol.clone()
     copy.appendSymbolLayer(mark)
     return copy

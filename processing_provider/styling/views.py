@@ -53,7 +53,11 @@ def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]
 def style_result(layer: QgsVectorLayer, description: Description) -> None:
     """Give a new result layer its description and its looks."""
     classified = sum(cluster.size for cluster in description.clusters)
-    description = replace(description, unclassified=max(layer.featureCount() - classified, 0))
+    rest = max(layer.featureCount() - classified, 0)
+    # One derived from an earlier result must not keep that layer's state.
+    description = replace(
+        description, unclassified=rest, least_certainty=0, shares_style_file=False
+    )
     description.store(layer)
     add_aliases(layer, description)
     if views := views_of(layer, description):

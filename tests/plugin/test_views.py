@@ -12,7 +12,14 @@ from geodemo.processing_provider.styling.description import PROPERTY, Cluster, D
 from geodemo.processing_provider.styling.saving import save_style
 from helpers import ON_GEORGIA, column, grid, make_layer, on_grid, run, save
 from made_results import AWKWARD, all_styles, context_of, drawn_colours, legend, made_result
-from qgis.core import QgsExpression, QgsProcessingContext, QgsSymbolLayer, QgsVectorLayer
+from qgis.core import (
+    QgsExpression,
+    QgsProcessingContext,
+    QgsSymbolLayer,
+    QgsSymbolLayerUtils,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QSize
 
 MAIN = {views.FADED, views.CLUSTERS, views.UNCERTAINTY, views.RUNNER_UP}
 VERSION_1 = """{"version": 1, "method": "FGWC", "fields": {"cluster": "cluster_b", "u_max":
@@ -106,7 +113,13 @@ def test_default_view_marks_outliers(kind):
         return mark.valueAsBool(enabled, context_of(layer, feature), True)[0]
 
     assert [is_marked(f) for f in layer.getFeatures()] == [o == 1 for o in column(layer, "outlier")]
-    assert "Outlier" in legend(layer) and not is_marked(None)
+
+    def icon(symbol):
+        return QgsSymbolLayerUtils.symbolPreviewPixmap(symbol, QSize(32, 32)).toImage()
+
+    unmarked = category.symbol().clone()
+    unmarked.deleteSymbolLayer(1)
+    assert "Outlier" in legend(layer) and icon(category.symbol()) == icon(unmarked)
 
 
 def test_aliases_name_the_added_fields():
@@ -114,6 +127,13 @@ def test_aliases_name_the_added_fields():
     assert fields.field("u_2_b").alias() == "Membership of 2 (u_2_b)"
     assert fields.field("u_max_b").alias() == "Certainty (u_max_b)"
     assert not fields.field("name").alias()
+
+
+def test_aliases_stay_distinct_when_a_result_is_clustered_again(tmp_path):
+    first = run("fgwc", ON_GEORGIA).layer
+    again = run("fgwc", ON_GEORGIA, INPUT=first, OUTPUT=str(tmp_path / "again.gpkg")).layer
+    names = [field.displayName() for field in again.fields()]
+    assert len(set(names)) == len(names) and "Cluster (cluster_b)" in names
 
 
 def test_users_text_stays_text_in_map_tips_and_legends():
