@@ -34,7 +34,7 @@ class ClusterList(QTreeWidget):
         header.setStretchLastSection(False)
         header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         header.setSectionResizeMode(SIZE, QHeaderView.ResizeMode.ResizeToContents)
-        header.resizeSection(PROFILE, 6 * self.fontMetrics().height())
+        header.resizeSection(PROFILE, int(4.5 * self.fontMetrics().height()))
         self.clicked.connect(self._choose)
         self.activated.connect(self._choose)
         self.doubleClicked.connect(self.rename_current)

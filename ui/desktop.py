@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from qgis.core import Qgis, QgsApplication, QgsMapLayer, QgsProject
+from qgis.core import Qgis, QgsApplication, QgsProject, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
@@ -15,10 +15,11 @@ from ..geodemo_cluster import InputError
 from ..processing_provider.resources import plugin_icon, tr
 from ..processing_provider.styling.views import list_views
 from .accelerators import accelerators_page
+from .arrivals import Arrivals
 from .explorer import Explorer
 from .icons import icon_named
 from .pages import README, PageWindow
-from .result import is_result, usable_description
+from .result import usable_description
 from .sample import sample_layer, suggested_parameters
 
 TITLE = "GeoDemo Cluster"
@@ -47,15 +48,14 @@ class Desktop(QObject):
         self._add(theme("mActionHelpContents.svg"), tr("Help"), self.show_help)
         iface.pluginMenu().addMenu(self.menu)
         iface.addToolBarIcon(self._toggle)
-        self._connections = [
-            QgsProject.instance().layerWasAdded.connect(self._complete_views),
-            iface.currentLayerChanged.connect(self.explorer.follow),
-        ]
+        self._arrivals = Arrivals(self)
+        self._arrivals.arrived.connect(self._welcome)
+        self._following = iface.currentLayerChanged.connect(self.explorer.follow)
         self.explorer.follow(iface.activeLayer())
 
     def remove(self) -> None:
-        for connection in self._connections:
-            QObject.disconnect(connection)
+        QObject.disconnect(self._following)
+        sip.delete(self._arrivals)
         for window in self._open_windows():
             window.close()
         self.explorer.shut_down()
@@ -102,10 +102,12 @@ class Desktop(QObject):
         self._windows = [*self._open_windows(), window]
         return window
 
-    def _complete_views(self, layer: QgsMapLayer) -> None:
-        if is_result(layer):
-            with suppress(InputError):  # the panel explains it
-                list_views(layer, usable_description(layer))
+    def _welcome(self, layer: QgsVectorLayer) -> None:
+        with suppress(InputError):  # the panel explains it
+            list_views(layer, usable_description(layer))
+        self.explorer.list_layers()
+        if layer is self._iface.activeLayer():
+            self.explorer.follow(layer)
 
     def _warn(self, text: str) -> None:
         self._iface.messageBar().pushMessage(

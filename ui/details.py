@@ -53,7 +53,7 @@ class BarTable(QTreeWidget):
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSectionResizeMode(columns - 1, QHeaderView.ResizeMode.Fixed)
-        header.resizeSection(columns - 1, 8 * self.fontMetrics().height())
+        header.resizeSection(columns - 1, int(5.5 * self.fontMetrics().height()))
 
     def add(self, texts: list[str], chart: Share | Departure) -> QTreeWidgetItem:
         item = QTreeWidgetItem(texts)
@@ -74,7 +74,8 @@ class Details(QWidget):
         self.memberships, self.differences = BarTable(3), BarTable(4)
         self.memberships.setHeaderLabels([tr("Membership of"), "", ""])
         self.memberships.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.differences.headerItem().setToolTip(3, tr("In standard deviations of all areas"))
+        self.differences.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # names share prefixes
+        self.differences.headerItem().setToolTip(3, tr("The difference, in standard deviations"))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 4, 0, 0)
         for widget in (self.title, self.remark, self.memberships):
@@ -84,11 +85,11 @@ class Details(QWidget):
     def show_cluster(self, description: Description, index: int) -> None:
         cluster = description.clusters[index]
         self.title.setText(cluster.name)
-        self.remark.setText(tr("Select one area on the map to see its memberships."))
+        self.remark.setText(tr("Select one area to see its memberships."))
         self._show_memberships(description, [])
         self._show_differences(
             profiles.differences(description, cluster.centre, description.means),
-            [tr("Cluster"), tr("All areas")],
+            [tr("Cluster"), tr("Mean")],
         )
 
     def show_area(self, layer: QgsVectorLayer, description: Description, area: QgsFeature) -> None:
@@ -100,7 +101,7 @@ class Details(QWidget):
         self._show_memberships(description, profiles.memberships(area, description))
         self._show_differences(
             profiles.differences(description, values, references),
-            [tr("Area"), tr("All areas") if own is None else tr("Cluster")],
+            [tr("Area"), tr("Mean") if own is None else tr("Cluster")],
         )
 
     def _show_memberships(self, description: Description, shares: list[tuple[int, float]]) -> None:
@@ -119,7 +120,7 @@ class Details(QWidget):
         sizes = [abs(row.deviations) for row in rows if math.isfinite(row.deviations)]
         reach = min(max([LEAST_REACH, *sizes]), MOST_REACH)
         self.differences.clear()
-        self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Difference (SD)")])
+        self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Gap (SD)")])
         for row in profiles.largest_first(rows):
             texts = [row.variable, figure(row.value), figure(row.reference)]
             self.differences.add(texts, Departure(row.deviations, reach))

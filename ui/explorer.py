@@ -51,12 +51,12 @@ class Explorer(QgsDockWidget):
         self.colour.colorChanged.connect(self._recolour)
         project = QgsProject.instance()
         self._connections = [
-            project.layersAdded.connect(self._list_layers),
-            project.layersRemoved.connect(self._list_layers),
+            project.layersAdded.connect(self.list_layers),
+            project.layersRemoved.connect(self.list_layers),
             project.layerWillBeRemoved[str].connect(self._let_go_of),
-            project.layerTreeRoot().nameChanged.connect(self._list_layers),
+            project.layerTreeRoot().nameChanged.connect(self.list_layers),
         ]
-        self._list_layers()
+        self.list_layers()
 
     @property
     def busy(self) -> bool:
@@ -65,7 +65,7 @@ class Explorer(QgsDockWidget):
     def follow(self, layer: QgsMapLayer | None) -> None:
         """Show the layer if it is a result."""
         if layer is not None and is_result(layer):
-            self._list_layers()
+            self.list_layers()
             if (place := self.layers.findData(layer.id())) >= 0:
                 self.layers.setCurrentIndex(place)
 
@@ -77,7 +77,7 @@ class Explorer(QgsDockWidget):
 
     def showEvent(self, event: Any) -> None:
         super().showEvent(event)
-        self._list_layers()
+        self.list_layers()
 
     def hideEvent(self, event: Any) -> None:
         super().hideEvent(event)
@@ -108,7 +108,7 @@ class Explorer(QgsDockWidget):
         layout.setStretchFactor(self._body, 1)
         layout.addStretch()
 
-    def _list_layers(self) -> None:
+    def list_layers(self) -> None:
         chosen = self.layers.currentData()
         layers = filter(is_result, QgsProject.instance().mapLayers().values())
         with QSignalBlocker(self.layers):

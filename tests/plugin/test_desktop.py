@@ -13,7 +13,7 @@ from geodemo.ui.pages import PageWindow
 from geodemo.ui.sample import suggested_parameters
 from helpers import ON_GEORGIA, run
 from made_results import all_styles, made_result
-from qgis.core import QgsApplication, QgsMapLayer, QgsProject
+from qgis.core import QgsApplication, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, QUrl, pyqtSignal
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QMainWindow, QMenu
@@ -63,8 +63,13 @@ def test_sample_loads_read_only_and_clusters_as_suggested(desktop):
 
 
 def test_a_layer_from_a_qml_gets_its_views_back(desktop, tmp_path):
-    layer = run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "result.shp")).layer
-    QgsProject.instance().addMapLayer(layer)
+    path = run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "result.shp"))["OUTPUT"]
+    unstyled = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(path, "result", "ogr", unstyled))
+    QTest.qWait(10)
+    layer.loadDefaultStyle()  # after adding the layer, as the desktop does
+    QTest.qWait(10)
+    assert desktop.explorer.layers.currentText() == "result"
     assert len(all_styles(layer)) == 8 and layer.styleManager().currentStyle() == views.FADED
 
 

@@ -1,0 +1,39 @@
+"""Noticing new result layers. The desktop adds a file's layer first, and loads its style later."""
+
+from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal, pyqtSlot
+
+from .result import is_result
+
+
+class Arrivals(QObject):
+    arrived = pyqtSignal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._known: set[str] = set()
+        # Not at once, since the style manager is in mid-change while a style loads.
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._announce)
+        QgsProject.instance().layerWasAdded.connect(self._watch)
+        for layer in QgsProject.instance().mapLayers().values():
+            self._watch(layer)
+
+    @pyqtSlot("QgsMapLayer*")
+    def _watch(self, layer: QgsMapLayer) -> None:
+        if isinstance(layer, QgsVectorLayer):
+            self._known.discard(layer.id())  # a reopened project has the same ids
+            layer.customPropertyChanged.connect(self._look_soon)
+            self._look_soon()
+
+    @pyqtSlot()
+    def _look_soon(self) -> None:
+        self._soon.start()
+
+    def _announce(self) -> None:
+        layers = QgsProject.instance().mapLayers()
+        results = {key: layer for key, layer in layers.items() if is_result(layer)}
+        known, self._known = self._known, set(results)
+        for key, layer in results.items():
+            if key not in known:
+                self.arrived.emit(layer)
