@@ -1,5 +1,6 @@
 """Runs inside QGIS: clicking, waiting, checking and taking screenshots."""
 
+import faulthandler
 import os
 import sys
 import time
@@ -15,6 +16,8 @@ from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QTextEdit, QWidget
 from qgis.utils import iface, plugins
+
+STEP_LIMIT = 45  # seconds, after which QGIS ends and says where it was
 
 
 class Driver:
@@ -115,11 +118,20 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
     def record(*error: Any) -> None:
         driver.errors.append("".join(traceback.format_exception(*error)))
 
+    def refuse_questions() -> None:
+        if question := QApplication.activeModalWidget():
+            driver.errors.append(f"An unexpected dialog opened: {question.windowTitle()}")
+            question.close()
+
     def run() -> None:
+        watch = QTimer(interval=3000, timeout=refuse_questions)
+        watch.start()
         sys.excepthook = record  # errors in slots would only open a message box
         QgsSettings().setValue("qgis/askToSaveMemoryLayers", False)
+        QgsSettings().setValue("app/projections/promptWhenMultipleTransformsExist", False)
         try:
             for step in steps:
+                faulthandler.dump_traceback_later(STEP_LIMIT, exit=True, file=sys.__stderr__)
                 step(driver)
                 driver.check(not driver.errors, "\n".join(["nothing raised", *driver.errors]))
                 driver.log(f"ok  {step.__name__}")

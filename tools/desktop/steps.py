@@ -28,8 +28,6 @@ def install_the_zip(driver: Driver) -> None:
     for toolbar in window.findChildren(QToolBar):
         if toolbar.parent() is window:
             toolbar.setVisible(toolbar.objectName() in TOOLBARS)
-    driver.desktop.menu.adjustSize()
-    driver.shoot("menu", driver.desktop.menu)
 
 
 def load_the_sample(driver: Driver) -> None:
@@ -146,7 +144,7 @@ def save_and_reopen_the_project(driver: Driver) -> None:
 
 def open_the_files_in_a_new_project(driver: Driver) -> None:
     iface.newProject(False)
-    for name in ("four.shp", "six.geojson", "Clusters.gpkg"):
+    for name in ("four.shp", "six.geojson", "Clusters.gpkg|layername=Clusters"):
         layer = iface.addVectorLayer(str(driver.folder / name), name, "ogr")
         driver.settle()
         driver.check_styled(layer)
@@ -180,7 +178,8 @@ def remove_a_layer_and_reload(driver: Driver) -> None:
     driver.check(traces() == [0, 0, 0], "unloading leaves nothing behind")
     driver.check(utils.loadPlugin("geodemo") and utils.startPlugin("geodemo"), "it loads again")
     driver.check(traces() == [1, 1, 1], "there is one of everything")
-    driver.choose("Cluster Explorer")
+    if not driver.explorer.isVisible():  # Qt may bring a panel back where it was
+        driver.choose("Cluster Explorer")
     driver.settle()
     driver.check(driver.explorer.result.labels is not None, "the new panel reads a layer")
 
