@@ -11,14 +11,18 @@ from qgis.core import (
     QgsUnitTypes,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtGui import QColor
 
 OUTLINE_FROM = 0.003  # metres on the page that an area must span to get an outline
+INK, CLEAR = "#1a1a1a", "0,0,0,0"
 
 
-def symbol_for(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
+def symbol_for(layer: QgsVectorLayer, colour: str, count: int | None = None) -> QgsSymbol:
+    """Points shrink as their `count` grows. Giving it saves asking the layer, which may scan."""
     if layer.geometryType() == Qgis.GeometryType.Point:
         marker = QgsMarkerSymbol.createSimple({"color": colour, "outline_style": "no", "size": "3"})
-        size = min(max(120 / max(layer.featureCount(), 1) ** 0.5, 0.7), 3)
+        count = layer.featureCount() if count is None else count
+        size = min(max(120 / max(count, 1) ** 0.5, 0.7), 3)
         in_map = f"if($geometry IS NULL, 3, {size:.1f})"  # the legend keeps the full size
         marker.setDataDefinedSize(QgsProperty.fromExpression(in_map))
         return marker
@@ -34,3 +38,40 @@ def symbol_for(layer: QgsVectorLayer, colour: str) -> QgsSymbol:
         QgsProperty.fromExpression(f"if({tiny}, 'no', 'solid')"),
     )
     return symbol
+
+
+def recoloured(symbol: QgsSymbol, colour: str) -> QgsSymbol:
+    copy = symbol.clone()
+    copy.setColor(QColor(colour))
+    return copy
+
+
+def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
+    """A copy with dark hatching, a ring or dashes, for the features that meet the condition."""
+    if symbol.type() == Qgis.SymbolType.Marker:
+        ink = QgsMarkerSymbol.createSimple(
+            {"color": CLEAR, "outline_color": INK, "outline_width": "0.3", "size": "3"}
+        )
+        ink.setDataDefinedSize(symbol.dataDefinedSize())
+    elif symbol.type() == Qgis.SymbolType.Line:
+        ink = QgsLineSymbol.createSimple({"color": INK, "width": "0.3", "line_style": "dot"})
+    else:
+        ink = QgsFillSymbol.createSimple(
+            {"color": INK, "style": "b_diagonal", "outline_color": INK, "outline_width": "0.2"}
+        )
+    mark = ink.symbolLayer(0).clone()
+    mark.setLocked(True)  # keeps its colour when the symbol is recoloured
+    if condition:
+        # Legends ignore `LayerEnabled`, so there the mark is clear.
+        inked = f"if(try({condition}), '{INK}', '{CLEAR}')"
+        expressions = {
+            QgsSymbolLayer.Property.LayerEnabled: f"coalesce({condition}, false)",
+            QgsSymbolLayer.Property.StrokeColor: inked,
+        }
+        if symbol.type() == Qgis.SymbolType.Fill:
+            expressions[QgsSymbolLayer.Property.FillColor] = inked
+        for key, expression in expressions.items():
+            mark.setDataDefinedProperty(key, QgsProperty.fromExpression(expression))
+    copy = symbol.clone()
+    copy.appendSymbolLayer(mark)
+    return copy
