@@ -9,6 +9,7 @@ dependencies:
   - numba
   - scipy
   - matplotlib-base
+  - pillow
   - pip
   - pip:
       - dask[distributed]

@@ -4,7 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProperty,
+)
 
 from ..geodemo_cluster import Cancelled, Note
 from .resources import tr
@@ -25,8 +32,19 @@ class Job:
         """A parameter through QGIS's `parameterAs<kind>`."""
         return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
 
-    def has(self, name: str) -> bool:
+    def given(self, name: str) -> Any:
+        """A parameter's value, layer or path, without the side effects of `read`."""
         value = self.parameters.get(name)
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = value.sink
+        elif isinstance(value, QgsProcessingFeatureSourceDefinition):
+            value = value.source
+        if isinstance(value, QgsProperty):
+            value = value.value(self.context.expressionContext())[0]
+        return value
+
+    def has(self, name: str) -> bool:
+        value = self.given(name)
         is_null = value is None or (hasattr(value, "isNull") and value.isNull())
         return not (is_null or (isinstance(value, str | list) and not value))
 
@@ -40,7 +58,7 @@ class Job:
                 (self.feedback.pushWarning if note.warning else self.feedback.pushInfo)(note.text)
 
     def advance(self, fraction: float) -> None:
-        if self.feedback.isCanceled():
-            raise Cancelled(tr("Cancelled."))
         if 100 * fraction >= self.feedback.progress() + 0.5:
             self.feedback.setProgress(100 * fraction)
+        if self.feedback.isCanceled():
+            raise Cancelled(tr("Cancelled."))

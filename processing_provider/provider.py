@@ -1,6 +1,6 @@
 """The `geodemo` provider."""
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..geodemo_cluster import __version__
@@ -15,7 +15,7 @@ from .algorithms.stability import StabilityAlgorithm
 from .algorithms.subdivide import SubdivideAlgorithm
 from .algorithms.trials import ChooseClustersAlgorithm, CompareMethodsAlgorithm
 from .algorithms.variables import PrepareVariablesAlgorithm, SelectVariablesAlgorithm
-from .resources import ICON, plugin_icon
+from .resources import ICON, RESOURCES, plugin_icon
 from .settings import add_settings, remove_settings
 
 ALGORITHMS = (
@@ -34,6 +34,12 @@ ALGORITHMS = (
     StabilityAlgorithm,
     ProfileAlgorithm,
 )
+
+
+def example_models() -> list[QgsProcessingModelAlgorithm]:
+    paths = sorted((RESOURCES / "models").glob("*.model3"))
+    models = [QgsProcessingModelAlgorithm() for _ in paths]
+    return [model for model, path in zip(models, paths, strict=True) if model.fromFile(str(path))]
 
 
 class GeoDemoProvider(QgsProcessingProvider):
@@ -63,3 +69,7 @@ class GeoDemoProvider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for algorithm in ALGORITHMS:
             self.addAlgorithm(algorithm())
+        # A model finds its steps through the registry, so it needs this provider to be there.
+        if QgsApplication.processingRegistry().providerById(self.id()) is self:
+            for model in example_models():
+                self.addAlgorithm(model)

@@ -3,15 +3,17 @@
 import html
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from qgis.core import Qgis, QgsApplication, QgsProject, QgsVectorLayer
+from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QDialog, QMenu
 
 from ..geodemo_cluster import InputError
+from ..processing_provider.provider import example_models
 from ..processing_provider.resources import plugin_icon, tr
 from ..processing_provider.styling.views import list_views
 from .accelerators import accelerators_page
@@ -44,6 +46,9 @@ class Desktop(QObject):
         self.menu.addSeparator()
         theme = QgsApplication.getThemeIcon
         self._add(theme("mActionAddOgrLayer.svg"), tr("Load sample data"), self.load_sample)
+        examples = self.menu.addMenu(theme("processingModel.svg"), tr("Edit an example model"))
+        for model in example_models():
+            examples.addAction(model.name()).triggered.connect(partial(self.edit_model, model))
         self._add(theme("mActionOptions.svg"), tr("Accelerators"), self.show_accelerators)
         self._add(theme("mActionHelpContents.svg"), tr("Help"), self.show_help)
         iface.pluginMenu().addMenu(self.menu)
@@ -71,6 +76,11 @@ class Desktop(QObject):
 
         parameters = suggested_parameters(self._iface.activeLayer())
         self._kept(processing.createAlgorithmDialog(MAIN_ALGORITHM, parameters)).show()
+
+    def edit_model(self, model: QgsProcessingModelAlgorithm, *_: Any) -> None:
+        from processing.modeler.ModelerDialog import ModelerDialog
+
+        ModelerDialog.create(model).show()  # it edits a copy, which the user saves elsewhere
 
     def load_sample(self) -> None:
         layer = QgsProject.instance().addMapLayer(sample_layer())

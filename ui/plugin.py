@@ -17,6 +17,7 @@ class GeoDemoPlugin:
         if self.provider is None:
             self.provider = GeoDemoProvider()
             QgsApplication.processingRegistry().addProvider(self.provider)
+            self.provider.refreshAlgorithms()  # now with the example models
 
     def initGui(self) -> None:
         from .desktop import Desktop  # qgis_process has no use for widgets

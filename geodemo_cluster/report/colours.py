@@ -52,10 +52,10 @@ def palette(count: int) -> tuple[str, ...]:
     lightness, chroma = looks[0, :, 0], np.hypot(looks[0, :, 1], looks[0, :, 2])
     # Pale and grey colours would pass for faded or unclassified areas.
     room = np.where((lightness > 0.3) & (lightness < 0.86) & (chroma > 0.06), np.inf, 0)
-    taken = [*colours, GREY]
+    taken, demands = [*colours, GREY], np.array([[0.5], [1], [1]])  # more of normal vision
     while len(colours) < count:
         apart = looks[:, :, None] - appearance(np.array([to_rgb(c) for c in taken]))[:, None]
-        room = np.minimum(room, np.linalg.norm(apart, axis=-1).min(axis=(0, 2)))
+        room = np.minimum(room, (np.linalg.norm(apart, axis=-1).min(axis=2) * demands).min(axis=0))
         taken = [to_hex(candidates[room.argmax()])]
         colours += taken
     return tuple(colours)

@@ -21,6 +21,9 @@ class OnClassification(Algorithm):
 
     def prepare_job(self, job: Job) -> None:
         layer = layer_of(job, INPUT.name)
+        opened_here = layer is not None and job.context.temporaryLayerStore().mapLayer(layer.id())
+        if layer is not None and opened_here and Description.of(layer) is None:
+            layer.loadDefaultStyle()  # Processing opens files without their styles
         self.description = None if layer is None else Description.of(layer)
 
     def cluster_field(self, job: Job) -> str:

@@ -9,15 +9,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsDataSourceUri,
-    QgsProcessingFeatureSourceDefinition,
-    QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
-    QgsProperty,
     QgsProviderConnectionException,
     QgsProviderRegistry,
     QgsVectorFileWriter,
@@ -61,18 +57,6 @@ def _same_file(a: Path, b: Path) -> bool:
     return os.path.normcase(a.resolve()) == os.path.normcase(b.resolve())
 
 
-def _text(job: Job, name: str) -> Any:
-    """A parameter's layer, path or URI, without QGIS's side effects."""
-    value = job.parameters.get(name)
-    if isinstance(value, QgsProcessingOutputLayerDefinition):
-        value = value.sink
-    elif isinstance(value, QgsProcessingFeatureSourceDefinition):
-        value = value.source
-    if isinstance(value, QgsProperty):
-        value = value.valueAsString(job.context.expressionContext())[0]
-    return value
-
-
 def _in_database(uri: QgsDataSourceUri) -> Place:
     if uri.host() or uri.service() or not Path(uri.database()).suffix:
         server = f"{uri.service()} {uri.host()} {uri.database()}"
@@ -95,7 +79,7 @@ def place_of_layer(layer: QgsVectorLayer) -> Place | None:
 
 
 def layer_of(job: Job, name: str) -> QgsVectorLayer | None:
-    value = _text(job, name)
+    value = job.given(name)
     if isinstance(value, str):
         value = QgsProcessingUtils.mapLayerFromString(value, job.context)
     return value if isinstance(value, QgsVectorLayer) else None
@@ -106,7 +90,7 @@ def _input_places(job: Job) -> list[Place]:
     for definition in job.algorithm.parameterDefinitions():
         name, kind = definition.name(), definition.type()
         if job.has(name) and kind == "file":
-            places.append(Place(str(_text(job, name))))
+            places.append(Place(str(job.given(name))))
         elif job.has(name) and kind == "source" and (layer := layer_of(job, name)) is not None:
             places.append(place_of_layer(layer))
     return list(filter(None, places))
@@ -115,7 +99,7 @@ def _input_places(job: Job) -> list[Place]:
 def output_places(job: Job) -> dict[str, Place]:
     places = {}
     for definition in job.algorithm.destinationParameterDefinitions():
-        text = str(_text(job, definition.name())) if job.has(definition.name()) else "memory:"
+        text = str(job.given(definition.name())) if job.has(definition.name()) else "memory:"
         if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
             continue
         provider, _, uri = text.partition(":")
@@ -218,6 +202,6 @@ def _remove(job: Job, destination: str) -> None:
             connection = QgsProviderRegistry.instance().providerMetadata("ogr")
             connection.createConnection(path, {}).dropVectorTable("", table)
         else:
-            for file in Place(path).files():
+            for file in [*Place(path).files(), Path(f"{path}-wal"), Path(f"{path}-shm")]:
                 if file.is_file():
                     file.unlink()

@@ -32,11 +32,14 @@ def read_pairs(source: Any, names: Sequence[str | None], no_data: str) -> Pairs:
     columns = [name for name in fields.names() if name.lower() != "fid"]
     if destination is None and fields.lookupField("destination") >= 0:
         destination = "destination"
-    if destination is None and (value or len(columns) != source.featureCount() + 1):
+    # QGIS takes a header of numeric ids for data, and the matrix is then one row longer.
+    extra_rows = source.featureCount() + 1 - len(columns)
+    is_matrix = destination is None and not value and len(columns) > 3 and extra_rows in (0, 1)
+    if destination is None and not is_matrix:
         raise InputError(
             tr(
                 "Choose the origin, destination and value fields of '{}' from {}. If those are not "
-                "its field names, remove the rows above its header."
+                "its field names, remove the rows above its header, and save it as UTF-8."
             ).format(source.sourceName(), listed(columns))
         )
     origin = origin or ("origin" if destination else columns[0])
@@ -55,7 +58,9 @@ def read_pairs(source: Any, names: Sequence[str | None], no_data: str) -> Pairs:
         key = [
             None if is_null(attributes[i]) or attributes[i] == "" else attributes[i] for i in ends
         ]
-        if key.count(None) < len(key):  # not a blank row
+        if is_matrix and extra_rows:
+            rest, extra_rows = [attributes[index] for index in numbers.indices], 0
+        elif key.count(None) < len(key):  # not a blank row
             ids.append(feature.id())
             keys.append(key)
             numbers.add(feature, attributes)

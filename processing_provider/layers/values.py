@@ -34,7 +34,7 @@ def field_index(fields: QgsFields, name: str) -> int:
         raise InputError(
             tr(
                 "There is no field '{}'. The fields are {}. In a text file or a sheet, their "
-                "names must be on the first row."
+                "names must be on the first row, and text must be saved as UTF-8."
             ).format(name, listed(fields.names(), 30))
         )
     return index

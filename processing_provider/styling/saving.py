@@ -58,7 +58,11 @@ def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
     """By name, the default first. Whichever view is on show, a file opens in the first."""
     style, description = StyleDocument.of(layer), Description.of(layer)
     if description is None:
-        return {STYLE_NAME: style.text()}
+        manager = layer.styleManager()
+        shown = manager.currentStyle()
+        others = [name for name in manager.styles() if name != shown and with_views]
+        first = {shown if others else STYLE_NAME: style.text()}
+        return first | {name: manager.style(name).xmlData() for name in others}
     ungreyed = replace(description, least_certainty=0)
     style.set_description(ungreyed)
     views, shown = views_of(layer, ungreyed), layer.styleManager().currentStyle()

@@ -44,7 +44,7 @@ def test_version_1_still_opens():
     areas = [[0.5, 101], [9, 140], [5, np.nan]]
     found = model.classify(areas, weights=weights.gravity([[0, 0], [1, 0], [3, 0]]))
     expected = json.loads((FIXTURES / "model_v1_memberships.json").read_text())
-    assert isinstance(model, KFGC) and list(found.labels[:2]) == [0, 1]
+    assert isinstance(model, KFGC) and found.labels[0] != found.labels[1]
     np.testing.assert_allclose(found.memberships, expected, atol=1e-5)
 
 

@@ -1,5 +1,7 @@
 """Making layers, running algorithms and reading what they wrote."""
 
+import shutil
+import tempfile
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +21,9 @@ from qgis.core import (
 )
 from real_layers import ROOT
 
-GEORGIA = str(ROOT / "resources" / "sample" / "georgia_counties_1990.gpkg")
+SAMPLE = ROOT / "resources" / "sample" / "georgia_counties_1990.gpkg"
+_scratch = tempfile.TemporaryDirectory()  # QGIS changes the journal mode of files that it opens
+GEORGIA = shutil.copy(SAMPLE, _scratch.name)
 RATES = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
 ON_GEORGIA = {"INPUT": GEORGIA, "FIELDS": RATES, "POPULATION": "TotPop90", "CLUSTERS": 4}
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from geodemo.processing_provider.provider import ALGORITHMS
 from geodemo.processing_provider.styling.description import Description
 from helpers import GEORGIA, ON_GEORGIA, RATES, Log, column, grid, make_layer, on_grid, run
 from qgis.core import QgsProcessingException, QgsVectorLayer
@@ -102,8 +103,8 @@ def test_stability_of_a_saved_model(tmp_path):
     assert np.corrcoef(stable, certainty)[0, 1] > 0.3 and min(outcome.column("elsa")) >= 0
     assert min(outcome.column("jaccard", "JACCARD")) == outcome["LEAST_JACCARD"] < 1
     assert outcome.layer.renderer().classAttribute() == "stable" and "<img" in report.read_text()
-    assert outcome.layer.styleManager().setCurrentStyle("ELSA")
-    assert outcome.layer.renderer().classAttribute() == "elsa"
+    _, ids, names, _, _ = outcome.layer.listStylesInDatabase()
+    assert 'attr="elsa"' in outcome.layer.getStyleFromDatabase(ids[names.index("ELSA")])[0]
 
 
 def test_dask_from_inside_qgis(monkeypatch):
@@ -177,6 +178,8 @@ def test_odd_field_names_stay_text(tmp_path):
     outcome = run("fgwc", {"INPUT": layer, "FIELDS": names, "CLUSTERS": 3} | files)
     page = Path(files["REPORT"]).read_text(encoding="utf-8")
     legend = " ".join(category.label() for category in outcome.layer.renderer().categories())
+    assert "[%" not in legend  # a print layout would evaluate it
+    legend = legend.replace("\N{WORD JOINER}", "")
     assert "<img src=x" not in page and "data:image/png" in page
     assert all(name in html.unescape(page) and name in legend for name in names[:3])
     assert run("applymodel", {"INPUT": layer, "MODEL": files["MODEL"]}).column(
@@ -217,7 +220,7 @@ def test_version_1_model_with_a_recipe_still_applies():
 
 
 @pytest.mark.parametrize("at", [0.1, 30, 60, 93])
-def test_every_algorithm_can_be_cancelled_and_leaves_nothing(plugin, at, tmp_path):
+def test_every_algorithm_can_be_cancelled_and_leaves_nothing(at, tmp_path):
     parameters = on_grid(make_layer(*grid(46))) | {"FIELDS": ["a", "b", "c"]}
     model = str(tmp_path / "model.json")
     parameters |= {
@@ -227,7 +230,7 @@ def test_every_algorithm_can_be_cancelled_and_leaves_nothing(plugin, at, tmp_pat
     }
     parameters |= {"NEIGHBOURHOOD": 2, "METHODS": [0, 2]}
     (folder := tmp_path / "out").mkdir()
-    for algorithm in plugin.provider.algorithms():
+    for algorithm in (kind() for kind in ALGORITHMS):
         log = Log()
         log.progressChanged.connect(lambda percent, log=log: percent >= at and log.cancel())
         files = {"OUTPUT": str(folder / "o.gpkg"), "REPORT": str(folder / "r.html")}

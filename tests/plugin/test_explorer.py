@@ -77,7 +77,9 @@ def test_selects_renames_and_recolours_in_every_format(suffix, explorer, tmp_pat
     target = str(tmp_path / f"result.{suffix}") if suffix else "TEMPORARY_OUTPUT"
     layer = shown(explorer, run("fgwc", ON_GEORGIA, OUTPUT=target).layer)
     codes = [int(code) for code in column(layer, "cluster")]
-    assert rows(explorer.clusters) == [[f"Cluster {k}", str(codes.count(k))] for k in (1, 2, 3, 4)]
+    assert rows(explorer.clusters) == [
+        [c.name, str(codes.count(c.code))] for c in Description.of(layer).clusters
+    ]
     click_cluster(explorer, 1)
     assert [int(f["cluster"]) for f in layer.selectedFeatures()] == [2] * codes.count(2)
     explorer.clusters.topLevelItem(1).setText(0, " Towns ")

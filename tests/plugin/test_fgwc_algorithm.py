@@ -75,8 +75,9 @@ def test_style_and_description_come_back_with_the_output(suffix, tmp_path):
         categories = layer.renderer().categories()
         assert layer.renderer().classAttribute() == "cluster"
         assert [c.label() for c in categories] == [
-            f"Cluster {k} ({size} areas)" for k, size in enumerate(sizes, 1)
+            f"{cluster.name} ({cluster.size} areas)" for cluster in description.clusters
         ]
+        assert categories[0].label().startswith(("1: High Pct", "1: Low Pct"))
         assert len({c.symbol().color().name() for c in categories}) == 4
 
 

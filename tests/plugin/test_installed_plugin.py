@@ -11,6 +11,7 @@ from zipfile import ZipFile
 import pytest
 from geodemo.geodemo_cluster import __version__
 from geodemo.processing_provider.algorithms import base
+from geodemo.processing_provider.provider import ALGORITHMS
 from helpers import GEORGIA, ON_GEORGIA, Log, grid, make_layer, on_grid, run, save
 from qgis.core import (
     QgsApplication,
@@ -117,6 +118,7 @@ def test_two_runs_at_once_keep_their_own_styles(tmp_path):
 
 
 def test_everything_has_help(plugin):
-    for algorithm in plugin.provider.algorithms():
+    assert len(plugin.provider.algorithms()) == len(ALGORITHMS) + 2
+    for algorithm in (kind().create() for kind in ALGORITHMS):
         assert len(algorithm.shortHelpString()) > 200 and not algorithm.icon().isNull()
         assert all(len(definition.help()) > 20 for definition in algorithm.parameterDefinitions())

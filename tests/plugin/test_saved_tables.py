@@ -15,7 +15,7 @@ TABLES = {
     "FLOW_TABLE": [("origin", "destination", "movers"), *MOVES],
     "DISTANCE_TABLE": [
         ("origin", "destination", "km"),
-        *((IDS[i], IDS[j], APART[i, j]) for i in range(25) for j in range(i)),
+        *((IDS[i], IDS[j], APART[i, j].item()) for i in range(25) for j in range(i)),
     ],
     "INPUT": [tuple(COLUMNS), *zip(*COLUMNS.values(), strict=True)],
 }

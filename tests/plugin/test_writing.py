@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from helpers import GEORGIA, ON_GEORGIA, column, grid, make_layer, on_grid, run, save
+from helpers import ON_GEORGIA, SAMPLE, column, grid, make_layer, on_grid, run, save
 from qgis.core import (
     QgsFeatureRequest,
     QgsField,
@@ -92,16 +92,16 @@ def test_selection_filter_and_unsaved_edits():
 )
 @pytest.mark.parametrize("output", ["OUTPUT", "CENTERS"])
 def test_output_over_the_input_is_refused(target, output, tmp_path):
-    source = Path(shutil.copy(GEORGIA, tmp_path / "in.gpkg"))
+    source = Path(shutil.copy(SAMPLE, tmp_path / "in.gpkg"))
     (tmp_path / "link.gpkg").symlink_to(source)
     target = target.format(folder=tmp_path, name=tmp_path.name)
     with pytest.raises(QgsProcessingException, match="would overwrite an input"):
         run("fgwc", ON_GEORGIA | {output: target}, INPUT=str(source))
-    assert source.read_bytes() == Path(GEORGIA).read_bytes()
+    assert source.read_bytes() == SAMPLE.read_bytes()
 
 
 def test_new_table_beside_the_input_is_allowed(tmp_path):
-    path = shutil.copy2(GEORGIA, tmp_path / "in.gpkg")
+    path = shutil.copy(SAMPLE, tmp_path / "in.gpkg")
     source = QgsVectorLayer(f"{path}|layername=georgia_counties_1990")
     layer = run(
         "fgwc", ON_GEORGIA, INPUT=source, OUTPUT=f"ogr:dbname='{path}' table=\"new\" (geom)"

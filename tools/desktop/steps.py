@@ -1,14 +1,22 @@
 """What a new user does, in order. A step is a function of the driver, listed in STEPS."""
 
+import processing
 import pyplugin_installer
 from processing.gui.AlgorithmDialog import AlgorithmDialog
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+from processing.modeler.ModelerDialog import ModelerDialog
 from qgis import utils
-from qgis.core import QgsApplication, QgsProcessingOutputLayerDefinition, QgsProject, QgsVectorLayer
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QRect, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPixmap
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QLineEdit, QToolBar
+from qgis.PyQt.QtWidgets import QAction, QDialog, QDockWidget, QLineEdit, QToolBar
 from qgis.utils import iface
 
 from .driver import Driver
@@ -129,6 +137,35 @@ def run_a_batch(driver: Driver) -> None:
     driver.check(found == list(counts.values()), "each row has its own legend")
 
 
+def open_and_run_the_models(driver: Driver) -> None:
+    sample = QgsProject.instance().mapLayersByName("Georgia counties 1990")[0]
+    provider = QgsApplication.processingRegistry().providerById("geodemo")
+    models = [a for a in provider.algorithms() if isinstance(a, QgsProcessingModelAlgorithm)]
+    entries = next(a.menu() for a in driver.desktop.menu.actions() if a.menu()).actions()
+    driver.check(len(models) == len(entries) == 2, "both models are in the Toolbox and the menu")
+    for number, (model, entry) in enumerate(zip(models, entries, strict=True), 1):
+        entry.trigger()
+        designer = driver.window(ModelerDialog)
+        designer.resize(1300, 720)
+        driver.check(designer.model().validate()[0], f"{entry.text()} opens as a valid model")
+        for dock in designer.findChildren(QDockWidget):
+            dock.hide()
+        driver.pause(0.3)
+        designer.findChild(QAction, "mActionZoomToItems").trigger()
+        if number == 1:
+            driver.shoot("model", designer)
+        designer.close()
+        path = str(driver.folder / f"model{number}.gpkg")
+        inputs = {"INPUT": sample.id(), "FIELDS": RATES[:5], "POPULATION": "TotPop90"}
+        inputs["OUTCOMES"] = ["PctBlack"]
+        inputs["clusters"] = QgsProcessingOutputLayerDefinition(path, QgsProject.instance())
+        dialog = processing.createAlgorithmDialog(model.id())
+        dialog.show()
+        dialog.setParameters(inputs)
+        (result,) = driver.run_dialog(dialog, 1)
+        driver.check_styled(result)
+
+
 def save_and_reopen_the_project(driver: Driver) -> None:
     path, count = str(driver.folder / "project.qgz"), len(driver.results())
     driver.check(QgsProject.instance().write(path), "the project was saved")
@@ -207,6 +244,7 @@ STEPS = [
     switch_the_views,
     rename_and_recolour,
     run_a_batch,
+    open_and_run_the_models,
     save_and_reopen_the_project,
     open_the_files_in_a_new_project,
     read_the_pages,

@@ -1,0 +1,46 @@
+import pytest
+from geodemo.processing_provider.styling.description import Description
+from helpers import ON_GEORGIA, RATES, run
+from qgis.core import QgsProcessingOutputLayerDefinition
+
+INPUTS = ON_GEORGIA | {"FIELDS": RATES[:5]}
+
+
+@pytest.mark.parametrize("target", ["TEMPORARY_OUTPUT", "result.gpkg", "result.shp"])
+def test_prepare_choose_cluster_and_profile(target, tmp_path):
+    target = target if target.isupper() else str(tmp_path / target)
+    outputs = {
+        "clusters": target,
+        "profile": "TEMPORARY_OUTPUT",
+        "report": str(tmp_path / "r.html"),
+    }
+    outcome = run("Prepare, choose, cluster and profile", INPUTS | outputs, OUTCOMES=["PctBlack"])
+    layer = outcome.open("clusters")
+    count = len(layer.renderer().categories())
+    assert f"Recommended number of clusters: {count}" in outcome.log.text
+    assert Description.of(layer).variables == [f"p_{name}" for name in RATES[:5]]
+    assert (
+        sum(outcome.column("n_areas", "profile")) == 159
+        and outcome.open("profile").featureCount() == count
+    )
+
+
+def test_select_kfgc_and_subdivide():
+    outcome = run(
+        "Select variables, KFGC and subdivide", INPUTS, GROUPS=3, clusters="TEMPORARY_OUTPUT"
+    )
+    renderer = outcome.open("clusters").renderer()
+    assert [category.value() for category in renderer.categories()] == [
+        "1a",
+        "1b",
+        "2a",
+        "2b",
+        "3a",
+        "3b",
+    ]
+    assert renderer.classAttribute() == "cluster_b"
+
+
+def test_blank_outputs_of_a_batch_row_are_skipped():
+    blank = dict.fromkeys(["CENTERS", "REPORT", "MODEL"], QgsProcessingOutputLayerDefinition(""))
+    assert not blank.keys() & run("fgwc", ON_GEORGIA | blank).results.keys()
