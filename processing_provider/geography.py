@@ -103,18 +103,39 @@ class Geography:
             as_stored=(*needs.as_stored, *filter(None, [self.id_field])),
         )
 
+    def _powers(self) -> list[float]:
+        """Of distance, population and border length."""
+        wide, given = (
+            self.kind in WIDE,
+            (self.distance_decay, self.population_power, self.border_power),
+        )
+        usual = 3 * wide, 1 * wide, 1 * (self.kind == "length")
+        return [own if value is None else value for value, own in zip(given, usual, strict=True)]
+
+    def __str__(self) -> str:
+        reach = {"nearest": f"the {self.neighbours} nearest", "radius": f"within {self.radius}"}
+        text = (
+            reach.get(self.kind)
+            or {"all": "all pairs", "table": "a table"}.get(self.kind)
+            or f"borders ({self.kind})"
+        )
+        text += "; distance decay {:g}; population power {:g}; border power {:g}".format(
+            *self._powers()
+        )
+        text += f"; flow power {self.flow_power:g}" if self.has_flows else ""
+        return text + (f"; smoothed in the order of {self.order_field}" if self.order_field else "")
+
     def build(self, job: Job, areas: Areas, needs: Needs) -> weights.Weights:
         job.note(self._notes(areas, needs.population))
-        wide, wants_borders = self.kind in WIDE, self.kind in BY_BORDER or self.border_power
+        wants_borders = self.kind in BY_BORDER or self.border_power
         borders = _borders(areas) if areas.outlines and wants_borders else None
+        decay, population_power, border_power = self._powers()
         pulls: dict[str, Any] = {
             "population": areas.population,
-            "distance_decay": 3 * wide if self.distance_decay is None else self.distance_decay,
-            "population_power": 1 * wide
-            if self.population_power is None
-            else self.population_power,
+            "distance_decay": decay,
+            "population_power": population_power,
         }
-        placed, border_power = {**pulls, "lonlat": areas.lonlat}, self.border_power or 0
+        placed = {**pulls, "lonlat": areas.lonlat}
         built: weights.Weights
         if self.kind == "table":
             names = self.distance_origin, self.distance_destination, self.distance_value
@@ -129,9 +150,8 @@ class Geography:
         elif self.kind == "all":
             built = weights.gravity(areas.coords, **placed)
         else:
-            power = 1 if self.border_power is None else self.border_power
             built = weights.contiguity(
-                borders, self.kind, areas.coords, border_power=power, **placed
+                borders, self.kind, areas.coords, border_power=border_power, **placed
             )
         flows = None
         if self.has_flows:

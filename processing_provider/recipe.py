@@ -106,12 +106,13 @@ class Recipe:
 
     def record(self) -> dict[str, Any]:
         """For a report."""
-        parts: list[Any] = [("Geography", self.geography)] * self.estimator.uses_geography
-        parts += [("Context", self.context)] * (self.context != Context())
-        record = {"Fields": ", ".join(self.needs.fields), "Population": self.needs.population}
-        for label, part in parts:
-            shown = {key: value for key, value in asdict(part).items() if value is not None}
-            record[label] = "; ".join(f"{key} = {value}" for key, value in shown.items())
+        record = {
+            "Fields": ", ".join(self.needs.fields),
+            "Population": self.needs.population,
+            "No-data codes": self.needs.no_data,
+            "Neighbourhood": self.estimator.uses_geography and str(self.geography),
+            "Context": str(self.context),
+        }
         return {label: value for label, value in record.items() if value}
 
     def load(self, job: Job, with_weights: bool = False) -> Loaded:

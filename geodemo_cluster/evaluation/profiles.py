@@ -61,11 +61,9 @@ class Profiles:
 
     def portrait(self, cluster: int) -> str:
         share = self.sizes[cluster] / self.sizes.sum()
-        text = f"This cluster has {counted(int(self.sizes[cluster]), 'area')} ({share:.0%} of all)"
+        text = f"This cluster has {counted(int(self.sizes[cluster]), 'area')} ({_percent(share)} of all)"
         if self.populations is not None and self.populations.any():
-            text += (
-                f" and {self.populations[cluster] / self.populations.sum():.0%} of the population"
-            )
+            text += f" and {_percent(self.populations[cluster] / self.populations.sum())} of the population"
         bands: dict[str, list[str]] = {
             band: [] for band in ("far above", "above", "far below", "below")
         }
@@ -79,6 +77,10 @@ class Profiles:
         if self.sizes[cluster] and not found:
             found = ["It is close to average in every field."]
         return " ".join([f"{text}.", *found])
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def profile_clusters(

@@ -80,7 +80,7 @@ class Guard:
     def _fall_back(self, run: Run, m: float) -> Run:
         merged = merged_in(run).any()
         if run.problem.smooths_in_loop and (merged or not run.converged):
-            reason = "merged" if merged else "circled" if run.cycled else "did not settle"
+            reason = "merged" if merged else "did not settle"
             text = (
                 f"With geography inside the loop the centres {reason}. They were fitted again "
                 "without it, and geography smooths the final memberships."

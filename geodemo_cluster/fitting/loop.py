@@ -127,7 +127,6 @@ class Run:
     V: Array
     history: list[float]  # J before each step
     converged: bool
-    cycled: bool
     spreads: Array  # (c,) root mean squared distance of each cluster's areas from its centre
     search_history: Sequence[float] = ()  # the best J after each round of the search
     notes: Sequence[Note] = ()
@@ -155,11 +154,13 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
             shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
             path.add(backend.to_host(stepper.V))
             converged = shift <= tol
-            cycled = not converged and may_circle and path.has_circled()
+            # Slow circles seldom close exactly, so give up once the plain loop would have.
+            lost = path.steps > max_iter and len(history) > max_iter / 3
+            cycled = not converged and may_circle and (lost or path.has_circled())
             progress.report(math.log(max(shift, tol), min(tol, 0.5)))
     fitted = replace(problem, rule=stepper.rule.adapted(rows, stepper.V))
     spreads = backend.to_host(cluster_spreads(rows, stepper.V))[0]
-    return Run(fitted, stepper.V, history, converged, cycled, spreads)
+    return Run(fitted, stepper.V, history, converged, spreads)
 
 
 def cluster_spreads(rows: Rows, V: Array) -> Array:

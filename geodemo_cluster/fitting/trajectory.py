@@ -16,11 +16,13 @@ class Trajectory:
 
     def __init__(self, radius: float) -> None:
         self._radius = radius
+        self.steps = 0  # that the plain loop would have taken
         self._recent: list[Array] = []
         self._marks: list[Array] = []
 
     def add(self, V: Array) -> None:
         self._recent = [*self._recent[1 - WINDOW :], V]
+        self.steps += 1
         self._mark(V)
 
     def _mark(self, V: Array) -> None:
@@ -53,6 +55,7 @@ class Trajectory:
             move = recurrence @ moves
             if np.linalg.norm(ahead + move) > REACH * self._radius:
                 break
+            self.steps += 1
             moves, ahead = np.vstack([moves[1:], move]), ahead + move
             if np.linalg.norm(move) > 1e-3 * self._radius:
                 self._mark(V + ahead.reshape(V.shape))

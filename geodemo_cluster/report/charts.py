@@ -40,7 +40,7 @@ def _chart(draw: Callable[[Any], None], x: str, y: str, size: tuple[float, float
     with _STYLING, import_module("matplotlib").rc_context(STYLE):
         figure = import_module("matplotlib.figure").Figure(size)
         width, height = size
-        axes = figure.add_axes((0.75 / width, 0.5 / height, 1 - 0.85 / width, 1 - 0.6 / height))
+        axes = figure.add_axes((0.85 / width, 0.5 / height, 1 - 0.95 / width, 1 - 0.6 / height))
         axes.set(xlabel=x, ylabel=y)
         draw(axes)
         figure.savefig(

@@ -96,7 +96,9 @@ def report_page(
     ]
     telling = np.argsort(-np.nan_to_num(abs(z_scores)).max(axis=0), kind="stable")
     parameters = {
-        name: v for name, v in model.get_params().items() if np.ndim(v) < 2 and v is not None
+        name: v
+        for name, v in model.get_params().items()
+        if np.ndim(v) < 2 and (v is not None or name == "scaling")
     }
     return render(
         "classification",

@@ -35,8 +35,7 @@ MEASURES = {
         "silhouette",
         "Fuzzy silhouette",
         "higher",
-        "From -1 to 1: whether areas are nearer their own cluster than the next. Census data "
-        "seldom passes 0.4.",
+        "From -1 to 1: whether areas are nearer their own cluster than the next.",
     ),
     "explained_inertia": Measure(
         "inertia",

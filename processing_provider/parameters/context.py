@@ -82,6 +82,11 @@ class Context:
         shapes += [("near", name, value) for name, value in zip(near, values, strict=True)]
         return cls(EXPRESSION.value(job), tuple(shapes), COMBINE.value(job))
 
+    def __str__(self) -> str:
+        parts = [f"{kind} {name} ({a:g}, {b:g})" for kind, name, a, b in self.shapes]
+        parts += filter(None, [self.expression])
+        return (f"{self.combine} of " if len(parts) > 1 else "") + "; ".join(parts)
+
     def extend(self, needs: Needs) -> Needs:
         fields = tuple(shape[1] for shape in self.shapes)
         return replace(needs, numbers=needs.numbers + fields, expression=self.expression)

@@ -1,5 +1,6 @@
 """Making layers, running algorithms and reading what they wrote."""
 
+import atexit
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -22,8 +23,9 @@ from qgis.core import (
 from real_layers import ROOT
 
 SAMPLE = ROOT / "resources" / "sample" / "georgia_counties_1990.gpkg"
-_scratch = tempfile.TemporaryDirectory()  # QGIS changes the journal mode of files that it opens
-GEORGIA = shutil.copy(SAMPLE, _scratch.name)
+_scratch = tempfile.mkdtemp()  # QGIS changes the journal mode of files that it opens
+atexit.register(shutil.rmtree, _scratch)
+GEORGIA = shutil.copy(SAMPLE, _scratch)
 RATES = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
 ON_GEORGIA = {"INPUT": GEORGIA, "FIELDS": RATES, "POPULATION": "TotPop90", "CLUSTERS": 4}
 

@@ -27,7 +27,11 @@ def test_prepare_choose_cluster_and_profile(target, tmp_path):
 
 def test_select_kfgc_and_subdivide():
     outcome = run(
-        "Select variables, KFGC and subdivide", INPUTS, GROUPS=3, clusters="TEMPORARY_OUTPUT"
+        "Select variables, KFGC and subdivide",
+        INPUTS,
+        GROUPS=3,
+        SUBGROUPS=2,
+        clusters="TEMPORARY_OUTPUT",
     )
     renderer = outcome.open("clusters").renderer()
     assert [category.value() for category in renderer.categories()] == [
