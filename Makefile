@@ -8,7 +8,7 @@ READY = $(ENV)/.ready
 DEMO = $(CURDIR)/build/demo
 QGIS_PROCESS = $(RUN) QGIS_CUSTOM_CONFIG_PATH=$(DEMO)/config qgis_process
 
-.PHONY: env test test-core test-plugin lint zip demo bench clean
+.PHONY: env test test-core test-plugin lint zip demo bench papers gpu desktop clean
 
 env: $(READY)
 
@@ -53,6 +53,19 @@ demo: $(READY) zip
 
 bench: $(READY)
 	$(RUN) python -m benchmarks $(ONLY)
+
+papers: $(READY)
+	$(RUN) python -m benchmarks papers
+
+# On the Python at hand, which needs CuPy, SciPy and pytest, but no QGIS.
+gpu:
+	$(PYTHON) -c "import cupy"
+	$(PYTHON) -m pytest -q -p no:pytest_qgis tests/gpu
+	$(PYTHON) -m benchmarks gpu
+
+# Needs xvfb-run. It renews the screenshots in docs/images.
+desktop: $(READY)
+	$(RUN) python tools/drive_desktop.py
 
 clean:
 	rm -rf build dist

@@ -13,6 +13,7 @@ dependencies:
   - pip
   - pip:
       - dask[distributed]
+      - geopandas
       - libpysal
       - mypy
       - pandas

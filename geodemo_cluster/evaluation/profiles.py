@@ -60,10 +60,12 @@ class Profiles:
         return name[0].upper() + name[1:]
 
     def portrait(self, cluster: int) -> str:
-        share = self.sizes[cluster] / self.sizes.sum()
-        text = f"This cluster has {counted(int(self.sizes[cluster]), 'area')} ({_percent(share)} of all)"
-        if self.populations is not None and self.populations.any():
-            text += f" and {_percent(self.populations[cluster] / self.populations.sum())} of the population"
+        size, people = int(self.sizes[cluster]), self.populations
+        text = (
+            f"This cluster has {counted(size, 'area')} ({_percent(size / self.sizes.sum())} of all)"
+        )
+        if people is not None and people.any():
+            text += f" and {_percent(people[cluster] / people.sum())} of the population"
         bands: dict[str, list[str]] = {
             band: [] for band in ("far above", "above", "far below", "below")
         }

@@ -122,3 +122,11 @@ def test_everything_has_help(plugin):
     for algorithm in (kind().create() for kind in ALGORITHMS):
         assert len(algorithm.shortHelpString()) > 200 and not algorithm.icon().isNull()
         assert all(len(definition.help()) > 20 for definition in algorithm.parameterDefinitions())
+
+
+def test_the_reference_names_every_parameter_and_output():
+    page = (ROOT / "docs/algorithms.md").read_text()
+    names = {each.name for kind in ALGORITHMS for each in (*kind.declared, *kind.scalars)}
+    assert {
+        name for name in names | {kind.key for kind in ALGORITHMS} if f"`{name}`" not in page
+    } == set()

@@ -1,0 +1,53 @@
+"""Every Processing algorithm at three sizes, with numba and without."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from .qgis_session import run_seconds, started, write_census
+from .timing import CPU_BACKENDS, at_most, row, table
+
+SIZES = (500, 24_000, 240_000)
+# Fewer fits than by default, since each costs what a clustering does.
+LIGHTER = {"MIN_CLUSTERS": 7, "MAX_CLUSTERS": 9, "STRENGTHS": "0.7", "RUNS": 4, "METHODS": [0, 2]}
+
+
+def main() -> None:
+    algorithms = [kind.key for kind in _module("processing_provider.provider").ALGORITHMS]
+    with TemporaryDirectory() as name:
+        layers = [_prepare(n, Path(name)) for n in SIZES]
+        title = "Seconds for 60 fields and 8 clusters, as " + " / ".join(CPU_BACKENDS)
+        table(title, "Algorithm", *(f"{n:,}" for n in SIZES), "10 × areas: time")
+        for key in algorithms:
+            times = [
+                [_seconds(key, layer, backend) for backend in CPU_BACKENDS] for layer in layers
+            ]
+            cells = (" / ".join(f"{time:.2g}" for time in pair) for pair in times)
+            row(key, *cells, at_most(times[2][0] / times[1][0], 13))
+
+
+def _module(name: str) -> Any:
+    started()
+    return sys.modules[f"geodemo.{name}"]
+
+
+def _prepare(n: int, folder: Path) -> dict[str, Any]:
+    parameters = write_census(n, folder / f"{n}.gpkg")
+    made = {"OUTPUT": str(folder / f"{n}_result.gpkg"), "MODEL": str(folder / f"{n}.json")}
+    run_seconds("geodemo:fgwc", parameters | made)
+    return parameters | LIGHTER | {"OUTPUT": str(folder / "out.gpkg"), "made": made}
+
+
+def _seconds(key: str, layer: dict[str, Any], backend: str) -> float:
+    own = {
+        "applymodel": {"MODEL": layer["made"]["MODEL"]},
+        "subdivide": {"INPUT": layer["made"]["OUTPUT"], "CLUSTERS": 2},
+        "profile": {"INPUT": layer["made"]["OUTPUT"]},
+    }
+    offered = (
+        {"auto": ("numba",), "cpu": ("numba",)} if backend == "numba" else {"auto": (), "cpu": ()}
+    )
+    with patch.dict(_module("geodemo_cluster.compute.choice").CANDIDATES, offered):
+        return run_seconds(f"geodemo:{key}", layer | own.get(key, {}))
