@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from osgeo import ogr, osr
 from qgis.analysis import QgsNativeAlgorithms
-from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import Qgis, QgsApplication, QgsProcessingContext, QgsProcessingFeedback
 
 from .data import census
 from .timing import seconds
@@ -32,7 +32,9 @@ def run_seconds(name: str, parameters: dict[str, Any], repeats: int = 1) -> floa
     algorithm = started()[0].processingRegistry().algorithmById(name)
 
     def run() -> None:
-        algorithm.run(parameters, QgsProcessingContext(), QgsProcessingFeedback(), {}, False)
+        context = QgsProcessingContext()  # with the check that dialogs and qgis_process default to
+        context.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.AbortOnInvalid)
+        algorithm.run(parameters, context, QgsProcessingFeedback(), {}, False)
 
     return seconds(run, repeats)
 

@@ -79,13 +79,16 @@ class Table:
     values: Array
     names: list[str]
     describe_row: RowNamer = row_number
+    is_named: bool = True
 
     def with_fields(self, names: list[str], needed: Array) -> "Table":
         """The columns for a model's fields: by name, or by position if either side has no names."""
         if self.names == names:
             return self
-        by_name = all(names[j] in self.names for j in needed)
-        if not by_name and any(given == _numbered(len(given)) for given in (self.names, names)):
+        lacks_names = names == _numbered(len(names)) and not all(
+            names[j] in self.names for j in needed
+        )
+        if lacks_names or not self.is_named:
             if len(self.names) != len(names):
                 raise InputError(f"The model has {len(names)} fields, and X has {len(self.names)}.")
             return Table(self.values, names, self.describe_row)
@@ -106,12 +109,14 @@ def as_table(data: Any) -> Table:
         table = data
     elif hasattr(data, "columns") and hasattr(data, "iloc"):
         names = [str(name) for name in data.columns]
+        if len(set(names)) < len(names):
+            raise InputError(f"Columns need different names, but they are {listed(names, 30)}.")
         columns = [as_floats(data.iloc[:, j], f"Field '{name}'") for j, name in enumerate(names)]
         table = Table(np.array(columns).T, names)
     else:
         values = as_floats(data, "X")
         values = values[:, None] if values.ndim == 1 else values
-        table = Table(values, _numbered(values.shape[1] if values.ndim else 0))
+        table = Table(values, _numbered(values.shape[1] if values.ndim else 0), is_named=False)
     if table.values.ndim != 2 or not table.values.size:
         raise InputError("There is nothing to cluster: at least one area and one field are needed.")
     infinite = np.isinf(table.values)

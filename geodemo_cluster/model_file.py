@@ -28,7 +28,10 @@ class SavedModel:
     recipe: dict[str, Any] = field(default_factory=dict)  # how the caller built weights and context
 
     def to_text(self) -> str:
+        self.model.check_fitted()
         model, fitted = self.model, self.model.fitted_
+        if len(_texts(self.names)) not in (0, model.n_clusters):
+            raise InputError(f"Give a name for each of the {model.n_clusters} clusters, or none.")
         stored = {
             "format": FORMAT,
             "version": VERSION,
@@ -108,7 +111,7 @@ class SavedModel:
 
 
 def save_model(model: Estimator, path: str | PathLike[str], names: list[str] | None = None) -> None:
-    Path(path).write_text(SavedModel(model, names or []).to_text(), encoding="utf-8")
+    Path(path).write_text(SavedModel(model, list(names or [])).to_text(), encoding="utf-8")
 
 
 def load_model(path: str | PathLike[str]) -> Estimator:

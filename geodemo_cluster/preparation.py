@@ -8,6 +8,7 @@ import numpy as np
 from .checks import Array, Table, as_amounts, as_table, check_choice
 from .errors import InputError
 from .fitting.scaling import SCALINGS, fit_scaler
+from .fitting.screening import no_data_notes
 from .notes import Note, counted, listed
 
 TRANSFORMS = {None: np.positive, "log": np.log1p, "ihs": np.arcsinh}
@@ -31,8 +32,8 @@ def prepare_variables(
     """
     check_choice(transform, "transform", TRANSFORMS)
     check_choice(scaling, "scaling", SCALINGS)
-    table, notes = as_table(X), []
-    values = table.values
+    table = as_table(X)
+    values, notes = table.values, no_data_notes(table)
     if denominators is not None:
         bases = _denominators(as_table(denominators), table)
         values = 100 * values / np.where(bases > 0, bases, np.nan)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from string import ascii_lowercase
 from typing import Any
 
@@ -39,7 +40,7 @@ def code_order(code: str) -> list[tuple[int, Any]]:
 def subdivide(
     model: Estimator, X: Any, parents: Sequence[Any], weights: Weights | None = None
 ) -> Subdivision:
-    """Fit `model` within each parent, on that parent's own scaling. None is no parent.
+    """Fit `model` within each parent, on that parent's own scaling. None, NaN and -1 are no parent.
 
     A parent with too few distinct areas stays whole, with a note.
     """
@@ -58,7 +59,7 @@ def subdivide(
         runners_up=np.full(n, -1),
         certainty=np.full(n, np.nan),
         entropy=np.full(n, np.nan),
-        status=np.full(n, Status.OUTSIDE_CONTEXT),
+        status=np.full(n, Status.NO_PARENT),
         notes=[],
     )
     for index, name in enumerate(names):
@@ -69,8 +70,14 @@ def subdivide(
                 fitted = model.clone().fit_quietly(table, weights=weights, context=inside)
         except (InputError, CollapseError) as error:
             count, notes = 1, [Note("undivided", f"It stays whole. {error}", True)]
-            found.labels[inside], found.status[inside] = first, Status.COMPLETE
-            found.certainty[inside], found.entropy[inside] = 1, 0
+            present = (~np.isnan(table.values[inside])).mean(axis=1)
+            found.status[inside] = np.select(
+                [present == 1, present >= 0.5],
+                [Status.COMPLETE, Status.PARTIAL],
+                Status.TOO_FEW_VALUES,
+            )
+            done = inside & (found.status <= Status.PARTIAL)
+            found.labels[done], found.certainty[done], found.entropy[done] = first, 1, 0
         else:
             count, notes, result = model.n_clusters, fitted.notes_, fitted.result_
             done, found.status[inside] = result.classified, result.status[inside]
@@ -90,9 +97,16 @@ def number_groups(values: Sequence[Any], most: int = 1000) -> tuple[list[str], A
     """The distinct values as sorted text, and each value's position among them, or -1."""
 
     def spelled(value: Any) -> str:
-        if isinstance(value, float):
-            return "" if value != value else str(int(value)) if value.is_integer() else str(value)
-        return "" if value is None else str(value).strip()
+        if isinstance(value, Real):
+            number = float(value)
+            return (
+                ""
+                if number == -1 or number != number
+                else str(int(number))
+                if number % 1 == 0
+                else str(value)
+            )
+        return "" if value is None or repr(value) == "<NA>" else str(value).strip()
 
     texts = [spelled(value) for value in values]
     names = sorted(set(texts) - {""}, key=lambda code: (code_order(code), code))

@@ -28,6 +28,7 @@ STATUS = {
     Status.PARTIAL: "missing values",
     Status.TOO_FEW_VALUES: "too few values",
     Status.OUTSIDE_CONTEXT: "outside context",
+    Status.NO_PARENT: "no parent",
 }
 NO_GEOMETRY = "no geometry"
 PREFIXES = {"typicalities": "t", "hesitations": "h", "lower": "lo", "upper": "hi"}
@@ -105,9 +106,28 @@ def write_result(
 ) -> Written:
     """A styled layer that describes itself."""
     written, fields = write_with_columns(job, name, loaded.areas, columns)
-    method, variables = type(loaded.recipe.estimator).__name__, loaded.areas.table.names
-    means, deviations = plain(profiles.overall), plain(profiles.deviations)
-    style_result(written.layer, Description(method, fields, variables, means, deviations, clusters))
+    before, needs = loaded.areas.source.fields(), loaded.recipe.needs
+    after = written.layer.fields().names()[-len(before) - len(columns) :]
+
+    def as_written(field: str) -> str:
+        """A Shapefile cuts long names. Other formats may leave out or move a column."""
+        index = before.lookupField(field)
+        is_cut = written.layer.storageType() == "ESRI Shapefile" and len(after) == len(
+            before
+        ) + len(columns)
+        return after[index] if is_cut else before[index].name()
+
+    description = Description(
+        type(loaded.recipe.estimator).__name__,
+        fields,
+        [as_written(field) for field in loaded.areas.table.names],
+        plain(profiles.overall),
+        plain(profiles.deviations),
+        clusters,
+        needs.population and as_written(needs.population),
+        needs.no_data,
+    )
+    style_result(written.layer, description)
     save_output_style(job, written.layer)
     return written
 

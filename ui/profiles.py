@@ -9,7 +9,6 @@ from qgis.core import QgsFeature
 from ..processing_provider.styling.description import Description
 from .reading import number
 
-SHAPEFILE_NAME = 10  # bytes
 MOST_MEMBERSHIPS = 5
 
 Values = Sequence[float | None]
@@ -65,12 +64,4 @@ def memberships(feature: QgsFeature, description: Description) -> list[tuple[int
 
 def variable_values(feature: QgsFeature, description: Description) -> list[float]:
     values = dict(zip(feature.fields().names(), feature.attributes(), strict=True))
-
-    def value_of(variable: str) -> object:
-        if variable in values:
-            return values[variable]
-        # A Shapefile cuts long names, and numbers those that then clash, beyond recognition.
-        cut = variable.encode()[:SHAPEFILE_NAME].decode(errors="ignore")
-        return None if f"{cut[:-2]}_1" in values else values.get(cut)
-
-    return [number(value_of(variable)) for variable in description.variables]
+    return [number(values.get(variable)) for variable in description.variables]

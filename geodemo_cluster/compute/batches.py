@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -25,7 +26,8 @@ def run_batch(
     On Dask, `shared` is sent once, and `work` must return only built-in types and arrays.
     """
     if dask is None:
-        return _on_threads(work, shared, tasks)
+        with _threads() as submit:
+            return _gather([submit(work, shared, task) for task in tasks])
     with _connected(dask) as client:
         _check_workers(client)
         (sent,) = client.scatter([shared], broadcast=True, hash=False)
@@ -43,20 +45,29 @@ def _gather(futures: list[Any]) -> list[Any]:
     return [future.result() for future in futures]
 
 
-def _on_threads(work: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any]) -> list[Any]:
-    abandoned = threading.Event()
+@contextmanager
+def in_background(work: Callable[[], Any]) -> Iterator[Callable[[], Any]]:
+    """Starts `work` on a thread, and gives a function that waits for its result."""
+    with _threads() as submit:
+        future = submit(work)
+        yield lambda: _gather([future])[0]
+
+
+@contextmanager
+def _threads() -> Iterator[Callable[..., Any]]:
+    """Gives a function that submits work. Work that is left at the end is cancelled."""
+    abandoned, pool = threading.Event(), ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE))
 
     def check(_: float) -> None:
         if abandoned.is_set():
             raise Cancelled
 
-    def run(task: Any) -> Any:
+    def run(work: Callable[..., Any], *arguments: Any) -> Any:
         with progress.listening(check):
-            return work(shared, task)
+            return work(*arguments)
 
-    pool = ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE))
     try:
-        return _gather([pool.submit(run, task) for task in tasks])
+        yield partial(pool.submit, run)
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

@@ -43,21 +43,25 @@ class Profiles:
         return [(j, float(z[j])) for j in np.argsort(-abs(z), kind="stable").tolist()]
 
     def draft_names(self) -> list[str]:
-        """From each cluster's two most distinctive fields, or three where names would repeat."""
-        short, long = ([self._name(k, most) for k in range(len(self.sizes))] for most in (2, 3))
-        return [a if short.count(a) == 1 else b for a, b in zip(short, long, strict=True)]
-
-    def _name(self, cluster: int, most: int) -> str:
-        def cut(label: str) -> str:
-            return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
-
-        name = ", ".join(
-            f"{'high' if z > 0 else 'low'} {cut(self.fields[j])}"
-            for j, z in self.distinctive(cluster)[:most]
-            if abs(z) >= NOTABLE
-        )
-        name = name or ("close to average" if self.sizes[cluster] else "no areas")
-        return name[0].upper() + name[1:]
+        """From each cluster's two most distinctive fields, and a third where those would repeat."""
+        z_scores = np.nan_to_num(self.z_scores)
+        notable = [
+            [(j, z) for j, z in self.distinctive(k) if abs(z) >= NOTABLE]
+            for k in range(len(z_scores))
+        ]
+        traits = [{(j, z > 0) for j, z in fields[:2]} for fields in notable]
+        names = []
+        for k, fields in enumerate(notable):
+            alike = [other for other, trait in enumerate(traits) if trait == traits[k]]
+            gaps = abs(z_scores[k] - z_scores[alike].mean(axis=0))
+            third = sorted(fields[2:], key=lambda field: -gaps[field[0]])[: len(alike) > 1]
+            words = [
+                f"{'high' if z > 0 else 'low'} {_cut(self.fields[j])}"
+                for j, z in fields[:2] + third
+            ]
+            name = ", ".join(words) or ("close to average" if self.sizes[k] else "no areas")
+            names.append(name[0].upper() + name[1:])
+        return names
 
     def portrait(self, cluster: int) -> str:
         size, people = int(self.sizes[cluster]), self.populations
@@ -79,6 +83,10 @@ class Profiles:
         if self.sizes[cluster] and not found:
             found = ["It is close to average in every field."]
         return " ".join([f"{text}.", *found])
+
+
+def _cut(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
 
 
 def _percent(share: float) -> str:

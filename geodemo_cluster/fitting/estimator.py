@@ -19,7 +19,7 @@ from .loop import Problem, Run, assign
 from .parameters import Parameterised
 from .rows import Rows
 from .scaling import SCALINGS, Scaler, automatic_fuzzifier
-from .screening import check_distinct, choose_scaler, missing_notes, screen
+from .screening import check_distinct, choose_scaler, missing_notes, no_data_notes, screen
 from .searches import OBJECTIVES, SEARCHES
 from .setting import Inputs, Setting
 from .solver import Solver
@@ -119,11 +119,12 @@ class Estimator(Parameterised):
 
         A data frame's columns are matched by name. Spatial methods need the new areas' weights.
         """
-        if not hasattr(self, "fitted_"):
-            raise InputError("This model has not been fitted yet.")
+        self.check_fitted()
         inputs = Inputs.of(X, weights, None, context)
         table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
         screened = screen(table.values, self.fitted_.scaler, inputs.context > 0)
+        if not inputs.context.any():
+            raise InputError("Every area is outside the model's context.")
         if not screened.areas.size:
             raise InputError("No area has at least half of the model's fields.")
         result, notes = run_on_backend(
@@ -133,9 +134,12 @@ class Estimator(Parameterised):
                 self.fitted_, Setting.of(inputs, screened, backend, self.fitted_.radius)
             ),
         )
-        return replace(
-            result, notes=notes + missing_notes(table, self.fitted_.scaler, screened.status)
-        )
+        notes += missing_notes(table, self.fitted_.scaler, screened.status) + no_data_notes(table)
+        return replace(result, notes=notes)
+
+    def check_fitted(self) -> None:
+        if not hasattr(self, "fitted_"):
+            raise InputError("This model has not been fitted yet.")
 
     def restore(self, fitted: Fitted, fields: list[str]) -> None:
         """Take the state that a saved model holds, once it proves able to classify its centres."""
@@ -235,6 +239,11 @@ class Estimator(Parameterised):
         centres = memberships = None
         if self.init is not None:
             given, shape = as_floats(self.init, "init"), (self.n_clusters, len(scaler.means))
+            names = setting.inputs.table.names
+            if hasattr(self.init, "columns") and sorted(map(str, self.init.columns)) == sorted(
+                names
+            ):
+                given = given[:, [list(map(str, self.init.columns)).index(name) for name in names]]
             if given.shape != shape or not np.isfinite(given[:, scaler.used]).all():
                 raise InputError(f"init must hold finite centres of shape {shape}.")
             centres = scaler.scale(given)

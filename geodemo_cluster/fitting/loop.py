@@ -155,7 +155,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
             path.add(backend.to_host(stepper.V))
             converged = shift <= tol
             # Slow circles seldom close exactly, so give up once the plain loop would have.
-            lost = path.steps > max_iter and len(history) > max_iter / 3
+            lost = path.steps > max_iter and len(history) > max_iter / 3 and shift > 1e-4
             cycled = not converged and may_circle and (lost or path.has_circled())
             progress.report(math.log(max(shift, tol), min(tol, 0.5)))
     fitted = replace(problem, rule=stepper.rule.adapted(rows, stepper.V))

@@ -1,6 +1,7 @@
 """scikit-learn's parameter protocol, without depending on it."""
 
 import inspect
+from importlib import import_module
 from typing import Any, TypeVar
 
 from ..errors import InputError
@@ -25,6 +26,13 @@ class Parameterised:
     def clone(self: Self, **changes: Any) -> Self:
         """An unfitted copy, with some parameters changed."""
         return type(self)(**self.get_params()).set_params(**changes)
+
+    def __sklearn_tags__(self) -> Any:
+        """Only scikit-learn calls this, so it is there to import."""
+        tags = import_module("sklearn.utils")
+        return tags.Tags(
+            "clusterer", tags.TargetTags(False), input_tags=tags.InputTags(allow_nan=True)
+        )
 
     def __repr__(self) -> str:
         defaults = type(self)().get_params()

@@ -21,6 +21,7 @@ class Status(IntEnum):
     PARTIAL = 1  # classified from the values it has
     TOO_FEW_VALUES = 2
     OUTSIDE_CONTEXT = 3
+    NO_PARENT = 4  # in a subdivision
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,12 @@ def missing_notes(table: Table, scaler: Scaler, status: Array) -> list[Note]:
 def _by_missing_count(table: Table, counts: Array) -> str:
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return listed((f"'{table.names[j]}' ({counts[j]:,})" for j in worst), most=20)
+
+
+def no_data_notes(table: Table) -> list[Note]:
+    rows = np.arange(len(table.values))
+    low, high = extremes(table.values, rows)
+    return _no_data_notes(table, rows, np.flatnonzero(varies(low, high)), low, high)
 
 
 def _no_data_notes(table: Table, rows: Array, fields: Array, low: Array, high: Array) -> list[Note]:

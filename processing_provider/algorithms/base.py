@@ -17,7 +17,8 @@ from ...geodemo_cluster import GeoDemoError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.libraries import installed
 from ..job import Job
-from ..layers.destinations import check_destinations, removing_unfinished
+from ..layers.destinations import check_destinations
+from ..layers.finishing import refresh_project, removing_unfinished
 from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 
@@ -130,11 +131,17 @@ class Algorithm(QgsProcessingAlgorithm):
         feedback: QgsProcessingFeedback | None,
     ) -> dict[str, Any]:
         job = replace(self._job, context=context, feedback=feedback or QgsProcessingFeedback())
-        del self._job
+        self._job = replace(job, sources={})
         with _spoken_errors(), progress.listening(job.advance), removing_unfinished(job):
             results = self.execute(job)
             progress.report(1)
         return results
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        refresh_project(replace(self._job, context=context))
+        return {}
 
     def _check_all(self, job: Job) -> None:
         runnable, reason = self.canExecute()

@@ -1,7 +1,11 @@
 """Algorithms whose input is already classified."""
 
+import re
+from dataclasses import replace
+
 from ..job import Job
 from ..layers.destinations import layer_of
+from ..layers.reading import Needs
 from ..parameters.data import INPUT
 from ..parameters.kinds import Field
 from ..resources import tr
@@ -27,8 +31,29 @@ class OnClassification(Algorithm):
         self.description = None if layer is None else Description.of(layer)
 
     def cluster_field(self, job: Job) -> str:
-        own = self.description.fields["cluster"] if self.description else "cluster"
-        return CLUSTER_FIELD.value(job) or own
+        if chosen := CLUSTER_FIELD.value(job):
+            return chosen
+        added = [
+            name
+            for name in INPUT.value(job).fields().names()
+            if re.fullmatch("cluster(_[b-z])?", name)
+        ]
+        field = (
+            self.description.fields["cluster"] if self.description else (added or ["cluster"])[-1]
+        )
+        job.say(tr("The clusters are those in '{}'.").format(field))
+        return field
+
+    def inherited(self, needs: Needs) -> Needs:
+        """With whatever the user left empty taken from the run that made the clusters."""
+        if self.description is None:
+            return needs
+        return replace(
+            needs,
+            fields=needs.fields or tuple(self.description.variables),
+            population=needs.population or self.description.population,
+            no_data=needs.no_data or self.description.no_data,
+        )
 
     def known_clusters(self, field: str) -> dict[str, Cluster]:
         """By their codes, if the layer describes that field."""

@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ...geodemo_cluster import Note
 from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.compute.batches import in_background
+from ...geodemo_cluster.evaluation import Ground
 from ...geodemo_cluster.fitting.estimator import Estimator
 from ...geodemo_cluster.model_file import SavedModel
 from ...geodemo_cluster.notes import counted
@@ -20,7 +23,7 @@ from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.fitting import CLUSTERS, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Choice, FileOutput, Flag, Number, Options, Parameter, Scalar, Sink
-from ..recipe import MODEL_FILTER, Recipe
+from ..recipe import MODEL_FILTER, Loaded, Recipe
 from ..reports import REPORT, draw_map, trimmings
 from ..resources import tr
 from ..results import (
@@ -119,12 +122,14 @@ class ClusteringAlgorithm(Algorithm):
             loaded = self.recipe(job).load(job)
         with progress.stage(0.25, 0.6):
             model, areas = loaded.fit(job), loaded.areas
-        ground, profiles = loaded.ground(), profile_areas(areas, model.labels_, model.n_clusters)
-        scores, names = ground.score(model), legend_names(profiles)
-        _summarise(job, model, names, scores)
-        with progress.stage(0.65, 0.9):
+        profiles = profile_areas(areas, model.labels_, model.n_clusters)
+        names = legend_names(profiles)
+        # Writing keeps only one core busy.
+        with progress.stage(0.65, 0.9), in_background(partial(_score, loaded, model)) as scoring:
             columns, clusters = result_columns(model.result_, loaded), clusters_of(profiles, names)
             written = write_result(job, OUTPUT.name, loaded, columns, clusters, profiles)
+            ground, scores = scoring()
+        _summarise(job, model, names, scores)
         results: dict[str, Any] = {OUTPUT.name: written.destination}
         if job.has(CENTERS.name):
             with progress.stage(0.9, 0.9):
@@ -152,6 +157,11 @@ class ClusteringAlgorithm(Algorithm):
                 for key, m in SCORES.items()
             },
         }
+
+
+def _score(loaded: Loaded, model: Estimator) -> tuple[Ground, dict[str, float]]:
+    ground = loaded.ground()
+    return ground, ground.score(model)
 
 
 def _summarise(job: Job, model: Estimator, names: list[str], scores: dict[str, float]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import profile_outcome
+from ...geodemo_cluster.fitting.screening import no_data_notes
 from ...geodemo_cluster.report.colours import palette
 from ...geodemo_cluster.report.studies import outcomes_report
 from ...geodemo_cluster.subdivision import number_groups
@@ -79,7 +80,8 @@ class ProfileAlgorithm(OnClassification):
             Needs.of(job), as_stored=(field,), numbers=(denominator,) if denominator else ()
         )
         with progress.stage(0, 0.7):
-            areas = read_areas(job, needs)
+            areas = read_areas(job, replace(needs, no_data=self.inherited(needs).no_data))
+        job.note(no_data_notes(areas.table))
         codes, labels = number_groups(areas.as_stored[field])
         if not codes:
             raise InputError(tr("No area has a value in '{}'.").format(field))

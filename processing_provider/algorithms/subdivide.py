@@ -48,7 +48,7 @@ class SubdivideAlgorithm(OnClassification):
         INPUT,
         CLUSTER_FIELD,
         replace(FIELDS, help=tr("Empty means the fields that made the clusters."), optional=True),
-        POPULATION,
+        replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
         SUBGROUPS,
         replace(ANY_METHOD, advanced=True),
         TEMPLATE,
@@ -62,19 +62,13 @@ class SubdivideAlgorithm(OnClassification):
         Recipe.of_any_method(job, n_clusters=SUBGROUPS.value(job))
 
     def execute(self, job: Job) -> dict[str, Any]:
-        recipe, field = (
-            Recipe.of_any_method(job, n_clusters=SUBGROUPS.value(job)),
-            self.cluster_field(job),
-        )
-        fields = recipe.needs.fields or tuple(
-            self.description.variables if self.description else ()
-        )
-        if not fields:
+        recipe = Recipe.of_any_method(job, n_clusters=SUBGROUPS.value(job))
+        field = self.cluster_field(job)
+        needs = replace(self.inherited(recipe.needs), as_stored=(field,))
+        if not needs.fields:
             raise InputError(tr("Choose the fields to cluster on."))
         with progress.stage(0, 0.25):
-            loaded = replace(
-                recipe, needs=replace(recipe.needs, fields=fields, as_stored=(field,))
-            ).load(job)
+            loaded = replace(recipe, needs=needs).load(job)
         with progress.stage(0.25, 0.7):
             found = subdivide(
                 recipe.estimator, loaded.areas.table, loaded.areas.as_stored[field], loaded.weights

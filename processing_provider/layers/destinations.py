@@ -1,32 +1,26 @@
-"""Keeping outputs away from the inputs and from each other, and leaving no half-written file."""
+"""Keeping outputs away from the inputs and from each other."""
 
-import math
 import os
-import struct
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
+from osgeo import gdal
 from qgis.core import (
-    Qgis,
     QgsDataSourceUri,
     QgsProcessingUtils,
-    QgsProviderConnectionException,
     QgsProviderRegistry,
     QgsVectorFileWriter,
     QgsVectorLayer,
+    QgsVirtualLayerDefinition,
 )
+from qgis.PyQt.QtCore import QUrl
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.compute import progress
 from ..job import Job
 from ..resources import tr
 
 SHAPEFILE = (".shp", ".dbf", ".shx", ".prj", ".cpg")
-_WRITING = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -92,8 +86,27 @@ def _input_places(job: Job) -> list[Place]:
         if job.has(name) and kind == "file":
             places.append(Place(str(job.given(name))))
         elif job.has(name) and kind == "source" and (layer := layer_of(job, name)) is not None:
-            places.append(place_of_layer(layer))
+            places += _places_behind(layer, job, set())
     return list(filter(None, places))
+
+
+def _places_behind(layer: QgsVectorLayer, job: Job, seen: set[str]) -> list[Place | None]:
+    """Where a layer's data lies, with its joins and the sources of a virtual layer."""
+    seen.add(layer.id())
+    own = place_of_layer(layer)
+    places, behind = [own], [join.joinLayer() for join in layer.vectorJoins()]
+    behind += [job.context.getMapLayer(other.layerId()) for other in layer.dependencies()]
+    if layer.providerType() == "virtual":
+        definition = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(layer.source().encode()))
+        embedded = [each for each in definition.sourceLayers() if not each.isReferenced()]
+        behind += [QgsVectorLayer(each.source(), "", each.provider()) for each in embedded]
+    elif own and (layer.storageType() == "OGR_VRT" or os.path.isdir(own.container)):
+        dataset = gdal.OpenEx(own.container, gdal.OF_VECTOR)
+        places += [Place(file) for file in (dataset and dataset.GetFileList()) or ()]
+    for other in behind:
+        if isinstance(other, QgsVectorLayer) and other.id() not in seen:
+            places += _places_behind(other, job, seen)
+    return places
 
 
 def output_places(job: Job) -> dict[str, Place]:
@@ -140,68 +153,3 @@ def check_destinations(job: Job) -> None:
                     first, second, a.container
                 )
             )
-
-
-def is_whole(layer: QgsVectorLayer, count: int) -> bool:
-    """Whether a written layer is complete. OGR reports no error when its last writes fail."""
-    if layer.featureCount() not in (count, Qgis.FeatureCountState.UnknownCount):
-        return False
-    path = Path(layer.source().split("|")[0])
-    if layer.storageType() == "CSV" and os.path.isfile(path):
-        with path.open("rb") as file:
-            file.seek(max(path.stat().st_size - 1, 0))
-            return file.read() == b"\n"
-    if layer.storageType() == "ESRI Shapefile":
-        parts = [path.with_suffix(suffix) for suffix in (".shp", ".shx", ".dbf")]
-        spare = [part.stat().st_size - _due_size(part, count) for part in parts if part.is_file()]
-        return all(0 <= size <= 1 for size in spare)  # a .dbf may end with a marker
-    return True
-
-
-def _due_size(part: Path, count: int) -> float:
-    with part.open("rb") as file:
-        header = file.read(28).ljust(28, b"\xff")
-    if part.suffix == ".dbf":
-        records, header_size, record_size = struct.unpack_from("<IHH", header, 4)
-        return header_size + count * record_size if records == count else math.inf
-    return 2 * struct.unpack_from(">I", header, 24)[0]
-
-
-@contextmanager
-def taking_turns() -> Iterator[None]:
-    """One run writes at a time, since two may share a GeoPackage."""
-    while not _WRITING.acquire(timeout=0.1):
-        progress.report()
-    try:
-        yield
-    finally:
-        _WRITING.release()
-
-
-@contextmanager
-def removing_unfinished(job: Job) -> Iterator[None]:
-    """If the block fails, delete the outputs that it began, so that none passes for whole."""
-    try:
-        yield
-    except BaseException:
-        for destination in job.begun:
-            _remove(job, destination)
-        raise
-
-
-def _remove(job: Job, destination: str) -> None:
-    pending = job.context.layersToLoadOnCompletion()
-    job.context.setLayersToLoadOnCompletion({k: v for k, v in pending.items() if k != destination})
-    store = job.context.temporaryLayerStore()
-    for layer in list(store.mapLayers().values()):
-        if destination in (layer.id(), layer.source()):
-            store.removeMapLayer(layer)
-    path, _, table = destination.partition("|layername=")
-    with suppress(OSError, QgsProviderConnectionException):
-        if table:
-            connection = QgsProviderRegistry.instance().providerMetadata("ogr")
-            connection.createConnection(path, {}).dropVectorTable("", table)
-        else:
-            for file in [*Place(path).files(), Path(f"{path}-wal"), Path(f"{path}-shm")]:
-                if file.is_file():
-                    file.unlink()

@@ -1,12 +1,13 @@
 """Reading a table of flows or distances between areas."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis, QgsFeatureRequest
+from qgis.core import Qgis, QgsFeature, QgsFeatureRequest
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.checks import Array, RowNamer, name_feature
@@ -32,10 +33,20 @@ def read_pairs(source: Any, names: Sequence[str | None], no_data: str) -> Pairs:
     columns = [name for name in fields.names() if name.lower() != "fid"]
     if destination is None and fields.lookupField("destination") >= 0:
         destination = "destination"
-    # QGIS takes a header of numeric ids for data, and the matrix is then one row longer.
-    extra_rows = source.featureCount() + 1 - len(columns)
-    is_matrix = destination is None and not value and len(columns) > 3 and extra_rows in (0, 1)
-    if destination is None and not is_matrix:
+    rows: Iterable[tuple[QgsFeature, list[Any]]] = _filled_rows(source)
+    header: list[Any] = []
+    if (
+        destination is None
+        and not value
+        and len(columns) > 3
+        and source.featureCount() < 20 * len(columns)
+    ):
+        rows = list(rows)
+        # QGIS takes a header of numeric ids for data, and names the fields itself.
+        unnamed = all(re.fullmatch(r"field_?\d+", name, re.IGNORECASE) for name in columns)
+        if len(rows) - unnamed == len(columns) - 1:
+            header = rows.pop(0)[1] if unnamed else fields.names()
+    if destination is None and not header:
         raise InputError(
             tr(
                 "Choose the origin, destination and value fields of '{}' from {}. If those are not "
@@ -51,20 +62,29 @@ def read_pairs(source: Any, names: Sequence[str | None], no_data: str) -> Pairs:
         )
     numbers = NumberCollector(fields, [value] if value else rest, NoData(no_data))
     ids, keys = [], []
+    for feature, attributes in rows:
+        ids.append(feature.id())
+        keys.append([None if _is_blank(attributes[end]) else attributes[end] for end in ends])
+        numbers.add(feature, attributes)
+    origins = [key[0] for key in keys for _ in numbers.names]
+    destinations = (
+        [key[1] for key in keys]
+        if destination
+        else [header[j] for j in numbers.indices] * len(keys)
+    )
+    describe = partial(name_feature, np.repeat(ids, len(numbers.names)))
+    return Pairs(origins, destinations, numbers.values().ravel(), describe)
+
+
+def _is_blank(value: Any) -> bool:
+    return value == "" or is_null(value)
+
+
+def _filled_rows(source: Any) -> Iterator[tuple[QgsFeature, list[Any]]]:
+    first = int(source.fields().lookupField("fid") == 0)
     for feature in features(
         source, QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
     ):
         attributes = feature.attributes()
-        key = [
-            None if is_null(attributes[i]) or attributes[i] == "" else attributes[i] for i in ends
-        ]
-        if is_matrix and extra_rows:
-            rest, extra_rows = [attributes[index] for index in numbers.indices], 0
-        elif key.count(None) < len(key):  # not a blank row
-            ids.append(feature.id())
-            keys.append(key)
-            numbers.add(feature, attributes)
-    origins = [key[0] for key in keys for _ in numbers.names]
-    destinations = [key[1] for key in keys] if destination else rest * len(keys)
-    describe = partial(name_feature, np.repeat(ids, len(numbers.names)))
-    return Pairs(origins, destinations, numbers.values().ravel(), describe)
+        if not all(map(_is_blank, attributes[first:])):
+            yield feature, attributes

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsGeometry,
 )
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.checks import Array, Table, as_amounts, as_floats, as_table, name_feature
@@ -126,9 +127,15 @@ def read_areas(job: Job, needs: Needs) -> Areas:
         centroids.globe,
         outlines,
         extra,
-        {name: [None if is_null(v) else v for v in stored[name]] for name in needs.as_stored},
+        {name: list(map(_plain, stored[name])) for name in needs.as_stored},
         bool(key) and _is_key(stored["fid"]),
     )
+
+
+def _plain(value: Any) -> Any:
+    if is_null(value):
+        return None
+    return value.toString(Qt.DateFormat.ISODate) if isinstance(value, QDate | QDateTime) else value
 
 
 def _straight_wkb(geometry: QgsGeometry) -> bytes | None:

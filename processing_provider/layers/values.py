@@ -48,12 +48,14 @@ class NoData:
     """The codes that the user declared as missing, as numbers or as text."""
 
     def __init__(self, declaration: str = "") -> None:
-        # A comma between digits is a decimal comma, not a separator.
-        self.texts = {code.strip() for code in re.split(r";|,(?!\d)", declaration)} - {""}
+        if re.search(r"\d,\d", declaration):
+            text = tr("Give no-data codes with decimal points, and semicolons between them, not {}")
+            raise InputError(text.format(declaration))
+        self.texts = {code.strip() for code in re.split("[;,]", declaration)} - {""}
         self.numbers = []
         for code in self.texts:
             try:
-                self.numbers += [read_number(part) for part in code.replace(",", ".").split()]
+                self.numbers += [read_number(part) for part in code.split()]
             except ValueError:
                 continue
 

@@ -16,7 +16,6 @@ from qgis.core import (
     QgsFeatureSink,
     QgsField,
     QgsFields,
-    QgsProcessingUtils,
     QgsVectorLayer,
 )
 from qgis.PyQt import sip
@@ -27,7 +26,8 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.threads import blocks
 from ..job import Job
 from ..resources import tr
-from .destinations import is_whole, output_places, taking_turns
+from .destinations import output_places
+from .finishing import is_whole, reopen, taking_turns
 from .reading import Areas
 from .values import CHUNK, features
 
@@ -191,7 +191,7 @@ def _write(
             raise GeoDemoError(failed.format(destination, sink.lastError()))
     finally:
         sip.delete(sink)  # closes the file, whatever still refers to the sink
-    layer = QgsProcessingUtils.mapLayerFromString(destination, job.context)
+    layer = reopen(job, destination, wkb_type != Qgis.WkbType.NoGeometry)
     if layer is None or not is_whole(layer, count):
         raise GeoDemoError(failed.format(destination, tr("it is incomplete. Is the disk full?")))
     return Written(destination, layer)

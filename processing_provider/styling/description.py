@@ -29,9 +29,11 @@ class Description:
     means: list[float | None]
     deviations: list[float | None]
     clusters: list[Cluster]
+    population: str | None = None  # the field and the codes that the run was given
+    no_data: str = ""
     unclassified: int = 0  # areas with no cluster; `style_result` counts them
     least_certainty: float = 0  # the views grey out areas whose `u_max` is lower
-    shares_style_file: bool = False  # with the run's input, so no .qml may be written
+    shares_style_file: bool = False  # with another layer, so no .qml may be written
 
     @property
     def area_count(self) -> int:

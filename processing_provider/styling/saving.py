@@ -3,13 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from qgis.core import Qgis, QgsProviderRegistry, QgsVectorLayer
+from qgis.core import Qgis, QgsProviderRegistry, QgsVectorFileWriter, QgsVectorLayer
 
 from ...geodemo_cluster import Note
 from ..job import Job
-from ..layers.destinations import place_of_layer, taking_turns
+from ..layers.destinations import place_of_layer
+from ..layers.finishing import taking_turns
 from ..resources import tr
-from .description import Description
+from .description import PROPERTY, Description
 from .documents import StyleDocument
 from .views import FADED, redescribe, views_of
 
@@ -25,21 +26,33 @@ def save_style(layer: QgsVectorLayer) -> str:
 
 
 def save_output_style(job: Job, layer: QgsVectorLayer) -> None:
-    """`save_style`, unless the file would be an input's style too."""
+    """`save_style`, unless the file would be another layer's style too."""
     sidecar = style_file(layer)
     of_inputs = [
         Path(place.container).with_suffix(".qml").resolve() for place in job.inputs if place.is_file
     ]
-    if sidecar is not None and sidecar.resolve() in of_inputs:
+    if sidecar is not None and (sidecar.resolve() in of_inputs or _styles_another(layer, sidecar)):
         description = Description.of(layer)
         if description is not None:  # so that the explorer spares the file too
             redescribe(layer, description, replace(description, shares_style_file=True))
-        error = _would_restyle_input(sidecar)
+        error = _would_restyle_another(sidecar)
     else:
         with taking_turns():
             error = save_style(layer)
     if error:
         job.note([Note("style", tr("The style was not saved: {}").format(error), True)])
+
+
+def _styles_another(layer: QgsVectorLayer, sidecar: Path) -> bool:
+    """Whether the file is the style of a layer in another format, which must keep it."""
+    own = Path(layer.source().split("|")[0]).suffix.lower().replace(".dbf", ".shp")
+    endings = {f".{ending}" for ending in QgsVectorFileWriter.supportedFormatExtensions()} - {
+        own,
+        ".dbf",
+    }
+    if not (sidecar.is_file() and any(sidecar.with_suffix(ending).is_file() for ending in endings)):
+        return False
+    return not layer.isSpatial() or PROPERTY.encode() not in sidecar.read_bytes()
 
 
 def style_file(layer: QgsVectorLayer) -> Path | None:
@@ -75,14 +88,14 @@ def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
     return styles
 
 
-def _would_restyle_input(sidecar: Path) -> str:
-    return tr("{} would restyle the input, which has the same name.").format(sidecar)
+def _would_restyle_another(sidecar: Path) -> str:
+    return tr("{} would restyle another layer, which has the same name.").format(sidecar)
 
 
 def _save_beside(layer: QgsVectorLayer, sidecar: Path) -> str:
     description = Description.of(layer)
     if description is not None and description.shares_style_file:
-        return _would_restyle_input(sidecar)
+        return _would_restyle_another(sidecar)
     (style,) = _styles(layer, with_views=False).values()
     try:
         sidecar.write_text(style, encoding="utf-8")

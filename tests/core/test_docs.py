@@ -20,7 +20,7 @@ def test_readme_example(monkeypatch):
 
 def test_python_page(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    assert run_examples(ROOT / "docs/python.md")["nested"].codes[:3] == ["1a", "1b", "2a"]
+    assert run_examples(ROOT / "docs/python.md")["nested"].codes[:3] == ["0a", "0b", "1a"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -137,3 +137,11 @@ def test_subdivision_nests_and_leaves_tiny_parents_whole():
     np.testing.assert_allclose(second.certainty[:98], alone.memberships_.max(axis=1))
     third = subdivide(FCM(2), X, np.array([*second.codes, None])[second.labels])
     assert third.codes[:3] == ["1a1", "1a2", "1b1"]
+
+
+def test_missing_parents_and_empty_areas_get_no_subgroup():
+    data = X[:24].copy()
+    data[20] = np.nan
+    found = subdivide(FCM(2), data, [1] * 20 + [2, 2, -1, np.float32("nan")])
+    assert found.codes == ["1a", "1b", "2a"] and list(found.labels[20:]) == [-1, 2, -1, -1]
+    assert list(found.status[20:]) == [2, 0, 4, 4]

@@ -114,3 +114,9 @@ def test_follows_scikit_learns_conventions(method):
     assert repr(twin) == f"{method.__name__}(n_clusters=3, random_state=5)"
     assert (pickle.loads(pickle.dumps(model)).labels_ == model.labels_).all()
     assert (X == given).all()
+
+
+def test_works_in_a_pipeline():
+    pipeline = pytest.importorskip("sklearn.pipeline")
+    X, _, truth = quadrants(strength=6)
+    assert agreement(pipeline.make_pipeline("passthrough", FCM(4)).fit(X).predict(X), truth) > 0.95

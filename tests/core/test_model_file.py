@@ -100,3 +100,21 @@ def test_fuzzed_files_load_soundly_or_are_refused(model, tmp_path):
         else:
             assert np.isfinite(U).all()
     assert 100 < refused < 400
+
+
+def test_columns_are_never_mismatched():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame(X, columns=[f"x{j}" for j in range(6)][::-1])
+    model = FCM(4).fit_quietly(frame)
+    assert (model.predict(X) == model.labels_).all()
+    start = pd.DataFrame(model.centers_, columns=frame.columns).iloc[:, ::-1]
+    assert (FCM(4, init=start, tol=0, max_iter=1).fit_quietly(frame).labels_ == model.labels_).all()
+    with pytest.raises(InputError, match="different names"):
+        model.fit(frame.set_axis(list("aabcde"), axis=1))
+
+
+def test_only_what_can_be_read_back_is_saved(tmp_path):
+    with pytest.raises(InputError, match="not been fitted"):
+        save_model(FCM(), tmp_path / "model.json")
+    with pytest.raises(InputError, match="each of the 4"):
+        save_model(FCM(4).fit_quietly(X), tmp_path / "model.json", ["one"])

@@ -238,3 +238,42 @@ def test_every_algorithm_can_be_cancelled_and_leaves_nothing(at, tmp_path):
         with pytest.raises(QgsProcessingException, match="Cancelled"):
             run(algorithm.name(), parameters | files, log)
         assert not list(folder.iterdir()), algorithm.name()
+
+
+def test_subdivide_inherits_the_settings_of_its_parent_even_in_a_shapefile(tmp_path):
+    columns, shapes = grid()
+    columns["a"][:2] = columns["b"][:2] = [9999.0, 9999.0]
+    columns["c"][0] = 9999.0
+    names = {old: f"percentage_of_{old}" for old in [*"abcd", "people"]}
+    layer = make_layer({names[old]: columns[old] for old in names}, shapes)
+    given = {
+        "FIELDS": [*names.values()][:4],
+        "POPULATION": names["people"],
+        "NO_DATA": "9999",
+        "CLUSTERS": 2,
+    }
+    first = run("fgwc", {"INPUT": layer} | given, OUTPUT=str(tmp_path / "first.shp"))
+    inherited = run("subdivide", {"INPUT": first["OUTPUT"], "CLUSTERS": 2})
+    spelled_out = run("subdivide", {"INPUT": run("fgwc", {"INPUT": layer} | given).layer} | given)
+    assert inherited.column("status_b")[:3] == ["no parent", "missing values", "ok"]
+    np.testing.assert_allclose(inherited.numbers("u_max_b"), spelled_out.numbers("u_max_b"))
+
+
+def test_the_last_cluster_field_is_the_default_after_other_steps():
+    nested = run("subdivide", {"INPUT": run("fgwc", ON_GEORGIA).layer, "CLUSTERS": 2}).layer
+    prepared = run("preparevariables", {"INPUT": nested, "FIELDS": "PctPov"}).layer
+    assert run("profile", {"INPUT": prepared, "FIELDS": "PctPov"}).column("cluster")[:2] == [
+        "1a",
+        "1b",
+    ]
+
+
+@pytest.mark.parametrize(
+    "algorithm", ["applymodel", "profile", "preparevariables", "selectvariables"]
+)
+def test_every_tool_warns_of_an_undeclared_code(algorithm, tmp_path):
+    (columns, shapes), model = grid(), str(tmp_path / "model.json")
+    run("fgwc", on_grid(make_layer(columns, shapes)), MODEL=model)
+    columns["a"][:3], columns["cluster"] = [-999.0] * 3, [1, 2] * 32
+    outcome = run(algorithm, on_grid(make_layer(columns, shapes)), MODEL=model)
+    assert "'a' is -999 in 3 areas" in outcome.log.warnings[0]

@@ -1,6 +1,5 @@
 """The Cluster Explorer panel."""
 
-import math
 import threading
 import time
 
@@ -142,8 +141,8 @@ def test_variables_that_a_shapefile_cut_short(explorer, tmp_path):
     layer = shown(explorer, run("fgwc", parameters, OUTPUT=str(tmp_path / "cut.shp")).layer)
     select_row(explorer, layer, 0)
     values = {row[0]: reading.number(row[1]) for row in rows(explorer.details.differences)}
-    assert values["unemployment"] == pytest.approx(columns["a"][0], abs=0.05)
-    assert math.isnan(values["households_owned"])  # not its namesake's value
+    cut = dict(zip(layer.fields().names()[1:5], "abcd", strict=True))
+    assert values == pytest.approx({name: columns[old][0] for name, old in cut.items()}, abs=0.05)
 
 
 def test_buttons_switch_named_styles_and_follow_them(explorer):

@@ -101,7 +101,7 @@ def test_text_that_is_no_number(text):
         clustered(columns, shapes)
 
 
-@pytest.mark.parametrize("declared", ["-999; NA; -99.9", "-999,NA, -99,9"])
+@pytest.mark.parametrize("declared", ["-999; NA; -99.9", "-999,NA, -99.9"])
 def test_declared_no_data_codes_equal_null(declared):
     columns, shapes = grid()
     columns["b"] = list(map(repr, columns["b"]))
@@ -149,6 +149,7 @@ def test_rows_in_another_order():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
+        ({"NO_DATA": "-999,9999"}, "semicolons between"),
         ({"CLUSTERS": 65}, "there are 64. Ask for fewer"),
         ({"CLUSTERS": 101}, "at most 100, not 101"),
         ({"FUZZIFIER": 1}, "greater than 1"),

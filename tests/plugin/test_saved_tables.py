@@ -96,6 +96,7 @@ def test_tables_give_the_weights_that_python_builds(tmp_path):
     for role, rows, w in [
         ("FLOW_TABLE", TABLES["FLOW_TABLE"], weights.sim2(XY, people, migration=flows)),
         ("DISTANCE_TABLE", TABLES["DISTANCE_TABLE"], weights.from_distances(APART, people)),
+        ("DISTANCE_TABLE", [*matrix, [""] * 26], weights.from_distances(APART, people)),
         ("DISTANCE_TABLE", matrix, weights.from_distances(APART, people)),
     ]:
         found = clustered(role, write(tmp_path / f"{len(rows)}{role}.csv", text_of(rows)))

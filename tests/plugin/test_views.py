@@ -203,5 +203,5 @@ def test_a_style_file_shared_with_the_input_is_spared_later_too(tmp_path):
     processing.run("geodemo:fgwc", parameters, context=context, is_child_algorithm=True)
     layer = context.getMapLayer(parameters["OUTPUT"])  # the one that a dialog would load
     show(layer, views.RUNNER_UP)
-    assert "would restyle the input" in save_style(layer)
+    assert "would restyle another layer" in save_style(layer)
     assert not (tmp_path / "in.qml").exists()

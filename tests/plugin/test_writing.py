@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from geodemo.processing_provider.styling.description import Description
 from helpers import ON_GEORGIA, SAMPLE, column, grid, make_layer, on_grid, run, save
 from qgis.core import (
     QgsFeatureRequest,
@@ -13,6 +14,7 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsProject,
     QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
 )
 from qgis.PyQt.QtCore import QMetaType
 
@@ -118,7 +120,7 @@ def test_files_that_belong_to_an_input_shapefile_are_safe(tmp_path):
     (tmp_path / "in.qml").write_text("<qgis/>")
     outcome = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "in.geojson"))
     assert (tmp_path / "in.qml").read_text() == "<qgis/>"
-    assert "would restyle the input" in outcome.log.warnings[0]
+    assert "would restyle another layer" in outcome.log.warnings[0]
 
 
 def test_two_outputs_in_one_file_are_refused(tmp_path):
@@ -154,3 +156,66 @@ def test_full_disk_is_an_error_and_leaves_no_output(suffix, share, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert not target.exists()
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "csv"])
+def test_running_again_onto_outputs_that_the_project_shows(suffix, tmp_path):
+    files = {
+        "OUTPUT": str(tmp_path / f"out.{suffix}"),
+        "CENTERS": str(tmp_path / f"centres.{suffix}"),
+    }
+    run("fgwc", ON_GEORGIA | files, CLUSTERS=3)
+    shown = QgsProject.instance().addMapLayer(QgsVectorLayer(files["OUTPUT"]))
+    QgsProject.instance().addMapLayer(QgsVectorLayer(files["CENTERS"].replace(".shp", ".dbf")))
+    for count in (5, 2):
+        outcome = run("fgwc", ON_GEORGIA | files, CLUSTERS=count)
+        for layer in (outcome.layer, shown):
+            description = Description.of(layer)
+            assert all(key == name for key, name in description.fields.items())
+            assert len(description.clusters) == len(set(column(layer, "cluster"))) == count
+            assert f"u_{count}" in layer.fields().names()
+    QgsProject.instance().clear()
+
+
+@pytest.mark.parametrize("route", ["join", "virtual", "embedded", "vrt", "folder"])
+def test_output_over_the_data_behind_an_input_is_refused(route, tmp_path):
+    columns, shapes = grid()
+    path = Path(save(make_layer(columns, shapes), tmp_path / "census.shp"))
+    census = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), "census"))
+    (tmp_path / "census.vrt").write_text(
+        f'<OGRVRTDataSource><OGRVRTLayer name="census"><SrcDataSource>{path}</SrcDataSource>'
+        "</OGRVRTLayer></OGRVRTDataSource>"
+    )
+    layer = {
+        "join": lambda: make_layer({"id": columns["id"]}, shapes),
+        "virtual": lambda: QgsVectorLayer("?query=select * from census", "v", "virtual"),
+        "embedded": lambda: QgsVectorLayer(f"?layer=ogr:{path}:own", "v", "virtual"),
+        "vrt": lambda: QgsVectorLayer(str(tmp_path / "census.vrt")),
+        "folder": lambda: QgsVectorLayer(str(tmp_path)),
+    }[route]()
+    if route == "join":
+        join = QgsVectorLayerJoinInfo()
+        join.setJoinLayer(census)
+        join.setJoinFieldName("id")
+        join.setTargetFieldName("id")
+        join.setPrefix("")
+        layer.addJoin(join)
+    with pytest.raises(QgsProcessingException, match="would overwrite an input"):
+        run("fgwc", on_grid(layer), OUTPUT=str(path))
+    assert run("fgwc", on_grid(layer)).layer.featureCount() == 64
+    QgsProject.instance().clear()
+
+
+@pytest.mark.parametrize("name", ["c.shp", "c.sqlite", "c.xlsx", "c.geojson"])
+def test_tables_go_to_any_format(name, tmp_path):
+    outcome = run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "UP.SHP"), CENTERS=str(tmp_path / name))
+    assert list(tmp_path.glob("c.*")) and outcome["CENTERS"] == str(tmp_path / name)
+    assert QgsVectorLayer(str(tmp_path / "UP.shp")).featureCount() == 159
+
+
+def test_a_csv_spares_the_style_of_a_shapefile_of_its_name(tmp_path):
+    for suffix in ("shp", "csv"):
+        outcome = run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / f"same.{suffix}"))
+    assert "would restyle another layer" in outcome.log.warnings[0]
+    kept = QgsVectorLayer(str(tmp_path / "same.shp"))
+    assert len(kept.renderer().categories()) == 4
