@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -67,7 +66,7 @@ def _threads() -> Iterator[Callable[..., Any]]:
             return work(*arguments)
 
     try:
-        yield partial(pool.submit, run)
+        yield lambda *call: pool.submit(run, *call)
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

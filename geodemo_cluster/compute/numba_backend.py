@@ -34,7 +34,7 @@ class NumbaBackend(Backend):
 
         def apply(M: Array) -> Array:
             M, out = np.ascontiguousarray(M), np.empty((len(M), matrix.shape[0]), dtype)
-            self.map(lambda k: kernels.sparse_product(out[k], M[k], *entries), range(len(M)))
+            self.map(lambda k: kernels.sparse_product(out[k], M[k], *entries), blocks(len(M), 4))
             return out
 
         return apply

@@ -143,13 +143,17 @@ def lower_sums(sums: Array, spread: Array, parents: Array, first: int, stop: int
         _add_product(sums, child, sums, parents[(child - 1) // 2], spread, child)
 
 
-@summing
-def sparse_product(out: Array, row: Array, starts: Array, columns: Array, values: Array) -> None:
-    for i in range(len(out)):
-        total = 0.0
+@kernel()
+def sparse_product(out: Array, M: Array, starts: Array, columns: Array, values: Array) -> None:
+    """For up to four rows of M."""
+    k1, k2, k3 = min(1, len(M) - 1), min(2, len(M) - 1), len(M) - 1
+    for i in range(out.shape[1]):
+        a = b = c = d = 0.0
         for entry in range(starts[i], starts[i + 1]):
-            total += values[entry] * row[columns[entry]]
-        out[i] = total
+            j, value = columns[entry], values[entry]
+            a, b = a + value * M[0, j], b + value * M[k1, j]
+            c, d = c + value * M[k2, j], d + value * M[k3, j]
+        out[0, i], out[k1, i], out[k2, i], out[k3, i] = a, b, c, d
 
 
 @summing
