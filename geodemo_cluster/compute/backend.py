@@ -3,6 +3,8 @@
 Everything that has a value per area keeps the areas on its last axis.
 """
 
+import itertools
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,6 +17,17 @@ from .threads import Item, Result, blocks, in_parallel
 # Maps (k, n) to (k, m), each of the k rows alike.
 LinearMap = Callable[[Array], Array]
 TreePass = Callable[[Array, slice], None]
+
+
+class Scratch(threading.local):
+    """Memory for a result that is spent before its thread asks again. New pages are slow."""
+
+    array: Array = None
+
+    def __call__(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        if self.array is None or self.array.shape != shape:
+            self.array = np.empty(shape, dtype)
+        return self.array
 
 
 class Backend:
@@ -63,11 +76,12 @@ class Backend:
         runs = [(slice(0, whole * tile), whole), (slice(whole * tile, count), 1)]
         return [(rows, tiles) for rows, tiles in runs if rows.stop > rows.start]
 
-    def sparse_map(self, matrix: Any, dtype: type = np.float64) -> LinearMap:
-        """M -> (matrix @ M.T).T, for a SciPy CSR matrix."""
+    def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
+        """M -> (matrix @ M.T).T, for a SciPy CSR matrix. With `reuse`, results share memory."""
+        empty = Scratch() if reuse else np.empty
 
         def apply(M: Array) -> Array:
-            out = np.empty((len(M), matrix.shape[0]), dtype)
+            out = empty((len(M), matrix.shape[0]), dtype)
 
             def fill(rows: slice) -> None:
                 out[rows] = (matrix @ M[rows].T).T
@@ -98,7 +112,7 @@ class Backend:
         return raise_charges, lower_sums
 
     def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
-        """Charges (k, cells, CELL) -> the kernel sums at the same points.
+        """Charges (k, cells, CELL) -> the kernel sums at the same points, valid until the next.
 
         Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
         """
@@ -113,9 +127,17 @@ class Backend:
             gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
             return kernel_blocks(points[targets], gathered, pairs.decay)
 
-        stored = self.map(lambda batch: kernel(*batch), batches[: (costs <= memory_budget).sum()])
+        stored: list[Array] = []
+        storable, uses, lock = (
+            batches[: (costs <= memory_budget).sum()],
+            itertools.count(),
+            threading.Lock(),
+        )
 
         def apply(charges: Array) -> Array:
+            with lock:
+                if not stored and (pairs.is_for_loop or next(uses) >= 2):
+                    stored.extend(self.map(lambda batch: kernel(*batch), storable))
             sums = xp.zeros_like(charges)
 
             def fill(index: int) -> None:

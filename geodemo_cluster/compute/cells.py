@@ -22,6 +22,7 @@ class CellPairs:
     starts: Array
     sources: Array
     decay: float
+    is_for_loop: bool = True  # if not, it may well be used only once or twice
 
 
 def split_points(points: Array, dtype: type) -> Array:

@@ -53,7 +53,7 @@ class CudaBackend(Backend):
     def _indices(self, values: Array) -> Array:
         return self.asarray(values.astype(np.int64))
 
-    def sparse_map(self, matrix: Any, dtype: type = np.float64) -> LinearMap:
+    def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
         values = self.asarray(matrix.data.astype(float))
         entries = self._indices(matrix.indptr), self._indices(matrix.indices), values
         height, width = map(int, matrix.shape)

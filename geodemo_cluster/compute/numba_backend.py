@@ -6,11 +6,11 @@ import numpy as np
 
 from ..checks import Array
 from . import numba_kernels as kernels
-from .backend import Backend, LinearMap, TreePass
+from .backend import Backend, LinearMap, Scratch, TreePass
 from .cells import CellPairs
 from .threads import blocks
 
-FEW_CENTRES = 16  # with more, BLAS is faster
+FEW_CENTRES = 12  # with more, BLAS is faster
 
 
 class NumbaBackend(Backend):
@@ -24,16 +24,19 @@ class NumbaBackend(Backend):
         return D
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:
+        if len(Q) > FEW_CENTRES:
+            return super().weighted_sums(Q, X)
         sums = np.zeros((len(Q), X.shape[1]))
         kernels.add_weighted_sums(sums, np.ascontiguousarray(Q), X)
         return sums
 
-    def sparse_map(self, matrix: Any, dtype: type = np.float64) -> LinearMap:
+    def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
+        empty = Scratch() if reuse else np.empty
         # Unsigned indices spare numba its check for negative ones.
         entries = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data
 
         def apply(M: Array) -> Array:
-            M, out = np.ascontiguousarray(M), np.empty((len(M), matrix.shape[0]), dtype)
+            M, out = np.ascontiguousarray(M), empty((len(M), matrix.shape[0]), dtype)
             self.map(lambda k: kernels.sparse_product(out[k], M[k], *entries), blocks(len(M), 4))
             return out
 
@@ -53,12 +56,12 @@ class NumbaBackend(Backend):
     def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
         if pairs.points.dtype != np.float32:
             return super().pair_sums(pairs, memory_budget)
-        plan = pairs.points, pairs.starts, pairs.sources, pairs.decay
+        plan, scratch = (pairs.points, pairs.starts, pairs.sources, pairs.decay), Scratch()
 
         def apply(charges: Array) -> Array:
-            sums = np.zeros_like(charges)
+            sums = scratch(charges.shape, np.float32)
             self.map(
-                lambda cells: kernels.add_pair_sums(sums, charges, *plan, cells.start, cells.stop),
+                lambda cells: kernels.pair_sums(sums, charges, *plan, cells.start, cells.stop),
                 blocks(len(pairs.points), 256),
             )
             return sums

@@ -112,7 +112,7 @@ def _add_product(
 
 
 @kernel()
-def add_pair_sums(
+def pair_sums(
     sums: Array,
     charges: Array,
     points: Array,
@@ -124,6 +124,7 @@ def add_pair_sums(
 ) -> None:
     block = _new_block()
     for target in range(first, stop):
+        sums[:, target] = 0
         for pair in range(starts[target], starts[target + 1]):
             for k in range(len(charges)):
                 prefetch(charges, k, sources[pair])

@@ -30,7 +30,8 @@ def compare_methods(
             model.check_parameters()
             backend, _ = choose_backend(model.backend, len(ground.areas))
             if weights is not None and model.uses_geography:
-                ground.restrict(weights).averager(backend)
+                for rough in (True, False):
+                    ground.restrict(weights).averager(backend, rough)
             trials[name] = Trial(**try_fit((ground, weights), model))
     labels = [trial.labels for trial in trials.values()]
     agreement = [

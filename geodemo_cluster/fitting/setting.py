@@ -53,6 +53,7 @@ class Setting:
     screened: Screened
     rows: Rows
     row_weights: Array  # on the host, and without the context
+    for_output: bool = False
     _kept: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -83,7 +84,9 @@ class Setting:
 
     @property
     def average(self) -> LinearMap:
-        return self.geography.averager(self.rows.backend)
+        """It builds nothing until it is used, since an uncoupled loop never does."""
+        weights = self.geography
+        return lambda M: weights.averager(self.rows.backend, rough=not self.for_output)(M)
 
     def once(self, key: str, build: Callable[[], Any]) -> Any:
         """Something costly that every problem of this fit shares."""
@@ -98,4 +101,6 @@ class Setting:
         """
         weights = self.rows.backend.asarray(self.row_weights * self.context**m)
         gaps = self.screened.gaps if for_output else None
-        return replace(self, rows=replace(self.rows, weights=weights, gaps=gaps))
+        return replace(
+            self, rows=replace(self.rows, weights=weights, gaps=gaps), for_output=for_output
+        )

@@ -10,12 +10,13 @@ from ..compute.threads import blocks, in_parallel
 from ..libraries import sparse
 from .base import Weights, normalise_rows
 from .decay import as_masses, attraction, check_decay
-from .hierarchy.multipole import Multipole
+from .gravity_sums import GravitySums
 from .matrices import dense_averager, entries
-from .places import Places, as_points, flatten
+from .places import Places, as_points
 from .strongest import strongest_sources
 
 DENSE_UP_TO = 4000
+ROUGH_FROM = 30_000  # areas, over which a centre's mean cancels the errors of rough sums
 MEMORY_BUDGET = 2e9
 
 
@@ -78,7 +79,8 @@ class GravityWeights(Weights):
         raw += raw.multiply(self.boost)
         if not raw.nnz:
             return raw
-        return sparse.diags(self._raw_parts(choose_backend("cpu", self.n_areas)[0])[0]) @ raw
+        backend = choose_backend("cpu", self.n_areas)[0]
+        return sparse.diags(self._sums(backend).scaled(rough=False)[1]) @ raw
 
     def _restrict(self, areas: Array, influence: Array) -> Weights:
         return GravityWeights(
@@ -94,65 +96,20 @@ class GravityWeights(Weights):
             return lambda M: M.copy()
         if self.n_areas <= DENSE_UP_TO:
             return dense_averager(self.toarray(), backend)
-        inverse_totals, far, collect, pool, share, direct = self._raw_parts(backend)
-        scale = sparse.diags(inverse_totals)
-        direct = scale @ direct + sparse.diags(1.0 * (inverse_totals == 0))
-        collected, pooled, shared, added = (
-            backend.sparse_map(matrix.tocsr())
-            for matrix in (scale @ collect, pool, scale @ share, direct)
-        )
+        return self._sums(backend).scaled(rough=False)[0]
 
-        def average(M: Array) -> Array:
-            mean = collected(far(M))
-            if pool.nnz:
-                mean += shared(pooled(M))
-            if direct.nnz:
-                mean += added(M)
-            return mean
+    def _build_rough_averager(self, backend: Backend) -> LinearMap:
+        if self.n_areas < ROUGH_FROM or not self.masses.any():
+            return self.averager(backend)
+        return self._sums(backend).scaled(rough=True)[0]
 
-        return average
+    def _sums(self, backend: Backend) -> GravitySums:
+        def build() -> GravitySums:
+            pairs = self.boost.tocoo()
+            boosts = pairs.data * self.between(pairs.row, pairs.col)
+            extra = entries(boosts, pairs.row, pairs.col, self.shape)
+            return GravitySums(
+                self.places, self.masses, self.decay, extra, backend, self.memory_budget
+            )
 
-    def _raw_parts(self, backend: Backend) -> tuple[Array, LinearMap, Any, Any, Any, Any]:
-        """1 / row totals, then the parts of the raw sums: collect @ far + share @ pool + direct."""
-        far, collect = self._between_places(backend)
-        pool, share, direct = self._within_places()
-        pairs = self.boost.tocoo()
-        boosts = pairs.data * self.between(pairs.row, pairs.col)
-        direct += entries(boosts, pairs.row, pairs.col, self.shape)
-        # Dividing by the same approximate sums keeps the rows at 1 and cancels much of the error.
-        ones = np.ones(self.n_areas)
-        far_totals = backend.to_host(far(backend.asarray(ones[None])))[0]
-        totals = collect @ far_totals + share @ (pool @ ones) + direct @ ones
-        has_mass = self.masses > 0
-        influenced = (totals > 0) & (has_mass.sum() > has_mass)
-        inverse = np.divide(1, totals, out=np.zeros_like(totals), where=influenced)
-        return inverse, far, collect, pool, share, direct
-
-    def _between_places(self, backend: Backend) -> tuple[LinearMap, Any]:
-        """Sums over the areas at other places, and the matrix that reads each area's from them."""
-        areas = np.flatnonzero(self.places.of_area >= 0)
-        occupied, place = np.unique(self.places.of_area[areas], return_inverse=True)
-        xy, stretch = flatten(self.places.points[occupied])
-        factor = (stretch[place] / np.sqrt(self.places.extent)) ** -self.decay
-        charges = self.masses[areas] * factor
-        largest = charges.max()
-        plan = Multipole(xy, np.bincount(place, charges / largest), self.decay)
-        slots, shape = plan.slots[place], (plan.slot_count, self.n_areas)
-        place_charges = backend.sparse_map(
-            entries(charges / largest, slots, areas, shape), plan.dtype
-        )
-        sums = plan.sums(backend, self.memory_budget)
-        return lambda M: sums(place_charges(M)), entries(factor * largest, slots, areas, shape).T
-
-    def _within_places(self) -> tuple[Any, Any, Any]:
-        """Matrices for areas that share a place: their sums are `share @ pool + direct`."""
-        of_area = self.places.of_area
-        areas = np.flatnonzero((of_area >= 0) & (np.bincount(of_area + 1)[of_area + 1] > 1))
-        occupied, place = np.unique(of_area[areas], return_inverse=True)
-        closeness = (self.places.inner_distance[occupied] / self.places.extent) ** -self.decay
-        shape = len(occupied), self.n_areas
-        return (
-            entries(self.masses[areas], place, areas, shape),
-            entries(closeness[place], place, areas, shape).T,
-            entries(-closeness[place] * self.masses[areas], areas, areas, self.shape),
-        )
+        return self._once(("sums", backend.name), build)

@@ -3,6 +3,7 @@
 import copy
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,11 @@ class Weights(ABC):
 
     def _start_caches(self) -> None:
         self._lock = threading.RLock()
-        self._averagers: dict[str, LinearMap] = {}
+        self._built: dict[tuple[str, str], Any] = {}
         self._last_restriction: tuple[Array, Array, Weights] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        caches = "_lock", "_averagers", "_last_restriction"
+        caches = "_lock", "_built", "_last_restriction"
         return {key: value for key, value in vars(self).items() if key not in caches}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -68,12 +69,22 @@ class Weights(ABC):
         size = np.maximum(abs(rows).max(axis=1, keepdims=True), np.finfo(float).tiny)
         return self.averager(backend)(rows / size) * size
 
-    def averager(self, backend: Backend) -> LinearMap:
-        """M -> (W @ M.T).T for values of order 1, built once for each back end."""
+    def averager(self, backend: Backend, rough: bool = False) -> LinearMap:
+        """M -> (W @ M.T).T for values of order 1, built once for each back end.
+
+        A rough one is only good for means over many areas, such as centres.
+        """
+        build = self._build_rough_averager if rough else self._build_averager
+        return self._once((build.__name__, backend.name), lambda: build(backend))
+
+    def _build_rough_averager(self, backend: Backend) -> LinearMap:
+        return self.averager(backend)
+
+    def _once(self, key: tuple[str, str], build: Callable[[], Any]) -> Any:
         with self._lock:
-            if backend.name not in self._averagers:
-                self._averagers[backend.name] = self._build_averager(backend)
-            return self._averagers[backend.name]
+            if key not in self._built:
+                self._built[key] = build()
+            return self._built[key]
 
     def restricted(self, areas: Array, influence: Array) -> "Weights":
         """Weights among the sorted `areas` alone, each one's pull multiplied by its influence."""

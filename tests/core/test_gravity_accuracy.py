@@ -3,7 +3,8 @@ import pytest
 from layouts import LAYOUTS, exact_rows, hard_columns, layout
 from samples import CPU_BACKENDS
 
-from geodemo_cluster import weights
+from geodemo_cluster import FGWC, weights
+from geodemo_cluster.weights import all_pairs
 
 
 def worst_error(name, n, decay, backend, **options):
@@ -38,8 +39,19 @@ def test_small_layers_are_exact(name):
 
 def test_recomputed_blocks_equal_stored_ones():
     xy, people, _ = layout("crowded", 6000)
-    stored, part, none = (
-        weights.gravity(xy, people, memory_budget=budget).apply(xy, "numpy")
-        for budget in (2e9, 5e6, 0)
-    )
-    assert (stored == part).all() and (stored == none).all()
+    built = [weights.gravity(xy, people, memory_budget=budget) for budget in (2e9, 1e7, 0)]
+    first, *others = (w.apply(xy, "numpy") for w in built * 2)  # a second use stores the blocks
+    assert all((other == first).all() for other in others)
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_rough_sums_in_the_loop_cost_no_accuracy(name, monkeypatch):
+    xy, people, lonlat = layout(name, all_pairs.ROUGH_FROM)
+    rng = np.random.default_rng(0)
+    X = hard_columns(xy, people, rng)[:, 1:3] * 3 + rng.normal(size=(len(xy), 2))
+    model = FGWC(4, init=[[0, 0], [0, 3], [3, 0], [3, 3]], alpha=0.5, tol=0, max_iter=5)
+    w = weights.gravity(xy, people, lonlat=lonlat)
+    rough = model.clone().fit_quietly(X, weights=w)
+    monkeypatch.setattr(w, "averager", lambda backend, rough, own=w.averager: own(backend))
+    fine = model.fit_quietly(X, weights=w)
+    assert 0 < abs(rough.memberships_ - fine.memberships_).max() < 2e-5

@@ -7,6 +7,7 @@ dominates its surroundings is resolved finely.
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from .tree import Tree
 # What one pair's estimated error may be. With it, the true error of all pairs together stays
 # near half of 1e-4 on the hardest layouts in tests/core/layouts.py.
 PAIR_ERROR = 5e-5
+# Enough for moving centres, which are means over many areas. It needs about half the pairs.
+ROUGH_PAIR_ERROR = 1e-2
 # Splitting a source shares out a target's error without lessening it, so targets go first.
 TARGET_FIRST = 1.2
 
@@ -26,17 +29,16 @@ TARGET_FIRST = 1.2
 PairTest = Callable[[Array], Array]
 
 
-def pair_cells(tree: Tree, points: Array, masses: Array, decay: float) -> Array:
-    """Pairs of target and source nodes. `masses` is shaped like `tree.members`."""
+def cell_pairer(tree: Tree, points: Array, masses: Array, decay: float) -> Callable[[float], Array]:
+    """From the error allowed to a pair, to the pairs. `masses` is shaped like `tree.members`."""
     node_mass = tree.fold_up(masses.sum(axis=1), np.add)
     # Errors at different sources partly cancel, unless a few of them hold the mass.
     uneven_mass = 0.15 * node_mass + np.sqrt(tree.fold_up((masses**2).sum(axis=1), np.add))
-    least = _least_totals(tree, points, masses, node_mass, decay)
-    allowance = PAIR_ERROR * tree.fold_up(least, np.minimum)
+    least = tree.fold_up(_least_totals(tree, points, masses, node_mass, decay), np.minimum)
     sides = tree.high - tree.low
     sides[:, tree.leaves] = 0  # leaves are exact
 
-    def accurate(pairs: Array) -> Array:
+    def accurate(allowance: Array, pairs: Array) -> Array:
         targets, sources = pairs
         gaps = _gaps(tree, pairs)
         gap = np.hypot(*gaps)
@@ -46,7 +48,7 @@ def pair_cells(tree: Tree, points: Array, masses: Array, decay: float) -> Array:
             error = at_target * node_mass[sources] + at_source * uneven_mass[sources]
             return (gap > 0) & (error <= allowance[targets] * gap**decay)
 
-    return _traverse(tree, node_mass, accurate)
+    return lambda error: _traverse(tree, node_mass, partial(accurate, error * least))
 
 
 def _relative_error(sides: Array, gaps: Array, decay: float) -> Array:
