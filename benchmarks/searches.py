@@ -94,7 +94,7 @@ def _colony_against_restarts() -> None:
         objectives, times = [], []
         with patch.dict(searches.SEARCHES, restarts=search):
             for seed in range(SEED, SEED + 20):
-                model = FGWC(15, random_state=seed, coupled=False)
+                model = FGWC(15, random_state=seed)
                 times.append(seconds(partial(model.fit_quietly, data.X, weights=w)))
                 objectives.append(model.objective_)
                 rounds.append(len(model.search_history_))
@@ -107,7 +107,6 @@ def _colony_against_restarts() -> None:
         "A single start": partial(searches.restarts, count=1),
         "10 restarts (the default)": searches.restarts,
         f"{count} restarts (equal cost)": partial(searches.restarts, count=count),
-        "Particle swarm": searches.particle_swarm,
     }.items():
         objective, time = median_fit(search)
         row(name, f"{objective:,.1f}", f"{objective / colony - 1:+.3%}", time)

@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 import pytest
 from geodemo.geodemo_cluster import __version__
+from geodemo.geodemo_cluster.compute import choice
 from geodemo.processing_provider.algorithms import base
 from geodemo.processing_provider.provider import ALGORITHMS
 from helpers import GEORGIA, ON_GEORGIA, Log, grid, make_layer, on_grid, run, save
@@ -130,3 +131,14 @@ def test_the_reference_names_every_parameter_and_output():
     assert {
         name for name in names | {kind.key for kind in ALGORITHMS} if f"`{name}`" not in page
     } == set()
+
+
+def test_broken_numba_leaves_a_whole_result_and_a_note(monkeypatch):
+    monkeypatch.setitem(sys.modules, "geodemo.geodemo_cluster.compute.numba_backend", None)
+    monkeypatch.setitem(choice.ACCELERATORS, "numba", ("numpy", 1))  # as if installed and wanted
+    choice.load_accelerator.cache_clear()
+    try:
+        outcome = run("fgwc", ON_GEORGIA)
+    finally:
+        choice.load_accelerator.cache_clear()
+    assert "installed but cannot run" in outcome.log.text and None not in outcome.column("cluster")
