@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from ..geodemo_cluster import InputError
+from ..geodemo_cluster import InputError, Note
 from ..geodemo_cluster.checks import Array
 from ..geodemo_cluster.compute import progress
 from ..geodemo_cluster.evaluation import Ground
@@ -87,6 +87,11 @@ class Recipe:
         if not stored:  # saved from Python
             alike = (m.geography for m in METHODS.values() if type(m.estimator) is type(model))
             stored = cls(model, Needs(), next(alike, Geography())).stored()
+            if model.uses_geography:
+                text = tr(
+                    "The model does not say how its weights were built, so these are used: {}."
+                )
+                job.note([Note("no_recipe", text.format(Geography(**stored["geography"])), True)])
         try:
             geography, context = Geography(**stored["geography"]), Context(**stored["context"])
             _check_types(geography, context, stored["population"], stored["no_data"])

@@ -41,7 +41,7 @@ class Ground:
     ) -> "Ground":
         inputs = Inputs.of(X, None, None, context)
         scaler, notes = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
-        screened = screen(inputs.table.values, scaler, inputs.context > 0)
+        screened = screen(inputs.table.values, scaler, inputs.relevant)
         placed, neighbours = screened.areas[:0], None
         if coords is not None:
             xy = as_floats(coords, "coords")
@@ -72,10 +72,8 @@ class Ground:
 
     def restrict(self, weights: Weights) -> Weights:
         """The weights that a fit to this ground uses."""
-        return weights.restricted(
-            self.classified,
-            self.inputs.context[self.classified] * np.isin(self.classified, self.areas),
-        )
+        areas = weights.arranged(self.classified)
+        return weights.restricted(areas, self.inputs.context[areas] * np.isin(areas, self.areas))
 
     def _placed_among(self, labels: Array) -> tuple[Array, Weights | None]:
         kept = np.flatnonzero(labels[self.placed] >= 0)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..checks import Array, as_floats, check_choice, check_exponent, check_number, check_whole
+from ..checks import Array, check_choice, check_exponent, check_number, check_whole
 from ..compute import BACKENDS, Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..errors import InputError
@@ -23,7 +23,7 @@ from .screening import check_distinct, choose_scaler, missing_notes, no_data_not
 from .searches import OBJECTIVES, SEARCHES
 from .setting import Inputs, Setting
 from .solver import Solver
-from .starts import content_order
+from .starts import content_order, given_centres, given_memberships
 
 MOST_CLUSTERS = 100
 
@@ -99,7 +99,7 @@ class Estimator(Parameterised):
         self.check_parameters()
         inputs = Inputs.of(X, weights, sample_weight, context)
         scaler, notes = self._choose_scaler(inputs)
-        screened = screen(inputs.table.values, scaler, inputs.context > 0)
+        screened = screen(inputs.table.values, scaler, inputs.relevant)
         notes += missing_notes(inputs.table, scaler, screened.status)
         usable = inputs.row_weights[screened.areas] * screened.complete
         check_distinct(screened.X, usable, self.n_clusters)
@@ -122,7 +122,7 @@ class Estimator(Parameterised):
         self.check_fitted()
         inputs = Inputs.of(X, weights, None, context)
         table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
-        screened = screen(table.values, self.fitted_.scaler, inputs.context > 0)
+        screened = screen(table.values, self.fitted_.scaler, inputs.relevant)
         if not inputs.context.any():
             raise InputError("Every area is outside the model's context.")
         if not screened.areas.size:
@@ -147,7 +147,7 @@ class Estimator(Parameterised):
         self.feature_names_in_, self.n_features_in_ = fields, len(fields)
         centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
         inputs = Inputs.of(centres, alone, None, None)
-        setting = Setting.of(inputs, screen(centres, fitted.scaler, inputs.context > 0), NUMPY)
+        setting = Setting.of(inputs, screen(centres, fitted.scaler, inputs.relevant), NUMPY)
         if set(fitted.scales) != set(self._posed(setting, fitted.m).rule.fitted):
             raise InputError("its fitted scales are not its method's")
         if not np.isfinite(self._classify(fitted, setting).memberships).all():
@@ -236,23 +236,7 @@ class Estimator(Parameterised):
         return notes + _empty_notes(self.result_)
 
     def _solver(self, setting: Setting, scaler: Scaler) -> Solver:
-        centres = memberships = None
-        if self.init is not None:
-            given, shape = as_floats(self.init, "init"), (self.n_clusters, len(scaler.means))
-            names = setting.inputs.table.names
-            if hasattr(self.init, "columns") and sorted(map(str, self.init.columns)) == sorted(
-                names
-            ):
-                given = given[:, [list(map(str, self.init.columns)).index(name) for name in names]]
-            if given.shape != shape or not np.isfinite(given[:, scaler.used]).all():
-                raise InputError(f"init must hold finite centres of shape {shape}.")
-            centres = scaler.scale(given)
-        elif self.init_memberships is not None:
-            given = np.nan_to_num(as_floats(self.init_memberships, "init_memberships"))
-            shape = len(setting.screened.status), self.n_clusters
-            if given.shape != shape or given.min() < 0 or given.max() > 1:
-                raise InputError(f"init_memberships must hold shares in the shape {shape}.")
-            memberships = np.ascontiguousarray(given[setting.screened.areas].T)
+        names, c = setting.inputs.table.names, self.n_clusters
         return Solver(
             self.n_clusters,
             self.max_iter,
@@ -261,8 +245,8 @@ class Estimator(Parameterised):
             SEARCHES[self.search],
             self.search_objective,
             builds_on_device=self.cuda_strategy == 2,
-            centres=centres,
-            memberships=memberships,
+            centres=given_centres(self.init, c, names, scaler),
+            memberships=given_memberships(self.init_memberships, c, setting.screened),
         )
 
     def _classify(self, fitted: Fitted, setting: Setting) -> Classification:

@@ -38,15 +38,15 @@ class Screened:
         return self.status[self.areas] == Status.COMPLETE
 
 
-def screen(values: Array, scaler: Scaler, relevant: Array) -> Screened:
-    """Scale the relevant areas that have at least half of the used fields."""
-    areas = np.flatnonzero(relevant)
+def screen(values: Array, scaler: Scaler, areas: Array) -> Screened:
+    """Scale those of the relevant `areas` that have at least half of the used fields."""
     X = scaler.scale(values, areas)
     incomplete = np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
     present = ~np.isnan(X[incomplete])
     X[incomplete] = np.where(present, X[incomplete], 0)
     enough = present.mean(axis=1) >= 0.5
-    status = np.where(relevant, Status.COMPLETE, Status.OUTSIDE_CONTEXT).astype(np.int8)
+    status = np.full(len(values), Status.OUTSIDE_CONTEXT, np.int8)
+    status[areas] = Status.COMPLETE
     status[areas[incomplete]] = np.where(enough, Status.PARTIAL, Status.TOO_FEW_VALUES)
     if not enough.all():
         kept = status[areas] <= Status.PARTIAL

@@ -44,6 +44,12 @@ class Inputs:
             ones if context is None else context,
         )
 
+    @property
+    def relevant(self) -> Array:
+        """The areas within the context, in the order that suits the weights."""
+        areas = np.flatnonzero(self.context > 0)
+        return areas if self.weights is None else self.weights.arranged(areas)
+
 
 @dataclass(frozen=True)
 class Setting:

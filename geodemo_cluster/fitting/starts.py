@@ -1,14 +1,43 @@
 """Seeded starting centres that do not depend on the order of rows or fields, or on units."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..checks import Array
+from ..checks import Array, as_floats
+from ..errors import InputError
 from .rows import Rows
-from .screening import count_distinct
+from .scaling import Scaler
+from .screening import Screened, count_distinct
 
 SAMPLE_SIZE = 5000
+
+
+def given_centres(init: Any, n_clusters: int, names: list[str], scaler: Scaler) -> Array | None:
+    """Scaled. A data frame's columns are matched by name."""
+    if init is None:
+        return None
+    centres, columns = as_floats(init, "init"), list(map(str, getattr(init, "columns", ())))
+    if sorted(columns) == sorted(names):
+        centres = centres[:, list(map(columns.index, names))]
+    shape = n_clusters, len(names)
+    if centres.shape != shape or not np.isfinite(centres[:, scaler.used]).all():
+        raise InputError(f"init must hold finite centres of shape {shape}.")
+    return scaler.scale(centres)
+
+
+def given_memberships(init: Any, n_clusters: int, screened: Screened) -> Array | None:
+    """(c, classified areas)"""
+    if init is None:
+        return None
+    U, shape = (
+        np.nan_to_num(as_floats(init, "init_memberships")),
+        (len(screened.status), n_clusters),
+    )
+    if U.shape != shape or U.min() < 0 or U.max() > 1:
+        raise InputError(f"init_memberships must hold shares in the shape {shape}.")
+    return np.ascontiguousarray(U[screened.areas].T)
 
 
 def content_order(rows: Rows) -> Array:

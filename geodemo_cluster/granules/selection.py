@@ -58,7 +58,7 @@ class Selector:
     def select(self, inputs: Inputs) -> Selection:
         table, (n, d) = inputs.table, inputs.table.values.shape
         scaler, notes = choose_scaler(table, inputs.row_weights * (inputs.context > 0), "zscore")
-        screened = screen(table.values, scaler, inputs.context > 0)
+        screened = screen(table.values, scaler, inputs.relevant)
         X, used = screened.X, scaler.used
         weights = inputs.row_weights[screened.areas] * screened.complete
         ranks, n_rows = unit_ranks(X, weights)

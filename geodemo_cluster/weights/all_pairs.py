@@ -68,6 +68,12 @@ class GravityWeights(Weights):
         in_parallel(fill, blocks(len(areas), 2**16 // self.n_areas))
         return out
 
+    def arranged(self, areas: Array) -> Array:
+        """By place, so that moving values to the tree and back stays within the cache."""
+        if len(areas) < ROUGH_FROM:
+            return areas
+        return areas[np.argsort(self.places.of_area[areas], kind="stable")]
+
     def boosted(self, boost: Any) -> Weights:
         both = (self.boost + boost + self.boost.multiply(boost)).tocsr()
         return GravityWeights(self.places, self.masses, self.decay, self.memory_budget, both)

@@ -87,8 +87,8 @@ class Weights(ABC):
             return self._built[key]
 
     def restricted(self, areas: Array, influence: Array) -> "Weights":
-        """Weights among the sorted `areas` alone, each one's pull multiplied by its influence."""
-        if len(areas) == self.n_areas and (influence == 1).all():
+        """Weights among `areas`, in that order, each one's pull multiplied by its influence."""
+        if np.array_equal(areas, np.arange(self.n_areas)) and (influence == 1).all():
             return self
         with self._lock:
             last = self._last_restriction
@@ -97,6 +97,10 @@ class Weights(ABC):
                 subset.order = None if self.order is None else self.order[areas]
                 last = self._last_restriction = areas, influence, subset
             return last[2]
+
+    def arranged(self, areas: Array) -> Array:
+        """`areas` in the order that makes products fastest."""
+        return areas
 
     def in_order(self, keys: Any) -> "Weights":
         """The same weights, which SIM2 methods sweep one area at a time, by rising key."""

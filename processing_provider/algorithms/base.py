@@ -130,7 +130,9 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> dict[str, Any]:
-        job = replace(self._job, context=context, feedback=feedback or QgsProcessingFeedback())
+        job = replace(
+            self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
+        )
         self._job = replace(job, sources={})
         with _spoken_errors(), progress.listening(job.advance), removing_unfinished(job):
             results = self.execute(job)

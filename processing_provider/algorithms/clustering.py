@@ -115,7 +115,7 @@ class ClusteringAlgorithm(Algorithm):
         return replace(recipe, context=Context.of(job))
 
     def check(self, job: Job) -> None:
-        self.recipe(replace(job, notes=[]))
+        self.recipe(job)
 
     def execute(self, job: Job) -> dict[str, Any]:
         with progress.stage(0, 0.25):

@@ -95,3 +95,16 @@ def test_skipping_ahead_ends_where_the_plain_loop_does(seed):
     plain = FGWC(5, init=start, tol=0, max_iter=3000).fit(X, weights=w)
     assert quick.converged_ and not codes(quick)
     np.testing.assert_allclose(quick.centers_, plain.centers_, atol=1e-6)
+
+
+def test_a_large_layer_in_any_order_keeps_each_result_with_its_area():
+    X, xy, truth = quadrants(180, strength=5)
+    X[7, 0], X[8], xy[9] = np.nan, np.nan, np.nan
+    rows, context = np.random.default_rng(0).permutation(len(X)), 1.0 * (np.arange(len(X)) != 10)
+    first, moved = (
+        FGWC(4).fit_quietly(X[r], weights=weights.gravity(xy[r]), context=context[r])
+        for r in (slice(None), rows)
+    )
+    assert list(first.result_.status[6:11]) == [0, 1, 2, 0, 3]
+    assert agreement(first.labels_[11:], truth[11:]) > 0.99
+    np.testing.assert_allclose(moved.memberships_, first.memberships_[rows], atol=1e-9)

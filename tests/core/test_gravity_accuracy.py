@@ -52,6 +52,6 @@ def test_rough_sums_in_the_loop_cost_no_accuracy(name, monkeypatch):
     model = FGWC(4, init=[[0, 0], [0, 3], [3, 0], [3, 3]], alpha=0.5, tol=0, max_iter=5)
     w = weights.gravity(xy, people, lonlat=lonlat)
     rough = model.clone().fit_quietly(X, weights=w)
-    monkeypatch.setattr(w, "averager", lambda backend, rough, own=w.averager: own(backend))
-    fine = model.fit_quietly(X, weights=w)
+    monkeypatch.setattr(all_pairs, "ROUGH_FROM", np.inf)
+    fine = model.fit_quietly(X, weights=weights.gravity(xy, people, lonlat=lonlat))
     assert 0 < abs(rough.memberships_ - fine.memberships_).max() < 2e-5

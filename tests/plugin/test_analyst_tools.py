@@ -277,3 +277,11 @@ def test_every_tool_warns_of_an_undeclared_code(algorithm, tmp_path):
     columns["a"][:3], columns["cluster"] = [-999.0] * 3, [1, 2] * 32
     outcome = run(algorithm, on_grid(make_layer(columns, shapes)), MODEL=model)
     assert "'a' is -999 in 3 areas" in outcome.log.warnings[0]
+
+
+def test_model_saved_from_python_says_which_weights_it_gets():
+    path = str(ROOT / "tests/core/fixtures/model_v1.json")
+    layer = make_layer({"x0": [0.5, 9.0], "x1": [101.0, 140.0]}, grid(2)[1][:2])
+    outcome = run("applymodel", {"INPUT": layer, "MODEL": path})
+    assert "all pairs; distance decay 3" in outcome.log.warnings[0]
+    assert set(outcome.column("cluster")) == {1, 2}
