@@ -27,6 +27,7 @@ def flow_matrix(
     """A sparse matrix of flows between the areas `ids`, and notes. Repeated pairs add up."""
     values = as_amounts(amounts, len(origins), "The flow", describe_row)
     rows, columns, kept, notes = _join(ids, origins, destinations, "flow table")
+    notes += _blank_notes(as_floats(amounts, "The flow")[kept], "flow table")
     return entries(values[kept], rows, columns, (len(ids),) * 2), notes
 
 
@@ -45,12 +46,19 @@ def distance_matrix(
     values = as_floats(distances, "The distance", describe_row)
     as_amounts(np.where(values == np.inf, 0, values), len(origins), "The distance", describe_row)
     rows, columns, kept, notes = _join(ids, origins, destinations, "distance table")
+    notes += _blank_notes(values[kept][rows != columns], "distance table")
     pairs = np.append(rows * len(ids) + columns, columns * len(ids) + rows)
     values = np.tile(np.where(np.isnan(values), np.inf, values)[kept], 2)
     mirrored = np.arange(len(pairs)) >= len(rows)
     order = np.lexsort([values, mirrored, np.isinf(values), pairs])
     chosen = order[np.unique(pairs[order], return_index=True)[1]]
     return entries(values[chosen], *np.divmod(pairs[chosen], len(ids)), (len(ids),) * 2), notes
+
+
+def _blank_notes(values: Array, table: str) -> list[Note]:
+    blank = int(np.isnan(values).sum())
+    text = f"Left out of the {table} for having no value: {counted(blank, 'pair')}."
+    return [Note("blank_pairs", text, True)] if blank else []
 
 
 def _spelling(value: Any) -> str:
@@ -71,6 +79,8 @@ def _join(
     ids: Sequence[Any], origins: Sequence[Any], destinations: Sequence[Any], table: str
 ) -> tuple[Array, Array, Array, list[Note]]:
     """Areas of the rows that join at both ends, which rows those are, and notes."""
+    if not len(origins):
+        raise InputError(f"The {table} has no rows.")
     spellings = [_spelling(value) for value in ids]
     repeated = [text for text, count in Counter(spellings).items() if text and count > 1]
     if repeated:
@@ -90,7 +100,7 @@ def _join(
     if not kept.any():
         raise InputError(
             f"No row of the {table} joins two areas. It has ids such as "
-            f"{listed(sorted(unmatched)[:3]) or 'none'}, and the areas have {listed(ids[:3])}."
+            f"{listed(sorted(unmatched)[:3])}, and the areas have {listed(ids[:3])}."
         )
     notes = []
     if restored:

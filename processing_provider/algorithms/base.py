@@ -17,7 +17,7 @@ from ...geodemo_cluster import GeoDemoError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.libraries import installed
 from ..job import Job
-from ..layers.destinations import check_destinations
+from ..layers.destinations import check_destinations, output_places
 from ..layers.finishing import refresh_project, removing_unfinished
 from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
@@ -117,11 +117,12 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> bool:
         # Inputs are opened here, on the main thread: QGIS can deadlock when two workers open one
         # GeoPackage at the same moment.
-        self._job = job = Job(self, parameters, context, QgsProcessingFeedback())
+        job = Job(self, parameters, context, QgsProcessingFeedback())
         with _spoken_errors():
             self._check_all(job)
             job.sources = {p.name: p.open(job) for p in self.declared if isinstance(p, Source)}
             self.prepare_job(job)
+        self._job = job
         return True
 
     def processAlgorithm(
@@ -133,7 +134,8 @@ class Algorithm(QgsProcessingAlgorithm):
         job = replace(
             self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
         )
-        self._job = replace(job, sources={})
+        del self._job  # it refers back to the algorithm, and would keep the inputs open
+        self._written = list(output_places(job).values())
         with _spoken_errors(), progress.listening(job.advance), removing_unfinished(job):
             results = self.execute(job)
             progress.report(1)
@@ -142,7 +144,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> dict[str, Any]:
-        refresh_project(replace(self._job, context=context))
+        refresh_project(context.project(), self._written)
         return {}
 
     def _check_all(self, job: Job) -> None:

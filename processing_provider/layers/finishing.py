@@ -13,6 +13,7 @@ from qgis.core import (
     QgsDataProvider,
     QgsProcessingContext,
     QgsProcessingUtils,
+    QgsProject,
     QgsProviderConnectionException,
     QgsProviderRegistry,
     QgsVectorLayer,
@@ -20,7 +21,7 @@ from qgis.core import (
 
 from ...geodemo_cluster.compute import progress
 from ..job import Job
-from .destinations import Place, output_places, place_of_layer
+from .destinations import Place, place_of_layer
 
 _WRITING = threading.RLock()
 
@@ -42,9 +43,8 @@ def reopen(job: Job, destination: str, is_spatial: bool) -> QgsVectorLayer | Non
     return None if layer is None else store.addMapLayer(apart.takeResultLayer(layer.id()))
 
 
-def refresh_project(job: Job) -> None:
+def refresh_project(project: QgsProject | None, written: list[Place]) -> None:
     """Let the project's layers see outputs that replaced their data. For the main thread."""
-    project, written = job.context.project(), output_places(job).values()
     for layer in project.mapLayers().values() if project else ():
         place = place_of_layer(layer) if isinstance(layer, QgsVectorLayer) else None
         if place and any(map(place.overlaps, written)) and not layer.isEditable():

@@ -15,6 +15,8 @@ from ...geodemo_cluster.notes import listed
 from ..resources import tr
 from .values import NoData, NumberCollector, features, field_index, is_null
 
+UNNAMED = re.compile(r"field_?\d+", re.IGNORECASE)  # what QGIS calls a column with no header
+
 
 @dataclass(frozen=True)
 class Pairs:
@@ -43,7 +45,7 @@ def read_pairs(source: Any, names: Sequence[str | None], no_data: str) -> Pairs:
     ):
         rows = list(rows)
         # QGIS takes a header of numeric ids for data, and names the fields itself.
-        unnamed = all(re.fullmatch(r"field_?\d+", name, re.IGNORECASE) for name in columns)
+        unnamed = all(map(UNNAMED.fullmatch, columns))
         if len(rows) - unnamed == len(columns) - 1:
             header = rows.pop(0)[1] if unnamed else fields.names()
     if destination is None and not header:
@@ -56,9 +58,13 @@ def read_pairs(source: Any, names: Sequence[str | None], no_data: str) -> Pairs:
     origin = origin or ("origin" if destination else columns[0])
     ends = [field_index(fields, name) for name in (origin, destination) if name]
     rest = [name for name in columns if fields.indexOf(name) not in ends]
+    if destination:
+        rest = [name for name in rest if not UNNAMED.fullmatch(name)]
     if destination and value is None and len(rest) != 1:
         raise InputError(
-            tr("Choose the value field of '{}' from {}.").format(source.sourceName(), listed(rest))
+            tr("Choose the value field of '{}', which has {}.").format(
+                source.sourceName(), listed(columns)
+            )
         )
     numbers = NumberCollector(fields, [value] if value else rest, NoData(no_data))
     ids, keys = [], []

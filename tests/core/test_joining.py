@@ -57,7 +57,8 @@ def test_distances_count_both_ways_unless_both_are_given():
         ("b", "c", None),
         ("c", "c", 0),
     ]
-    D, _ = weights.distance_matrix("abc", *zip(*rows, strict=True))
+    D, notes = weights.distance_matrix("abc", *zip(*rows, strict=True))
+    assert "no value: 1 pair" in notes[0].text
     assert D.toarray().tolist() == [[0, 1, 4], [2, 0, np.inf], [4, np.inf, 0]]
     W = weights.from_distances(D, distance_decay=1).toarray()
     np.testing.assert_allclose(W, [[0, 0.8, 0.2], [1, 0, 0], [1, 0, 0]])

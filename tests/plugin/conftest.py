@@ -1,7 +1,10 @@
+import gc
 import importlib.util
 import sys
 
 import pytest
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import QCoreApplication, QEvent
 from real_layers import ROOT
 
 # QGIS imports the plugin under the name of its installed folder.
@@ -16,3 +19,7 @@ def plugin(qgis_app, qgis_processing, qgis_iface):
     loaded.initProcessing()
     yield loaded
     loaded.unload()
+    # Layers must go before QGIS does, or closing their files crashes at exit.
+    QgsProject.instance().clear()
+    gc.collect()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

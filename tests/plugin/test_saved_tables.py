@@ -46,6 +46,7 @@ SAME = {
     "blank rows": lambda rows: text_of(
         [*rows[:3], (), [""] * len(rows[0]), *rows[3:], ()]
     ).encode(),
+    "trailing separator": lambda rows: text_of([(*row, "") for row in rows]).encode(),
     "upper case": lambda rows: text_of(rows).upper().encode(),
     "zeros lost": lambda rows: text_of(
         [[int(v) if v in IDS else v for v in row] for row in rows]
