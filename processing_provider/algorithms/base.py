@@ -1,5 +1,6 @@
 """What every algorithm shares: declaring itself, checking first, and reporting errors."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,12 +30,11 @@ GROUPS = {"cluster": tr("Cluster"), "prepare": tr("Prepare"), "evaluate": tr("Ev
 def _spoken_errors() -> Iterator[None]:
     try:
         yield
-    except GeoDemoError as error:
-        raise QgsProcessingException(str(error)) from None
-    except MemoryError:
-        raise QgsProcessingException(
-            tr("There is not enough memory. Use fewer fields, clusters or areas.")
-        ) from None
+    except (GeoDemoError, MemoryError) as error:
+        traceback.clear_frames(error.__traceback__)  # QGIS keeps errors, and so the run's arrays
+        no_memory = tr("There is not enough memory. Use fewer fields, clusters or areas.")
+        message = str(error) if isinstance(error, GeoDemoError) else no_memory
+        raise QgsProcessingException(message) from None
 
 
 class Algorithm(QgsProcessingAlgorithm):

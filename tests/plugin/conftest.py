@@ -3,7 +3,8 @@ import importlib.util
 import sys
 
 import pytest
-from qgis.core import QgsProject
+from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProject
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QCoreApplication, QEvent
 from real_layers import ROOT
 
@@ -22,4 +23,9 @@ def plugin(qgis_app, qgis_processing, qgis_iface):
     # Layers must go before QGIS does, or closing their files crashes at exit.
     QgsProject.instance().clear()
     gc.collect()
+    # Tracebacks that QGIS and Dask never free still hold some.
+    holders = (QgsMapLayer, QgsProcessingContext)
+    for holder in [kept for kept in gc.get_objects() if issubclass(type(kept), holders)]:
+        if not sip.isdeleted(holder) and sip.ispyowned(holder):
+            sip.delete(holder)
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

@@ -1,6 +1,8 @@
+import gc
 import html
 import json
 import os
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -285,3 +287,18 @@ def test_model_saved_from_python_says_which_weights_it_gets():
     outcome = run("applymodel", {"INPUT": layer, "MODEL": path})
     assert "all pairs; distance decay 3" in outcome.log.warnings[0]
     assert set(outcome.column("cluster")) == {1, 2}
+
+
+def test_a_failed_run_frees_its_working_memory(monkeypatch):
+    made = []
+
+    def fail(self, job):
+        work = np.zeros(10)
+        made.append(weakref.ref(work))
+        raise MemoryError
+
+    monkeypatch.setattr(next(kind for kind in ALGORITHMS if kind.key == "fgwc"), "execute", fail)
+    with pytest.raises(QgsProcessingException, match="not enough memory"):
+        run("fgwc", ON_GEORGIA)
+    gc.collect()
+    assert made[0]() is None
