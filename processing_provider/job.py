@@ -25,6 +25,7 @@ class Job:
     feedback: QgsProcessingFeedback
     sources: dict[str, Any] = field(default_factory=dict)  # opened before the run
     inputs: list[Any] = field(default_factory=list)  # their places, which no output may take
+    outputs: dict[str, Any] = field(default_factory=dict)  # their places, by label
     notes: list[Note] = field(default_factory=list)
     begun: list[str] = field(default_factory=list)  # outputs that have been opened for writing
 

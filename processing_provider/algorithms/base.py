@@ -18,7 +18,7 @@ from ...geodemo_cluster import GeoDemoError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.libraries import installed
 from ..job import Job
-from ..layers.destinations import check_destinations, output_places
+from ..layers.destinations import check_destinations
 from ..layers.finishing import refresh_project, removing_unfinished
 from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
@@ -135,7 +135,7 @@ class Algorithm(QgsProcessingAlgorithm):
             self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
         )
         del self._job  # it refers back to the algorithm, and would keep the inputs open
-        self._written = list(output_places(job).values())
+        self._written = list(job.outputs.values())
         with _spoken_errors(), progress.listening(job.advance), removing_unfinished(job):
             results = self.execute(job)
             progress.report(1)

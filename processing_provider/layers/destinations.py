@@ -109,7 +109,8 @@ def _places_behind(layer: QgsVectorLayer, job: Job, seen: set[str]) -> list[Plac
     return places
 
 
-def output_places(job: Job) -> dict[str, Place]:
+def _output_places(job: Job) -> dict[str, Place]:
+    """For the main thread: looking up a GDAL driver from two threads at once can crash."""
     places = {}
     for definition in job.algorithm.destinationParameterDefinitions():
         text = str(job.given(definition.name())) if job.has(definition.name()) else "memory:"
@@ -129,8 +130,8 @@ def output_places(job: Job) -> dict[str, Place]:
 
 
 def check_destinations(job: Job) -> None:
-    outputs, job.inputs = output_places(job), _input_places(job)
-    for label, place in outputs.items():
+    job.outputs, job.inputs = _output_places(job), _input_places(job)
+    for label, place in job.outputs.items():
         if any(place.overlaps(source) for source in job.inputs):
             raise InputError(
                 tr("'{}' would overwrite an input, {}. Choose another file or table.").format(
@@ -146,7 +147,7 @@ def check_destinations(job: Job) -> None:
                         label, path
                     )
                 )
-    for (first, a), (second, b) in combinations(outputs.items(), 2):
+    for (first, a), (second, b) in combinations(job.outputs.items(), 2):
         if a.overlaps(b):
             raise InputError(
                 tr("'{}' and '{}' would overwrite each other in {}.").format(

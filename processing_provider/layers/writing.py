@@ -26,7 +26,6 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.threads import blocks
 from ..job import Job
 from ..resources import tr
-from .destinations import output_places
 from .finishing import is_whole, reopen, taking_turns
 from .reading import Areas
 from .values import CHUNK, features
@@ -170,7 +169,7 @@ def _write(
     has_own_key: bool,
 ) -> Written:
     options = []
-    place = output_places(job).get(job.algorithm.parameterDefinition(name).description())
+    place = job.outputs.get(job.algorithm.parameterDefinition(name).description())
     to_geopackage = place is not None and place.container.lower().endswith(".gpkg")
     if to_geopackage and fields.lookupField("fid") >= 0 and not has_own_key:
         # The input's `fid` stays an ordinary column, with its values, and the key gets a new name.
