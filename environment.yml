@@ -10,6 +10,9 @@ dependencies:
   - scipy
   - matplotlib-base
   - pillow
+  - postgis  # the tests start a server of their own
+  - pyarrow  # this and shapely come with QGIS for Windows, and speed up large runs
+  - shapely
   - pip
   - pip:
       - dask[distributed]

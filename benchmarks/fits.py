@@ -4,7 +4,7 @@ import tracemalloc
 from functools import partial
 
 from geodemo_cluster import FGWC, NeighborPriorFCM, SpatialFCM, TypicalFCM
-from geodemo_cluster.fitting.estimator import Estimator
+from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.methods.catalogue import METHODS
 
 from .data import Census, census

@@ -7,9 +7,9 @@ import numpy as np
 
 from geodemo_cluster import FGWC
 from geodemo_cluster.checks import Array
+from geodemo_cluster.engine import searches
+from geodemo_cluster.engine.trajectory import Trajectory
 from geodemo_cluster.evaluation.stability import matched
-from geodemo_cluster.fitting import searches
-from geodemo_cluster.fitting.trajectory import Trajectory
 
 from .data import SEED, SHARED, Census, block_groups, census, layer
 from .timing import at_least, at_most, row, seconds, table

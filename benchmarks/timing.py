@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from geodemo_cluster.fitting.estimator import Estimator
+from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.libraries import installed
 
 from .data import Census

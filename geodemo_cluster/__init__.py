@@ -2,7 +2,6 @@
 
 from . import contexts, evaluation, weights
 from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError
-from .granules.selection import select_variables
 from .methods.fcm import FCM
 from .methods.fgwc import FGWC, NE
 from .methods.granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
@@ -13,6 +12,7 @@ from .methods.spatial_fcm import SpatialFCM
 from .model_file import load_model, save_model
 from .notes import GeoDemoWarning, Note
 from .preparation import prepare_variables
+from .selection.selector import select_variables
 from .subdivision import subdivide
 from .version import __version__
 

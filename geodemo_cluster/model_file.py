@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from .checks import Array, check_exponent, check_number
+from .engine.estimator import Estimator, Fitted
+from .engine.scaling import Scaler
 from .errors import InputError
-from .fitting.estimator import Estimator, Fitted
-from .fitting.scaling import Scaler
 from .methods.catalogue import METHODS
 from .notes import Note
 from .version import __version__

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .checks import Array, Table, as_amounts, as_table, check_choice
+from .engine.scaling import SCALINGS, fit_scaler
+from .engine.screening import no_data_notes
 from .errors import InputError
-from .fitting.scaling import SCALINGS, fit_scaler
-from .fitting.screening import no_data_notes
 from .notes import Note, counted, listed
 
 TRANSFORMS = {None: np.positive, "log": np.log1p, "ihs": np.arcsinh}

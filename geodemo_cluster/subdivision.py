@@ -11,9 +11,9 @@ import numpy as np
 
 from .checks import Array, as_table, check_whole
 from .compute import progress
+from .engine.estimator import Estimator
+from .engine.screening import Status
 from .errors import CollapseError, InputError
-from .fitting.estimator import Estimator
-from .fitting.screening import Status
 from .notes import Note
 from .weights import Weights
 

@@ -6,8 +6,8 @@ from typing import Any
 from ..geodemo_cluster import InputError, Note
 from ..geodemo_cluster.checks import Array
 from ..geodemo_cluster.compute import progress
+from ..geodemo_cluster.engine.estimator import Estimator
 from ..geodemo_cluster.evaluation import Ground
-from ..geodemo_cluster.fitting.estimator import Estimator
 from ..geodemo_cluster.model_file import SavedModel
 from ..geodemo_cluster.weights import Weights
 from .geography import Geography

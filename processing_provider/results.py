@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.engine.classification import Classification
+from ..geodemo_cluster.engine.estimator import Estimator
+from ..geodemo_cluster.engine.screening import Status
 from ..geodemo_cluster.evaluation.profiles import Profiles, profile_clusters
-from ..geodemo_cluster.fitting.classification import Classification
-from ..geodemo_cluster.fitting.estimator import Estimator
-from ..geodemo_cluster.fitting.screening import Status
 from ..geodemo_cluster.report.colours import palette
 from .job import Job
 from .layers.reading import Areas

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, as_floats
+from ..engine.estimator import Estimator
+from ..engine.screening import Status, choose_scaler, missing_notes, screen
+from ..engine.setting import Inputs
 from ..errors import InputError
-from ..fitting.estimator import Estimator
-from ..fitting.screening import Status, choose_scaler, missing_notes, screen
-from ..fitting.setting import Inputs
 from ..notes import Note
 from ..weights import Weights, nearest
 from .indices import explained_variance, validity_indices

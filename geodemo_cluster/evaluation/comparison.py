@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import choose_backend, progress
-from ..fitting.estimator import Estimator
+from ..engine.estimator import Estimator
 from ..weights import Weights
 from .assessment import Ground
 from .indices import adjusted_rand

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.choice import NUMPY
-from ..fitting.rows import Rows
-from ..fitting.starts import content_order
+from ..engine.rows import Rows
+from ..engine.starts import content_order
 from ..libraries import sparse, spatial, special
 
 SILHOUETTE_SAMPLE = 1500

@@ -8,10 +8,10 @@ import numpy as np
 from ..checks import Array, check_whole
 from ..compute.batches import run_batch
 from ..compute.choice import NUMPY
+from ..engine.estimator import Estimator
+from ..engine.rows import Rows
+from ..engine.starts import content_order
 from ..errors import CollapseError, InputError
-from ..fitting.estimator import Estimator
-from ..fitting.rows import Rows
-from ..fitting.starts import content_order
 from ..libraries import optimize
 from ..notes import Note
 from ..weights import Weights

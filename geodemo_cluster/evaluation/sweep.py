@@ -8,8 +8,8 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.batches import run_batch
+from ..engine.estimator import Estimator
 from ..errors import InputError
-from ..fitting.estimator import Estimator
 from ..weights import Weights
 from .assessment import Ground
 from .trials import Trial, try_fit

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
+from ..engine.estimator import Estimator
 from ..errors import CollapseError, InputError
-from ..fitting.estimator import Estimator
 from ..weights import Weights
 from .assessment import Ground
 

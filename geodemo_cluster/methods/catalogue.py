@@ -1,6 +1,6 @@
 """Every estimator, by the name that saved models hold."""
 
-from ..fitting.estimator import Estimator
+from ..engine.estimator import Estimator
 from .fcm import FCM
 from .fgwc import FGWC, NE
 from .granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from ..fitting.estimator import Estimator
-from ..fitting.loop import Problem
-from ..fitting.rules import Rule
-from ..fitting.setting import Setting
+from ..engine.estimator import Estimator
+from ..engine.loop import Problem
+from ..engine.rules import Rule
+from ..engine.setting import Setting
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array, check_number
-from ..fitting.estimator import Estimator
-from ..fitting.loop import Problem
-from ..fitting.rules import Rule, Smoother
-from ..fitting.setting import Setting
+from ..engine.estimator import Estimator
+from ..engine.loop import Problem
+from ..engine.rules import Rule, Smoother
+from ..engine.setting import Setting
 
 
 @dataclass(frozen=True)

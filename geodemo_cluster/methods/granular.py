@@ -6,16 +6,16 @@ import numpy as np
 
 from ..checks import Array, check_whole
 from ..compute.choice import NUMPY
+from ..engine.loop import Problem, Run, assign
+from ..engine.rows import Rows
+from ..engine.scaling import Scaler
+from ..engine.searches import Search, particle_swarm
+from ..engine.setting import Inputs, Setting
+from ..engine.solver import Solver
 from ..errors import InputError
-from ..fitting.loop import Problem, Run, assign
-from ..fitting.rows import Rows
-from ..fitting.scaling import Scaler
-from ..fitting.searches import Search, particle_swarm
-from ..fitting.setting import Inputs, Setting
-from ..fitting.solver import Solver
-from ..granules.gravitation import Granules, gravitational_granules, merge_down
-from ..granules.selection import Selector, selection_note
 from ..notes import Note, counted
+from ..selection.gravitation import Granules, gravitational_granules, merge_down
+from ..selection.selector import Selector, selection_note
 from .possibilistic import IT2FPCM, Possibilistic
 from .possibilistic_rules import Boxed, Scaled
 

@@ -13,14 +13,14 @@ import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
 from ..compute.threads import in_parallel
+from ..engine.loop import Problem, Run
+from ..engine.rows import FLOOR, Rows
+from ..engine.rules import Rule, Smoother, fuzzy, typical
+from ..engine.scaling import weighted_median
+from ..engine.screening import count_distinct
+from ..engine.setting import Setting
+from ..engine.solver import Solver
 from ..errors import InputError
-from ..fitting.loop import Problem, Run
-from ..fitting.rows import FLOOR, Rows
-from ..fitting.rules import Rule, Smoother, fuzzy, typical
-from ..fitting.scaling import weighted_median
-from ..fitting.screening import count_distinct
-from ..fitting.setting import Setting
-from ..fitting.solver import Solver
 from .fgwc import FGWC, spatial_interaction
 from .sim2 import Shares, resolve_shares, sim2
 

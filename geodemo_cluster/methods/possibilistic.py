@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
+from ..engine.classification import Classification, for_all_areas
+from ..engine.estimator import Estimator
+from ..engine.guard import merged_in
+from ..engine.loop import Problem, Run, assign
+from ..engine.rows import Rows
+from ..engine.rules import Rule
+from ..engine.setting import Setting
+from ..engine.solver import Solver
 from ..errors import InputError
-from ..fitting.classification import Classification, for_all_areas
-from ..fitting.estimator import Estimator
-from ..fitting.guard import merged_in
-from ..fitting.loop import Problem, Run, assign
-from ..fitting.rows import Rows
-from ..fitting.rules import Rule
-from ..fitting.setting import Setting
-from ..fitting.solver import Solver
 from ..notes import Note
 from .fgwc import FGWC, check_own_share, spatial_interaction
 from .possibilistic_rules import (

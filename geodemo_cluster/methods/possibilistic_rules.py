@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import Array
-from ..fitting.loop import Problem, Stepper
-from ..fitting.rows import FLOOR, Rows
-from ..fitting.rules import Rule, fuzzy, typical
+from ..engine.loop import Problem, Stepper
+from ..engine.rows import FLOOR, Rows
+from ..engine.rules import Rule, fuzzy, typical
 
 
 def fcm_scales(rows: Rows, V: Array, m: float) -> Array:

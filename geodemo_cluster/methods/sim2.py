@@ -12,9 +12,9 @@ import numpy as np
 
 from ..checks import Array, check_number
 from ..compute import LinearMap, progress
+from ..engine.rules import Smoother
+from ..engine.setting import Setting
 from ..errors import InputError
-from ..fitting.rules import Smoother
-from ..fitting.setting import Setting
 from ..libraries import linalg
 
 Shares = tuple[float, float, float]

@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..checks import Array, check_number
+from ..engine.classification import Classification
+from ..engine.estimator import Estimator
+from ..engine.loop import Problem, Run
+from ..engine.rows import Rows
+from ..engine.rules import Rule
+from ..engine.setting import Setting
 from ..errors import InputError
-from ..fitting.classification import Classification
-from ..fitting.estimator import Estimator
-from ..fitting.loop import Problem, Run
-from ..fitting.rows import Rows
-from ..fitting.rules import Rule
-from ..fitting.setting import Setting
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import progress
+from ..engine.estimator import Estimator
 from ..errors import CollapseError
 from ..evaluation import Ground, profile_clusters
 from ..evaluation.profiles import Profiles
 from ..evaluation.stability import matched
-from ..fitting.estimator import Estimator
 from ..methods.fcm import FCM
 from ..notes import Note
 from ..weights.places import unit_vectors

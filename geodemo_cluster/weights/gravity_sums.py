@@ -7,8 +7,8 @@ import numpy as np
 from ..checks import Array
 from ..compute import Backend, LinearMap
 from ..libraries import sparse
-from .hierarchy.multipole import Multipole
 from .matrices import entries
+from .multipole.sums import Multipole
 from .places import Places, flatten
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from ...geodemo_cluster import Note
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.batches import in_background
+from ...geodemo_cluster.engine.estimator import Estimator
 from ...geodemo_cluster.evaluation import Ground
-from ...geodemo_cluster.fitting.estimator import Estimator
 from ...geodemo_cluster.model_file import SavedModel
 from ...geodemo_cluster.notes import counted
 from ...geodemo_cluster.report.classification import centroid_map, report_page

@@ -8,9 +8,9 @@ import numpy as np
 from ...geodemo_cluster import prepare_variables
 from ...geodemo_cluster.checks import Table
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.fitting.setting import Inputs
-from ...geodemo_cluster.granules.selection import Selector, selection_note
+from ...geodemo_cluster.engine.setting import Inputs
 from ...geodemo_cluster.preparation import OUTPUT_AREA_RECIPE
+from ...geodemo_cluster.selection.selector import Selector, selection_note
 from ..job import Job
 from ..layers.reading import Needs, read_areas
 from ..layers.writing import Column, write_table

@@ -1,7 +1,7 @@
 """The parameters of the loop that all methods share."""
 
 from ...geodemo_cluster.checks import HIGHEST_EXPONENT
-from ...geodemo_cluster.fitting.estimator import MOST_CLUSTERS
+from ...geodemo_cluster.engine.estimator import MOST_CLUSTERS
 from ..resources import tr
 from .kinds import Choice, Number, Options, Text
 

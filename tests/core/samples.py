@@ -8,7 +8,7 @@ from real_layers import SHARED
 from scipy import sparse
 
 import geodemo_cluster
-from geodemo_cluster.fitting.estimator import Estimator
+from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.libraries import installed
 
 ESTIMATORS = [

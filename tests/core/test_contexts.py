@@ -3,7 +3,7 @@ import pytest
 from samples import plain_distances, plain_fuzzy, plain_mean, quadrants
 
 from geodemo_cluster import FGWC, KFGC, InputError, contexts, weights
-from geodemo_cluster.fitting.screening import Status
+from geodemo_cluster.engine.screening import Status
 
 X, XY, _ = quadrants(12)
 W = weights.gravity(XY)

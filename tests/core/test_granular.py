@@ -15,10 +15,10 @@ from geodemo_cluster import (
     select_variables,
 )
 from geodemo_cluster.compute.choice import NUMPY
-from geodemo_cluster.fitting.rows import Rows
-from geodemo_cluster.granules.gravitation import gravitational_granules
-from geodemo_cluster.granules.intervals import cut_into_intervals
-from geodemo_cluster.granules.reduct import find_reduct
+from geodemo_cluster.engine.rows import Rows
+from geodemo_cluster.selection.gravitation import gravitational_granules
+from geodemo_cluster.selection.intervals import cut_into_intervals
+from geodemo_cluster.selection.reduct import find_reduct
 
 X = quadrants(12, strength=4)[0]
 

@@ -3,7 +3,7 @@ import pytest
 from samples import codes, plain_distances, plain_fuzzy, quadrants
 
 from geodemo_cluster import FCM, FGWC, GeoDemoWarning, InputError, weights
-from geodemo_cluster.fitting.screening import Status
+from geodemo_cluster.engine.screening import Status
 
 
 def test_incomplete_areas_leave_the_fit_and_are_classified_from_what_they_have():

@@ -4,8 +4,8 @@ from samples import agreement, plain_distances, plain_fuzzy, plain_mean, quadran
 
 from geodemo_cluster import FCM, FGWC, IPFGWC, KFGC, MIPFGWC, NE, InputError, weights
 from geodemo_cluster.compute.choice import NUMPY
-from geodemo_cluster.fitting.loop import _settle
-from geodemo_cluster.fitting.rows import Rows
+from geodemo_cluster.engine.loop import _settle
+from geodemo_cluster.engine.rows import Rows
 from geodemo_cluster.methods.fgwc import spatial_interaction
 from geodemo_cluster.methods.sim2 import sim2
 

@@ -4,10 +4,10 @@ from samples import agreement, plain_distances, plain_fuzzy, plain_mean, quadran
 
 from geodemo_cluster import FCM, FGWC, KFGC, PFCM, NeighborPriorFCM, SpatialFCM, weights
 from geodemo_cluster.compute.choice import NUMPY
-from geodemo_cluster.fitting.loop import Problem
-from geodemo_cluster.fitting.rows import Rows
-from geodemo_cluster.fitting.rules import Rule
-from geodemo_cluster.fitting.searches import SEARCHES, Search
+from geodemo_cluster.engine.loop import Problem
+from geodemo_cluster.engine.rows import Rows
+from geodemo_cluster.engine.rules import Rule
+from geodemo_cluster.engine.searches import SEARCHES, Search
 from geodemo_cluster.methods.fgwc import SpatialInteraction
 
 X, XY, TRUTH = quadrants(12, strength=5)

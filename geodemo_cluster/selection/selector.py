@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, check_number, check_whole
-from ..fitting.estimator import MOST_CLUSTERS
-from ..fitting.screening import choose_scaler, missing_notes, screen
-from ..fitting.setting import Inputs
+from ..engine.estimator import MOST_CLUSTERS
+from ..engine.screening import choose_scaler, missing_notes, screen
+from ..engine.setting import Inputs
 from ..notes import Note, listed
 from .correlation import chance_level, repeats, strongest_partners, unit_ranks
 from .intervals import cut_into_intervals

@@ -9,9 +9,9 @@ import numpy as np
 from ..checks import Array
 from ..compute.choice import NUMPY
 from ..compute.threads import blocks, in_parallel
-from ..fitting.loop import Problem, Stepper
-from ..fitting.rows import ALL, FLOOR, Rows
-from ..fitting.rules import Rule, typical
+from ..engine.loop import Problem, Stepper
+from ..engine.rows import ALL, FLOOR, Rows
+from ..engine.rules import Rule, typical
 from ..methods.possibilistic_rules import Zhang, fcm_scales
 
 BINS = 1024

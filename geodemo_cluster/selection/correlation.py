@@ -8,8 +8,8 @@ from ..checks import Array
 from ..compute import progress
 from ..compute.choice import NUMPY
 from ..compute.threads import blocks
-from ..fitting.rows import Rows
-from ..fitting.starts import sample_rows
+from ..engine.rows import Rows
+from ..engine.starts import sample_rows
 from ..libraries import special
 
 FALSE_ALARMS = 0.01  # chance that any pair of unrelated variables passes

@@ -8,8 +8,8 @@ import numpy as np
 from ..checks import Array
 from ..compute.choice import NUMPY
 from ..compute.threads import blocks, in_parallel
-from ..fitting.rows import FLOOR, Rows
-from ..fitting.starts import content_order, sample_rows
+from ..engine.rows import FLOOR, Rows
+from ..engine.starts import content_order, sample_rows
 from ..libraries import sparse
 
 BLOCK = 512
