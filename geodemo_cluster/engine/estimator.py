@@ -14,14 +14,14 @@ from ..errors import InputError
 from ..notes import GeoDemoWarning, Note, listed
 from ..weights import Weights, from_sparse
 from .classification import Classification, for_all_areas
+from .dataset import Dataset, ScaledData
 from .guard import Guard
 from .loop import Problem, Run, assign
 from .parameters import Parameterised
 from .rows import Rows
 from .scaling import SCALINGS, Scaler, automatic_fuzzifier
-from .screening import check_distinct, choose_scaler, missing_notes, no_data_notes, screen
+from .screening import check_distinct, choose_scaler, missing_notes, no_data_notes
 from .searches import OBJECTIVES, SEARCHES
-from .setting import Inputs, Setting
 from .solver import Solver
 from .starts import content_order, given_centres, given_memberships
 
@@ -38,7 +38,7 @@ class Fitted:
     radius: float
     m: float
     V: Array  # scaled, (c, used fields)
-    scales: dict[str, Any]  # the rule's; those that differ by cluster are (1, c, 1)
+    scales: dict[str, Any]  # the equations'; those that differ by cluster are (1, c, 1)
 
     def reordered(self, order: Array) -> "Fitted":
         scales = _for_arrays(self.scales, lambda scale: scale[:, order])
@@ -47,7 +47,7 @@ class Fitted:
 
 @dataclass(eq=False, repr=False)
 class Estimator(Parameterised):
-    """Subclasses add their parameters as fields, and pose their problem in `_pose`."""
+    """Subclasses add their parameters as fields, and implement `_build_problem`."""
 
     n_clusters: int = 6
     _: KW_ONLY
@@ -97,17 +97,16 @@ class Estimator(Parameterised):
     ) -> Self:
         """`fit`, with warnings left in `notes_` alone."""
         self.check_parameters()
-        inputs = Inputs.of(X, weights, sample_weight, context)
+        inputs = Dataset.from_arguments(X, weights, sample_weight, context)
         scaler, notes = self._choose_scaler(inputs)
-        screened = screen(inputs.table.values, scaler, inputs.relevant)
-        notes += missing_notes(inputs.table, scaler, screened.status)
-        usable = inputs.row_weights[screened.areas] * screened.complete
-        check_distinct(screened.X, usable, self.n_clusters)
+        data = inputs.scaled(scaler)
+        notes += missing_notes(inputs.table, scaler, data.status)
+        check_distinct(data.X, data.row_weights, self.n_clusters)
 
         def fit_on(backend: Backend) -> list[Note]:
-            return self._fit(Setting.of(inputs, screened, backend), scaler)
+            return self._fit(data.on(backend), scaler)
 
-        fit_notes, backend_notes = run_on_backend(self.backend, len(screened.areas), fit_on)
+        fit_notes, backend_notes = run_on_backend(self.backend, len(data.areas), fit_on)
         self.notes_ = notes + backend_notes + fit_notes
         progress.report(1)
         return self
@@ -120,21 +119,19 @@ class Estimator(Parameterised):
         A data frame's columns are matched by name. Spatial methods need the new areas' weights.
         """
         self.check_fitted()
-        inputs = Inputs.of(X, weights, None, context)
+        inputs = Dataset.from_arguments(X, weights, None, context)
         table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
-        screened = screen(table.values, self.fitted_.scaler, inputs.relevant)
+        data = replace(inputs, table=table).scaled(self.fitted_.scaler, self.fitted_.radius)
         if not inputs.context.any():
             raise InputError("Every area is outside the model's context.")
-        if not screened.areas.size:
+        if not data.areas.size:
             raise InputError("No area has at least half of the model's fields.")
         result, notes = run_on_backend(
             self.backend,
-            len(screened.areas),
-            lambda backend: self._classify(
-                self.fitted_, Setting.of(inputs, screened, backend, self.fitted_.radius)
-            ),
+            len(data.areas),
+            lambda backend: self._classify(self.fitted_, data.on(backend)),
         )
-        notes += missing_notes(table, self.fitted_.scaler, screened.status) + no_data_notes(table)
+        notes += missing_notes(table, self.fitted_.scaler, data.status) + no_data_notes(table)
         return replace(result, notes=notes)
 
     def check_fitted(self) -> None:
@@ -146,11 +143,10 @@ class Estimator(Parameterised):
         self.fitted_, self.fuzzifier_ = fitted, fitted.m
         self.feature_names_in_, self.n_features_in_ = fields, len(fields)
         centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
-        inputs = Inputs.of(centres, alone, None, None)
-        setting = Setting.of(inputs, screen(centres, fitted.scaler, inputs.relevant), NUMPY)
-        if set(fitted.scales) != set(self._posed(setting, fitted.m).rule.fitted):
+        data = Dataset.from_arguments(centres, alone).scaled(fitted.scaler, fitted.radius)
+        if set(fitted.scales) != set(self._problem_at(data, fitted.m).equations.fitted):
             raise InputError("its fitted scales are not its method's")
-        if not np.isfinite(self._classify(fitted, setting).memberships).all():
+        if not np.isfinite(self._classify(fitted, data).memberships).all():
             raise InputError("it gives no memberships")
 
     def with_strength(self: Self, strength: float | None) -> Self:
@@ -179,13 +175,13 @@ class Estimator(Parameterised):
         check_number(self.tol, "The tolerance", 0)
         check_whole(self.random_state, "The seed", 0)
 
-    def _choose_scaler(self, inputs: Inputs) -> tuple[Scaler, list[Note]]:
+    def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
         raise NotImplementedError
 
-    def _solve(self, problem: Problem, solver: Solver, setting: Setting) -> Run:
+    def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
         return solver.solve(problem)
 
     def _fixed_fuzzifier(self) -> float | None:
@@ -194,49 +190,49 @@ class Estimator(Parameterised):
     def _expects_merging(self) -> bool:
         return False
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         """Set the attributes that are this method's own. `order` renumbers the run's clusters."""
 
-    def _posed(self, setting: Setting, m: float, for_output: bool = False) -> Problem:
-        problem = self._pose(setting.at(m, for_output), m)
-        return replace(problem, peaked=self.context_constraint == "max")
+    def _problem_at(self, data: ScaledData, m: float, for_output: bool = False) -> Problem:
+        problem = self._build_problem(data.at(m, for_output), m)
+        return replace(problem, max_constraint=self.context_constraint == "max")
 
-    def _fit(self, setting: Setting, scaler: Scaler) -> list[Note]:
-        backend, solver = setting.rows.backend, self._solver(setting, scaler)
+    def _fit(self, data: ScaledData, scaler: Scaler) -> list[Note]:
+        backend, solver = data.rows.backend, self._solver(data, scaler)
         guard = Guard(
-            pose=lambda m: self._posed(setting, m),
-            solve=lambda problem: self._solve(problem, solver, setting),
-            automatic_m=lambda: automatic_fuzzifier(setting.screened.X, setting.row_weights),
+            problem_at=lambda m: self._problem_at(data, m),
+            solve=lambda problem: self._solve(problem, solver, data),
+            automatic_m=lambda: automatic_fuzzifier(data.X, data.row_weights),
             fixed_m=self._fixed_fuzzifier(),
             may_fall_back=self.tol > 0,
             merging_is_expected=self._expects_merging(),
         )
         with progress.stage(0.05, 0.98):
             run = guard.fit()
-        rule, V = run.problem.rule, backend.to_host(run.V)[0]
-        scales = _for_arrays(rule.scales(), backend.to_host)
-        fitted = Fitted(scaler, setting.rows.radius, rule.m, V, scales)
-        result = self._classify(fitted, setting)
+        equations, V = run.problem.equations, backend.to_host(run.V)[0]
+        scales = _for_arrays(equations.scales(), backend.to_host)
+        fitted = Fitted(scaler, data.rows.radius, equations.m, V, scales)
+        result = self._classify(fitted, data)
 
         order = np.arange(self.n_clusters)
         if not solver.has_start:
-            order = content_order(Rows.of(NUMPY, V, order, fitted.radius))
-            sizes = result.sizes(setting.inputs.row_weights)
+            order = content_order(Rows.from_host(NUMPY, V, order, fitted.radius))
+            sizes = result.sizes(data.inputs.row_weights)
             order = order[np.argsort(-sizes[order], kind="stable")]
         self.fitted_, self.result_ = fitted.reordered(order), result.reordered(order)
         self.labels_, self.memberships_ = self.result_.labels, self.result_.memberships
         self.centers_ = scaler.unscale(self.fitted_.V)
-        self.fuzzifier_, self.objective_ = rule.m, result.objective
+        self.fuzzifier_, self.objective_ = equations.m, result.objective
         self.history_, self.search_history_ = np.array(run.history), np.array(run.search_history)
         self.n_iter_, self.converged_, self.backend_ = len(run.history), run.converged, backend.name
-        self.feature_names_in_ = setting.inputs.table.names
+        self.feature_names_in_ = data.inputs.table.names
         self.n_features_in_ = len(self.feature_names_in_)
-        self._publish(run, setting, order)
+        self._set_attributes(run, data, order)
         notes = guard.notes + list(run.notes) + guard.merge_notes(run, order)
         return notes + _empty_notes(self.result_)
 
-    def _solver(self, setting: Setting, scaler: Scaler) -> Solver:
-        names, c = setting.inputs.table.names, self.n_clusters
+    def _solver(self, data: ScaledData, scaler: Scaler) -> Solver:
+        names, c = data.inputs.table.names, self.n_clusters
         return Solver(
             self.n_clusters,
             self.max_iter,
@@ -246,22 +242,24 @@ class Estimator(Parameterised):
             self.search_objective,
             builds_on_device=self.cuda_strategy == 2,
             centres=given_centres(self.init, c, names, scaler),
-            memberships=given_memberships(self.init_memberships, c, setting.screened),
+            memberships=given_memberships(self.init_memberships, c, data),
         )
 
-    def _classify(self, fitted: Fitted, setting: Setting) -> Classification:
-        backend, screened = setting.rows.backend, setting.screened
-        problem = self._posed(setting, fitted.m, for_output=True)
-        rule = problem.rule.with_scales(_for_arrays(fitted.scales, backend.asarray))
-        named, objective = assign(replace(problem, rule=rule), backend.asarray(fitted.V[None]))
+    def _classify(self, fitted: Fitted, data: ScaledData) -> Classification:
+        backend = data.rows.backend
+        problem = self._problem_at(data, fitted.m, for_output=True)
+        equations = problem.equations.with_scales(_for_arrays(fitted.scales, backend.asarray))
+        outputs, objective = assign(
+            replace(problem, equations=equations), backend.asarray(fitted.V[None])
+        )
         by_cluster = {}
-        for name, values in named.items():
-            share = 1 if name == "typicalities" else setting.context
+        for name, values in outputs.items():
+            share = 1 if name == "typicalities" else data.context
             values = backend.to_host(values)[0] * share
-            by_cluster[name] = for_all_areas(values, screened.areas, len(screened.status))
-        return self._flagged(Classification(screened.status, by_cluster, objective))
+            by_cluster[name] = for_all_areas(values, data.areas, len(data.status))
+        return self._area_outputs(Classification(data.status, by_cluster, objective))
 
-    def _flagged(self, result: Classification) -> Classification:
+    def _area_outputs(self, result: Classification) -> Classification:
         """The result with this method's values for each area."""
         return result
 

@@ -35,7 +35,7 @@ def merged_in(run: Run) -> Array:
 
 @dataclass
 class Guard:
-    pose: Callable[[float], Problem]  # from a fuzzifier
+    problem_at: Callable[[float], Problem]  # from a fuzzifier
     solve: Callable[[Problem], Run]
     automatic_m: Callable[[], float]
     fixed_m: float | None
@@ -49,7 +49,7 @@ class Guard:
     def fit(self) -> Run:
         m = self.fixed_m or self.automatic_m()
         with progress.stage(0, 0.9):
-            run = self.solve(self.pose(m))
+            run = self.solve(self.problem_at(m))
         if self.may_fall_back:
             with progress.stage(0.9, 1):
                 run = self._fall_back(run, m)
@@ -58,8 +58,8 @@ class Guard:
             self._suggestion = self._working_fuzzifier(self.fixed_m)
         if merged.any() and csgraph.connected_components(merged, directed=False)[0] == 1:
             raise CollapseError(
-                f"All {len(merged)} clusters merged into one at fuzzifier {run.problem.rule.m:.4g},"
-                f" so their labels would be noise. {self._advice()}"
+                f"All {len(merged)} clusters merged into one at fuzzifier "
+                f"{run.problem.equations.m:.4g}, so their labels would be noise. {self._advice()}"
             )
         if self.may_fall_back and not run.converged:
             text = f"The fit had not converged after {counted(len(run.history), 'iteration')}."
@@ -86,14 +86,14 @@ class Guard:
                 "without it, and geography smooths the final memberships."
             )
             self.notes.append(Note("uncoupled", text))
-            run = self.solve(self.pose(m).uncoupled())
+            run = self.solve(self.problem_at(m).uncoupled())
         for _ in range(0 if self.fixed_m or self.merging_is_expected else MOST_HALVINGS):
             if not merged_in(run).any():
                 break
             lower = 1 + (m - 1) / 2
             text = f"Centres merged at fuzzifier {m:.4g}, so it was lowered to {lower:.4g}."
             self.notes.append(Note("fuzzifier_lowered", text))
-            m, run = lower, self.solve(self.pose(lower).uncoupled())
+            m, run = lower, self.solve(self.problem_at(lower).uncoupled())
         return run
 
     def _working_fuzzifier(self, failed: float) -> float | None:
@@ -101,7 +101,7 @@ class Guard:
         first = min(self.automatic_m(), 1 + (failed - 1) / 2)
         for halvings in range(MOST_HALVINGS + 1):
             m = 1 + float(f"{(first - 1) / 2**halvings:.2g}")
-            if not merged_in(self.solve(self.pose(m).uncoupled())).any():
+            if not merged_in(self.solve(self.problem_at(m).uncoupled())).any():
                 return m
         return None
 

@@ -11,8 +11,8 @@ import numpy as np
 from ..checks import Array
 from ..compute import progress
 from ..notes import Note
+from .equations import Equations, SpatialSmoother
 from .rows import Rows
-from .rules import Rule, Smoother
 from .trajectory import Trajectory
 
 SETTLED = 1e-6  # largest change of a settled membership; a little above float32 noise
@@ -22,10 +22,12 @@ MOST_SETTLING_STEPS = 2000
 @dataclass(frozen=True)
 class Problem:
     rows: Rows
-    rule: Rule
-    smoother: Smoother | None = None
+    equations: Equations
+    smoother: SpatialSmoother | None = None
     coupled: bool = True  # whether smoothing moves the centres, or only shapes the output
-    peaked: bool = False  # whether an area's memberships have 1 as their maximum, not their sum
+    max_constraint: bool = (
+        False  # whether an area's memberships have 1 as their maximum, not their sum
+    )
 
     @property
     def smooths_in_loop(self) -> bool:
@@ -43,7 +45,7 @@ class Stepper:
 
     def __init__(self, problem: Problem, V: Array) -> None:
         self.problem, self.V = problem, V
-        self.rule = problem.rule.started(problem.rows, V)
+        self.equations = problem.equations.start(problem.rows, V)
         self.costs: Array = None
         self.masses: Array = None
         self._partition = WholePartition(problem.rows)
@@ -55,43 +57,45 @@ class Stepper:
 
     def step(self) -> None:
         rows, V = self.problem.rows, self.V
-        self.rule = rule = self.rule.adapted(rows, V)
+        self.equations = equations = self.equations.refit_scales(rows, V)
         smoother = self.problem.smoother if self.problem.coupled else None
         if smoother is None:
 
             def work(block: slice) -> tuple[Array, ...]:
-                D = rule.dissimilarity(rows, V, block)
-                return block_sums(self.problem, rule, rule.partition(D), D, block)
+                D = equations.dissimilarity(rows, V, block)
+                return block_sums(self.problem, equations, equations.partition(D), D, block)
 
         else:
-            D, P = self._partition.fill(rule, V)
+            D, P = self._partition.fill(equations, V)
             own = P[: smoother.terms]
             if self._before is None:
-                self._before = own.copy() if smoother.remembers else own
+                self._before = own.copy() if smoother.needs_previous else own
             before, lag = self._before, smoother.lag(own, self._before)
 
             def work(block: slice) -> tuple[Array, ...]:
                 blended = smoother.blend(own[..., block], lag[..., block], before[..., block])
-                if smoother.remembers:
+                if smoother.needs_previous:
                     before[..., block] = blended
                 if len(P) > len(blended):
                     blended = np.concatenate([blended, P[len(blended) :, ..., block]])
-                return block_sums(self.problem, rule, blended, D[..., block], block)
+                return block_sums(self.problem, equations, blended, D[..., block], block)
 
         sums, self.masses, self.costs = rows.total(work, V)
-        self.V = rule.moved(V, sums, self.masses)
+        self.V = equations.update(V, sums, self.masses)
 
 
-def block_sums(problem: Problem, rule: Rule, P: Array, D: Array, block: slice) -> tuple[Array, ...]:
+def block_sums(
+    problem: Problem, equations: Equations, P: Array, D: Array, block: slice
+) -> tuple[Array, ...]:
     """Q @ X, the sums of Q and the costs, over one block."""
     rows = problem.rows
-    Q, costs = rule.pull(_constrained(problem, P), D)
+    Q, costs = equations.centre_weights(_constrained(problem, P), D)
     Q *= rows.weights[..., block]
     return rows.weighted_sums(Q, block), Q.sum(axis=-1), rows.weighted_total(costs, block)
 
 
 def _constrained(problem: Problem, P: Array) -> Array:
-    if not problem.peaked:
+    if not problem.max_constraint:
         return P
     return np.concatenate([P[:1] / P[:1].max(axis=-2, keepdims=True), P[1:]])
 
@@ -103,10 +107,10 @@ class WholePartition:
         self.rows = rows
         self._arrays: list[Array] = []
 
-    def fill(self, rule: Rule, V: Array) -> list[Array]:
+    def fill(self, equations: Equations, V: Array) -> list[Array]:
         def evaluate(block: slice) -> list[Array]:
-            D = rule.dissimilarity(self.rows, V, block)
-            return [D, rule.partition(D)]
+            D = equations.dissimilarity(self.rows, V, block)
+            return [D, equations.partition(D)]
 
         def work(block: slice) -> None:
             for whole, part in zip(self._arrays, evaluate(block), strict=True):
@@ -123,7 +127,7 @@ class WholePartition:
 class Run:
     """One solution after the loop. Its centres are (1, c, d)."""
 
-    problem: Problem  # with the fitted rule
+    problem: Problem  # with the fitted equations
     V: Array
     history: list[float]  # J before each step
     converged: bool
@@ -158,7 +162,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
             lost = path.steps > max_iter and len(history) > max_iter / 3 and shift > 1e-4
             cycled = not converged and may_circle and (lost or path.has_circled())
             progress.report(math.log(max(shift, tol), min(tol, 0.5)))
-    fitted = replace(problem, rule=stepper.rule.adapted(rows, stepper.V))
+    fitted = replace(problem, equations=stepper.equations.refit_scales(rows, stepper.V))
     spreads = backend.to_host(cluster_spreads(rows, stepper.V))[0]
     return Run(fitted, stepper.V, history, converged, spreads)
 
@@ -177,18 +181,18 @@ def cluster_spreads(rows: Rows, V: Array) -> Array:
 
 def assign(problem: Problem, V: Array) -> tuple[dict[str, Array], float]:
     """The results for all areas and their objective, solved afresh from the centres."""
-    rows, rule, smoother = problem.rows, problem.rule, problem.smoother
-    D, P = WholePartition(rows).fill(rule, V)
+    rows, equations, smoother = problem.rows, problem.equations, problem.smoother
+    D, P = WholePartition(rows).fill(equations, V)
     if smoother is not None:
         P[: smoother.terms] = _settle(rows, V, smoother, P[: smoother.terms])
 
     def work(block: slice) -> tuple[Array, ...]:
-        return block_sums(problem, rule, P[..., block], D[..., block], block)
+        return block_sums(problem, equations, P[..., block], D[..., block], block)
 
-    return rule.named(_constrained(problem, P)), float(rows.total(work, V)[2].sum())
+    return equations.outputs(_constrained(problem, P)), float(rows.total(work, V)[2].sum())
 
 
-def _settle(rows: Rows, V: Array, smoother: Smoother, P: Array) -> Array:
+def _settle(rows: Rows, V: Array, smoother: SpatialSmoother, P: Array) -> Array:
     """Smooth until nothing changes."""
     smoothed = P.copy()
 
@@ -198,7 +202,7 @@ def _settle(rows: Rows, V: Array, smoother: Smoother, P: Array) -> Array:
         smoothed[..., block] = after
         return change
 
-    for _ in range(MOST_SETTLING_STEPS if smoother.remembers else 1):
+    for _ in range(MOST_SETTLING_STEPS if smoother.needs_previous else 1):
         if max(rows.each_block(partial(work, smoother.lag(P, smoothed)), V)) <= SETTLED:
             break
     return smoothed

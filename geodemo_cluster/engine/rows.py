@@ -23,7 +23,7 @@ class Rows:
     gaps: tuple[Array, Array] | None = None  # rows with missing values, and which values they have
 
     @classmethod
-    def of(cls, backend: Backend, X: Array, weights: Array, radius: float) -> "Rows":
+    def from_host(cls, backend: Backend, X: Array, weights: Array, radius: float) -> "Rows":
         """From host arrays."""
         lengths = backend.asarray(np.einsum("ij,ij->i", X, X))
         return cls(backend, backend.asarray(X), lengths, backend.asarray(weights), radius)

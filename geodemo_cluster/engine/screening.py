@@ -1,7 +1,6 @@
 """Which areas and fields take part in a fit, and what the user should know about the rest."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import IntEnum
 from itertools import compress
 
@@ -22,37 +21,6 @@ class Status(IntEnum):
     TOO_FEW_VALUES = 2
     OUTSIDE_CONTEXT = 3
     NO_PARENT = 4  # in a subdivision
-
-
-@dataclass(frozen=True)
-class Screened:
-    """The areas that can be classified, scaled."""
-
-    status: Array  # of every area
-    areas: Array  # positions of those in X
-    X: Array  # 0 where missing
-    gaps: tuple[Array, Array] | None  # as in Rows
-
-    @property
-    def complete(self) -> Array:
-        return self.status[self.areas] == Status.COMPLETE
-
-
-def screen(values: Array, scaler: Scaler, areas: Array) -> Screened:
-    """Scale those of the relevant `areas` that have at least half of the used fields."""
-    X = scaler.scale(values, areas)
-    incomplete = np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
-    present = ~np.isnan(X[incomplete])
-    X[incomplete] = np.where(present, X[incomplete], 0)
-    enough = present.mean(axis=1) >= 0.5
-    status = np.full(len(values), Status.OUTSIDE_CONTEXT, np.int8)
-    status[areas] = Status.COMPLETE
-    status[areas[incomplete]] = np.where(enough, Status.PARTIAL, Status.TOO_FEW_VALUES)
-    if not enough.all():
-        kept = status[areas] <= Status.PARTIAL
-        areas, X = areas[kept], X[kept]
-    partial = np.flatnonzero(status[areas] == Status.PARTIAL)
-    return Screened(status, areas, X, (partial, present[enough]) if partial.size else None)
 
 
 def choose_scaler(table: Table, weights: Array, scaling: str | None) -> tuple[Scaler, list[Note]]:

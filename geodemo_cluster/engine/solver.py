@@ -8,9 +8,9 @@ import numpy as np
 from ..checks import Array
 from ..compute import progress
 from ..compute.choice import NUMPY
+from .equations import Equations
 from .loop import Problem, Run, iterate
 from .rows import Rows
-from .rules import Rule
 from .searches import Search
 from .starts import content_order, sample_rows
 
@@ -43,11 +43,13 @@ class Solver:
         if self.centres is not None:
             return rows.backend.asarray(self.centres[None]), []
         if self.memberships is not None:
-            Q = rows.backend.asarray(self.memberships[None]) ** problem.rule.m * rows.weights
-            return Rule(problem.rule.m).moved(0, rows.weighted_sums(Q), Q.sum(axis=-1)), []
+            Q = rows.backend.asarray(self.memberships[None]) ** problem.equations.m * rows.weights
+            return Equations(problem.equations.m).update(
+                0, rows.weighted_sums(Q), Q.sum(axis=-1)
+            ), []
         sample, is_large = sample_rows(rows, self.n_clusters)
-        if not problem.rule.self_contained:
-            problem = replace(problem, rule=Rule(problem.rule.m))
+        if not problem.equations.can_subsample:
+            problem = replace(problem, equations=Equations(problem.equations.m))
         if is_large:  # a sample has no neighbours
             problem = replace(problem, rows=sample, smoother=None)
         basis = _row_space(problem)
@@ -75,7 +77,7 @@ class Solver:
 def _row_space(problem: Problem) -> Array | None:
     """With far fewer areas than fields, a basis of the space that the rows and centres span."""
     rows = problem.rows
-    if 2 * len(rows) > rows.X.shape[1] or not problem.rule.self_contained:
+    if 2 * len(rows) > rows.X.shape[1] or not problem.equations.can_subsample:
         return None
     basis, triangle = np.linalg.qr(rows.backend.to_host(rows.X)[content_order(rows)].T)
     signs = np.where(np.diagonal(triangle) < 0, -1, 1)

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..checks import Array, as_floats
 from ..errors import InputError
+from .dataset import ScaledData
 from .rows import Rows
 from .scaling import Scaler
-from .screening import Screened, count_distinct
+from .screening import count_distinct
 
 SAMPLE_SIZE = 5000
 
@@ -27,17 +28,17 @@ def given_centres(init: Any, n_clusters: int, names: list[str], scaler: Scaler) 
     return scaler.scale(centres)
 
 
-def given_memberships(init: Any, n_clusters: int, screened: Screened) -> Array | None:
+def given_memberships(init: Any, n_clusters: int, data: ScaledData) -> Array | None:
     """(c, classified areas)"""
     if init is None:
         return None
     U, shape = (
         np.nan_to_num(as_floats(init, "init_memberships")),
-        (len(screened.status), n_clusters),
+        (len(data.status), n_clusters),
     )
     if U.shape != shape or U.min() < 0 or U.max() > 1:
         raise InputError(f"init_memberships must hold shares in the shape {shape}.")
-    return np.ascontiguousarray(U[screened.areas].T)
+    return np.ascontiguousarray(U[data.areas].T)
 
 
 def content_order(rows: Rows) -> Array:

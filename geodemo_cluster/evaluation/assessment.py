@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, as_floats
+from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
-from ..engine.screening import Status, choose_scaler, missing_notes, screen
-from ..engine.setting import Inputs
+from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
 from ..notes import Note
 from ..weights import Weights, nearest
@@ -22,7 +22,7 @@ NEIGHBOURS = 6
 class Ground:
     """The complete areas, scaled, and the nearest neighbours of those that have a location."""
 
-    inputs: Inputs
+    inputs: Dataset
     classified: Array  # areas
     areas: Array  # the complete ones
     X: Array
@@ -39,27 +39,27 @@ class Ground:
         scaling: str | None = "zscore",
         context: Any = None,
     ) -> "Ground":
-        inputs = Inputs.of(X, None, None, context)
+        inputs = Dataset.from_arguments(X, context=context)
         scaler, notes = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
-        screened = screen(inputs.table.values, scaler, inputs.relevant)
-        placed, neighbours = screened.areas[:0], None
+        data = inputs.scaled(scaler)
+        placed, neighbours = data.areas[:0], None
         if coords is not None:
             xy = as_floats(coords, "coords")
-            if xy.shape != (len(screened.status), 2):
+            if xy.shape != (len(data.status), 2):
                 raise InputError(f"coords needs two numbers for each area, not shape {xy.shape}.")
-            placed = screened.areas[~np.isnan(xy[screened.areas]).any(axis=1)]
+            placed = data.areas[~np.isnan(xy[data.areas]).any(axis=1)]
             if len(placed) > 2:
                 neighbours = nearest(xy[placed], NEIGHBOURS, lonlat=lonlat)
-        complete = screened.complete
-        scaled = screened.X if complete.all() else screened.X[complete]
+        complete = data.complete
+        scaled = data.X if complete.all() else data.X[complete]
         return cls(
             inputs,
-            screened.areas,
-            screened.areas[complete],
+            data.areas,
+            data.areas[complete],
             scaled,
             placed,
             neighbours,
-            notes + missing_notes(inputs.table, scaler, screened.status),
+            notes + missing_notes(inputs.table, scaler, data.status),
         )
 
     def score_labels(self, labels: Array) -> dict[str, float]:

@@ -14,7 +14,7 @@ SILHOUETTE_SAMPLE = 1500
 def validity_indices(X: Array, U: Array, V: Array, m: float) -> dict[str, float]:
     """From rows (n, d), memberships (n, c) and centres (c, d)."""
     (n, c), mean = U.shape, X.mean(axis=0)
-    rows = Rows.of(NUMPY, X, np.ones(n), 1e-100)
+    rows = Rows.from_host(NUMPY, X, np.ones(n), 1e-100)
     sizes = U.sum(axis=0)
     means = U.T @ X / np.maximum(sizes, 1e-300)[:, None]
 

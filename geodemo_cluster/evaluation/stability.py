@@ -61,7 +61,7 @@ def bootstrap_stability(
     """Refit a fitted model from scratch, with each area counted as often as a bootstrap drew it."""
     check_whole(runs, "The number of runs", 1, MOST_RUNS)
     reference, X = model.labels_, ground.X
-    areas = ground.areas[content_order(Rows.of(NUMPY, X, ground.areas, float(X.std())))]
+    areas = ground.areas[content_order(Rows.from_host(NUMPY, X, ground.areas, float(X.std())))]
     shared = model.clone(), reference, ground.inputs, weights, areas
     found = run_batch(_refit, shared, range(runs), dask)
     failures = [result for result in found if isinstance(result, str)]

@@ -1,16 +1,16 @@
-"""Fuzzy c-means (Bezdek): U = F(D);  V = mean(U^m). The equations are `Rule`'s."""
+"""Fuzzy c-means (Bezdek): U = F(D);  V = mean(U^m). The equations are those of `Equations`."""
 
 from dataclasses import dataclass
 
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
-from ..engine.rules import Rule
-from ..engine.setting import Setting
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class FCM(Estimator):
     """Fuzzy c-means, which ignores geography."""
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
-        return Problem(setting.rows, Rule(m))
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        return Problem(data.rows, Equations(m))

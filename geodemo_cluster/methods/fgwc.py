@@ -1,8 +1,8 @@
 """Fuzzy geographically weighted clustering (Mason and Jacobson 2007).
 
-U = F(D)                            Rule.partition
+U = F(D)                            Equations.partition
 U' = alpha U + (1 - alpha) W U      SpatialInteraction
-V = mean(U'^m),  J = sum U'^m D     Rule.pull, Rule.cost
+V = mean(U'^m),  J = sum U'^m D     Equations.centre_weights
 """
 
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array, check_number
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations, SpatialSmoother
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
-from ..engine.rules import Rule, Smoother
-from ..engine.setting import Setting
 
 
 @dataclass(frozen=True)
-class SpatialInteraction(Smoother):
+class SpatialInteraction(SpatialSmoother):
     alpha: float
     count: int = 1
 
@@ -30,8 +30,8 @@ class SpatialInteraction(Smoother):
         return np.clip(blended, 0, 1, out=blended)  # a hierarchical W can overshoot by 1e-5
 
 
-def spatial_interaction(setting: Setting, alpha: float, terms: int = 1) -> Smoother | None:
-    return None if alpha == 1 else SpatialInteraction(setting.average, alpha, terms)
+def spatial_interaction(data: ScaledData, alpha: float, terms: int = 1) -> SpatialSmoother | None:
+    return None if alpha == 1 else SpatialInteraction(data.average, alpha, terms)
 
 
 def check_own_share(alpha: float) -> None:
@@ -59,10 +59,8 @@ class FGWC(Estimator):
         super().check_parameters()
         check_own_share(self.alpha)
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
-        return Problem(
-            setting.rows, Rule(m), spatial_interaction(setting, self.alpha), self.coupled
-        )
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        return Problem(data.rows, Equations(m), spatial_interaction(data, self.alpha), self.coupled)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

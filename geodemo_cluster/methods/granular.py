@@ -6,22 +6,23 @@ import numpy as np
 
 from ..checks import Array, check_whole
 from ..compute.choice import NUMPY
+from ..engine.dataset import Dataset, ScaledData
 from ..engine.loop import Problem, Run, assign
 from ..engine.rows import Rows
 from ..engine.scaling import Scaler
 from ..engine.searches import Search, particle_swarm
-from ..engine.setting import Inputs, Setting
 from ..engine.solver import Solver
+from ..engine.typicality import TypicalityEquations
 from ..errors import InputError
 from ..notes import Note, counted
 from ..selection.gravitation import Granules, gravitational_granules, merge_down
 from ..selection.selector import Selector, selection_note
 from .possibilistic import IT2FPCM, Possibilistic
-from .possibilistic_rules import Boxed, Scaled
+from .possibilistic_equations import GrFPCMEquations
 
 
 class Granular(Possibilistic):
-    def _granulate(self, rows: Rows, setting: Setting) -> Granules:
+    def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
         """From host rows."""
         raise NotImplementedError
 
@@ -30,28 +31,26 @@ class Granular(Possibilistic):
     ) -> Run:
         raise NotImplementedError
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         if solver.memberships is not None:
             raise InputError("Granular methods take starting centres, not memberships.")
         to_host = rows.backend.to_host
-        on_host = Rows(
-            NUMPY, setting.screened.X, to_host(rows.lengths), to_host(rows.weights), rows.radius
-        )
-        key = f"granules {m if (setting.context < 1).any() else ''}"  # a context weighs rows by f^m
-        granules = setting.once(key, lambda: self._granulate(on_host, setting))
+        on_host = Rows(NUMPY, data.X, to_host(rows.lengths), to_host(rows.weights), rows.radius)
+        key = f"granules {m if (data.context < 1).any() else ''}"  # a context weighs rows by f^m
+        granules = data.once(key, lambda: self._granulate(on_host, data))
         if len(granules.masses) < self.n_clusters:
             raise InputError(
                 f"The areas form only {counted(len(granules.masses), 'granule')}, which is too few "
                 f"for {self.n_clusters} clusters. Ask for fewer clusters, or for finer granules."
             )
-        coarse = Rows.of(rows.backend, granules.means, granules.masses, rows.radius)
+        coarse = Rows.from_host(rows.backend, granules.means, granules.masses, rows.radius)
         run = self._on_granules(coarse, granules, m, solver, on_host.X)
         return replace(run, extras={"granules": granules})
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
-        super()._publish(run, setting, order)
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
+        super()._set_attributes(run, data, order)
         self.granules_ = np.full(len(self.labels_), -1)
-        self.granules_[setting.screened.areas] = run.extras["granules"].of_row
+        self.granules_[data.areas] = run.extras["granules"].of_row
         self.result_.by_area["granule"] = np.where(self.granules_ >= 0, self.granules_, np.nan)
         self.kept_features_ = [self.feature_names_in_[j] for j in self.fitted_.scaler.used]
 
@@ -79,34 +78,38 @@ class Reduced(Granular):
             screen_below=self.screen_below,
         )
 
-    def _choose_scaler(self, inputs: Inputs) -> tuple[Scaler, list[Note]]:
+    def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         scaler, notes = super()._choose_scaler(inputs)
         self.selection_ = self._selector().select(inputs)
         narrowed = scaler.narrowed(np.isin(scaler.used, self.selection_.kept))
         return narrowed, [*notes, selection_note(self.selection_)]
 
-    def _granulate(self, rows: Rows, setting: Setting) -> Granules:
-        keys = self.selection_.granules[setting.screened.areas]
+    def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
+        keys = self.selection_.granules[data.areas]
         # An area that lacks most of the dropped fields has no key, and is a granule of its own.
         keys = np.where(keys == 0, np.arange(len(keys), dtype=np.uint64), keys)
-        return Granules.of(rows.X, rows.weights, keys).by_content(rows.radius)
+        return Granules.from_keys(rows.X, rows.weights, keys).by_content(rows.radius)
 
-    def _granule_rule(self, m: float, g: Array, granules: Granules, X: Array, rows: Rows) -> Scaled:
+    def _granule_equations(
+        self, m: float, g: Array, granules: Granules, X: Array, rows: Rows
+    ) -> TypicalityEquations:
         raise NotImplementedError
 
     def _on_granules(
         self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
     ) -> Run:
         start, g = self._from_fcm(rows, m, solver)
-        rule = replace(self._granule_rule(m, g, granules, X, rows), sit_out=self.outlier_below)
-        return solver.finish(Problem(rows, rule), start.V)
+        equations = replace(
+            self._granule_equations(m, g, granules, X, rows), sit_out=self.outlier_below
+        )
+        return solver.finish(Problem(rows, equations), start.V)
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
-        super()._publish(run, setting, order)
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
+        super()._set_attributes(run, data, order)
         # A dropped field has no centre, so it gets the mean that the memberships give.
         dropped = np.flatnonzero(np.isin(self.selection_.verdicts, ("noise", "redundant")))
-        values = setting.inputs.table.values[:, dropped]
-        Q = np.nan_to_num(self.memberships_.T) ** self.fuzzifier_ * setting.inputs.row_weights
+        values = data.inputs.table.values[:, dropped]
+        Q = np.nan_to_num(self.memberships_.T) ** self.fuzzifier_ * data.inputs.row_weights
         totals = np.maximum(Q @ ~np.isnan(values), 1e-300)
         self.centers_[:, dropped] = Q @ np.where(np.isnan(values), 0, values) / totals
 
@@ -115,7 +118,9 @@ class Reduced(Granular):
 class GrFPCM(Reduced):
     """Zhang's FPCM on the boxes of a reduct's granules."""
 
-    def _granule_rule(self, m: float, g: Array, granules: Granules, X: Array, rows: Rows) -> Scaled:
+    def _granule_equations(
+        self, m: float, g: Array, granules: Granules, X: Array, rows: Rows
+    ) -> TypicalityEquations:
         order = np.argsort(granules.of_row)
         starts = np.searchsorted(granules.of_row[order], np.arange(len(granules.masses)))
         columns = X.T.take(order, axis=1)
@@ -123,15 +128,17 @@ class GrFPCM(Reduced):
             rows.backend.asarray(np.ascontiguousarray(end.reduceat(columns, starts, axis=1)))
             for end in (np.minimum, np.maximum)
         )
-        return Boxed(m, self.eta, g, low=low, high=high)
+        return GrFPCMEquations(m, self.eta, g, low=low, high=high)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AGrIT2FPCM(Reduced, IT2FPCM):
     """IT2FPCM on the means of a reduct's granules."""
 
-    def _granule_rule(self, m: float, g: Array, granules: Granules, X: Array, rows: Rows) -> Scaled:
-        return self._rule(m, g)
+    def _granule_equations(
+        self, m: float, g: Array, granules: Granules, X: Array, rows: Rows
+    ) -> TypicalityEquations:
+        return self._equations(m, g)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -145,7 +152,7 @@ class GIT2FPCM(Granular, IT2FPCM):
         if self.n_granules is not None:
             check_whole(self.n_granules, "The number of granules", self.n_clusters)
 
-    def _granulate(self, rows: Rows, setting: Setting) -> Granules:
+    def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
         return gravitational_granules(rows, self.n_clusters, self.n_granules)
 
     def _on_granules(
@@ -155,7 +162,9 @@ class GIT2FPCM(Granular, IT2FPCM):
         if start is None:
             each = replace(granules, of_row=np.arange(0))
             start = merge_down(each, self.n_clusters, rows.radius).means
-        return solver.finish(Problem(rows, self._rule(m, None)), rows.backend.asarray(start[None]))
+        return solver.finish(
+            Problem(rows, self._equations(m, None)), rows.backend.asarray(start[None])
+        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

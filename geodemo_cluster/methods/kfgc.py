@@ -13,12 +13,12 @@ import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
 from ..compute.threads import in_parallel
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations, SpatialSmoother, fuzzy, typical
 from ..engine.loop import Problem, Run
 from ..engine.rows import FLOOR, Rows
-from ..engine.rules import Rule, Smoother, fuzzy, typical
 from ..engine.scaling import weighted_median
 from ..engine.screening import count_distinct
-from ..engine.setting import Setting
 from ..engine.solver import Solver
 from ..errors import InputError
 from .fgwc import FGWC, spatial_interaction
@@ -26,7 +26,7 @@ from .sim2 import Shares, resolve_shares, sim2
 
 
 @dataclass(frozen=True)
-class Intuitionistic(Rule):
+class IntuitionisticEquations(Equations):
     """The partition is (u, t, h), or just (u, t) where h would equal u."""
 
     tau: float | None  # None where h is u
@@ -37,7 +37,7 @@ class Intuitionistic(Rule):
 
     fitted: ClassVar[tuple[str, ...]] = ("sigma", "g")
 
-    def started(self, rows: Rows, V: Array) -> "Intuitionistic":
+    def start(self, rows: Rows, V: Array) -> "IntuitionisticEquations":
         """g is the median positive delta to the nearest centre."""
         parts = rows.each_block(lambda block: rows.squared_distances(V, block).min(axis=-2)[0], V)
         nearest, weights = map(rows.backend.to_host, (np.concatenate(parts), rows.weights))
@@ -56,13 +56,13 @@ class Intuitionistic(Rule):
         u, t = fuzzy(delta, self.m), typical(delta, self.g, self.eta)
         return np.stack([u, t] if self.tau is None else [u, t, fuzzy(delta, self.tau)])
 
-    def pull(self, P: Array, delta: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, delta: Array) -> tuple[Array, Array]:
         (a1, a2, a3), u, t = self.mix, P[0] ** self.m, P[1]
         Q = a1 * u + a2 * t**self.eta + a3 * (u if self.tau is None else P[2] ** self.tau)
         costs = Q * delta + (a2 * self.g) * (1 - t) ** self.eta
         return Q if self.sigma is None else Q * (1 - delta), costs
 
-    def named(self, P: Array) -> dict[str, Array]:
+    def outputs(self, P: Array) -> dict[str, Array]:
         hesitations = P[0 if self.tau is None else 2]
         return {"memberships": P[0], "typicalities": P[1], "hesitations": hesitations}
 
@@ -83,26 +83,28 @@ class IPFGWC(FGWC):
         if not as_amounts(self.mix, 3, "The mix (a1, a2, a3)").any():
             raise InputError("At least one of a1, a2 and a3 must be above 0.")
 
-    def _smoother(self, setting: Setting, terms: int) -> Smoother | None:
+    def _smoother(self, data: ScaledData, terms: int) -> SpatialSmoother | None:
         """For a partition with so many terms."""
-        return spatial_interaction(setting, self.alpha)
+        return spatial_interaction(data, self.alpha)
 
     def _hesitation_is_membership(self) -> bool:
         return False
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
         tau = None if self._hesitation_is_membership() else self.tau or m
-        rule = Intuitionistic(m, tau, self.eta, tuple(map(float, self.mix)))
-        return Problem(setting.rows, rule, self._smoother(setting, 3 - (tau is None)), self.coupled)
+        equations = IntuitionisticEquations(m, tau, self.eta, tuple(map(float, self.mix)))
+        return Problem(data.rows, equations, self._smoother(data, 3 - (tau is None)), self.coupled)
 
-    def _solve(self, problem: Problem, solver: Solver, setting: Setting) -> Run:
-        return solver.solve(problem, self._on_memberships(problem, setting))
+    def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
+        return solver.solve(problem, self._on_memberships(problem, data))
 
-    def _on_memberships(self, problem: Problem, setting: Setting) -> Problem:
+    def _on_memberships(self, problem: Problem, data: ScaledData) -> Problem:
         """The search ranks starts by their memberships, since g depends on the start."""
-        return replace(problem, rule=Rule(problem.rule.m), smoother=self._smoother(setting, 1))
+        return replace(
+            problem, equations=Equations(problem.equations.m), smoother=self._smoother(data, 1)
+        )
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         self.typicalities_ = self.result_.by_cluster["typicalities"]
         self.hesitations_ = self.result_.by_cluster["hesitations"]
 
@@ -135,8 +137,8 @@ class MIPFGWC(IPFGWC):
     def _shares(self) -> list[Shares]:
         return [resolve_shares(self.alpha, self.beta, self.gamma)]
 
-    def _smoother(self, setting: Setting, terms: int) -> Smoother | None:
-        return sim2(setting, self._shares()[:terms])
+    def _smoother(self, data: ScaledData, terms: int) -> SpatialSmoother | None:
+        return sim2(data, self._shares()[:terms])
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -166,16 +168,16 @@ class KFGC(MIPFGWC):
     def _hesitation_is_membership(self) -> bool:
         return self.tau is None and self.hesitation_shares is None
 
-    def _solve(self, problem: Problem, solver: Solver, setting: Setting) -> Run:
-        X, weights = setting.screened.X, setting.row_weights
-        from_median, rho = setting.once("spread", lambda: _robust_spread(X, weights))
+    def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
+        X, weights = data.X, data.row_weights
+        from_median, rho = data.once("spread", lambda: _robust_spread(X, weights))
         sigma = self.sigma or 2 * rho
-        problem = replace(problem, rule=problem.rule.with_scales({"sigma": sigma}))
+        problem = replace(problem, equations=problem.equations.with_scales({"sigma": sigma}))
         # The start sets aside far areas, or it would give them centres of their own.
         near, rows = (from_median <= 1.5 * sigma) & (weights > 0), problem.rows
         if count_distinct(compress(X, near), self.n_clusters) >= self.n_clusters:
             rows = replace(rows, weights=rows.weights * rows.backend.asarray(near))
-        return solver.solve(problem, replace(self._on_memberships(problem, setting), rows=rows))
+        return solver.solve(problem, replace(self._on_memberships(problem, data), rows=rows))
 
 
 def _robust_spread(X: Array, weights: Array) -> tuple[Array, float]:

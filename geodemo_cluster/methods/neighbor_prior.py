@@ -9,17 +9,17 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import Array, check_number
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations, SpatialSmoother
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
-from ..engine.rules import Rule, Smoother
-from ..engine.setting import Setting
 
 
 @dataclass(frozen=True)
-class Prior(Smoother):
+class Prior(SpatialSmoother):
     strength: float
 
-    remembers: ClassVar[bool] = True
+    needs_previous: ClassVar[bool] = True
     # Its centres can come back to a place while the memberships move on.
     may_circle: ClassVar[bool] = False
 
@@ -48,6 +48,6 @@ class NeighborPriorFCM(Estimator):
         super().check_parameters()
         check_number(self.strength, "The strength of the prior", 0, 100)
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
-        prior = Prior(setting.average, self.strength) if self.strength else None
-        return Problem(setting.rows, Rule(m), prior)
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        prior = Prior(data.average, self.strength) if self.strength else None
+        return Problem(data.rows, Equations(m), prior)

@@ -1,6 +1,6 @@
 """Possibilistic and type-2 methods, which also say which areas fit no cluster and which are shaky.
 
-Each starts from converged FCM, moves the centres by its own rule, and reports from those centres.
+Each starts from converged FCM, moves the centres by its own equations, and reports from those.
 """
 
 from dataclasses import dataclass, replace
@@ -10,25 +10,23 @@ import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
 from ..engine.classification import Classification, for_all_areas
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations
 from ..engine.estimator import Estimator
 from ..engine.guard import merged_in
 from ..engine.loop import Problem, Run, assign
 from ..engine.rows import Rows
-from ..engine.rules import Rule
-from ..engine.setting import Setting
 from ..engine.solver import Solver
+from ..engine.typicality import TypicalityEquations, ZhangFPCMEquations, fcm_scales
 from ..errors import InputError
 from ..notes import Note
 from .fgwc import FGWC, check_own_share, spatial_interaction
-from .possibilistic_rules import (
-    IntervalPal,
-    Krishnapuram,
-    Mixed,
-    Outputs,
-    Pal,
-    Scaled,
-    Zhang,
-    fcm_scales,
+from .possibilistic_equations import (
+    FPCMEquations,
+    IT2FPCMEquations,
+    OutputEquations,
+    PCMEquations,
+    PFCMEquations,
 )
 
 
@@ -53,22 +51,26 @@ class TypicalFCM(Estimator):
     def _m_range(self, m: float) -> tuple[float, ...]:
         return ()
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
-        return solver.solve(Problem(rows, Rule(m)))
+    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+        return solver.solve(Problem(rows, Equations(m)))
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
-        rule = Outputs(m, self._m_range(m))
-        smoother = spatial_interaction(setting, self.alpha, 3 if rule.m_range else 1)
-        return Problem(setting.rows, rule, smoother, coupled=False)
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        equations = OutputEquations(m, self._m_range(m))
+        smoother = spatial_interaction(data, self.alpha, 3 if equations.m_range else 1)
+        return Problem(data.rows, equations, smoother, coupled=False)
 
-    def _solve(self, problem: Problem, solver: Solver, setting: Setting) -> Run:
-        run = self._centres(problem.rows, problem.rule.m, solver, setting)
-        rule = problem.rule.with_scales({"g": fcm_scales(problem.rows, run.V, problem.rule.m)})
+    def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
+        run = self._centres(problem.rows, problem.equations.m, solver, data)
+        equations = problem.equations.with_scales(
+            {"g": fcm_scales(problem.rows, run.V, problem.equations.m)}
+        )
         return replace(
-            run, problem=replace(problem, rule=rule), extras={"own": run.problem, **run.extras}
+            run,
+            problem=replace(problem, equations=equations),
+            extras={"own": run.problem, **run.extras},
         )
 
-    def _flagged(self, result: Classification) -> Classification:
+    def _area_outputs(self, result: Classification) -> Classification:
         def flag(condition: Array) -> Array:
             return np.where(result.classified, condition, np.nan)
 
@@ -81,16 +83,14 @@ class TypicalFCM(Estimator):
             by_area["ambiguous"] = flag(rivals.max(axis=1) > result.by_cluster["lower"][winner])
         return replace(result, by_area=by_area)
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         self.typicalities_ = self.result_.by_cluster["typicalities"]
         self.outliers_ = self.result_.by_area["outlier"] == 1
         own: Problem = run.extras["own"]
-        named, self.objective_ = assign(own, run.V)
-        if "typicalities" in named and "granules" not in run.extras:
-            values = own.rows.backend.to_host(named["typicalities"])[0][order]
-            self.own_typicalities_ = for_all_areas(
-                values, setting.screened.areas, len(self.labels_)
-            )
+        outputs, self.objective_ = assign(own, run.V)
+        if "typicalities" in outputs and "granules" not in run.extras:
+            values = own.rows.backend.to_host(outputs["typicalities"])[0][order]
+            self.own_typicalities_ = for_all_areas(values, data.areas, len(self.labels_))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -111,12 +111,12 @@ class Possibilistic(TypicalFCM):
         if self.scales is not None and not as_amounts(self.scales, self.n_clusters, "scales").all():
             raise InputError("Every one of the scales (g) must be above 0.")
 
-    def _rule(self, m: float, g: Array) -> Scaled:
+    def _equations(self, m: float, g: Array) -> TypicalityEquations:
         raise NotImplementedError
 
     def _from_fcm(self, rows: Rows, m: float, solver: Solver) -> tuple[Run, Array]:
         """The start, and g."""
-        problem = Problem(rows, Rule(m))
+        problem = Problem(rows, Equations(m))
         if self.scales is not None and solver.centres is not None:
             start = replace(solver, max_iter=0).solve(problem)
         else:
@@ -125,9 +125,9 @@ class Possibilistic(TypicalFCM):
             return start, rows.backend.asarray(np.reshape(self.scales, (1, -1, 1)).astype(float))
         return start, self.scale_factor * fcm_scales(rows, start.V, m)
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         start, g = self._from_fcm(rows, m, solver)
-        run = solver.finish(Problem(rows, self._rule(m, g)), start.V)
+        run = solver.finish(Problem(rows, self._equations(m, g)), start.V)
         return replace(run, search_history=start.search_history)
 
 
@@ -137,17 +137,17 @@ class PCM(Possibilistic):
 
     iterate: bool = False
 
-    def _rule(self, m: float, g: Array) -> Scaled:
-        return Krishnapuram(m, self.eta, g)
+    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+        return PCMEquations(m, self.eta, g)
 
     def _expects_merging(self) -> bool:
         return bool(self.iterate)
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         if self.iterate:
-            return super()._centres(rows, m, solver, setting)
+            return super()._centres(rows, m, solver, data)
         start, g = self._from_fcm(rows, m, solver)
-        kept = Problem(rows, self._rule(m, g))
+        kept = Problem(rows, self._equations(m, g))
         return replace(start, problem=kept, converged=start.converged or not start.history)
 
 
@@ -155,8 +155,8 @@ class PCM(Possibilistic):
 class FPCM(Possibilistic):
     """Fuzzy possibilistic c-means (Pal, Pal and Bezdek 1997)."""
 
-    def _rule(self, m: float, g: Array) -> Scaled:
-        return Pal(m, self.eta)
+    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+        return FPCMEquations(m, self.eta)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -175,11 +175,13 @@ class PFCM(Possibilistic):
             check_number(self.a, "The weight of membership (a)", 0, 1e6, above=True)
         check_number(self.b, "The weight of typicality (b)", 0, 1e6, above=True)
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, setting: Setting) -> Run:
+    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         start, g = self._from_fcm(rows, m, solver)
         choices = (1, 4, 16, 64) if self.a is None and solver.tol else (self.a or 1,)
         for a in choices:
-            run = solver.finish(Problem(rows, Mixed(m, self.eta, g, a=a, b=self.b)), start.V)
+            run = solver.finish(
+                Problem(rows, PFCMEquations(m, self.eta, g, a=a, b=self.b)), start.V
+            )
             if not merged_in(run).any():
                 break
         text = f"Centres merged with the weight of membership (a) at 1, so it was raised to {a}."
@@ -191,8 +193,8 @@ class PFCM(Possibilistic):
 class ZhangFPCM(Possibilistic):
     """Zhang and Leung's (2004) form of fuzzy possibilistic c-means."""
 
-    def _rule(self, m: float, g: Array) -> Scaled:
-        return Zhang(m, self.eta, g)
+    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+        return ZhangFPCMEquations(m, self.eta, g)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -229,12 +231,12 @@ class IT2FPCM(Possibilistic):
     def _m_range(self, m: float) -> tuple[float, ...]:
         return _range(self.fuzzifier_range, m)
 
-    def _rule(self, m: float, g: Array) -> Scaled:
+    def _equations(self, m: float, g: Array) -> TypicalityEquations:
         p_range = _range(self.typicality_range, self.eta)
-        return IntervalPal(m, sum(p_range) / 2, g, m_range=self._m_range(m), p_range=p_range)
+        return IT2FPCMEquations(m, sum(p_range) / 2, g, m_range=self._m_range(m), p_range=p_range)
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
-        super()._publish(run, setting, order)
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
+        super()._set_attributes(run, data, order)
         self.lower_, self.upper_ = (self.result_.by_cluster[end] for end in ("lower", "upper"))
         self.midpoint_memberships_ = (self.lower_ + self.upper_) / 2
         self.ambiguous_ = self.result_.by_area["ambiguous"] == 1

@@ -12,8 +12,8 @@ import numpy as np
 
 from ..checks import Array, check_number
 from ..compute import LinearMap, progress
-from ..engine.rules import Smoother
-from ..engine.setting import Setting
+from ..engine.dataset import ScaledData
+from ..engine.equations import SpatialSmoother
 from ..errors import InputError
 from ..libraries import linalg
 
@@ -36,14 +36,14 @@ def resolve_shares(alpha: float, beta: float | None = None, gamma: float | None 
 
 
 @dataclass(frozen=True)
-class Simultaneous(Smoother):
+class Simultaneous(SpatialSmoother):
     """Y <- alpha M + W (beta Y + gamma M). Each share is (terms, 1, 1, 1)."""
 
     alpha: Array
     beta: Array
     gamma: Array
 
-    remembers: ClassVar[bool] = True
+    needs_previous: ClassVar[bool] = True
 
     @property
     def terms(self) -> int:
@@ -57,7 +57,7 @@ class Simultaneous(Smoother):
 
 
 @dataclass(frozen=True)
-class Sequential(Smoother):
+class Sequential(SpatialSmoother):
     """The published sweep, in a given order."""
 
     sweeps: list[LinearMap]  # one for each term
@@ -74,12 +74,12 @@ class Sequential(Smoother):
         return np.clip(lag, 0, 1)
 
 
-def _sweep(setting: Setting, shares: Shares) -> LinearMap:
+def _sweep(data: ScaledData, shares: Shares) -> LinearMap:
     """Solves (I - beta Q L) Y = alpha M + gamma Q H M, where Q = (1 - alpha) / (beta l + gamma r).
 
     L and H are the strict triangles of W, sorted by the order, and l and r are their row sums.
     """
-    (alpha, beta, gamma), w, backend = shares, setting.geography, setting.rows.backend
+    (alpha, beta, gamma), w, backend = shares, data.geography, data.rows.backend
     order = np.argsort(w.order)
     both, own = w.rows(order), np.ones(w.n_areas)  # -beta Q L below, and gamma Q H above
     for i, row in enumerate(both):
@@ -100,12 +100,12 @@ def _sweep(setting: Setting, shares: Shares) -> LinearMap:
     return sweep
 
 
-def sim2(setting: Setting, shares: list[Shares]) -> Smoother | None:
+def sim2(data: ScaledData, shares: list[Shares]) -> SpatialSmoother | None:
     """The smoother for the leading terms of a partition, with shares for each."""
     if all(alpha == 1 for alpha, _, _ in shares):
         return None
-    if setting.geography.order is None:
-        columns: Any = setting.rows.backend.asarray(np.array(shares).T[..., None, None, None])
-        return Simultaneous(setting.average, *columns)
-    sweeps = [setting.once(f"sweep {s}", partial(_sweep, setting, s)) for s in shares]
-    return Sequential(setting.average, sweeps)
+    if data.geography.order is None:
+        columns: Any = data.rows.backend.asarray(np.array(shares).T[..., None, None, None])
+        return Simultaneous(data.average, *columns)
+    sweeps = [data.once(f"sweep {s}", partial(_sweep, data, s)) for s in shares]
+    return Sequential(data.average, sweeps)

@@ -11,27 +11,27 @@ import numpy as np
 
 from ..checks import Array, check_number
 from ..engine.classification import Classification
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem, Run
 from ..engine.rows import Rows
-from ..engine.rules import Rule
-from ..engine.setting import Setting
 from ..errors import InputError
 
 
 @dataclass(frozen=True)
-class Lagged(Rule):
+class SFCMEquations(Equations):
     """The plain form. On the rows Z, one distance gives (D + lag_weight E) / (1 + lag_weight)."""
 
     lag_weight: float
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         Q = P[0] ** self.m
         return Q, Q * D * (1 + self.lag_weight)
 
 
 @dataclass(frozen=True)
-class Generalised(Rule):
+class SGFCMEquations(Equations):
     """With beta, robust scales or a noise cluster, which is one more row of D and E."""
 
     lag_weight: float
@@ -45,9 +45,9 @@ class Generalised(Rule):
     lag_scales: Any = 1.0
 
     fitted: ClassVar[tuple[str, ...]] = ("delta", "own_scales", "lag_scales")
-    self_contained: ClassVar[bool] = False
+    can_subsample: ClassVar[bool] = False
 
-    def started(self, rows: Rows, V: Array) -> "Generalised":
+    def start(self, rows: Rows, V: Array) -> "SGFCMEquations":
         if not self.noise or self.delta is not None:
             return self
         (sums,) = rows.total(
@@ -55,7 +55,7 @@ class Generalised(Rule):
         )
         return replace(self, delta=float(sums.mean() / rows.weights.sum()))
 
-    def adapted(self, rows: Rows, V: Array) -> "Generalised":
+    def refit_scales(self, rows: Rows, V: Array) -> "SGFCMEquations":
         if not self.robust:
             return self
 
@@ -78,11 +78,11 @@ class Generalised(Rule):
             )
         return D - self.beta * D.min(axis=-2, keepdims=True) + self.lag_weight * E
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
-        Q, costs = super().pull(P, D)
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
+        Q, costs = super().centre_weights(P, D)
         return Q[..., :-1, :] if self.noise else Q, costs
 
-    def named(self, P: Array) -> dict[str, Array]:
+    def outputs(self, P: Array) -> dict[str, Array]:
         return {"memberships": P[0][..., :-1, :] if self.noise else P[0]}
 
 
@@ -114,33 +114,33 @@ class SpatialFCM(Estimator):
         if self.delta is not None:
             check_number(self.delta, "The noise distance (delta)", 0, above=True)
 
-    def _pose(self, setting: Setting, m: float) -> Problem:
-        own, weight = setting.rows, self.lag_weight
-        L = setting.once("lag", lambda: _lagged(setting)) if weight else own.X
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        own, weight = data.rows, self.lag_weight
+        L = data.once("lag", lambda: _lagged(data)) if weight else own.X
         lag = replace(own, X=L, lengths=np.einsum("ij,ij->i", L, L))
-        Z = setting.once("blend", lambda: (own.X + weight * L) / (1 + weight))
+        Z = data.once("blend", lambda: (own.X + weight * L) / (1 + weight))
         rows = replace(own, X=Z, lengths=(own.lengths + weight * lag.lengths) / (1 + weight))
         if not (self.beta or self.robust or self.noise):
-            return Problem(rows, Lagged(m, weight))
+            return Problem(rows, SFCMEquations(m, weight))
         options = self.beta, bool(self.robust), bool(self.noise), self.delta
-        return Problem(rows, Generalised(m, weight, own, lag, *options))
+        return Problem(rows, SGFCMEquations(m, weight, own, lag, *options))
 
-    def _flagged(self, result: Classification) -> Classification:
+    def _area_outputs(self, result: Classification) -> Classification:
         if not self.noise:
             return result
         noise = (1 - result.memberships.sum(axis=1)).clip(0)
         outlier = np.where(result.classified, noise > result.memberships.max(axis=1), np.nan)
         return replace(result, by_area={"noise": noise, "outlier": outlier})
 
-    def _publish(self, run: Run, setting: Setting, order: Array) -> None:
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         self.noise_membership_ = self.result_.by_area.get("noise")
 
 
-def _lagged(setting: Setting) -> Array:
+def _lagged(data: ScaledData) -> Array:
     """W X, with an incomplete area's missing fields left out of its lag too."""
-    backend, gaps = setting.rows.backend, setting.screened.gaps
-    columns = backend.xp.ascontiguousarray(setting.rows.X.T)
-    L = backend.xp.ascontiguousarray(setting.geography.average_any(columns, backend).T)
+    backend, gaps = data.rows.backend, data.gaps
+    columns = backend.xp.ascontiguousarray(data.rows.X.T)
+    L = backend.xp.ascontiguousarray(data.geography.average_any(columns, backend).T)
     if gaps is not None:
         L[backend.asarray(gaps[0])] *= backend.asarray(gaps[1])
     return L

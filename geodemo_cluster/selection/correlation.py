@@ -18,7 +18,7 @@ WEAKEST = 0.15  # below this a correlation is no sign of shared structure, howev
 
 def unit_ranks(X: Array, weights: Array) -> tuple[Array, int]:
     """Columns whose dot products are Spearman correlations, and the rows that they rest on."""
-    sample, _ = sample_rows(Rows.of(NUMPY, X, weights, math.sqrt(X.shape[1])), 1)
+    sample, _ = sample_rows(Rows.from_host(NUMPY, X, weights, math.sqrt(X.shape[1])), 1)
     shares, ranks = sample.weights / sample.weights.sum(), np.empty(sample.X.shape)
     for j, column in enumerate(sample.X.T):
         level = np.unique(column, return_inverse=True)[1]

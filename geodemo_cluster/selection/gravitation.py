@@ -24,7 +24,7 @@ class Granules:
     of_row: Array  # -1 for a row with no weight
 
     @classmethod
-    def of(cls, X: Array, weights: Array, keys: Array) -> "Granules":
+    def from_keys(cls, X: Array, weights: Array, keys: Array) -> "Granules":
         """One granule for each key among the rows with weight, in the order of the keys."""
         rows, of_row = np.flatnonzero(weights > 0), np.full(len(X), -1)
         of_row[rows] = np.unique(keys[rows], return_inverse=True)[1]
@@ -34,12 +34,12 @@ class Granules:
         return cls(means, masses, of_row)
 
     def regrouped(self, keys: Array) -> "Granules":
-        coarse = Granules.of(self.means, self.masses, keys)
+        coarse = Granules.from_keys(self.means, self.masses, keys)
         return Granules(coarse.means, coarse.masses, np.append(coarse.of_row, -1)[self.of_row])
 
     def by_content(self, radius: float) -> "Granules":
         return self.regrouped(
-            content_order(Rows.of(NUMPY, self.means, self.masses, radius)).argsort()
+            content_order(Rows.from_host(NUMPY, self.means, self.masses, radius)).argsort()
         )
 
 
@@ -51,13 +51,13 @@ def gravitational_granules(rows: Rows, n_clusters: int, count: int | None = None
         return merge_down(_distinct(rows), count, rows.radius)
     sample, _ = sample_rows(rows, n_clusters, size=int(1.5 * count))
     seeds = merge_down(_distinct(sample), count, rows.radius)
-    return Granules.of(rows.X, rows.weights, _nearest_seeds(rows, seeds.means))
+    return Granules.from_keys(rows.X, rows.weights, _nearest_seeds(rows, seeds.means))
 
 
 def _distinct(rows: Rows) -> Granules:
     order, keys = content_order(rows), np.empty(len(rows), np.intp)
     keys[order] = np.cumsum(np.append(True, (rows.X[order[1:]] != rows.X[order[:-1]]).any(axis=1)))
-    return Granules.of(rows.X, rows.weights, keys)
+    return Granules.from_keys(rows.X, rows.weights, keys)
 
 
 def merge_down(granules: Granules, count: int, radius: float) -> Granules:

@@ -9,10 +9,10 @@ import numpy as np
 from ..checks import Array
 from ..compute.choice import NUMPY
 from ..compute.threads import blocks, in_parallel
+from ..engine.equations import Equations, typical
 from ..engine.loop import Problem, Stepper
 from ..engine.rows import ALL, FLOOR, Rows
-from ..engine.rules import Rule, typical
-from ..methods.possibilistic_rules import Zhang, fcm_scales
+from ..engine.typicality import ZhangFPCMEquations, fcm_scales
 
 BINS = 1024
 TOLERANCE, MOST_STEPS = 1e-4, 200
@@ -81,9 +81,11 @@ def _fit(summaries: list[tuple[Array, Array, Array]], count: int) -> tuple[Array
     for j, (values, masses, _) in enumerate(summaries):
         X[j, : len(values)], weights[j, : len(values)] = values, masses
     rows = _Columns(NUMPY, X, X**2, weights[:, None], 1.0)
-    V = _converge(Problem(rows, Rule(2)), np.array([start for _, _, start in summaries])[..., None])
+    V = _converge(
+        Problem(rows, Equations(2)), np.array([start for _, _, start in summaries])[..., None]
+    )
     g = fcm_scales(rows, V, 2)
-    V = _converge(Problem(rows, Zhang(2, 2, g)), V)[..., 0]
+    V = _converge(Problem(rows, ZhangFPCMEquations(2, 2, g)), V)[..., 0]
     for j, (values, _, _) in enumerate(summaries):
         if len(values) <= count:  # each value is an interval
             V[j], g[j] = np.append(values, np.full(count - len(values), 1e100)), 1

@@ -27,7 +27,7 @@ class Keys:
         shape = len(labels), int(labels.max(initial=0)) + 1
         self._table = np.random.default_rng(0).integers(0, 2**64, shape, np.uint64)
 
-    def of(self, variables: Array, rows: Array | slice = slice(None)) -> Array:
+    def each(self, variables: Array, rows: Array | slice = slice(None)) -> Array:
         """(variables, rows)"""
         return np.array([self._table[j].take(self.labels[j][rows]) for j in variables])
 
@@ -70,7 +70,7 @@ def find_reduct(labels: Array, weights: Array, tolerance: float = 0) -> Reduct:
     least = q_of(everything)
     exact = least * (1 + 1e-13)
     goal = exact + tolerance * squared_total
-    without = for_each(variables, lambda part: everything - keys.of(part), weights)
+    without = for_each(variables, lambda part: everything - keys.each(part), weights)
     core = without > exact
     chosen: list[int] = [] if tolerance else np.flatnonzero(core).tolist()
     first_added, joint, gains = len(chosen), keys.joint(np.array(chosen, int)), {}
@@ -81,7 +81,7 @@ def find_reduct(labels: Array, weights: Array, tolerance: float = 0) -> Reduct:
         _, group, sizes = np.unique(joint, return_inverse=True, return_counts=True)
         rows, left = np.flatnonzero(sizes[group] > 1), np.setdiff1d(variables, chosen)
         crowded = joint[rows]
-        scores = for_each(left, lambda part: crowded + keys.of(part, rows), weights[rows])  # noqa: B023
+        scores = for_each(left, lambda part: crowded + keys.each(part, rows), weights[rows])  # noqa: B023
         best = int(left[scores.argmin()])
         chosen.append(best)
         joint += keys.joint(np.array([best]))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, check_number, check_whole
+from ..engine.dataset import Dataset
 from ..engine.estimator import MOST_CLUSTERS
-from ..engine.screening import choose_scaler, missing_notes, screen
-from ..engine.setting import Inputs
+from ..engine.screening import choose_scaler, missing_notes
 from ..notes import Note, listed
 from .correlation import chance_level, repeats, strongest_partners, unit_ranks
 from .intervals import cut_into_intervals
@@ -55,12 +55,12 @@ class Selector:
         if self.repeat_above is not None:
             check_number(self.repeat_above, "The correlation of a repeat", 0, 1)
 
-    def select(self, inputs: Inputs) -> Selection:
+    def select(self, inputs: Dataset) -> Selection:
         table, (n, d) = inputs.table, inputs.table.values.shape
         scaler, notes = choose_scaler(table, inputs.row_weights * (inputs.context > 0), "zscore")
-        screened = screen(table.values, scaler, inputs.relevant)
-        X, used = screened.X, scaler.used
-        weights = inputs.row_weights[screened.areas] * screened.complete
+        data = inputs.scaled(scaler)
+        X, used = data.X, scaler.used
+        weights = data.row_weights
         ranks, n_rows = unit_ranks(X, weights)
         partners, strengths = strongest_partners(ranks)
         chance = chance_level(n_rows, len(used))
@@ -82,14 +82,14 @@ class Selector:
             partners=[None] * d,
             chance=chance,
             granules=np.zeros(n, np.uint64),
-            notes=notes + missing_notes(table, scaler, screened.status),
+            notes=notes + missing_notes(table, scaler, data.status),
         )
         result.verdicts[used], result.correlations[used] = verdicts, strengths
         for j, partner in zip(used, used[partners], strict=True):
             result.partners[j] = table.names[partner] if partner != j else None
         if self.reduct:
             left = verdicts == "kept"
-            result.granules[screened.areas] = self._reduce(result, X[:, left], used[left], weights)
+            result.granules[data.areas] = self._reduce(result, X[:, left], used[left], weights)
         return result
 
     def _reduce(self, result: Selection, X: Array, fields: Array, weights: Array) -> Array:
@@ -119,7 +119,9 @@ def select_variables(
     X: Any, n_intervals: int = 6, sample_weight: Any = None, **options: Any
 ) -> Selection:
     """The fields of X worth clustering on. The options are those of `Selector`."""
-    return Selector(n_intervals, **options).select(Inputs.of(X, None, sample_weight, None))
+    return Selector(n_intervals, **options).select(
+        Dataset.from_arguments(X, sample_weight=sample_weight)
+    )
 
 
 def selection_note(selection: Selection) -> Note:

@@ -34,7 +34,7 @@ def gravity(
     and distances are chords through the globe. `memory_budget` caps, in bytes, what the NumPy
     back end stores to speed up products.
     """
-    places = Places.of(as_points(coords, lonlat))
+    places = Places.from_points(as_points(coords, lonlat))
     masses = as_masses(population, len(places.of_area), population_power)
     budget = check_number(memory_budget, "memory_budget", 0)
     return GravityWeights(places, masses, check_decay(distance_decay), budget)

@@ -38,7 +38,7 @@ def contiguity(
     if check_decay(distance_decay):
         if coords is None or len(coords) != pairs.shape[0]:
             raise InputError("A distance decay needs coords, with a row for each area.")
-        places = Places.of(as_points(coords, lonlat))
+        places = Places.from_points(as_points(coords, lonlat))
         distances = places.distances(pairs.row, pairs.col) / places.extent
         pulls = attraction(pulls, distances, distance_decay)
     return SparseWeights(entries(pulls, pairs.row, pairs.col, pairs.shape))

@@ -29,7 +29,7 @@ def nearest(
     lonlat: bool = False,
 ) -> Weights:
     """Each area's k nearest. Those that tie for the last place share it, so order never matters."""
-    places = Places.of(as_points(coords, lonlat))
+    places = Places.from_points(as_points(coords, lonlat))
     check_whole(k, "The number of neighbours (k)", 1)
     _check_link_count(k * len(places.points))
     counts = np.bincount(places.of_area + 1, minlength=len(places.points) + 1)[1:]
@@ -70,7 +70,7 @@ def within(
     lonlat: bool = False,
 ) -> Weights:
     """All areas within a radius: in kilometres with `lonlat`, else in the units of `coords`."""
-    places = Places.of(as_points(coords, lonlat))
+    places = Places.from_points(as_points(coords, lonlat))
     reach = check_number(radius, "The radius", 0, above=True) * (1 + TIE)
     if lonlat:
         reach = 2 * EARTH_RADIUS_KM * math.sin(min(reach / EARTH_RADIUS_KM, math.pi) / 2)

@@ -54,7 +54,7 @@ class Places:
     extent: float
 
     @classmethod
-    def of(cls, points: Array) -> "Places":
+    def from_points(cls, points: Array) -> "Places":
         located = np.flatnonzero(~np.isnan(points).any(axis=1))
         of_area = np.full(len(points), -1)
         if not located.size:

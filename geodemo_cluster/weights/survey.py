@@ -30,7 +30,7 @@ class Survey:
 
 def survey(w: Weights, coords: Any, links: int = 3, lonlat: bool = False) -> Survey:
     """Distances are in kilometres with `lonlat`, and else in the units of `coords`."""
-    places = Places.of(as_points(coords, lonlat))
+    places = Places.from_points(as_points(coords, lonlat))
     outline = w.outline(check_whole(links, "The number of links", 1, 100)).tocsr()
     outline.eliminate_zeros()
     pairs = outline.tocoo()

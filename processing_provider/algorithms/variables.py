@@ -8,7 +8,7 @@ import numpy as np
 from ...geodemo_cluster import prepare_variables
 from ...geodemo_cluster.checks import Table
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.engine.setting import Inputs
+from ...geodemo_cluster.engine.dataset import Dataset
 from ...geodemo_cluster.preparation import OUTPUT_AREA_RECIPE
 from ...geodemo_cluster.selection.selector import Selector, selection_note
 from ..job import Job
@@ -160,7 +160,7 @@ class SelectVariablesAlgorithm(Algorithm):
             settings["repeat_above"] = 0.8
         with progress.stage(0, 0.5):
             areas = read_areas(job, Needs.of(job))
-        found = Selector(**settings).select(Inputs.of(areas.table, None, None, None))
+        found = Selector(**settings).select(Dataset.from_arguments(areas.table))
         job.note([*found.notes, selection_note(found)])
         columns = [
             Column("field", str, found.names),

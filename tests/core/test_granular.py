@@ -25,7 +25,7 @@ X = quadrants(12, strength=4)[0]
 
 def granules_of(data, count, weights=None):
     weights = np.ones(len(data)) if weights is None else weights
-    return gravitational_granules(Rows.of(NUMPY, data, weights, 1.0), 2, count)
+    return gravitational_granules(Rows.from_host(NUMPY, data, weights, 1.0), 2, count)
 
 
 def test_gravitation_by_hand():

@@ -82,7 +82,7 @@ class Geography:
 
     def __init__(self, w):
         self.geography, self.average = w, w.averager(NUMPY)
-        self.rows = Rows.of(NUMPY, np.zeros((w.n_areas, 1)), np.ones(w.n_areas), 1)
+        self.rows = Rows.from_host(NUMPY, np.zeros((w.n_areas, 1)), np.ones(w.n_areas), 1)
 
     def once(self, _, build):
         return build()

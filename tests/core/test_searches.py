@@ -4,9 +4,9 @@ from samples import agreement, plain_distances, plain_fuzzy, plain_mean, quadran
 
 from geodemo_cluster import FCM, FGWC, KFGC, PFCM, NeighborPriorFCM, SpatialFCM, weights
 from geodemo_cluster.compute.choice import NUMPY
+from geodemo_cluster.engine.equations import Equations
 from geodemo_cluster.engine.loop import Problem
 from geodemo_cluster.engine.rows import Rows
-from geodemo_cluster.engine.rules import Rule
 from geodemo_cluster.engine.searches import SEARCHES, Search
 from geodemo_cluster.methods.fgwc import SpatialInteraction
 
@@ -44,9 +44,9 @@ def test_colony_improves_and_finds_many_small_clusters():
 def test_a_population_is_scored_with_one_product(objective):
     products, average = [], W.averager(NUMPY)
     smoother = SpatialInteraction(lambda M: products.append(M.shape) or average(M), 0.7)
-    rows = Rows.of(NUMPY, X, np.ones(len(X)), 1)
+    rows = Rows.from_host(NUMPY, X, np.ones(len(X)), 1)
     search = Search(
-        Problem(rows, Rule(1.3), smoother), rows, 4, np.random.default_rng(0), objective
+        Problem(rows, Equations(1.3), smoother), rows, 4, np.random.default_rng(0), objective
     )
     population = search.draw(10)
     scores = search.score(population)

@@ -19,7 +19,7 @@ class Vertices:
     owners: Any  # vertices by areas
 
     @classmethod
-    def of(cls, outlines: Outlines) -> "Vertices":
+    def from_outlines(cls, outlines: Outlines) -> "Vertices":
         # One integer sorts several times faster than two coordinates.
         x_bits, y_bits = outlines.points.view(np.uint64).reshape(-1, 2).T
         keys = (x_bits ^ (x_bits >> np.uint64(32))) * MIXER
@@ -44,7 +44,7 @@ class Edges:
     owners: Any  # edges by areas
 
     @classmethod
-    def of(cls, outlines: Outlines, vertices: Vertices) -> "Edges":
+    def from_outlines(cls, outlines: Outlines, vertices: Vertices) -> "Edges":
         tail, head = vertices.of_point, vertices.of_point[outlines.following]
         moves = tail != head
         tail, head, ring = tail[moves], head[moves], outlines.ring[moves]

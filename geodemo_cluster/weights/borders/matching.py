@@ -33,11 +33,11 @@ class Borders:
 
 def find_borders(rings: Rings, lonlat: bool = False) -> Borders:
     """With `lonlat`, coordinates are degrees and lengths are kilometres."""
-    outlines = Outlines.of(rings, Globe() if lonlat else Plane())
+    outlines = Outlines.from_rings(rings, Globe() if lonlat else Plane())
     progress.report(0.1)
-    vertices = Vertices.of(outlines)
+    vertices = Vertices.from_outlines(outlines)
     progress.report(0.2)
-    edges = Edges.of(outlines, vertices)
+    edges = Edges.from_outlines(outlines, vertices)
     progress.report(0.3)
     is_shared = ~edges.is_open & (np.diff(edges.owners.indptr) > 1)
     owners = edges.owners[is_shared]

@@ -45,7 +45,7 @@ class Outlines:
     turn: Array  # 1 where the area lies to the left, -1 to the right
 
     @classmethod
-    def of(cls, rings: Rings, surface: Plane) -> "Outlines":
+    def from_rings(cls, rings: Rings, surface: Plane) -> "Outlines":
         """Vertices that are not finite are left out, and so are rings with no others."""
         points = np.ascontiguousarray(rings.xy, dtype=float).view(complex).ravel()
         finite = np.isfinite(points)

@@ -1,4 +1,4 @@
-"""The scaled areas on a back end, with their geography: what a method builds its problem on."""
+"""The data of one fit: as the caller gave them, and then scaled for a method to work on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -8,14 +8,16 @@ import numpy as np
 
 from ..checks import Array, Table, as_amounts, as_table
 from ..compute import Backend, LinearMap
+from ..compute.choice import NUMPY
 from ..errors import InputError
 from ..weights import Weights
 from .rows import Rows
-from .screening import Screened
+from .scaling import Scaler
+from .screening import Status
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Dataset:
     """What the caller passed, checked, with a row for every area."""
 
     table: Table
@@ -24,7 +26,9 @@ class Inputs:
     context: Array
 
     @classmethod
-    def of(cls, X: Any, weights: Any, sample_weight: Any, context: Any) -> "Inputs":
+    def from_arguments(
+        cls, X: Any, weights: Any = None, sample_weight: Any = None, context: Any = None
+    ) -> "Dataset":
         table = as_table(X)
         n_areas, ones = len(table.values), np.ones(len(table.values))
         if weights is not None and not isinstance(weights, Weights):
@@ -50,32 +54,57 @@ class Inputs:
         areas = np.flatnonzero(self.context > 0)
         return areas if self.weights is None else self.weights.arranged(areas)
 
+    def scaled(self, scaler: Scaler, radius: float | None = None) -> "ScaledData":
+        """The relevant areas that have at least half of the used fields, on NumPy.
+
+        `radius` is a fitted model's. Without one it is measured here.
+        """
+        areas = self.relevant
+        X = scaler.scale(self.table.values, areas)
+        incomplete = np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
+        present = ~np.isnan(X[incomplete])
+        X[incomplete] = np.where(present, X[incomplete], 0)
+        enough = present.mean(axis=1) >= 0.5
+        status = np.full(len(self.context), Status.OUTSIDE_CONTEXT, np.int8)
+        status[areas] = Status.COMPLETE
+        status[areas[incomplete]] = np.where(enough, Status.PARTIAL, Status.TOO_FEW_VALUES)
+        if not enough.all():
+            kept = status[areas] <= Status.PARTIAL
+            areas, X = areas[kept], X[kept]
+        partial = np.flatnonzero(status[areas] == Status.PARTIAL)
+        gaps = (partial, present[enough]) if partial.size else None
+        row_weights = self.row_weights[areas] * (status[areas] == Status.COMPLETE)
+        rows = Rows.from_host(NUMPY, X, row_weights, radius or 1.0)
+        if radius is None:
+            variance = np.average(rows.lengths, weights=row_weights)
+            rows = replace(rows, radius=float(np.sqrt(variance)))
+        return ScaledData(self, status, areas, X, gaps, row_weights, rows)
+
 
 @dataclass(frozen=True)
-class Setting:
-    """Holds the areas that can be classified. Incomplete ones weigh and influence nothing."""
+class ScaledData:
+    """The areas that can be classified. Incomplete ones weigh and influence nothing."""
 
-    inputs: Inputs
-    screened: Screened
-    rows: Rows
+    inputs: Dataset
+    status: Array  # of every area in `inputs`
+    areas: Array  # the positions there of those held here
+    X: Array  # on the host; 0 where missing
+    gaps: tuple[Array, Array] | None  # as in Rows
     row_weights: Array  # on the host, and without the context
+    rows: Rows  # on the back end
     for_output: bool = False
     _kept: dict[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def of(
-        cls, inputs: Inputs, screened: Screened, backend: Backend, radius: float | None = None
-    ) -> "Setting":
-        row_weights = inputs.row_weights[screened.areas] * screened.complete
-        rows = Rows.of(backend, screened.X, row_weights, radius or 1.0)
-        if radius is None:
-            variance = np.average(backend.to_host(rows.lengths), weights=row_weights)
-            rows = replace(rows, radius=float(np.sqrt(variance)))
-        return cls(inputs, screened, rows, row_weights)
+    def on(self, backend: Backend) -> "ScaledData":
+        return replace(self, rows=self.rows.on(backend), _kept={})
+
+    @property
+    def complete(self) -> Array:
+        return self.status[self.areas] == Status.COMPLETE
 
     @property
     def context(self) -> Array:
-        return self.inputs.context[self.screened.areas]
+        return self.inputs.context[self.areas]
 
     @property
     def geography(self) -> Weights:
@@ -85,8 +114,8 @@ class Setting:
             raise InputError(
                 "This method needs spatial weights: call fit(X, weights=weights.gravity(...))."
             )
-        influence = self.context * self.screened.complete
-        return self.once("geography", lambda: weights.restricted(self.screened.areas, influence))
+        influence = self.context * self.complete
+        return self.once("geography", lambda: weights.restricted(self.areas, influence))
 
     @property
     def average(self) -> LinearMap:
@@ -100,13 +129,13 @@ class Setting:
             self._kept[key] = build()
         return self._kept[key]
 
-    def at(self, m: float, for_output: bool = False) -> "Setting":
+    def at(self, m: float, for_output: bool = False) -> "ScaledData":
         """Memberships are multiplied by the context f, so rows pull with f^m.
 
         For the output, incomplete areas are measured by the values that they have.
         """
         weights = self.rows.backend.asarray(self.row_weights * self.context**m)
-        gaps = self.screened.gaps if for_output else None
+        gaps = self.gaps if for_output else None
         return replace(
             self, rows=replace(self.rows, weights=weights, gaps=gaps), for_output=for_output
         )

@@ -13,7 +13,7 @@ from ..checks import Array
 from ..compute import LinearMap
 from .rows import Rows
 
-AnyRule = TypeVar("AnyRule", bound="Rule")
+AnyEquations = TypeVar("AnyEquations", bound="Equations")
 
 
 def fuzzy(D: Array, m: float) -> Array:
@@ -33,22 +33,22 @@ def typical(D: Array, g: Array, p: float) -> Array:
 
 
 @dataclass(frozen=True)
-class Rule:
+class Equations:
     """Fuzzy c-means. Other methods override what differs."""
 
     m: float
 
-    # Fields that `started` and `adapted` fit to the data. A saved model keeps them.
+    # Fields that `start` and `refit_scales` fit to the data. A saved model keeps them.
     fitted: ClassVar[tuple[str, ...]] = ()
-    # Whether it needs only the rows that it is given, so that they may be sampled or rotated.
-    self_contained: ClassVar[bool] = True
+    # Whether they need only the rows that they are given, so that they may be sampled or rotated.
+    can_subsample: ClassVar[bool] = True
 
-    def started(self: AnyRule, rows: Rows, V: Array) -> AnyRule:
-        """The rule with the scales that it fixes at the start."""
+    def start(self: AnyEquations, rows: Rows, V: Array) -> AnyEquations:
+        """A copy with the scales that are fixed at the start."""
         return self
 
-    def adapted(self: AnyRule, rows: Rows, V: Array) -> AnyRule:
-        """The rule with the scales that it renews at every step."""
+    def refit_scales(self: AnyEquations, rows: Rows, V: Array) -> AnyEquations:
+        """A copy with the scales that are renewed at every step."""
         return self
 
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
@@ -57,34 +57,34 @@ class Rule:
     def partition(self, D: Array) -> Array:
         return fuzzy(D, self.m)[None]
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         """Q, in V = mean(Q), and each area's share of the objective J."""
         Q = P[0] ** self.m
         return Q, Q * D
 
-    def moved(self, V: Array, sums: Array, masses: Array) -> Array:
+    def update(self, V: Array, sums: Array, masses: Array) -> Array:
         """mean(Q), from Q @ X and the sums of Q. A centre with no weight stays where it is."""
         has_mass = masses[..., None] > 0
         return np.where(has_mass, sums / np.where(has_mass, masses[..., None], 1), V)
 
-    def named(self, P: Array) -> dict[str, Array]:
+    def outputs(self, P: Array) -> dict[str, Array]:
         """The results that a settled partition holds."""
         return {"memberships": P[0]}
 
     def scales(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.fitted}
 
-    def with_scales(self: AnyRule, scales: dict[str, Any]) -> AnyRule:
+    def with_scales(self: AnyEquations, scales: dict[str, Any]) -> AnyEquations:
         return replace(self, **scales)
 
 
 @dataclass(frozen=True)
-class Smoother:
+class SpatialSmoother:
     """Blends each area's partition with its neighbours'."""
 
     average: LinearMap
 
-    remembers: ClassVar[bool] = False  # whether a step needs the result of the one before
+    needs_previous: ClassVar[bool] = False  # whether a step needs the result of the one before
     may_circle: ClassVar[bool] = True
 
     @property

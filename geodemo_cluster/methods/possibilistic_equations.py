@@ -6,17 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import Array
-from ..engine.loop import Problem, Stepper
+from ..engine.equations import Equations, fuzzy, typical
 from ..engine.rows import FLOOR, Rows
-from ..engine.rules import Rule, fuzzy, typical
-
-
-def fcm_scales(rows: Rows, V: Array, m: float) -> Array:
-    """g / K = sum u^m D / sum u^m, shaped (batch, c, 1)."""
-    stepper = Stepper(Problem(rows, Rule(m)), V)
-    stepper.step()
-    scales = stepper.costs / np.maximum(stepper.masses, 1e-300)
-    return np.maximum(scales, FLOOR * rows.radius**2)[..., None]
+from ..engine.typicality import TypicalityEquations, ZhangFPCMEquations
 
 
 def bounds(first: Array, second: Array) -> list[Array]:
@@ -24,39 +16,19 @@ def bounds(first: Array, second: Array) -> list[Array]:
 
 
 @dataclass(frozen=True)
-class Scaled(Rule):
-    """g is fixed at the start. Rows whose every t is below `sit_out` do not move the centres."""
-
-    p: float
-    g: Array = None
-    sit_out: float = 0
-
-    def taking_part(self, Q: Array, D: Array) -> Array:
-        if not self.sit_out:
-            return Q
-        return Q * (typical((D / self.g).min(axis=-2, keepdims=True), 1, self.p) >= self.sit_out)
-
-    def penalty(self, t: Array) -> Array:
-        return self.g * (1 - t) ** self.p
-
-    def named(self, P: Array) -> dict[str, Array]:
-        return {"typicalities": P[-1]}
-
-
-@dataclass(frozen=True)
-class Krishnapuram(Scaled):
+class PCMEquations(TypicalityEquations):
     """PCM:  V = mean(t^p)."""
 
     def partition(self, D: Array) -> Array:
         return typical(D, self.g, self.p)[None]
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         Q = P[0] ** self.p
         return Q, Q * D + self.penalty(P[0])
 
 
 @dataclass(frozen=True)
-class Mixed(Scaled):
+class PFCMEquations(TypicalityEquations):
     """PFCM:  t from b D;  V = mean(a u^m + b t^p)."""
 
     a: float = 1
@@ -65,33 +37,19 @@ class Mixed(Scaled):
     def partition(self, D: Array) -> Array:
         return np.stack([fuzzy(D, self.m), typical(self.b * D, self.g, self.p)])
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         Q = self.a * P[0] ** self.m + self.b * P[1] ** self.p
         return Q, Q * D + self.penalty(P[1])
 
 
 @dataclass(frozen=True)
-class Zhang(Scaled):
-    """z = F(t^(p-1) D);  V = mean(z^m t^p);  J = sum z^m (t^p D + g (1 - t)^p)."""
-
-    def partition(self, D: Array) -> Array:
-        t = typical(D, self.g, self.p)
-        return np.stack([fuzzy(t ** (self.p - 1) * D, self.m), t])
-
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
-        z, t = P[0] ** self.m, P[1]
-        Q = z * t**self.p
-        return self.taking_part(Q, D), Q * D + z * self.penalty(t)
-
-
-@dataclass(frozen=True)
-class Boxed(Zhang):
+class GrFPCMEquations(ZhangFPCMEquations):
     """GrFPCM: Zhang's, with D measured to the nearest point of each granule's box."""
 
     low: Array = None  # (d, granules)
     high: Array = None
 
-    self_contained: ClassVar[bool] = False
+    can_subsample: ClassVar[bool] = False
 
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
         D = 0.0
@@ -102,7 +60,7 @@ class Boxed(Zhang):
 
 
 @dataclass(frozen=True)
-class Pal(Scaled):
+class FPCMEquations(TypicalityEquations):
     """FPCM:  s = D^(-1/(p-1)), scaled to sum to 1 over the rows;  V = mean(u^m + s^p)."""
 
     # For each exponent p, the dissimilarity at which s is 1.
@@ -112,7 +70,7 @@ class Pal(Scaled):
     def exponents(self) -> tuple[float, ...]:
         return (self.p,)
 
-    def adapted(self, rows: Rows, V: Array) -> "Pal":
+    def refit_scales(self, rows: Rows, V: Array) -> "FPCMEquations":
         def log_sums(block: slice) -> Array:
             """log sum w D^-q, taken from the least D so that nothing overflows."""
             D = np.where(rows.weights[block] > 0, rows.squared_distances(V, block), 1e300)
@@ -141,13 +99,13 @@ class Pal(Scaled):
     def partition(self, D: Array) -> Array:
         return np.stack([fuzzy(D, self.m), *self.relative_typicalities(D)])
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         Q = P[0] ** self.m + P[1] ** self.p
         return Q, Q * D
 
 
 @dataclass(frozen=True)
-class IntervalPal(Pal):
+class IT2FPCMEquations(FPCMEquations):
     """IT2FPCM:  V = (mean(uL^m + sL^p) + mean(uH^m + sH^p)) / 2, with J on the midpoints."""
 
     m_range: tuple[float, ...] = ()
@@ -161,20 +119,20 @@ class IntervalPal(Pal):
         u = bounds(*(fuzzy(D, m) for m in self.m_range))
         return np.stack([*u, *bounds(*self.relative_typicalities(D))])
 
-    def pull(self, P: Array, D: Array) -> tuple[Array, Array]:
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         u, s = P[:2], P[2:]
         costs = (u.mean(axis=0) ** self.m + s.mean(axis=0) ** self.p) * D
         return self.taking_part(u**self.m + s**self.p, D), costs
 
-    def moved(self, V: Array, sums: Array, masses: Array) -> Array:
-        return super().moved(V, sums, masses).mean(axis=0)
+    def update(self, V: Array, sums: Array, masses: Array) -> Array:
+        return super().update(V, sums, masses).mean(axis=0)
 
-    def named(self, P: Array) -> dict[str, Array]:
+    def outputs(self, P: Array) -> dict[str, Array]:
         return {"typicalities": P[2:].mean(axis=0)}
 
 
 @dataclass(frozen=True)
-class Outputs(Rule):
+class OutputEquations(Equations):
     """What every possibilistic method reports from its centres: u(m), any bounds, and t(2)."""
 
     m_range: tuple[float, ...] = ()
@@ -187,6 +145,6 @@ class Outputs(Rule):
         interval = bounds(*(fuzzy(D, m) for m in self.m_range)) if self.m_range else []
         return np.stack([u, *interval, typical(D, self.g, 2)])
 
-    def named(self, P: Array) -> dict[str, Array]:
+    def outputs(self, P: Array) -> dict[str, Array]:
         interval = {"lower": P[1], "upper": P[2]} if self.m_range else {}
         return {"memberships": P[0], "typicalities": P[-1], **interval}
