@@ -1,0 +1,55 @@
+"""Shapes and their CRS from geopandas, which is imported only by those who pass its objects."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from .centroids import ToLonLat, centroids
+
+
+@dataclass(frozen=True)
+class GeoShapes:
+    shapes: list[bytes | None]  # WKB
+    ids: Sequence[Hashable]  # the index
+    to_lonlat: ToLonLat | None  # None where there is no CRS, or one that is not on a globe
+    in_degrees: bool  # whether the shapes' own coordinates are angles
+    crs_name: str
+
+    def centroids(self) -> Array:
+        """Longitude and latitude, or x and y without `to_lonlat`."""
+        return centroids(
+            self.shapes,
+            self.to_lonlat,
+            self.in_degrees,
+            lambda row: f"area {self.ids[row]}",
+            self.crs_name,
+        )
+
+
+def has_geometry(areas: object) -> bool:
+    """Whether this is a GeoSeries, or a GeoDataFrame with a geometry column."""
+    return hasattr(areas, "to_wkb") and hasattr(areas, "geometry")
+
+
+def read_geoseries(areas: Any) -> GeoShapes:
+    """Degrees are those of the CRS's own geographic system, which needs no datum grid."""
+    series = areas.geometry
+    shapes = [shape if isinstance(shape, bytes) else None for shape in series.to_wkb()]
+    crs = series.crs
+    if crs is None or crs.geodetic_crs is None or not crs.geodetic_crs.is_geographic:
+        return GeoShapes(shapes, series.index, None, False, "")
+    transformer = import_module("pyproj").Transformer.from_crs(
+        crs, crs.geodetic_crs, always_xy=True
+    )
+    # Some French systems use grads.
+    degrees = math.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
+
+    def to_lonlat(xy: Array) -> Array:
+        return np.column_stack(transformer.transform(*xy.T.tolist())) * degrees
+
+    return GeoShapes(shapes, series.index, to_lonlat, crs.is_geographic, crs.name)
