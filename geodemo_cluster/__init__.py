@@ -1,11 +1,12 @@
 """Fuzzy geodemographic clustering: arrays in, arrays out."""
 
 from . import contexts, evaluation, weights
-from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError
+from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError, NotFittedError
 from .methods.fcm import FCM
 from .methods.fgwc import FGWC, NE
 from .methods.granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
 from .methods.kfgc import IPFGWC, KFGC, MIPFGWC
+from .methods.kmeans import KMeans
 from .methods.neighbor_prior import NeighborPriorFCM
 from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .methods.spatial_fcm import SpatialFCM
@@ -37,7 +38,9 @@ __all__ = [
     "GeoDemoWarning",
     "GrFPCM",
     "InputError",
+    "KMeans",
     "NeighborPriorFCM",
+    "NotFittedError",
     "Note",
     "SpatialFCM",
     "TypicalFCM",

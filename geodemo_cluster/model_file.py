@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import Array, check_exponent, check_number
+from .checks import Array, check_number
 from .engine.estimator import Estimator, Fitted
 from .engine.scaling import Scaler
 from .errors import InputError
@@ -98,7 +98,7 @@ class SavedModel:
         fitted = Fitted(
             Scaler(used, means, _numbers(stored["spreads"], used.shape, positive=True)),
             check_number(stored["radius"], "Its radius", 1e-100, 1e100),
-            check_exponent(stored["fuzzifier"], "Its fuzzifier"),
+            check_number(stored["fuzzifier"], "Its fuzzifier", 1),
             _numbers(stored["scaled_centres"], (c, len(used))),
             {name: _scale(value, c) for name, value in stored["scales"].items()},
         )

@@ -35,9 +35,17 @@ class Classification:
 
     @property
     def runners_up(self) -> Array:
-        others = self.memberships.copy()
-        others[np.arange(len(others)), self.labels] = -1
+        """The cluster with the second highest membership or, if crisp, the second nearest."""
+        distances = self.by_cluster.get("distances")
+        others = self.memberships.copy() if distances is None else -distances
+        others[np.arange(len(others)), self.labels] = -np.inf
         return np.where(self.classified, others.argmax(axis=1), -1)
+
+    @property
+    def shares(self) -> Array:
+        """Memberships that sum to 1, also with a context or a noise cluster."""
+        U = self.memberships + 1e-300
+        return U / U.sum(axis=1, keepdims=True)
 
     @property
     def entropy(self) -> Array:

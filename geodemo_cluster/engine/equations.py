@@ -42,6 +42,8 @@ class Equations:
     fitted: ClassVar[tuple[str, ...]] = ()
     # Whether they need only the rows that they are given, so that they may be sampled or rotated.
     can_subsample: ClassVar[bool] = True
+    # Whether each area is in one cluster. Centres then cannot merge, and their path has jumps.
+    is_crisp: ClassVar[bool] = False
 
     def start(self: AnyEquations, rows: Rows, V: Array) -> AnyEquations:
         """A copy with the scales that are fixed at the start."""

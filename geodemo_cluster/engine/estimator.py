@@ -7,10 +7,10 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..checks import Array, check_choice, check_exponent, check_number, check_whole
+from ..checks import Array, as_table, check_choice, check_exponent, check_number, check_whole
 from ..compute import BACKENDS, Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
-from ..errors import InputError
+from ..errors import InputError, NotFittedError
 from ..notes import GeoDemoWarning, Note, listed
 from ..weights import Weights, from_sparse
 from .classification import Classification, for_all_areas
@@ -20,10 +20,10 @@ from .loop import Problem, Run, assign
 from .parameters import Parameterised
 from .rows import Rows
 from .scaling import SCALINGS, Scaler, automatic_fuzzifier
-from .screening import check_distinct, choose_scaler, missing_notes, no_data_notes
+from .screening import check_distinct, choose_scaler, count_distinct, missing_notes, no_data_notes
 from .searches import OBJECTIVES, SEARCHES
 from .solver import Solver
-from .starts import content_order, given_centres, given_memberships
+from .starts import as_seed, content_order, given_centres, given_memberships
 
 MOST_CLUSTERS = 100
 
@@ -60,7 +60,7 @@ class Estimator(Parameterised):
     context_constraint: str = "sum"
     max_iter: int = 300
     tol: float = 1e-5
-    random_state: int = 0
+    random_state: int | None = 0
     backend: str = "auto"
     cuda_strategy: int = 2
 
@@ -136,10 +136,15 @@ class Estimator(Parameterised):
 
     def check_fitted(self) -> None:
         if not hasattr(self, "fitted_"):
-            raise InputError("This model has not been fitted yet.")
+            raise NotFittedError(f"This {type(self).__name__} has not been fitted yet. Call fit.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fitted_")
 
     def restore(self, fitted: Fitted, fields: list[str]) -> None:
         """Take the state that a saved model holds, once it proves able to classify its centres."""
+        if not fitted.m == self._fixed_fuzzifier() == 1:
+            check_exponent(fitted.m, "Its fuzzifier")
         self.fitted_, self.fuzzifier_ = fitted, fitted.m
         self.feature_names_in_, self.n_features_in_ = fields, len(fields)
         centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
@@ -149,12 +154,64 @@ class Estimator(Parameterised):
         if not np.isfinite(self._classify(fitted, data).memberships).all():
             raise InputError("it gives no memberships")
 
+    def with_centres(
+        self: Self, centres: Any, fields: list[str] | None = None, scaler: Scaler | None = None
+    ) -> Self:
+        """A copy that classifies by given centres, such as published ones, with no fit.
+
+        Parameters
+        ----------
+        centres : array or data frame of shape (n_clusters, n_fields)
+            In the units of the areas to classify. Cluster k is row k.
+        fields : list of str, optional
+            The fields' names, if `centres` is not a data frame.
+        scaler : Scaler, optional
+            The scaling under which distances are measured. By default fields count as they are.
+
+        Returns
+        -------
+        Estimator
+            An automatic fuzzifier is the one that suits the centres. It changes no label.
+        """
+        table = as_table(centres)
+        names = table.names if fields is None else list(fields)
+        values = table.with_fields(names, np.arange(len(names))).values
+        if scaler is None:
+            scaler = Scaler(np.arange(len(names)), values.mean(axis=0), np.ones(len(names)))
+        if len(scaler.means) != len(names):
+            raise InputError(f"The scaling has {len(scaler.means)} fields, not {len(names)}.")
+        model, V, ones = (
+            self.clone(n_clusters=len(values)),
+            scaler.scale(values),
+            np.ones(len(values)),
+        )
+        model.check_parameters()
+        if not np.isfinite(V).all():
+            raise InputError("Every centre needs a value in every field.")
+        if count_distinct(V, len(V)) < len(V):
+            raise InputError("Two of the centres are the same. Remove one.")
+        spread = V - V.mean(axis=0)
+        m = model._fixed_fuzzifier() or automatic_fuzzifier(spread, ones)
+        fitted = Fitted(scaler, float(np.sqrt((V**2).sum(axis=1).mean())), m, V, {})
+        try:
+            model.restore(fitted, names)
+        except InputError:
+            raise InputError(
+                f"{type(self).__name__} needs more than centres. Use KMeans, FCM or FGWC."
+            ) from None
+        model.centers_, model.notes_ = values.copy(), []
+        return model
+
     def with_strength(self: Self, strength: float | None) -> Self:
         """An unfitted copy with another value of the parameter in `strengths`."""
         return self.clone(**({self.strengths[0]: strength} if self.strengths else {}))
 
     def predict(self, X: Any, **classify_params: Any) -> Array:
         return self.classify(X, **classify_params).labels
+
+    def predict_proba(self, X: Any, **classify_params: Any) -> Array:
+        """Each area's memberships, scaled to sum to 1, or NaN. The arguments are `classify`'s."""
+        return self.classify(X, **classify_params).shares
 
     @property
     def uses_geography(self) -> bool:
@@ -173,7 +230,8 @@ class Estimator(Parameterised):
         check_whole(self.cuda_strategy, "cuda_strategy", 1, 2)
         check_whole(self.max_iter, "The iteration limit", 1)
         check_number(self.tol, "The tolerance", 0)
-        check_whole(self.random_state, "The seed", 0)
+        if self.random_state is not None:
+            check_whole(self.random_state, "The seed", 0)
 
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
@@ -237,7 +295,7 @@ class Estimator(Parameterised):
             self.n_clusters,
             self.max_iter,
             self.tol,
-            self.random_state,
+            as_seed(self.random_state),
             SEARCHES[self.search],
             self.search_objective,
             builds_on_device=self.cuda_strategy == 2,
@@ -254,7 +312,7 @@ class Estimator(Parameterised):
         )
         by_cluster = {}
         for name, values in outputs.items():
-            share = 1 if name == "typicalities" else data.context
+            share = 1 if name in ("typicalities", "distances") else data.context
             values = backend.to_host(values)[0] * share
             by_cluster[name] = for_all_areas(values, data.areas, len(data.status))
         return self._area_outputs(Classification(data.status, by_cluster, objective))

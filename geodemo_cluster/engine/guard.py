@@ -16,21 +16,20 @@ MERGED_WITHIN = 0.05  # of R
 MOST_HALVINGS = 4
 
 
-def merged_pairs(V: Array, spreads: Array, radius: float) -> Array:
+def merged_pairs(problem: Problem, V: Array, spreads: Array) -> Array:
     """(..., c, c): which centres have merged.
 
     Centres that are close but have tight clusters, as beside an outlier, are still distinct.
     """
-    squares = (V * V).sum(axis=-1)
+    radius, squares = problem.rows.radius, (V * V).sum(axis=-1)
     apart = squares[..., :, None] + squares[..., None, :] - 2 * V @ np.swapaxes(V, -1, -2)
     blur = np.maximum(np.maximum(spreads[..., :, None], spreads[..., None, :]) / 2, 1e-7 * radius)
     close = apart < np.minimum(blur, MERGED_WITHIN * radius) ** 2
-    return np.triu(close, 1)
+    return np.triu(close, 1) & (not problem.equations.is_crisp)
 
 
 def merged_in(run: Run) -> Array:
-    rows = run.problem.rows
-    return merged_pairs(rows.backend.to_host(run.V)[0], run.spreads, rows.radius)
+    return merged_pairs(run.problem, run.problem.rows.backend.to_host(run.V)[0], run.spreads)
 
 
 @dataclass

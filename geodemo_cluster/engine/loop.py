@@ -148,7 +148,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
     history: list[float] = []
     converged = cycled = False
     while len(history) < max_iter and not (converged or cycled):
-        if (ahead := path.skip_ahead()) is not None:
+        if not problem.equations.is_crisp and (ahead := path.skip_ahead()) is not None:
             stepper.V = backend.asarray(ahead)
         before = stepper.V
         stepper.step()

@@ -50,7 +50,7 @@ class Search:
         if self.objective == "memberships":  # measured to the means that the memberships give
             J = J - (stepper.masses * ((V - before) ** 2).sum(axis=-1)).sum(axis=-1)
         host_V, spreads, J = map(rows.backend.to_host, (V, cluster_spreads(rows, V), J))
-        merged = merged_pairs(host_V, spreads, rows.radius).any(axis=(1, 2))
+        merged = merged_pairs(self.problem, host_V, spreads).any(axis=(1, 2))
         return _moved(V, rows.backend, self.sample.backend), np.where(merged, J * 1e6, J)
 
     def score(self, V: Array) -> Array:
@@ -80,8 +80,13 @@ def best_first(scores: Array) -> Array:
     return np.argsort((scores / (abs(scores.min()) or 1)).round(9), kind="stable")
 
 
-def restarts(search: Search, count: int = POPULATION) -> Array:
-    V, scores = search.polish(search.draw(count), 25, 5)
+def restarts(search: Search, count: int = POPULATION, steps: int = 25) -> Array:
+    """The best of `count` k-means++ draws, after some steps of each."""
+    found = []
+    for done in range(0, count, POPULATION):
+        progress.report(done / count)
+        found.append(search.polish(search.draw(min(POPULATION, count - done)), steps, 5))
+    V, scores = map(np.concatenate, zip(*found, strict=True))
     search.record(scores)
     return search.best(V, scores)
 

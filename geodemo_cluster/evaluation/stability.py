@@ -10,7 +10,7 @@ from ..compute.batches import run_batch
 from ..compute.choice import NUMPY
 from ..engine.estimator import Estimator
 from ..engine.rows import Rows
-from ..engine.starts import content_order
+from ..engine.starts import as_seed, content_order
 from ..errors import CollapseError, InputError
 from ..libraries import optimize
 from ..notes import Note
@@ -37,9 +37,9 @@ def matched(reference: Array, labels: Array, count: int) -> tuple[Array, Array]:
 
 
 def _refit(shared: tuple[Any, ...], run: int) -> tuple[Array, Array] | str:
-    model, reference, inputs, weights, areas = shared
+    model, reference, inputs, weights, areas, seed = shared
     counts = np.zeros(len(reference))
-    draws = np.random.default_rng([model.random_state, run]).integers(0, len(areas), len(areas))
+    draws = np.random.default_rng([seed, run]).integers(0, len(areas), len(areas))
     counts[areas] = np.bincount(draws, minlength=len(areas))
     try:
         refit = model.clone().fit_quietly(
@@ -62,7 +62,7 @@ def bootstrap_stability(
     check_whole(runs, "The number of runs", 1, MOST_RUNS)
     reference, X = model.labels_, ground.X
     areas = ground.areas[content_order(Rows.from_host(NUMPY, X, ground.areas, float(X.std())))]
-    shared = model.clone(), reference, ground.inputs, weights, areas
+    shared = model.clone(), reference, ground.inputs, weights, areas, as_seed(model.random_state)
     found = run_batch(_refit, shared, range(runs), dask)
     failures = [result for result in found if isinstance(result, str)]
     if len(failures) == runs:

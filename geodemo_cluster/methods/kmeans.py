@@ -1,0 +1,91 @@
+"""k-means (Lloyd): U = 1 for the nearest centre and 0 for the others;  V = mean(U)."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from ..checks import Array, check_whole
+from ..engine.dataset import ScaledData
+from ..engine.equations import Equations
+from ..engine.estimator import Estimator
+from ..engine.loop import Problem, Run
+from ..engine.searches import restarts
+from ..engine.solver import Solver
+from ..notes import Note
+
+MOST_RESTARTS = 10_000
+STEPS_OF_A_RESTART = 40
+
+
+@dataclass(frozen=True)
+class KMeansEquations(Equations):
+    """For the output, the partition is (U, D), since U cannot tell which cluster comes second."""
+
+    for_output: bool = False
+
+    is_crisp: ClassVar[bool] = True
+
+    def partition(self, D: Array) -> Array:
+        U = 1.0 * (D == D.min(axis=-2, keepdims=True))
+        if U.sum() > U.size // U.shape[-2]:  # a tie goes to the first
+            U *= np.cumsum(U, axis=-2) == 1
+        return np.stack([U, D]) if self.for_output else U[None]
+
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
+        return P[0].copy(), P[0] * D
+
+    def outputs(self, P: Array) -> dict[str, Array]:
+        return {"memberships": P[0], "distances": np.sqrt(P[1])}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KMeans(Estimator):
+    """k-means, which official area classifications use. It ignores geography.
+
+    An area's membership is 1 in the cluster with the nearest centre, and 0 in the others. Its
+    runner-up is the cluster with the second nearest.
+
+    Parameters
+    ----------
+    fuzzifier : "auto"
+        k-means has none, so `fuzzifier_` is 1. A number is left unused, with a warning.
+    max_iter : int
+        The most steps that the best start may take.
+    n_init : int
+        How many k-means++ starts the search "restarts" tries.
+
+    Attributes
+    ----------
+    inertia_ : float
+        The sum of squared distances to the nearest centre, in scaled units.
+    distances_ : ndarray of shape (n_areas, n_clusters)
+        The distance of each area from each centre, in scaled units.
+    """
+
+    max_iter: int = 1000
+    n_init: int = 10
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_whole(self.n_init, "The number of starts (n_init)", 1, MOST_RESTARTS)
+
+    def _fixed_fuzzifier(self) -> float:
+        return 1.0
+
+    def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        return Problem(data.rows, KMeansEquations(m, data.for_output))
+
+    def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
+        if solver.search is restarts:
+            search = partial(restarts, count=self.n_init, steps=STEPS_OF_A_RESTART)
+            solver = replace(solver, search=search)
+        run = solver.solve(problem)
+        if self.fuzzifier == "auto":
+            return run
+        text = f"k-means has no fuzzifier, so {self.fuzzifier} was not used."
+        return replace(run, notes=[Note("unused_fuzzifier", text, True)])
+
+    def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
+        self.inertia_, self.distances_ = self.objective_, self.result_.by_cluster["distances"]
