@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.colours import palette
 from ..geodemo_cluster.engine.classification import Classification
 from ..geodemo_cluster.engine.estimator import Estimator
 from ..geodemo_cluster.engine.screening import Status
-from ..geodemo_cluster.evaluation.profiles import Profiles, profile_clusters
-from ..geodemo_cluster.report.colours import palette
+from ..geodemo_cluster.profiles import Profiles, profile_clusters
 from .job import Job
 from .layers.reading import Areas
 from .layers.writing import Column, Written, free_suffix, write_areas, write_table

@@ -1,10 +1,10 @@
 """Judging and reading a classification."""
 
+from ..profiles import profile_clusters
 from .assessment import Ground, assess
 from .comparison import compare_methods
 from .indices import adjusted_rand, explained_variance, validity_indices
 from .outcomes import profile_outcome
-from .profiles import profile_clusters
 from .spatial import coherence, elsa, inconsistency, morans_i
 from .stability import bootstrap_stability
 from .sweep import sweep_clusters

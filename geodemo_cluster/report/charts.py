@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
+from ..colours import FIRST, GREY, to_rgb
 from ..compute import progress
 from ..evaluation.indices import cross_table
 from ..libraries import installed
-from .colours import FIRST, GREY, to_rgb
 
 INK = "#39424e"
 STYLE = {

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
+from ..colours import palette
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..errors import CollapseError
 from ..evaluation import Ground, profile_clusters
-from ..evaluation.profiles import Profiles
 from ..evaluation.stability import matched
 from ..methods.fcm import FCM
 from ..notes import Note
+from ..profiles import Profiles
 from ..weights.places import unit_vectors
 from . import charts
-from .colours import palette
 from .pages import render
 
 FIELDS_IN_A_CHART = 10

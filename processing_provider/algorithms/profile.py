@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import InputError
+from ...geodemo_cluster.colours import palette
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.engine.screening import no_data_notes
 from ...geodemo_cluster.evaluation import profile_outcome
-from ...geodemo_cluster.report.colours import palette
 from ...geodemo_cluster.report.studies import outcomes_report
 from ...geodemo_cluster.subdivision import number_groups
 from ..job import Job

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import InputError, subdivide
+from ...geodemo_cluster.colours import palette, shades
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.colours import palette, shades
 from ..job import Job
 from ..layers.writing import Column
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION

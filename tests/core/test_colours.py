@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from geodemo_cluster.report.colours import appearance, palette, to_rgb
+from geodemo_cluster.colours import appearance, palette, to_rgb
 
 
 @pytest.mark.parametrize(("count", "least"), [(8, 0.07), (20, 0.05), (100, 0.01)])

@@ -1,7 +1,7 @@
 """Result layers made by hand, in the shapes that the several methods give."""
 
 import numpy as np
-from geodemo.geodemo_cluster.report.colours import palette
+from geodemo.geodemo_cluster.colours import palette
 from geodemo.processing_provider.styling.description import Cluster, Description
 from geodemo.processing_provider.styling.views import style_result
 from helpers import box, make_layer

@@ -4,7 +4,7 @@ import threading
 import time
 
 import pytest
-from geodemo.geodemo_cluster.report.colours import palette
+from geodemo.geodemo_cluster.colours import palette
 from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.ui import reading

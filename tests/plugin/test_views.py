@@ -6,7 +6,7 @@ from dataclasses import replace
 import processing
 import pytest
 from geodemo.geodemo_cluster import InputError
-from geodemo.geodemo_cluster.report.colours import GREY, palette
+from geodemo.geodemo_cluster.colours import GREY, palette
 from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Cluster, Description
 from geodemo.processing_provider.styling.saving import save_style

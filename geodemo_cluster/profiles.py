@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, as_amounts, as_table
-from ..compute.choice import NUMPY
-from ..compute.threads import in_parallel
-from ..engine.scaling import extremes, row_blocks, varies
-from ..notes import counted, listed
+from .checks import Array, as_amounts, as_table
+from .compute.choice import NUMPY
+from .compute.threads import in_parallel
+from .engine.scaling import extremes, row_blocks, varies
+from .notes import counted, listed
 
 NOTABLE = 0.3  # standard deviations; nearer the average, a field is never called high or low
 MARKED = 1.0

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..checks import Array
+from .checks import Array
 
 # Okabe and Ito's colours with Tol's indigo. Those that look like another one faded come last.
 FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#f0e442", "#d55e00", "#56b4e9")
