@@ -1,0 +1,259 @@
+"""From columns as they were published to floats, with a record of what was decided."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, RowNamer, row_number
+from ..compute import progress
+from ..compute.threads import in_parallel
+from ..errors import InputError
+from ..notes import Note, counted, listed
+from .codes import Declared, Ends, among, examine
+from .marks import Column, decide_marks, regrouped
+from .spelling import Kind, Spelled, spell
+from .words import find_headers, refuse_words, without_rows
+
+# The code of each note, whether it warns, and its text around the fields and what was found.
+_NOTES = {
+    "data_codes": (
+        True,
+        "Read as missing, for being no-data codes: {}. If one is a real value, declare it as one.",
+    ),
+    "data_suspect_codes": (
+        True,
+        "Far from the other values of their field, and read as they stand: {}. If they mean "
+        "'missing', declare them as no-data codes. If not, declare them as real values.",
+    ),
+    "data_declared": (False, "Read as missing, as declared: {}."),
+    "data_markers": (
+        False,
+        "Read as missing: {}. If a marker stands for zero, declare it as a real value.",
+    ),
+    "data_bounds": (False, "Bounds were read as their numbers: {}."),
+    "data_flags": (False, "Numbers were read without their flags: {}."),
+    "data_decimal_comma": (False, "Read with a decimal comma, and any points as thousands: {}."),
+}
+Findings = dict[str, str]  # for one field, by the code of the note
+
+
+@dataclass(frozen=True)
+class Cells:
+    values: dict[str, Array]  # floats, with NaN where missing
+    reading: "Reading"  # with what was decided
+    notes: list[Note]
+    headers: Array  # positions of the rows that hold labels; their values are NaN
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read cells: what the user declared, and what was decided for each field."""
+
+    no_data: str = ""  # such as "-1; withheld"
+    real_values: str = ""  # never codes; a marker listed here is 0
+    decimal_mark: str = ""  # "." or ",", for columns that both can read
+    marks: Mapping[str, str] = field(default_factory=dict)
+    codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    signed: tuple[str, ...] = ()  # the fields with real negative values
+
+    def __post_init__(self) -> None:
+        if self.decimal_mark not in ("", ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal_mark!r}.")
+        missing, real = self._declared()
+        if both := missing.texts & real.texts or set(missing.numbers) & set(real.numbers):
+            raise InputError(f"Declared both as no data and as real: {listed(sorted(both))}.")
+
+    def _declared(self) -> tuple[Declared, Declared]:
+        return Declared(self.no_data, "no-data codes"), Declared(self.real_values, "real values")
+
+    def read(
+        self,
+        columns: Mapping[str, Any],
+        describe_row: RowNamer = row_number,
+        *,
+        others: Mapping[str, Any] | None = None,
+        separator: str = "",
+    ) -> Cells:
+        """The columns as floats. A clean column of floats comes back itself.
+
+        `others` are more columns of the table, asked for only to settle a decimal mark.
+        `separator` divides the columns of a text file whose numbers were parsed with points.
+        """
+        missing, real = self._declared()
+        zeros = {text for text in real.texts if not any(map(str.isdigit, text))}
+        parsed = {
+            name: _parse(name, column, missing.texts, zeros) for name, column in columns.items()
+        }
+        if len({len(c.index if isinstance(c, Spelled) else c) for c in parsed.values()}) > 1:
+            raise InputError(f"The fields {listed(map(repr, parsed))} differ in length.")
+        headers, notes = find_headers(parsed, describe_row)
+        parsed = {name: without_rows(column, headers) for name, column in parsed.items()}
+        refuse_words(parsed, describe_row)
+        witnesses = (
+            _parse(name, others[name], missing.texts, zeros)
+            for name in others or ()
+            if others and name not in columns
+        )
+        marks, assumptions = decide_marks(
+            parsed, witnesses, self.decimal_mark, self.marks, separator, describe_row
+        )
+
+        def finish(name: str) -> tuple[Array, Ends, Findings]:
+            values, found = _numbers(name, parsed[name], marks.get(name, "."), describe_row)
+            values, ends, more = self._without_codes(name, values, missing, real, describe_row)
+            return values, ends, found | more
+
+        done = dict(zip(parsed, in_parallel(finish, list(parsed)), strict=True))
+        codes, signed = dict(self.codes), list(self.signed)
+        for name, (_, ends, _) in done.items():
+            if ends.codes:
+                codes[name] = tuple(sorted({*codes.get(name, ()), *ends.codes}))
+            if ends.signed and name not in signed:
+                signed.append(name)
+        for code, (warning, text) in _NOTES.items():
+            if items := [f"'{name}'{f[code]}" for name, (*_, f) in done.items() if code in f]:
+                notes.append(Note(code, text.format(listed(items, 20)), warning))
+        return Cells(
+            {name: values for name, (values, *_) in done.items()},
+            replace(self, marks={**self.marks, **marks}, codes=codes, signed=tuple(signed)),
+            notes + assumptions,
+            headers,
+        )
+
+    def _without_codes(
+        self, name: str, values: Array, missing: Declared, real: Declared, describe_row: RowNamer
+    ) -> tuple[Array, Ends, Findings]:
+        packed = np.ascontiguousarray(values)
+        declared, kept = _remove(packed, missing.numbers)
+        stored = [code for code in self.codes.get(name, ()) if not among(code, real.numbers)]
+        known, kept = _remove(kept, stored)
+        low, high = (float(end.reduce(kept, initial=np.nan)) for end in (np.fmin, np.fmax))
+        if np.isinf([low, high]).any():
+            row = describe_row(int(np.argmax(np.isinf(kept))))
+            raise InputError(
+                f"Field '{name}' is infinite in {row}. Correct the value or set it to NULL."
+            )
+        ends = examine(kept, low, high, real.numbers, name in self.signed)
+        new, kept = _remove(kept, ends.codes)
+        tallies = {
+            "data_declared": declared,
+            "data_codes": known | new,
+            "data_suspect_codes": _remove(kept, ends.suspects)[0],
+        }
+        found = {code: _tallied(tally) for code, tally in tallies.items() if tally}
+        return values if kept is packed else kept, ends, found
+
+    def to_stored(self) -> dict[str, Any]:
+        return {
+            "no_data": self.no_data,
+            "real_values": self.real_values,
+            "decimal_mark": self.decimal_mark,
+            "marks": dict(self.marks),
+            "codes": {name: list(codes) for name, codes in self.codes.items()},
+            "signed": list(self.signed),
+        }
+
+    @classmethod
+    def from_stored(cls, stored: Any) -> "Reading":
+        """A key that is absent takes its default."""
+        if not isinstance(stored, dict):
+            raise InputError("The stored reading of the table is damaged.")
+
+        def get(key: str, kind: type, is_sound: Any = lambda _: True) -> Any:
+            value = stored.get(key, kind())
+            items = value.values() if isinstance(value, dict) else value
+            if not isinstance(value, kind) or not all(map(is_sound, items)):
+                raise InputError(f"The stored reading of the table has a damaged '{key}'.")
+            return value
+
+        codes = get("codes", dict, lambda c: isinstance(c, list) and all(map(_is_finite, c)))
+        return cls(
+            get("no_data", str),
+            get("real_values", str),
+            get("decimal_mark", str),
+            dict(get("marks", dict, lambda mark: mark in (".", ","))),
+            {name: tuple(map(float, numbers)) for name, numbers in codes.items()},
+            tuple(get("signed", list, lambda name: isinstance(name, str))),
+        )
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) <= float(np.finfo(float).max)
+
+
+def _parse(name: str, column: Any, missing: set[str], zeros: set[str]) -> Column:
+    progress.report()
+    if np.ma.isMaskedArray(column):
+        column = column.tolist()  # with None where it is masked
+    array = np.asarray(column) if hasattr(column, "dtype") else np.array(column, object)
+    if array.ndim != 1:
+        raise InputError(f"Field '{name}' needs one value for each area, not shape {array.shape}.")
+    if array.dtype.kind in "biuf":
+        return array.astype(float, copy=False)
+    if array.dtype.kind in "mMS":
+        array = array.astype(str)
+    elif set(map(type, array)) <= {float, int, bool, type(None), np.float64}:
+        return array.astype(float)
+    return spell(array, missing, zeros)
+
+
+def _numbers(
+    name: str, column: Column, mark: str, describe_row: RowNamer
+) -> tuple[Array, Findings]:
+    found = {"data_decimal_comma": ""} if mark == "," else {}
+    if not isinstance(column, Spelled):
+        return regrouped(column) if mark == "," else column, found
+    numbers, kinds, counts = column.under[mark], column.kinds, column.counts()
+    plain = numbers[(kinds == Kind.NUMBER) & (counts > 0)]
+
+    def refuse(cells: Array, problem: str) -> None:
+        if cells.any():
+            row = column.first_row(cells)
+            raise InputError(
+                f"Field '{name}' holds '{column.cell(row)}' in {describe_row(row)}, {problem}"
+            )
+
+    lower = kinds == Kind.LOWER_BOUND
+    if lower.any() and (plain >= 0).any():
+        floor = np.quantile(plain[plain >= 0], 0.1, method="higher")
+        refuse(
+            lower & ((numbers > floor) | (len(np.unique(numbers[lower])) > 2)),
+            "which is not its lower bound. If that is a minus sign, put it before the number.",
+        )
+    if (numbers[kinds == Kind.PER_CENT] > 1).any() and (abs(plain) < 1).all():
+        refuse(
+            (kinds == Kind.NUMBER) & (numbers != 0) & (counts > 0),
+            "but has per cent signs elsewhere. Write all its numbers in one way.",
+        )
+    for code, chosen in [
+        ("data_markers", kinds == Kind.MARKER),
+        ("data_bounds", lower | (kinds == Kind.BOUND)),
+        ("data_flags", kinds == Kind.FLAGGED),
+    ]:
+        tally: Counter[str] = Counter()
+        for i in np.flatnonzero(chosen & (counts > 0)):
+            cell = column.cells[i]
+            if code == "data_flags":
+                cell = cell.lstrip("0123456789.,'’+-−% \xa0\u2009\u202f")
+            tally[f"'{cell}'"] += int(counts[i])
+        if tally:
+            found[code] = _tallied(tally)
+    return numbers[column.index], found
+
+
+def _remove(values: Array, numbers: list[float]) -> tuple[dict[str, int], Array]:
+    """How often each number occurs, and the values without them."""
+    tally = {}
+    for number in sorted(numbers):
+        if (found := among(values, [number])).any():
+            tally[f"{number:.12g}"] = int(found.sum())
+            values = np.where(found, np.nan, values)
+    return tally, values
+
+
+def _tallied(tally: Mapping[str, int]) -> str:
+    items = (f"{value} in {counted(count, 'row')}" for value, count in tally.items())
+    return f" ({listed(items, 8)})"

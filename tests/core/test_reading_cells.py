@@ -1,0 +1,241 @@
+"""Cells as statistics offices write them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from geodemo_cluster import InputError
+from geodemo_cluster.reading import Reading
+
+NAN = np.nan
+RATES = np.random.default_rng(0).uniform(5, 40, 90).round(1)
+
+
+def read(column, reading=None, **options):
+    return (reading or Reading()).read({"a": column}, **options)
+
+
+def same(found, expected):
+    np.testing.assert_array_equal(found, np.array(expected, float))
+
+
+def said(cells):
+    return {note.code: note.text for note in cells.notes}
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["10,4", "1.234,5", "2.442", "-0,5"], [10.4, 1234.5, 2442, -0.5]),
+        (["1,234.5", "2,442", ".5", "1e3", "2.5E-2", "+7"], [1234.5, 2442, 0.5, 1000, 0.025, 7]),
+        (["1 234,5", "1\xa0234", "12\u202f345\u2009678", "−3,5"], [1234.5, 1234, 12345678, -3.5]),
+        (["1'234.50", "1’234’567", "–4"], [1234.5, 1234567, -4]),
+        (["12,34,567", "1,234", "1,00,000.5"], [1234567, 1234, 100000.5]),
+        (["1.234.567", "1.200", "74"], [1234567, 1200, 74]),
+        (["0.123", "2.442", "74"], [0.123, 2.442, 74]),
+        (["0,123", "2,442", "74"], [0.123, 2.442, 74]),
+        (["250,000+", "2,500-", "72800", "(X)", "**"], [250000, 2500, 72800, NAN, NAN]),
+        (["12.3 e", "4 bp", ":", ": c", "7 u"], [12.3, 4, NAN, NAN, 7]),
+        (["12.3E", "..", "...", "x", "F", "E", "4.5 A"], [12.3, NAN, NAN, NAN, NAN, NAN, 4.5]),
+        (["8 [e]", "[x]", "[c]", "<5", "≥ 90", "3*"], [8, NAN, NAN, 5, 90, 3]),
+        (["$1,200.50", "-$3", "£-4", "5 €", "CHF 6", "7 kr"], [1200.5, -3, -4, 5, 6, 7]),
+        (["12%", "0,5 %", "0"], [12, 0.5, 0]),
+        (
+            [1.5, "2,5", None, NAN, " ", True, "#DIV/0!", "n/a"],
+            [1.5, 2.5, NAN, NAN, NAN, 1, NAN, NAN],
+        ),
+    ],
+)
+def test_numbers_written_for_people(cells, numbers):
+    same(read(cells).values["a"], numbers)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["1_0", "12k", "1.2M", "3 m", "2 bn", "(12.3)", "10-20", "1,23,4", "2020-01-02", "1.2.3", [1]],
+)
+def test_what_is_no_number_is_refused(cell):
+    column = np.array(["1", "2", None], object)
+    column[2] = cell
+    with pytest.raises(InputError, match=r"'a' holds '.*' in row 2.*no-data code"):
+        read(column)
+
+
+def test_all_leftover_words_are_listed_and_can_be_declared():
+    columns = {"a": ["1", "geheim", "3", "oops"], "b": ["1", "2", "tbc", "4"]}
+    with pytest.raises(InputError, match=r"'geheim' in row 1.*'oops' in row 3.*'b' holds 'tbc'"):
+        Reading().read(columns)
+    same(Reading("geheim; oops, tbc; 4").read(columns).values["b"], [1, 2, NAN, NAN])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1.5", "2,5"], "mixes.*'1.5' in row 0 and '2,5' in row 1"),
+        (["3", "12.5-", "4", "20"], "'12.5-' in row 1.*minus sign"),
+        (["12%", "0.15", "30%"], "'0.15' in row 1.*per cent"),
+        (["1", "-inf"], "infinite in row 1"),
+        (["1", "1e999"], "infinite in row 1"),
+        (np.array([1, 2, np.inf]), "infinite in row 2"),
+        (["74", "2.442"], "'a' holds '2.442' in row 1.*decimal mark"),
+        (["1,205", "2,442"], "'a' holds '1,205' in row 0.*decimal mark"),
+        (np.array(["2020-01-01"], "datetime64[ns]"), "not a number"),
+    ],
+)
+def test_refusals_name_the_cause(cells, message):
+    with pytest.raises(InputError, match=message):
+        read(cells)
+
+
+def test_what_settles_an_ambiguous_column():
+    flows = ["2.442", "74"]
+    for reading, options, first in [
+        (Reading(decimal_mark=","), {}, 2442),
+        (Reading(decimal_mark="."), {}, 2.442),
+        (Reading(marks={"a": ","}), {}, 2442),
+        (Reading(), {"others": {"b": ["1,5", "2"], "id": ["A", "B"]}}, 2442),
+        (Reading(marks={"a": "."}), {"others": {"b": ["1,5", "2"]}}, 2442),
+        (Reading(), {"others": {"b": ["1.5", "2"]}}, 2.442),
+        (Reading(), {"separator": ","}, 2.442),
+    ]:
+        same(read(flows, reading, **options).values["a"], [first, 74])
+    same(read(["2.5", "2.442"], Reading(marks={"a": ","})).values["a"], [2.5, 2.442])
+
+
+def test_rates_with_three_decimals_are_read():
+    cells = read(["12.345", "7.100", "0", "-999"])
+    same(cells.values["a"], [12.345, 7.1, 0, NAN])
+    assert "data_three_decimals" in said(cells)
+
+
+def test_thousands_that_a_parser_took_for_decimals():
+    flows = np.array([2.442, 74, 1.2, 1.205, 612])
+    with pytest.raises(InputError, match=r"'2\.442' in row 0"):
+        read(flows, separator=";")
+    meant = [2442, 74, 1200, 1205, 612]
+    same(read(flows, Reading(decimal_mark=","), separator=";").values["a"], meant)
+    same(Reading().read({"a": flows, "b": ["1,5"] * 5}).values["a"], meant)
+    assert read(flows, separator=",").values["a"] is flows
+    assert read(flows, separator=";", others={"b": flows / 10}).values["a"] is flows
+    rates = RATES + 0.123
+    assert Reading().read({"a": rates, "b": ["1,5"] * 90}).values["a"] is rates
+
+
+def spoiled(values, *codes):
+    values = np.array(values, float)
+    values[: len(codes)] = codes
+    return values
+
+
+@pytest.mark.parametrize(
+    ("field", "codes"),
+    [
+        (RATES, [-99]),
+        (RATES, [-999.9]),
+        (RATES, [-99997, -99995]),
+        (RATES, [-3.4028235e38]),
+        (RATES, [9999, 9998, -888]),
+        (RATES * 4000, [-999]),
+        (RATES * 4000, [-666666666, -222222222, -999999999]),
+        (RATES - 20, [-999]),
+        (RATES - 120, [-9999, -666666666]),
+    ],
+)
+def test_unmistakable_codes_are_missing_and_named(field, codes):
+    column = spoiled(field, *codes)
+    cells = read(column)
+    same(cells.values["a"], spoiled(field, *[NAN] * len(codes)))
+    same(column[: len(codes)], codes)
+    assert all(f"{code:.12g} in 1 row" in said(cells)["data_codes"] for code in codes)
+    vouched = read(column, Reading(real_values=";".join(map(str, codes))))
+    assert vouched.values["a"] is column and not vouched.notes
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [(RATES, [7777] * 3), (RATES, [-1, -1]), (RATES + 1950, [0]), (RATES / 4 - 5, [-99])],
+)
+def test_doubtful_codes_stay_and_are_named(field, values):
+    cells = read(column := spoiled(field, *values))
+    assert cells.values["a"] is column
+    assert f"'a' ({values[0]} in" in said(cells)["data_suspect_codes"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        spoiled(RATES, -99.5),
+        spoiled(RATES, 25_000),
+        spoiled(RATES * 100, -112),
+        spoiled(RATES - 120, -99, -111),
+        spoiled((RATES * 100 - 1500).round(), -1111, -999),
+        RATES > 20,
+        np.sign(RATES - 20),
+    ],
+)
+def test_real_values_stay(column):
+    cells = read(column)
+    same(cells.values["a"], column)
+    assert not cells.notes
+
+
+def test_random_fields_lose_nothing():
+    rng, warned = np.random.default_rng(1), 0
+    for _ in range(600):
+        n, scale = rng.integers(20, 400), 10 ** rng.uniform(0, 4)
+        fields = {
+            "growth": rng.normal(rng.uniform(0, 3), 1, n) * scale,
+            "migration": rng.standard_t(2, n) * scale,
+            "density": rng.lognormal(0, 1.5, n) * scale,
+            "longitude": rng.uniform(-125, -67, n),
+        }
+        fields = {name: values.round(rng.integers(3)) for name, values in fields.items()}
+        cells = Reading().read(fields)
+        assert all(cells.values[name] is fields[name] for name in fields), cells.notes
+        warned += bool(cells.notes)
+    assert warned <= 3
+
+
+def test_declared_codes_markers_and_zeros():
+    column = np.array([1, -99.9, 3, 0], np.float32)
+    same(read(column, Reading("-99.9 0")).values["a"], [1, NAN, 3, NAN])
+    same(read(["1", "-", "x"], Reading(real_values="-")).values["a"], [1, 0, NAN])
+    for faulty in {"no_data": "-99,9"}, {"no_data": "1", "real_values": "1.0"}, {"decimal_mark": 1}:
+        with pytest.raises(InputError):
+            Reading(**faulty)
+
+
+def test_a_stored_reading_applies_to_a_subset():
+    fitted = (
+        Reading("tbc").read({"a": spoiled(RATES, -99), "b": ["1,5"] * 90, "c": RATES - 20}).reading
+    )
+    loaded = Reading.from_stored(json.loads(json.dumps(fitted.to_stored())))
+    assert loaded == fitted
+    values = loaded.read({"a": [-99, -99], "b": ["1,250", "tbc"], "c": [-99, 3]}).values
+    same(list(values.values()), [[NAN, NAN], [1.25, NAN], [-99, 3]])
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [[], {"no_data": 1}, {"marks": {"a": ";"}}, {"codes": {"a": ["x"]}}, {"codes": {"a": [NAN]}}],
+)
+def test_a_damaged_stored_reading_is_refused(stored):
+    with pytest.raises(InputError, match="damaged"):
+        Reading.from_stored(stored)
+
+
+def test_headers_at_the_top_and_repeated():
+    columns = {"a": ["Estimate!!Age", "%", "1", "a", "2"], "b": ["Income", "", "3", "b", "4"]}
+    cells = Reading().read(columns)
+    assert list(cells.headers) == [0, 1, 3]
+    same(cells.values["b"], [NAN, NAN, 3, NAN, 4])
+    with pytest.raises(InputError, match="geheim"):
+        Reading().read({name: ["geheim", "1", "geheim"] for name in "ab"})
+
+
+def test_columns_of_a_data_frame():
+    pd = pytest.importorskip("pandas")
+    for dtype in "Float64", "Int64", "string", "category", object:
+        same(read(pd.Series([1, pd.NA, 3], [7, 8, 9]).astype(dtype)).values["a"], [1, NAN, 3])
+    same(read(np.ma.array([1, 2], mask=[0, 1])).values["a"], [1, NAN])
