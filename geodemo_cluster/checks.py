@@ -1,8 +1,8 @@
 """Turning what callers pass into arrays and numbers, or refusing it by name."""
 
 import math
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,6 +27,8 @@ def name_feature(ids: Array, row: int) -> str:
 
 def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Array:
     """A float array of `values`. None, pandas' NA, masked and blank entries become NaN."""
+    if hasattr(values, "tocsr"):
+        raise InputError(f"{name} is sparse, which is not supported. Convert it with toarray().")
     if np.ma.isMaskedArray(values):
         values = np.ma.filled(values.astype(float), np.nan)
     try:
@@ -35,6 +37,8 @@ def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Ar
         raise InputError(f"The rows of {name} differ in length.") from None
     if array.dtype.kind in "biuf":
         return array.astype(float, copy=False)
+    if array.dtype.kind == "c":
+        raise InputError(f"Complex data not supported: {name} must hold real numbers.")
     if hasattr(values, "isna"):
         array = array.astype(object)
         array[np.asarray(values.isna())] = None
@@ -80,6 +84,7 @@ class Table:
     names: list[str]
     describe_row: RowNamer = row_number
     is_named: bool = True
+    ids: Sequence[Hashable] | None = None  # a data frame's index
 
     def with_fields(self, names: list[str], needed: Array) -> "Table":
         """The columns for a model's fields: by name, or by position if either side has no names."""
@@ -91,17 +96,22 @@ class Table:
         if lacks_names or not self.is_named:
             if len(self.names) != len(names):
                 raise InputError(f"The model has {len(names)} fields, and X has {len(self.names)}.")
-            return Table(self.values, names, self.describe_row)
+            return replace(self, names=names, is_named=True)
         missing = [f"'{names[j]}'" for j in needed if names[j] not in self.names]
         if missing:
             raise InputError(f"The model needs fields that are missing: {listed(missing)}.")
         values = np.full((len(self.values), len(names)), np.nan)
         values[:, needed] = self.values[:, [self.names.index(names[j]) for j in needed]]
-        return Table(values, names, self.describe_row)
+        return replace(self, values=values, names=names)
 
 
 def _numbered(count: int) -> list[str]:
     return [f"x{j}" for j in range(count)]
+
+
+def index_of(data: Any) -> Sequence[Hashable] | None:
+    """The index of a data frame or a series."""
+    return data.index if hasattr(data, "iloc") else None
 
 
 def as_table(data: Any) -> Table:
@@ -112,11 +122,16 @@ def as_table(data: Any) -> Table:
         if len(set(names)) < len(names):
             raise InputError(f"Columns need different names, but they are {listed(names, 30)}.")
         columns = [as_floats(data.iloc[:, j], f"Field '{name}'") for j, name in enumerate(names)]
-        table = Table(np.array(columns).T, names)
+        table = Table(np.array(columns).T, names, ids=data.index)
     else:
         values = as_floats(data, "X")
         values = values[:, None] if values.ndim == 1 else values
-        table = Table(values, _numbered(values.shape[1] if values.ndim else 0), is_named=False)
+        table = Table(
+            values,
+            _numbered(values.shape[1] if values.ndim else 0),
+            is_named=False,
+            ids=index_of(data),
+        )
     if table.values.ndim != 2 or not table.values.size:
         raise InputError("There is nothing to cluster: at least one area and one field are needed.")
     infinite = np.isinf(table.values)

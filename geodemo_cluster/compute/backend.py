@@ -47,20 +47,27 @@ class Backend:
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return in_parallel(work, items)
 
+    def release(self) -> None:
+        """Give back the memory that is kept for reuse, once a run has ended."""
+
     def blocks(self, stop: int, width: int, start: int = 0) -> list[slice]:
         """Cut a range whose items have `width` values each into tasks."""
         return blocks(stop, self.block_values // width, start)
 
     def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
         """|x - v|², at least `floor`, as (k, n). `lengths` holds |x|² for the rows of X."""
-        D = self.xp.empty((len(V), len(X)))
-        doubled = -2 * V
-        for rows, count in self._tiles(len(X), V.size):
-            tiles = X[rows].reshape(count, -1, X.shape[1]).transpose(0, 2, 1)
-            self.xp.matmul(doubled, tiles, out=_by_tile(D[:, rows], count))
+        D = self._dot_products(-2 * V, X)
         D += lengths
         D += (V * V).sum(axis=1)[:, None]
         return self.xp.maximum(D, floor, out=D)
+
+    def _dot_products(self, V: Array, X: Array) -> Array:
+        """V @ X.T"""
+        products = np.empty((len(V), len(X)))
+        for rows, count in self._tiles(len(X), V.size):
+            tiles = X[rows].reshape(count, -1, X.shape[1]).transpose(0, 2, 1)
+            np.matmul(V, tiles, out=_by_tile(products[:, rows], count))
+        return products
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:
         """Q @ X, for Q (k, n) and X (n, d)."""

@@ -1,8 +1,10 @@
 """Which back end runs a piece of work. Accelerators are imported only once they are wanted."""
 
+import re
+import sys
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
+from importlib import import_module, metadata
 from typing import TypeVar
 
 from ..checks import check_choice
@@ -33,12 +35,27 @@ def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
     for candidate in CANDIDATES.get(name, ()):
         package, least = ACCELERATORS[candidate]
         if n_areas >= least and installed(package):
+            if candidate == "numba" and (version := _numba_that_crashes_qgis()):
+                text = f"numba {version} can crash QGIS, so it was not used. Install 0.63 or later."
+                notes.append(Note("backend", text))
+                continue
             loaded = load_accelerator(candidate)
             if isinstance(loaded, Backend):
                 return loaded, notes
             text = f"{package} is installed but cannot run ({loaded}), so it was not used."
             notes.append(Note("backend", text))
     return NUMPY, notes
+
+
+def _numba_that_crashes_qgis() -> str | None:
+    """Inside QGIS, numba's version unless it is known to be safe. Importing it is the crash."""
+    if "qgis.core" not in sys.modules:
+        return None
+    try:
+        version = metadata.version("numba")
+    except metadata.PackageNotFoundError:
+        return "of unknown version"
+    return version if tuple(map(int, re.findall(r"\d+", version)[:2])) < (0, 63) else None
 
 
 def run_on_backend(
@@ -50,6 +67,9 @@ def run_on_backend(
         return work(backend), notes
     except backend.failures as error:
         failure = f"The GPU failed ({type(error).__name__}: {error})."
+        error.__traceback__ = None  # whose frames hold the run's arrays
+    finally:
+        backend.release()
     if name != "auto":
         raise BackendError(f"{failure} Choose the automatic back end, which falls back to the CPU.")
     result, more = run_on_backend("cpu", n_areas, work)

@@ -28,6 +28,9 @@ class CudaBackend(Backend):
         MemoryError,
         cupy.cuda.runtime.CUDARuntimeError,
         cupy.cuda.driver.CUDADriverError,
+        cupy.cuda.compiler.CompileException,
+        cupy.cuda.cublas.CUBLASError,
+        cupy.cuda.nvrtc.NVRTCError,
     )
 
     def __init__(self) -> None:
@@ -42,6 +45,16 @@ class CudaBackend(Backend):
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         progress.report()
         return [work(item) for item in items]
+
+    def release(self) -> None:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+    # Products in tiles have three dimensions, for which CuPy copies all of X.
+    def _dot_products(self, V: Array, X: Array) -> Array:
+        return V @ X.T
+
+    def weighted_sums(self, Q: Array, X: Array) -> Array:
+        return Q @ X
 
     def _launch(self, name: str, threads: int, *arguments: Any) -> None:
         """Python's integers go as long long, and its floats as float."""

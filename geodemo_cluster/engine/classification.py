@@ -56,6 +56,13 @@ class Classification:
     def sizes(self, weights: Array | None = None) -> Array:
         return np.bincount(self.labels + 1, weights, self.memberships.shape[1] + 1)[1:]
 
+    def take(self, areas: Array) -> "Classification":
+        by_cluster, by_area = (
+            {name: values[areas] for name, values in part.items()}
+            for part in (self.by_cluster, self.by_area)
+        )
+        return replace(self, status=self.status[areas], by_cluster=by_cluster, by_area=by_area)
+
     def reordered(self, order: Array) -> "Classification":
         by_cluster = {name: values.take(order, axis=1) for name, values in self.by_cluster.items()}
         return replace(self, by_cluster=by_cluster)

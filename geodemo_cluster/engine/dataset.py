@@ -11,6 +11,7 @@ from ..compute import Backend, LinearMap
 from ..compute.choice import NUMPY
 from ..errors import InputError
 from ..weights import Weights
+from ..weights.tables import as_weights
 from .rows import Rows
 from .scaling import Scaler
 from .screening import Status
@@ -31,10 +32,7 @@ class Dataset:
     ) -> "Dataset":
         table = as_table(X)
         n_areas, ones = len(table.values), np.ones(len(table.values))
-        if weights is not None and not isinstance(weights, Weights):
-            raise InputError(
-                f"weights must come from geodemo_cluster.weights, not be {type(weights).__name__}."
-            )
+        weights = None if weights is None else as_weights(weights, table.ids)
         if weights is not None and weights.n_areas != n_areas:
             raise InputError(f"The weights join {weights.n_areas:,} areas, but X has {n_areas:,}.")
         if sample_weight is not None:
@@ -112,7 +110,7 @@ class ScaledData:
         weights = self.inputs.weights
         if weights is None:
             raise InputError(
-                "This method needs spatial weights: call fit(X, weights=weights.gravity(...))."
+                "This method needs spatial weights: pass weights=weights.gravity(...)."
             )
         influence = self.context * self.complete
         return self.once("geography", lambda: weights.restricted(self.areas, influence))

@@ -1,83 +1,105 @@
 """What all estimators share: validating, scaling, starting, guarding and publishing a fit."""
 
+import copy
 import warnings
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..checks import Array, as_table, check_choice, check_exponent, check_number, check_whole
-from ..compute import BACKENDS, Backend, progress, run_on_backend
+from ..checks import Array, as_table, check_exponent
+from ..compute import Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
+from ..docstrings import documented
 from ..errors import InputError, NotFittedError
 from ..notes import GeoDemoWarning, Note, listed
 from ..weights import Weights, from_sparse
+from ..weights.ids import AreaIds
+from ..weights.tables import is_graph
 from .classification import Classification, for_all_areas
 from .dataset import Dataset, ScaledData
+from .fitted import Fitted, for_arrays
 from .guard import Guard
 from .loop import Problem, Run, assign
-from .parameters import Parameterised
+from .parameters import MOST_CLUSTERS, SharedParameters
 from .rows import Rows
-from .scaling import SCALINGS, Scaler, automatic_fuzzifier
-from .screening import check_distinct, choose_scaler, count_distinct, missing_notes, no_data_notes
-from .searches import OBJECTIVES, SEARCHES
+from .scaling import Scaler, automatic_fuzzifier
+from .screening import check_distinct, choose_scaler, missing_notes, no_data_notes
+from .searches import SEARCHES
+from .shared_docs import PARAMETERS
 from .solver import Solver
 from .starts import as_seed, content_order, given_centres, given_memberships
 
-MOST_CLUSTERS = 100
+__all__ = ["MOST_CLUSTERS", "Estimator", "Fitted"]
 
 Self = TypeVar("Self", bound="Estimator")
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """All that classifying needs, besides the estimator's parameters."""
-
-    scaler: Scaler
-    radius: float
-    m: float
-    V: Array  # scaled, (c, used fields)
-    scales: dict[str, Any]  # the equations'; those that differ by cluster are (1, c, 1)
-
-    def reordered(self, order: Array) -> "Fitted":
-        scales = _for_arrays(self.scales, lambda scale: scale[:, order])
-        return replace(self, V=self.V[order], scales=scales)
-
-
 @dataclass(eq=False, repr=False)
-class Estimator(Parameterised):
-    """Subclasses add their parameters as fields, and implement `_build_problem`."""
+class Estimator(SharedParameters):
+    """Subclasses add their parameters as fields, and implement `_build_problem`.
 
-    n_clusters: int = 6
-    _: KW_ONLY
-    fuzzifier: float | str = "auto"
-    scaling: str | None = "zscore"
-    init: Any = None
-    init_memberships: Any = None
-    search: str = "restarts"
-    search_objective: str = "centres"
-    context_constraint: str = "sum"
-    max_iter: int = 300
-    tol: float = 1e-5
-    random_state: int | None = 0
-    backend: str = "auto"
-    cuda_strategy: int = 2
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_areas,)
+        Each area's cluster, from 0 for the largest, or -1 for none.
+    memberships_ : ndarray of shape (n_areas, n_clusters)
+        How far each area belongs to each cluster. NaN for an area with no cluster.
+    centers_ : ndarray of shape (n_clusters, n_fields)
+        The centres, in the units of X.
+    result_ : Classification
+        All results for the areas, with their `runners_up`, `entropy` and `status`.
+    fitted_ : Fitted
+        The scaling, scaled centres and scales that `classify` uses.
+    fuzzifier_ : float
+        The fuzzifier that was used.
+    objective_ : float
+        The method's objective J, in scaled units.
+    history_ : ndarray
+        J before each step of the loop.
+    search_history_ : ndarray
+        The best J after each round of the search.
+    n_iter_ : int
+        The steps that the loop took.
+    converged_ : bool
+        Whether the centres settled within `max_iter` steps.
+    backend_ : str
+        The back end that ran the fit.
+    notes_ : list of Note
+        What to know about the result. `fit` raises the serious ones as `GeoDemoWarning`.
+    feature_names_in_ : list of str
+        The fields' names, which are x0, x1 and so on for an array.
+    n_features_in_ : int
+        The number of fields.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from geodemo_cluster import Estimator
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[60:] += 8
+    >>> model = Estimator(n_clusters=2).fit(X)
+    >>> np.bincount(model.labels_).tolist()
+    [60, 40]
+    >>> model.predict([[8, 8, 8]]).tolist()
+    [1]
+    """
 
     # The parameter that sets the strength of geography, and values to sweep from none upwards.
     strengths: ClassVar[tuple[str, tuple[float, ...]] | None] = None
 
+    @documented(PARAMETERS)
     def fit(
         self: Self,
         X: Any,
         y: Any = None,
         *,
-        weights: Weights | None = None,
+        weights: Any = None,
         sample_weight: Any = None,
         context: Any = None,
     ) -> Self:
-        """Cluster the rows of X, an array or a data frame with NaN for missing values."""
-        weights = y if isinstance(y, Weights) else weights
+        """Cluster the rows of X, and return the estimator."""
+        weights = y if isinstance(y, Weights) or is_graph(y) else weights
         self.fit_quietly(X, weights=weights, sample_weight=sample_weight, context=context)
         for note in self.notes_:
             if note.warning:
@@ -85,13 +107,15 @@ class Estimator(Parameterised):
         return self
 
     def fit_predict(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
+        """The `labels_` after `fit`, which takes the same arguments."""
         return self.fit(X, y, **fit_params).labels_
 
+    @documented(PARAMETERS)
     def fit_quietly(
         self: Self,
         X: Any,
         *,
-        weights: Weights | None = None,
+        weights: Any = None,
         sample_weight: Any = None,
         context: Any = None,
     ) -> Self:
@@ -111,12 +135,16 @@ class Estimator(Parameterised):
         progress.report(1)
         return self
 
-    def classify(
-        self, X: Any, *, weights: Weights | None = None, context: Any = None
-    ) -> Classification:
+    @documented(PARAMETERS)
+    def classify(self, X: Any, *, weights: Any = None, context: Any = None) -> Classification:
         """Memberships for other areas, from the fitted scaling and centres.
 
         A data frame's columns are matched by name. Spatial methods need the new areas' weights.
+
+        Returns
+        -------
+        Classification
+            With `labels`, `memberships`, `runners_up`, `entropy`, `status` and `notes`.
         """
         self.check_fitted()
         inputs = Dataset.from_arguments(X, weights, None, context)
@@ -133,6 +161,28 @@ class Estimator(Parameterised):
         )
         notes += missing_notes(table, self.fitted_.scaler, data.status) + no_data_notes(table)
         return replace(result, notes=notes)
+
+    @documented(PARAMETERS)
+    def applied_to(self: Self, X: Any, *, weights: Any = None, context: Any = None) -> Self:
+        """A copy whose `result_`, `labels_` and `memberships_` are those of the areas X.
+
+        A spatial method needs their weights, unless they are the areas that it was fitted to.
+        """
+        self.check_fitted()
+        table = as_table(X)
+        if weights is None and self.uses_geography and hasattr(self, "result_"):
+            ids = None if self._ids is None else AreaIds(list(self._ids), binding=False)
+            result = self.result_
+            if len(table.values) != len(result.status):
+                raise InputError("These are not the areas of the fit, so their weights are needed.")
+            if ids and (rows := ids.positions_of(table.ids, "the fit", "the data")) is not None:
+                result = result.take(rows)
+        else:
+            result = self.classify(table, weights=weights, context=context)
+        model = copy.copy(self)
+        model.result_, model.labels_, model.memberships_ = result, result.labels, result.memberships
+        model._ids = table.ids
+        return model
 
     def check_fitted(self) -> None:
         if not hasattr(self, "fitted_"):
@@ -176,23 +226,9 @@ class Estimator(Parameterised):
         table = as_table(centres)
         names = table.names if fields is None else list(fields)
         values = table.with_fields(names, np.arange(len(names))).values
-        if scaler is None:
-            scaler = Scaler(np.arange(len(names)), values.mean(axis=0), np.ones(len(names)))
-        if len(scaler.means) != len(names):
-            raise InputError(f"The scaling has {len(scaler.means)} fields, not {len(names)}.")
-        model, V, ones = (
-            self.clone(n_clusters=len(values)),
-            scaler.scale(values),
-            np.ones(len(values)),
-        )
+        model = self.clone(n_clusters=len(values))
         model.check_parameters()
-        if not np.isfinite(V).all():
-            raise InputError("Every centre needs a value in every field.")
-        if count_distinct(V, len(V)) < len(V):
-            raise InputError("Two of the centres are the same. Remove one.")
-        spread = V - V.mean(axis=0)
-        m = model._fixed_fuzzifier() or automatic_fuzzifier(spread, ones)
-        fitted = Fitted(scaler, float(np.sqrt((V**2).sum(axis=1).mean())), m, V, {})
+        fitted = Fitted.from_centres(values, scaler, model._fixed_fuzzifier())
         try:
             model.restore(fitted, names)
         except InputError:
@@ -207,6 +243,7 @@ class Estimator(Parameterised):
         return self.clone(**({self.strengths[0]: strength} if self.strengths else {}))
 
     def predict(self, X: Any, **classify_params: Any) -> Array:
+        """Each area's cluster, from 0, or -1 for none. The arguments are `classify`'s."""
         return self.classify(X, **classify_params).labels
 
     def predict_proba(self, X: Any, **classify_params: Any) -> Array:
@@ -216,22 +253,6 @@ class Estimator(Parameterised):
     @property
     def uses_geography(self) -> bool:
         return False
-
-    def check_parameters(self) -> None:
-        """Raise `InputError` for a parameter that no data could make right."""
-        check_whole(self.n_clusters, "The number of clusters", 2, MOST_CLUSTERS)
-        if not (isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"):
-            check_exponent(self.fuzzifier, "The fuzzifier (m)")
-        check_choice(self.scaling, "scaling", SCALINGS)
-        check_choice(self.search, "search", SEARCHES)
-        check_choice(self.search_objective, "search_objective", OBJECTIVES)
-        check_choice(self.context_constraint, "context_constraint", ("sum", "max"))
-        check_choice(self.backend, "backend", BACKENDS)
-        check_whole(self.cuda_strategy, "cuda_strategy", 1, 2)
-        check_whole(self.max_iter, "The iteration limit", 1)
-        check_number(self.tol, "The tolerance", 0)
-        if self.random_state is not None:
-            check_whole(self.random_state, "The seed", 0)
 
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
@@ -268,7 +289,7 @@ class Estimator(Parameterised):
         with progress.stage(0.05, 0.98):
             run = guard.fit()
         equations, V = run.problem.equations, backend.to_host(run.V)[0]
-        scales = _for_arrays(equations.scales(), backend.to_host)
+        scales = for_arrays(equations.scales(), backend.to_host)
         fitted = Fitted(scaler, data.rows.radius, equations.m, V, scales)
         result = self._classify(fitted, data)
 
@@ -283,7 +304,7 @@ class Estimator(Parameterised):
         self.fuzzifier_, self.objective_ = equations.m, result.objective
         self.history_, self.search_history_ = np.array(run.history), np.array(run.search_history)
         self.n_iter_, self.converged_, self.backend_ = len(run.history), run.converged, backend.name
-        self.feature_names_in_ = data.inputs.table.names
+        self.feature_names_in_, self._ids = data.inputs.table.names, data.inputs.table.ids
         self.n_features_in_ = len(self.feature_names_in_)
         self._set_attributes(run, data, order)
         notes = guard.notes + list(run.notes) + guard.merge_notes(run, order)
@@ -306,7 +327,7 @@ class Estimator(Parameterised):
     def _classify(self, fitted: Fitted, data: ScaledData) -> Classification:
         backend = data.rows.backend
         problem = self._problem_at(data, fitted.m, for_output=True)
-        equations = problem.equations.with_scales(_for_arrays(fitted.scales, backend.asarray))
+        equations = problem.equations.with_scales(for_arrays(fitted.scales, backend.asarray))
         outputs, objective = assign(
             replace(problem, equations=equations), backend.asarray(fitted.V[None])
         )
@@ -320,10 +341,6 @@ class Estimator(Parameterised):
     def _area_outputs(self, result: Classification) -> Classification:
         """The result with this method's values for each area."""
         return result
-
-
-def _for_arrays(scales: dict[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:
-    return {name: change(v) if getattr(v, "ndim", 0) else v for name, v in scales.items()}
 
 
 def _empty_notes(result: Classification) -> list[Note]:

@@ -1,10 +1,17 @@
-"""scikit-learn's parameter protocol, without depending on it."""
+"""The parameters that all estimators share, under scikit-learn's protocol."""
 
 import inspect
+from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
+from ..checks import check_choice, check_exponent, check_number, check_whole
+from ..compute import BACKENDS
 from ..errors import InputError
+from .scaling import SCALINGS
+from .searches import OBJECTIVES, SEARCHES
+
+MOST_CLUSTERS = 100
 
 Self = TypeVar("Self", bound="Parameterised")
 
@@ -13,9 +20,11 @@ class Parameterised:
     """The constructor's arguments are stored unchanged, under their own names."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self: Self, **params: Any) -> Self:
+        """Change some parameters, and return the estimator."""
         known = self.get_params()
         for name, value in params.items():
             if name not in known:
@@ -42,3 +51,72 @@ class Parameterised:
             if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+
+@dataclass(eq=False, repr=False)
+class SharedParameters(Parameterised):
+    """What every estimator takes.
+
+    Parameters
+    ----------
+    n_clusters : int
+        The number of clusters, from 2 to 100.
+    fuzzifier : float or "auto"
+        The exponent m, above 1. A higher one shares areas more evenly between clusters. "auto"
+        takes it from the data, and lowers it if centres merge. A number is never changed.
+    scaling : {"zscore", "range", "robust"} or None
+        Divides each field by its standard deviation, its range, or its median absolute deviation.
+    init : array or data frame of shape (n_clusters, n_fields), optional
+        Starting centres in the units of X. They replace the search, and keep their order.
+    init_memberships : array of shape (n_areas, n_clusters), optional
+        Starting memberships, in place of `init`.
+    search : {"restarts", "aco", "pso"}
+        Finds the start among k-means++ draws, by an ant colony, or by a particle swarm.
+    search_objective : {"centres", "memberships"}
+        Whether the search scores a solution at its centres, or at the means of its memberships.
+    context_constraint : {"sum", "max"}
+        Whether an area's memberships sum to its relevance, or have that as their maximum.
+    max_iter : int
+        The most steps that the loop may take.
+    tol : float
+        The loop stops when no centre moves more than this share of the areas' spread. With 0 it
+        takes exactly `max_iter` plain steps, and never falls back to another fit.
+    random_state : int or None
+        The seed of the search. None draws another for each fit.
+    backend : {"auto", "cpu", "numpy", "numba", "cuda"}
+        "auto" uses a GPU from 100,000 areas and numba from 30,000, where they are installed.
+        "cpu" is the same without the GPU.
+    cuda_strategy : {1, 2}
+        With 1 a GPU only scores the search's solutions, and with 2 it also builds them.
+    """
+
+    n_clusters: int = 6
+    _: KW_ONLY
+    fuzzifier: float | str = "auto"
+    scaling: str | None = "zscore"
+    init: Any = None
+    init_memberships: Any = None
+    search: str = "restarts"
+    search_objective: str = "centres"
+    context_constraint: str = "sum"
+    max_iter: int = 300
+    tol: float = 1e-5
+    random_state: int | None = 0
+    backend: str = "auto"
+    cuda_strategy: int = 2
+
+    def check_parameters(self) -> None:
+        """Raise `InputError` for a parameter that no data could make right."""
+        check_whole(self.n_clusters, "The number of clusters", 2, MOST_CLUSTERS)
+        if not (isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"):
+            check_exponent(self.fuzzifier, "The fuzzifier (m)")
+        check_choice(self.scaling, "scaling", SCALINGS)
+        check_choice(self.search, "search", SEARCHES)
+        check_choice(self.search_objective, "search_objective", OBJECTIVES)
+        check_choice(self.context_constraint, "context_constraint", ("sum", "max"))
+        check_choice(self.backend, "backend", BACKENDS)
+        check_whole(self.cuda_strategy, "cuda_strategy", 1, 2)
+        check_whole(self.max_iter, "The iteration limit", 1)
+        check_number(self.tol, "The tolerance", 0)
+        if self.random_state is not None:
+            check_whole(self.random_state, "The seed", 0)

@@ -28,7 +28,9 @@ def choose_scaler(table: Table, weights: Array, scaling: str | None) -> tuple[Sc
     values, names = table.values, np.array([f"'{name}'" for name in table.names])
     rows = np.flatnonzero(weights > 0)
     if not rows.size:
-        raise InputError("Every area has a weight or a context of 0, so there is nothing to fit.")
+        raise InputError(
+            "Every area has a weight or a context of zero, so there is nothing to fit."
+        )
     low, high = extremes(values, rows)
     candidates, complete = varies(low, high), np.zeros(len(values), bool)
 

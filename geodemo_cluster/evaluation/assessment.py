@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, as_floats
+from ..checks import Array, Table, as_table
+from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
 from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
 from ..notes import Note
 from ..weights import Weights, nearest
+from ..weights.locations import Locations
+from ..weights.tables import as_weights
 from .indices import explained_variance, validity_indices
+from .shared_docs import PARAMETERS
 from .spatial import coherence, elsa, inconsistency, morans_i
 
 NEIGHBOURS = 6
@@ -31,25 +35,44 @@ class Ground:
     notes: list[Note]  # on the data
 
     @classmethod
+    @documented(PARAMETERS)
     def of(
         cls,
         X: Any,
         coords: Any = None,
-        lonlat: bool = False,
+        lonlat: bool | None = None,
         scaling: str | None = "zscore",
         context: Any = None,
     ) -> "Ground":
+        """The areas on which sweeps, bootstraps and comparisons fit and score their models.
+
+        Parameters
+        ----------
+        scaling : {"zscore", "range", "robust"} or None
+            The scaling under which explained variance is measured.
+
+        Returns
+        -------
+        Ground
+
+        Examples
+        --------
+        >>> from geodemo_cluster import evaluation
+        >>> evaluation.Ground.of([[1, 2], [3, None], [5, 9]]).areas.tolist()
+        [0, 2]
+        """
         inputs = Dataset.from_arguments(X, context=context)
         scaler, notes = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
         data = inputs.scaled(scaler)
         placed, neighbours = data.areas[:0], None
         if coords is not None:
-            xy = as_floats(coords, "coords")
+            locations = Locations.from_coords(coords, lonlat).matched_to(inputs.table.ids, "X")
+            xy = locations.xy
             if xy.shape != (len(data.status), 2):
                 raise InputError(f"coords needs two numbers for each area, not shape {xy.shape}.")
             placed = data.areas[~np.isnan(xy[data.areas]).any(axis=1)]
             if len(placed) > 2:
-                neighbours = nearest(xy[placed], NEIGHBOURS, lonlat=lonlat)
+                neighbours = nearest(xy[placed], NEIGHBOURS, lonlat=locations.lonlat)
         complete = data.complete
         scaled = data.X if complete.all() else data.X[complete]
         return cls(
@@ -70,6 +93,10 @@ class Ground:
             "coherence": coherence(labels[placed], w) if w else np.nan,
         }
 
+    def match(self, weights: Any) -> Weights | None:
+        """Our weights or a libpysal graph, in the order of this ground's areas."""
+        return None if weights is None else as_weights(weights, self.inputs.table.ids)
+
     def restrict(self, weights: Weights) -> Weights:
         """The weights that a fit to this ground uses."""
         areas = weights.arranged(self.classified)
@@ -85,8 +112,9 @@ class Ground:
         """The scores of its labels, and the validity indices on its own scaled fields."""
         fitted, result = model.fitted_, model.result_
         areas = np.flatnonzero(result.status == Status.COMPLETE)
-        X = fitted.scaler.scale(self.inputs.table.values, areas)
-        indices = validity_indices(X, self._shares(model, areas), fitted.V, fitted.m)
+        table = self.inputs.table.with_fields(model.feature_names_in_, fitted.scaler.used)
+        X = fitted.scaler.scale(table.values, areas)
+        indices = validity_indices(X, result.shares[areas], fitted.V, fitted.m)
         return self.score_labels(model.labels_) | indices
 
     def spatial(self, model: Estimator) -> dict[str, Any]:
@@ -98,20 +126,54 @@ class Ground:
                 "inconsistency": np.nan,
                 "elsa": local,
             }
-        U = self._shares(model, placed)
+        U = model.result_.shares[placed]
         local[placed] = elsa(U, model.fitted_.V, w)
         return {"morans_i": morans_i(U, w), "inconsistency": inconsistency(U, w), "elsa": local}
 
-    @staticmethod
-    def _shares(model: Estimator, areas: Array) -> Array:
-        """Memberships that sum to 1, also with a context or a noise cluster."""
-        U = model.memberships_[areas] + 1e-300
-        return U / U.sum(axis=1, keepdims=True)
 
-
+@documented(PARAMETERS)
 def assess(
-    model: Estimator, X: Any, coords: Any = None, lonlat: bool = False, context: Any = None
+    model: Estimator,
+    X: Any,
+    coords: Any = None,
+    lonlat: bool | None = None,
+    context: Any = None,
+    weights: Any = None,
 ) -> dict[str, Any]:
-    """Every measure of a model, on the data that it was fitted to."""
-    ground = Ground.of(X, coords, lonlat, model.scaling, context)
+    """Every measure of a model on some areas. A data frame's columns are matched by name.
+
+    Parameters
+    ----------
+    model : Estimator
+        Fitted or loaded.
+    weights : Weights or libpysal graph, optional
+        A spatial method needs them if it was loaded, or if these are not the areas of its fit.
+
+    Returns
+    -------
+    dict
+        Validity indices, explained variance and the spatial measures, by name.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import FCM, evaluation
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(90, 3)) + 8 * np.eye(3).repeat(30, axis=0)
+    >>> round(evaluation.assess(FCM(3).fit(X), X)["explained_variance"], 1)
+    0.9
+    """
+    model.check_fitted()
+    table = _model_fields(model, X)
+    model = model.applied_to(table, weights=weights, context=context)
+    ground = Ground.of(table, coords, lonlat, model.scaling, context)
     return ground.score(model) | ground.spatial(model)
+
+
+def _model_fields(model: Estimator, X: Any) -> Table:
+    """Those of the model's fields that X has, which must include all that it uses."""
+    names = model.feature_names_in_
+    if set(names) & set(map(str, columns := getattr(X, "columns", []))):
+        X = X.loc[:, [str(column) in names for column in columns]]
+    table = as_table(X)
+    present = np.flatnonzero(np.isin(names, table.names))
+    return table.with_fields(names, np.union1d(model.fitted_.scaler.used, present))

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..checks import Array
 from ..compute import choose_backend, progress
+from ..docstrings import documented
 from ..engine.estimator import Estimator
-from ..weights import Weights
 from .assessment import Ground
 from .indices import adjusted_rand
+from .shared_docs import PARAMETERS
 from .trials import Trial, try_fit
 
 
@@ -20,14 +22,34 @@ class Comparison:
     agreement: Array  # the adjusted Rand index of each pair
 
 
-def compare_methods(
-    methods: Mapping[str, tuple[Estimator, Weights | None]], ground: Ground
-) -> Comparison:
-    """Methods run one after another, with their weights built first, so that times compare."""
+@documented(PARAMETERS)
+def compare_methods(methods: Mapping[str, tuple[Estimator, Any]], ground: Ground) -> Comparison:
+    """Methods run one after another, with their weights built first, so that times compare.
+
+    Parameters
+    ----------
+    methods : mapping
+        From a name to an estimator and its weights, which may be a libpysal graph or None.
+
+    Returns
+    -------
+    Comparison
+        With `trials` by name, and the adjusted Rand index of each pair as `agreement`.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import FCM, KMeans, evaluation
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(90, 3)) + 8 * np.eye(3).repeat(30, axis=0)
+    >>> methods = {"fuzzy": (FCM(3), None), "crisp": (KMeans(3), None)}
+    >>> float(evaluation.compare_methods(methods, evaluation.Ground.of(X)).agreement[0, 1])
+    1.0
+    """
     trials = {}
-    for index, (name, (model, weights)) in enumerate(methods.items()):
+    for index, (name, (model, given)) in enumerate(methods.items()):
         with progress.stage(index / len(methods), (index + 1) / len(methods)):
             model.check_parameters()
+            weights = ground.match(given)
             backend, _ = choose_backend(model.backend, len(ground.areas))
             if weights is not None and model.uses_geography:
                 for rough in (True, False):

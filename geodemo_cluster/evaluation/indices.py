@@ -4,15 +4,41 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.choice import NUMPY
+from ..docstrings import documented
 from ..engine.rows import Rows
 from ..engine.starts import content_order
-from ..libraries import sparse, spatial, special
+from ..libraries import spatial, special
+from ..weights.matrices import entries
+from .shared_docs import PARAMETERS
 
 SILHOUETTE_SAMPLE = 1500
 
 
+@documented(PARAMETERS)
 def validity_indices(X: Array, U: Array, V: Array, m: float) -> dict[str, float]:
-    """From rows (n, d), memberships (n, c) and centres (c, d)."""
+    """How compact and how separate the clusters of a fuzzy partition are.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_areas, n_fields)
+        Scaled attributes, with no NaN.
+    m : float
+        The fuzzifier.
+
+    Returns
+    -------
+    dict
+        The indices, by name.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation
+    >>> import numpy as np
+    >>> X = np.array([[0.0], [2], [8], [10]])
+    >>> U, V = np.eye(2)[[0, 0, 1, 1]], np.array([[1.0], [9]])
+    >>> evaluation.validity_indices(X, U, V, m=2)["XB_2"]
+    0.015625
+    """
     (n, c), mean = U.shape, X.mean(axis=0)
     rows = Rows.from_host(NUMPY, X, np.ones(n), 1e-100)
     sizes = U.sum(axis=0)
@@ -73,13 +99,30 @@ def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
 
 def _members(labels: Array, count: int) -> Array:
     """Sparse (clusters, rows)."""
-    return sparse.csr_matrix(
-        (np.ones(len(labels)), (labels, np.arange(len(labels)))), (count, len(labels))
-    )
+    return entries(np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels)))
 
 
+@documented(PARAMETERS)
 def explained_variance(X: Array, labels: Array) -> float:
-    """1 - the within-cluster sum of squares / the total."""
+    """1 - the within-cluster sum of squares / the total.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_areas, n_fields)
+        Scaled attributes, with no NaN.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation
+    >>> import numpy as np
+    >>> X = np.array([[0.0], [2], [8], [10]])
+    >>> round(evaluation.explained_variance(X, np.array([0, 0, 1, 1])), 2)
+    0.94
+    """
     counts = np.bincount(labels)
     sums = _members(labels, len(counts)) @ X
     of_mean = (sums.sum(axis=0) ** 2).sum() / len(X)
@@ -95,9 +138,28 @@ def cross_table(a: Array, b: Array, shape: tuple[int, int] | None = None) -> Arr
     return np.bincount(cells, minlength=height * width).reshape(height, width)
 
 
+@documented(PARAMETERS)
 def adjusted_rand(a: Array, b: Array) -> float:
-    """Agreement of two labellings: 1 if they are the same, and about 0 by chance."""
-    table = cross_table(a, b).astype(float)
+    """Agreement of two labellings: 1 if they are the same, and about 0 by chance.
+
+    Parameters
+    ----------
+    a : array of shape (n_areas,)
+        Labels from 0. Areas with -1 in either are left out.
+    b : array of shape (n_areas,)
+        Other labels for the same areas.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation
+    >>> evaluation.adjusted_rand([0, 0, 1], [1, 1, 0])
+    1.0
+    """
+    table = cross_table(np.asarray(a), np.asarray(b)).astype(float)
     both, rows, columns, every = (
         (x * (x - 1)).sum() for x in (table, table.sum(axis=1), table.sum(axis=0), table.sum())
     )

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, RowNamer, as_amounts, as_floats, row_number
+from ..docstrings import documented
 from ..errors import InputError
 from ..libraries import special
+from .shared_docs import PARAMETERS
 
 Z_95 = 1.959963984540054
 
@@ -45,6 +47,7 @@ class Outcome:
         return float(1 - np.diff(base) @ (outcome[1:] + outcome[:-1]))
 
 
+@documented(PARAMETERS)
 def profile_outcome(
     labels: Array,
     values: Any,
@@ -57,6 +60,30 @@ def profile_outcome(
 
     A mean's interval treats areas as the sample. A rate's treats people so, by Wilson's method,
     or Poisson's where a count exceeds its denominator.
+
+    Parameters
+    ----------
+    values : array of shape (n_areas,)
+        The outcome, or its count if there are `denominators`.
+    population : array of shape (n_areas,), optional
+        Weighs the mean.
+    denominators : array of shape (n_areas,), optional
+        What `values` are counts among.
+    name : str
+        Names the outcome in messages.
+    describe_row : callable
+        Names an area in messages, from its position.
+
+    Returns
+    -------
+    Outcome
+        With `rates`, their 95% intervals, `index_scores` and `gini`.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation
+    >>> evaluation.profile_outcome([0, 0, 1], [1, 2, 9], denominators=[10, 20, 30]).rates.tolist()
+    [0.1, 0.3]
     """
     labels, numbers = np.asarray(labels), as_floats(values, name, describe_row)
     count, given = int(labels.max()) + 1, population if denominators is None else denominators

@@ -1,18 +1,42 @@
 """How a classification sits on the map. Memberships U are (n, c), with no NaN."""
 
+from typing import Any
+
 import numpy as np
 
-from ..checks import Array
+from ..checks import Array, index_of
 from ..compute.threads import blocks, in_parallel
+from ..docstrings import documented
 from ..libraries import spatial, special
 from ..weights import Weights
 from ..weights.matrices import rank_within
+from ..weights.tables import as_weights
+from .shared_docs import PARAMETERS
 
 MOST_NEIGHBOURS = 50  # that ELSA looks at, by their weight
 
 
-def coherence(labels: Array, w: Weights) -> float:
-    """0 for a random map and 1 for solid regions. `w` is usually each area's 6 nearest."""
+def _with_weights(values: Any, w: Any) -> tuple[Array, Weights]:
+    return np.asarray(values), as_weights(w, index_of(values))
+
+
+@documented(PARAMETERS)
+def coherence(labels: Array, w: Any) -> float:
+    """How far neighbours share a cluster.
+
+    Returns
+    -------
+    float
+        0 for a random map, and 1 for solid regions.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation, weights
+    >>> w = weights.nearest([[0, 0], [1, 0], [5, 0], [6, 0]], k=1)
+    >>> evaluation.coherence([0, 0, 1, 1], w)
+    1.0
+    """
+    labels, w = _with_weights(labels, w)
     members = np.eye(labels.max() + 1)[labels]
     alike, by_chance = (
         (members * (w @ members)).sum() / len(labels),
@@ -21,26 +45,71 @@ def coherence(labels: Array, w: Weights) -> float:
     return float((alike - by_chance) / (1 - by_chance)) if by_chance < 1 else float("nan")
 
 
-def morans_i(U: Array, w: Weights) -> Array:
-    """For each column."""
+@documented(PARAMETERS)
+def morans_i(U: Array, w: Any) -> Array:
+    """Moran's I of each cluster's memberships.
+
+    Returns
+    -------
+    ndarray of shape (n_clusters,)
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation, weights
+    >>> w = weights.nearest([[0, 0], [1, 0], [5, 0], [6, 0]], k=1)
+    >>> U = [[1, 0], [1, 0], [0, 1], [0, 1]]
+    >>> evaluation.morans_i(U, w).tolist()
+    [1.0, 1.0]
+    """
+    U, w = _with_weights(U, w)
     centred = U - U.mean(axis=0)
     with np.errstate(invalid="ignore"):
         return (centred * (w @ centred)).sum(axis=0) / (centred**2).sum(axis=0)
 
 
-def inconsistency(U: Array, w: Weights) -> float:
-    """sum w_ij |u_i - u_j|² over its mean under permutation: 1 for a random map, 0 for a smooth."""
+@documented(PARAMETERS)
+def inconsistency(U: Array, w: Any) -> float:
+    """sum w_ij |u_i - u_j|², over its mean under permutation.
+
+    Returns
+    -------
+    float
+        1 for a random map, and 0 for a smooth one.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation, weights
+    >>> w = weights.nearest([[0, 0], [1, 0], [5, 0], [6, 0]], k=1)
+    >>> U = [[1, 0], [1, 0], [0, 1], [0, 1]]
+    >>> evaluation.inconsistency(U, w)
+    0.0
+    """
+    U, w = _with_weights(U, w)
     centred = U - U.mean(axis=0)
     squares = (centred**2).sum(axis=1)
     found = squares.sum() + (w @ squares).sum() - 2 * (centred * (w @ centred)).sum()
     return float(found / (2 * len(U) * squares.sum() / (len(U) - 1) or np.nan))
 
 
-def elsa(U: Array, V: Array, w: Weights) -> Array:
+@documented(PARAMETERS)
+def elsa(U: Array, V: Array, w: Any) -> Array:
     """Fuzzy ELSA: high where an area differs from neighbours that also differ among themselves.
 
     An island gets 0, and an area with one neighbour is scaled as if it had two.
+
+    Returns
+    -------
+    ndarray of shape (n_areas,)
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation, weights
+    >>> w = weights.nearest([[0, 0], [1, 0], [5, 0], [6, 0]], k=1)
+    >>> U = [[1, 0], [1, 0], [0, 1], [0, 1]]
+    >>> evaluation.elsa(U, [[0], [1]], w).tolist()
+    [0.0, 0.0, 0.0, 0.0]
     """
+    U, w = _with_weights(U, w)
     (n, c), links = U.shape, w.outline(MOST_NEIGHBOURS).tocoo()
     kept = (links.row != links.col) & (links.data > 0)
     if np.bincount(links.row[kept], minlength=1).max() > MOST_NEIGHBOURS:

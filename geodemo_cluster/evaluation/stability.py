@@ -8,15 +8,16 @@ import numpy as np
 from ..checks import Array, check_whole
 from ..compute.batches import run_batch
 from ..compute.choice import NUMPY
+from ..docstrings import documented
 from ..engine.estimator import Estimator
 from ..engine.rows import Rows
 from ..engine.starts import as_seed, content_order
 from ..errors import CollapseError, InputError
 from ..libraries import optimize
 from ..notes import Note
-from ..weights import Weights
 from .assessment import Ground
 from .indices import cross_table
+from .shared_docs import PARAMETERS
 
 MOST_RUNS = 1000
 
@@ -51,18 +52,43 @@ def _refit(shared: tuple[Any, ...], run: int) -> tuple[Array, Array] | str:
     return np.packbits(labels == reference), jaccard
 
 
+@documented(PARAMETERS)
 def bootstrap_stability(
     model: Estimator,
     ground: Ground,
-    weights: Weights | None = None,
+    weights: Any = None,
     runs: int = 30,
     dask: Any = None,
 ) -> Stability:
-    """Refit a fitted model from scratch, with each area counted as often as a bootstrap drew it."""
+    """Refit a fitted model from scratch, with each area counted as often as a bootstrap drew it.
+
+    Parameters
+    ----------
+    model : Estimator
+        Fitted or loaded.
+    runs : int
+        The number of refits, up to 1,000.
+
+    Returns
+    -------
+    Stability
+        With `jaccard` by run and cluster, and how often each area `kept` its label.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import FCM, evaluation
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(90, 3)) + 8 * np.eye(3).repeat(30, axis=0)
+    >>> found = evaluation.bootstrap_stability(FCM(3).fit(X), evaluation.Ground.of(X), runs=3)
+    >>> found.jaccard.mean(axis=0).tolist()
+    [1.0, 1.0, 1.0]
+    """
     check_whole(runs, "The number of runs", 1, MOST_RUNS)
-    reference, X = model.labels_, ground.X
+    model.check_fitted()
+    weights, inputs, X = ground.match(weights), ground.inputs, ground.X
+    reference = model.applied_to(inputs.table, weights=weights, context=inputs.context).labels_
     areas = ground.areas[content_order(Rows.from_host(NUMPY, X, ground.areas, float(X.std())))]
-    shared = model.clone(), reference, ground.inputs, weights, areas, as_seed(model.random_state)
+    shared = model.clone(), reference, inputs, weights, areas, as_seed(model.random_state)
     found = run_batch(_refit, shared, range(runs), dask)
     failures = [result for result in found if isinstance(result, str)]
     if len(failures) == runs:

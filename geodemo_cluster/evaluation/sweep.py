@@ -8,10 +8,11 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.batches import run_batch
+from ..docstrings import documented
 from ..engine.estimator import Estimator
 from ..errors import InputError
-from ..weights import Weights
 from .assessment import Ground
+from .shared_docs import PARAMETERS
 from .trials import Trial, try_fit
 
 
@@ -49,17 +50,38 @@ class Sweep:
         return X @ (direction * np.sign(direction[abs(direction).argmax()]))
 
 
+@documented(PARAMETERS)
 def sweep_clusters(
     model: Estimator,
     ground: Ground,
     n_clusters: Iterable[int] = range(2, 11),
     strengths: Iterable[float] | None = None,
-    weights: Weights | None = None,
+    weights: Any = None,
     dask: Any = None,
 ) -> Sweep:
-    """Fit `model` with each number of clusters, at its own strength of geography and at others.
+    """Fit a model with each number of clusters, at its own strength of geography and at others.
 
-    `strengths` are values of the parameter in `model.strengths`, which also has the defaults.
+    Parameters
+    ----------
+    model : Estimator
+        Copies of it are fitted.
+    n_clusters : iterable of int
+        The numbers to try.
+    strengths : iterable of float, optional
+        Values of the parameter that `model.strengths` names. That also has the defaults.
+
+    Returns
+    -------
+    Sweep
+        With `trials` by number and strength, and the `recommended` number.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import FCM, evaluation
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(90, 3)) + 8 * np.eye(3).repeat(30, axis=0)
+    >>> evaluation.sweep_clusters(FCM(), evaluation.Ground.of(X), range(2, 6)).recommended
+    3
     """
     parameter, defaults = model.strengths or (None, ())
     own = getattr(model, parameter) if parameter else None
@@ -71,7 +93,10 @@ def sweep_clusters(
     models = [model.with_strength(level).clone(n_clusters=count) for count, level in cases]
     for each in models:
         each.check_parameters()
-    found = [Trial(**fields) for fields in run_batch(try_fit, (ground, weights), models, dask)]
+    found = [
+        Trial(**fields)
+        for fields in run_batch(try_fit, (ground, ground.match(weights)), models, dask)
+    ]
     sweep = Sweep(ground, parameter, own, dict(zip(cases, found, strict=True)))
     if not sweep.at(own):
         raise InputError(

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class FCM(Estimator):
     """Fuzzy c-means, which ignores geography."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array, check_number
+from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother
 from ..engine.estimator import Estimator
@@ -38,12 +39,30 @@ def check_own_share(alpha: float) -> None:
     check_number(alpha, "The area's own share (alpha)", 0, 1)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class FGWC(Estimator):
-    """Fuzzy c-means in which each area's memberships are blended with those of the others.
+    """Fuzzy geographically weighted clustering (Mason and Jacobson 2007).
 
-    `alpha` is the share that an area keeps; 1 is FCM. With `coupled=False` the centres come from
-    unsmoothed memberships, and only the output is smoothed.
+    Fuzzy c-means in which each area's memberships are blended with those of the areas around it.
+
+    Parameters
+    ----------
+    alpha : float
+        The share of its memberships that an area keeps, from 0 to 1. With 1, geography is ignored.
+    coupled : bool
+        Whether the smoothed memberships move the centres. If not, only the output is smoothed.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from geodemo_cluster import FGWC, weights
+    >>> coords = np.mgrid[:10, :10].reshape(2, -1).T
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[60:] += 8
+    >>> model = FGWC(n_clusters=2).fit(X, weights=weights.gravity(coords))
+    >>> np.bincount(model.labels_).tolist()
+    [60, 40]
     """
 
     alpha: float = 0.7
@@ -63,6 +82,7 @@ class FGWC(Estimator):
         return Problem(data.rows, Equations(m), spatial_interaction(data, self.alpha), self.coupled)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class NE(FGWC):
     """Neighbourhood effects (Feng and Flowerdew 1998): FCM, smoothed once after it has converged.

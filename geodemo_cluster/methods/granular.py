@@ -6,6 +6,8 @@ import numpy as np
 
 from ..checks import Array, check_whole
 from ..compute.choice import NUMPY
+from ..docstrings import documented
+from ..engine.classification import Classification
 from ..engine.dataset import Dataset, ScaledData
 from ..engine.loop import Problem, Run, assign
 from ..engine.rows import Rows
@@ -22,6 +24,16 @@ from .possibilistic_equations import GrFPCMEquations
 
 
 class Granular(Possibilistic):
+    """The methods that fit their centres to granules.
+
+    Attributes
+    ----------
+    granules_ : ndarray of shape (n_areas,)
+        Each area's granule, or -1 for one that took no part in the fit.
+    kept_features_ : list of str
+        The fields that were clustered on.
+    """
+
     def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
         """From host rows."""
         raise NotImplementedError
@@ -47,6 +59,12 @@ class Granular(Possibilistic):
         run = self._on_granules(coarse, granules, m, solver, on_host.X)
         return replace(run, extras={"granules": granules})
 
+    def _area_outputs(self, result: Classification) -> Classification:
+        """Granules are groups of the fitted areas, so an area that is only classified has none."""
+        result = super()._area_outputs(result)
+        none = np.full(len(result.status), np.nan)
+        return replace(result, by_area=result.by_area | {"granule": none})
+
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         super()._set_attributes(run, data, order)
         self.granules_ = np.full(len(self.labels_), -1)
@@ -59,7 +77,19 @@ class Granular(Possibilistic):
 class Reduced(Granular):
     """Keeps the variables of a reduct, and groups rows whose intervals on those are equal.
 
-    `drop_noise` first drops variables that correlate with no other, which the bare reduct prefers.
+    Parameters
+    ----------
+    drop_noise : bool
+        Whether to drop first the fields that correlate with no other, which a reduct prefers.
+    reduct_tolerance : float
+        The share of all pairs of areas that the kept fields may fail to tell apart.
+    screen_below : float
+        Areas whose typicality on some field is below this take no part in choosing the fields.
+
+    Attributes
+    ----------
+    selection_ : Selection
+        Why each field was kept or dropped.
     """
 
     drop_noise: bool = True
@@ -114,6 +144,7 @@ class Reduced(Granular):
         self.centers_[:, dropped] = Q @ np.where(np.isnan(values), 0, values) / totals
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class GrFPCM(Reduced):
     """Zhang's FPCM on the boxes of a reduct's granules."""
@@ -131,9 +162,12 @@ class GrFPCM(Reduced):
         return GrFPCMEquations(m, self.eta, g, low=low, high=high)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class AGrIT2FPCM(Reduced, IT2FPCM):
     """IT2FPCM on the means of a reduct's granules."""
+
+    uses_scales = True  # to tell which granules sit out a step
 
     def _granule_equations(
         self, m: float, g: Array, granules: Granules, X: Array, rows: Rows
@@ -141,9 +175,16 @@ class AGrIT2FPCM(Reduced, IT2FPCM):
         return self._equations(m, g)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class GIT2FPCM(Granular, IT2FPCM):
-    """IT2FPCM on `n_granules` gravitational granules, from the centres that merging on gives."""
+    """IT2FPCM on `n_granules` gravitational granules, from the centres that merging on gives.
+
+    Parameters
+    ----------
+    n_granules : int, optional
+        By default there is one for ten areas, up to 4,000, and at least 20 for each cluster.
+    """
 
     n_granules: int | None = None
 
@@ -167,6 +208,7 @@ class GIT2FPCM(Granular, IT2FPCM):
         )
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class PGIT2FPCM(GIT2FPCM):
     """GIT2FPCM, or a better solution that a particle swarm finds on the granules."""

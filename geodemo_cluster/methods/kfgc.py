@@ -13,6 +13,7 @@ import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
 from ..compute.threads import in_parallel
+from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother, fuzzy, typical
 from ..engine.loop import Problem, Run
@@ -67,9 +68,27 @@ class IntuitionisticEquations(Equations):
         return {"memberships": P[0], "typicalities": P[1], "hesitations": hesitations}
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class IPFGWC(FGWC):
-    """Intuitionistic possibilistic FGWC. `mix` is (a1, a2, a3), and `tau` defaults to m."""
+    """Intuitionistic possibilistic FGWC, which adds typicality and hesitation to membership.
+
+    Parameters
+    ----------
+    eta : float
+        The exponent of typicality, above 1.
+    tau : float, optional
+        The exponent of hesitation, above 1. By default it is the fuzzifier.
+    mix : tuple of 3 floats
+        The weights (a1, a2, a3) of membership, typicality and hesitation in the centres.
+
+    Attributes
+    ----------
+    typicalities_ : ndarray of shape (n_areas, n_clusters)
+        From 1 at a centre towards 0 far from it, whatever the other centres are.
+    hesitations_ : ndarray of shape (n_areas, n_clusters)
+        Like the memberships, with the exponent `tau`.
+    """
 
     eta: float = 2
     tau: float | None = None
@@ -109,11 +128,20 @@ class IPFGWC(FGWC):
         self.hesitations_ = self.result_.by_cluster["hesitations"]
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class MIPFGWC(IPFGWC):
-    """IPFGWC with SIM2 on the memberships. `beta` and `gamma` share 1 - alpha, by default 2:1.
+    """IPFGWC with the spatial interaction-modification model, SIM2, on the memberships.
 
     Weights from `w.in_order(keys)` give the sequential form.
+
+    Parameters
+    ----------
+    beta : float, optional
+        The share that comes from the other areas' smoothed memberships.
+    gamma : float, optional
+        The share that comes from their unsmoothed ones. `alpha`, `beta` and `gamma` sum to 1, and
+        by default `beta` is twice `gamma`.
     """
 
     beta: float | None = None
@@ -141,12 +169,32 @@ class MIPFGWC(IPFGWC):
         return sim2(data, self._shares()[:terms])
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class KFGC(MIPFGWC):
-    """Kernel fuzzy geographically clustering, which outliers do not pull.
+    """Kernel fuzzy geographically clustering (Son 2015), whose centres outliers do not pull.
 
-    `sigma` is in scaled units. The typicality and hesitation shares are (alpha, beta, gamma), and
-    default to the membership's.
+    Parameters
+    ----------
+    sigma : float, optional
+        The kernel's width, in scaled units. By default it is twice the median distance from the
+        median area.
+    typicality_shares : tuple of 3 floats, optional
+        (alpha, beta, gamma) for smoothing typicalities. By default they are the memberships'.
+    hesitation_shares : tuple of 3 floats, optional
+        The same for hesitations.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from geodemo_cluster import KFGC, weights
+    >>> coords = np.mgrid[:10, :10].reshape(2, -1).T
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[50:] += 8
+    >>> X[-1] = 1000
+    >>> model = KFGC(n_clusters=2).fit(X, weights=weights.gravity(coords))
+    >>> sorted(model.centers_.mean(axis=1).round().astype(int).tolist())
+    [0, 8]
     """
 
     sigma: float | None = None

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import Array, check_whole
+from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations
 from ..engine.estimator import Estimator
@@ -40,6 +41,7 @@ class KMeansEquations(Equations):
         return {"memberships": P[0], "distances": np.sqrt(P[1])}
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class KMeans(Estimator):
     """k-means, which official area classifications use. It ignores geography.

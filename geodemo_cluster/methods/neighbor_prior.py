@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import Array, check_number
+from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother
 from ..engine.estimator import Estimator
@@ -31,9 +32,27 @@ class Prior(SpatialSmoother):
         return (before + belief / belief.sum(axis=-2, keepdims=True)) / 2  # undamped, it oscillates
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class NeighborPriorFCM(Estimator):
-    """FCM with the neighbours' memberships as each area's prior. Meant for `weights.nearest`."""
+    """FCM with the neighbours' memberships as each area's prior. Meant for `weights.nearest`.
+
+    Parameters
+    ----------
+    strength : float
+        How strongly the neighbours' clusters are favoured, from 0 (plain FCM) to 100.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from geodemo_cluster import NeighborPriorFCM, weights
+    >>> coords = np.mgrid[:10, :10].reshape(2, -1).T
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[60:] += 8
+    >>> model = NeighborPriorFCM(n_clusters=2).fit(X, weights=weights.nearest(coords))
+    >>> np.bincount(model.labels_).tolist()
+    [60, 40]
+    """
 
     strength: float = 3
     max_iter: int = 1000

@@ -4,15 +4,16 @@ Each starts from converged FCM, moves the centres by its own equations, and repo
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
+from ..docstrings import documented
 from ..engine.classification import Classification, for_all_areas
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations
-from ..engine.estimator import Estimator
+from ..engine.estimator import Estimator, Fitted
 from ..engine.guard import merged_in
 from ..engine.loop import Problem, Run, assign
 from ..engine.rows import Rows
@@ -30,9 +31,25 @@ from .possibilistic_equations import (
 )
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class TypicalFCM(Estimator):
-    """FCM with typicalities and outliers. `alpha` below 1 smooths the output by the weights."""
+    """Fuzzy c-means that also gives typicalities, and flags the areas that fit no cluster.
+
+    Parameters
+    ----------
+    outlier_below : float
+        An area whose every typicality is below this, theta, is an outlier.
+    alpha : float
+        The share of its memberships that an area keeps. Below 1, the weights smooth the output.
+
+    Attributes
+    ----------
+    typicalities_ : ndarray of shape (n_areas, n_clusters)
+        1 at a centre, and 1/2 at the cluster's mean squared distance from it.
+    outliers_ : ndarray of bool, of shape (n_areas,)
+        Whether each area fits no cluster.
+    """
 
     outlier_below: float = 0.2
     alpha: float = 1
@@ -95,14 +112,29 @@ class TypicalFCM(Estimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Possibilistic(TypicalFCM):
-    """`eta` is the typicality exponent p. g is `scale_factor` (K) times FCM's spread, or `scales`.
+    """The methods whose centres typicality moves.
 
-    With both `init` and `scales`, FCM is skipped.
+    Parameters
+    ----------
+    eta : float
+        The exponent of typicality, p, above 1.
+    scale_factor : float
+        K. In the fit, typicality is 1/2 at g, which is K times a cluster's mean squared distance
+        under FCM. FPCM, IT2FPCM, GIT2FPCM and PGIT2FPCM have no g, and refuse any K but 1.
+    scales : array of shape (n_clusters,), optional
+        g itself, in scaled units, for the methods that have one. With `init` too, FCM is skipped.
+
+    Attributes
+    ----------
+    own_typicalities_ : ndarray of shape (n_areas, n_clusters)
+        Typicalities by the method's own equations. Granular methods do not set it.
     """
 
     eta: float = 2
     scale_factor: float = 1
     scales: Any = None
+
+    uses_scales: ClassVar[bool] = True  # whether g is in its equations
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -110,6 +142,19 @@ class Possibilistic(TypicalFCM):
         check_number(self.scale_factor, "The scale factor (K)", 1e-12, 1e100)
         if self.scales is not None and not as_amounts(self.scales, self.n_clusters, "scales").all():
             raise InputError("Every one of the scales (g) must be above 0.")
+
+    def restore(self, fitted: Fitted, fields: list[str]) -> None:
+        if not self.uses_scales:  # a version 1 file may hold one, which changed nothing
+            self.scale_factor = 1
+        super().restore(fitted, fields)
+
+    def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
+        if not self.uses_scales and self.scale_factor != 1:
+            raise InputError(
+                f"{type(self).__name__} has no scale factor (K), since its typicalities are shares "
+                "of all areas. Leave it at 1, or choose PCM, PFCM or Zhang's FPCM."
+            )
+        return super()._solve(problem, solver, data)
 
     def _equations(self, m: float, g: Array) -> TypicalityEquations:
         raise NotImplementedError
@@ -131,9 +176,16 @@ class Possibilistic(TypicalFCM):
         return replace(run, search_history=start.search_history)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class PCM(Possibilistic):
-    """Possibilistic c-means. It keeps FCM's centres unless told to `iterate`, which merges them."""
+    """Possibilistic c-means (Krishnapuram and Keller).
+
+    Parameters
+    ----------
+    iterate : bool
+        Whether to move the centres on from FCM's, which tends to merge them.
+    """
 
     iterate: bool = False
 
@@ -151,19 +203,29 @@ class PCM(Possibilistic):
         return replace(start, problem=kept, converged=start.converged or not start.history)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class FPCM(Possibilistic):
     """Fuzzy possibilistic c-means (Pal, Pal and Bezdek 1997)."""
+
+    uses_scales = False
 
     def _equations(self, m: float, g: Array) -> TypicalityEquations:
         return FPCMEquations(m, self.eta)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class PFCM(Possibilistic):
-    """Possibilistic fuzzy c-means (Pal and others 2005). `a` weighs membership, `b` typicality.
+    """Possibilistic fuzzy c-means (Pal and others 2005).
 
-    Typicality draws centres together, so by default `a` rises from 1 until they stay apart.
+    Parameters
+    ----------
+    a : float, optional
+        The weight of membership in the centres. Typicality draws centres together, so by default
+        it rises from 1 until they stay apart.
+    b : float
+        The weight of typicality in the centres.
     """
 
     a: float | None = None
@@ -189,6 +251,7 @@ class PFCM(Possibilistic):
         return replace(run, search_history=start.search_history, notes=notes)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class ZhangFPCM(Possibilistic):
     """Zhang and Leung's (2004) form of fuzzy possibilistic c-means."""
@@ -197,15 +260,34 @@ class ZhangFPCM(Possibilistic):
         return ZhangFPCMEquations(m, self.eta, g)
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class IT2FPCM(Possibilistic):
-    """Interval type-2 FPCM. The ranges default to m ∓ (m - 1) / 2, and likewise around `eta`.
+    """Interval type-2 FPCM, which also says which areas another fuzzifier could move.
 
-    A given range sets m, or p, to its midpoint.
+    Parameters
+    ----------
+    fuzzifier_range : tuple of 2 floats, optional
+        By default it reaches (m - 1) / 2 to each side of m. A given range sets m to its midpoint.
+    typicality_range : tuple of 2 floats, optional
+        The same for the exponent `eta`.
+
+    Attributes
+    ----------
+    lower_ : ndarray of shape (n_areas, n_clusters)
+        The lesser of the memberships at the two ends of the fuzzifier's range.
+    upper_ : ndarray of shape (n_areas, n_clusters)
+        The greater of those.
+    midpoint_memberships_ : ndarray of shape (n_areas, n_clusters)
+        The mean of `lower_` and `upper_`.
+    ambiguous_ : ndarray of bool, of shape (n_areas,)
+        Whether a rival cluster's upper membership exceeds the winner's lower one.
     """
 
     fuzzifier_range: Any = None
     typicality_range: Any = None
+
+    uses_scales = False
 
     def check_parameters(self) -> None:
         super().check_parameters()

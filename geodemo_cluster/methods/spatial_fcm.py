@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..checks import Array, check_number
+from ..docstrings import documented
 from ..engine.classification import Classification
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations
@@ -83,15 +84,45 @@ class SGFCMEquations(Equations):
         return Q[..., :-1, :] if self.noise else Q, costs
 
     def outputs(self, P: Array) -> dict[str, Array]:
-        return {"memberships": P[0][..., :-1, :] if self.noise else P[0]}
+        if not self.noise:
+            return super().outputs(P)
+        return {"memberships": P[0][..., :-1, :], "noise": P[0][..., -1:, :]}
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
 class SpatialFCM(Estimator):
-    """FCM on each area's attributes and the mean of its neighbours'.
+    """Fuzzy c-means on each area's attributes and the mean of its neighbours'.
 
-    `beta` above 0 gives the crisper, generalised form. `robust` scales distances by each cluster's
-    spread. `noise` adds a cluster at the squared distance `delta` from every area.
+    Parameters
+    ----------
+    lag_weight : float
+        The weight of the neighbours' mean, where the area's own attributes have 1.
+    beta : float
+        From 0 to below 1. Above 0 it gives the crisper, generalised form.
+    robust : bool
+        Whether distances are divided by each cluster's spread.
+    noise : bool
+        Whether a noise cluster takes the areas that lie far from every centre.
+    delta : float, optional
+        The squared distance of the noise cluster from every area, in scaled units. By default it
+        is the mean from the areas to the starting centres.
+
+    Attributes
+    ----------
+    noise_membership_ : ndarray of shape (n_areas,) or None
+        Each area's membership of the noise cluster.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from geodemo_cluster import SpatialFCM, weights
+    >>> coords = np.mgrid[:10, :10].reshape(2, -1).T
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[60:] += 8
+    >>> model = SpatialFCM(n_clusters=2).fit(X, weights=weights.nearest(coords))
+    >>> np.bincount(model.labels_).tolist()
+    [60, 40]
     """
 
     lag_weight: float = 0.7
@@ -128,9 +159,10 @@ class SpatialFCM(Estimator):
     def _area_outputs(self, result: Classification) -> Classification:
         if not self.noise:
             return result
-        noise = (1 - result.memberships.sum(axis=1)).clip(0)
+        by_cluster = dict(result.by_cluster)
+        noise = by_cluster.pop("noise")[:, 0]
         outlier = np.where(result.classified, noise > result.memberships.max(axis=1), np.nan)
-        return replace(result, by_area={"noise": noise, "outlier": outlier})
+        return replace(result, by_cluster=by_cluster, by_area={"noise": noise, "outlier": outlier})
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         self.noise_membership_ = self.result_.by_area.get("noise")

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, check_number, check_whole
+from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import MOST_CLUSTERS
 from ..engine.screening import choose_scaler, missing_notes
+from ..engine.shared_docs import PARAMETERS
 from ..notes import Note, listed
 from .correlation import chance_level, repeats, strongest_partners, unit_ranks
 from .intervals import cut_into_intervals
@@ -115,13 +117,51 @@ class Selector:
         return Keys(labels).joint(chosen) + level
 
 
+@documented(PARAMETERS)
 def select_variables(
-    X: Any, n_intervals: int = 6, sample_weight: Any = None, **options: Any
+    X: Any,
+    n_intervals: int = 6,
+    sample_weight: Any = None,
+    *,
+    drop_noise: bool = True,
+    repeat_above: float | None = None,
+    reduct: bool = True,
+    tolerance: float = 0,
+    screen_below: float = 0,
 ) -> Selection:
-    """The fields of X worth clustering on. The options are those of `Selector`."""
-    return Selector(n_intervals, **options).select(
-        Dataset.from_arguments(X, sample_weight=sample_weight)
-    )
+    """The fields of X that are worth clustering on.
+
+    Parameters
+    ----------
+    n_intervals : int
+        How many intervals the reduct cuts each field into. It is usually the number of clusters.
+    drop_noise : bool
+        Whether to drop the fields that correlate with no other.
+    repeat_above : float, optional
+        Of two fields whose rank correlation is stronger than this, one is dropped.
+    reduct : bool
+        Whether to keep only as many fields as are needed to tell the areas apart.
+    tolerance : float
+        The share of all pairs of areas that the reduct may fail to tell apart.
+    screen_below : float
+        Areas whose typicality on some field is below this take no part in the reduct.
+
+    Returns
+    -------
+    Selection
+        With the `kept` positions, `kept_names`, and `verdicts` on all fields.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import select_variables
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(500, 3))
+    >>> X[:, 1] += X[:, 0]
+    >>> select_variables(X).verdicts.tolist()
+    ['kept', 'kept', 'noise']
+    """
+    selector = Selector(n_intervals, drop_noise, repeat_above, reduct, tolerance, screen_below)
+    return selector.select(Dataset.from_arguments(X, sample_weight=sample_weight))
 
 
 def selection_note(selection: Selection) -> Note:

@@ -7,12 +7,15 @@ import numpy as np
 from ..checks import Array, check_number
 from ..compute import Backend, LinearMap, choose_backend
 from ..compute.threads import blocks, in_parallel
+from ..docstrings import documented
 from ..libraries import sparse
 from .base import Weights, normalise_rows
 from .decay import as_masses, attraction, check_decay
 from .gravity_sums import GravitySums
+from .locations import Locations, population_of
 from .matrices import dense_averager, entries
-from .places import Places, as_points
+from .places import Places
+from .shared_docs import PARAMETERS
 from .strongest import strongest_sources
 
 DENSE_UP_TO = 4000
@@ -20,24 +23,40 @@ ROUGH_FROM = 30_000  # areas, over which a centre's mean cancels the errors of r
 MEMORY_BUDGET = 2e9
 
 
+@documented(PARAMETERS)
 def gravity(
     coords: Any,
     population: Any = None,
     distance_decay: float = 3,
     population_power: float = 1,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
     memory_budget: float = MEMORY_BUDGET,
 ) -> "GravityWeights":
     """w_ij = pop_j^b / d_ij^a between all areas, in time and memory linear in their number.
 
-    `coords` is n x 2, with NaN for an area that has no location. With `lonlat` it holds degrees,
-    and distances are chords through the globe. `memory_budget` caps, in bytes, what the NumPy
-    back end stores to speed up products.
+    Parameters
+    ----------
+    memory_budget : float
+        The most bytes that the NumPy back end stores to speed up products.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> coords = [[0, 0], [1, 0], [3, 0]]
+    >>> weights.gravity(coords, distance_decay=1).toarray()[0].round(2).tolist()
+    [0.0, 0.75, 0.25]
     """
-    places = Places.from_points(as_points(coords, lonlat))
+    locations = Locations.from_coords(coords, lonlat)
+    places, population = locations.places(), population_of(population, coords, locations.ids)
     masses = as_masses(population, len(places.of_area), population_power)
     budget = check_number(memory_budget, "memory_budget", 0)
-    return GravityWeights(places, masses, check_decay(distance_decay), budget)
+    return GravityWeights(places, masses, check_decay(distance_decay), budget).identified(
+        locations.ids
+    )
 
 
 class GravityWeights(Weights):
@@ -50,6 +69,9 @@ class GravityWeights(Weights):
         self.places, self.decay, self.memory_budget = places, decay, memory_budget
         self.masses = np.where(places.of_area >= 0, masses, 0)
         self.boost = sparse.csr_matrix(self.shape) if boost is None else boost
+
+    def _describe(self) -> str:
+        return f"all pairs by gravity with decay {self.decay:g}"
 
     def between(self, targets: Array, sources: Array) -> Array:
         """Gravity between different areas, before the boost and the scaling of rows."""
@@ -118,4 +140,4 @@ class GravityWeights(Weights):
                 self.places, self.masses, self.decay, extra, backend, self.memory_budget
             )
 
-        return self._once(("sums", backend.name), build)
+        return self._once("sums", backend, build)

@@ -2,17 +2,22 @@
 
 import copy
 import threading
+import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..checks import Array, as_floats
 from ..compute import Backend, LinearMap, run_on_backend
 from ..errors import InputError
+from ..notes import listed
+from .ids import AreaIds
 
 DENSE_LIMIT = 20_000
+
+Self = TypeVar("Self", bound="Weights")
 
 
 def check_dense_size(n_areas: int, what: str) -> None:
@@ -24,10 +29,21 @@ def check_dense_size(n_areas: int, what: str) -> None:
 
 
 class Weights(ABC):
-    """A matrix W with rows that sum to 1. W_ii is 1 where nothing influences area i, else 0."""
+    """A matrix W with rows that sum to 1. W_ii is 1 where nothing influences area i, else 0.
+
+    `w @ M` is the weighted mean of the other areas' rows of M, in the weights' own order.
+
+    Attributes
+    ----------
+    n_areas : int
+        The number of areas.
+    ids : list or None
+        The id of each area, which estimators and measures match to a data frame's index.
+    """
 
     __array_ufunc__ = None
     order: Array = None  # keys that make SIM2 sweep the areas in sequence
+    area_ids: AreaIds | None = None
 
     def __init__(self, n_areas: int) -> None:
         self.n_areas = n_areas
@@ -49,6 +65,29 @@ class Weights(ABC):
     @property
     def shape(self) -> tuple[int, int]:
         return self.n_areas, self.n_areas
+
+    @property
+    def ids(self) -> list[Hashable] | None:
+        return None if self.area_ids is None else list(self.area_ids.values)
+
+    def with_ids(self: Self, ids: Iterable[Hashable] | None) -> Self:
+        """The same weights with an id for each area, or with none to pair rows in order."""
+        area_ids = None if ids is None else AreaIds(list(ids))
+        if area_ids and len(area_ids.values) != self.n_areas:
+            raise InputError(f"There are {len(area_ids.values):,} ids for {self.n_areas:,} areas.")
+        return copy.copy(self).identified(area_ids)
+
+    def identified(self: Self, area_ids: AreaIds | None) -> Self:
+        """For builders: sets the ids in place."""
+        self.area_ids = area_ids
+        return self
+
+    def __repr__(self) -> str:
+        ids = f", ids {listed(map(repr, self.area_ids.values), 3)}" if self.area_ids else ""
+        return f"<Weights: {self.n_areas:,} areas, {self._describe()}{ids}>"
+
+    def _describe(self) -> str:
+        return "all pairs"
 
     def __matmul__(self, M: Any) -> Array:
         return self.apply(M)
@@ -75,14 +114,16 @@ class Weights(ABC):
         A rough one is only good for means over many areas, such as centres.
         """
         build = self._build_rough_averager if rough else self._build_averager
-        return self._once((build.__name__, backend.name), lambda: build(backend))
+        return self._once(build.__name__, backend, lambda: build(backend))
 
     def _build_rough_averager(self, backend: Backend) -> LinearMap:
         return self.averager(backend)
 
-    def _once(self, key: tuple[str, str], build: Callable[[], Any]) -> Any:
+    def _once(self, name: str, backend: Backend, build: Callable[[], Any]) -> Any:
         with self._lock:
-            if key not in self._built:
+            if (key := (name, backend.name)) not in self._built:
+                if backend.xp is not np:  # weights outlive the run that put them on the GPU
+                    weakref.finalize(self, _release, self._built, backend).atexit = False
                 self._built[key] = build()
             return self._built[key]
 
@@ -134,6 +175,11 @@ class Weights(ABC):
 
     @abstractmethod
     def _restrict(self, areas: Array, influence: Array) -> "Weights": ...
+
+
+def _release(built: dict[tuple[str, str], Any], backend: Backend) -> None:
+    built.clear()
+    backend.release()
 
 
 def normalise_rows(raw: Array, areas: Array) -> Array:

@@ -36,13 +36,16 @@ def has_geometry(areas: object) -> bool:
     return hasattr(areas, "to_wkb") and hasattr(areas, "geometry")
 
 
-def read_geoseries(areas: Any) -> GeoShapes:
-    """Degrees are those of the CRS's own geographic system, which needs no datum grid."""
+def read_geoseries(areas: Any, lonlat: bool | None = None) -> GeoShapes:
+    """Degrees are those of the CRS's own geographic system, which needs no datum grid.
+
+    `lonlat=False` ignores the CRS, and True takes shapes that have none to be in degrees.
+    """
     series = areas.geometry
     shapes = [shape if isinstance(shape, bytes) else None for shape in series.to_wkb()]
-    crs = series.crs
+    crs = None if lonlat is not None and not lonlat else series.crs
     if crs is None or crs.geodetic_crs is None or not crs.geodetic_crs.is_geographic:
-        return GeoShapes(shapes, series.index, None, False, "")
+        return GeoShapes(shapes, series.index, np.asarray if lonlat else None, bool(lonlat), "")
     transformer = import_module("pyproj").Transformer.from_crs(
         crs, crs.geodetic_crs, always_xy=True
     )
@@ -50,6 +53,10 @@ def read_geoseries(areas: Any) -> GeoShapes:
     degrees = math.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
 
     def to_lonlat(xy: Array) -> Array:
-        return np.column_stack(transformer.transform(*xy.T.tolist())) * degrees
+        # pyproj would take arrays of one value for scalars.
+        return (
+            np.column_stack(transformer.transform(*(xy.T.tolist() if len(xy) == 1 else xy.T)))
+            * degrees
+        )
 
     return GeoShapes(shapes, series.index, to_lonlat, crs.is_geographic, crs.name)

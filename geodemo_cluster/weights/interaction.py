@@ -1,20 +1,27 @@
 """Weights that follow shared borders and flows: contiguity, NE and SIM2 (Son 2015)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..checks import check_choice, check_number
+from ..docstrings import documented
 from ..errors import InputError
 from ..libraries import sparse
 from .all_pairs import gravity
 from .base import Weights
+from .borders import shared_borders
 from .decay import STEEPEST, as_masses, attraction, check_decay
+from .geoseries import has_geometry
+from .ids import AreaIds
+from .locations import Locations, population_of
 from .matrices import SparseWeights, entries
-from .places import Places, as_points
+from .shared_docs import PARAMETERS
 from .tables import as_links
 
 
+@documented(PARAMETERS)
 def contiguity(
     borders: Any,
     kind: str = "queen",
@@ -23,14 +30,38 @@ def contiguity(
     distance_decay: float = 0,
     population_power: float = 1,
     border_power: float = 1,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
 ) -> Weights:
-    """Areas that touch (queen), share an edge (rook), or count by its length to a power (length).
+    """Areas that touch.
 
-    `borders` comes from `shared_borders`. A decay needs `coords`; with `kind="length"` it gives
-    NE's weights, p^c / d^a.
+    Parameters
+    ----------
+    borders : GeoSeries, GeoDataFrame or Borders
+        Polygons, or what `shared_borders` found in them.
+    kind : {"queen", "rook", "length"}
+        Neighbours share a point, share an edge, or count by its length p. With a decay, "length"
+        gives NE's weights, p^c / d^a.
+    coords : GeoSeries, GeoDataFrame or array of shape (n_areas, 2), optional
+        Where the areas lie. A decay needs it, unless `borders` holds the polygons.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> from shapely import box
+    >>> shapes = [box(0, 0, 1, 1), box(1, 0, 2, 1), box(2, 1, 3, 2)]
+    >>> weights.contiguity(weights.shared_borders(shapes), "rook")
+    <Weights: 3 areas, 2 links, 1 island>
     """
     check_choice(kind, "kind", ("queen", "rook", "length"))
+    areas = borders if has_geometry(borders) else coords
+    if has_geometry(borders):
+        coords, ids = borders if coords is None else coords, AreaIds(list(borders.index))
+        borders = replace(shared_borders(borders, lonlat), ids=ids)
+    population = population_of(population, areas, borders.ids)
     pairs = (borders.touching if kind == "queen" else borders.lengths).tocoo()
     pulls = as_masses(population, pairs.shape[0], population_power)[pairs.col]
     if kind == "length" and pairs.nnz:
@@ -38,12 +69,14 @@ def contiguity(
     if check_decay(distance_decay):
         if coords is None or len(coords) != pairs.shape[0]:
             raise InputError("A distance decay needs coords, with a row for each area.")
-        places = Places.from_points(as_points(coords, lonlat))
+        order = borders.ids and borders.ids.values
+        places = Locations.from_coords(coords, lonlat).matched_to(order, "the borders").places()
         distances = places.distances(pairs.row, pairs.col) / places.extent
         pulls = attraction(pulls, distances, distance_decay)
-    return SparseWeights(entries(pulls, pairs.row, pairs.col, pairs.shape))
+    return SparseWeights(entries(pulls, pairs.row, pairs.col, pairs.shape)).identified(borders.ids)
 
 
+@documented(PARAMETERS)
 def sim2(
     coords: Any,
     population: Any = None,
@@ -53,17 +86,27 @@ def sim2(
     population_power: float = 1,
     border_power: float = 1,
     migration_power: float = 1,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
 ) -> Weights:
     """Gravity over all pairs, times (1 + p / mean p)^c (1 + IM / mean IM)^e.
 
-    `borders` comes from `shared_borders`, or is a matrix of lengths. `migration[i, j]` is the
-    flow from i to j, and IM sums both directions.
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> coords = [[0, 0], [1, 0], [3, 0]]
+    >>> flows = [[0, 0, 5], [0, 0, 0], [0, 0, 0]]
+    >>> weights.sim2(coords, migration=flows, distance_decay=1).toarray()[0].round(2).tolist()
+    [0.0, 0.6, 0.4]
     """
     base = gravity(coords, population, distance_decay, population_power, lonlat)
     return with_interaction(base, borders, migration, border_power, migration_power)
 
 
+@documented(PARAMETERS)
 def with_interaction(
     base: Weights,
     borders: Any = None,
@@ -71,14 +114,39 @@ def with_interaction(
     border_power: float = 1,
     migration_power: float = 1,
 ) -> Weights:
-    """Any weights, times SIM2's factors for borders and migration."""
+    """Any weights, times SIM2's factors for borders and migration.
+
+    Parameters
+    ----------
+    base : Weights
+        The weights to multiply.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> coords = [[0, 0], [1, 0], [3, 0]]
+    >>> flows = [[0, 0, 5], [0, 0, 0], [0, 0, 0]]
+    >>> w = weights.with_interaction(weights.nearest(coords, 2), migration=flows)
+    >>> w.toarray()[0].round(2).tolist()
+    [0.0, 0.33, 0.67]
+    """
+    ids = base.area_ids
     if borders is not None:
         lengths = as_links(getattr(borders, "lengths", borders), "borders", base.n_areas)
+        if ids and (own := getattr(borders, "ids", None)):
+            rows = replace(own, binding=ids.binding).positions_of(
+                ids.values, "the borders", "the weights"
+            )
+            lengths = lengths if rows is None else lengths[rows][:, rows]
         base = base.boosted(_boost(lengths, _check_power(border_power, "border")))
     if migration is not None:
         flows = as_links(migration, "migration", base.n_areas)
         base = base.boosted(_boost(flows + flows.T, _check_power(migration_power, "migration")))
-    return base
+    return base.identified(ids)
 
 
 def _check_power(power: float, what: str) -> float:

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, RowNamer, as_amounts, as_floats, row_number
+from ..docstrings import documented
 from ..errors import InputError
 from ..notes import Note, counted, listed
 from .matrices import entries
+from .shared_docs import PARAMETERS
 
 WHOLE = re.compile(r"(\d+)(?:[.,]0*)?", re.ASCII)
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e\+\d+", re.ASCII)
 
 
+@documented(PARAMETERS)
 def flow_matrix(
     ids: Sequence[Any],
     origins: Sequence[Any],
@@ -24,13 +27,33 @@ def flow_matrix(
     amounts: Any,
     describe_row: RowNamer = row_number,
 ) -> tuple[Any, list[Note]]:
-    """A sparse matrix of flows between the areas `ids`, and notes. Repeated pairs add up."""
+    """A sparse matrix of flows between the areas `ids`, and notes. Repeated pairs add up.
+
+    Parameters
+    ----------
+    amounts : array
+        The flow in each row of the table.
+
+    Returns
+    -------
+    matrix : sparse matrix of shape (n_areas, n_areas)
+    notes : list of Note
+        On rows and ids that did not join.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> flows, notes = weights.flow_matrix(["a", "b"], ["a", "a"], ["b", "b"], [3, 4])
+    >>> flows.toarray().tolist()
+    [[0.0, 7.0], [0.0, 0.0]]
+    """
     values = as_amounts(amounts, len(origins), "The flow", describe_row)
     rows, columns, kept, notes = _join(ids, origins, destinations, "flow table")
     notes += _blank_notes(as_floats(amounts, "The flow")[kept], "flow table")
     return entries(values[kept], rows, columns, (len(ids),) * 2), notes
 
 
+@documented(PARAMETERS)
 def distance_matrix(
     ids: Sequence[Any],
     origins: Sequence[Any],
@@ -42,6 +65,24 @@ def distance_matrix(
 
     A pair given one way only counts both ways, a repeated one by its least value, and one with
     no value not at all.
+
+    Parameters
+    ----------
+    distances : array
+        The distance or travel time in each row of the table.
+
+    Returns
+    -------
+    matrix : sparse matrix of shape (n_areas, n_areas)
+    notes : list of Note
+        On rows and ids that did not join.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> D, notes = weights.distance_matrix(["a", "b"], ["a"], ["b"], [12])
+    >>> D.toarray().tolist()
+    [[0.0, 12.0], [12.0, 0.0]]
     """
     values = as_floats(distances, "The distance", describe_row)
     as_amounts(np.where(values == np.inf, 0, values), len(origins), "The distance", describe_row)

@@ -7,6 +7,7 @@ import numpy as np
 from ..checks import Array
 from ..compute import Backend, LinearMap
 from ..libraries import sparse
+from ..notes import counted
 from .base import Weights, normalise_rows
 
 
@@ -16,7 +17,8 @@ def dense_averager(matrix: Array, backend: Backend) -> LinearMap:
 
 
 def entries(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
-    return sparse.csr_matrix((values, (rows, columns)), shape)
+    """A CSR matrix in which repeated places add up. SciPy 1.13.0 sums them only from COO."""
+    return sparse.coo_matrix((values, (rows, columns)), shape).tocsr()
 
 
 def rank_within(groups: Array, values: Array) -> Array:
@@ -58,6 +60,10 @@ class SparseWeights(Weights):
         totals = np.asarray(links.sum(axis=1)).ravel()
         links.data /= np.repeat(totals, np.diff(links.indptr))
         self.matrix = (links + sparse.diags((totals == 0).astype(float))).tocsr()
+
+    def _describe(self) -> str:
+        islands = int(np.count_nonzero(self.matrix.diagonal()))
+        return f"{counted(self.matrix.nnz - islands, 'link')}, {counted(islands, 'island')}"
 
     def rows(self, areas: Array) -> Array:
         return self.matrix[areas].toarray()

@@ -8,28 +8,50 @@ import numpy as np
 from ..checks import Array, check_number, check_whole
 from ..compute import progress
 from ..compute.threads import blocks
+from ..docstrings import documented
 from ..errors import InputError
 from ..libraries import sparse, spatial
 from .base import Weights
 from .decay import as_masses, attraction, check_decay
+from .locations import Locations, population_of
 from .matrices import SparseWeights, entries
-from .places import EARTH_RADIUS_KM, Places, as_points
+from .places import EARTH_RADIUS_KM, Places
 from .pooled import PooledWeights
+from .shared_docs import PARAMETERS
 
 MOST_LINKS = 50_000_000
 TIE = 1e-9  # relative difference within which two distances are the same
 
 
+@documented(PARAMETERS)
 def nearest(
     coords: Any,
     k: int = 6,
     population: Any = None,
     distance_decay: float = 0,
     population_power: float = 1,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
 ) -> Weights:
-    """Each area's k nearest. Those that tie for the last place share it, so order never matters."""
-    places = Places.from_points(as_points(coords, lonlat))
+    """Each area's k nearest. Those that tie for the last place share it, so order never matters.
+
+    Parameters
+    ----------
+    k : int
+        The number of neighbours.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> coords = [[0, 0], [1, 0], [3, 0]]
+    >>> (weights.nearest(coords, k=1) @ [10, 20, 30]).round().tolist()
+    [20.0, 10.0, 20.0]
+    """
+    locations = Locations.from_coords(coords, lonlat)
+    places, population = locations.places(), population_of(population, coords, locations.ids)
     check_whole(k, "The number of neighbours (k)", 1)
     _check_link_count(k * len(places.points))
     counts = np.bincount(places.of_area + 1, minlength=len(places.points) + 1)[1:]
@@ -48,7 +70,9 @@ def nearest(
             unsure.append(rows[may_go_on])
         pending, width = np.concatenate(unsure), 4 * width
     joined = [np.concatenate(column) for column in zip(*links, strict=True)]
-    return _weigh(places, joined, population, distance_decay, population_power)
+    return _weigh(places, joined, population, distance_decay, population_power).identified(
+        locations.ids
+    )
 
 
 def _shares(distances: Array, counts: Array, k: int) -> tuple[Array, Array]:
@@ -61,18 +85,37 @@ def _shares(distances: Array, counts: Array, k: int) -> tuple[Array, Array]:
     return (nearer + tied * np.minimum(left, 1)[:, None]) * (counts > 0), tied[:, -1]
 
 
+@documented(PARAMETERS)
 def within(
     coords: Any,
     radius: float,
     population: Any = None,
     distance_decay: float = 0,
     population_power: float = 1,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
 ) -> Weights:
-    """All areas within a radius: in kilometres with `lonlat`, else in the units of `coords`."""
-    places = Places.from_points(as_points(coords, lonlat))
+    """All areas within a radius.
+
+    Parameters
+    ----------
+    radius : float
+        In kilometres on the globe, and else in the units of `coords`.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> coords = [[0, 0], [1, 0], [3, 0]]
+    >>> weights.within(coords, radius=1.5)
+    <Weights: 3 areas, 2 links, 1 island>
+    """
+    locations = Locations.from_coords(coords, lonlat)
+    places, population = locations.places(), population_of(population, coords, locations.ids)
     reach = check_number(radius, "The radius", 0, above=True) * (1 + TIE)
-    if lonlat:
+    if locations.lonlat:
         reach = 2 * EARTH_RADIUS_KM * math.sin(min(reach / EARTH_RADIUS_KM, math.pi) / 2)
     tree, found = spatial.KDTree(places.points, balanced_tree=False), []
     probes = places.points[:: max(len(places.points) // 500, 1)]
@@ -85,7 +128,9 @@ def within(
         )
         found.append((rows[pairs["i"]], pairs["j"], np.ones(len(pairs)), pairs["v"]))
     joined = [np.concatenate(column) for column in zip(*found, strict=True)]
-    return _weigh(places, joined, population, distance_decay, population_power)
+    return _weigh(places, joined, population, distance_decay, population_power).identified(
+        locations.ids
+    )
 
 
 def _check_link_count(links: float) -> None:

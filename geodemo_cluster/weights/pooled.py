@@ -19,6 +19,9 @@ class PooledWeights(Weights):
         self.reach, self.place, self.masses = reach, place, masses
         self.extra = sparse.csr_matrix(self.shape) if extra is None else extra
 
+    def _describe(self) -> str:
+        return f"linked through {self.reach.shape[1]:,} places"
+
     def _pool(self, masses: Array) -> Any:
         return entries(masses, self.place, np.arange(self.n_areas), self.reach.shape[::-1])
 

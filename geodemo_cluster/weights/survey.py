@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, check_whole
+from ..checks import Array, check_whole, index_of
 from ..compute import progress
+from ..docstrings import documented
 from ..libraries import csgraph
-from .base import Weights
+from .geoseries import has_geometry
+from .locations import Locations
 from .matrices import rank_within
-from .places import Places, as_points
+from .shared_docs import PARAMETERS
+from .tables import as_weights
 
 SAMPLED_AREAS = 300
 
@@ -28,9 +31,33 @@ class Survey:
     half_distances: Array  # within which half of the influence lies, for an even sample of areas
 
 
-def survey(w: Weights, coords: Any, links: int = 3, lonlat: bool = False) -> Survey:
-    """Distances are in kilometres with `lonlat`, and else in the units of `coords`."""
-    places = Places.from_points(as_points(coords, lonlat))
+@documented(PARAMETERS)
+def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> Survey:
+    """The strongest links, the islands and the components of some weights.
+
+    Parameters
+    ----------
+    w : Weights or libpysal graph
+        The weights to survey.
+    links : int
+        How many of each area's strongest links to list.
+
+    Returns
+    -------
+    Survey
+        Areas are rows of `coords`. Distances are kilometres on the globe, or else in its units.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> coords = [[0, 0], [1, 0], [3, 0]]
+    >>> weights.survey(weights.within(coords, 1.5), coords).islands.tolist()
+    [2]
+    """
+    w, places = (
+        as_weights(w, index_of(coords) if has_geometry(coords) else None),
+        Locations.from_coords(coords, lonlat).places(),
+    )
     outline = w.outline(check_whole(links, "The number of links", 1, 100)).tocsr()
     outline.eliminate_zeros()
     pairs = outline.tocoo()

@@ -1,25 +1,47 @@
 """Weights from distances or links that the user supplies."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..checks import Array, as_floats
 from ..compute.threads import blocks, in_parallel
+from ..docstrings import documented
 from ..errors import InputError
 from ..libraries import sparse
 from .base import Weights, check_dense_size
 from .decay import as_masses, attraction, check_decay
-from .matrices import DenseWeights, SparseWeights
+from .ids import AreaIds
+from .matrices import DenseWeights, SparseWeights, entries
+from .shared_docs import PARAMETERS
 
 
+@documented(PARAMETERS)
 def from_distances(
     D: Any, population: Any = None, distance_decay: float = 3, population_power: float = 1
 ) -> Weights:
-    """Gravity weights from distances or travel times: D[i, j] leads from area i to area j.
+    """Gravity weights from distances or travel times.
 
-    D is a square array, or a SciPy sparse matrix that lists the linked pairs. NaN and infinity
-    mean no link. A zero between two areas counts as half the row's least positive distance.
+    Parameters
+    ----------
+    D : array or sparse matrix of shape (n_areas, n_areas)
+        D[i, j] leads from area i to area j. An array may have up to 20,000 areas, and a sparse
+        matrix lists the linked pairs. NaN and infinity mean no link. A zero between two areas
+        counts as half the row's least positive distance.
+    population : array, optional
+        The people in each area.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> minutes = [[0, 10, 30], [10, 0, 20], [30, 20, 0]]
+    >>> weights.from_distances(minutes, distance_decay=1).toarray()[0].round(2).tolist()
+    [0.0, 0.75, 0.25]
     """
     decay = check_decay(distance_decay)
     if sparse.issparse(D):
@@ -40,12 +62,56 @@ def from_distances(
     return DenseWeights(raw)
 
 
+@documented(PARAMETERS)
 def from_sparse(A: Any) -> Weights:
-    """Weights from a SciPy sparse matrix, a dense one, or a libpysal graph in the order of X.
+    """Weights from a matrix of links, in the order of X.
 
-    A[i, j] is the pull of area j on area i. The diagonal is ignored, and rows are scaled.
+    To match a libpysal graph to a data frame by id, pass the graph itself to `fit`.
+
+    Parameters
+    ----------
+    A : sparse matrix, array or libpysal graph
+        A[i, j] is the pull of area j on area i. The diagonal is ignored, and rows are scaled.
+
+    Returns
+    -------
+    Weights
+
+    Examples
+    --------
+    >>> from geodemo_cluster import weights
+    >>> weights.from_sparse([[0, 2], [1, 0]]).with_ids(["north", "south"])
+    <Weights: 2 areas, 2 links, 0 islands, ids 'north' and 'south'>
     """
-    return SparseWeights(as_links(A, "A"))
+    ids = _graph_ids(A)
+    loose = None if ids is None else AreaIds(ids, binding=False, may_be_row_numbers=True)
+    return SparseWeights(as_links(A, "A")).identified(loose)
+
+
+def is_graph(value: object) -> bool:
+    """Whether this is a libpysal Graph or W."""
+    return hasattr(value, "neighbors") and hasattr(value, "sparse")
+
+
+def _graph_ids(graph: Any) -> list[Hashable] | None:
+    """In the order of its sparse matrix."""
+    if not is_graph(graph):
+        return None
+    return list(graph.unique_ids if hasattr(graph, "unique_ids") else graph.id_order)
+
+
+def as_weights(weights: Any, ids: Sequence[Hashable] | None = None) -> Weights:
+    """Our weights or a libpysal graph, in the order of `ids` where both sides have ids."""
+    if is_graph(weights):
+        weights = from_sparse(weights).with_ids(_graph_ids(weights))
+    if not isinstance(weights, Weights):
+        raise InputError(
+            "weights must be a libpysal graph or come from geodemo_cluster.weights, not be "
+            f"{type(weights).__name__}."
+        )
+    own = weights.area_ids
+    rows = None if own is None else own.positions_of(ids, "the weights", "the data")
+    return weights if rows is None else weights.restricted(rows, np.ones(len(rows)))
 
 
 def as_links(A: Any, name: str, n_areas: int | None = None) -> Any:
@@ -67,7 +133,7 @@ def _from_listed(listed: Any, masses: Array, decay: float) -> Weights:
     least = np.full(len(masses), np.inf)
     np.minimum.at(least, pairs.row, np.where(distances > 0, distances, np.inf))
     raw = attraction(masses[pairs.col], _relative(distances, least[pairs.row]), decay)
-    return SparseWeights(sparse.csr_matrix((raw, (pairs.row, pairs.col)), pairs.shape))
+    return SparseWeights(entries(raw, pairs.row, pairs.col, pairs.shape))
 
 
 def _relative(distances: Array, least: Array) -> Array:

@@ -30,7 +30,10 @@ SHARED: dict[str, Parameter] = {
     "scale_factor": Number(
         "SCALE_FACTOR",
         tr("Reach of a cluster (K)"),
-        tr("Multiplies the squared distance at which typicality is one half, in the fit."),
+        tr(
+            "Multiplies the squared distance at which typicality is one half, in the fit. "
+            "FPCM (Pal), IT2FPCM, GIT2FPCM and PGIT2FPCM have none, and need 1."
+        ),
         default=1,
         advanced=True,
     ),

@@ -51,6 +51,7 @@ ATTRIBUTES = {"shape", "size", "ndim", "dtype", "itemsize", "T"}
 
 transfers = []  # sizes of the arrays moved in either direction
 memory_left = float("inf")
+memory = SimpleNamespace(in_use=0, pooled=0)  # bytes; as in CuPy, freed arrays stay in the pool
 
 
 class CUDARuntimeError(RuntimeError):
@@ -60,6 +61,9 @@ class CUDARuntimeError(RuntimeError):
 cuda = SimpleNamespace(
     runtime=SimpleNamespace(CUDARuntimeError=CUDARuntimeError),
     driver=SimpleNamespace(CUDADriverError=CUDARuntimeError),
+    cublas=SimpleNamespace(CUBLASError=type("CUBLASError", (RuntimeError,), {})),
+    nvrtc=SimpleNamespace(NVRTCError=type("NVRTCError", (RuntimeError,), {})),
+    compiler=SimpleNamespace(CompileException=type("CompileException", (Exception,), {})),
 )
 
 
@@ -81,6 +85,11 @@ class ndarray(NDArrayOperatorsMixin):
         if data.nbytes > memory_left:
             raise MemoryError("Out of memory allocating on the device")
         self._data = data
+        memory.in_use += data.nbytes
+
+    def __del__(self):
+        size = self._data.nbytes if "_data" in vars(self) else 0
+        memory.in_use, memory.pooled = memory.in_use - size, memory.pooled + size
 
     def __array__(self, *_, **__):
         raise TypeError("A device array was used as a host array.")
@@ -129,6 +138,10 @@ def asarray(values, order=None):
         return values
     transfers.append(np.size(values))
     return ndarray(np.array(values, order=order))
+
+
+def get_default_memory_pool():
+    return SimpleNamespace(free_all_blocks=lambda: setattr(memory, "pooled", 0))
 
 
 def asnumpy(values):

@@ -53,6 +53,29 @@ def test_broken_numba_falls_back_with_a_note_unless_it_was_asked_for(tmp_path):
     assert "numba cannot run here" in printed
 
 
+@pytest.mark.parametrize(
+    ("version", "in_qgis", "tried"),
+    [
+        ("0.62.1", True, False),
+        ("0.63.0", True, True),
+        ("1.0.0", True, True),
+        ("0.62.1", False, True),
+    ],
+)
+def test_qgis_never_imports_a_numba_that_may_crash_it(version, in_qgis, tried, tmp_path):
+    (tmp_path / "numba.py").write_text("raise SystemError('imported')")
+    (about := tmp_path / f"numba-{version}.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Name: numba\nVersion: {version}\n")
+    printed = python(
+        "from geodemo_cluster.compute import choose_backend\n"
+        f"if {in_qgis}: sys.modules['qgis.core'] = sys\n"
+        "print(choose_backend('cpu', 50_000)[1])",
+        tmp_path,
+    )
+    assert ("imported" in printed) == tried
+    assert (f"numba {version} can crash QGIS" in printed) != tried
+
+
 def large_fit(backend="numpy"):
     X, xy, _ = quadrants(130)
     return FGWC(4, backend=backend).fit(X, weights=weights.gravity(xy))

@@ -52,7 +52,7 @@ def test_shapes_and_their_combination():
 
 
 @pytest.mark.parametrize(
-    ("value", "message"), [(2, "2 in row 0.*from 0 to 1"), (0, "context of 0")]
+    ("value", "message"), [(2, "2 in row 0.*from 0 to 1"), (0, "context of zero")]
 )
 def test_bad_context(value, message):
     with pytest.raises(InputError, match=message):

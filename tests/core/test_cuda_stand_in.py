@@ -1,6 +1,8 @@
+import gc
 import shutil
 import subprocess
 import sys
+from operator import attrgetter
 
 import cupy_stand_in
 import numpy as np
@@ -11,6 +13,7 @@ from samples import quadrants
 
 from geodemo_cluster import FCM, FGWC, BackendError, weights
 from geodemo_cluster.compute import choice
+from geodemo_cluster.compute.self_test import PRIMITIVES
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="the stand-in needs g++")
 
@@ -60,6 +63,46 @@ def test_full_gpu_falls_back_unless_it_was_asked_for(monkeypatch):
     assert model.backend_ == "numpy" and "The GPU failed (MemoryError" in model.notes_[0].text
     with pytest.raises(BackendError, match="The GPU failed"):
         FCM(4, backend="cuda").fit(X)
+
+
+@pytest.mark.parametrize(
+    "failure", ["cublas.CUBLASError", "nvrtc.NVRTCError", "compiler.CompileException"]
+)
+def test_a_library_that_fails_midway_falls_back(failure, monkeypatch):
+    def fail(*_):
+        raise attrgetter(failure)(cupy_stand_in.cuda)("broken")
+
+    monkeypatch.setattr(type(choice.load_accelerator("cuda")), "weighted_sums", fail)
+    model = FCM(4).fit(quadrants(40)[0])
+    assert model.backend_ == "numpy" and failure.split(".")[1] in model.notes_[0].text
+
+
+def test_products_with_the_areas_have_two_dimensions(monkeypatch):
+    backend, call, ranks = choice.load_accelerator("cuda"), cupy_stand_in._call, []
+
+    def spy(function, *arguments, **options):
+        ranks.extend(argument.ndim for argument in arguments if function is np.matmul)
+        return call(function, *arguments, **options)
+
+    monkeypatch.setattr(cupy_stand_in, "_call", spy)
+    for name in ("squared_distances", "weighted_sums"):
+        PRIMITIVES[name](backend, np.random.default_rng(0), 5)
+    assert ranks == [2] * 4
+
+
+@pytest.mark.parametrize("side", [12, 66])
+def test_a_run_gives_its_memory_back(side):
+    X, xy, _ = quadrants(side)
+    choice.load_accelerator("cuda")
+    gc.collect()
+    before, memory = cupy_stand_in.memory.in_use, cupy_stand_in.memory
+    FCM(4, backend="cuda").fit(X)
+    assert (memory.in_use, memory.pooled) == (before, 0)
+    w = weights.gravity(xy)
+    FGWC(4, backend="cuda", init=X[:4], max_iter=2, tol=0).fit_quietly(X, weights=w)
+    assert memory.in_use > before
+    del w
+    assert (memory.in_use, memory.pooled) == (before, 0)
 
 
 @pytest.mark.parametrize("fault", ["no device", "wrong result"])

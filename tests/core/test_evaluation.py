@@ -4,7 +4,18 @@ from real_layers import SHARED, needs_shared
 from samples import Case, agreement, quadrants
 from scipy import stats
 
-from geodemo_cluster import FCM, FGWC, InputError, evaluation, prepare_variables, subdivide, weights
+from geodemo_cluster import (
+    FCM,
+    FGWC,
+    GrFPCM,
+    InputError,
+    evaluation,
+    load_model,
+    prepare_variables,
+    save_model,
+    subdivide,
+    weights,
+)
 from geodemo_cluster.evaluation import profile_clusters, profile_outcome
 from geodemo_cluster.evaluation.stability import matched
 
@@ -145,3 +156,21 @@ def test_missing_parents_and_empty_areas_get_no_subgroup():
     found = subdivide(FCM(2), data, [1] * 20 + [2, 2, -1, np.float32("nan")])
     assert found.codes == ["1a", "1b", "2a"] and list(found.labels[20:]) == [-1, 2, -1, -1]
     assert list(found.status[20:]) == [2, 0, 4, 4]
+
+
+@pytest.mark.parametrize("method", [FCM, FGWC, GrFPCM])
+def test_assess_matches_columns_by_name_and_takes_a_loaded_model(method, tmp_path):
+    values, xy, _ = quadrants(10, strength=4)
+    frame = pytest.importorskip("pandas").DataFrame(values * range(1, 7), columns=list("abcdef"))
+    w = weights.nearest(xy)
+    save_model(model := method(4).fit_quietly(frame, weights=w), tmp_path / "model.json")
+    loaded, shuffled = load_model(tmp_path / "model.json"), frame.iloc[:, ::-1].assign(name="x")
+    ground = evaluation.Ground.of(frame, xy)
+    for found in (
+        evaluation.assess(model, shuffled, xy),
+        evaluation.assess(loaded, shuffled, xy, weights=w),
+    ):
+        for name, value in (ground.score(model) | ground.spatial(model)).items():
+            np.testing.assert_allclose(found[name], value, atol=1e-9, err_msg=name)
+    with pytest.raises(InputError, match="weights"):
+        evaluation.assess(FGWC(4).fit(frame, weights=w), frame[:50])

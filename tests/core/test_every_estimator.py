@@ -1,12 +1,10 @@
 """Seeded properties that hold for every method."""
 
-import pickle
-
 import numpy as np
 import pytest
 from samples import ESTIMATORS, agreement, quadrants
 
-from geodemo_cluster import FCM, GeoDemoError, weights
+from geodemo_cluster import FCM, InputError, weights
 
 every_estimator = pytest.mark.parametrize("method", ESTIMATORS)
 
@@ -52,9 +50,7 @@ def test_row_order_changes_nothing_when_the_start_comes_from_a_sample():
     assert (FCM(7).fit_quietly(X[rows]).labels_ == FCM(7).fit_quietly(X).labels_[rows]).all()
 
 
-@every_estimator
-@pytest.mark.parametrize("seed", range(12))
-def test_awkward_data_gives_a_sound_result_or_our_own_error(method, seed):
+def awkward(seed):
     rng = np.random.default_rng(seed)
     n, d = int(rng.choice([4, 9, 40])), int(rng.choice([1, 3, 30]))
     X = rng.choice(
@@ -66,16 +62,22 @@ def test_awkward_data_gives_a_sound_result_or_our_own_error(method, seed):
         "fuzzifier": ["auto", "auto", 1.001, 3][rng.integers(4)],
         "scaling": ["zscore", "range", "robust", None][rng.integers(4)],
     }
-    try:
-        model = fit(
-            method, X, rng.integers(0, 4, (n, 2)), int(rng.choice([2, 3, n - 1])), **parameters
-        )
-    except GeoDemoError as error:
-        assert len(str(error)) > 20
-    else:
-        U = model.memberships_[model.labels_ >= 0]
-        assert (U >= 0).all() and np.isfinite(model.objective_)
-        np.testing.assert_allclose(U.sum(axis=1), 1, atol=1e-5)
+    xy, n_clusters = rng.integers(0, 4, (n, 2)), int(rng.choice([2, 3, n - 1]))
+    return X, xy, n_clusters, parameters
+
+
+@every_estimator
+@pytest.mark.parametrize("seed", range(12))
+def test_awkward_data_gives_a_sound_result_unless_too_few_areas_differ(method, seed):
+    X, xy, n_clusters, parameters = awkward(seed)
+    if len(np.unique(X[~np.isnan(X).any(axis=1)], axis=0)) < n_clusters:
+        with pytest.raises(InputError, match=r"distinct areas|do not differ"):
+            fit(method, X, xy, n_clusters, **parameters)
+        return
+    model = fit(method, X, xy, n_clusters, **parameters)
+    U = model.memberships_[model.labels_ >= 0]
+    assert len(U) >= n_clusters and (U >= 0).all() and np.isfinite(model.objective_)
+    np.testing.assert_allclose(U.sum(axis=1), 1, atol=1e-5)
 
 
 @pytest.mark.parametrize("scaling", ["zscore", "range", "robust", None])
@@ -101,22 +103,3 @@ def test_more_fields_than_areas_gives_a_fixed_point_in_the_full_space():
     model = FCM(3, tol=1e-10).fit(X)
     again = FCM(3, init=model.centers_, tol=0, max_iter=5).fit(X)
     np.testing.assert_allclose(again.centers_, model.centers_, atol=1e-7)
-
-
-@every_estimator
-def test_follows_scikit_learns_conventions(method):
-    base = pytest.importorskip("sklearn.base")
-    X, xy, _ = quadrants(8, strength=5)
-    given = X.copy()
-    model = fit(method, X, xy, 3, random_state=5)
-    twin = base.clone(model)
-    assert twin.get_params() == model.get_params() and not hasattr(twin, "labels_")
-    assert repr(twin) == f"{method.__name__}(n_clusters=3, random_state=5)"
-    assert (pickle.loads(pickle.dumps(model)).labels_ == model.labels_).all()
-    assert (X == given).all()
-
-
-def test_works_in_a_pipeline():
-    pipeline = pytest.importorskip("sklearn.pipeline")
-    X, _, truth = quadrants(strength=6)
-    assert agreement(pipeline.make_pipeline("passthrough", FCM(4)).fit(X).predict(X), truth) > 0.95

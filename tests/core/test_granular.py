@@ -142,3 +142,11 @@ def test_leukaemia_goes_through_grfpcm():
     )
     model = GrFPCM(2).fit_quietly(data)
     assert set(model.labels_) == {0, 1} and 2 <= len(model.kept_features_) <= 15
+
+
+@pytest.mark.parametrize("method", [GrFPCM, GIT2FPCM])
+def test_areas_that_are_only_classified_have_an_empty_granule(method):
+    model = method(4).fit_quietly(X)
+    applied = model.classify(X[:9]).by_area
+    assert applied.keys() == model.result_.by_area.keys() and np.isnan(applied["granule"]).all()
+    assert (model.result_.by_area["granule"] == model.granules_).all()

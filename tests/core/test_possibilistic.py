@@ -1,9 +1,21 @@
 import numpy as np
 import pytest
 from real_layers import needs_shared
-from samples import Case, codes, plain_distances, plain_fuzzy, plain_mean, quadrants
+from samples import ESTIMATORS, Case, codes, plain_distances, plain_fuzzy, plain_mean, quadrants
 
-from geodemo_cluster import FCM, FPCM, IT2FPCM, PCM, PFCM, GeoDemoWarning, ZhangFPCM, weights
+from geodemo_cluster import (
+    FCM,
+    FPCM,
+    IT2FPCM,
+    PCM,
+    PFCM,
+    GeoDemoWarning,
+    InputError,
+    ZhangFPCM,
+    load_model,
+    save_model,
+    weights,
+)
 
 X, XY, _ = quadrants(12, strength=4)
 EXACT = {"init": X[[0, 11, -12, -1]], "fuzzifier": 1.4, "scaling": None, "tol": 1e-12}
@@ -134,3 +146,17 @@ def test_output_can_be_smoothed():
     for name in ("memberships_", "lower_", "upper_"):
         M = getattr(plain, name)
         np.testing.assert_allclose(getattr(smooth, name), 0.6 * M + 0.4 * (w @ M))
+
+
+@pytest.mark.parametrize("method", [m for m in ESTIMATORS if hasattr(m, "scale_factor")])
+def test_a_scale_factor_changes_the_fit_or_is_refused(method, tmp_path):
+    plain, other = method(4).fit_quietly(X), method(4, scale_factor=0.3)
+    if method.__name__ not in ("FPCM", "IT2FPCM", "GIT2FPCM", "PGIT2FPCM"):
+        assert other.fit_quietly(X).objective_ != pytest.approx(plain.objective_, rel=1e-6)
+        return
+    with pytest.raises(InputError, match="has no scale factor"):
+        other.fit(X)
+    save_model(plain.set_params(scale_factor=0.3), tmp_path / "old.json")
+    loaded = load_model(tmp_path / "old.json")
+    assert (loaded.predict(X) == plain.labels_).all()
+    assert (loaded.clone().fit_quietly(X).labels_ == plain.labels_).all()

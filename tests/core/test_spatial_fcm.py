@@ -69,3 +69,14 @@ def test_prior_is_a_fixed_point_and_recovers_regions():
 @pytest.mark.parametrize("model", [NeighborPriorFCM(4, strength=0), SpatialFCM(4, lag_weight=0)])
 def test_no_geography_is_fcm(model):
     np.testing.assert_allclose(model.fit(X).memberships_, FCM(4).fit(X).memberships_, atol=1e-9)
+
+
+@pytest.mark.parametrize("constraint", ["sum", "max"])
+def test_low_relevance_makes_no_area_noise(constraint):
+    values, xy, _ = quadrants(12, strength=6)
+    values[7] += 12
+    model, w = SpatialFCM(4, noise=True, context_constraint=constraint), weights.nearest(xy)
+    plain = model.clone().fit_quietly(values, weights=w)
+    model.fit_quietly(values, weights=w, context=np.full(144, 0.3))
+    assert np.flatnonzero(model.result_.by_area["outlier"]).tolist() == [7]
+    np.testing.assert_allclose(model.noise_membership_, 0.3 * plain.noise_membership_, atol=1e-6)

@@ -13,6 +13,7 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...libraries import sparse
+from ..ids import AreaIds
 from .edge_contacts import ROUNDING, TOLERANCE, Contacts, find_contacts
 from .edges import Edges, Vertices
 from .outlines import Outlines, incidence, ranges
@@ -29,6 +30,7 @@ class Borders:
 
     lengths: Any  # rook neighbours
     touching: Any  # queen neighbours, as ones
+    ids: AreaIds | None = None
 
 
 def find_borders(rings: Rings, lonlat: bool = False) -> Borders:

@@ -9,7 +9,7 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.threads import blocks
-from ...libraries import sparse
+from ..matrices import entries
 from .rings import Rings
 from .surfaces import Plane
 
@@ -26,7 +26,7 @@ def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
 
 def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
     """A sparse table that is True at the given places."""
-    return sparse.csr_matrix((np.ones(len(rows), dtype=bool), (rows, columns)), shape=shape)
+    return entries(np.ones(len(rows), dtype=bool), rows, columns, shape)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Outlines:
         progress.report()
         depth = np.where(self.is_hole[ring], -1, 1)
         shape = len(points), self.n_areas
-        return sparse.csr_matrix((depth, (point, self.area[ring])), shape=shape) > 0
+        return entries(depth, point, self.area[ring], shape) > 0
 
     def _in_boxes(self, points: Array, tree: Any, rings: Array) -> tuple[Array, Array]:
         """Pairs of a point and a ring whose bounding box holds it."""

@@ -1,0 +1,46 @@
+"""What a fit leaves behind, and a saved model holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..errors import InputError
+from .scaling import Scaler, automatic_fuzzifier
+from .screening import count_distinct
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that classifying needs, besides the estimator's parameters."""
+
+    scaler: Scaler
+    radius: float
+    m: float
+    V: Array  # scaled, (c, used fields)
+    scales: dict[str, Any]  # the equations'; those that differ by cluster are (1, c, 1)
+
+    @classmethod
+    def from_centres(cls, centres: Array, scaler: Scaler | None, m: float | None) -> "Fitted":
+        """From unscaled centres. By default nothing is scaled, and m suits the centres."""
+        c, d = centres.shape
+        scaler = scaler or Scaler(np.arange(d), centres.mean(axis=0), np.ones(d))
+        if len(scaler.means) != d:
+            raise InputError(f"The scaling has {len(scaler.means)} fields, not {d}.")
+        V = scaler.scale(centres)
+        if not np.isfinite(V).all():
+            raise InputError("Every centre needs a value in every field.")
+        if count_distinct(V, c) < c:
+            raise InputError("Two of the centres are the same. Remove one.")
+        m = m or automatic_fuzzifier(V - V.mean(axis=0), np.ones(c))
+        return cls(scaler, float(np.sqrt((V**2).sum(axis=1).mean())), m, V, {})
+
+    def reordered(self, order: Array) -> "Fitted":
+        scales = for_arrays(self.scales, lambda scale: scale[:, order])
+        return replace(self, V=self.V[order], scales=scales)
+
+
+def for_arrays(scales: dict[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:
+    return {name: change(v) if getattr(v, "ndim", 0) else v for name, v in scales.items()}

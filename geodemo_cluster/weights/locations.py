@@ -1,0 +1,49 @@
+"""What builders take as `coords`: an array, or shapes with a CRS and an index."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, as_floats, index_of
+from ..errors import InputError
+from .geoseries import has_geometry, read_geoseries
+from .ids import AreaIds
+from .places import Places, as_points
+
+
+@dataclass(frozen=True)
+class Locations:
+    xy: Array
+    lonlat: bool
+    ids: AreaIds | None = None
+
+    @classmethod
+    def from_coords(cls, coords: Any, lonlat: bool | None) -> "Locations":
+        """Shapes lie on the globe if their CRS does, unless `lonlat` is False."""
+        if not has_geometry(coords):
+            return cls(as_floats(coords, "coords"), bool(lonlat))
+        shapes = read_geoseries(coords, lonlat)
+        return cls(shapes.centroids(), shapes.to_lonlat is not None, AreaIds(list(shapes.ids)))
+
+    def matched_to(self, ids: Sequence[Hashable] | None, other: str) -> "Locations":
+        rows = self.ids and self.ids.positions_of(ids, "the shapes", other)
+        return self if rows is None else replace(self, xy=self.xy[rows], ids=None)
+
+    def places(self) -> Places:
+        return Places.from_points(as_points(self.xy, self.lonlat))
+
+
+def population_of(population: Any, areas: Any, ids: AreaIds | None) -> Any:
+    """In the order of `ids`, from a column's name in `areas`, a series or an array."""
+    if isinstance(population, str):
+        if population not in getattr(areas, "columns", ()):
+            raise InputError(
+                f"The areas have no column '{population}' to take the population from."
+            )
+        population = areas[population]
+    if ids is None or (index := index_of(population)) is None:
+        return population
+    rows = AreaIds(list(index), ids.binding).positions_of(ids.values, "the population", "the areas")
+    return population if rows is None else np.asarray(population)[rows]

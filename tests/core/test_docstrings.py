@@ -1,0 +1,48 @@
+import doctest
+import inspect
+
+import pytest
+from samples import ESTIMATORS, quadrants
+
+from geodemo_cluster import FGWC, evaluation, select_variables, weights
+from geodemo_cluster.docstrings import entries, sections
+
+FUNCTIONS = [
+    value
+    for module in (weights, evaluation)
+    for name in module.__all__
+    if inspect.isfunction(value := getattr(module, name)) and name != "profile_clusters"
+]
+PUBLIC = [*ESTIMATORS, *FUNCTIONS, evaluation.Ground.of, select_variables]
+
+
+def described(thing, heading):
+    found = entries(sections(inspect.getdoc(thing)).get(heading, ""))
+    return [name for name, entry in found.items() if "\n    " in entry]
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [*PUBLIC, FGWC().fit, FGWC().fit_quietly, FGWC().classify, FGWC().with_centres],
+    ids=lambda thing: thing.__name__,
+)
+def test_help_covers_every_parameter(thing):
+    assert described(thing, "Parameters") == list(inspect.signature(thing).parameters)
+
+
+@pytest.mark.parametrize("method", ESTIMATORS)
+def test_help_covers_every_attribute(method):
+    X, xy, _ = quadrants(8, strength=5)
+    model = method(3).fit_quietly(X, weights=weights.nearest(xy))
+    assert {name for name in vars(model) if name.endswith("_")} <= {
+        *described(method, "Attributes")
+    }
+
+
+@pytest.mark.parametrize("thing", PUBLIC, ids=lambda thing: thing.__name__)
+def test_the_example_runs_as_printed(thing):
+    example = sections(thing.__doc__)["Examples"]
+    if "shapely" in example:
+        pytest.importorskip("shapely")
+    test = doctest.DocTestParser().get_doctest(example, {}, thing.__name__, None, 0)
+    assert f"{thing.__name__}(" in example and not doctest.DocTestRunner().run(test).failed
