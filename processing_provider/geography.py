@@ -12,9 +12,9 @@ from ..geodemo_cluster.notes import counted
 from ..geodemo_cluster.weights.base import check_dense_size
 from ..geodemo_cluster.weights.borders.matching import Borders, find_borders
 from ..geodemo_cluster.weights.borders.rings import read_rings
+from .areas import Areas, Needs
 from .job import Job
 from .layers.pair_tables import read_pairs
-from .layers.reading import Areas, Needs
 from .parameters.data import INPUT
 from .parameters.geography import (
     DISTANCE_TABLE,
@@ -89,11 +89,11 @@ class Geography:
 
     def extend(self, needs: Needs, job: Job) -> Needs:
         source = INPUT.value(job)
-        has_polygons = QgsWkbTypes.geometryType(source.wkbType()) == Qgis.GeometryType.Polygon
+        has_polygons = QgsWkbTypes.geometryType(source.wkb_type) == Qgis.GeometryType.Polygon
         if self.kind in BY_BORDER and not has_polygons:
             raise InputError(tr("Shared borders need polygons. Choose another neighbourhood."))
         if self.order_field:
-            check_dense_size(source.featureCount(), tr("Smoothing in a given order"))
+            check_dense_size(len(source), tr("Smoothing in a given order"))
         return replace(
             needs,
             locations=True,
@@ -194,6 +194,6 @@ class Geography:
 
 def _borders(areas: Areas) -> Borders:
     rings = read_rings(areas.outlines)
-    if areas.globe is not None:
-        rings = replace(rings, xy=areas.globe.lonlat(rings.xy))
+    if areas.source.to_lonlat is not None:
+        rings = replace(rings, xy=areas.source.to_lonlat(rings.xy))
     return find_borders(rings, areas.lonlat)

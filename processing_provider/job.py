@@ -1,7 +1,7 @@
 """One execution of an algorithm: its parameter values, its context and its log."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from qgis.core import (
@@ -10,10 +10,17 @@ from qgis.core import (
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameterDefinition,
+    QgsProcessingUtils,
     QgsProperty,
+    QgsVectorLayer,
 )
 
-from ..geodemo_cluster import Cancelled, Note
+from ..geodemo_cluster import Cancelled, InputError, Note
+from .layers.destinations import Destination, file_destination, layer_destination
+from .layers.outputs import Outputs
+from .layers.places import Place, places_behind
+from .layers.snapshot import Snapshot
 from .resources import tr
 
 
@@ -23,11 +30,10 @@ class Job:
     parameters: dict[str, Any]
     context: QgsProcessingContext
     feedback: QgsProcessingFeedback
-    sources: dict[str, Any] = field(default_factory=dict)  # opened before the run
-    inputs: list[Any] = field(default_factory=list)  # their places, which no output may take
-    outputs: dict[str, Any] = field(default_factory=dict)  # their places, by label
+    sources: dict[str, Snapshot] = field(default_factory=dict)  # by parameter, if given
+    inputs: list[Place] = field(default_factory=list)  # which no output may take
+    outputs: Outputs = field(default_factory=lambda: Outputs({}))
     notes: list[Note] = field(default_factory=list)
-    begun: list[str] = field(default_factory=list)  # outputs that have been opened for writing
 
     def read(self, kind: str, name: str) -> Any:
         """A parameter through QGIS's `parameterAs<kind>`."""
@@ -48,6 +54,62 @@ class Job:
         value = self.given(name)
         is_null = value is None or (hasattr(value, "isNull") and value.isNull())
         return not (is_null or (isinstance(value, str | list) and not value))
+
+    def layer(self, name: str) -> QgsVectorLayer | None:
+        """The layer behind a source parameter. For the main thread."""
+        value = self.given(name)
+        if isinstance(value, str):
+            hint = QgsProcessingUtils.LayerHint.Vector
+            value = QgsProcessingUtils.mapLayerFromString(value, self.context, typeHint=hint)
+        return value if isinstance(value, QgsVectorLayer) and value.isValid() else None
+
+    def open_source(self, name: str, with_shapes: bool) -> Snapshot:
+        layer, subset = self.layer(name), self.parameters.get(name)
+        if layer is None:
+            raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
+        if not isinstance(subset, QgsProcessingFeatureSourceDefinition):
+            subset = None
+        return Snapshot(layer, self.context.expressionContext(), subset, with_shapes)
+
+    def input_places(self) -> list[Place]:
+        places = []
+        for definition in self.algorithm.parameterDefinitions():
+            name, kind = definition.name(), definition.type()
+            if self.has(name) and kind == "file":
+                places.append(Place(str(self.given(name))))
+            elif self.has(name) and kind == "source" and (layer := self.layer(name)) is not None:
+                places += places_behind(layer, self.context)
+        return places
+
+    def destinations(self) -> dict[str, Destination]:
+        definitions = self.algorithm.destinationParameterDefinitions()
+        return {d.name(): self._destination(d) for d in definitions if self.has(d.name())}
+
+    def _destination(self, definition: QgsProcessingParameterDefinition) -> Destination:
+        name, label = definition.name(), definition.description()
+        text, value = str(self.given(name)), self.parameters[name]
+        if definition.type() != "sink":
+            path = self.algorithm.parameterAsFileOutput({name: text}, name, self.context)
+            return file_destination(label, path)
+        found = layer_destination(label, text)
+        if not isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = QgsProcessingOutputLayerDefinition()
+        if value.useRemapping():
+            raise found.refusal(tr("results cannot be appended to a layer"))
+        encoding = value.createOptions.get("fileEncoding") or self.context.defaultEncoding()
+        to_load = value.destinationProject and QgsProcessingContext.LayerDetails(
+            value.destinationName or label,
+            value.destinationProject,
+            name,
+            QgsProcessingUtils.LayerHint.Vector,
+        )
+        return replace(found, encoding=encoding or found.encoding, to_load=to_load)
+
+    def close(self) -> None:
+        """Let go of the inputs, and remove whatever was not put in place."""
+        self.sources.clear()
+        for staged in self.outputs.staged.values():
+            staged.discard()
 
     def say(self, text: str) -> None:
         self.feedback.pushInfo(text)

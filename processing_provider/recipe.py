@@ -10,11 +10,12 @@ from ..geodemo_cluster.engine.estimator import Estimator
 from ..geodemo_cluster.evaluation import Ground
 from ..geodemo_cluster.model_file import SavedModel
 from ..geodemo_cluster.weights import Weights
+from .areas import Areas, Needs, read_areas
 from .geography import Geography
 from .job import Job
-from .layers.reading import Areas, Needs, read_areas
+from .layers.expressions import require_safe
 from .methods import METHODS, Method, method_choice
-from .parameters.context import SHAPES, Context
+from .parameters.context import OWN_EXPRESSION, SHAPES, Context
 from .parameters.data import NO_DATA, POPULATION
 from .parameters.fitting import FITTING
 from .parameters.kinds import FileInput
@@ -72,7 +73,8 @@ class Recipe:
     def of_any_method(cls, job: Job, **settings: Any) -> "Recipe":
         """From the choice of any method, or from a saved model."""
         if not job.has(TEMPLATE.name):
-            return cls.of(job, ANY_METHOD.value(job), **settings)
+            recipe = cls.of(job, ANY_METHOD.value(job), **settings)
+            return replace(recipe, context=Context(OWN_EXPRESSION.value(job)))
         saved = cls.saved(SavedModel.read(TEMPLATE.value(job)), job)
         recipe = cls.of(job, Method("", saved.estimator, saved.geography), **settings)
         return replace(
@@ -97,6 +99,10 @@ class Recipe:
             _check_types(geography, context, stored["population"], stored["no_data"])
         except (TypeError, KeyError, ValueError):
             raise InputError(tr("The model is damaged: its recipe cannot be read.")) from None
+        if expression := OWN_EXPRESSION.value(job):
+            context = replace(context, expression=expression)
+        else:
+            require_safe(context.expression)
         no_data = NO_DATA.value(job) or stored["no_data"]
         needs = Needs(used, POPULATION.value(job) or stored["population"], no_data)
         return cls(model, needs, geography, context)

@@ -17,16 +17,14 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QBuffer, QIODevice, QSize, Qt
 from qgis.PyQt.QtGui import QImage, QPainter
 
+from ..geodemo_cluster.checks import Array
 from ..geodemo_cluster.report.classification import Trimmings, map_centre
 from .job import Job
-from .layers.reading import Areas
-from .layers.values import features
 from .parameters.data import INPUT
 from .parameters.kinds import FileOutput
 from .resources import tr
 
 DRAWN_UP_TO = 80_000  # areas; more get a dot each, which looks the same at the size of a page
-MEASURED_AREAS = 300  # whose outlines set the map's extent
 WIDTH, HEIGHT = 1500, 1000
 
 REPORT = FileOutput(
@@ -42,18 +40,21 @@ def trimmings(
     job: Job, title: str, record: Mapping[str, Any], picture: bytes | None = None
 ) -> Trimmings:
     """`title` has a place for the layer's name."""
-    return Trimmings(title.format(INPUT.value(job).sourceName()), job.notes, record, picture)
+    return Trimmings(title.format(INPUT.value(job).name), job.notes, record, picture)
 
 
-def draw_map(job: Job, layer: QgsVectorLayer, areas: Areas) -> bytes | None:
-    """A PNG of a styled layer, in an equal-area projection that suits it."""
-    if areas.unplaced.all() or len(areas) > DRAWN_UP_TO:
+def draw_map(job: Job, layer: QgsVectorLayer, coords: Array) -> bytes | None:
+    """A PNG of a styled layer, in an equal-area projection that suits it.
+
+    `coords` are the centroids of its features.
+    """
+    if np.isnan(coords).all() or len(coords) > DRAWN_UP_TO or layer.renderer() is None:
         return None
     settings = QgsMapSettings()
     settings.setLayers([layer])
     settings.setTransformContext(job.context.transformContext())
-    settings.setDestinationCrs(_projection(layer, areas))
-    extent = _extent(areas, settings).scaled(1.04)
+    settings.setDestinationCrs(_projection(layer, coords))
+    extent = _extent(layer, settings).scaled(1.04)
     scale = min(WIDTH / extent.width(), HEIGHT / extent.height())
     size = QSize(max(int(extent.width() * scale), 60), max(int(extent.height() * scale), 60))
     settings.setOutputSize(size)
@@ -72,36 +73,24 @@ def draw_map(job: Job, layer: QgsVectorLayer, areas: Areas) -> bytes | None:
     return bytes(file.data())
 
 
-def _projection(layer: QgsVectorLayer, areas: Areas) -> QgsCoordinateReferenceSystem:
-    if not (areas.lonlat and layer.crs().isGeographic()):
+def _projection(layer: QgsVectorLayer, coords: Array) -> QgsCoordinateReferenceSystem:
+    if not layer.crs().isGeographic():
         return layer.crs()
-    centre = map_centre(areas.coords)
+    centre = map_centre(coords)
     kind = "laea +lon_0={:.1f} +lat_0={:.1f}".format(*centre) if centre else "eqearth"
     projected = QgsCoordinateReferenceSystem.fromProj(f"+proj={kind} +ellps=WGS84 +type=crs")
     return projected if layer.crs().celestialBodyName() == "Earth" else layer.crs()
 
 
-def _extent(areas: Areas, settings: QgsMapSettings) -> QgsRectangle:
-    """From the outermost areas, since a layer's own extent spans the globe if it crosses 180°."""
-    source, target, placed = (
-        areas.source,
-        settings.destinationCrs(),
-        np.flatnonzero(~areas.unplaced),
-    )
-    if source.sourceCrs() == target or not source.sourceCrs().isValid():
-        extent = source.sourceExtent()
-    else:
-        xy = areas.coords[placed]
-        east = (xy[:, 0] - (map_centre(xy) or (0, 0))[0] + 180) % 360
-        turns = np.linspace(0, np.pi, 6, endpoint=False)
-        order = (np.outer(np.cos(turns), east) + np.outer(np.sin(turns), xy[:, 1])).argsort(axis=1)
-        ends = np.unique([order[:, : MEASURED_AREAS // 12], order[:, -(MEASURED_AREAS // 12) :]])
-        request = QgsFeatureRequest(areas.ids[placed[ends]].tolist()).setNoAttributes()
-        request.setDestinationCrs(target, settings.transformContext())
-        extent = QgsRectangle()
-        for feature in features(source, request):
-            if feature.geometry().boundingBox().isFinite():
-                extent.combineExtentWith(feature.geometry().boundingBox())
+def _extent(layer: QgsVectorLayer, settings: QgsMapSettings) -> QgsRectangle:
+    """From its features, since a layer's own extent spans the globe if it crosses 180°."""
+    extent = layer.extent()
+    if layer.crs() != settings.destinationCrs():
+        request, extent = QgsFeatureRequest().setNoAttributes(), QgsRectangle()
+        request.setDestinationCrs(settings.destinationCrs(), settings.transformContext())
+        for feature in layer.getFeatures(request):
+            if (box := feature.geometry().boundingBox()).isFinite():
+                extent.combineExtentWith(box)
     if extent.isNull():
         return settings.fullExtent()
     return extent.buffered(max(extent.width(), extent.height()) / 100 or 1)

@@ -13,13 +13,13 @@ from ..geodemo_cluster.engine.classification import Classification
 from ..geodemo_cluster.engine.estimator import Estimator
 from ..geodemo_cluster.engine.screening import Status
 from ..geodemo_cluster.profiles import Profiles, profile_clusters
+from .areas import Areas
 from .job import Job
-from .layers.reading import Areas
-from .layers.writing import Column, Written, free_suffix, write_areas, write_table
+from .layers.columns import Column
+from .layers.outputs import Written
 from .recipe import Loaded
 from .resources import tr
 from .styling.description import Cluster, Description
-from .styling.saving import save_output_style
 from .styling.views import style_result
 
 # Stored in the `status` field, so never translated.
@@ -84,16 +84,11 @@ def legend_names(profiles: Profiles, codes: Sequence[Any] | None = None) -> list
     ]
 
 
-def write_with_columns(
-    job: Job, name: str, areas: Areas, columns: list[Column]
-) -> tuple[Written, dict[str, str]]:
-    """The layer, and the name that each column has in it."""
-    suffix = free_suffix(areas.source.fields(), (column.name for column in columns))
-    if suffix:
+def write_with_columns(job: Job, name: str, areas: Areas, columns: list[Column]) -> Written:
+    written = job.outputs.write_snapshot(name, areas.source, columns)
+    if suffix := written.suffix:
         job.say(tr("The new fields end in {}, since the input has their names.").format(suffix))
-    written = write_areas(job, name, areas, columns, suffix)
-    stored = written.layer.fields().names()[-len(columns) :]  # a Shapefile cuts long names
-    return written, dict(zip((column.name for column in columns), stored, strict=True))
+    return written
 
 
 def write_result(
@@ -105,21 +100,14 @@ def write_result(
     profiles: Profiles,
 ) -> Written:
     """A styled layer that describes itself."""
-    written, fields = write_with_columns(job, name, loaded.areas, columns)
-    before, needs = loaded.areas.source.fields(), loaded.recipe.needs
-    after = written.layer.fields().names()[-len(before) - len(columns) :]
+    written, needs = write_with_columns(job, name, loaded.areas, columns), loaded.recipe.needs
 
     def as_written(field: str) -> str:
-        """A Shapefile cuts long names. Other formats may leave out or move a column."""
-        index = before.lookupField(field)
-        is_cut = written.layer.storageType() == "ESRI Shapefile" and len(after) == len(
-            before
-        ) + len(columns)
-        return after[index] if is_cut else before[index].name()
+        return written.kept[loaded.areas.source.spelling(field)]
 
     description = Description(
         type(loaded.recipe.estimator).__name__,
-        fields,
+        written.added,
         [as_written(field) for field in loaded.areas.table.names],
         plain(profiles.overall),
         plain(profiles.deviations),
@@ -128,7 +116,6 @@ def write_result(
         needs.no_data,
     )
     style_result(written.layer, description)
-    save_output_style(job, written.layer)
     return written
 
 
@@ -140,7 +127,7 @@ def clusters_of(
     return [Cluster(*each) for each in zip(*parts, map(plain, profiles.means), strict=True)]
 
 
-def write_centres(job: Job, name: str, areas: Areas, model: Estimator, profiles: Profiles) -> str:
+def write_centres(job: Job, name: str, areas: Areas, model: Estimator, profiles: Profiles) -> None:
     columns = [
         Column("cluster", int, np.arange(model.n_clusters) + 1),
         Column("name", str, profiles.draft_names()),
@@ -150,7 +137,7 @@ def write_centres(job: Job, name: str, areas: Areas, model: Estimator, profiles:
         columns.append(Column("pop_total", float, profiles.populations))
     fields = zip(areas.table.names, model.centers_.T, strict=True)
     columns += [Column(field, float, centre) for field, centre in fields]
-    return write_table(job, name, columns).destination
+    job.outputs.write_table(name, columns)
 
 
 def plain(values: Array) -> list[Any]:

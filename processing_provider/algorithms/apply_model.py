@@ -6,6 +6,7 @@ from typing import Any
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.model_file import SavedModel
 from ..job import Job
+from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, NO_DATA, POPULATION
 from ..parameters.geography import FLOWS, NEIGHBOURHOOD, TABLES
 from ..parameters.kinds import FileInput
@@ -43,6 +44,7 @@ class ApplyModelAlgorithm(Algorithm):
         replace(POPULATION, help=tr("Empty means the field that the model used."), advanced=True),
         NEIGHBOURHOOD.by_argument["id_field"],
         *(parameter for parameter in TABLES if parameter is not FLOWS.by_argument["flow_power"]),
+        OWN_EXPRESSION,
         NO_DATA,
         OUTPUT,
     )
@@ -66,7 +68,7 @@ class ApplyModelAlgorithm(Algorithm):
         profiles = profile_areas(loaded.areas, result.labels, model.n_clusters)
         clusters = clusters_of(profiles, saved.names or legend_names(profiles))
         with progress.stage(0.55, 1):
-            written = write_result(
+            write_result(
                 job, OUTPUT.name, loaded, result_columns(result, loaded), clusters, profiles
             )
-        return {OUTPUT.name: written.destination}
+        return {}

@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -19,9 +19,11 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.libraries import installed
 from ..job import Job
 from ..layers.destinations import check_destinations
-from ..layers.finishing import refresh_project, removing_unfinished
+from ..layers.outputs import Outputs
+from ..layers.staging import put_in_place, refresh_project, taking_turns
 from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
+from ..styling.saving import saving_styles
 
 GROUPS = {"cluster": tr("Cluster"), "prepare": tr("Prepare"), "evaluate": tr("Evaluate")}
 
@@ -53,6 +55,7 @@ class Algorithm(QgsProcessingAlgorithm):
         """Take what the run needs from the project, on the main thread."""
 
     def execute(self, job: Job) -> dict[str, Any]:
+        """Write through `job.outputs`, and return the scalar results."""
         raise NotImplementedError
 
     def name(self) -> str:
@@ -120,7 +123,11 @@ class Algorithm(QgsProcessingAlgorithm):
         job = Job(self, parameters, context, QgsProcessingFeedback())
         with _spoken_errors():
             self._check_all(job)
-            job.sources = {p.name: p.open(job) for p in self.declared if isinstance(p, Source)}
+            job.sources = {
+                source.name: job.open_source(source.name, source.with_shapes)
+                for source in self.declared
+                if isinstance(source, Source) and (job.has(source.name) or not source.optional)
+            }
             self.prepare_job(job)
         self._job = job
         return True
@@ -135,11 +142,25 @@ class Algorithm(QgsProcessingAlgorithm):
             self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
         )
         del self._job  # it refers back to the algorithm, and would keep the inputs open
-        self._written = list(job.outputs.values())
-        with _spoken_errors(), progress.listening(job.advance), removing_unfinished(job):
-            results = self.execute(job)
-            progress.report(1)
+        with _spoken_errors(), progress.listening(job.advance), closing(job):
+            for source in job.sources.values():
+                with progress.stage(0, 0.1):
+                    source.take()
+            with progress.stage(0.1, 0.98):
+                results = self.execute(job)
+            results |= self._deliver(job)
+        job.feedback.setProgress(100)
         return results
+
+    def _deliver(self, job: Job) -> dict[str, str]:
+        staged = job.outputs.staged
+        with taking_turns():
+            with saving_styles(staged.values(), job.inputs) as notes:
+                progress.report(0.99)  # the last chance to cancel
+                put_in_place(staged.values(), job.context)
+            job.note(notes)
+            self._written = [each.destination for each in staged.values()]
+            return {name: each.hand_over(job.context) for name, each in staged.items()}
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
@@ -154,4 +175,5 @@ class Algorithm(QgsProcessingAlgorithm):
         for parameter in self.declared:
             parameter.check(job)
         self.check(job)
-        check_destinations(job)
+        job.outputs, job.inputs = Outputs(job.destinations()), job.input_places()
+        check_destinations(job.outputs.destinations.values(), job.inputs, job.context.project())

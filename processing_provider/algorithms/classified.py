@@ -3,9 +3,8 @@
 import re
 from dataclasses import replace
 
+from ..areas import Needs
 from ..job import Job
-from ..layers.destinations import layer_of
-from ..layers.reading import Needs
 from ..parameters.data import INPUT
 from ..parameters.kinds import Field
 from ..resources import tr
@@ -24,7 +23,7 @@ class OnClassification(Algorithm):
     description: Description | None
 
     def prepare_job(self, job: Job) -> None:
-        layer = layer_of(job, INPUT.name)
+        layer = job.layer(INPUT.name)
         opened_here = layer is not None and job.context.temporaryLayerStore().mapLayer(layer.id())
         if layer is not None and opened_here and Description.of(layer) is None:
             layer.loadDefaultStyle()  # Processing opens files without their styles
@@ -35,7 +34,7 @@ class OnClassification(Algorithm):
             return chosen
         added = [
             name
-            for name in INPUT.value(job).fields().names()
+            for name in INPUT.value(job).fields.names()
             if re.fullmatch("cluster(_[b-z])?", name)
         ]
         field = (

@@ -17,7 +17,6 @@ from ...geodemo_cluster.notes import counted
 from ...geodemo_cluster.report.classification import centroid_map, report_page
 from ...geodemo_cluster.report.measures import MEASURES
 from ..job import Job
-from ..layers.writing import write_text
 from ..parameters.context import CONSTRAINT, Context
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.fitting import CLUSTERS, FITTING
@@ -130,23 +129,22 @@ class ClusteringAlgorithm(Algorithm):
             written = write_result(job, OUTPUT.name, loaded, columns, clusters, profiles)
             ground, scores = scoring()
         _summarise(job, model, names, scores)
-        results: dict[str, Any] = {OUTPUT.name: written.destination}
         if job.has(CENTERS.name):
             with progress.stage(0.9, 0.9):
-                results[CENTERS.name] = write_centres(job, CENTERS.name, areas, model, profiles)
-        if path := MODEL.value(job):
+                write_centres(job, CENTERS.name, areas, model, profiles)
+        if job.has(MODEL.name):
             saved = SavedModel(model, names, loaded.recipe.stored())
-            results[MODEL.name] = write_text(job, path, saved.to_text())
-        if path := REPORT.value(job):
+            job.outputs.write_text(MODEL.name, saved.to_text())
+        if job.has(REPORT.name):
             with progress.stage(0.9, 1):
-                picture = draw_map(job, written.layer, areas) or centroid_map(
+                picture = draw_map(job, written.layer, areas.coords) or centroid_map(
                     areas.coords, areas.lonlat, model
                 )
                 extras = trimmings(job, tr("Classification of {}"), loaded.recipe.record(), picture)
                 page = report_page(model, ground, profiles, scores, extras)
-            results[REPORT.name] = write_text(job, path, page)
+            job.outputs.write_text(REPORT.name, page)
         used = [model.feature_names_in_[j] for j in model.fitted_.scaler.used]
-        return results | {
+        return {
             "FUZZIFIER_USED": model.fuzzifier_,
             "ITERATIONS": model.n_iter_,
             "CONVERGED": model.converged_,

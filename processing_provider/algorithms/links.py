@@ -1,25 +1,25 @@
 """geodemo:weights"""
 
+import struct
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis, QgsGeometry, QgsLineString
+from qgis.core import Qgis
 
 from ...geodemo_cluster import InputError, weights
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.notes import counted, listed
+from ..areas import Areas, Needs, read_areas
 from ..geography import Geography
 from ..job import Job
-from ..layers.reading import Areas, Needs, read_areas
-from ..layers.writing import Column, write_table
+from ..layers.columns import Column
 from ..parameters.data import INPUT, NO_DATA, POPULATION
 from ..parameters.geography import GEOGRAPHY, NEIGHBOURHOOD
 from ..parameters.kinds import Number, Scalar, Sink
 from ..resources import tr
 from ..styling.diagnostics import style_links
-from ..styling.saving import save_output_style
 from .base import Algorithm
 
 LINKS = Number(
@@ -81,7 +81,9 @@ class WeightsAlgorithm(Algorithm):
         with progress.stage(0.25, 0.5):
             built = geography.build(job, areas, needs)
             found = weights.survey(built, areas.coords, LINKS.value(job), areas.lonlat)
-        ids = areas.as_stored[geography.id_field] if geography.id_field else areas.ids.tolist()
+        ids = (
+            areas.as_stored[geography.id_field] if geography.id_field else areas.source.ids.tolist()
+        )
         names = np.array([None if value is None else str(value) for value in ids], object)
         components, halves = int(found.components.max()) + 1, found.half_distances
         job.say(
@@ -105,34 +107,27 @@ class WeightsAlgorithm(Algorithm):
             Column("rank", int, found.ranks + 1),
             Column("distance", float, found.distances),
         ]
-        ends, crs = _ends(areas, found.sources, found.targets), areas.source.sourceCrs()
-
-        def lines(rows: slice) -> list[QgsGeometry]:
-            return [
-                QgsGeometry(QgsLineString(*line)) if drawn else QgsGeometry()
-                for line, drawn in zip(
-                    ends[rows].tolist(), np.isfinite(ends[rows]).all(axis=(1, 2)), strict=True
-                )
-            ]
-
+        lines, crs = _lines(areas, found.sources, found.targets), areas.source.crs
         with progress.stage(0.5, 1):
-            written = write_table(job, OUTPUT.name, columns, lines, Qgis.WkbType.LineString, crs)
+            written = job.outputs.write_table(
+                OUTPUT.name, columns, lines, Qgis.WkbType.LineString, crs
+            )
         style_links(written.layer)
-        save_output_style(job, written.layer)
         return {
-            OUTPUT.name: written.destination,
             "ISLANDS": len(found.islands),
             "COMPONENTS": components,
             "HALF_DISTANCE": half,
         }
 
 
-def _ends(areas: Areas, sources: Array, targets: Array) -> Array:
-    """(links, x and y, source and target), in the layer's CRS."""
+def _lines(areas: Areas, sources: Array, targets: Array) -> list[bytes | None]:
+    """As WKB, in the layer's CRS."""
     xy = areas.coords.copy()
-    if areas.globe is not None:
-        xy[~areas.unplaced] = areas.globe.in_layer(xy[~areas.unplaced])
-    ends = np.stack([xy[sources], xy[targets]], axis=2)
-    if areas.source.sourceCrs().isGeographic():  # the short way across 180°
-        ends[:, 0, 0] -= 360 * np.round((ends[:, 0, 0] - ends[:, 0, 1]) / 360)
-    return ends
+    if areas.source.to_lonlat is not None:
+        xy[~areas.unplaced] = areas.source.to_lonlat.inverse(xy[~areas.unplaced])
+    ends = np.hstack([xy[sources], xy[targets]])
+    if areas.source.crs.isGeographic():  # the short way across 180°
+        ends[:, 0] -= 360 * np.round((ends[:, 0] - ends[:, 2]) / 360)
+    header, drawn = struct.pack("<BII", 1, 2, 2), np.isfinite(ends).all(axis=1).tolist()
+    pairs = zip(ends.astype("<f8").view("V32").ravel().tolist(), drawn, strict=True)
+    return [header + line if is_drawn else None for line, is_drawn in pairs]

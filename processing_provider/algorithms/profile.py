@@ -13,9 +13,9 @@ from ...geodemo_cluster.engine.screening import no_data_notes
 from ...geodemo_cluster.evaluation import profile_outcome
 from ...geodemo_cluster.report.studies import outcomes_report
 from ...geodemo_cluster.subdivision import number_groups
+from ..areas import Needs, read_areas
 from ..job import Job
-from ..layers.reading import Needs, read_areas
-from ..layers.writing import Column, write_table, write_text
+from ..layers.columns import Column
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.kinds import Field, Scalar, Sink
 from ..reports import REPORT, trimmings
@@ -57,7 +57,7 @@ class ProfileAlgorithm(OnClassification):
         ),
     )
     declared = (
-        INPUT,
+        replace(INPUT, with_shapes=False),
         CLUSTER_FIELD,
         replace(
             FIELDS,
@@ -110,11 +110,8 @@ class ProfileAlgorithm(OnClassification):
             Column("gini", float, joined("gini")),
         ]
         gini = next(iter(outcomes.values())).gini
-        results = {
-            "GINI": gini if math.isfinite(gini) else None,
-            OUTPUT.name: write_table(job, OUTPUT.name, columns).destination,
-        }
-        if path := REPORT.value(job):
+        job.outputs.write_table(OUTPUT.name, columns)
+        if job.has(REPORT.name):
             known = self.known_clusters(field)
             clusters = [
                 vars(known[code]) if code in known else {"name": code, "colour": colour}
@@ -127,5 +124,5 @@ class ProfileAlgorithm(OnClassification):
                 or "area",
             }
             page = outcomes_report(outcomes, clusters, trimmings(job, tr("Profile of {}"), record))
-            results[REPORT.name] = write_text(job, path, page)
-        return results
+            job.outputs.write_text(REPORT.name, page)
+        return {"GINI": gini if math.isfinite(gini) else None}

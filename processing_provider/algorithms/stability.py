@@ -8,7 +8,8 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation.stability import MOST_RUNS, bootstrap_stability
 from ...geodemo_cluster.report.studies import stability_report
 from ..job import Job
-from ..layers.writing import Column, write_table, write_text
+from ..layers.columns import Column
+from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
@@ -18,7 +19,6 @@ from ..reports import REPORT, draw_map, trimmings
 from ..resources import tr
 from ..results import clusters_of, legend_names, numbered, profile_areas, write_with_columns
 from ..styling.diagnostics import style_stability
-from ..styling.saving import save_output_style
 from .base import Algorithm
 
 RUNS = Number(
@@ -56,7 +56,7 @@ class StabilityAlgorithm(Algorithm):
         ),
     )
     declared = (
-        *(INPUT, FIELDS, POPULATION, CLUSTERS, ANY_METHOD, RUNS, TEMPLATE),
+        *(INPUT, FIELDS, POPULATION, CLUSTERS, ANY_METHOD, RUNS, TEMPLATE, OWN_EXPRESSION),
         *(*GEOGRAPHY, *FITTING.declared, NO_DATA, DASK, OUTPUT, JACCARD, REPORT),
     )
     scalars = (Scalar("LEAST_JACCARD", tr("Mean Jaccard similarity of the least stable cluster")),)
@@ -91,11 +91,9 @@ class StabilityAlgorithm(Algorithm):
             Column("elsa", float, ground.spatial(model)["elsa"]),
         ]
         with progress.stage(0.85, 0.97):
-            written, fields = write_with_columns(job, OUTPUT.name, loaded.areas, columns)
+            written = write_with_columns(job, OUTPUT.name, loaded.areas, columns)
         if written.layer.isSpatial():
-            style_stability(written.layer, fields["stable"], fields["elsa"])
-            save_output_style(job, written.layer)
-        results = {OUTPUT.name: written.destination, "LEAST_JACCARD": float(means.min())}
+            style_stability(written.layer, written.added["stable"], written.added["elsa"])
         if job.has(JACCARD.name):
             table = [
                 Column("cluster", int, np.arange(model.n_clusters) + 1),
@@ -103,12 +101,11 @@ class StabilityAlgorithm(Algorithm):
                 Column("jaccard", float, means),
                 Column("lowest", float, found.jaccard.min(axis=0)),
             ]
-            results[JACCARD.name] = write_table(job, JACCARD.name, table).destination
-        if path := REPORT.value(job):
+            job.outputs.write_table(JACCARD.name, table)
+        if job.has(REPORT.name):
             record = {"Method": repr(loaded.recipe.estimator), **loaded.recipe.record()}
-            picture = draw_map(job, written.layer, loaded.areas)
+            picture = draw_map(job, written.layer, loaded.areas.coords)
             extras = trimmings(job, tr("Stability of the clusters of {}"), record, picture)
-            results[REPORT.name] = write_text(
-                job, path, stability_report(found, list(map(vars, clusters)), extras)
-            )
-        return results
+            page = stability_report(found, list(map(vars, clusters)), extras)
+            job.outputs.write_text(REPORT.name, page)
+        return {"LEAST_JACCARD": float(means.min())}

@@ -11,7 +11,8 @@ from ...geodemo_cluster.colours import palette, shades
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.notes import counted
 from ..job import Job
-from ..layers.writing import Column
+from ..layers.columns import Column
+from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.fitting import CLUSTERS, FITTING
 from ..parameters.geography import GEOGRAPHY
@@ -52,6 +53,7 @@ class SubdivideAlgorithm(OnClassification):
         SUBGROUPS,
         replace(ANY_METHOD, advanced=True),
         TEMPLATE,
+        OWN_EXPRESSION,
         *GEOGRAPHY,
         *FITTING.declared,
         NO_DATA,
@@ -95,8 +97,5 @@ class SubdivideAlgorithm(OnClassification):
             status_column(found.status, loaded),
         ]
         with progress.stage(0.7, 1):
-            return {
-                OUTPUT.name: write_result(
-                    job, OUTPUT.name, loaded, columns, clusters, profiles
-                ).destination
-            }
+            write_result(job, OUTPUT.name, loaded, columns, clusters, profiles)
+        return {}

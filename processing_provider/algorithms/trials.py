@@ -11,9 +11,10 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import Ground, compare_methods, sweep_clusters
 from ...geodemo_cluster.evaluation.trials import Trial
 from ...geodemo_cluster.report.studies import comparison_report, sweep_report
+from ..areas import Needs, read_areas
 from ..job import Job
-from ..layers.reading import Needs, read_areas
-from ..layers.writing import Column, write_table, write_text
+from ..layers.columns import Column
+from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
 from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
@@ -84,7 +85,7 @@ class ChooseClustersAlgorithm(Algorithm):
         ),
     )
     declared = (
-        *(INPUT, FIELDS, POPULATION, ANY_METHOD, FEWEST, MOST, STRENGTHS, TEMPLATE),
+        *(INPUT, FIELDS, POPULATION, ANY_METHOD, FEWEST, MOST, STRENGTHS, TEMPLATE, OWN_EXPRESSION),
         *(*GEOGRAPHY, *FITTING.declared, NO_DATA, DASK, OUTPUT, REPORT),
     )
     scalars = (Scalar("RECOMMENDED", tr("Recommended number of clusters")),)
@@ -112,15 +113,12 @@ class ChooseClustersAlgorithm(Algorithm):
             Column("strength", float, [strength for _, strength in sweep.trials]),
             *_score_columns(sweep.trials.values()),
         ]
-        results = {
-            "RECOMMENDED": sweep.recommended,
-            OUTPUT.name: write_table(job, OUTPUT.name, columns).destination,
-        }
-        if path := REPORT.value(job):
+        job.outputs.write_table(OUTPUT.name, columns)
+        if job.has(REPORT.name):
             record = {"Method": repr(recipe.estimator), **loaded.recipe.record()}
             page = sweep_report(sweep, trimmings(job, tr("How many clusters for {}?"), record))
-            results[REPORT.name] = write_text(job, path, page)
-        return results
+            job.outputs.write_text(REPORT.name, page)
+        return {"RECOMMENDED": sweep.recommended}
 
 
 class CompareMethodsAlgorithm(Algorithm):
@@ -181,13 +179,13 @@ class CompareMethodsAlgorithm(Algorithm):
             Column("agreement", float, comparison.agreement[0]),
             *_score_columns(comparison.trials.values()),
         ]
-        results = {OUTPUT.name: write_table(job, OUTPUT.name, columns).destination}
-        if path := REPORT.value(job):
+        job.outputs.write_table(OUTPUT.name, columns)
+        if job.has(REPORT.name):
             record = {"Fields": ", ".join(areas.table.names)} | {
                 n: repr(r.estimator) for n, r in recipes.items()
             }
             page = comparison_report(
                 comparison, trimmings(job, tr("Methods compared on {}"), record)
             )
-            results[REPORT.name] = write_text(job, path, page)
-        return results
+            job.outputs.write_text(REPORT.name, page)
+        return {}

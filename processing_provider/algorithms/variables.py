@@ -11,9 +11,9 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.engine.dataset import Dataset
 from ...geodemo_cluster.preparation import OUTPUT_AREA_RECIPE
 from ...geodemo_cluster.selection.selector import Selector, selection_note
+from ..areas import Needs, read_areas
 from ..job import Job
-from ..layers.reading import Needs, read_areas
-from ..layers.writing import Column, write_table
+from ..layers.columns import Column
 from ..parameters.data import FIELDS, INPUT, NO_DATA
 from ..parameters.fitting import CLUSTERS, SCALING
 from ..parameters.kinds import Choice, Field, Number, Options, Scalar, Sink, Text
@@ -102,8 +102,8 @@ class PrepareVariablesAlgorithm(Algorithm):
             for name, values in zip(areas.table.names, prepared.values.T, strict=True)
         ]
         with progress.stage(0.45, 1):
-            written, fields = write_with_columns(job, PREPARED.name, areas, columns)
-        return {PREPARED.name: written.destination, "PREPARED_FIELDS": ";".join(fields.values())}
+            written = write_with_columns(job, PREPARED.name, areas, columns)
+        return {"PREPARED_FIELDS": ";".join(written.added.values())}
 
 
 SELECTING = Options(
@@ -146,7 +146,7 @@ class SelectVariablesAlgorithm(Algorithm):
         ),
     )
     declared = (
-        INPUT,
+        replace(INPUT, with_shapes=False),
         replace(FIELDS, label=tr("Candidate fields")),
         *SELECTING.declared,
         NO_DATA,
@@ -172,5 +172,5 @@ class SelectVariablesAlgorithm(Algorithm):
             Column("closest", str, found.partners),
             Column("rank_corr", float, found.correlations),
         ]
-        table = write_table(job, VERDICTS.name, columns)
-        return {VERDICTS.name: table.destination, "SELECTED_FIELDS": ";".join(found.kept_names)}
+        job.outputs.write_table(VERDICTS.name, columns)
+        return {"SELECTED_FIELDS": ";".join(found.kept_names)}

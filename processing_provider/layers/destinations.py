@@ -1,156 +1,118 @@
-"""Keeping outputs away from the inputs and from each other."""
+"""Where outputs are to go, and whether they can. For the main thread, before a run."""
 
 import os
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
-from osgeo import gdal
 from qgis.core import (
     QgsDataSourceUri,
+    QgsProcessingContext,
     QgsProcessingUtils,
+    QgsProject,
     QgsProviderRegistry,
     QgsVectorFileWriter,
-    QgsVectorLayer,
-    QgsVirtualLayerDefinition,
 )
-from qgis.PyQt.QtCore import QUrl
 
 from ...geodemo_cluster import InputError
-from ..job import Job
 from ..resources import tr
+from . import postgis
+from .places import Place, layers_at
 
-SHAPEFILE = (".shp", ".dbf", ".shx", ".prj", ".cpg")
+HOLD_TABLES = ("GPKG", "SQLite", "SpatiaLite")
 
 
 @dataclass(frozen=True)
-class Place:
-    """A file or database, and a table in it. With no table it is the whole file."""
+class Destination:
+    label: str  # of the output
+    text: str  # by which Processing finds it; in memory, the layer's name
+    place: Place | None = None  # None in memory
+    driver: str = ""  # OGR's, for a layer in a file
+    encoding: str = "UTF-8"
+    to_load: QgsProcessingContext.LayerDetails | None = None
 
-    container: str
-    table: str | None = None
-    is_file: bool = True
-
-    def files(self) -> list[Path]:
-        path = Path(self.container)
-        if path.suffix.lower() in SHAPEFILE:
-            return [path, *(path.with_suffix(suffix) for suffix in SHAPEFILE)]
-        return [path] if self.is_file else []
-
-    def overlaps(self, other: "Place") -> bool:
-        shared = self.container == other.container or any(
-            _same_file(mine, theirs) for mine in self.files() for theirs in other.files()
-        )
-        tables = self.table, other.table
-        return shared and (None in tables or len({str(table).lower() for table in tables}) == 1)
+    def refusal(self, reason: object) -> InputError:
+        text = tr("Cannot write '{}' to {}: {}.")
+        return InputError(text.format(self.label, self.place or self.text, reason))
 
 
-def _same_file(a: Path, b: Path) -> bool:
-    if a.exists() and b.exists():
-        return a.samefile(b)
-    return os.path.normcase(a.resolve()) == os.path.normcase(b.resolve())
+def layer_destination(label: str, text: str) -> Destination:
+    """From any form that Processing takes. Looking up a GDAL driver on two threads can crash."""
+    if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
+        return Destination(label, text.partition(":")[2] or label)
+    provider, _, uri = text.partition(":")
+    if provider not in (*QgsProviderRegistry.instance().providerList(), "postgis"):
+        provider, uri = "ogr", text
+    elif provider != "ogr" or re.match(r"//\w+=", uri):
+        uri = uri.removeprefix("//")
+    parts = QgsDataSourceUri(uri)
+    if provider in ("postgres", "postgis") and parts.table():
+        unchecked = Destination(label, text, Place(uri, parts.table(), is_file=False))
+        try:
+            uri = postgis.with_schema(uri)
+        except RuntimeError as error:
+            raise unchecked.refusal(error) from None
+        return Destination(label, f"postgres://{uri}", Place(uri, parts.table(), is_file=False))
+    if provider not in ("ogr", "spatialite"):
+        reason = tr("choose a file, or a table in a GeoPackage, SpatiaLite or PostGIS")
+        raise Destination(label, provider).refusal(reason)
+
+    path, _, table = uri.partition("|layername=")
+    if uri != text and parts.database():
+        path, table = parts.database(), parts.table()
+    driver = QgsVectorFileWriter.driverForExtension(Path(path).suffix)
+    if provider == "spatialite":
+        return Destination(label, f"spatialite://{uri}", _file(path, table), "SpatiaLite")
+    if not driver:
+        path += "." + QgsProcessingUtils.defaultVectorExtension()
+        driver = QgsVectorFileWriter.driverForExtension(Path(path).suffix)
+    found = Destination(label, path, _file(path, table), driver)
+    if "|" in path + table or (table and driver not in HOLD_TABLES):
+        raise found.refusal(tr("only a GeoPackage or SQLite file takes a table, as |layername="))
+    return replace(found, text=f"{path}|layername={table}") if table else found
 
 
-def _in_database(uri: QgsDataSourceUri) -> Place:
-    if uri.host() or uri.service() or not Path(uri.database()).suffix:
-        server = f"{uri.service()} {uri.host()} {uri.database()}"
-        return Place(server, f"{uri.schema() or 'public'}.{uri.table()}", is_file=False)
-    return Place(uri.database(), uri.table() or None)
+def file_destination(label: str, path: str) -> Destination:
+    return Destination(label, path, _file(path))
 
 
-def place_of_layer(layer: QgsVectorLayer) -> Place | None:
-    parts = QgsProviderRegistry.instance().decodeUri(layer.providerType(), layer.source())
-    if parts.get("path"):
-        table, number = parts.get("layerName"), parts.get("layerId")
-        if not table and layer.storageType() in ("GPKG", "SQLite"):
-            tables = (
-                QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(parts["path"])
-            )
-            table = next((t.name() for t in tables if t.layerNumber() == (number or 0)), None)
-        return Place(parts["path"], table or None)
-    uri = QgsDataSourceUri(layer.source())
-    return _in_database(uri) if uri.table() else None
+def _file(path: str, table: str = "") -> Place:
+    return Place(os.path.realpath(path), table or None)  # a link stays, and its target is replaced
 
 
-def layer_of(job: Job, name: str) -> QgsVectorLayer | None:
-    value = job.given(name)
-    if isinstance(value, str):
-        value = QgsProcessingUtils.mapLayerFromString(value, job.context)
-    return value if isinstance(value, QgsVectorLayer) else None
-
-
-def _input_places(job: Job) -> list[Place]:
-    places: list[Place | None] = []
-    for definition in job.algorithm.parameterDefinitions():
-        name, kind = definition.name(), definition.type()
-        if job.has(name) and kind == "file":
-            places.append(Place(str(job.given(name))))
-        elif job.has(name) and kind == "source" and (layer := layer_of(job, name)) is not None:
-            places += _places_behind(layer, job, set())
-    return list(filter(None, places))
-
-
-def _places_behind(layer: QgsVectorLayer, job: Job, seen: set[str]) -> list[Place | None]:
-    """Where a layer's data lies, with its joins and the sources of a virtual layer."""
-    seen.add(layer.id())
-    own = place_of_layer(layer)
-    places, behind = [own], [join.joinLayer() for join in layer.vectorJoins()]
-    behind += [job.context.getMapLayer(other.layerId()) for other in layer.dependencies()]
-    if layer.providerType() == "virtual":
-        definition = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(layer.source().encode()))
-        embedded = [each for each in definition.sourceLayers() if not each.isReferenced()]
-        behind += [QgsVectorLayer(each.source(), "", each.provider()) for each in embedded]
-    elif own and (layer.storageType() == "OGR_VRT" or os.path.isdir(own.container)):
-        dataset = gdal.OpenEx(own.container, gdal.OF_VECTOR)
-        places += [Place(file) for file in (dataset and dataset.GetFileList()) or ()]
-    for other in behind:
-        if isinstance(other, QgsVectorLayer) and other.id() not in seen:
-            places += _places_behind(other, job, seen)
-    return places
-
-
-def _output_places(job: Job) -> dict[str, Place]:
-    """For the main thread: looking up a GDAL driver from two threads at once can crash."""
-    places = {}
-    for definition in job.algorithm.destinationParameterDefinitions():
-        text = str(job.given(definition.name())) if job.has(definition.name()) else "memory:"
-        if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
-            continue
-        provider, _, uri = text.partition(":")
-        if provider in QgsProviderRegistry.instance().providerList():
-            place = _in_database(QgsDataSourceUri(uri)) if "table=" in uri else Place(uri)
-        else:
-            path = text.split("|")[0]
-            known = QgsVectorFileWriter.driverForExtension(Path(path).suffix)
-            if definition.type() == "sink" and not known:
-                path += "." + QgsProcessingUtils.defaultVectorExtension()
-            place = Place(path)
-        places[definition.description()] = place
-    return places
-
-
-def check_destinations(job: Job) -> None:
-    job.outputs, job.inputs = _output_places(job), _input_places(job)
-    for label, place in job.outputs.items():
-        if any(place.overlaps(source) for source in job.inputs):
-            raise InputError(
-                tr("'{}' would overwrite an input, {}. Choose another file or table.").format(
-                    label, place.container
-                )
-            )
-        if place.is_file and not place.container.startswith("/vsi"):
-            path = Path(place.container).absolute()
-            writable = os.access(path if path.exists() else path.parent, os.W_OK)
-            if path.is_dir() or not (path.parent.is_dir() and writable):
-                raise InputError(
-                    tr("Cannot write '{}' to {}. Choose a file in a writable folder.").format(
-                        label, path
-                    )
-                )
-    for (first, a), (second, b) in combinations(job.outputs.items(), 2):
+def check_destinations(
+    outputs: Collection[Destination], inputs: Collection[Place], project: QgsProject | None
+) -> None:
+    placed = [(output, output.place) for output in outputs if output.place]
+    for output, place in placed:
+        if any(map(place.overlaps, inputs)):
+            text = tr("'{}' would overwrite an input, {}. Choose another file or table.")
+            raise InputError(text.format(output.label, place))
+        check_unedited(output, project)
+        if place.is_file:
+            _check_file(output, place)
+    for (first, a), (second, b) in combinations(placed, 2):
         if a.overlaps(b):
-            raise InputError(
-                tr("'{}' and '{}' would overwrite each other in {}.").format(
-                    first, second, a.container
-                )
-            )
+            text = tr("'{}' and '{}' would overwrite each other in {}.")
+            raise InputError(text.format(first.label, second.label, a))
+
+
+def check_unedited(output: Destination, project: QgsProject | None) -> None:
+    for layer in layers_at(output.place, project, being_edited=True) if output.place else ():
+        reason = tr("the layer '{}' is being edited. Save or discard its edits, and stop editing")
+        raise output.refusal(reason.format(layer.name()))
+
+
+def _check_file(output: Destination, place: Place) -> None:
+    path = Path(place.container)
+    can_replace = not os.path.exists(path) or (path.is_file() and os.access(path, os.W_OK))
+    if not (can_replace and os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):
+        raise output.refusal(tr("choose a writable file in a writable folder"))
+    for file in filter(Path.is_file, place.files() if place.table is None else ()):
+        try:
+            os.rename(file, file)  # Windows refuses this for a file that is open
+        except OSError:
+            reason = tr("it is in use. Remove its layer from the project, or close its program")
+            raise output.refusal(reason) from None

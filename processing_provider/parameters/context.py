@@ -7,8 +7,8 @@ import numpy as np
 
 from ...geodemo_cluster import InputError, contexts
 from ...geodemo_cluster.checks import Array, as_amounts
+from ..areas import Areas, Needs
 from ..job import Job
-from ..layers.reading import Areas, Needs
 from ..resources import tr
 from .kinds import Choice, Expression, Field, Numbers
 
@@ -59,6 +59,9 @@ CONSTRAINT = Choice(
     tr("An area's memberships sum to its relevance, or have it as their maximum."),
     options=((tr("Sum"), "sum"), (tr("Maximum"), "max")),
     advanced=True,
+)
+OWN_EXPRESSION = replace(
+    EXPRESSION, help=tr("It replaces the model's expression, which is run only if it is plain.")
 )
 CONTEXT = (EXPRESSION, HIGH, LOW, NEAR, NEAR_VALUES, COMBINE, CONSTRAINT)
 SHAPES: dict[str, Any] = {"high": contexts.high, "low": contexts.low, "near": contexts.near}

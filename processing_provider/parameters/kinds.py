@@ -147,19 +147,16 @@ class Expression(Text):
 
 @dataclass(frozen=True, kw_only=True)
 class Source(Parameter):
+    with_shapes: bool = True  # whether its snapshot holds the geometry
+
     def _create(self) -> Any:
         return QgsProcessingParameterFeatureSource(
             self.name, self.label, [Qgis.ProcessingSourceType.Vector]
         )
 
     def value(self, job: Job) -> Any:
-        return job.sources[self.name]
-
-    def open(self, job: Job) -> Any:
-        source = job.read("Source", self.name)
-        if source is None and (job.has(self.name) or not self.optional):
-            raise InputError(job.algorithm.invalidSourceError(job.parameters, self.name))
-        return source
+        """Its `Snapshot`, or None if it is optional and was not given."""
+        return job.sources.get(self.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,9 +205,6 @@ class FileOutput(Parameter):
         return QgsProcessingParameterFileDestination(
             self.name, self.label, self.file_filter, None, self.optional, not self.optional
         )
-
-    def value(self, job: Job) -> str:
-        return job.read("FileOutput", self.name) if job.has(self.name) else ""
 
 
 @dataclass(frozen=True)

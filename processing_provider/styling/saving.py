@@ -1,20 +1,22 @@
 """Saving a style as a layer's default. That survives dialogs, batches, models and qgis_process."""
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from qgis.core import Qgis, QgsProviderRegistry, QgsVectorFileWriter, QgsVectorLayer
 
 from ...geodemo_cluster import Note
-from ..job import Job
-from ..layers.destinations import place_of_layer
-from ..layers.finishing import taking_turns
+from ..layers.places import Place, place_of_layer
+from ..layers.staging import Staged
 from ..resources import tr
 from .description import PROPERTY, Description
 from .documents import StyleDocument
 from .views import FADED, redescribe, views_of
 
 STYLE_NAME = "GeoDemo Cluster"  # of a style that is no view; also the comment on all our styles
+NO_SLD = "<StyledLayerDescriptor/>"  # PostgreSQL takes only well-formed XML
 
 
 def save_style(layer: QgsVectorLayer) -> str:
@@ -25,22 +27,36 @@ def save_style(layer: QgsVectorLayer) -> str:
     return _save_in_database(layer) if _keeps_styles(layer) else ""
 
 
-def save_output_style(job: Job, layer: QgsVectorLayer) -> None:
-    """`save_style`, unless the file would be another layer's style too."""
-    sidecar = style_file(layer)
-    of_inputs = [
-        Path(place.container).with_suffix(".qml").resolve() for place in job.inputs if place.is_file
-    ]
-    if sidecar is not None and (sidecar.resolve() in of_inputs or _styles_another(layer, sidecar)):
-        description = Description.of(layer)
-        if description is not None:  # so that the explorer spares the file too
+@contextmanager
+def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Iterator[list[Note]]:
+    """Around putting outputs in place. A file takes its style along, and a table gets it after.
+
+    At the end, the list has a note on each style that could not be saved.
+    """
+    styled = [staged for staged in outputs if staged.destination.place and staged.is_styled()]
+    errors = [_save_with_file(staged, inputs) for staged in styled if not staged.place.table]
+    notes: list[Note] = []
+    yield notes
+    errors += [save_style(staged.reopen()) for staged in styled if staged.place.table]
+    text = tr("The style was not saved: {}")
+    notes += [Note("style", text.format(error), True) for error in errors if error]
+
+
+def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:
+    """Unless its .qml would be another layer's style too, which is the error returned."""
+    layer, path = staged.layer, Path(staged.place.container)
+    of_inputs = [Path(place.container).with_suffix(".qml") for place in inputs if place.is_file]
+    sidecar = path.with_suffix(".qml")
+    if not _keeps_styles(layer) and (
+        sidecar in map(Path.resolve, of_inputs) or _styles_another(layer, sidecar)
+    ):
+        if (description := Description.of(layer)) is not None:  # so that the explorer spares it too
             redescribe(layer, description, replace(description, shares_style_file=True))
-        error = _would_restyle_another(sidecar)
-    else:
-        with taking_turns():
-            error = save_style(layer)
-    if error:
-        job.note([Note("style", tr("The style was not saved: {}").format(error), True)])
+        return _would_restyle_another(sidecar)
+    with staged.writing():
+        if error := save_style(layer):
+            raise RuntimeError(error)
+    return ""
 
 
 def _styles_another(layer: QgsVectorLayer, sidecar: Path) -> bool:
@@ -112,6 +128,6 @@ def _save_in_database(layer: QgsVectorLayer) -> str:
             layer.deleteStyleFromDatabase(style_id)
     registry, source = QgsProviderRegistry.instance(), (layer.providerType(), layer.source())
     for order, (name, style) in enumerate(styles.items()):
-        if not registry.saveStyle(*source, style, "", name, STYLE_NAME, "", order == 0, ""):
+        if not registry.saveStyle(*source, style, NO_SLD, name, STYLE_NAME, "", order == 0, ""):
             return tr("the file or database is read-only, or in use.")
     return ""

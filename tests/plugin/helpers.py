@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import processing
-from geodemo.processing_provider.layers.writing import TYPES
+from geodemo.processing_provider.layers.columns import TYPES
+from geodemo.processing_provider.layers.snapshot import Snapshot
 from qgis.core import (
     NULL,
     QgsCoordinateReferenceSystem,
+    QgsExpressionContext,
     QgsFeature,
     QgsField,
     QgsGeometry,
@@ -85,6 +87,12 @@ def run(algorithm, parameters, log=None, **changes):
     parameters = {"OUTPUT": "TEMPORARY_OUTPUT", **parameters, **changes}
     name = algorithm if ":" in algorithm else f"geodemo:{algorithm}"
     return Outcome(processing.run(name, parameters, feedback=log, context=context), log)
+
+
+def snapshot(layer, subset=None):
+    taken = Snapshot(layer, QgsExpressionContext(), subset)
+    taken.take()
+    return taken
 
 
 def column(layer, field):

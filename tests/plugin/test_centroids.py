@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
 from geodemo.geodemo_cluster import InputError
-from geodemo.processing_provider.layers.centroids import CentroidCollector
+from geodemo.geodemo_cluster.weights.centroids import centroids
+from geodemo.processing_provider.layers.globe import LonLatTransform
 from helpers import GEORGIA, ON_GEORGIA, box, run
 from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransform, QgsGeometry, QgsProject
 
 
 def centroid(shape, crs="EPSG:4326"):
-    collector = CentroidCollector(QgsCoordinateReferenceSystem(crs))
-    collector.add(QgsGeometry.fromWkt(shape) if isinstance(shape, str) else shape)
-    return collector.coords(lambda row: f"feature {row}")[0]
+    wkb = (QgsGeometry.fromWkt(shape) if isinstance(shape, str) else shape).asWkb().data()
+    system = QgsCoordinateReferenceSystem(crs)
+    to_lonlat = LonLatTransform.from_crs(system)
+    return centroids([wkb], to_lonlat, system.isGeographic(), "feature {}".format, crs)[0]
 
 
 def parts(*shapes):

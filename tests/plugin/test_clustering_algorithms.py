@@ -139,7 +139,9 @@ def test_contexts(algorithm, model, w, tmp_path):
     grey = outcome.layer.renderer().categories()[-1]
     assert grey.symbol().color().name() == "#c8c8c8"
     half = make_layer({name: values[:32] for name, values in COLUMNS.items()}, SHAPES[:32], crs="")
-    applied = run("applymodel", {"INPUT": half, "MODEL": path})
+    applied = run(
+        "applymodel", {"INPUT": half, "MODEL": path}, CONTEXT="y(centroid($geometry)) > 1000"
+    )
     np.testing.assert_allclose(np.nan_to_num(applied.numbers("u_max")[:, 0]), f[:32])
     check(
         planar(algorithm, CONTEXT_LOW=["d"]),

@@ -5,8 +5,8 @@ import pytest
 from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import evaluation, weights
 from geodemo.geodemo_cluster.methods.catalogue import METHODS
-from geodemo.processing_provider.layers.centroids import CentroidCollector
-from helpers import make_layer, open_real, run
+from geodemo.processing_provider.layers.numbers import read_numbers
+from helpers import make_layer, open_real, run, snapshot
 from qgis.core import QgsVectorLayer
 from real_layers import REAL_LAYERS, SHARED, needs_shared
 from scipy.spatial.distance import cdist
@@ -24,23 +24,8 @@ LEEDS_FLOWS = {
 
 def arrays(name):
     parameters = open_real(REAL_LAYERS[name])
-    layer, rows = parameters["INPUT"], []
-    centroids, indices = (
-        CentroidCollector(layer.crs()),
-        list(map(layer.fields().indexOf, parameters["FIELDS"])),
-    )
-    for feature in layer.getFeatures():
-        centroids.add(feature.geometry())
-        values = feature.attributes()
-        rows.append(
-            [
-                values[i]
-                if isinstance(values[i], float | int | str) and values[i] != ""
-                else np.nan
-                for i in indices
-            ]
-        )
-    return np.array(rows, float), centroids.coords(str)
+    source = snapshot(parameters["INPUT"])
+    return read_numbers(source, parameters["FIELDS"], ""), source.centroids()
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ from made_results import AWKWARD, all_styles, context_of, drawn_colours, legend,
 from qgis.core import (
     QgsExpression,
     QgsProcessingContext,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
     QgsSymbolLayer,
     QgsSymbolLayerUtils,
     QgsVectorLayer,
@@ -198,10 +200,12 @@ def test_rerunning_into_a_table_drops_the_views_it_no_longer_has(tmp_path):
 
 def test_a_style_file_shared_with_the_input_is_spared_later_too(tmp_path):
     source = save(make_layer(*grid()), tmp_path / "in.shp")
-    parameters = on_grid(source) | {"OUTPUT": str(tmp_path / "in.geojson")}
+    target = str(tmp_path / "in.geojson")
+    loading = QgsProcessingOutputLayerDefinition(target, QgsProject.instance())
+    parameters = on_grid(source) | {"OUTPUT": loading}
     context = QgsProcessingContext()
     processing.run("geodemo:fgwc", parameters, context=context, is_child_algorithm=True)
-    layer = context.getMapLayer(parameters["OUTPUT"])  # the one that a dialog would load
+    layer = context.getMapLayer(target)  # the one that a dialog would load
     show(layer, views.RUNNER_UP)
     assert "would restyle another layer" in save_style(layer)
     assert not (tmp_path / "in.qml").exists()

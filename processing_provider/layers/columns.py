@@ -1,0 +1,66 @@
+"""The columns that a run adds, and their names."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from string import ascii_lowercase
+
+import numpy as np
+from qgis.core import QgsField, QgsFields
+from qgis.PyQt.QtCore import QMetaType
+
+from ...geodemo_cluster.checks import Array
+
+TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
+FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)\s*([-+=@]|of:=)")  # but a signed number is none
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: type  # int, float or str
+    values: Array | Sequence[object]  # NaN or None is written as NULL
+    least_width: int = 1  # of text, in bytes, to leave room for later edits
+
+    def cells(self, escape_formulas: bool) -> Array:
+        """As `Rows` holds them."""
+        if self.kind is str:
+            texts = np.asarray(self.values, object)
+            if escape_formulas:
+                texts = np.array([text and inert(text) for text in texts], object)
+            return texts
+        values = np.asarray(self.values, float)
+        missing = ~np.isfinite(values)
+        if self.kind is int:
+            return np.ma.masked_array(np.where(missing, 0, values).astype(np.int64), missing)
+        return np.where(missing, np.nan, values)
+
+    def field(self, name: str, cells: Array) -> QgsField:
+        field = QgsField(name, TYPES[self.kind])
+        if self.kind is str:
+            field.setLength(max([self.least_width, *(len(t.encode()) for t in set(cells) if t)]))
+        return field
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{text}" if FORMULA.match(text) else text
+
+
+def free_suffix(fields: QgsFields, names: Iterable[str]) -> str:
+    """One suffix for all added fields, so that none clashes with an input column."""
+    taken, names = {name.lower() for name in fields.names()}, [name.lower() for name in names]
+    letters = [*ascii_lowercase[1:], *range(len(taken) + 1)]
+    suffixes = ["", *(f"_{letter}" for letter in letters)]
+    return next(suffix for suffix in suffixes if taken.isdisjoint(name + suffix for name in names))
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """The names, with a number added to any that repeats an earlier one in any letter case."""
+    taken: dict[str, str] = {}
+    for name in names:
+        free, number = name, 1
+        while free.lower() in taken:
+            free, number = f"{name}_{number + 1}", number + 1
+        taken[free.lower()] = free
+    return list(taken.values())

@@ -1,0 +1,27 @@
+"""Files opened with GDAL itself, whether or not another plugin has turned its exceptions on."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from osgeo import gdal
+
+
+def require(succeeded: object) -> None:
+    if not succeeded:
+        raise RuntimeError(gdal.GetLastErrorMsg())
+
+
+@contextmanager
+def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
+    require(dataset is not None)
+    try:
+        yield dataset
+    finally:
+        require(not getattr(dataset, "Close", dataset.FlushCache)())  # Close came with GDAL 3.8
+
+
+def opened(path: Path | str, update: bool = False) -> AbstractContextManager[gdal.Dataset]:
+    """Failures raise RuntimeError."""
+    flags = gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | (gdal.OF_UPDATE if update else 0)
+    return closing(gdal.OpenEx(str(path), flags))

@@ -1,0 +1,74 @@
+"""Putting finished files and tables in place, in ways that can be undone until all are there."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from osgeo import gdal, ogr
+
+from .datasets import opened, require
+from .places import FILE_SETS
+
+
+@contextmanager
+def replacing_files(new: Path, folder: Path, obsolete: Iterable[Path]) -> Iterator[None]:
+    """Move all in `new` to `folder`. The earlier files wait beside `new` until the block ends."""
+    earlier, arriving = new.with_name("earlier"), sorted(new.iterdir(), key=_opens_a_set)
+    earlier.mkdir()
+    with ExitStack() as undo:
+
+        def move(source: Path, target: Path) -> None:
+            os.replace(source, target)
+            undo.callback(os.replace, target, source)
+
+        # All go before any comes, so that the files of two Shapefiles are never mixed.
+        for old in dict.fromkeys([*obsolete, *(folder / file.name for file in arriving)]):
+            if old.is_file():
+                move(old, earlier / old.name)
+        for file in arriving:
+            if (earlier / file.name).exists():
+                with suppress(OSError):  # not every drive has permissions
+                    shutil.copymode(earlier / file.name, file)
+            move(file, folder / file.name)
+        yield
+        undo.pop_all()
+
+
+def _opens_a_set(file: Path) -> bool:
+    return file.suffix.lower() in {endings[0] for endings in FILE_SETS}
+
+
+@contextmanager
+def replacing_tables(path: str, tables: dict[str, Path]) -> Iterator[None]:
+    """Copy tables, each from its own file, in a transaction that ends with the block."""
+    with opened(path, update=True) as dataset:
+        require(dataset.StartTransaction() == ogr.OGRERR_NONE)
+        try:
+            for name, file in tables.items():
+                _copy_table(file, name, dataset)
+            yield
+        except BaseException:
+            dataset.RollbackTransaction()
+            raise
+        require(dataset.CommitTransaction() == ogr.OGRERR_NONE)
+
+
+def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:
+    with opened(file) as staged:
+        table = staged.GetLayerByName(name)
+        options = ["-overwrite", "-preserve_fid", "-gt", "0"]  # with no transaction of its own
+        settings = [f"FID={table.GetFIDColumn()}"]
+        settings += [f"GEOMETRY_NAME={column}" for column in [table.GetGeometryColumn()] if column]
+        require(
+            gdal.VectorTranslate(
+                dataset,
+                staged,
+                options=options,
+                layers=[name],
+                layerCreationOptions=[*settings, "LAUNDER=NO"],
+            )
+        )
+        copy = dataset.GetLayerByName(name)
+        require(copy.SyncToDisk() == ogr.OGRERR_NONE and len(copy) == len(table))

@@ -1,0 +1,63 @@
+"""From a layer's coordinates to longitude and latitude, and back."""
+
+import math
+
+import numpy as np
+from osgeo import osr
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
+    QgsCsException,
+    QgsLineString,
+)
+
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.compute.threads import blocks
+from ...geodemo_cluster.weights.centroids import on_globe
+
+POINTS_AT_ONCE = 20_000
+
+
+class LonLatTransform:
+    """Called on (points, 2), it gives degrees in the CRS's own geographic system.
+
+    That needs no datum grid. A point that is not on the globe becomes NaN.
+    """
+
+    def __init__(self, crs: QgsCoordinateReferenceSystem) -> None:
+        geographic = crs.toGeographicCrs()
+        self._transform = QgsCoordinateTransform(crs, geographic, QgsCoordinateTransformContext())
+        units = osr.SpatialReference(geographic.toWkt(Qgis.CrsWktVariant.Preferred))
+        self._degrees = math.degrees(units.GetAngularUnits())  # some French systems use grads
+
+    @classmethod
+    def from_crs(cls, crs: QgsCoordinateReferenceSystem) -> "LonLatTransform | None":
+        return cls(crs) if crs.isValid() and crs.toGeographicCrs().isValid() else None
+
+    def __call__(self, xy: Array) -> Array:
+        return on_globe(self._in_blocks(xy, Qgis.TransformDirection.Forward) * self._degrees)
+
+    def inverse(self, lonlat: Array) -> Array:
+        return self._in_blocks(lonlat / self._degrees, Qgis.TransformDirection.Reverse)
+
+    def _in_blocks(self, xy: Array, direction: Qgis.TransformDirection) -> Array:
+        if self._transform.isShortCircuited() or not len(xy):
+            return xy
+        parts = blocks(len(xy), POINTS_AT_ONCE)
+        return np.concatenate([self._transformed(xy[part], direction) for part in parts])
+
+    def _transformed(self, xy: Array, direction: Qgis.TransformDirection) -> Array:
+        progress.report()
+        line = QgsLineString(*xy.T.tolist())
+        try:
+            line.transform(self._transform, direction)
+        except QgsCsException:
+            if len(xy) == 1:
+                return np.full((1, 2), np.nan)
+            return np.concatenate(
+                [self._transformed(half, direction) for half in np.array_split(xy, 2)]
+            )
+        return np.frombuffer(bytes(line.asWkb()), float, offset=9).reshape(-1, 2)

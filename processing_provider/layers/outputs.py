@@ -1,0 +1,99 @@
+"""A run's outputs. Each is written aside and checked, and then all are put in place together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, QgsVectorLayer
+
+from ...geodemo_cluster import InputError
+from ..resources import tr
+from .columns import Column, distinct_names, free_suffix, inert
+from .destinations import Destination
+from .rows import Rows
+from .snapshot import Snapshot
+from .staging import Staged
+
+RUN_FORMULAS = ("CSV", "ODS", "XLSX")
+
+
+@dataclass(frozen=True)
+class Written:
+    """A staged layer. Style it, and its style is saved with it. It is closed when the run ends."""
+
+    layer: QgsVectorLayer
+    added: dict[str, str]  # the name of each `Column` in the layer, which a format may have cut
+    kept: dict[str, str]  # the same for the input's fields
+    suffix: str = ""  # that keeps the added names apart from the input's
+
+
+class Outputs:
+    """Its methods take an output's name. The run's results then have its destination."""
+
+    def __init__(self, destinations: dict[str, Destination]) -> None:
+        self.destinations = destinations
+        self.staged: dict[str, Staged] = {}
+
+    def write_snapshot(self, name: str, source: Snapshot, columns: Sequence[Column]) -> Written:
+        """Every row and field of an input, and the new columns."""
+        suffix = free_suffix(source.fields, (column.name for column in columns))
+        return self._write(name, source.rows, columns, suffix)
+
+    def write_table(
+        self,
+        name: str,
+        columns: Sequence[Column],
+        shapes: Sequence[bytes | None] | None = None,
+        wkb_type: Qgis.WkbType = Qgis.WkbType.NoGeometry,
+        crs: QgsCoordinateReferenceSystem | None = None,
+    ) -> Written:
+        """A new table, or with `shapes` (WKB) a new layer."""
+        ids, crs = np.arange(len(columns[0].values)), crs or QgsCoordinateReferenceSystem()
+        return self._write(name, Rows(QgsFields(), [], ids, shapes, wkb_type, crs), columns, "")
+
+    def write_text(self, name: str, text: str) -> None:
+        with self.file(name) as path:
+            path.write_text(text, encoding="utf-8")
+
+    @contextmanager
+    def file(self, name: str) -> Iterator[Path]:
+        """The path to write a file to. OSError and RuntimeError become 'Could not write'."""
+        staged = self._stage(name)
+        with staged.writing():
+            yield staged.file()
+            if not staged.file().stat().st_size:
+                raise RuntimeError(tr("it is empty. Is the disk full?"))
+
+    def _stage(self, name: str) -> Staged:
+        if name not in self.destinations:
+            raise InputError(tr("Choose a destination for {}.").format(name))
+        self.staged[name] = Staged(self.destinations[name])
+        return self.staged[name]
+
+    def _write(self, name: str, rows: Rows, columns: Sequence[Column], suffix: str) -> Written:
+        staged, own = self._stage(name), rows.fields.names()
+        escape = staged.destination.driver in RUN_FORMULAS
+        names = [*own, *(column.name + suffix for column in columns)]
+        names = distinct_names(map(inert, names) if escape else names)
+        fields, cells = QgsFields(), [column.cells(escape) for column in columns]
+        for field, free in zip(map(QgsField, rows.fields), names, strict=False):
+            field.setName(free)
+            fields.append(field)
+        for column, free, values in zip(columns, names[len(own) :], cells, strict=True):
+            fields.append(column.field(free, values))
+        layer = staged.write(replace(rows, fields=fields, cells=[*rows.cells, *cells]))
+        stored = _as_stored(names, len(columns), layer.fields())
+        added = dict(zip((column.name for column in columns), stored[len(own) :], strict=True))
+        return Written(layer, added, dict(zip(own, stored, strict=False)), suffix)
+
+
+def _as_stored(names: list[str], added: int, fields: QgsFields) -> list[str]:
+    """A format may put a key first, change names, and leave out fields that it cannot hold."""
+    stored = {name.lower(): name for name in fields.names()}
+    found = [stored.get(name.lower(), name) for name in names]
+    if all(name.lower() in stored for name in names):
+        return found
+    aligned = len(names) if len(fields) >= len(names) else min(added, len(fields))
+    return found[: len(names) - aligned] + fields.names()[len(fields) - aligned :]

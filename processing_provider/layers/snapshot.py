@@ -1,0 +1,140 @@
+"""An input, read once. Nothing that happens to its layer afterwards matters."""
+
+import struct
+from collections.abc import Iterable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsExpressionContext,
+    QgsFeatureRequest,
+    QgsFields,
+    QgsProcessingFeatureSourceDefinition,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QTime
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.checks import Array, RowNamer, name_feature
+from ...geodemo_cluster.weights.centroids import centroids
+from ..resources import tr
+from . import arrow, expressions
+from .globe import LonLatTransform
+from .rows import Rows, as_geometry, as_list, field_index, gather
+
+# How the WKB of points, lines and polygons starts, single or multiple, with any Z and M.
+STRAIGHT = {struct.pack("<BI", 1, 1000 * axes + kind) for axes in range(4) for kind in range(1, 7)}
+
+
+class Snapshot:
+    """Make it on the main thread, which is the last use of the layer. Then `take` it on any."""
+
+    rows: Rows
+
+    def __init__(
+        self,
+        layer: QgsVectorLayer,
+        context: QgsExpressionContext,
+        subset: QgsProcessingFeatureSourceDefinition | None = None,
+        with_shapes: bool = True,
+    ) -> None:
+        self.name: str = layer.name()
+        self.fields = QgsFields(layer.fields())
+        self.crs, self.wkb_type = layer.crs(), layer.wkbType()
+        self.to_lonlat = LonLatTransform.from_crs(self.crs)
+        self._context = QgsExpressionContext(context)
+        self._context.appendScope(layer.createExpressionContextScope())
+        self._with_shapes = with_shapes and layer.isSpatial()
+        self._source, self._expected = QgsVectorLayerFeatureSource(layer), layer.featureCount()
+
+        subset = subset or QgsProcessingFeatureSourceDefinition()
+        self._selected = set(layer.selectedFeatureIds()) if subset.selectedFeaturesOnly else None
+        self._filter = subset.filterExpression
+        self._limit = subset.featureLimit if subset.featureLimit >= 0 else None
+        is_whole = self._selected is None and self._limit is None and not self._filter
+        self._table = arrow.plain_table(layer) if is_whole else None
+
+    def take(self) -> None:
+        found = self._table and arrow.read(self._table, self.fields, self._with_shapes)
+        self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+        del self._source  # it keeps the layer's file open
+
+    def _read(self) -> tuple[list[Array], Array, list[bytes | None] | None]:
+        request, selected = QgsFeatureRequest(), self._selected
+        if self._filter:
+            request.setFilterExpression(self._filter).setExpressionContext(self._context)
+        elif selected is not None:
+            request.setFilterFids(list(selected))
+        if not self._with_shapes:
+            request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+        iterator = self._source.getFeatures(request)
+        try:
+            wanted = iterator if selected is None else (f for f in iterator if f.id() in selected)
+            count = self._expected if selected is None else len(selected)
+            found = gather(islice(wanted, self._limit), self.fields, self._with_shapes, count)
+            if not iterator.isValid():
+                raise InputError(tr("The features of '{}' could not be read.").format(self.name))
+        finally:
+            iterator.close()
+        return found
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def ids(self) -> Array:
+        """The source's feature ids."""
+        return self.rows.ids
+
+    @property
+    def describe_row(self) -> RowNamer:
+        return partial(name_feature, self.ids)
+
+    def spelling(self, name: str) -> str:
+        """A field's own name. Every method here also takes another letter case, or an alias."""
+        return self.fields[field_index(self.fields, name)].name()
+
+    def columns(self, names: Iterable[str]) -> dict[str, Array]:
+        """Floats with NaN for NULL, or for a field that is not numeric, text with None for NULL.
+
+        They are not to be written to, since they may be the snapshot's own arrays.
+        """
+        return {name: self._column(name) for name in names}
+
+    def _column(self, name: str) -> Array:
+        index = field_index(self.fields, name)
+        field, cells = self.fields[index], self.rows.cells[index]
+        if field.isNumeric() or field.type() == QMetaType.Type.Bool:
+            return np.ma.filled(cells.astype(float, copy=False), np.nan)
+        if field.type() == QMetaType.Type.QString:
+            return cells
+        return np.array([None if v is None else str(v) for v in self.stored(name)], object)
+
+    def stored(self, name: str) -> list[Any]:
+        """A field of ids or labels: whole numbers are exact, dates are text, and NULL is None."""
+        values = as_list(self.rows.cells[field_index(self.fields, name)])
+        dates = QDate, QDateTime, QTime
+        return [v.toString(Qt.DateFormat.ISODate) if isinstance(v, dates) else v for v in values]
+
+    def shapes(self) -> list[bytes | None]:
+        """The WKB of each row, with any curves as straight segments."""
+        wkbs = self.rows.wkbs or [None] * len(self)
+        return [w if w is None or w[:5] in STRAIGHT else _straightened(w) for w in wkbs]
+
+    def centroids(self) -> Array:
+        """Longitude and latitude, or x and y without `to_lonlat`. NaN where there is no shape."""
+        in_degrees, crs_name = self.crs.isGeographic(), self.crs.authid()
+        return centroids(self.shapes(), self.to_lonlat, in_degrees, self.describe_row, crs_name)
+
+    def evaluate(self, expression: str) -> Array:
+        """A number for each row, with NaN for NULL. Check a stored one with `is_safe` first."""
+        return expressions.evaluate(expression, self.rows, self._context, self.describe_row)
+
+
+def _straightened(wkb: bytes) -> bytes | None:
+    geometry = as_geometry(wkb)
+    return None if geometry.isNull() else geometry.constGet().segmentize().asWkb().data()

@@ -1,0 +1,186 @@
+"""The place aside where an output is written, and its way from there to its destination."""
+
+import secrets
+import shutil
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from qgis.core import (
+    QgsDataProvider,
+    QgsMapLayerStyle,
+    QgsProcessingContext,
+    QgsProject,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+from qgis.PyQt import sip
+
+from ...geodemo_cluster import GeoDemoError
+from ...geodemo_cluster.compute import progress
+from ..resources import tr
+from . import postgis
+from .delivery import replacing_files, replacing_tables
+from .destinations import Destination, check_unedited
+from .places import Place, layers_at
+from .rows import Rows
+from .writing import write_file, write_memory, write_postgis
+
+_TURN = threading.RLock()
+
+
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """One run at a time: two may share a GeoPackage, and QGIS can deadlock when both open it."""
+    while not _TURN.acquire(timeout=0.1):
+        progress.report()
+    try:
+        yield
+    finally:
+        _TURN.release()
+
+
+class Staged:
+    """A folder beside the destination's file, a table beside its table, or a layer in memory."""
+
+    def __init__(self, destination: Destination) -> None:
+        self.destination, self.place = destination, destination.place or Place("", is_file=False)
+        self.layer: QgsVectorLayer | None = None
+        self.obsolete = self.place.files()  # what goes when a whole file is replaced
+        self._name = f"geodemo_unfinished_{secrets.token_hex(4)}"
+        self._folder = Path(self.place.container).parent / self._name / "new"
+        self._table = ""  # its URI, on a server
+        self._source, self._first_style, self._is_kept = "", "", False
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, RuntimeError) as error:
+            text, place = tr("Could not write {}, so nothing was replaced: {}"), self.place
+            raise GeoDemoError(text.format(place.container and place, _reason(error))) from None
+
+    def file(self) -> Path:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return self._folder / Path(self.place.container).name
+
+    def write(self, rows: Rows) -> QgsVectorLayer:
+        to, place = self.destination, self.place
+        with taking_turns(), self.writing():
+            if to.place is None:
+                self.layer = write_memory(rows, to.text)
+            elif place.is_file:
+                self.layer = write_file(rows, self.file(), place.table, to.driver, to.encoding)
+            else:
+                self._table = postgis.renamed(place.container, self._name)
+                self.layer = write_postgis(rows, self._table)
+        self._source, self._first_style = self.layer.source(), _style(self.layer)
+        return self.layer
+
+    def is_styled(self) -> bool:
+        return self.layer is not None and _style(self.layer) != self._first_style
+
+    def close(self) -> None:
+        """Let go of the staged data. The layer keeps its styles, for `reopen`."""
+        if self.layer is not None and self.destination.place:
+            self._point(QgsWkbTypes.displayString(self.layer.wkbType()), "memory")
+
+    def reopen(self) -> QgsVectorLayer:
+        """The layer, with its styles, at its destination."""
+        provider, _, uri = self.destination.text.partition("://")
+        if uri:
+            return self._point(uri, provider)
+        folder = Path(self.place.container).parent
+        return self._point(self._source.replace(str(self._folder), str(folder), 1), "ogr")
+
+    def _point(self, source: str, provider: str) -> QgsVectorLayer:
+        layer: QgsVectorLayer = self.layer
+        layer.setDataSource(source, layer.name(), provider, QgsDataProvider.ProviderOptions())
+        return layer
+
+    def hand_over(self, context: QgsProcessingContext) -> str:
+        """What Processing calls the delivered output. Only a layer to be used stays open."""
+        to, text = self.destination, self.destination.text
+        if self.layer is not None and (to.place is None or to.to_load):
+            layer, self.layer = self.reopen() if to.place else self.layer, None
+            context.temporaryLayerStore().addMapLayer(layer)
+            text = text if to.place else layer.id()
+            if to.to_load:
+                context.addLayerToLoadOnCompletion(text, to.to_load)
+        return text
+
+    def keep(self) -> str:
+        """Spare a finished output that could not be put in place. Returns where it is."""
+        self._is_kept = True
+        if not self.place.is_file:
+            return tr("the table {}").format(self._name)
+        home = self._folder.parent
+        with suppress(OSError):
+            home = home.rename(home.with_name(self._name.replace("unfinished", "finished")))
+        return str(home / self._folder.name / Path(self.place.container).name)
+
+    def discard(self) -> None:
+        """Remove whatever is left aside."""
+        if self.layer is not None:
+            sip.delete(self.layer)
+        if self._table and not self._is_kept:
+            postgis.discard(self._table)
+        elif self.place.is_file and not self._is_kept:
+            shutil.rmtree(self._folder.parent, ignore_errors=True)
+
+
+def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> None:
+    """All or none. A step that cannot be undone comes after those that can."""
+    outputs = [staged for staged in outputs if staged.destination.place]
+    for staged in outputs:
+        staged.close()
+        for stale in layers_at(staged.place, context.temporaryLayerStore(), being_edited=False):
+            context.temporaryLayerStore().removeMapLayer(stale)
+    in_files: dict[str, dict[str, Path]] = defaultdict(dict)
+    on_servers: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    try:
+        with ExitStack() as undoable:
+            for staged in outputs:
+                place, path = staged.place, Path(staged.place.container)
+                check_unedited(staged.destination, context.project())
+                if not place.is_file:
+                    on_servers[postgis.database_of(place.container)] += [
+                        (staged._table, place.container)
+                    ]
+                elif place.table and path.exists() and path.stat().st_size:
+                    in_files[place.container][place.table] = staged.file()
+                else:
+                    moving = replacing_files(staged._folder, path.parent, staged.obsolete)
+                    undoable.enter_context(moving)
+            for container, tables in in_files.items():
+                undoable.enter_context(replacing_tables(container, tables))
+            for moves in on_servers.values():
+                postgis.replace_tables(moves)
+    except (OSError, RuntimeError, GeoDemoError) as error:
+        text = tr("The run finished, but its outputs could not be put in place: {}\nThey are in {}")
+        kept = ", ".join(staged.keep() for staged in outputs)
+        raise GeoDemoError(text.format(error, kept)) from None
+
+
+def refresh_project(project: QgsProject | None, written: Collection[Destination]) -> None:
+    """Let the project's layers see outputs that replaced their data. For the main thread."""
+    options = QgsDataProvider.ProviderOptions()
+    for to in written:
+        for layer in layers_at(to.place, project, being_edited=False) if to.place else ():
+            layer.reload()
+            layer.setDataSource(layer.source(), layer.name(), layer.providerType(), options, True)
+            if not layer.isValid() and to.driver:  # the new file's table has another name
+                layer.setDataSource(to.text, layer.name(), "ogr", options, True)
+            layer.triggerRepaint()
+
+
+def _style(layer: QgsVectorLayer) -> str:
+    style = QgsMapLayerStyle()
+    style.readFromLayer(layer)
+    return style.xmlData()
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
