@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ _NOTES = {
         True,
         "Far from the other values of their field, and read as they stand: {}. If they mean "
         "'missing', declare them as no-data codes. If not, declare them as real values.",
+    ),
+    "data_round_thousands": (
+        True,
+        "These fields were loaded as decimals, so 2.000 cannot be told from 2, and was read as 2: "
+        "{}. Load the file with its fields as text.",
     ),
     "data_declared": (False, "Read as missing, as declared: {}."),
     "data_markers": (
@@ -74,7 +80,7 @@ class Reading:
         columns: Mapping[str, Any],
         describe_row: RowNamer = row_number,
         *,
-        others: Mapping[str, Any] | None = None,
+        others: Mapping[str, Any] = MappingProxyType({}),
         separator: str = "",
     ) -> Cells:
         """The columns as floats. A clean column of floats comes back itself.
@@ -94,8 +100,8 @@ class Reading:
         refuse_words(parsed, describe_row)
         witnesses = (
             _parse(name, others[name], missing.texts, zeros)
-            for name in others or ()
-            if others and name not in columns
+            for name in others
+            if name not in columns
         )
         marks, assumptions = decide_marks(
             parsed, witnesses, self.decimal_mark, self.marks, separator, describe_row
@@ -205,7 +211,10 @@ def _numbers(
 ) -> tuple[Array, Findings]:
     found = {"data_decimal_comma": ""} if mark == "," else {}
     if not isinstance(column, Spelled):
-        return regrouped(column) if mark == "," else column, found
+        if mark == ",":
+            column, unsure = regrouped(column)
+            found |= {"data_round_thousands": f" ({counted(unsure, 'row')})"} if unsure else {}
+        return column, found
     numbers, kinds, counts = column.under[mark], column.kinds, column.counts()
     plain = numbers[(kinds == Kind.NUMBER) & (counts > 0)]
 

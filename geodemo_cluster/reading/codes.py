@@ -66,15 +66,12 @@ def examine(values: Array, low: float, high: float, real: list[float], signed: b
     first = _count_low_codes(distinct[:last], counts[:last], signed)
     codes = [*distinct[:first], *distinct[last:]]
     distinct, counts = distinct[first:last], counts[first:last]
-    suspects = [*distinct[: _count_suspects(distinct, counts)]]
-    if not signed:
-        suspects += [*distinct[: _count_lone_negatives(distinct, counts)]]
-    suspects += [*distinct[::-1][: _count_suspects(-distinct[::-1], counts[::-1])]]
-    return Ends(
-        list(map(float, codes)),
-        sorted(set(map(float, suspects))),
-        bool((distinct[len(set(suspects)) :] < 0).any()),
-    )
+    lows = _count_suspects(distinct, counts)
+    lows = max(lows, 0 if signed else _count_lone_negatives(distinct, counts))
+    highs = _count_suspects(-distinct[::-1], counts[::-1])
+    suspects = [*distinct[:lows], *distinct[len(distinct) - highs :]]
+    signed |= bool((distinct[lows:] < 0).any())
+    return Ends(list(map(float, codes)), list(map(float, suspects)), signed)
 
 
 def _worth_sorting(values: Array, low: float, high: float) -> bool:
@@ -86,6 +83,8 @@ def _worth_sorting(values: Array, low: float, high: float) -> bool:
     sample = values[:: len(values) // 256 + 1]
     if low < 0 and low.is_integer() and len(np.unique(sample[sample < 0])) <= MOST_CODES:
         return True
+    if len(np.unique(sample)) <= 2:
+        return False
     near = (high - low) / (FAR + 1)
     for beyond, edge, end in (np.less, high - near, low), (np.greater, low + near, high):
         if len(np.unique(sample[beyond(sample, edge)])) <= MOST_CODES:
@@ -143,7 +142,8 @@ def _is_code(value: float, count: int, rest: Array, signed: bool) -> bool:
         return usual and value < -100
     if signed or rest[0] < 0:
         unlikely = (nines and value < -100) or (usual and value < -10_000)
-        return unlikely and value < FAR * min(rest[0], -rest[len(rest) * 9 // 10])
+        far = value < FAR * min(rest[0], -rest[len(rest) * 9 // 10]) or value < 100 * rest[0] < 0
+        return unlikely and (far or (count > 2 and value < 1.5 * rest[0]))
     if not usual:
         return count > 1 and -value > rest[-1]
     if count > 1 or value <= -999:
@@ -169,8 +169,8 @@ def _count_lone_negatives(distinct: Array, counts: Array) -> int:
     negatives, rest = distinct[:count], distinct[count:]
     if not 0 < count <= 3 or len(rest) < 10 or (negatives % 1).any():
         return 0
+    gap, tail = rest[0] - negatives[-1], rest[len(rest) // 10] - rest[0]
     if all(_NINES.fullmatch(_digits(value)) for value in negatives):
-        return count
-    gap = rest[0] - negatives[-1]
-    apart = (rest % 1).any() or gap > FAR * (rest[len(rest) // 10] - rest[0])
+        return count if gap > FAR * tail or (rest % 1).any() else 0
+    apart = (rest % 1).any() or gap > FAR * tail
     return count if apart and counts[:count].min() > 1 else 0

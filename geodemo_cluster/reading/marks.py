@@ -48,7 +48,7 @@ def decide_marks(
     for name, column in columns.items():
         if isinstance(column, Spelled):
             doubt = None if name in marks else _doubt_in_text(column)
-        elif foreign or "," in (setting, stored.get(name), *proven):
+        elif foreign or "," in (setting, *proven):
             doubt = _doubt_in_floats(column)
             doubt = doubt if doubt and (doubt.uneven or foreign) else None
         else:
@@ -57,7 +57,7 @@ def decide_marks(
             doubts[name] = doubt
     witnesses = [column for name, column in columns.items() if name not in doubts]
     if doubts and not (setting or proven):
-        witnesses += others
+        witnesses += filter(_holds_numbers, others)
         proven = {mark for c in witnesses if isinstance(c, Spelled) for mark in _proven(c)}
     assumed, unsettled = [], []
     for name, doubt in doubts.items():
@@ -145,14 +145,30 @@ def _doubt_in_floats(values: Array) -> Doubt | None:
     if not fractions.size or _whole(fractions * 100).mean() > 0.7:
         return None
     row = int(np.argmax(values == fractions[~_whole(fractions * 100)][0]))
-    # One value in a thousand is whole by chance.
-    uneven = np.count_nonzero(_telling(part) & _whole(part)) > len(part) / 50
+    # One value in a thousand is whole by chance, and rates heap at a limit such as 100.
+    bare = np.unique(part[_telling(part) & _whole(part)], return_counts=True)[1]
+    uneven = bare.sum() > len(part) / 50 and (bare.max() == 1 or len(bare) > 2)
     return Doubt(row, f"{values[row]:.3f}", bool(uneven))
 
 
-def regrouped(values: Array) -> Array:
-    """2.442 as 2442. A whole number stays, although 2.0 may have been written 2.000."""
-    return np.where(_whole(values), values, np.round(values * 1000))
+def regrouped(values: Array) -> tuple[Array, int]:
+    """2.442 as 2442, and how many whole values stay although 2 may have been written 2.000."""
+    whole = _whole(values)
+    top = np.nanmax(values[~whole])
+    small = whole & (values >= 1) & (values <= top + 1)
+    if (
+        np.count_nonzero(small) <= 1 + len(values) / 100
+        and not (whole & ~small & (values > top) & (values < 3 * top + 30)).any()
+    ):  # nothing else is nearly so small
+        whole, small = whole & ~small, small[:0]
+    return np.where(whole, values, np.round(values * 1000)), int(small.sum())
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Names and ids such as 1.2 beside 1.2a prove nothing."""
+    if not isinstance(column, Spelled):
+        return True
+    return bool(column.counts()[column.kinds == Kind.WORD].sum() <= 1)
 
 
 def _has_decimals(column: Column) -> bool:

@@ -51,6 +51,7 @@ _MARKER = re.compile(
     | not\ (?:available|applicable)""",
     re.VERBOSE | re.IGNORECASE,
 )
+_INFINITE = [sign + word for sign in ("", "-") for word in ("inf", "Inf", "Infinity", "∞")]
 _LONGEST = 60  # characters in a number with its trimmings
 
 
@@ -78,11 +79,12 @@ def spell(column: Array, missing: Collection[str], zeros: Collection[str]) -> Sp
     cells, index = _distinct(column.tolist())
     kinds = np.full(len(cells), Kind.NUMBER, np.int8)
     under = {mark: np.full(len(cells), np.nan) for mark in _DIGITS}
-    texts = [cell.strip() if isinstance(cell, str) else _as_text(cell) for cell in cells]
-    for shape, members in _by_shape(texts).items():
+    texts = list(map(as_text, cells))
+    for shape, positions in _by_shape(texts).items():
+        members = np.array(positions)
         kinds[members], span, sign, marks = _parse(shape)
         for mark in marks:
-            digits = "\0".join([texts[i][span] for i in members])
+            digits = "\0".join([texts[i][span] for i in positions])
             for separator in set(shape[span]) - set("9eE+-" + mark):
                 digits = digits.replace(separator, "")
             numbers = digits.replace(",", ".").split("\0")
@@ -90,16 +92,18 @@ def spell(column: Array, missing: Collection[str], zeros: Collection[str]) -> Sp
         if len(marks) == 2 and (lone := set(shape[span]) & set(marks)):
             grouped = under["." if "," in lone else ","]
             grouped[members] = np.where(abs(grouped[members]) < 1000, np.nan, grouped[members])
-    for i, cell in enumerate(cells):
-        if not isinstance(cell, str) and kinds[i] == Kind.NUMBER:  # which proves no mark
-            under[","][i] = under["."][i]
-        if texts[i] in missing:
-            kinds[i], under["."][i], under[","][i] = Kind.MARKER, np.nan, np.nan
-        elif texts[i] in zeros or kinds[i] == Kind.WORD:
-            infinite = texts[i].lower().lstrip("+-") in ("inf", "infinity", "∞")
-            if infinite or texts[i] in zeros:
-                kinds[i] = Kind.NUMBER
-                under["."][i] = under[","][i] = math.inf if infinite else 0
+    if set(map(type, cells[1:])) != {str}:  # typed numbers prove no mark
+        typed = [not isinstance(cell, str) for cell in cells]
+        under[","][typed] = under["."][typed]
+    meanings = (
+        dict.fromkeys(_INFINITE, math.inf)
+        | dict.fromkeys(zeros, 0)
+        | dict.fromkeys(missing, np.nan)
+    )
+    if not meanings.keys().isdisjoint(texts):
+        for i in [i for i, text in enumerate(texts) if text in meanings]:
+            under["."][i] = under[","][i] = meanings[texts[i]]
+            kinds[i] = Kind.MARKER if texts[i] in missing else Kind.NUMBER
     return Spelled(texts, kinds, under, index)
 
 
@@ -107,12 +111,17 @@ def _distinct(cells: list[object]) -> tuple[list[object], Array]:
     try:
         places = dict.fromkeys([None, *cells], 0)
     except TypeError:  # a list, say, which no field of numbers holds
-        return _distinct([cell if isinstance(cell, str) else _as_text(cell) for cell in cells])
+        return _distinct(list(map(as_text, cells)))
     places = dict(zip(places, range(len(places)), strict=True))
     return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
 
 
-def _as_text(cell: object) -> str:
+def as_text(cell: object) -> str:
+    """Empty for every kind of NULL."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if type(cell) is int:
+        return str(cell)
     try:
         text = repr(float(cell))  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from real_layers import ROOT
 
 from geodemo_cluster import InputError
 from geodemo_cluster.reading import Reading
@@ -118,7 +119,10 @@ def test_thousands_that_a_parser_took_for_decimals():
     same(Reading().read({"a": flows, "b": ["1,5"] * 5}).values["a"], meant)
     assert read(flows, separator=",").values["a"] is flows
     assert read(flows, separator=";", others={"b": flows / 10}).values["a"] is flows
-    rates = RATES + 0.123
+    same(read(np.array([1.205, 612, 2, 3.417]), Reading(decimal_mark=",")).values["a"][2], 2000)
+    unsure = read(np.array([1.205, 6, 2, 3.417]), Reading(decimal_mark=","))
+    assert "'a' (1 row)" in said(unsure)["data_round_thousands"]
+    rates = spoiled(RATES + 0.123, *[100] * 9)
     assert Reading().read({"a": rates, "b": ["1,5"] * 90}).values["a"] is rates
 
 
@@ -139,6 +143,7 @@ def spoiled(values, *codes):
         (RATES * 4000, [-999]),
         (RATES * 4000, [-666666666, -222222222, -999999999]),
         (RATES - 20, [-999]),
+        (spoiled(RATES * 4000, 0, -2), [-999]),
         (RATES - 120, [-9999, -666666666]),
     ],
 )
@@ -239,3 +244,21 @@ def test_columns_of_a_data_frame():
     for dtype in "Float64", "Int64", "string", "category", object:
         same(read(pd.Series([1, pd.NA, 3], [7, 8, 9]).astype(dtype)).values["a"], [1, NAN, 3])
     same(read(np.ma.array([1, 2], mask=[0, 1])).values["a"], [1, NAN])
+
+
+def test_the_rest_of_a_data_frame_settles_a_mark():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"a": ["2.442", "74", "1"], "b": ["1,5"] * 3, "c": ["1.2", "1.x", "y"]})
+    same(Reading().read(frame[["a"]], others=frame).values["a"], [2442, 74, 1])
+
+
+def test_the_manual_s_example():
+    names = {}
+    exec((ROOT / "docs/your-data.md").read_text("utf-8").split("```")[1][6:], names)
+    same(names["cells"].values["rent"], [1250.5, 980, NAN, NAN, NAN])
+    same(names["later"].values["rent"], [1300])
+
+
+@pytest.mark.parametrize("column", [[], [None], [""], ["-"], np.empty(0), np.full(3, NAN)])
+def test_columns_with_nothing_in_them(column):
+    same(read(column, separator=";").values["a"], [NAN] * len(column))

@@ -1,0 +1,15 @@
+"""Small samples, on which most checks can clear a large table."""
+
+import numpy as np
+
+from ..checks import Array
+
+
+def spaced(values: Array, most: int = 1000) -> Array:
+    return values[:: len(values) // most + 1]
+
+
+def could_be_counts(sample: Array) -> Array:
+    """For each field, whether it has values and all are whole and not negative."""
+    absent = np.isnan(sample)
+    return (absent | ((sample >= 0) & (sample == np.round(sample)))).all(0) & ~absent.all(0)

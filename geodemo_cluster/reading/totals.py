@@ -1,0 +1,266 @@
+"""Totals and subtotals among the rows of a table.
+
+A sum can match by chance, so it never decides alone. The other fields must be the sums or the
+weighted means of the same rows, and the totals together must account for most of the table.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..checks import Array
+from .samples import could_be_counts, spaced
+from .spelling import as_text
+
+FEWEST_ROWS = 8
+SMALL = 25  # smaller numbers add up to each other all the time
+MOST_LEVELS = 5
+WITNESSES = 6  # fields that are asked to confirm a sum
+_LABEL = re.compile(
+    r"""\b(?:(?:sub-?)?tota(?:l|ls|le|al|lt|ux)|(?:ins)?gesamt|zusammen|summe|i\ alt
+    |yhteensä|ogółem|razem|celkem|összesen|toplam|jumlah|итого|всего)\b|合計|合计""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# These name a total only as a whole cell that occurs once: they may also name a class of areas.
+_LOOSE_LABELS = {"all", "all areas", "sum", "overall", "average", "ensemble", "country", "national"}
+
+
+def texts_of(column: Array) -> list[str]:
+    return [as_text(cell) for cell in column.tolist()]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The rows that are still taken for areas."""
+
+    values: Array  # of the whole table
+    fields: list[int]  # the witnesses
+    spreads: list[float]  # of each witness
+    rows: Array
+    sizes: Array  # of `rows`: the population, or else the largest count
+
+    def only(self, kept: Array) -> "_Rows":
+        return replace(self, rows=self.rows[kept], sizes=self.sizes[kept])
+
+    def agree(self, totals: Array, members: Array, levels: int = 1) -> Array:
+        """Whether most fields confirm each pair of ranges, given as (2, pairs) starts and stops."""
+        votes = np.zeros(totals.shape[1])
+        for j, spread in zip(self.fields, self.spreads, strict=True):
+            field = self.values[self.rows, j]
+            present = ~np.isnan(field)
+            field = np.where(present, field, 0)
+            sums = np.zeros((3, len(field) + 1))
+            np.cumsum([field, field * self.sizes, present * self.sizes], axis=1, out=sums[:, 1:])
+            own, theirs = (sums[:, stop] - sums[:, start] for start, stop in (totals, members))
+            with np.errstate(invalid="ignore", divide="ignore"):
+                added = abs(levels * own[0] - theirs[0]) < 0.01 * abs(theirs[0])
+                averaged = abs(own[1] / own[2] - theirs[1] / theirs[2]) < 0.1 * spread
+            votes += added | averaged
+        return 2 * votes >= max(len(self.fields), 1)
+
+    def levels_under(self, chosen: Array, slack: float, most: int = MOST_LEVELS) -> int:
+        """How many times the other rows add up to the `chosen` ones, or 0 if they do not."""
+        own, rest = self.sizes[chosen].sum(), self.sizes[~chosen].sum()
+        levels, count = round(rest / own) if own else 0, int(chosen.sum())
+        if own < SMALL * max(count, 20):
+            return 0
+        slack = slack if len(self.fields) > 1 else slack / 10
+        if not 1 <= levels <= most or abs(rest - levels * own) > slack * rest:
+            return 0
+        first = self.only(np.argsort(~chosen, kind="stable"))
+        ranges = np.array([[[0], [count]], [[count], [len(chosen)]]])
+        return levels if first.agree(ranges[0], ranges[1], levels)[0] else 0
+
+
+def find_totals(
+    values: Array,
+    population: Array | None,
+    coords: Array | None,
+    texts: Mapping[str, Array],
+    rows: Array,
+) -> tuple[Array, bool]:
+    """Those of `rows` that are totals, and whether more levels of totals seem to remain."""
+    if len(rows) < FEWEST_ROWS:
+        return rows[:0], False
+    unplaced = np.zeros(len(values), bool) if coords is None else np.isnan(coords[:, 0])
+    if unplaced[rows].all():
+        unplaced[:] = False
+    # Labels are believed only in rows that the numbers make suspect.
+    suspects = unplaced[rows] | (population is None and _ends_in_a_mean(values, rows))
+    table = _sized(values, population, rows)
+    if table is None:
+        return _labelled(texts, rows, suspects), False
+    sizes, suspect, grand = table.sizes, False, 0.0
+    for _ in range(2 * MOST_LEVELS):
+        if len(table.rows) < FEWEST_ROWS:
+            break
+        found, matched = _beside_their_rows(table)
+        suspect |= matched or table.sizes.max() > 0.25 * table.sizes.sum()
+        if not found.any() and table.levels_under(largest := _largest(table), 0.001):
+            found, grand = largest, table.sizes.max()
+        if not found.any():
+            sets = _whole_levels(table, unplaced[table.rows], texts if grand else {})
+            found = next(sets, found)
+        if not found.any():
+            break
+        table = table.only(~found)
+    is_total = np.ones(len(values), bool)  # only `rows` are looked up
+    is_total[table.rows] = False
+    if suspect or len(table.rows) < len(rows):
+        suspects |= sizes >= np.median(sizes)
+    is_total[_labelled(texts, rows, suspects)] = True
+    left = sizes[~is_total[rows]].sum()
+    return rows[is_total[rows]], bool(grand and left > 1.5 * grand)
+
+
+def _sized(values: Array, population: Array | None, rows: Array) -> _Rows | None:
+    sample = values[spaced(rows, 300)]
+    spreads = np.zeros(values.shape[1])
+    for j, field in enumerate(spaced(sample.T, 100)):
+        field = np.sort(field[~np.isnan(field)])
+        if field.size:
+            spread = field[len(field) * 9 // 10] - field[len(field) // 10]
+            spreads[j * (values.shape[1] // 100 + 1)] = spread / 2.5
+    if population is None:
+        sums = np.nansum(sample, axis=0) * could_be_counts(sample)
+        for j in np.argsort(-sums)[: min(np.count_nonzero(sums), 10)].tolist():
+            if np.nanmax(values[:, j]) > 3 * np.nanmedian(sample[:, j]):  # unlike a year or a code
+                population, spreads[j] = values[:, j], 0
+                break
+        else:
+            return None
+    fields = spaced(np.flatnonzero(spreads), WITNESSES + 1).tolist()
+    return _Rows(values, fields, spreads[fields].tolist(), rows, np.fmax(population[rows], 0))
+
+
+def _largest(table: _Rows) -> Array:
+    return np.arange(len(table.rows)) == np.argmax(table.sizes)
+
+
+def _beside_their_rows(table: _Rows) -> tuple[Array, bool]:
+    """Subtotals that each stand just above, or each just below, the rows that they add up.
+
+    Also says whether any row at all is such a sum.
+    """
+    if np.median(table.sizes) < SMALL:
+        return np.zeros(len(table.rows), bool), False
+    results = []
+    for step in 1, -1:
+        turned = table.only(slice(None, None, step))
+        for rounded in False, True:
+            found, matched = _above_their_rows(turned, rounded)
+            results.append((found[::step], matched and not rounded))
+    return max((found for found, _ in results), key=np.sum), any(some for _, some in results)
+
+
+def _above_their_rows(table: _Rows, rounded: bool) -> tuple[Array, bool]:
+    sizes, found = table.sizes, np.zeros(len(table.rows), bool)
+    ends = np.cumsum(sizes)
+
+    def runs(heads: Array) -> tuple[Array, Array]:
+        """The heads that are sums of the next rows, and where those rows stop."""
+        own = sizes[heads]
+        room = 0.002 * own + np.minimum(0.01 * own, 15) if rounded else 1e-9 * own
+        stops = np.searchsorted(ends, ends[heads] + own + room, "right")
+        fits = (ends[stops - 1] - ends[heads] >= own - room) & (stops > heads + 1)
+        return heads[fits], stops[fits]
+
+    def cover(heads: Array, stops: Array) -> float:
+        """The share of the rows that lie in runs of three or more."""
+        return (stops - heads)[stops - heads > 3].sum() / len(sizes)
+
+    if cover(*runs(np.flatnonzero(sizes[:-2] > sizes[1:-1] + sizes[2:]))) < 0.1:
+        return found, False
+    heads, stops = runs(np.flatnonzero(sizes > 0))
+    agreed = table.agree(np.array([heads, heads + 1]), np.array([heads + 1, stops]))
+    sure, every = _outermost(heads[agreed], stops[agreed]), _outermost(heads, stops)
+    # Medians confirm nothing, but many exact sums of large numbers that fill a table need no help.
+    if not rounded and cover(*every) > 0.9 and len(every[0]) > 3 and np.median(sizes) > 100:
+        found[every[0]] = True
+    elif cover(*sure) > 0.6 and (len(sure[0]) > 2 or cover(*sure) > 0.95):
+        free = np.searchsorted(sure[1], heads, "right") == np.searchsorted(sure[0], stops)
+        heads, stops = np.hstack([sure, _outermost(heads[free], stops[free])])
+        # A short or unconfirmed run must join on to another.
+        joined = np.isin(heads, [0, *stops]) | np.isin(stops, [*heads, len(sizes)])
+        found[heads[joined | (np.isin(heads, sure[0]) & (stops - heads > 3))]] = True
+    return found, cover(*sure) > 0
+
+
+def _outermost(heads: Array, stops: Array) -> tuple[Array, Array]:
+    kept, reached = [], 0
+    for i, (head, stop) in enumerate(zip(heads.tolist(), stops.tolist(), strict=True)):
+        if head >= reached:
+            kept.append(i)
+            reached = stop
+    return heads[kept], stops[kept]
+
+
+def _whole_levels(table: _Rows, unplaced: Array, texts: Mapping[str, Array]) -> Iterator[Array]:
+    """Sets of rows that together add up to the others."""
+    sizes, count = table.sizes, len(table.rows)
+    if 0 < np.count_nonzero(unplaced) <= count / 3:
+        if table.levels_under(unplaced, 1e-9):
+            yield unplaced
+        large = unplaced & (sizes > np.median(sizes[~unplaced]))
+        # Groups of countries overlap, and add up to no round multiple.
+        overlapping = large.sum() > 2 and sizes[large].sum() > 1.5 * sizes[~large].sum()
+        if overlapping or table.levels_under(large, 0.01):
+            yield large
+    by_size = np.argsort(-sizes) if texts else None
+    for order in np.arange(count), np.arange(count)[::-1], by_size:
+        if order is None:
+            continue
+        ends = np.cumsum(sizes[order])
+        for levels in range(1, MOST_LEVELS):
+            misfit = abs(ends[: count // 3] - ends[-1] / (levels + 1))
+            last = int(np.argmin(misfit))
+            step = 2.5 * np.median(sizes[order[last + 1 : 2 * last + 7]])
+            while last and misfit[last] and sizes[order[last]] < step:
+                last -= 1
+            if last and np.median(sizes[order[: last + 1][-5:]]) > step > 0:
+                chosen = np.isin(np.arange(count), order[: last + 1])
+                if table.levels_under(chosen, 0.0005 if levels == 1 else 1e-9):
+                    yield chosen
+    for name in texts:  # a column of levels, or ids whose length tells the level
+        cells = np.array(texts_of(np.asarray(texts[name], object)[table.rows]))
+        for keys in cells, np.char.str_len(cells), np.char.endswith(cells, "000"):
+            kinds, counts = np.unique(keys, return_counts=True)
+            for kind in kinds[counts <= count / 3] if len(kinds) <= 2 * MOST_LEVELS else ():
+                if table.levels_under(keys == kind, 0.001):
+                    yield keys == kind
+
+
+def _ends_in_a_mean(values: Array, rows: Array) -> bool:
+    """Whether the first or last row of rates is near the mean of some rows beside it."""
+    for part in rows[:2000], rows[::-1][:2000], spaced(rows), spaced(rows[::-1]):
+        fields = np.nan_to_num(spaced(values[part].T, WITNESSES + 1).T)
+        means = np.cumsum(fields[1:], axis=0) / np.arange(1, len(fields))[:, None]
+        if (abs(means[2:] - fields[0]) <= 0.4 * fields.std(axis=0)).all(axis=1).any():
+            return True
+    return False
+
+
+def _labelled(texts: Mapping[str, Array], rows: Array, suspects: Array) -> Array:
+    """Those suspects among `rows` that are called a total."""
+
+    def called_total(column: Array) -> Array:
+        cells = texts_of(column)
+        labels = {
+            cell
+            for cell, count in Counter(cells).items()
+            if _LABEL.search(cell) or (count == 1 and cell.lower() in _LOOSE_LABELS)
+        }
+        return np.fromiter(map(labels.__contains__, cells), bool, len(cells))
+
+    found = np.zeros(np.count_nonzero(suspects), bool)
+    for name in texts if found.size else ():
+        column = np.asarray(texts[name], object)
+        # More would be a heading, such as "Total" for both sexes.
+        asked = np.union1d(spaced(rows), rows[suspects])
+        called = called_total(column[asked])
+        if called[np.isin(asked, spaced(rows))].mean() <= 0.25:
+            found |= called[np.isin(asked, rows[suspects])]
+    return rows[suspects][found]
