@@ -68,6 +68,7 @@ def examine(values: Array, low: float, high: float, real: list[float], signed: b
     distinct, counts = distinct[first:last], counts[first:last]
     lows = _count_suspects(distinct, counts)
     lows = max(lows, 0 if signed else _count_lone_negatives(distinct, counts))
+    lows = lows or int(_is_stray_code(distinct, counts))
     highs = _count_suspects(-distinct[::-1], counts[::-1])
     suspects = [*distinct[:lows], *distinct[len(distinct) - highs :]]
     signed |= bool((distinct[lows:] < 0).any())
@@ -128,13 +129,13 @@ def _count_low_codes(distinct: Array, counts: Array, signed: bool) -> int:
             break
         most += 1
     for count in range(most, 0, -1):
-        rest = distinct[count:]
-        if all(_is_code(distinct[i], counts[i], rest, signed) for i in range(count)):
+        rest = distinct[count:], counts[count:]
+        if all(_is_code(distinct[i], counts[i], *rest, signed) for i in range(count)):
             return count
     return 0
 
 
-def _is_code(value: float, count: int, rest: Array, signed: bool) -> bool:
+def _is_code(value: float, count: int, rest: Array, counts: Array, signed: bool) -> bool:
     digits = _digits(value)
     nines = bool(_NINES.fullmatch(digits)) or _is_limit(value)
     usual = nines or bool(_REPEATED.fullmatch(digits))
@@ -148,8 +149,12 @@ def _is_code(value: float, count: int, rest: Array, signed: bool) -> bool:
         return count > 1 and -value > rest[-1]
     if count > 1 or value <= -999:
         return True
-    # One -99 may just be the low end of a field such as growth.
-    return rest[0] - value > FAR * (rest[len(rest) // 10] - rest[0])
+    # One -99 may be the tail of a field such as growth, unless the other values have a floor.
+    gap = rest[0] - value
+    floored = rest[0] > -2 * value or counts[0] > 1 or counts[rest < rest[0] + gap].sum() > 50
+    if nines and (floored or rest[-1] > -1000 * value or (rest % 1).any()):
+        return True
+    return gap > FAR * (rest[len(rest) // 10] - rest[0])
 
 
 def _count_suspects(distinct: Array, counts: Array) -> int:
@@ -163,6 +168,14 @@ def _count_suspects(distinct: Array, counts: Array) -> int:
     return 0
 
 
+def _is_stray_code(distinct: Array, counts: Array) -> bool:
+    """Such as -99 well below the real negative values of a field."""
+    if len(distinct) < 2 or not distinct[0] < 1.5 * distinct[1] < 0:
+        return False
+    odd = counts[0] > 1 or (distinct[1:] % 1).any()
+    return bool(odd and _NINES.fullmatch(_digits(distinct[0])))
+
+
 def _count_lone_negatives(distinct: Array, counts: Array) -> int:
     """Such as -1 and -9, in a field that otherwise stops at zero."""
     count = int(np.searchsorted(distinct, 0))
@@ -170,7 +183,5 @@ def _count_lone_negatives(distinct: Array, counts: Array) -> int:
     if not 0 < count <= 3 or len(rest) < 10 or (negatives % 1).any():
         return 0
     gap, tail = rest[0] - negatives[-1], rest[len(rest) // 10] - rest[0]
-    if all(_NINES.fullmatch(_digits(value)) for value in negatives):
-        return count if gap > FAR * tail or (rest % 1).any() else 0
     apart = (rest % 1).any() or gap > FAR * tail
     return count if apart and counts[:count].min() > 1 else 0

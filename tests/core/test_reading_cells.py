@@ -141,6 +141,7 @@ def spoiled(values, *codes):
         (RATES, [-3.4028235e38]),
         (RATES, [9999, 9998, -888]),
         (RATES * 4000, [-999]),
+        ((RATES**3).round() + 200, [-99]),
         (RATES * 4000, [-666666666, -222222222, -999999999]),
         (RATES - 20, [-999]),
         (spoiled(RATES * 4000, 0, -2), [-999]),
@@ -159,7 +160,7 @@ def test_unmistakable_codes_are_missing_and_named(field, codes):
 
 @pytest.mark.parametrize(
     ("field", "values"),
-    [(RATES, [7777] * 3), (RATES, [-1, -1]), (RATES + 1950, [0]), (RATES / 4 - 5, [-99])],
+    [(RATES, [7777] * 3), (RATES, [-1, -1]), (RATES + 1950, [0]), (RATES * 2 - 45.5, [-99])],
 )
 def test_doubtful_codes_stay_and_are_named(field, values):
     cells = read(column := spoiled(field, *values))
