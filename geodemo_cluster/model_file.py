@@ -86,6 +86,8 @@ class SavedModel:
         model = METHODS[stored["method"]](**stored["parameters"])
         model.check_parameters()
         fields, names, c = _texts(stored["fields"]), _texts(stored["names"]), model.n_clusters
+        if len(set(fields)) < len(fields):
+            raise InputError("it names a field twice")
         used = np.array(stored["used_fields"])
         if used.dtype.kind != "i" or not np.array_equal(
             used, np.intersect1d(used, range(len(fields)))

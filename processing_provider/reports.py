@@ -48,7 +48,7 @@ def draw_map(job: Job, layer: QgsVectorLayer, coords: Array) -> bytes | None:
 
     `coords` are the centroids of its features.
     """
-    if np.isnan(coords).all() or len(coords) > DRAWN_UP_TO or layer.renderer() is None:
+    if np.isnan(coords).all() or len(coords) > DRAWN_UP_TO or not layer.isSpatial():
         return None
     settings = QgsMapSettings()
     settings.setLayers([layer])

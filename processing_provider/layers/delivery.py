@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from osgeo import gdal, ogr
+from qgis.core import QgsSqliteUtils
 
 from .datasets import opened, require
 from .places import FILE_SETS
@@ -58,6 +59,8 @@ def replacing_tables(path: str, tables: dict[str, Path]) -> Iterator[None]:
 def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:
     with opened(file) as staged:
         table = staged.GetLayerByName(name)
+        if dataset.GetDriver().ShortName == "SQLite" and dataset.GetLayerByName(name) is not None:
+            _forget_geometry(name, dataset)
         options = ["-overwrite", "-preserve_fid", "-gt", "0"]  # with no transaction of its own
         settings = [f"FID={table.GetFIDColumn()}"]
         settings += [f"GEOMETRY_NAME={column}" for column in [table.GetGeometryColumn()] if column]
@@ -72,3 +75,10 @@ def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:
         )
         copy = dataset.GetLayerByName(name)
         require(copy.SyncToDisk() == ogr.OGRERR_NONE and len(copy) == len(table))
+
+
+def _forget_geometry(name: str, dataset: gdal.Dataset) -> None:
+    """SpatiaLite lists a table in lower case, where GDAL does not look when it drops one."""
+    if dataset.GetLayerByName(name).GetGeometryColumn():
+        quoted = QgsSqliteUtils.quotedString(name.lower())
+        dataset.ExecuteSQL(f"DELETE FROM geometry_columns WHERE f_table_name = {quoted}")  # noqa: S608

@@ -22,6 +22,7 @@ from . import postgis
 from .places import Place, layers_at
 
 HOLD_TABLES = ("GPKG", "SQLite", "SpatiaLite")
+HOLD_NO_RESULT = ("DGN", "DXF", "GeoRSS", "GPX", "PDF", "PGDUMP", "S57")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Destination:
     text: str  # by which Processing finds it; in memory, the layer's name
     place: Place | None = None  # None in memory
     driver: str = ""  # OGR's, for a layer in a file
+    geometry_column: str = ""  # of a table in a file, if it is not the driver's usual
     encoding: str = "UTF-8"
     to_load: QgsProcessingContext.LayerDetails | None = None
 
@@ -59,19 +61,31 @@ def layer_destination(label: str, text: str) -> Destination:
         reason = tr("choose a file, or a table in a GeoPackage, SpatiaLite or PostGIS")
         raise Destination(label, provider).refusal(reason)
 
-    path, _, table = uri.partition("|layername=")
     if uri != text and parts.database():
-        path, table = parts.database(), parts.table()
-    driver = QgsVectorFileWriter.driverForExtension(Path(path).suffix)
-    if provider == "spatialite":
-        return Destination(label, f"spatialite://{uri}", _file(path, table), "SpatiaLite")
+        found = _in_file(label, parts.database(), parts.table(), provider == "spatialite")
+        return replace(found, geometry_column=parts.geometryColumn())
+    path, _, table = uri.partition("|layername=")
+    return _in_file(label, path, table)
+
+
+def _in_file(label: str, path: str, table: str, is_spatialite: bool = False) -> Destination:
+    ending, known = Path(path).suffix[1:].lower(), QgsVectorFileWriter.MetaData()
+    driver = "SpatiaLite" if is_spatialite else QgsVectorFileWriter.driverForExtension(ending)
     if not driver:
-        path += "." + QgsProcessingUtils.defaultVectorExtension()
-        driver = QgsVectorFileWriter.driverForExtension(Path(path).suffix)
-    found = Destination(label, path, _file(path, table), driver)
+        default = QgsProcessingUtils.defaultVectorExtension()
+        driver = QgsVectorFileWriter.driverForExtension(default)
+    QgsVectorFileWriter.driverMetadata(driver, known)
+    endings = [*known.ext.split(), *["dbf"] * (driver == "ESRI Shapefile")]
+    if endings and ending not in endings and not (table and os.path.isfile(path)):
+        path += f".{endings[0]}"  # as QGIS's own algorithms do
+    found = Destination(
+        label, f"{path}|layername={table}" if table else path, _file(path, table), driver
+    )
     if "|" in path + table or (table and driver not in HOLD_TABLES):
         raise found.refusal(tr("only a GeoPackage or SQLite file takes a table, as |layername="))
-    return replace(found, text=f"{path}|layername={table}") if table else found
+    if driver in HOLD_NO_RESULT:
+        raise found.refusal(tr("that format cannot hold the result's fields. Choose another"))
+    return found
 
 
 def file_destination(label: str, path: str) -> Destination:

@@ -39,6 +39,12 @@ def with_schema(uri: str) -> str:
     return parts.uri(False)
 
 
+def with_geometry(uri: str, has_geometry: bool) -> str:
+    parts = QgsDataSourceUri(uri)
+    parts.setGeometryColumn((parts.geometryColumn() or "geom") if has_geometry else "")
+    return parts.uri(False)
+
+
 def renamed(uri: str, table: str) -> str:
     parts = QgsDataSourceUri(uri)
     parts.setTable(table)

@@ -49,6 +49,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def has_geometry(self) -> bool:
+        return self.wkb_type != Qgis.WkbType.NoGeometry
+
     def features(self) -> Iterator[list[QgsFeature]]:
         """In batches, with progress."""
         for block in blocks(len(self), CHUNK):

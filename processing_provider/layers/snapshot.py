@@ -48,15 +48,15 @@ class Snapshot:
         self.to_lonlat = LonLatTransform.from_crs(self.crs)
         self._context = QgsExpressionContext(context)
         self._context.appendScope(layer.createExpressionContextScope())
-        self._with_shapes = with_shapes and layer.isSpatial()
+        self._with_shapes = with_shapes and self.wkb_type != Qgis.WkbType.NoGeometry
         self._source, self._expected = QgsVectorLayerFeatureSource(layer), layer.featureCount()
 
         subset = subset or QgsProcessingFeatureSourceDefinition()
         self._selected = set(layer.selectedFeatureIds()) if subset.selectedFeaturesOnly else None
         self._filter = subset.filterExpression
         self._limit = subset.featureLimit if subset.featureLimit >= 0 else None
-        is_whole = self._selected is None and self._limit is None and not self._filter
-        self._table = arrow.plain_table(layer) if is_whole else None
+        self._is_whole = self._selected is None and self._limit is None and not self._filter
+        self._table = arrow.plain_table(layer) if self._is_whole else None
 
     def take(self) -> None:
         found = self._table and arrow.read(self._table, self.fields, self._with_shapes)
@@ -76,10 +76,12 @@ class Snapshot:
             wanted = iterator if selected is None else (f for f in iterator if f.id() in selected)
             count = self._expected if selected is None else len(selected)
             found = gather(islice(wanted, self._limit), self.fields, self._with_shapes, count)
-            if not iterator.isValid():
-                raise InputError(tr("The features of '{}' could not be read.").format(self.name))
         finally:
             iterator.close()
+        if self._is_whole and len(found[1]) != count:  # QGIS ends a read that fails in silence
+            again = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+            if len(found[1]) != sum(1 for _ in self._source.getFeatures(again.setNoAttributes())):
+                raise InputError(tr("Only a part of '{}' could be read.").format(self.name))
         return found
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from qgis.core import (
@@ -72,9 +73,12 @@ class Staged:
             if to.place is None:
                 self.layer = write_memory(rows, to.text)
             elif place.is_file:
-                self.layer = write_file(rows, self.file(), place.table, to.driver, to.encoding)
+                self.layer = write_file(rows, self.file().parent, to, place)
             else:
-                self._table = postgis.renamed(place.container, self._name)
+                uri = postgis.with_geometry(place.container, rows.has_geometry)
+                self.place = replace(place, container=uri)
+                self.destination = replace(to, text=f"postgres://{uri}", place=self.place)
+                self._table = postgis.renamed(uri, self._name)
                 self.layer = write_postgis(rows, self._table)
         self._source, self._first_style = self.layer.source(), _style(self.layer)
         return self.layer
@@ -89,9 +93,8 @@ class Staged:
 
     def reopen(self) -> QgsVectorLayer:
         """The layer, with its styles, at its destination."""
-        provider, _, uri = self.destination.text.partition("://")
-        if uri:
-            return self._point(uri, provider)
+        if not self.place.is_file:
+            return self._point(self.place.container, "postgres")
         folder = Path(self.place.container).parent
         return self._point(self._source.replace(str(self._folder), str(folder), 1), "ogr")
 
@@ -107,8 +110,9 @@ class Staged:
             layer, self.layer = self.reopen() if to.place else self.layer, None
             context.temporaryLayerStore().addMapLayer(layer)
             text = text if to.place else layer.id()
-            if to.to_load:
-                context.addLayerToLoadOnCompletion(text, to.to_load)
+            if to.to_load:  # Processing finds a server's layer only by its id
+                key = text if self.place.is_file else layer.id()
+                context.addLayerToLoadOnCompletion(key, to.to_load)
         return text
 
     def keep(self) -> str:

@@ -19,9 +19,12 @@ from qgis.PyQt import sip
 from ..resources import tr
 from . import arrow
 from .columns import distinct_names
+from .destinations import Destination
+from .places import Place
 from .rows import Rows, as_geometry
 
 KEYS = {"GPKG": "fid", "SQLite": "ogc_fid", "SpatiaLite": "ogc_fid"}
+ENDINGS = {"CSV": b"\n", "GeoJSONSeq": b"}\n", "GML": b"FeatureCollection>\n"}
 
 
 def write_memory(rows: Rows, name: str) -> QgsVectorLayer:
@@ -42,15 +45,17 @@ def write_postgis(rows: Rows, uri: str) -> QgsVectorLayer:
     return _reopened(uri, "postgres", len(rows))
 
 
-def write_file(
-    rows: Rows, path: Path, table: str | None, driver: str, encoding: str
-) -> QgsVectorLayer:
+def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVectorLayer:
+    """The file or table of `place`, in another folder."""
+    path, driver = folder / Path(place.container).name, to.driver
+    if driver == "ESRI Shapefile":
+        path = path.with_suffix(".shp")
     options = QgsVectorFileWriter.SaveVectorOptions()
-    options.driverName, options.fileEncoding = driver, encoding
-    options.layerName = table or path.stem
+    options.driverName, options.fileEncoding = driver, to.encoding
+    options.layerName = place.table or path.stem
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
-    options.layerOptions = _layer_options(rows, driver)
-    by_columns = driver == "GPKG" and arrow.suits(rows.fields, len(rows))
+    options.layerOptions = _layer_options(rows, driver, to.geometry_column)
+    by_columns = path.suffix.lower() == ".gpkg" and arrow.suits(rows.fields, len(rows))
     target = path.with_name(f"empty {path.name}") if by_columns else path
     writer = QgsVectorFileWriter.create(
         str(target), rows.fields, rows.wkb_type, rows.crs, QgsCoordinateTransformContext(), options
@@ -65,20 +70,24 @@ def write_file(
     if by_columns:
         arrow.write(rows, target, path)
         target.unlink()
-    if driver == "ESRI Shapefile":  # OGR chooses the ending itself
-        path = path.with_suffix(".dbf" if rows.wkb_type == Qgis.WkbType.NoGeometry else ".shp")
+    elif place.table:  # in a database whose ending QGIS may have added to
+        next(folder.iterdir()).replace(path)
+    if driver == "ESRI Shapefile" and not rows.has_geometry:
+        path = path.with_suffix(".dbf")  # which is all that OGR wrote
     # Of an SQLite file, QGIS lists only the spatial tables.
-    by_name = table or (driver == "SQLite" and rows.wkb_type == Qgis.WkbType.NoGeometry)
+    by_name = place.table or (driver == "SQLite" and not rows.has_geometry)
     return _reopened(
         f"{path}|layername={options.layerName}" if by_name else str(path), "ogr", len(rows)
     )
 
 
-def _layer_options(rows: Rows, driver: str) -> list[str]:
+def _layer_options(rows: Rows, driver: str, geometry_column: str) -> list[str]:
     options = dict(each.split("=", 1) for each in QgsVectorFileWriter.defaultLayerOptions(driver))
     if driver in KEYS and not _has_own_key(rows, KEYS[driver]):
         # A field of the key's name stays an ordinary column, and the key gets another name.
         options["FID"] = distinct_names([*rows.fields.names(), KEYS[driver]])[-1]
+    if geometry_column:
+        options["GEOMETRY_NAME"] = geometry_column
     if "LAUNDER" in options:
         options["LAUNDER"] = "NO"
     if driver == "FlatGeobuf" and not (
@@ -98,10 +107,8 @@ def _has_own_key(rows: Rows, key: str) -> bool:
 def _add_all(rows: Rows, sink: QgsFeatureSink) -> None:
     for batch in rows.features():
         added = sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert)
-        if not (added[0] if isinstance(added, tuple) else added):
+        if not ((added[0] if isinstance(added, tuple) else added) and sink.flushBuffer()):
             raise RuntimeError(sink.lastError())
-    if not sink.flushBuffer():
-        raise RuntimeError(sink.lastError())
 
 
 def _reopened(source: str, provider: str, count: int) -> QgsVectorLayer:
@@ -121,10 +128,12 @@ def _is_whole(layer: QgsVectorLayer, count: int) -> bool:
         return len(layer.allFeatureIds()) == count
     if layer.featureCount() not in (count, Qgis.FeatureCountState.UnknownCount):
         return False
-    if storage == "CSV":
+    if storage in ENDINGS:
         with path.open("rb") as file:
-            file.seek(max(path.stat().st_size - 1, 0))
-            return file.read() == b"\n"
+            file.seek(max(path.stat().st_size - 40, 0))
+            return file.read().replace(b"\r", b"").endswith(ENDINGS[storage])
+    if storage == "GPKG" and layer.isSpatial():
+        return layer.hasSpatialIndex() == Qgis.SpatialIndexPresence.Present
     if storage == "ESRI Shapefile":
         parts = [path.with_suffix(suffix) for suffix in (".shp", ".shx", ".dbf")]
         spare = [part.stat().st_size - _due_size(part, count) for part in parts if part.is_file()]

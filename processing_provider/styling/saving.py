@@ -35,6 +35,9 @@ def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Ite
     """
     styled = [staged for staged in outputs if staged.destination.place and staged.is_styled()]
     errors = [_save_with_file(staged, inputs) for staged in styled if not staged.place.table]
+    for staged in outputs:
+        if staged.layer is not None and staged.place.is_file and staged not in styled:
+            staged.obsolete += _own_style_file(Path(staged.place.container))
     notes: list[Note] = []
     yield notes
     errors += [save_style(staged.reopen()) for staged in styled if staged.place.table]
@@ -45,30 +48,41 @@ def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Ite
 def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:
     """Unless its .qml would be another layer's style too, which is the error returned."""
     layer, path = staged.layer, Path(staged.place.container)
-    of_inputs = [Path(place.container).with_suffix(".qml") for place in inputs if place.is_file]
-    sidecar = path.with_suffix(".qml")
-    if not _keeps_styles(layer) and (
-        sidecar in map(Path.resolve, of_inputs) or _styles_another(layer, sidecar)
-    ):
+    if not _keeps_styles(layer) and _is_shared(path, layer, inputs):
         if (description := Description.of(layer)) is not None:  # so that the explorer spares it too
             redescribe(layer, description, replace(description, shares_style_file=True))
-        return _would_restyle_another(sidecar)
+        return _would_restyle_another(path.with_suffix(".qml"))
     with staged.writing():
         if error := save_style(layer):
             raise RuntimeError(error)
     return ""
 
 
-def _styles_another(layer: QgsVectorLayer, sidecar: Path) -> bool:
-    """Whether the file is the style of a layer in another format, which must keep it."""
-    own = Path(layer.source().split("|")[0]).suffix.lower().replace(".dbf", ".shp")
-    endings = {f".{ending}" for ending in QgsVectorFileWriter.supportedFormatExtensions()} - {
-        own,
-        ".dbf",
-    }
-    if not (sidecar.is_file() and any(sidecar.with_suffix(ending).is_file() for ending in endings)):
+def _is_shared(path: Path, layer: QgsVectorLayer, inputs: Collection[Place]) -> bool:
+    """Whether its .qml is also the style of an input, or of a layer in another format."""
+    sidecar = path.with_suffix(".qml")
+    of_inputs = (Path(place.container).with_suffix(".qml") for place in inputs if place.is_file)
+    if sidecar in map(Path.resolve, of_inputs):
+        return True
+    if not (sidecar.is_file() and _has_namesake(path)):
         return False
-    return not layer.isSpatial() or PROPERTY.encode() not in sidecar.read_bytes()
+    return not (layer.isSpatial() and _is_of_result(sidecar))
+
+
+def _own_style_file(path: Path) -> list[Path]:
+    """The .qml of the result that lies at `path`, unless a layer of another format may use it."""
+    sidecar = path.with_suffix(".qml")
+    return [sidecar] if _is_of_result(sidecar) and not _has_namesake(path) else []
+
+
+def _has_namesake(path: Path) -> bool:
+    own = path.suffix.lower().replace(".dbf", ".shp")
+    endings = {f".{ending}" for ending in QgsVectorFileWriter.supportedFormatExtensions()}
+    return any(path.with_suffix(ending).is_file() for ending in endings - {own, ".dbf"})
+
+
+def _is_of_result(sidecar: Path) -> bool:
+    return sidecar.is_file() and PROPERTY.encode() in sidecar.read_bytes()
 
 
 def style_file(layer: QgsVectorLayer) -> Path | None:

@@ -2,6 +2,7 @@ import gc
 import importlib.util
 import sys
 
+import postgis_server
 import pytest
 from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProject
 from qgis.PyQt import sip
@@ -29,3 +30,17 @@ def plugin(qgis_app, qgis_processing, qgis_iface):
         if not sip.isdeleted(holder) and sip.ispyowned(holder):
             sip.delete(holder)
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture(scope="session")
+def postgis_session():
+    with postgis_server.running() as server:
+        yield server
+
+
+@pytest.fixture
+def postgis(postgis_session):
+    yield postgis_session
+    QgsProject.instance().clear()
+    for table in (*postgis_session.tables(), "layer_styles"):
+        postgis_session.sql(f'DROP TABLE IF EXISTS "{table}" CASCADE')

@@ -25,9 +25,9 @@ from qgis.core import (
 from real_layers import ROOT
 
 SAMPLE = ROOT / "resources" / "sample" / "georgia_counties_1990.gpkg"
-_scratch = tempfile.mkdtemp()  # QGIS changes the journal mode of files that it opens
-atexit.register(shutil.rmtree, _scratch)
-GEORGIA = shutil.copy(SAMPLE, _scratch)
+scratch = tempfile.mkdtemp()  # QGIS changes the journal mode of files that it opens
+atexit.register(shutil.rmtree, scratch)
+GEORGIA = shutil.copy(SAMPLE, scratch)
 RATES = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
 ON_GEORGIA = {"INPUT": GEORGIA, "FIELDS": RATES, "POPULATION": "TotPop90", "CLUSTERS": 4}
 

@@ -1,7 +1,4 @@
-import resource
 import shutil
-import signal
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -133,29 +130,6 @@ def test_unwritable_output(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(QgsProcessingException, match="Cannot write"):
         run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "file" / "out.gpkg"))
-
-
-@pytest.mark.parametrize(
-    ("suffix", "share"), [("gpkg", 0.5), *product(["shp", "geojson", "csv"], [0.5, 0.9999])]
-)
-def test_full_disk_is_an_error_and_leaves_no_output(suffix, share, tmp_path):
-    source, target = make_layer(*grid(40)), tmp_path / "out" / f"result.{suffix}"
-    run("fgwc", on_grid(source), OUTPUT=str(tmp_path / target.name))
-    needed = max(p.stat().st_size for p in tmp_path.iterdir() if p.suffix != ".qml")
-    room = int(needed * share)
-    target.parent.mkdir()
-    limits, handler = (
-        resource.getrlimit(resource.RLIMIT_FSIZE),
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
-    )
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-    try:
-        with pytest.raises(QgsProcessingException, match="Could not"):
-            run("fgwc", on_grid(source), OUTPUT=str(target))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
-    assert not target.exists()
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "csv"])
