@@ -1,12 +1,12 @@
 """Every Processing algorithm at three sizes, with numba and without."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
-from .qgis_session import run_seconds, started, write_census
+from .qgis_session import run_seconds, started, without_numba, write_census
 from .timing import CPU_BACKENDS, at_most, row, table
 
 SIZES = (500, 24_000, 240_000)
@@ -46,8 +46,5 @@ def _seconds(key: str, layer: dict[str, Any], backend: str) -> float:
         "subdivide": {"INPUT": layer["made"]["OUTPUT"], "CLUSTERS": 2},
         "profile": {"INPUT": layer["made"]["OUTPUT"]},
     }
-    offered = (
-        {"auto": ("numba",), "cpu": ("numba",)} if backend == "numba" else {"auto": (), "cpu": ()}
-    )
-    with patch.dict(_module("geodemo_cluster.compute.choice").CANDIDATES, offered):
+    with nullcontext() if backend == "numba" else without_numba():
         return run_seconds(f"geodemo:{key}", layer | own.get(key, {}))

@@ -1,13 +1,14 @@
 """A QGIS with the plugin loaded, and made-up layers to run it on."""
 
 import sys
+from contextlib import AbstractContextManager
 from functools import cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from osgeo import ogr, osr
 from qgis.analysis import QgsNativeAlgorithms
 from qgis.core import Qgis, QgsApplication, QgsProcessingContext, QgsProcessingFeedback
 
@@ -39,27 +40,28 @@ def run_seconds(name: str, parameters: dict[str, Any], repeats: int = 1) -> floa
     return seconds(run, repeats)
 
 
+def without_numba() -> AbstractContextManager[object]:
+    """As if it were not installed."""
+    started()
+    choice = sys.modules["geodemo.geodemo_cluster.compute.choice"]
+    return patch.dict(choice.CANDIDATES, {"auto": (), "cpu": ()})
+
+
+def without_pyarrow() -> AbstractContextManager[object]:
+    started()
+    return patch("geodemo.processing_provider.layers.arrow._pyarrow", lambda: None)
+
+
 def write_census(n: int, path: Path) -> dict[str, Any]:
-    """A GeoPackage of small squares, and the parameters that cluster it."""
-    ogr.UseExceptions()
+    """A GeoPackage of small polygons with 24 vertices, and the parameters that cluster it."""
+    import geopandas
+    import shapely
+
     data, names = census(n), [f"v{j}" for j in range(60)]
-    file = ogr.GetDriverByName("GPKG").CreateDataSource(str(path))
-    layer = file.CreateLayer(
-        "areas", osr.SpatialReference(osr.SRS_WKT_WGS84_LAT_LONG), ogr.wkbPolygon
-    )
-    for name in [*names, "people"]:
-        layer.CreateField(ogr.FieldDefn(name, ogr.OFTReal))
-    layer.StartTransaction()
-    feature, header = (
-        ogr.Feature(layer.GetLayerDefn()),
-        b"\1" + np.array([3, 1, 5], "<u4").tobytes(),
-    )
-    square = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * 0.5 / n**0.5
-    for corner, values in zip(data.lonlat, np.column_stack([data.X, data.population]), strict=True):
-        feature.SetFID(-1)
-        feature.SetGeometry(ogr.CreateGeometryFromWkb(header + (corner + square).tobytes()))
-        for index, value in enumerate(values.tolist()):
-            feature.SetField(index, value)
-        layer.CreateFeature(feature)
-    layer.CommitTransaction()
+    angles = np.linspace(0, 2 * np.pi, 23, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * 0.25 / n**0.5
+    columns = dict(zip(names, data.X.T, strict=True)) | {"people": data.population}
+    columns["id"] = [f"E{row:08d}" for row in range(n)]
+    shapes = shapely.polygons(data.lonlat[:, None] + ring)
+    geopandas.GeoDataFrame(columns, geometry=shapes, crs=4326).to_file(path, use_arrow=True)
     return {"INPUT": str(path), "FIELDS": names, "POPULATION": "people", "CLUSTERS": 8}
