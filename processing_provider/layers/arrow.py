@@ -18,10 +18,11 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.threads import blocks
 from .datasets import closing, opened, require
 from .places import Place, place_of_layer
-from .rows import DTYPES, Rows, joined
+from .rows import DTYPES, GrowingCells, Rows
+from .shape_store import ShapeStore
 
 FEWEST_ROWS = 5000  # below this, importing pyarrow costs more than it saves
-BATCH = 16_384
+BATCH = 8192
 TYPES = {*DTYPES, QMetaType.Type.QString}
 
 
@@ -50,41 +51,50 @@ def plain_table(layer: QgsVectorLayer) -> Place | None:
 
 def read(
     table: Place, fields: QgsFields, with_shapes: bool
-) -> tuple[list[Array], Array, list[bytes | None] | None] | None:
+) -> tuple[list[Array], Array, ShapeStore] | None:
     """As `rows.gather`. None if the layer has fields of its own, or QGIS must mend the data."""
-    pa = import_module("pyarrow")
     try:
         with opened(table.container) as dataset:
             layer = dataset.GetLayerByName(table.table)
             require(layer is not None)
-            key, shape, total = layer.GetFIDColumn(), layer.GetGeometryColumn(), len(layer)
-            if [key, *(field.name for field in layer.schema)] != fields.names():
-                return None
-            layer.SetIgnoredFields([] if with_shapes else ["OGR_GEOMETRY"])
-            parts: list[list[Array]] = [[] for _ in range(len(fields))]
-            wkbs: list[bytes | None] = []
-            stream, count = layer.GetArrowStreamAsPyArrow([f"MAX_FEATURES_IN_BATCH={BATCH}"]), 0
-            with stream:
-                for batch in stream:
-                    progress.report(count / total)
-                    count += len(batch)
-                    for part, field in zip(parts, fields, strict=True):
-                        dtype = DTYPES.get(field.type(), object)
-                        part.append(_as_cells(batch.field(field.name()), dtype))
-                    if with_shapes:
-                        wkbs += batch.field(shape).to_numpy(zero_copy_only=False).tolist()
-            require(count == total > 0)
-    except (RuntimeError, pa.ArrowException, UnicodeError):
+            require([layer.GetFIDColumn(), *(f.name for f in layer.schema)] == fields.names())
+            return _read_layer(layer, fields, with_shapes)
+    except (RuntimeError, UnicodeError, import_module("pyarrow").ArrowException):
         return None
-    cells = joined(parts)
-    return cells, cells[0].data, wkbs if with_shapes else None
+
+
+def _read_layer(
+    layer: ogr.Layer, fields: QgsFields, with_shapes: bool
+) -> tuple[list[Array], Array, ShapeStore]:
+    total, count, wkbs = len(layer), 0, ShapeStore()
+    columns = {field.name(): GrowingCells(field, total) for field in fields}
+    layer.SetIgnoredFields([] if with_shapes else ["OGR_GEOMETRY"])
+    with layer.GetArrowStreamAsPyArrow([f"MAX_FEATURES_IN_BATCH={BATCH}"]) as stream:
+        for batch in stream:
+            progress.report(count / max(total, 1))
+            count += len(batch)
+            for name, column in columns.items():
+                column.extend(_as_cells(batch.field(name), column.dtype))
+            if with_shapes:
+                _, offsets, data = batch.field(layer.GetGeometryColumn()).buffers()
+                offsets = np.frombuffer(offsets, np.int32, len(batch) + 1)
+                wkbs.extend_packed(memoryview(data or b""), offsets)
+    require(count == total)
+    cells = [column.cells() for column in columns.values()]
+    return cells, cells[0].data, wkbs
 
 
 def _as_cells(column: Array, dtype: type) -> Array:
     if dtype is np.int64 and column.null_count:
         missing = column.is_null().to_numpy(zero_copy_only=False)
-        return np.ma.masked_array(column.fill_null(0).to_numpy().astype(np.int64), missing)
-    return column.to_numpy(zero_copy_only=False).astype(dtype, copy=False)
+        return np.ma.masked_array(column.fill_null(0).to_numpy(), missing)
+    return column.to_numpy(zero_copy_only=False)
+
+
+def _as_binary(data: bytes, offsets: Array) -> Array:
+    pa, present = import_module("pyarrow"), np.diff(offsets) > 0
+    buffers = np.packbits(present, bitorder="little"), offsets, data
+    return pa.Array.from_buffers(pa.large_binary(), len(present), list(map(pa.py_buffer, buffers)))
 
 
 def write(rows: Rows, template: Path, path: Path) -> None:
@@ -114,7 +124,7 @@ def write(rows: Rows, template: Path, path: Path) -> None:
                 for name, kind, cells in zip(names, types, rows.cells, strict=True)
             }
             if rows.wkbs:
-                batch[shape] = pa.array(rows.wkbs[block], pa.binary())
+                batch[shape] = _as_binary(*rows.wkbs.packed(block))
             status = layer.WritePyArrow(pa.record_batch(list(batch.values()), list(batch)), options)
             require(status == ogr.OGRERR_NONE)
         require(dataset.CommitTransaction() == ogr.OGRERR_NONE)

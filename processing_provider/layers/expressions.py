@@ -16,6 +16,7 @@ from ...geodemo_cluster import InputError
 from ...geodemo_cluster.checks import Array, RowNamer, as_floats
 from ..resources import tr
 from .rows import Rows, is_null
+from .shape_store import ShapeStore
 
 # Each depends on its arguments alone.
 SAFE_FUNCTIONS = {
@@ -98,4 +99,6 @@ def _only_what_it_uses(expression: QgsExpression, rows: Rows) -> Rows:
     used, fields = sorted(expression.referencedAttributeIndexes(rows.fields)), QgsFields()
     for index in used:
         fields.append(rows.fields[index])
-    return replace(rows, fields=fields, cells=[rows.cells[index] for index in used], wkbs=None)
+    return replace(
+        rows, fields=fields, cells=[rows.cells[index] for index in used], wkbs=ShapeStore()
+    )

@@ -13,6 +13,7 @@ from ..resources import tr
 from .columns import Column, distinct_names, free_suffix, inert
 from .destinations import Destination
 from .rows import Rows
+from .shape_store import ShapeStore
 from .snapshot import Snapshot
 from .staging import Staged
 
@@ -51,7 +52,9 @@ class Outputs:
     ) -> Written:
         """A new table, or with `shapes` (WKB) a new layer."""
         ids, crs = np.arange(len(columns[0].values)), crs or QgsCoordinateReferenceSystem()
-        return self._write(name, Rows(QgsFields(), [], ids, shapes, wkb_type, crs), columns, "")
+        wkbs = ShapeStore()
+        wkbs.extend(shapes or ())
+        return self._write(name, Rows(QgsFields(), [], ids, wkbs, wkb_type, crs), columns, "")
 
     def write_text(self, name: str, text: str) -> None:
         with self.file(name) as path:

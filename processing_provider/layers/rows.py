@@ -22,6 +22,7 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.threads import blocks
 from ...geodemo_cluster.notes import listed
 from ..resources import tr
+from .shape_store import ShapeStore
 
 CHUNK = 512  # features between chances to cancel
 DTYPES = {
@@ -42,7 +43,7 @@ class Rows:
     fields: QgsFields
     cells: list[Array]
     ids: Array
-    wkbs: Sequence[bytes | None] | None  # None if geometry is absent, or was not read
+    wkbs: ShapeStore  # empty if geometry is absent, or was not read
     wkb_type: Qgis.WkbType
     crs: QgsCoordinateReferenceSystem
 
@@ -61,7 +62,7 @@ class Rows:
             rows = zip(*(as_list(cells[block]) for cells in self.cells), strict=True)
             for feature, row in zip(batch, rows, strict=False):
                 feature.setAttributes(list(row))
-            for feature, wkb in zip(batch, self.wkbs[block] if self.wkbs else (), strict=False):
+            for feature, wkb in zip(batch, self.wkbs[block], strict=False):
                 if wkb:
                     feature.setGeometry(as_geometry(wkb))
             yield batch
@@ -69,34 +70,42 @@ class Rows:
 
 def gather(
     features: Iterator[QgsFeature], fields: QgsFields, with_shapes: bool, expected: int
-) -> tuple[list[Array], Array, list[bytes | None] | None]:
-    """The cells, ids and WKB of features. `expected` is their rough number, for progress."""
-    parts = [[_as_cells((), field)] for field in fields]
+) -> tuple[list[Array], Array, ShapeStore]:
+    """The cells, ids and WKB of features. `expected` is their rough number."""
+    columns, wkbs = [GrowingCells(field, expected) for field in fields], ShapeStore()
     ids: list[int] = []
-    wkbs: list[bytes | None] = []
     while batch := list(islice(features, CHUNK)):
         progress.report(len(ids) / max(expected, 1))
         ids += map(QgsFeature.id, batch)
-        columns = zip(*map(QgsFeature.attributes, batch), strict=False)
-        for part, field, values in zip(parts, fields, columns, strict=True):
-            part.append(_as_cells(values, field))
+        by_field = zip(*map(QgsFeature.attributes, batch), strict=False)
+        for column, values in zip(columns, by_field, strict=True):
+            column.extend(_as_cells(values, column.dtype))
         if with_shapes:
-            wkbs += [feature.geometry().asWkb().data() or None for feature in batch]
-    return joined(parts), np.array(ids, np.int64), wkbs if with_shapes else None
+            wkbs.extend(feature.geometry().asWkb().data() for feature in batch)
+    return [column.cells() for column in columns], np.array(ids, np.int64), wkbs
 
 
-def joined(parts: list[list[Array]]) -> list[Array]:
-    """The pieces of each column as one array. It empties `parts`, so that they are held once."""
-    cells = []
-    for pieces in parts:
-        cells.append((np.ma if pieces[0].dtype.kind == "i" else np).concatenate(pieces))
-        pieces.clear()
-    return cells
+class GrowingCells:
+    """The cells of a field, as they arrive. Joining pieces at the end would hold them twice."""
+
+    def __init__(self, field: QgsField, expected: int) -> None:
+        self.dtype = DTYPES.get(field.type(), object)
+        empty = np.ma.zeros if self.dtype is np.int64 else np.empty
+        self._cells, self._count = empty(max(expected, 0), self.dtype), 0
+
+    def extend(self, cells: Array) -> None:
+        start, self._count = self._count, self._count + len(cells)
+        if self._count > len(self._cells):
+            resize = np.ma.resize if self.dtype is np.int64 else np.resize
+            self._cells = resize(self._cells, 2 * self._count)
+        self._cells[start : self._count] = cells
+
+    def cells(self) -> Array:
+        return self._cells[: self._count]
 
 
-def _as_cells(values: Sequence[object], field: QgsField) -> Array:
-    dtype = DTYPES.get(field.type())
-    if dtype is None:
+def _as_cells(values: Sequence[object], dtype: type) -> Array:
+    if dtype is object:
         plain = (value if type(value) is str or not is_null(value) else None for value in values)
         return np.fromiter(plain, object, len(values))
     try:
@@ -105,7 +114,7 @@ def _as_cells(values: Sequence[object], field: QgsField) -> Array:
         numbers = [_as_number(value) for value in values]
     if dtype is np.float64:
         return np.array(numbers, float)
-    filled = np.array([number or 0 for number in numbers], dtype)
+    filled: Array = np.array([number or 0 for number in numbers], dtype)
     return np.ma.masked_array(filled, [number is None for number in numbers])
 
 

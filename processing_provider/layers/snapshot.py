@@ -1,7 +1,6 @@
 """An input, read once. Nothing that happens to its layer afterwards matters."""
 
-import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -25,9 +24,7 @@ from ..resources import tr
 from . import arrow, expressions
 from .globe import LonLatTransform
 from .rows import Rows, as_geometry, as_list, field_index, gather
-
-# How the WKB of points, lines and polygons starts, single or multiple, with any Z and M.
-STRAIGHT = {struct.pack("<BI", 1, 1000 * axes + kind) for axes in range(4) for kind in range(1, 7)}
+from .shape_store import ShapeStore
 
 
 class Snapshot:
@@ -63,7 +60,7 @@ class Snapshot:
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
         del self._source  # it keeps the layer's file open
 
-    def _read(self) -> tuple[list[Array], Array, list[bytes | None] | None]:
+    def _read(self) -> tuple[list[Array], Array, ShapeStore]:
         request, selected = QgsFeatureRequest(), self._selected
         if self._filter:
             request.setFilterExpression(self._filter).setExpressionContext(self._context)
@@ -75,6 +72,7 @@ class Snapshot:
         try:
             wanted = iterator if selected is None else (f for f in iterator if f.id() in selected)
             count = self._expected if selected is None else len(selected)
+            count = count if self._limit is None else min(count, self._limit)
             found = gather(islice(wanted, self._limit), self.fields, self._with_shapes, count)
         finally:
             iterator.close()
@@ -122,10 +120,12 @@ class Snapshot:
         dates = QDate, QDateTime, QTime
         return [v.toString(Qt.DateFormat.ISODate) if isinstance(v, dates) else v for v in values]
 
-    def shapes(self) -> list[bytes | None]:
+    def shapes(self) -> Sequence[bytes | None]:
         """The WKB of each row, with any curves as straight segments."""
-        wkbs = self.rows.wkbs or [None] * len(self)
-        return [w if w is None or w[:5] in STRAIGHT else _straightened(w) for w in wkbs]
+        wkbs = self.rows.wkbs
+        if not wkbs:
+            return [None] * len(self)
+        return wkbs if wkbs.is_straight else [wkb and _straightened(wkb) for wkb in wkbs]
 
     def centroids(self) -> Array:
         """Longitude and latitude, or x and y without `to_lonlat`. NaN where there is no shape."""

@@ -15,7 +15,8 @@ from every_algorithm import (
 )
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.compute import progress
-from geodemo.processing_provider.layers import arrow
+from geodemo.processing_provider.layers import arrow, shape_store
+from geodemo.processing_provider.layers.rows import gather
 from helpers import Log, column, grid, make_layer, on_grid, run, save, snapshot
 from osgeo import gdal
 from qgis.core import (
@@ -154,6 +155,33 @@ def test_cells_of_every_type_are_read_raw_and_written_back(tmp_path):
         assert all(column(written, name) == column(layer, name) for name in odd)
 
 
+def test_shapes_in_a_file_read_like_a_list(monkeypatch):
+    monkeypatch.setattr(shape_store, "MOST_IN_MEMORY", 100)
+    columns, shapes = grid(30)
+    shapes[::7] = [None] * len(shapes[::7])
+    layer = make_layer(columns, shapes)
+    found = snapshot(layer).shapes()
+    expected = [feature.geometry().asWkb().data() or None for feature in layer.getFeatures()]
+    assert list(found) == expected
+    for rows in (
+        0,
+        -1,
+        np.int64(8),
+        slice(500, 600),
+        slice(890, 999),
+        slice(9, 2),
+        slice(9, 2, -3),
+    ):
+        assert found[rows] == expected[rows]
+
+
+def test_a_source_with_more_rows_than_it_counted():
+    layer = make_layer({"whole": [None, *range(1200)], "text": ["a"] * 1201})
+    for expected in (-1, 600):
+        cells, _, _ = gather(layer.getFeatures(), layer.fields(), False, expected)
+        assert [each.tolist() for each in cells] == [[None, *range(1200)], ["a"] * 1201]
+
+
 def test_unsaved_rows_of_a_geopackage_keep_their_place(tmp_path):
     layer = QgsVectorLayer(save(make_layer(*grid()), tmp_path / "in.gpkg"))
     layer.startEditing()
@@ -181,6 +209,7 @@ def test_columns_and_features_are_read_and_written_alike(seed, monkeypatch, tmp_
     path = save(made, tmp_path / "in.gpkg")
     gdal.OpenEx(path, gdal.OF_UPDATE).ExecuteSQL('DELETE FROM "in" WHERE fid IN (7, 8)')
     monkeypatch.setattr(arrow, "BATCH", 32)
+    monkeypatch.setattr(shape_store, "MOST_IN_MEMORY", 1000)
     used, found = [], []
     for name in ("read", "write"):
         real = getattr(arrow, name)

@@ -1,0 +1,76 @@
+"""The shapes of a snapshot. Detailed outlines can outweigh all else, so many go to a file."""
+
+import threading
+import weakref
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import overload
+
+import numpy as np
+
+from ...geodemo_cluster import GeoDemoError
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute.threads import blocks
+from ..resources import tr
+
+MOST_IN_MEMORY = 32_000_000  # bytes
+# WKB's codes for points, lines and polygons, single or multiple, with any Z and M.
+STRAIGHT = [1000 * axes + kind for axes in range(4) for kind in range(1, 7)]
+
+
+class ShapeStore(Sequence[bytes | None]):
+    """The WKB of each row, or None. Read it in slices, since each read may go to the file."""
+
+    def __init__(self) -> None:
+        self.is_straight = True  # whether none can hold a curve
+        self._file = SpooledTemporaryFile(MOST_IN_MEMORY)  # noqa: SIM115
+        self._offsets, self._lock = array("q", [0]), threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def extend(self, wkbs: Iterable[bytes | None]) -> None:
+        filled = [wkb or b"" for wkb in wkbs]
+        self.extend_packed(b"".join(filled), np.cumsum([0, *map(len, filled)]))
+
+    def extend_packed(self, data: bytes | memoryview, offsets: Array) -> None:
+        """Shape i is data[offsets[i] : offsets[i + 1]]."""
+        starts = offsets[:-1][np.diff(offsets) > 0]
+        codes = np.frombuffer(data, np.uint8)[starts[:, None] + [1, 2]] @ [1, 256]
+        self.is_straight &= bool(np.isin(codes, STRAIGHT).all())
+        try:
+            self._file.write(data[offsets[0] : offsets[-1]])
+            self._file.flush()
+        except OSError as error:
+            text = tr("Could not keep the shapes in the temporary folder {}: {}")
+            raise GeoDemoError(text.format(gettempdir(), error.strerror)) from None
+        ends = offsets[1:].astype(np.int64) - offsets[0] + self._offsets[-1]
+        self._offsets.frombytes(ends.tobytes())
+
+    def packed(self, rows: slice) -> tuple[bytes, Array]:
+        """Neighbouring rows, as `extend_packed` takes them."""
+        start, stop, _ = rows.indices(len(self))
+        offsets = np.array(self._offsets[start : max(start, stop) + 1])
+        with self._lock:
+            self._file.seek(offsets[0])
+            return self._file.read(offsets[-1] - offsets[0]), offsets - offsets[0]
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    @overload
+    def __getitem__(self, rows: int) -> bytes | None: ...
+    @overload
+    def __getitem__(self, rows: slice) -> list[bytes | None]: ...
+    def __getitem__(self, rows: int | slice) -> bytes | list[bytes | None] | None:
+        wanted = range(len(self))[rows]
+        if isinstance(wanted, int):
+            return self[wanted : wanted + 1][0]
+        if wanted.step != 1:
+            return [self[row] for row in wanted]
+        data, offsets = self.packed(slice(wanted.start, wanted.stop))
+        return [data[start:end] or None for start, end in pairwise(offsets.tolist())]
+
+    def __iter__(self) -> Iterator[bytes | None]:
+        for block in blocks(len(self), 2048):
+            yield from self[block]
