@@ -98,7 +98,8 @@ class GrowingCells:
         if self._count > len(self._cells):
             resize = np.ma.resize if self.dtype is np.int64 else np.resize
             self._cells = resize(self._cells, 2 * self._count)
-        self._cells[start : self._count] = cells
+        is_decimal = self.dtype is np.float64
+        self._cells[start : self._count] = np.ma.filled(cells, np.nan) if is_decimal else cells
 
     def cells(self) -> Array:
         return self._cells[: self._count]

@@ -30,25 +30,21 @@ class ShapeStore(Sequence[bytes | None]):
         weakref.finalize(self, self._file.close)
 
     def extend(self, wkbs: Iterable[bytes | None]) -> None:
-        filled = [wkb or b"" for wkb in wkbs]
-        self.extend_packed(b"".join(filled), np.cumsum([0, *map(len, filled)]))
-
-    def extend_packed(self, data: bytes | memoryview, offsets: Array) -> None:
-        """Shape i is data[offsets[i] : offsets[i + 1]]."""
-        starts = offsets[:-1][np.diff(offsets) > 0]
+        filled = [b"" if wkb is None else wkb for wkb in wkbs]
+        data, offsets = b"".join(filled), np.cumsum([0, *map(len, filled)], dtype=np.int64)
+        starts: Array = offsets[:-1][np.diff(offsets) > 0]
         codes = np.frombuffer(data, np.uint8)[starts[:, None] + [1, 2]] @ [1, 256]
         self.is_straight &= bool(np.isin(codes, STRAIGHT).all())
         try:
-            self._file.write(data[offsets[0] : offsets[-1]])
+            self._file.write(data)
             self._file.flush()
         except OSError as error:
             text = tr("Could not keep the shapes in the temporary folder {}: {}")
             raise GeoDemoError(text.format(gettempdir(), error.strerror)) from None
-        ends = offsets[1:].astype(np.int64) - offsets[0] + self._offsets[-1]
-        self._offsets.frombytes(ends.tobytes())
+        self._offsets.frombytes((offsets[1:] + self._offsets[-1]).tobytes())
 
     def packed(self, rows: slice) -> tuple[bytes, Array]:
-        """Neighbouring rows, as `extend_packed` takes them."""
+        """Neighbouring rows, of which shape i is data[offsets[i] : offsets[i + 1]]."""
         start, stop, _ = rows.indices(len(self))
         offsets = np.array(self._offsets[start : max(start, stop) + 1])
         with self._lock:

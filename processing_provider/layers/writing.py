@@ -55,7 +55,7 @@ def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVe
     options.layerName = place.table or path.stem
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = _layer_options(rows, driver, to.geometry_column)
-    by_columns = path.suffix.lower() == ".gpkg" and arrow.suits(rows.fields, len(rows))
+    by_columns = path.suffix.lower() == ".gpkg" and arrow.can_write(rows)
     target = path.with_name(f"empty {path.name}") if by_columns else path
     writer = QgsVectorFileWriter.create(
         str(target), rows.fields, rows.wkb_type, rows.crs, QgsCoordinateTransformContext(), options

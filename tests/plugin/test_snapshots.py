@@ -199,6 +199,7 @@ def test_columns_and_features_are_read_and_written_alike(seed, monkeypatch, tmp_
     rng, (columns, shapes) = np.random.default_rng(seed), grid(9, seed)
     columns |= {"big": [2**60 + i for i in range(81)], "small": list(range(81))}
     columns |= {'é "x"': ["é€" * (i % 3) for i in range(81)], "empty": [None] * 81}
+    columns |= {"long": ["é" * (i % 20 == 0) * 120 for i in range(81)], "none": ["x", *[None] * 80]}
     for values in (*columns.values(), shapes):
         for row in rng.integers(1, 81, 3):
             values[row] = None
