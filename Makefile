@@ -45,11 +45,11 @@ demo: $(READY) zip
 	rm -rf $(DEMO)
 	$(PYTHON) -m zipfile -e dist/geodemo.zip $(DEMO)/config/profiles/default/python/plugins
 	$(QGIS_PROCESS) plugins enable geodemo
-	$(QGIS_PROCESS) run geodemo:fgwc -- INPUT=resources/sample/georgia_counties_1990.gpkg \
-		"FIELDS=PctRural;PctBach;PctEld;PctFB;PctPov;PctBlack" POPULATION=TotPop90 CLUSTERS=5 \
-		OUTPUT=$(DEMO)/georgia.gpkg
-	$(RUN) python tools/render_map.py $(DEMO)/georgia.gpkg $(DEMO)/georgia.png
-	@echo "Wrote $(DEMO)/georgia.gpkg and $(DEMO)/georgia.png"
+	$(QGIS_PROCESS) run geodemo:classify -- INPUT=resources/sample/leicester_oa_2011.gpkg \
+		VARIABLES=resources/sample/leicester_variables.csv POPULATION=population PRESET=1 \
+		CLUSTERS=8 "SUBGROUPS=3;2" OUTPUT=$(DEMO)/leicester.gpkg REPORT=$(DEMO)/leicester.html
+	$(RUN) python tools/render_map.py $(DEMO)/leicester.gpkg $(DEMO)/leicester.png
+	@echo "Wrote $(DEMO)/leicester.gpkg, .html and .png"
 
 bench: $(READY)
 	$(RUN) python -m benchmarks $(ONLY)

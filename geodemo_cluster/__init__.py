@@ -1,7 +1,10 @@
-"""Fuzzy geodemographic clustering: arrays in, arrays out."""
+"""Geodemographic classification. `AreaClassifier` does the whole job; estimators take arrays."""
 
 from . import contexts, evaluation, weights
+from .classifier import AreaClassifier
+from .contexts import Context
 from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError, NotFittedError
+from .estimator_files import load_model, save_model
 from .methods.fcm import FCM
 from .methods.fgwc import FGWC, NE
 from .methods.granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
@@ -10,12 +13,13 @@ from .methods.kmeans import KMeans
 from .methods.neighbor_prior import NeighborPriorFCM
 from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .methods.spatial_fcm import SpatialFCM
-from .model_file import load_model, save_model
 from .notes import GeoDemoWarning, Note
 from .preparation import prepare_variables
 from .selection.selector import select_variables
 from .subdivision import subdivide
+from .variables import Variable
 from .version import __version__
+from .weights.neighbourhood import Neighbourhood
 
 __all__ = [
     "FCM",
@@ -31,19 +35,23 @@ __all__ = [
     "PFCM",
     "PGIT2FPCM",
     "AGrIT2FPCM",
+    "AreaClassifier",
     "BackendError",
     "Cancelled",
     "CollapseError",
+    "Context",
     "GeoDemoError",
     "GeoDemoWarning",
     "GrFPCM",
     "InputError",
     "KMeans",
     "NeighborPriorFCM",
+    "Neighbourhood",
     "NotFittedError",
     "Note",
     "SpatialFCM",
     "TypicalFCM",
+    "Variable",
     "ZhangFPCM",
     "__version__",
     "contexts",

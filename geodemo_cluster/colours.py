@@ -36,9 +36,9 @@ def appearance(rgb: Array) -> Array:
     return np.cbrt(seen @ _TO_CONES.T) @ _TO_LAB.T
 
 
-def shades(colour: str, count: int) -> list[str]:
+def shades(colour: str, count: int, reach: float = 1) -> list[str]:
     """Versions of one colour, from dark to light."""
-    rgb, steps = to_rgb(colour), np.linspace(-0.4, 0.55, count) if count > 1 else [0]
+    rgb, steps = to_rgb(colour), reach * np.linspace(-0.4, 0.55, count) if count > 1 else [0]
     return [to_hex(rgb + step * (1 - rgb if step > 0 else rgb)) for step in steps]
 
 

@@ -1,5 +1,7 @@
 """Contexts: how relevant each area is to a question, from 0 to 1. Missing values give 0."""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,3 +52,68 @@ def _numbers(values: Any) -> Array:
     if np.isnan(numbers).all() or np.isinf(numbers).any():
         raise InputError("A context field needs some values, and none that is infinite.")
     return numbers
+
+
+SHAPES: dict[str, Callable[..., Array]] = {"high": high, "low": low, "near": near}
+
+
+@dataclass(frozen=True)
+class Context:
+    """Which areas matter to a classification, in a form that a model can keep.
+
+    Parameters
+    ----------
+    shapes : sequence of tuples
+        Each is `("high", field)`, `("low", field)` or `("near", field, value)`. A fit adds the
+        numbers that come from the data, so that other data is judged alike.
+    expression : str
+        A QGIS expression. Python cannot evaluate it, so there its values are passed as `context=`.
+    combine : {"min", "product"}
+    is_given : bool
+        Whether the fit was passed values as `context=`, so that classifying needs them too.
+
+    Examples
+    --------
+    >>> context = Context([("high", "flats")]).fitted_to({"flats": np.arange(11.0)})
+    >>> str(context)
+    'high flats (5, 9)'
+    """
+
+    shapes: Sequence[tuple[Any, ...]] = ()
+    expression: str = ""
+    combine: str = "min"
+    is_given: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice(self.combine, "combine", ("min", "product"))
+        for kind, name, *numbers in self.shapes:
+            check_choice(kind, "A context's shape", SHAPES)
+            if not isinstance(name, str) or len(numbers) not in (kind == "near", 2):
+                raise InputError(f"Cannot read the context {(kind, name, *numbers)}.")
+            for number in numbers:
+                check_number(number, "A context's value", -np.inf)
+
+    def __str__(self) -> str:
+        parts = [f"{kind} {name} ({a:g}, {b:g})" for kind, name, a, b in self.shapes]
+        parts += filter(None, [self.expression, "given values" * self.is_given])
+        return (f"{self.combine} of " if len(parts) > 1 else "") + "; ".join(parts)
+
+    @property
+    def fields(self) -> list[str]:
+        return [shape[1] for shape in self.shapes]
+
+    def fitted_to(self, numbers: Mapping[str, Array]) -> "Context":
+        def fitted(kind: str, name: str, *given: float) -> tuple[Any, ...]:
+            if len(given) == 2:
+                return kind, name, *given
+            if kind == "near":
+                return kind, name, given[0], float(np.nanstd(_numbers(numbers[name]))) or 1.0
+            return kind, name, *ramp_ends(numbers[name], kind == "high")
+
+        return replace(self, shapes=tuple(fitted(*shape) for shape in self.shapes))
+
+    def relevance(self, numbers: Mapping[str, Array], given: Array | None) -> Array | None:
+        """`given` is the expression's value, or what the caller passed."""
+        found = [SHAPES[kind](numbers[name], *ends) for kind, name, *ends in self.shapes]
+        found += [] if given is None else [given]
+        return combine(found, self.combine) if found else None

@@ -1,83 +1,119 @@
-"""Counts to rates, transformations and scaling, ahead of clustering."""
+"""Counts to rates, transformations and scaling, as fields of their own ahead of clustering."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .checks import Array, Table, as_amounts, as_table, check_choice
+from .areas import FrameAreas
+from .checks import Array, Table, as_table, check_choice
 from .engine.scaling import SCALINGS, fit_scaler
-from .engine.screening import no_data_notes
 from .errors import InputError
-from .notes import Note, counted, listed
+from .notes import Note, listed
+from .observations import Observations
+from .reading import Reading
+from .variables import TRANSFORMS, PreparedField, Variable, spell_sum
 
-TRANSFORMS = {None: np.positive, "log": np.log1p, "ihs": np.arcsinh}
-OUTPUT_AREA_RECIPE = {"transform": "ihs", "scaling": "range"}
+# Each is a transform and a scaling.
+PRESETS = {"uk": ("ihs", "range")}
+ORIGINS: dict[str, Any] = {"zscore": np.mean, "range": np.min, "robust": np.median}
 CORRELATED_ABOVE = 0.6
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """Variables that are ready for clustering.
+
+    Attributes
+    ----------
+    values : ndarray of shape (areas, variables)
+    correlated : list of (str, str, float)
+        Pairs of variables that correlate beyond 0.6, the strongest first.
+    notes : list of Note
+    variables : list of Variable
+        Each with its fitted preparation.
+    """
+
     values: Array
-    correlated: list[tuple[str, str, float]]  # pairs of fields, the strongest first
+    correlated: list[tuple[str, str, float]]
     notes: list[Note]
+    variables: list[Variable]
 
 
 def prepare_variables(
     X: Any, denominators: Any = None, transform: str | None = None, scaling: str | None = None
 ) -> Prepared:
-    """Percentages of one denominator or of one for each field, then a transform, then a scaling.
+    """Percentages, then a transform, then a scaling. Missing values stay missing.
 
-    "log" is log(1 + x), and "ihs" the inverse hyperbolic sine. Missing values stay missing.
+    `AreaClassifier` does this itself, and remembers it for other areas.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (areas, fields)
+    denominators : array or data frame, optional
+        One column for all the fields, or one for each in the same order.
+    transform : {"log", "ihs"}, optional
+        log(1 + x), or the inverse hyperbolic sine.
+    scaling : {"zscore", "range", "robust"}, optional
+
+    Returns
+    -------
+    Prepared
+
+    Examples
+    --------
+    >>> prepare_variables([5, 1], denominators=[10, 4]).values.ravel().tolist()
+    [50.0, 25.0]
     """
-    check_choice(transform, "transform", TRANSFORMS)
-    check_choice(scaling, "scaling", SCALINGS)
-    table = as_table(X)
-    values, notes = table.values, no_data_notes(table)
+    check_choice(transform, "transform", (*TRANSFORMS, None))
+    table, below = as_table(X), []
+    columns = dict(zip(table.names, table.values.T, strict=True))
     if denominators is not None:
-        bases = _denominators(as_table(denominators), table)
-        values = 100 * values / np.where(bases > 0, bases, np.nan)
-        if empty := int((bases == 0).any(axis=1).sum()):
-            text = f"A zero or NULL denominator gives NULL: {counted(empty, 'area')}."
-            notes.append(Note("zero_denominator", text))
-    if transform == "log" and (values < 0).any():
-        row, field = np.argwhere(values < 0)[0]
+        bases = as_table(denominators)
+        below = [f"denominator {n}" if n in columns else n for n in bases.names]
+        columns |= dict(zip(below, bases.values.T, strict=True))
+    variables = [replace(v, transform=transform) for v in shares_of(table.names, below)]
+    return prepare(Observations(FrameAreas(columns), variables, Reading()), scaling)
+
+
+def shares_of(fields: list[str], denominators: list[str]) -> list[Variable]:
+    """With no denominator, one for all the fields, or one for each in the same order."""
+    if len(denominators) not in (0, 1, len(fields)):
         raise InputError(
-            f"Field '{table.names[field]}' is negative in {table.describe_row(row)}, which a "
-            "logarithm cannot take. Use the inverse hyperbolic sine."
+            f"Give one denominator for all fields, or one for each of the {len(fields)} in "
+            f"the same order, not {len(denominators)}."
         )
-    values = TRANSFORMS[transform](values)
-    if scaling is not None:
-        values = np.column_stack([_scaled(column, scaling) for column in values.T])
-    correlated = _correlated(values, table.names)
+    below = [spell_sum([(1, name)]) for name in denominators] or [""]
+    return [Variable(name, denominator=below[j % len(below)]) for j, name in enumerate(fields)]
+
+
+def prepare(observed: Observations, scaling: str | None) -> Prepared:
+    check_choice(scaling, "scaling", SCALINGS)
+    table = observed.table(observed.real.names)
+    origins, spreads = fit_origins(table, scaling)
+    values = (table.values - origins) / spreads
+    variables = [
+        replace(v, prepared=PreparedField(v.name, v.transform, scaling, origin, spread))
+        for v, origin, spread in zip(
+            observed.variables, origins.tolist(), spreads.tolist(), strict=True
+        )
+    ]
+    correlated, notes = _correlated(values, table.names), list(observed.notes)
     if correlated:
         pairs = listed(f"'{a}' with '{b}' ({r:.2f})" for a, b, r in correlated)
         notes.append(Note("correlated", f"Correlated beyond {CORRELATED_ABOVE}: {pairs}."))
-    return Prepared(values, correlated, notes)
+    return Prepared(values, correlated, notes, variables)
 
 
-def _denominators(bases: Table, table: Table) -> Array:
-    count = len(table.values)
-    if len(bases.names) not in (1, len(table.names)):
-        raise InputError(
-            f"Give one denominator for all fields, or one for each of the {len(table.names)} in "
-            f"the same order, not {len(bases.names)}."
-        )
-    columns = zip(bases.names, bases.values.T, strict=True)
-    return np.column_stack(
-        [as_amounts(v, count, f"Field '{name}'", bases.describe_row) for name, v in columns]
-    )
-
-
-def _scaled(column: Array, scaling: str) -> Array:
-    present = ~np.isnan(column)
-    if not present.any():
-        return column
-    scaler = fit_scaler(column[:, None], 1.0 * present, np.array([True]), scaling)
-    if not scaler.used.size:
-        return column * 0
-    origin = {"zscore": np.mean, "range": np.min, "robust": np.median}[scaling](column[present])  # type: ignore[operator]
-    return (column - origin) / scaler.spreads[0]
+def fit_origins(table: Table, scaling: str | None) -> tuple[Array, Array]:
+    """What to take from each field and then divide it by, from all the values that it has."""
+    origins, spreads = np.zeros(len(table.names)), np.ones(len(table.names))
+    for j, column in enumerate(table.values.T if scaling else ()):
+        values = column[~np.isnan(column)]
+        if values.size and scaling:
+            scaler = fit_scaler(values[:, None], np.ones(len(values)), np.array([True]), scaling)
+            origins[j], spreads[j] = ORIGINS[scaling](values), next(iter(scaler.spreads), 1)
+    return origins, spreads
 
 
 def _correlated(values: Array, names: list[str]) -> list[tuple[str, str, float]]:

@@ -1,32 +1,59 @@
 """What each cluster is like, in the units of the data and in words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .checks import Array, as_amounts, as_table
+from .checks import Array, Table, as_amounts, as_table
 from .compute.choice import NUMPY
 from .compute.threads import in_parallel
 from .engine.scaling import extremes, row_blocks, varies
+from .naming import Trait, draft_names
 from .notes import counted, listed
+from .variables import Variable
 
-NOTABLE = 0.3  # standard deviations; nearer the average, a field is never called high or low
+NOTABLE = 0.3  # standard deviations; nearer the average, a variable is never called high or low
 MARKED = 1.0
-LONGEST_LABEL = 28  # of a field, in a draft name
+MEDIAN_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
 class Profiles:
-    """Means are weighted by population, and leave out missing values and unclassified areas."""
+    """The clusters' values, leaving out missing values and unclassified areas.
 
-    fields: list[str]
+    Attributes
+    ----------
+    variables : list of Variable
+    sizes, populations : ndarray of shape (clusters,)
+        `populations` is None if none was given.
+    means : ndarray of shape (clusters, variables)
+        A percentage's summed numerator over its summed denominator. Any other variable's mean,
+        weighted by population.
+    overall, deviations : ndarray of shape (variables,)
+        The same over all the clusters, and the standard deviation about it.
+    has_index : ndarray of shape (variables,)
+        Whether a variable has no negative value, so that a ratio means something.
+    above, below : ndarray of shape (clusters, variables)
+        The share of a cluster's areas on each side of the average area, whether that is taken as
+        the mean, the weighted mean or the median.
+    """
+
+    variables: list[Variable]
     sizes: Array
     populations: Array | None
-    means: Array  # (c, d)
+    means: Array
     overall: Array
     deviations: Array
-    has_index: Array  # whether a field has no negative value, so that a ratio means something
+    has_index: Array
+    above: Array
+    below: Array
+
+    @property
+    def fields(self) -> list[str]:
+        """The variables' labels."""
+        return [variable.title for variable in self.variables]
 
     @property
     def z_scores(self) -> Array:
@@ -34,34 +61,28 @@ class Profiles:
 
     @property
     def index_scores(self) -> Array:
-        """100 is the overall mean."""
+        """100 is the overall value."""
         return 100 * self.means / np.where(self.has_index, self.overall, np.nan)
 
     def distinctive(self, cluster: int) -> list[tuple[int, float]]:
-        """Fields and their z-scores, the farthest from average first."""
+        """Variables and their z-scores, the farthest from average first."""
         z = np.nan_to_num(self.z_scores[cluster])
         return [(j, float(z[j])) for j in np.argsort(-abs(z), kind="stable").tolist()]
 
-    def draft_names(self) -> list[str]:
-        """From each cluster's two most distinctive fields, and a third where those would repeat."""
-        z_scores = np.nan_to_num(self.z_scores)
-        notable = [
-            [(j, z) for j, z in self.distinctive(k) if abs(z) >= NOTABLE]
-            for k in range(len(z_scores))
-        ]
-        traits = [{(j, z > 0) for j, z in fields[:2]} for fields in notable]
-        names = []
-        for k, fields in enumerate(notable):
-            alike = [other for other, trait in enumerate(traits) if trait == traits[k]]
-            gaps = abs(z_scores[k] - z_scores[alike].mean(axis=0))
-            third = sorted(fields[2:], key=lambda field: -gaps[field[0]])[: len(alike) > 1]
-            words = [
-                f"{'high' if z > 0 else 'low'} {_cut(self.fields[j])}"
-                for j, z in fields[:2] + third
-            ]
-            name = ", ".join(words) or ("close to average" if self.sizes[k] else "no areas")
-            names.append(name[0].upper() + name[1:])
-        return names
+    def traits(self, cluster: int) -> list[Trait]:
+        """What is notable about a cluster and true of most of its areas, the most marked first."""
+        z_scores, found = np.nan_to_num(self.z_scores), []
+        for j, z in self.distinctive(cluster):
+            share = (self.above if z > 0 else self.below)[cluster, j]
+            if abs(z) >= NOTABLE and share > 0.5:
+                leads = bool((z_scores[:, j] * np.sign(z)).max() <= abs(z))
+                found.append(Trait(self.variables[j], z, float(share), leads))
+        return found
+
+    def draft_names(self, within_parent: bool = False, taken: Sequence[str] = ()) -> list[str]:
+        """Short and distinct names, which also differ from those `taken`."""
+        traits = [self.traits(k) if size else None for k, size in enumerate(self.sizes)]
+        return draft_names(traits, within_parent, taken)
 
     def portrait(self, cluster: int) -> str:
         size, people = int(self.sizes[cluster]), self.populations
@@ -73,20 +94,15 @@ class Profiles:
         bands: dict[str, list[str]] = {
             band: [] for band in ("far above", "above", "far below", "below")
         }
-        for j, z in self.distinctive(cluster)[:6]:
-            if abs(z) >= NOTABLE:
-                band = ("far " if abs(z) >= MARKED else "") + ("above" if z > 0 else "below")
-                bands[band].append(self.fields[j])
+        for trait in self.traits(cluster)[:6]:
+            side = "above" if trait.z > 0 else "below"
+            bands[f"far {side}" if abs(trait.z) >= MARKED else side].append(trait.variable.title)
         found = [
             f"It is {band} average in {listed(names)}." for band, names in bands.items() if names
         ]
         if self.sizes[cluster] and not found:
             found = ["It is close to average in every field."]
         return " ".join([f"{text}.", *found])
-
-
-def _cut(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
 
 
 def _percent(share: float) -> str:
@@ -96,44 +112,99 @@ def _percent(share: float) -> str:
 def profile_clusters(
     X: Any, labels: Array, population: Any = None, count: int | None = None
 ) -> Profiles:
-    """`labels` count from 0, with -1 for no cluster."""
-    table, labels = as_table(X), np.asarray(labels)
-    values, count, rows = table.values, count or int(labels.max()) + 1, np.flatnonzero(labels >= 0)
-    sizes, populations, weights = (
-        np.bincount(labels[rows], minlength=count),
-        None,
-        np.ones(len(labels)),
-    )
-    if population is not None:
-        people = as_amounts(population, len(labels), "The population")
-        populations = np.bincount(labels[rows], people[rows], count)
-        # The small floor gives a cluster with no people its plain mean.
-        weights = people / (people.max() or 1) + 1e-15
-    low, high = extremes(values, rows)
-    width = np.where(varies(low, high), high - low, np.inf)
+    """Each cluster's means, z-scores, index scores, draft name and portrait.
 
-    def sums(part: slice) -> Array:
-        chosen = rows[part]
-        shares = (values[chosen] - low) / width
+    Parameters
+    ----------
+    X : array or data frame of shape (areas, fields)
+        In the units to report.
+    labels : array of shape (areas,)
+        From 0, with -1 for no cluster.
+    population : array of shape (areas,), optional
+        Means are weighted by it.
+    count : int, optional
+        The number of clusters, if the last may be empty.
+
+    Returns
+    -------
+    Profiles
+
+    Examples
+    --------
+    >>> profile_clusters([[1], [2], [8], [9]], [0, 0, 1, 1]).draft_names()
+    ['Low x0', 'High x0']
+    """
+    table, labels = as_table(X), np.asarray(labels)
+    people = None if population is None else as_amounts(population, len(labels), "The population")
+    variables = [Variable(name) for name in table.names]
+    return profile_variables(table, variables, {}, people, labels, count or int(labels.max()) + 1)
+
+
+def profile_variables(
+    table: Table,
+    variables: list[Variable],
+    denominators: dict[str, Array],
+    people: Array | None,
+    labels: Array,
+    count: int,
+) -> Profiles:
+    """`denominators` holds the values of those that are at hand, by their formula."""
+    values, rows = table.values, np.flatnonzero(labels >= 0)
+    sizes = np.bincount(labels[rows], minlength=count)
+    populations = None if people is None else np.bincount(labels[rows], people[rows], count)
+    if not rows.size:
+        blank = np.full((count, len(variables)), np.nan)
+        row = blank[0]
+        return Profiles(variables, sizes, populations, blank, row, row, row > 0, blank, blank)
+    # The small floor gives a cluster with no people its plain mean.
+    weights = np.ones(len(labels)) if people is None else people / (people.max() or 1) + 1e-15
+    bases, keys = np.column_stack([weights, *denominators.values()]), ["", *denominators]
+    base_of = [keys.index(v.denominator) if v.denominator in keys else 0 for v in variables]
+    low, high = extremes(values, rows)
+    width, parts = np.where(varies(low, high), high - low, np.inf), row_blocks(values[: len(rows)])
+
+    def members(part: slice) -> Array:
+        return 1.0 * (labels[rows[part]] == np.arange(count)[:, None])
+
+    def moments(part: slice) -> Array:
+        shares = (values[rows[part]] - low) / width
         present = ~np.isnan(shares)
         shares[~present] = 0
-        Q = (labels[chosen] == np.arange(count)[:, None]) * weights[chosen]
-        return np.array([NUMPY.weighted_sums(Q, M) for M in (1.0 * present, shares, shares**2)])
-
-    totals = np.sum(in_parallel(sums, row_blocks(values[: len(rows)])), axis=0)
-    width = np.where(np.isinf(width), 0, width)
-    with np.errstate(invalid="ignore"):
-        means, (mean, square) = (
-            totals[1] / totals[0],
-            totals[1:].sum(axis=1) / totals[0].sum(axis=0),
+        counts, Q = 1.0 * present, members(part)
+        weighed = counts * bases[rows[part]][:, base_of if denominators else [0]]
+        first = weighed * shares
+        return np.array(
+            [NUMPY.weighted_sums(Q, M) for M in (weighed, first, first * shares, counts, shares)]
         )
-    deviations, overall = width * np.sqrt((square - mean**2).clip(0)), low + width * mean
+
+    totals = np.sum(in_parallel(moments, parts), axis=0)
+    width, whole = np.where(np.isinf(width), 0, width), totals.sum(axis=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        means, mean, square = totals[1] / totals[0], whole[1] / whole[0], whole[2] / whole[0]
+        overall, plain_mean = low + width * mean, low + width * whole[4] / whole[3]
+    median = _medians(values[rows[:: len(rows) // MEDIAN_SAMPLE + 1]])
+    upper = np.fmax(np.fmax(overall, plain_mean), np.nextafter(median, -np.inf))
+    lower = np.fmin(np.fmin(overall, plain_mean), np.nextafter(median, np.inf))
+
+    def sides(part: slice) -> Array:
+        chosen, Q = values[rows[part]], members(part)
+        return np.array([NUMPY.weighted_sums(Q, 1.0 * M) for M in (chosen > upper, chosen < lower)])
+
+    above, below = np.sum(in_parallel(sides, parts), axis=0) / totals[3].clip(1)
     return Profiles(
-        table.names,
+        variables,
         sizes,
         populations,
         low + width * means,
         overall,
-        deviations,
+        width * np.sqrt((square - mean**2).clip(0)),
         (low >= 0) & (overall > 0),
+        above,
+        below,
     )
+
+
+def _medians(values: Array) -> Array:
+    ordered, present = np.sort(values.T), (~np.isnan(values)).sum(axis=0).clip(1)
+    fields = np.arange(len(ordered))
+    return (ordered[fields, (present - 1) // 2] + ordered[fields, present // 2]) / 2

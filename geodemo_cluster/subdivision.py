@@ -1,30 +1,47 @@
 """Dividing each cluster again, into nested groups with codes such as 1, 1a and 1a1."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
 
-from .checks import Array, as_table, check_whole
+from .checks import Array, Table, as_table, check_whole
 from .compute import progress
+from .engine.classification import Classification
+from .engine.dataset import Dataset
 from .engine.estimator import Estimator
 from .engine.screening import Status
 from .errors import CollapseError, InputError
-from .notes import Note
+from .notes import Note, counted, listed
 from .weights import Weights
+
+MOST_SUBGROUPS = len(ascii_lowercase)
+SAID_OF_THE_WHOLE = ("missing", "constant", "empty", "backend", "no_data_code")  # codes of notes
 
 
 @dataclass(frozen=True)
 class Subdivision:
-    """Arrays have an entry for each area. Memberships are within the area's parent."""
+    """One level of groups. Arrays have an entry for each area.
+
+    Attributes
+    ----------
+    codes, parents : list of str
+        Each group's code, and its parent's.
+    labels, runners_up : ndarray
+        Positions in `codes`, or -1.
+    certainty, entropy : ndarray
+        Of the memberships within the area's parent.
+    status : ndarray
+    notes : list of Note
+    """
 
     codes: list[str]
-    parents: list[str]  # of each code
-    labels: Array  # positions in `codes`, or -1
+    parents: list[str]
+    labels: Array
     runners_up: Array
     certainty: Array
     entropy: Array
@@ -32,83 +49,178 @@ class Subdivision:
     notes: list[Note]
 
 
+def subdivide(model: Estimator, X: Any, parents: Sequence[Any], weights: Any = None) -> Subdivision:
+    """Fit `model` within each parent, on that parent's own scaling.
+
+    `AreaClassifier` also keeps the fits, so that subgroups can be applied to other areas.
+
+    Parameters
+    ----------
+    model : estimator
+        Its `n_clusters` is the number of subgroups, up to 26. A parent with too few distinct areas
+        stays whole, with a note.
+    X : array or data frame of shape (areas, fields)
+    parents : sequence
+        Any codes. None, NaN and -1 are no parent. Whole numbers that start from 0, as `labels_`
+        do, are numbered from 1.
+    weights : Weights or libpysal graph, optional
+
+    Returns
+    -------
+    Subdivision
+
+    Examples
+    --------
+    >>> from geodemo_cluster import KMeans
+    >>> subdivide(KMeans(2), [1, 2, 8, 9], [0, 0, 1, 1]).codes
+    ['1a', '1b', '2a', '2b']
+    """
+    check_whole(model.n_clusters, "The number of subgroups", 2, MOST_SUBGROUPS)
+    model.check_parameters()
+    table, (names, of_area) = as_table(X), number_groups(parents)
+    if len(of_area) != len(table.values) or not names:
+        raise InputError("Every area needs a parent or None, and some must have a parent.")
+    if names[0] == "0" and all(map(str.isdecimal, names)):
+        names = [str(int(name) + 1) for name in names]
+    if model.uses_geography:
+        if weights is None:
+            raise InputError("This method needs spatial weights for the same areas.")
+        weights = Dataset.from_arguments(table, weights).weights
+    counts = [model.n_clusters] * len(names)
+    return fit_subgroups(model, table, weights, names, of_area, counts)[0]
+
+
+def fit_subgroups(
+    method: Estimator,
+    table: Table,
+    weights: Weights | None,
+    parents: list[str],
+    of_area: Array,
+    counts: Sequence[int],
+    least_size: int = 0,
+) -> tuple[Subdivision, dict[str, Estimator]]:
+    """A parent gets the most subgroups, up to its count, that all have `least_size` areas."""
+    models, notes, fewer = {}, [], []
+    wanted = dict(zip(parents, counts, strict=True))
+
+    def fit(parent: str, inside: Array) -> Classification | None:
+        most = min(wanted[parent], inside.sum() // least_size) if least_size else wanted[parent]
+        for count in range(most, 1, -1):
+            try:
+                model = method.clone(n_clusters=count)
+                model.fit_quietly(table, weights=weights, context=inside)
+            except (InputError, CollapseError) as error:
+                if least_size and count > 2:
+                    continue
+                notes.append(Note("undivided", f"Cluster {parent}: It stays whole. {error}", True))
+                return None
+            if model.result_.sizes().min() >= least_size:
+                own = (note for note in model.notes_ if note.code not in SAID_OF_THE_WHOLE)
+                notes.extend(replace(n, text=f"Cluster {parent}: {n.text}") for n in own)
+                fewer.extend([f"{parent} ({count})"] * (count < wanted[parent]))
+                models[parent] = model.without_results()
+                return model.result_
+        fewer.extend([f"{parent} (1)"] * (wanted[parent] > 1))
+        return None
+
+    found = _gather(
+        table, parents, of_area, fit, lambda p: models[p].n_clusters if p in models else 1
+    )
+    if fewer:
+        text = f"So that each has at least {counted(least_size, 'area')}, there are fewer subgroups"
+        notes.append(Note("fewer_subgroups", f"{text} in {listed(fewer, 30)}."))
+    return replace(found, notes=notes), models
+
+
+def apply_subgroups(
+    models: dict[str, Estimator],
+    table: Table,
+    weights: Weights | None,
+    parents: list[str],
+    of_area: Array,
+) -> Subdivision:
+    def classify(parent: str, inside: Array) -> Classification | None:
+        model = models.get(parent)
+        if model is None:
+            return None
+        present = ~np.isnan(table.values[inside][:, model.fitted_.scaler.used])
+        if not (present.mean(axis=1) >= 0.5).any():
+            return None
+        return model.classify(table, weights=weights, context=inside)
+
+    return _gather(
+        table, parents, of_area, classify, lambda p: models[p].n_clusters if p in models else 1
+    )
+
+
+def _gather(
+    table: Table,
+    parents: list[str],
+    of_area: Array,
+    divide: Callable[[str, Array], Classification | None],
+    count_of: Callable[[str], int],
+) -> Subdivision:
+    """`divide` gives the result within a parent, or None if there is none."""
+    n = len(of_area)
+    labels, runners_up, (certainty, entropy) = (
+        np.full(n, -1),
+        np.full(n, -1),
+        np.full((2, n), np.nan),
+    )
+    status, codes, parent_of = np.full(n, Status.NO_PARENT), [], []  # type: ignore[var-annotated]
+    for index, parent in enumerate(parents):
+        inside, first = of_area == index, len(codes)
+        with progress.stage(index / len(parents), (index + 1) / len(parents)):
+            result = divide(parent, inside)
+        count = count_of(parent)
+        if result is not None:
+            result = result.take(rows := np.flatnonzero(inside))
+            done, status[inside] = result.classified, result.status
+            labels[rows[done]] = first + result.labels[done]
+            runners_up[rows[done]] = first + result.runners_up[done]
+            certainty[rows], entropy[rows] = result.memberships.max(axis=1), result.entropy
+        elif count == 1:
+            present = (~np.isnan(table.values[inside])).mean(axis=1)
+            status[inside] = np.select(
+                [present == 1, present >= 0.5],
+                [Status.COMPLETE, Status.PARTIAL],
+                Status.TOO_FEW_VALUES,
+            )
+            done = inside & (status <= Status.PARTIAL)
+            labels[done], certainty[done], entropy[done] = first, 1, 0
+        else:
+            status[inside] = Status.TOO_FEW_VALUES
+        codes += child_codes(parent, count)
+        parent_of += [parent] * count
+    if len(set(codes)) < len(codes):
+        raise InputError("The parents' codes are too alike: their subgroups would share a code.")
+    return Subdivision(codes, parent_of, labels, runners_up, certainty, entropy, status, [])
+
+
+def child_codes(parent: str, count: int) -> list[str]:
+    if parent[-1].isdecimal():
+        return [parent + letter for letter in ascii_lowercase[:count]]
+    return [f"{parent}{number}" for number in range(1, count + 1)]
+
+
 def code_order(code: str) -> list[tuple[int, Any]]:
     """A key that sorts 2 before 10, and 1a2 before 1a10."""
     return [(0, int(part)) if part.isdecimal() else (1, part) for part in re.split(r"(\d+)", code)]
 
 
-def subdivide(
-    model: Estimator, X: Any, parents: Sequence[Any], weights: Weights | None = None
-) -> Subdivision:
-    """Fit `model` within each parent, on that parent's own scaling. None, NaN and -1 are no parent.
-
-    A parent with too few distinct areas stays whole, with a note.
-    """
-    check_whole(model.n_clusters, "The number of subgroups", 2, len(ascii_lowercase))
-    model.check_parameters()
-    table, (names, of_area) = as_table(X), number_groups(parents)
-    n = len(table.values)
-    if len(of_area) != n or not names:
-        raise InputError("Every area needs a parent or None, and some must have a parent.")
-    if model.uses_geography and (weights is None or weights.n_areas != n):
-        raise InputError("This method needs spatial weights for the same areas.")
-    found = Subdivision(
-        [],
-        [],
-        labels=np.full(n, -1),
-        runners_up=np.full(n, -1),
-        certainty=np.full(n, np.nan),
-        entropy=np.full(n, np.nan),
-        status=np.full(n, Status.NO_PARENT),
-        notes=[],
-    )
-    for index, name in enumerate(names):
-        inside, first = of_area == index, len(found.codes)
-        marks = ascii_lowercase if name[-1].isdecimal() else [str(k) for k in range(1, 27)]
-        try:
-            with progress.stage(index / len(names), (index + 1) / len(names)):
-                fitted = model.clone().fit_quietly(table, weights=weights, context=inside)
-        except (InputError, CollapseError) as error:
-            count, notes = 1, [Note("undivided", f"It stays whole. {error}", True)]
-            present = (~np.isnan(table.values[inside])).mean(axis=1)
-            found.status[inside] = np.select(
-                [present == 1, present >= 0.5],
-                [Status.COMPLETE, Status.PARTIAL],
-                Status.TOO_FEW_VALUES,
-            )
-            done = inside & (found.status <= Status.PARTIAL)
-            found.labels[done], found.certainty[done], found.entropy[done] = first, 1, 0
-        else:
-            count, notes, result = model.n_clusters, fitted.notes_, fitted.result_
-            done, found.status[inside] = result.classified, result.status[inside]
-            found.labels[done] = first + result.labels[done]
-            found.runners_up[done] = first + result.runners_up[done]
-            found.certainty[done] = result.memberships[done].max(axis=1)
-            found.entropy[done] = result.entropy[done]
-        found.codes.extend(name + mark for mark in marks[:count])
-        found.parents.extend([name] * count)
-        found.notes.extend(Note(n.code, f"Cluster {name}: {n.text}", n.warning) for n in notes)
-    if len(set(found.codes)) < len(found.codes):
-        raise InputError("The parents' codes are too alike: their subgroups would share a code.")
-    return found
+def spell_code(value: Any) -> str:
+    """Empty for no cluster."""
+    if isinstance(value, Real):
+        number = float(value)
+        if number == -1 or number != number:
+            return ""
+        return str(int(number)) if number % 1 == 0 else str(value)
+    return "" if value is None or repr(value) == "<NA>" else str(value).strip()
 
 
 def number_groups(values: Sequence[Any], most: int = 1000) -> tuple[list[str], Array]:
     """The distinct values as sorted text, and each value's position among them, or -1."""
-
-    def spelled(value: Any) -> str:
-        if isinstance(value, Real):
-            number = float(value)
-            return (
-                ""
-                if number == -1 or number != number
-                else str(int(number))
-                if number % 1 == 0
-                else str(value)
-            )
-        return "" if value is None or repr(value) == "<NA>" else str(value).strip()
-
-    texts = [spelled(value) for value in values]
+    texts = [spell_code(value) for value in values]
     names = sorted(set(texts) - {""}, key=lambda code: (code_order(code), code))
     if len(names) > most:
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -42,6 +43,9 @@ class Job:
     def given(self, name: str) -> Any:
         """A parameter's value, layer or path, without the side effects of `read`."""
         value = self.parameters.get(name)
+        definition = self.algorithm.parameterDefinition(name)
+        if name not in self.parameters and definition and definition.isDestination():
+            value = definition.defaultValue()
         if isinstance(value, QgsProcessingOutputLayerDefinition):
             value = value.sink
         elif isinstance(value, QgsProcessingFeatureSourceDefinition):
@@ -63,6 +67,18 @@ class Job:
             value = QgsProcessingUtils.mapLayerFromString(value, self.context, typeHint=hint)
         return value if isinstance(value, QgsVectorLayer) and value.isValid() else None
 
+    def styled_layer(self, name: str) -> QgsVectorLayer | None:
+        """`layer`, with what its style says of it. Processing opens files without their styles."""
+        layer = self.layer(name)
+        is_bare = layer is not None and not any("geodemo/" in k for k in layer.customPropertyKeys())
+        if (
+            layer is not None
+            and is_bare
+            and self.context.temporaryLayerStore().mapLayer(layer.id())
+        ):
+            layer.loadDefaultStyle()
+        return layer
+
     def open_source(self, name: str, with_shapes: bool) -> Snapshot:
         layer, subset = self.layer(name), self.parameters.get(name)
         if layer is None:
@@ -75,10 +91,14 @@ class Job:
         places = []
         for definition in self.algorithm.parameterDefinitions():
             name, kind = definition.name(), definition.type()
-            if self.has(name) and kind == "file":
+            if not (self.has(name) and kind in ("file", "source", "vector")):
+                continue
+            if kind == "file" and Path(str(self.given(name))).suffix.lower() == ".json":
                 places.append(Place(str(self.given(name))))
-            elif self.has(name) and kind == "source" and (layer := self.layer(name)) is not None:
+            elif (layer := self.layer(name)) is not None:
                 places += places_behind(layer, self.context)
+            elif kind == "file":
+                places.append(Place(str(self.given(name))))
         return places
 
     def destinations(self) -> dict[str, Destination]:
@@ -87,7 +107,7 @@ class Job:
 
     def _destination(self, definition: QgsProcessingParameterDefinition) -> Destination:
         name, label = definition.name(), definition.description()
-        text, value = str(self.given(name)), self.parameters[name]
+        text, value = str(self.given(name)), self.parameters.get(name)
         if definition.type() != "sink":
             path = self.algorithm.parameterAsFileOutput({name: text}, name, self.context)
             return file_destination(label, path)

@@ -5,20 +5,23 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..geodemo_cluster import __version__
 from .algorithms.apply_model import ApplyModelAlgorithm
+from .algorithms.classify import ClassifyAlgorithm
 from .algorithms.fgwc import FgwcAlgorithm
 from .algorithms.kfgc import KfgcAlgorithm
 from .algorithms.links import WeightsAlgorithm
 from .algorithms.possibilistic import GranularAlgorithm, PossibilisticAlgorithm
+from .algorithms.prepare_variables import PrepareVariablesAlgorithm
 from .algorithms.profile import ProfileAlgorithm
+from .algorithms.select_variables import SelectVariablesAlgorithm
 from .algorithms.spatial_fcm import SpatialFcmAlgorithm
 from .algorithms.stability import StabilityAlgorithm
 from .algorithms.subdivide import SubdivideAlgorithm
 from .algorithms.trials import ChooseClustersAlgorithm, CompareMethodsAlgorithm
-from .algorithms.variables import PrepareVariablesAlgorithm, SelectVariablesAlgorithm
 from .resources import ICON, RESOURCES, plugin_icon
 from .settings import add_settings, remove_settings
 
 ALGORITHMS = (
+    ClassifyAlgorithm,
     FgwcAlgorithm,
     KfgcAlgorithm,
     SpatialFcmAlgorithm,

@@ -18,7 +18,7 @@ from qgis.PyQt.QtCore import QBuffer, QIODevice, QSize, Qt
 from qgis.PyQt.QtGui import QImage, QPainter
 
 from ..geodemo_cluster.checks import Array
-from ..geodemo_cluster.report.classification import Trimmings, map_centre
+from ..geodemo_cluster.report.classification import ReportExtras, map_centre
 from .job import Job
 from .parameters.data import INPUT
 from .parameters.kinds import FileOutput
@@ -36,11 +36,11 @@ REPORT = FileOutput(
 )
 
 
-def trimmings(
+def report_extras(
     job: Job, title: str, record: Mapping[str, Any], picture: bytes | None = None
-) -> Trimmings:
+) -> ReportExtras:
     """`title` has a place for the layer's name."""
-    return Trimmings(title.format(INPUT.value(job).name), job.notes, record, picture)
+    return ReportExtras(title.format(INPUT.value(job).name), job.notes, record, picture)
 
 
 def draw_map(job: Job, layer: QgsVectorLayer, coords: Array) -> bytes | None:

@@ -1,144 +1,89 @@
-"""From a classification to output fields, a styled layer and a table of centres."""
+"""From an assignment to a styled layer that describes itself, and to tables of centres."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..geodemo_cluster.checks import Array
-from ..geodemo_cluster.colours import palette
-from ..geodemo_cluster.engine.classification import Classification
-from ..geodemo_cluster.engine.estimator import Estimator
-from ..geodemo_cluster.engine.screening import Status
-from ..geodemo_cluster.profiles import Profiles, profile_clusters
-from .areas import Areas
+from ..geodemo_cluster.assignment import Assignment
+from ..geodemo_cluster.output_fields import LEVEL_FIELDS, OutputColumn
+from ..geodemo_cluster.scheme import LONGEST_NAME, Group
 from .job import Job
-from .layers.columns import Column
+from .layer_areas import LayerAreas
+from .layers.columns import Column, free_suffix
 from .layers.outputs import Written
-from .recipe import Loaded
 from .resources import tr
-from .styling.description import Cluster, Description
+from .styling.description import Description
 from .styling.views import style_result
 
-# Stored in the `status` field, so never translated.
-STATUS = {
-    Status.COMPLETE: "ok",
-    Status.PARTIAL: "missing values",
-    Status.TOO_FEW_VALUES: "too few values",
-    Status.OUTSIDE_CONTEXT: "outside context",
-    Status.NO_PARENT: "no parent",
-}
-NO_GEOMETRY = "no geometry"
-PREFIXES = {"typicalities": "t", "hesitations": "h", "lower": "lo", "upper": "hi"}
-BY_AREA = {"noise": ("u_noise", float), "outlier": ("outlier", int), "ambiguous": ("unsure", int)}
+NAME_FIELDS = {name for _, name in LEVEL_FIELDS.values()}
 
 
-def numbered(labels: Array) -> Array:
-    return np.where(labels >= 0, labels + 1, np.nan)
+def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputColumn]) -> Written:
+    """The input with more columns. Each set of them takes a suffix if the input has its names."""
+    columns, asked = [], {}
+    for own in sets:
+        if suffix := free_suffix(areas.snapshot.fields, (column.name for column in own)):
+            job.say(tr("The new fields end in {}, since the input has their names.").format(suffix))
+        for column in own:
+            width = LONGEST_NAME if column.name in NAME_FIELDS else 1  # names are edited later
+            columns.append(Column(column.name + suffix, column.kind, column.values, width))
+            asked[column.name] = columns[-1].name
+    written = job.outputs.write_snapshot(name, areas.snapshot, columns)
+    areas.provenance.passed_on(written.kept).store(written.layer)
+    added = {name: written.added[suffixed] for name, suffixed in asked.items()}
+    return Written(written.layer, added, written.kept)
 
 
-def status_column(codes: Array, loaded: Loaded) -> Column:
-    status = np.array([STATUS[code] for code in Status], object)[codes]
-    if loaded.weights is not None and loaded.recipe.geography.kind != "table":
-        status[loaded.areas.unplaced & (codes == Status.COMPLETE)] = NO_GEOMETRY
-    return Column("status", str, status)
-
-
-def result_columns(result: Classification, loaded: Loaded) -> list[Column]:
-    def by_cluster(prefix: str, values: Array) -> list[Column]:
-        return [Column(f"{prefix}_{k}", float, column) for k, column in enumerate(values.T, 1)]
-
-    columns = [
-        Column("cluster", int, numbered(result.labels)),
-        *by_cluster("u", result.memberships),
-        Column("u_max", float, result.memberships.max(axis=1)),
-        Column("second", int, numbered(result.runners_up)),
-        Column("entropy", float, result.entropy),
-        status_column(result.status, loaded),
-    ]
-    for key, prefix in PREFIXES.items():
-        columns += by_cluster(prefix, result.by_cluster[key]) if key in result.by_cluster else []
-    if "typicalities" in result.by_cluster:
-        columns.append(Column("t_max", float, result.by_cluster["typicalities"].max(axis=1)))
-    for key, (name, kind) in BY_AREA.items():
-        columns += [Column(name, kind, result.by_area[key])] if key in result.by_area else []
-    if "granule" in result.by_area:
-        columns.append(Column("granule", int, result.by_area["granule"] + 1))
-    return columns
-
-
-def profile_areas(areas: Areas, labels: Array, count: int) -> Profiles:
-    """With the fields under their aliases."""
-    return replace(
-        profile_clusters(areas.table, labels, areas.population, count), fields=areas.aliases
-    )
-
-
-def legend_names(profiles: Profiles, codes: Sequence[Any] | None = None) -> list[str]:
-    drafts = profiles.draft_names()
-    return [
-        f"{code}: {name}"
-        for code, name in zip(codes or range(1, len(drafts) + 1), drafts, strict=True)
-    ]
-
-
-def write_with_columns(job: Job, name: str, areas: Areas, columns: list[Column]) -> Written:
-    written = job.outputs.write_snapshot(name, areas.source, columns)
-    if suffix := written.suffix:
-        job.say(tr("The new fields end in {}, since the input has their names.").format(suffix))
-    return written
-
-
-def write_result(
-    job: Job,
-    name: str,
-    loaded: Loaded,
-    columns: list[Column],
-    clusters: list[Cluster],
-    profiles: Profiles,
-) -> Written:
-    """A styled layer that describes itself."""
-    written, needs = write_with_columns(job, name, loaded.areas, columns), loaded.recipe.needs
-
-    def as_written(field: str) -> str:
-        return written.kept[loaded.areas.source.spelling(field)]
-
-    description = Description(
-        type(loaded.recipe.estimator).__name__,
-        written.added,
-        [as_written(field) for field in loaded.areas.table.names],
-        plain(profiles.overall),
-        plain(profiles.deviations),
-        clusters,
-        needs.population and as_written(needs.population),
-        needs.no_data,
-    )
+def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> Written:
+    written, levels = write_areas(job, name, areas, found.columns()), found.scheme.levels
+    added = {level.number: level_fields(written.added, level.number) for level in levels}
+    own = {field for pair in LEVEL_FIELDS.values() for field in pair}
+    added[levels[0].number] |= {
+        key: field for key, field in written.added.items() if key not in own
+    }
+    shown = levels[0 if found.model else -1]
+    description = Description(found.scheme, added, shown.number, type(shown.method).__name__)
     style_result(written.layer, description)
     return written
 
 
-def clusters_of(
-    profiles: Profiles, names: Sequence[str], codes: Any = None, colours: Any = None
-) -> list[Cluster]:
-    count = len(profiles.sizes)
-    parts = codes or range(1, count + 1), names, colours or palette(count), profiles.sizes.tolist()
-    return [Cluster(*each) for each in zip(*parts, map(plain, profiles.means), strict=True)]
+def level_fields(added: Mapping[str, str], level: int) -> dict[str, str]:
+    return {key: added[own] for key, own in zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True)}
 
 
-def write_centres(job: Job, name: str, areas: Areas, model: Estimator, profiles: Profiles) -> None:
+def write_centres(job: Job, name: str, found: Assignment, fitted: bool = False) -> None:
+    """Of the top level. With `fitted`, a variable that is a plain field has the method's centre."""
+    scheme, groups = found.scheme, found.scheme.levels[0].groups
+    centres = np.array([group.centre for group in groups], float)
+    if fitted and found.model is not None:
+        own = dict(zip(found.model.feature_names_in_, found.model.centers_.T, strict=True))
+        for j, variable in enumerate(scheme.variables):
+            if variable.is_plain and variable.name in own:
+                centres[:, j] = own[variable.name]
+    job.outputs.write_table(name, _group_columns(found, groups, centres))
+
+
+def write_sub_centres(job: Job, name: str, found: Assignment) -> None:
+    lower = found.scheme.levels[1:]
+    groups = [group for level in lower for group in level.groups]
+    centres = np.array([group.centre for group in groups], float)
+    code, *rest = _group_columns(found, groups, centres.reshape(-1, len(found.scheme.variables)))
+    levels = Column("level", int, [level.number for level in lower for _ in level.groups])
+    parents = Column("parent", str, [group.parent for group in groups])
+    job.outputs.write_table(name, [code, levels, parents, *rest])
+
+
+def _group_columns(found: Assignment, groups: Sequence[Group], centres: np.ndarray) -> list[Column]:
+    codes = [group.code for group in groups]
+    is_numbered = bool(codes) and all(isinstance(code, int) for code in codes)
     columns = [
-        Column("cluster", int, np.arange(model.n_clusters) + 1),
-        Column("name", str, profiles.draft_names()),
-        Column("n_areas", int, profiles.sizes),
+        Column("cluster", int, codes)
+        if is_numbered
+        else Column("cluster", str, [*map(str, codes)]),
+        Column("name", str, [group.name for group in groups]),
+        Column("n_areas", int, [group.size for group in groups]),
     ]
-    if profiles.populations is not None:
-        columns.append(Column("pop_total", float, profiles.populations))
-    fields = zip(areas.table.names, model.centers_.T, strict=True)
-    columns += [Column(field, float, centre) for field, centre in fields]
-    job.outputs.write_table(name, columns)
-
-
-def plain(values: Array) -> list[Any]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]
+    if found.observed.population is not None:
+        columns.append(Column("pop_total", float, [group.population for group in groups]))
+    pairs = zip(found.scheme.variables, centres.T, strict=True)
+    return columns + [Column(variable.name, float, values) for variable, values in pairs]

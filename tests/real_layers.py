@@ -7,6 +7,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
+LEICESTER = ROOT / "resources" / "sample" / "leicester_oa_2011.gpkg"
+LEICESTER_VARIABLES = LEICESTER.with_name("leicester_variables.csv")
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
 
 

@@ -72,7 +72,7 @@ class ClusterList(QTreeWidget):
 
     def _fill(self, item: QTreeWidgetItem, index: int, description: Description) -> None:
         cluster = description.clusters[index]
-        profile = differences(description, cluster.centre, description.means)
+        profile = differences(description, cluster.centre, description.scheme.means)
         notable = [
             tr("{}: {} (mean {})").format(row.variable, figure(row.value), figure(row.reference))
             for row in largest_first(profile)[:IN_TOOLTIP]

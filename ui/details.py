@@ -23,6 +23,7 @@ from qgis.PyQt.QtWidgets import (
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.labels import ALIASES
+from ..processing_provider.styling.provenance import Provenance
 from . import profiles
 from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, figure, swatch, tooltip
 from .reading import number
@@ -84,18 +85,18 @@ class Details(QWidget):
 
     def show_cluster(self, description: Description, index: int) -> None:
         cluster = description.clusters[index]
-        self.title.setText(cluster.name)
+        self.title.setText(cluster.title)
         self.remark.setText(tr("Select one area to see its memberships."))
         self._show_memberships(description, [])
         self._show_differences(
-            profiles.differences(description, cluster.centre, description.means),
+            profiles.differences(description, cluster.centre, description.scheme.means),
             [tr("Cluster"), tr("Mean")],
         )
 
     def show_area(self, layer: QgsVectorLayer, description: Description, area: QgsFeature) -> None:
         own = profiles.cluster_in(area, description, "cluster")
-        references = description.means if own is None else description.clusters[own].centre
-        values = profiles.variable_values(area, description)
+        references = description.scheme.means if own is None else description.clusters[own].centre
+        values = profiles.variable_values(area, description, Provenance.from_layer(layer).renamed)
         self.title.setText(_title(layer, area))
         self.remark.setText(" · ".join(_remarks(description, area, own)))
         self._show_memberships(description, profiles.memberships(area, description))
@@ -110,7 +111,7 @@ class Details(QWidget):
         for index, share in shares:
             cluster = description.clusters[index]
             text = f"{share:.0%}" if math.isfinite(share) else tr("runner-up")
-            item = table.add([cluster.name, text], Share(share, cluster.colour))
+            item = table.add([cluster.title, text], Share(share, cluster.colour))
             item.setIcon(0, swatch(cluster.colour))
         frame = table.header().sizeHint().height() + 2 * table.frameWidth()
         table.setFixedHeight(frame + len(shares) * table.sizeHintForRow(0))
@@ -137,7 +138,7 @@ def _remarks(description: Description, area: QgsFeature, own: int | None) -> lis
     def value(field: str) -> object:
         return profiles.added_value(area, description, field)
 
-    remarks = [tr("No cluster") if own is None else description.clusters[own].name]
+    remarks = [tr("No cluster") if own is None else description.clusters[own].title]
     for field in ("entropy", "t_max", "u_noise"):
         if math.isfinite(number(value(field))):
             remarks.append(f"{ALIASES[field]} {number(value(field)):.2f}")

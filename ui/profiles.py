@@ -1,7 +1,7 @@
 """How a cluster differs from all areas, and an area from its cluster, as rows with bars."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qgis.core import QgsFeature
@@ -24,7 +24,7 @@ class Difference:
 
 def differences(description: Description, values: Values, references: Values) -> list[Difference]:
     found = []
-    columns = description.variables, values, references, description.deviations
+    columns = description.variables, values, references, description.scheme.deviations
     for variable, *numbers in zip(*columns, strict=False):
         value, reference, deviation = map(number, numbers)
         score = (value - reference) / deviation if deviation > 0 else math.nan
@@ -62,6 +62,9 @@ def memberships(feature: QgsFeature, description: Description) -> list[tuple[int
     return [first] if second is None else [first, (second, math.nan)]
 
 
-def variable_values(feature: QgsFeature, description: Description) -> list[float]:
+def variable_values(
+    feature: QgsFeature, description: Description, renamed: Mapping[str, str]
+) -> list[float]:
     values = dict(zip(feature.fields().names(), feature.attributes(), strict=True))
-    return [number(values.get(variable)) for variable in description.variables]
+    names = [renamed.get(v.name, v.name) for v in description.scheme.variables]
+    return [number(values.get(variable)) for variable in names]

@@ -21,7 +21,7 @@ def is_result(layer: Any) -> bool:
 
 
 def usable_description(layer: QgsVectorLayer) -> Description:
-    description = Description.of(layer)
+    description = Description.from_layer(layer)
     if description is None:
         raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
     if not layer.isValid():
@@ -111,9 +111,9 @@ class Result(QObject):
 
     def edit_cluster(self, index: int, **changes: Any) -> str:
         """Change its name or colour, and save the style. Returns any error in saving."""
-        clusters = list(self.description.clusters)
-        clusters[index] = replace(clusters[index], **changes)
-        self._redescribe(replace(self.description, clusters=clusters))
+        code, scheme = self.description.clusters[index].code, self.description.scheme
+        scheme = scheme.edited(**{f"{key}s": {code: value} for key, value in changes.items()})
+        self._redescribe(replace(self.description, scheme=scheme))
         return save_style(self.layer)
 
     def _redescribe(self, description: Description) -> None:
@@ -127,7 +127,7 @@ class Result(QObject):
 
     def _check(self) -> None:
         try:
-            same = Description.of(self.layer) == self.description
+            same = Description.from_layer(self.layer) == self.description
         except InputError:
             same = False
         same_fields = self.layer.fields().names() == self._field_names

@@ -15,6 +15,7 @@ from ..errors import InputError, NotFittedError
 from ..notes import GeoDemoWarning, Note, listed
 from ..weights import Weights, from_sparse
 from ..weights.ids import AreaIds
+from ..weights.neighbourhood import Neighbourhood
 from ..weights.tables import is_graph
 from .classification import Classification, for_all_areas
 from .dataset import Dataset, ScaledData
@@ -69,6 +70,10 @@ class Estimator(SharedParameters):
         What to know about the result. `fit` raises the serious ones as `GeoDemoWarning`.
     feature_names_in_ : list of str
         The fields' names, which are x0, x1 and so on for an array.
+    neighbourhood_ : Neighbourhood
+        How the weights were built, which a saved model records.
+    had_context_ : bool
+        Whether a context left any area less than fully relevant.
     n_features_in_ : int
         The number of fields.
 
@@ -87,6 +92,7 @@ class Estimator(SharedParameters):
 
     # The parameter that sets the strength of geography, and values to sweep from none upwards.
     strengths: ClassVar[tuple[str, tuple[float, ...]] | None] = None
+    own_neighbourhood: ClassVar[Neighbourhood] = Neighbourhood()
 
     @documented(PARAMETERS)
     def fit(
@@ -191,18 +197,28 @@ class Estimator(SharedParameters):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "fitted_")
 
-    def restore(self, fitted: Fitted, fields: list[str]) -> None:
+    def restore(self, fitted: Fitted, fields: list[str], verify: bool = True) -> None:
         """Take the state that a saved model holds, once it proves able to classify its centres."""
         if not fitted.m == self._fixed_fuzzifier() == 1:
             check_exponent(fitted.m, "Its fuzzifier")
         self.fitted_, self.fuzzifier_ = fitted, fitted.m
         self.feature_names_in_, self.n_features_in_ = fields, len(fields)
+        self.neighbourhood_, self.had_context_ = Weights.recipe, False
+        if not verify:
+            return
         centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
         data = Dataset.from_arguments(centres, alone).scaled(fitted.scaler, fitted.radius)
         if set(fitted.scales) != set(self._problem_at(data, fitted.m).equations.fitted):
             raise InputError("its fitted scales are not its method's")
         if not np.isfinite(self._classify(fitted, data).memberships).all():
             raise InputError("it gives no memberships")
+
+    def without_results(self: Self, backend: str | None = None) -> Self:
+        """A fitted copy that holds nothing of any area, and may compute elsewhere."""
+        model = self.clone(init=None, init_memberships=None, backend=backend or self.backend)
+        model.restore(self.fitted_, self.feature_names_in_, verify=False)
+        model.centers_, model.notes_ = self.centers_, self.notes_
+        return model
 
     def with_centres(
         self: Self, centres: Any, fields: list[str] | None = None, scaler: Scaler | None = None
@@ -241,6 +257,10 @@ class Estimator(SharedParameters):
     def with_strength(self: Self, strength: float | None) -> Self:
         """An unfitted copy with another value of the parameter in `strengths`."""
         return self.clone(**({self.strengths[0]: strength} if self.strengths else {}))
+
+    def without_geography(self: Self) -> Self:
+        """An unfitted copy that needs no weights."""
+        return self.with_strength(self.strengths[1][0] if self.strengths else None)
 
     def predict(self, X: Any, **classify_params: Any) -> Array:
         """Each area's cluster, from 0, or -1 for none. The arguments are `classify`'s."""
@@ -306,6 +326,8 @@ class Estimator(SharedParameters):
         self.n_iter_, self.converged_, self.backend_ = len(run.history), run.converged, backend.name
         self.feature_names_in_, self._ids = data.inputs.table.names, data.inputs.table.ids
         self.n_features_in_ = len(self.feature_names_in_)
+        self.neighbourhood_ = (data.inputs.weights or Weights).recipe
+        self.had_context_ = bool((data.inputs.context < 1).any())
         self._set_attributes(run, data, order)
         notes = guard.notes + list(run.notes) + guard.merge_notes(run, order)
         return notes + _empty_notes(self.result_)

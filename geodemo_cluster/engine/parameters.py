@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from ..checks import check_choice, check_exponent, check_number, check_whole
 from ..compute import BACKENDS
 from ..errors import InputError
-from .scaling import SCALINGS
+from .scaling import Scaling, check_scaling
 from .searches import OBJECTIVES, SEARCHES
 
 MOST_CLUSTERS = 100
@@ -64,8 +64,9 @@ class SharedParameters(Parameterised):
     fuzzifier : float or "auto"
         The exponent m, above 1. A higher one shares areas more evenly between clusters. "auto"
         takes it from the data, and lowers it if centres merge. A number is never changed.
-    scaling : {"zscore", "range", "robust"} or None
-        Divides each field by its standard deviation, its range, or its median absolute deviation.
+    scaling : {"zscore", "range", "robust"}, None or a sequence
+        Divides each field by its standard deviation, its range, its median absolute deviation,
+        nothing, or its own number in the sequence.
     init : array or data frame of shape (n_clusters, n_fields), optional
         Starting centres in the units of X. They replace the search, and keep their order.
     init_memberships : array of shape (n_areas, n_clusters), optional
@@ -93,7 +94,7 @@ class SharedParameters(Parameterised):
     n_clusters: int = 6
     _: KW_ONLY
     fuzzifier: float | str = "auto"
-    scaling: str | None = "zscore"
+    scaling: Scaling = "zscore"
     init: Any = None
     init_memberships: Any = None
     search: str = "restarts"
@@ -110,7 +111,7 @@ class SharedParameters(Parameterised):
         check_whole(self.n_clusters, "The number of clusters", 2, MOST_CLUSTERS)
         if not (isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"):
             check_exponent(self.fuzzifier, "The fuzzifier (m)")
-        check_choice(self.scaling, "scaling", SCALINGS)
+        check_scaling(self.scaling)
         check_choice(self.search, "search", SEARCHES)
         check_choice(self.search_objective, "search_objective", OBJECTIVES)
         check_choice(self.context_constraint, "context_constraint", ("sum", "max"))

@@ -1,15 +1,26 @@
 """Putting fields on one scale, and choosing the fuzzifier that suits the scaled rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Array
+from ..checks import Array, check_choice, check_number
 from ..compute.threads import blocks, in_parallel
+from ..errors import InputError
 from ..libraries import linalg
 
 SCALINGS = ("zscore", "range", "robust", None)
 MAD_TO_SD = 1.4826
+Scaling = str | Sequence[float] | None  # one of those, or what to divide each field by
+
+
+def check_scaling(scaling: Scaling) -> None:
+    if isinstance(scaling, tuple | list):
+        for spread in scaling:
+            check_number(spread, "A field's scale", 0, above=True)
+    else:
+        check_choice(scaling, "scaling", SCALINGS)
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ def varies(low: Array, high: Array) -> Array:
     return high - low > 1e-14 * np.maximum(abs(low), abs(high))
 
 
-def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: str | None) -> Scaler:
+def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: Scaling) -> Scaler:
     """Scale the `candidates` that vary among the rows with weight, which are complete in them."""
     rows = np.flatnonzero(weights > 0)
     shares, parts = weights[rows] / weights.sum(), row_blocks(values[: len(rows)])
@@ -80,6 +91,10 @@ def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: str | 
 
     means = low.copy()
     means[used] += (width * mean_of(1, low))[used]
+    if isinstance(scaling, tuple | list):
+        if len(scaling) != len(means):
+            raise InputError(f"scaling has {len(scaling)} numbers for {len(means)} fields.")
+        return Scaler(used, means, np.array(scaling, float)[used])
     spreads = np.ones(len(used)) if scaling is None else width[used]
     if scaling in ("zscore", "robust"):
         spreads = spreads * np.sqrt(mean_of(2, means))[used]

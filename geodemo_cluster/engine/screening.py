@@ -10,7 +10,7 @@ from ..checks import Array, Table
 from ..compute.threads import in_parallel
 from ..errors import InputError
 from ..notes import Note, counted, listed
-from .scaling import Scaler, extremes, fit_scaler, row_blocks, varies
+from .scaling import Scaler, Scaling, extremes, fit_scaler, row_blocks, varies
 
 NO_DATA_CODES = (-99, -999, -9999, -99999, -999999, -666666666, -999999999)
 
@@ -23,7 +23,7 @@ class Status(IntEnum):
     NO_PARENT = 4  # in a subdivision
 
 
-def choose_scaler(table: Table, weights: Array, scaling: str | None) -> tuple[Scaler, list[Note]]:
+def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scaler, list[Note]]:
     """Fit the scaling to the complete areas that have weight."""
     values, names = table.values, np.array([f"'{name}'" for name in table.names])
     rows = np.flatnonzero(weights > 0)

@@ -1,5 +1,6 @@
 """Scoring classifications of one layer on common ground."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,11 @@ from ..checks import Array, Table, as_table
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
+from ..engine.scaling import Scaling
 from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
 from ..notes import Note
+from ..observations import Observations
 from ..weights import Weights, nearest
 from ..weights.locations import Locations
 from ..weights.tables import as_weights
@@ -41,7 +44,7 @@ class Ground:
         X: Any,
         coords: Any = None,
         lonlat: bool | None = None,
-        scaling: str | None = "zscore",
+        scaling: Scaling = "zscore",
         context: Any = None,
     ) -> "Ground":
         """The areas on which sweeps, bootstraps and comparisons fit and score their models.
@@ -84,6 +87,13 @@ class Ground:
             neighbours,
             notes + missing_notes(inputs.table, scaler, data.status),
         )
+
+    @classmethod
+    def from_observations(
+        cls, observed: Observations, names: Sequence[str], scaling: Scaling, context: Array | None
+    ) -> "Ground":
+        """For some of a classification's variables."""
+        return cls.of(observed.table(names), observed.coords, observed.lonlat, scaling, context)
 
     def score_labels(self, labels: Array) -> dict[str, float]:
         """The two measures by which methods, and strengths of geography, may be ranked."""

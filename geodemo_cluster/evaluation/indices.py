@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..checks import Array
+from ..cluster_count import members, share_explained
 from ..compute.choice import NUMPY
 from ..docstrings import documented
 from ..engine.rows import Rows
 from ..engine.starts import content_order
 from ..libraries import spatial, special
-from ..weights.matrices import entries
 from .shared_docs import PARAMETERS
 
 SILHOUETTE_SAMPLE = 1500
@@ -87,7 +87,7 @@ def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
         X, U = X[sample], U[sample]
     labels, each = U.argmax(axis=1), np.arange(len(X))
     counts = np.bincount(labels, minlength=U.shape[1])
-    totals = _members(labels, U.shape[1]) @ spatial.distance.squareform(spatial.distance.pdist(X))
+    totals = members(labels, U.shape[1]) @ spatial.distance.squareform(spatial.distance.pdist(X))
     own = totals[labels, each] / (counts[labels] - 1)
     to_others = np.where(counts[:, None] > 0, totals / counts[:, None], np.inf)
     to_others[labels, each] = np.inf
@@ -95,11 +95,6 @@ def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
     second, first = np.sort(U, axis=1)[:, -2:].T
     widths = np.nan_to_num((nearest - own) / np.maximum(nearest, own))
     return widths @ (first - second) / (first - second).sum()
-
-
-def _members(labels: Array, count: int) -> Array:
-    """Sparse (clusters, rows)."""
-    return entries(np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels)))
 
 
 @documented(PARAMETERS)
@@ -123,11 +118,7 @@ def explained_variance(X: Array, labels: Array) -> float:
     >>> round(evaluation.explained_variance(X, np.array([0, 0, 1, 1])), 2)
     0.94
     """
-    counts = np.bincount(labels)
-    sums = _members(labels, len(counts)) @ X
-    of_mean = (sums.sum(axis=0) ** 2).sum() / len(X)
-    between = ((sums**2).sum(axis=1) / np.maximum(counts, 1)).sum() - of_mean
-    return float(between / (np.einsum("ij,ij->", X, X) - of_mean))
+    return share_explained(X, labels)
 
 
 def cross_table(a: Array, b: Array, shape: tuple[int, int] | None = None) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
+from ..cluster_count import elbow
 from ..compute.batches import run_batch
 from ..docstrings import documented
 from ..engine.estimator import Estimator
@@ -36,9 +37,7 @@ class Sweep:
         """The elbow: where explained variance is highest above its chord from 1 cluster."""
         trials = self.at(self.own_strength)
         trials = {c: trial for c, trial in trials.items() if trial.is_sound} or trials
-        counts = np.array(list(trials))
-        explained = np.array([trial.scores["explained_variance"] for trial in trials.values()])
-        return int(counts[(explained - explained[-1] * (counts - 1) / (counts[-1] - 1)).argmax()])
+        return elbow({c: trial.scores["explained_variance"] for c, trial in trials.items()})
 
     def first_component(self) -> Array:
         """Of the ground's areas, for a clustergram."""

@@ -15,6 +15,7 @@ from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
+from ..weights.neighbourhood import Neighbourhood
 
 
 @dataclass(frozen=True)
@@ -91,3 +92,5 @@ class NE(FGWC):
     """
 
     coupled: bool = False
+
+    own_neighbourhood = Neighbourhood("length", distance_decay=3)

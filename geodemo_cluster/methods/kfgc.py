@@ -22,6 +22,7 @@ from ..engine.scaling import weighted_median
 from ..engine.screening import count_distinct
 from ..engine.solver import Solver
 from ..errors import InputError
+from ..weights.neighbourhood import Neighbourhood
 from .fgwc import FGWC, spatial_interaction
 from .sim2 import Shares, resolve_shares, sim2
 
@@ -146,6 +147,8 @@ class MIPFGWC(IPFGWC):
 
     beta: float | None = None
     gamma: float | None = None
+
+    own_neighbourhood = Neighbourhood(border_power=1)
 
     @property
     def uses_geography(self) -> bool:

@@ -14,6 +14,7 @@ from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
+from ..weights.neighbourhood import Neighbourhood
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class NeighborPriorFCM(Estimator):
     max_iter: int = 1000
 
     strengths = "strength", (0, 1.5, 3, 5)
+    own_neighbourhood = Neighbourhood("nearest")
 
     @property
     def uses_geography(self) -> bool:

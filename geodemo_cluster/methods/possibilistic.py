@@ -143,10 +143,10 @@ class Possibilistic(TypicalFCM):
         if self.scales is not None and not as_amounts(self.scales, self.n_clusters, "scales").all():
             raise InputError("Every one of the scales (g) must be above 0.")
 
-    def restore(self, fitted: Fitted, fields: list[str]) -> None:
+    def restore(self, fitted: Fitted, fields: list[str], verify: bool = True) -> None:
         if not self.uses_scales:  # a version 1 file may hold one, which changed nothing
             self.scale_factor = 1
-        super().restore(fitted, fields)
+        super().restore(fitted, fields, verify)
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
         if not self.uses_scales and self.scale_factor != 1:

@@ -18,6 +18,7 @@ from ..engine.estimator import Estimator
 from ..engine.loop import Problem, Run
 from ..engine.rows import Rows
 from ..errors import InputError
+from ..weights.neighbourhood import Neighbourhood
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class SpatialFCM(Estimator):
     delta: float | None = None
 
     strengths = "lag_weight", (0, 0.35, 0.7, 1.5)
+    own_neighbourhood = Neighbourhood("nearest")
 
     @property
     def uses_geography(self) -> bool:

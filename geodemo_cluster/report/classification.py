@@ -1,21 +1,24 @@
 """The report on one classification."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ..assignment import Assignment
 from ..checks import Array
-from ..colours import palette
+from ..classifier import AreaClassifier
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..errors import CollapseError
 from ..evaluation import Ground, profile_clusters
 from ..evaluation.stability import matched
 from ..methods.fcm import FCM
-from ..notes import Note
+from ..notes import Note, listed
 from ..profiles import Profiles
+from ..scheme import Scheme
+from ..weights.locations import Locations
 from ..weights.places import unit_vectors
 from . import charts
 from .pages import render
@@ -25,7 +28,7 @@ FIELDS_IN_THE_TABLE = 200
 
 
 @dataclass(frozen=True)
-class Trimmings:
+class ReportExtras:
     """What a caller may add to a report."""
 
     title: str = "Area classification"
@@ -35,27 +38,85 @@ class Trimmings:
 
 
 def classification_report(
-    model: Estimator,
-    X: Any,
+    model: Estimator | AreaClassifier,
+    X: Any = None,
     coords: Any = None,
     population: Any = None,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
     context: Any = None,
     title: str = "Area classification",
 ) -> str:
-    """One self-contained HTML page on a model and the data that it was fitted to."""
+    """One self-contained HTML page on a classification.
+
+    Parameters
+    ----------
+    model : AreaClassifier or estimator
+    X : data frame or array
+        For an estimator, the data that it was fitted to. For a classifier, other areas to report
+        on than those of its fit.
+    coords : array of shape (areas, 2) or GeoSeries, optional
+        This and the next three are for an estimator.
+    population : array of shape (areas,), optional
+    lonlat : bool, optional
+    context : array of shape (areas,), optional
+    title : str
+
+    Returns
+    -------
+    str
+    """
+    if isinstance(model, AreaClassifier):
+        found = model.fitted_assignment() if X is None else model.assign(X)
+        return assignment_page(found, *score_assignment(found), ReportExtras(title, found.notes))
+    located = None if coords is None else Locations.from_coords(coords, lonlat)
     ground = Ground.of(X, coords, lonlat, model.scaling, context)
     profiles = profile_clusters(X, model.labels_, population, model.n_clusters)
-    picture = None if coords is None else centroid_map(np.asarray(coords, float), lonlat, model)
-    trimmings = Trimmings(title, model.notes_, picture=picture)
-    return report_page(model, ground, profiles, ground.score(model), trimmings)
+    scheme = Scheme.from_estimator(model, profiles.draft_names(), model.neighbourhood_)
+    picture = centroid_map(located.xy, located.lonlat, model.labels_, scheme) if located else None
+    extras = ReportExtras(title, model.notes_, picture=picture)
+    return _page(scheme, model, ground, profiles, ground.score(model), extras)
 
 
-def centroid_map(coords: Array, lonlat: bool, model: Estimator) -> bytes | None:
+def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
+    """Of its top level."""
+    model = found.top_model()
+    names = model.feature_names_in_
+    ground = Ground.from_observations(found.observed, names, model.scaling, found.context)
+    return ground, ground.score(model)
+
+
+def assignment_page(
+    found: Assignment, ground: Ground, scores: dict[str, float], extras: ReportExtras
+) -> str:
+    model, observed = found.top_model(), found.observed
+    picture = extras.picture or centroid_map(
+        observed.coords, observed.lonlat, model.labels_, found.scheme
+    )
+    extras = replace(extras, record={**record_of(found.scheme), **extras.record}, picture=picture)
+    return _page(found.scheme, model, ground, found.profiles[""], scores, extras)
+
+
+def record_of(scheme: Scheme) -> dict[str, str]:
+    """The settings that a method's own parameters leave out."""
+    transforms = {variable.transform for variable in scheme.variables} - {None, "none"}
+    words = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x"}
+    record = {
+        "Variables": ", ".join(scheme.levels[0].variables),
+        "Transform": listed(sorted(words[str(each)] for each in transforms)),
+        "Scaling": scheme.scaling or "none",
+        "Population": scheme.population,
+        "No-data codes": scheme.reading.no_data,
+        "Neighbourhood": scheme.levels[0].neighbourhood,
+        "Context": str(scheme.context),
+    }
+    return {label: str(value) for label, value in record.items() if value}
+
+
+def centroid_map(coords: Array, lonlat: bool, labels: Array, scheme: Scheme) -> bytes | None:
     if lonlat and (centre := map_centre(coords)) is not None:
         east = (coords[:, 0] - centre[0] + 180) % 360 - 180
         coords = np.column_stack([east * np.cos(np.radians(centre[1])), coords[:, 1]])
-    return charts.dot_map(coords, model.labels_, palette(model.n_clusters))
+    return charts.dot_map(coords, labels, [group.colour for group in scheme.levels[0].groups])
 
 
 def map_centre(lonlat: Array) -> tuple[float, float] | None:
@@ -67,12 +128,13 @@ def map_centre(lonlat: Array) -> tuple[float, float] | None:
     return float(np.degrees(np.arctan2(y, x))), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
 
 
-def report_page(
+def _page(
+    scheme: Scheme,
     model: Estimator,
     ground: Ground,
     profiles: Profiles,
     scores: dict[str, float],
-    trimmings: Trimmings,
+    extras: ReportExtras,
 ) -> str:
     result, spatial = model.result_, ground.spatial(model)
     scores = scores | {"inconsistency": spatial["inconsistency"]}
@@ -81,29 +143,31 @@ def report_page(
         plain = _against_fcm(model, ground) if model.uses_geography else None
     certainty = result.memberships.max(axis=1) / result.memberships.sum(axis=1).clip(1e-300)
     mean_certainty = result.sizes(np.nan_to_num(certainty)) / profiles.sizes.clip(1)
-    z_scores, names = profiles.z_scores, profiles.draft_names()
+    z_scores, is_fitted = profiles.z_scores, hasattr(model, "history_")
     clusters = [
         {
-            "number": k + 1,
-            "name": names[k],
-            "colour": colour,
-            "portrait": profiles.portrait(k),
+            "number": group.code,
+            "name": group.name,
+            "colour": group.colour,
+            "portrait": " ".join(filter(None, [group.description, profiles.portrait(k)])),
             "certainty": mean_certainty[k],
             "morans_i": spatial["morans_i"][k],
             "fields": [j for j, _ in profiles.distinctive(k)[:FIELDS_IN_A_CHART]],
         }
-        for k, colour in enumerate(palette(model.n_clusters))
+        for k, group in enumerate(scheme.levels[0].groups)
     ]
     telling = np.argsort(-np.nan_to_num(abs(z_scores)).max(axis=0), kind="stable")
     parameters = {
         name: v
         for name, v in model.get_params().items()
-        if np.ndim(v) < 2 and (v is not None or name == "scaling")
+        if np.ndim(v) < 2 and v is not None and (name != "scaling" or isinstance(v, str))
     }
     return render(
         "classification",
-        trimmings=trimmings,
+        extras=extras,
+        scheme=scheme,
         model=model,
+        is_fitted=is_fitted,
         method=type(model).__name__,
         profiles=profiles,
         z_scores=z_scores,
@@ -121,13 +185,15 @@ def report_page(
         certainty_chart=charts.histogram(certainty, "Highest membership"),
         history_chart=charts.lines(
             {"": (range(1, model.n_iter_ + 1), model.history_)}, "Iteration", "Objective"
-        ),
+        )
+        if is_fitted
+        else None,
         search_chart=charts.lines(
             {"": (range(1, len(model.search_history_) + 1), model.search_history_)},
             "Round of the search",
             "Best objective",
         )
-        if len(model.search_history_) > 1
+        if is_fitted and len(model.search_history_) > 1
         else None,
         parameters=parameters,
     )

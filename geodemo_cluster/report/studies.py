@@ -11,7 +11,7 @@ from ..evaluation.stability import Stability
 from ..evaluation.sweep import Sweep
 from ..evaluation.trials import Trial
 from . import charts
-from .classification import Trimmings
+from .classification import ReportExtras
 from .measures import MEASURES
 from .pages import render
 
@@ -24,7 +24,7 @@ def _point(trial: Trial, text: str) -> list[tuple[float, float, str]]:
     return [(x, y, text)] if np.isfinite(x + y) else []
 
 
-def sweep_report(sweep: Sweep, trimmings: Trimmings) -> str:
+def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
     own, best = sweep.at(sweep.own_strength), sweep.recommended
     index_charts = {
         key: charts.lines(
@@ -50,7 +50,7 @@ def sweep_report(sweep: Sweep, trimmings: Trimmings) -> str:
     labellings = {c: np.asarray(trial.labels)[sweep.ground.areas] for c, trial in own.items()}
     return render(
         "sweep",
-        trimmings=trimmings,
+        extras=extras,
         sweep=sweep,
         best=best,
         index_charts=index_charts,
@@ -59,24 +59,24 @@ def sweep_report(sweep: Sweep, trimmings: Trimmings) -> str:
     )
 
 
-def comparison_report(comparison: Comparison, trimmings: Trimmings) -> str:
+def comparison_report(comparison: Comparison, extras: ReportExtras) -> str:
     places: dict[tuple[float, float], list[str]] = {}
     for number, trial in enumerate(comparison.trials.values(), 1):
         for x, y, text in _point(trial, str(number)):
             places.setdefault((round(x, 3), round(y, 3)), []).append(text)
     points = [(x, y, ", ".join(numbers)) for (x, y), numbers in places.items()]
     chart = charts.trade_off({"": points}, joined=False) if points else None
-    return render("comparison", trimmings=trimmings, comparison=comparison, trade_off=chart)
+    return render("comparison", extras=extras, comparison=comparison, trade_off=chart)
 
 
 def stability_report(
-    stability: Stability, clusters: Sequence[Mapping[str, Any]], trimmings: Trimmings
+    stability: Stability, clusters: Sequence[Mapping[str, Any]], extras: ReportExtras
 ) -> str:
     """`clusters` each have a name, a colour and a size."""
     chart = charts.histogram(stability.kept, "Share of runs in which an area kept its label")
     return render(
         "stability",
-        trimmings=trimmings,
+        extras=extras,
         stability=stability,
         clusters=clusters,
         chart_of_areas=chart,
@@ -84,13 +84,11 @@ def stability_report(
 
 
 def outcomes_report(
-    outcomes: Mapping[str, Outcome], clusters: Sequence[Mapping[str, Any]], trimmings: Trimmings
+    outcomes: Mapping[str, Outcome], clusters: Sequence[Mapping[str, Any]], extras: ReportExtras
 ) -> str:
     curves = {
         name: charts.lorenz(*outcome.lorenz())
         for name, outcome in list(outcomes.items())[:MOST_CURVES]
         if outcome.is_amount
     }
-    return render(
-        "outcomes", trimmings=trimmings, outcomes=outcomes, clusters=clusters, curves=curves
-    )
+    return render("outcomes", extras=extras, outcomes=outcomes, clusters=clusters, curves=curves)

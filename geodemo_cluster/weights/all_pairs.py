@@ -14,6 +14,7 @@ from .decay import as_masses, attraction, check_decay
 from .gravity_sums import GravitySums
 from .locations import Locations, population_of
 from .matrices import dense_averager, entries
+from .neighbourhood import Neighbourhood
 from .places import Places
 from .shared_docs import PARAMETERS
 from .strongest import strongest_sources
@@ -54,9 +55,9 @@ def gravity(
     places, population = locations.places(), population_of(population, coords, locations.ids)
     masses = as_masses(population, len(places.of_area), population_power)
     budget = check_number(memory_budget, "memory_budget", 0)
-    return GravityWeights(places, masses, check_decay(distance_decay), budget).identified(
-        locations.ids
-    )
+    built = GravityWeights(places, masses, check_decay(distance_decay), budget)
+    recipe = Neighbourhood.from_builder("all", population, distance_decay, population_power)
+    return built.identified(locations.ids, recipe)
 
 
 class GravityWeights(Weights):

@@ -5,6 +5,7 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..compute import Backend, LinearMap, run_on_backend
 from ..errors import InputError
 from ..notes import listed
 from .ids import AreaIds
+from .neighbourhood import GIVEN, Neighbourhood
 
 DENSE_LIMIT = 20_000
 
@@ -44,6 +46,7 @@ class Weights(ABC):
     __array_ufunc__ = None
     order: Array = None  # keys that make SIM2 sweep the areas in sequence
     area_ids: AreaIds | None = None
+    recipe = Neighbourhood(GIVEN)  # how to build them for other areas, if a builder knows
 
     def __init__(self, n_areas: int) -> None:
         self.n_areas = n_areas
@@ -77,9 +80,11 @@ class Weights(ABC):
             raise InputError(f"There are {len(area_ids.values):,} ids for {self.n_areas:,} areas.")
         return copy.copy(self).identified(area_ids)
 
-    def identified(self: Self, area_ids: AreaIds | None) -> Self:
-        """For builders: sets the ids in place."""
-        self.area_ids = area_ids
+    def identified(
+        self: Self, area_ids: AreaIds | None, recipe: Neighbourhood | None = None
+    ) -> Self:
+        """For builders: sets the ids and the recipe in place."""
+        self.area_ids, self.recipe = area_ids, recipe or self.recipe
         return self
 
     def __repr__(self) -> str:
@@ -135,6 +140,7 @@ class Weights(ABC):
             last = self._last_restriction
             if not (last and np.array_equal(last[0], areas) and np.array_equal(last[1], influence)):
                 subset = self._restrict(areas, influence)
+                subset.recipe = self.recipe
                 subset.order = None if self.order is None else self.order[areas]
                 last = self._last_restriction = areas, influence, subset
             return last[2]
@@ -146,11 +152,16 @@ class Weights(ABC):
     def in_order(self, keys: Any) -> "Weights":
         """The same weights, which SIM2 methods sweep one area at a time, by rising key."""
         check_dense_size(self.n_areas, "Smoothing in a given order")
-        keys = as_floats(keys, "The order")
+        name, keys = getattr(keys, "name", None), as_floats(keys, "The order")
         if keys.shape != (self.n_areas,) or len(np.unique(keys[~np.isnan(keys)])) < len(keys):
             raise InputError("The order needs a different number for every area, and no NULL.")
         ordered = copy.copy(self)
         ordered.order = keys
+        ordered.recipe = (
+            replace(self.recipe, order_field=name)
+            if isinstance(name, str)
+            else Neighbourhood(GIVEN)
+        )
         return ordered
 
     def toarray(self) -> Array:

@@ -19,6 +19,7 @@ class GeoShapes:
     to_lonlat: ToLonLat | None  # None where there is no CRS, or one that is not on a globe
     in_degrees: bool  # whether the shapes' own coordinates are angles
     crs_name: str
+    noun: str = "area"  # for a row, in messages
 
     def centroids(self) -> Array:
         """Longitude and latitude, or x and y without `to_lonlat`."""
@@ -26,7 +27,7 @@ class GeoShapes:
             self.shapes,
             self.to_lonlat,
             self.in_degrees,
-            lambda row: f"area {self.ids[row]}",
+            lambda row: f"{self.noun} {self.ids[row]}",
             self.crs_name,
         )
 

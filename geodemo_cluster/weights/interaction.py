@@ -17,6 +17,7 @@ from .geoseries import has_geometry
 from .ids import AreaIds
 from .locations import Locations, population_of
 from .matrices import SparseWeights, entries
+from .neighbourhood import GIVEN, Neighbourhood
 from .shared_docs import PARAMETERS
 from .tables import as_links
 
@@ -73,7 +74,12 @@ def contiguity(
         places = Locations.from_coords(coords, lonlat).matched_to(order, "the borders").places()
         distances = places.distances(pairs.row, pairs.col) / places.extent
         pulls = attraction(pulls, distances, distance_decay)
-    return SparseWeights(entries(pulls, pairs.row, pairs.col, pairs.shape)).identified(borders.ids)
+    power = border_power if kind == "length" else None
+    recipe = Neighbourhood.from_builder(
+        kind, population, distance_decay, population_power, border_power=power
+    )
+    built = SparseWeights(entries(pulls, pairs.row, pairs.col, pairs.shape))
+    return built.identified(borders.ids, recipe)
 
 
 @documented(PARAMETERS)
@@ -134,7 +140,7 @@ def with_interaction(
     >>> w.toarray()[0].round(2).tolist()
     [0.0, 0.33, 0.67]
     """
-    ids = base.area_ids
+    ids, recipe = base.area_ids, base.recipe
     if borders is not None:
         lengths = as_links(getattr(borders, "lengths", borders), "borders", base.n_areas)
         if ids and (own := getattr(borders, "ids", None)):
@@ -143,10 +149,19 @@ def with_interaction(
             )
             lengths = lengths if rows is None else lengths[rows][:, rows]
         base = base.boosted(_boost(lengths, _check_power(border_power, "border")))
+        is_repeatable = hasattr(borders, "lengths") and not recipe.powers[2]
+        recipe = (
+            replace(recipe, border_power=border_power) if is_repeatable else Neighbourhood(GIVEN)
+        )
     if migration is not None:
         flows = as_links(migration, "migration", base.n_areas)
         base = base.boosted(_boost(flows + flows.T, _check_power(migration_power, "migration")))
-    return base.identified(ids)
+        recipe = (
+            Neighbourhood(GIVEN)
+            if recipe.has_flows
+            else replace(recipe, has_flows=True, flow_power=migration_power)
+        )
+    return base.identified(ids, recipe)
 
 
 def _check_power(power: float, what: str) -> float:

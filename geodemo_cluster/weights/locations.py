@@ -4,8 +4,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from ..checks import Array, as_floats, index_of
 from ..errors import InputError
 from .geoseries import has_geometry, read_geoseries
@@ -46,4 +44,4 @@ def population_of(population: Any, areas: Any, ids: AreaIds | None) -> Any:
     if ids is None or (index := index_of(population)) is None:
         return population
     rows = AreaIds(list(index), ids.binding).positions_of(ids.values, "the population", "the areas")
-    return population if rows is None else np.asarray(population)[rows]
+    return population if rows is None else population.iloc[rows]

@@ -15,6 +15,7 @@ from .base import Weights
 from .decay import as_masses, attraction, check_decay
 from .locations import Locations, population_of
 from .matrices import SparseWeights, entries
+from .neighbourhood import Neighbourhood
 from .places import EARTH_RADIUS_KM, Places
 from .pooled import PooledWeights
 from .shared_docs import PARAMETERS
@@ -70,8 +71,10 @@ def nearest(
             unsure.append(rows[may_go_on])
         pending, width = np.concatenate(unsure), 4 * width
     joined = [np.concatenate(column) for column in zip(*links, strict=True)]
-    return _weigh(places, joined, population, distance_decay, population_power).identified(
-        locations.ids
+    pulls = population, distance_decay, population_power
+    built = _weigh(places, joined, *pulls)
+    return built.identified(
+        locations.ids, Neighbourhood.from_builder("nearest", *pulls, neighbours=k)
     )
 
 
@@ -128,8 +131,10 @@ def within(
         )
         found.append((rows[pairs["i"]], pairs["j"], np.ones(len(pairs)), pairs["v"]))
     joined = [np.concatenate(column) for column in zip(*found, strict=True)]
-    return _weigh(places, joined, population, distance_decay, population_power).identified(
-        locations.ids
+    pulls = population, distance_decay, population_power
+    built = _weigh(places, joined, *pulls)
+    return built.identified(
+        locations.ids, Neighbourhood.from_builder("radius", *pulls, radius=radius)
     )
 
 

@@ -14,6 +14,7 @@ from .base import Weights, check_dense_size
 from .decay import as_masses, attraction, check_decay
 from .ids import AreaIds
 from .matrices import DenseWeights, SparseWeights, entries
+from .neighbourhood import Neighbourhood
 from .shared_docs import PARAMETERS
 
 
@@ -44,9 +45,11 @@ def from_distances(
     [0.0, 0.75, 0.25]
     """
     decay = check_decay(distance_decay)
+    recipe = Neighbourhood.from_builder("table", population, decay, population_power)
     if sparse.issparse(D):
         _check_square(D.shape, "D")
-        return _from_listed(D.tocsr(), as_masses(population, D.shape[0], population_power), decay)
+        masses = as_masses(population, D.shape[0], population_power)
+        return _from_listed(D.tocsr(), masses, decay).identified(None, recipe)
     check_dense_size(len(D) if hasattr(D, "__len__") else 0, "A distance matrix")
     distances = as_floats(D, "D")
     _check_square(distances.shape, "D")
@@ -59,7 +62,7 @@ def from_distances(
         raw[part] = attraction(masses, _relative(rows, least), decay)
 
     in_parallel(fill, blocks(len(raw), 2**16 // len(raw)))
-    return DenseWeights(raw)
+    return DenseWeights(raw).identified(None, recipe)
 
 
 @documented(PARAMETERS)

@@ -3,72 +3,97 @@
 from dataclasses import replace
 from typing import Any
 
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.applying import apply_scheme
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.model_file import SavedModel
+from ...geodemo_cluster.scheme import Scheme
 from ..job import Job
-from ..parameters.context import OWN_EXPRESSION
-from ..parameters.data import INPUT, NO_DATA, POPULATION
-from ..parameters.geography import FLOWS, NEIGHBOURHOOD, TABLES
-from ..parameters.kinds import FileInput
-from ..recipe import MODEL_FILTER, Recipe
+from ..parameters.context import OWN_EXPRESSION, with_own_expression
+from ..parameters.data import INPUT, POPULATION, READING
+from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, GEOGRAPHY, chosen_neighbourhood
+from ..parameters.kinds import Flag
+from ..parameters.model import MODEL
 from ..resources import tr
-from ..results import clusters_of, legend_names, profile_areas, result_columns, write_result
+from ..results import write_centres, write_result
 from ..settings import chosen_backend
-from .base import Algorithm
-from .clustering import FIELDS_HELP, OUTPUT
+from .clustering import CENTERS, FIELDS_HELP, OUTPUT
+from .on_areas import OnAreas
 
-MODEL = FileInput(
-    "MODEL", tr("Model"), tr("A model that a clustering algorithm saved."), file_filter=MODEL_FILTER
+CHECK_UNITS = Flag(
+    "CHECK_UNITS",
+    tr("Stop if a variable is in other units"),
+    tr("Such as counts or fractions, where the model had percentages."),
+    default=True,
+    advanced=True,
 )
 
 
-class ApplyModelAlgorithm(Algorithm):
+class ApplyModelAlgorithm(OnAreas):
     key = "applymodel"
-    title = tr("Apply a saved model")
-    section = "cluster"
-    keywords = "predict reuse json"
+    title = tr("Apply a classification")
+    section = "classify"
+    keywords = "predict reuse json saved model"
     paragraphs = (
+        tr("Gives other areas, or another year, the groups of a classification, at every level."),
         tr(
-            "Classifies other areas, or another year, with the scaling and centres of a saved "
-            "model."
-        ),
-        tr(
-            "The layer needs the fields that the model used, under the same names. If the model "
-            "used a table of flows or distances, give one for these areas under Advanced."
+            "Give its model file or its result layer. The areas need the same raw fields: rates, "
+            "transforms and scaling are the classification's own. If it used a table of flows or "
+            "distances, give one for these areas under Advanced."
         ),
         FIELDS_HELP,
+        tr("The status <b>outside range</b> marks areas beyond those that it was fitted to."),
     )
     declared = (
-        INPUT,
-        MODEL,
+        *(INPUT, *MODEL.declared),
         replace(POPULATION, help=tr("Empty means the field that the model used."), advanced=True),
-        NEIGHBOURHOOD.by_argument["id_field"],
-        *(parameter for parameter in TABLES if parameter is not FLOWS.by_argument["flow_power"]),
-        OWN_EXPRESSION,
-        NO_DATA,
-        OUTPUT,
+        *(CHECK_UNITS, *GEOGRAPHY, OWN_EXPRESSION, *READING.declared, OUTPUT),
+        replace(CENTERS, label=tr("The clusters' values in these areas")),
     )
 
-    def execute(self, job: Job) -> dict[str, Any]:
-        saved = SavedModel.read(MODEL.value(job))
-        model, recipe = saved.model.set_params(backend=chosen_backend()), Recipe.saved(saved, job)
-        if model.uses_geography:
-            recipe = replace(recipe, geography=recipe.geography.with_tables(job))
-        else:  # the population then only weighs the profiles
-            recipe = replace(recipe, needs=replace(recipe.needs, population=POPULATION.value(job)))
-        with progress.stage(0, 0.4):
-            loaded = recipe.load(job)
-        # The layer may spell a field in another letter case.
-        table = replace(loaded.areas.table, names=list(recipe.needs.fields))
-        result = model.classify(table, weights=loaded.weights, context=loaded.context)
-        job.note(result.notes)
-        job.say(
-            tr("Classified {:,} of {:,} areas.").format(result.classified.sum(), len(loaded.areas))
-        )
-        profiles = profile_areas(loaded.areas, result.labels, model.n_clusters)
-        clusters = clusters_of(profiles, saved.names or legend_names(profiles))
-        with progress.stage(0.55, 1):
-            write_result(
-                job, OUTPUT.name, loaded, result_columns(result, loaded), clusters, profiles
+    def check(self, job: Job) -> None:
+        self._scheme = self._as_overridden(job, MODEL.value(job))
+
+    def _as_overridden(self, job: Job, scheme: Scheme | None) -> Scheme:
+        if scheme is None:
+            raise InputError(tr("Give a model file [MODEL], or a result layer in its place."))
+        population, levels = POPULATION.value(job), []
+        for level in scheme.levels:
+            own = level.neighbourhood
+            levels.append(
+                replace(level, neighbourhood=own and chosen_neighbourhood(job, own, population))
             )
+        used = [level.neighbourhood for level in scheme.levels if level.neighbourhood]
+        takes = {
+            FLOW_TABLE: any(each.has_flows for each in used),
+            DISTANCE_TABLE: any(each.kind == "table" for each in used),
+        }
+        is_open = any(each.kind == "given" for each in used)
+        if not is_open and any(job.has(table.name) and not taken for table, taken in takes.items()):
+            raise InputError(tr("The model was made without such a table, so leave it out."))
+        return replace(
+            scheme,
+            levels=tuple(levels),
+            population=population or scheme.population,
+            reading=self.reading(job, scheme),
+            context=with_own_expression(job, scheme.context),
+        )
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        areas = self.areas(job)
+        areas.require(list(filter(None, [POPULATION.value(job)])))
+        with progress.stage(0, 0.55):
+            found = apply_scheme(
+                self._scheme,
+                areas,
+                check=CHECK_UNITS.value(job),
+                backend=chosen_backend(),
+                **self.pair_tables(job),
+            )
+        job.note(found.notes)
+        classified = int((found.top_labels() >= 0).sum())
+        job.say(tr("Classified {:,} of {:,} areas.").format(classified, len(areas)))
+        with progress.stage(0.55, 0.95):
+            write_result(job, OUTPUT.name, areas, found)
+        if job.has(CENTERS.name):
+            write_centres(job, CENTERS.name, found)
         return {}

@@ -25,7 +25,12 @@ from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
 
-GROUPS = {"cluster": tr("Cluster"), "prepare": tr("Prepare"), "evaluate": tr("Evaluate")}
+GROUPS = {  # the Toolbox sorts them by name
+    "classify": tr("Classify"),
+    "evaluate": tr("Evaluate"),
+    "methods": tr("Methods"),
+    "prepare": tr("Prepare"),
+}
 
 
 @contextmanager

@@ -1,39 +1,31 @@
 """The course that every clustering algorithm takes: read, weigh, fit, write, report."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ...geodemo_cluster import Note
+from ...geodemo_cluster import AreaClassifier, Note
+from ...geodemo_cluster.assignment import Assignment
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.compute.batches import in_background
 from ...geodemo_cluster.engine.estimator import Estimator
-from ...geodemo_cluster.evaluation import Ground
-from ...geodemo_cluster.model_file import SavedModel
+from ...geodemo_cluster.model_file import scheme_to_text
 from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.classification import centroid_map, report_page
+from ...geodemo_cluster.report.classification import assignment_page, score_assignment
 from ...geodemo_cluster.report.measures import MEASURES
 from ..job import Job
-from ..parameters.context import CONSTRAINT, Context
-from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
+from ..parameters.context import CONSTRAINT, chosen_context
+from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.fitting import CLUSTERS, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Choice, FileOutput, Flag, Number, Options, Parameter, Scalar, Sink
-from ..recipe import MODEL_FILTER, Loaded, Recipe
-from ..reports import REPORT, draw_map, trimmings
+from ..parameters.model import MODEL_FILTER
+from ..reports import REPORT, draw_map, report_extras
 from ..resources import tr
-from ..results import (
-    clusters_of,
-    legend_names,
-    profile_areas,
-    result_columns,
-    write_centres,
-    write_result,
-)
-from .base import Algorithm
+from ..results import write_centres, write_result
+from .on_areas import OnAreas
 
 OUTPUT = Sink(
     "OUTPUT", tr("Clusters"), tr("The input with each area's cluster and memberships, styled.")
@@ -41,13 +33,13 @@ OUTPUT = Sink(
 CENTERS = Sink(
     "CENTERS",
     tr("Cluster centres"),
-    tr("A row for each cluster, with its size and its centre in the units of the fields."),
+    tr("A row for each cluster, with its size and its centre in real units."),
     optional=True,
 )
 MODEL = FileOutput(
     "MODEL",
     tr("Model"),
-    tr("The scaling, centres and settings, with which to classify other areas or years."),
+    tr("The whole classification, with which to classify other areas or years."),
     file_filter=MODEL_FILTER,
     optional=True,
 )
@@ -67,21 +59,21 @@ COUPLED = Flag(
     advanced=True,
 )
 FIELDS_HELP = tr(
-    "Each area gets a <b>cluster</b> (1 is the largest), its membership of every cluster "
-    "(<b>u_1</b>, <b>u_2</b>, …), the highest of those (<b>u_max</b>), the runner-up "
-    "(<b>second</b>), an <b>entropy</b> from 0 (certain) to 1, and a <b>status</b>. "
-    "On the map, uncertain areas are paler."
+    "Each area gets a <b>cluster</b> (1 is the largest) with its name (<b>cl_name</b>), its "
+    "membership of every cluster (<b>u_1</b>, <b>u_2</b>, …), the highest of those "
+    "(<b>u_max</b>), the runner-up (<b>second</b>), an <b>entropy</b> from 0 (certain) to 1, and a "
+    "<b>status</b>. On the map, uncertain areas are paler."
 )
 SCORES = {key: measure for key, measure in MEASURES.items() if key != "inconsistency"}
 
 
 def clustering_parameters(*own: Parameter) -> tuple[Parameter, ...]:
-    shared = *GEOGRAPHY, *FITTING.declared, NO_DATA
+    shared = *GEOGRAPHY, *FITTING.declared, *READING.declared
     return INPUT, FIELDS, POPULATION, CLUSTERS, *own, *shared, OUTPUT, CENTERS, REPORT, MODEL
 
 
-class ClusteringAlgorithm(Algorithm):
-    section = "cluster"
+class ClusteringAlgorithm(OnAreas):
+    section = "methods"
     method: ClassVar[Choice]
     options: ClassVar[Options]  # the methods' own parameters
     scalars: ClassVar[tuple[Scalar, ...]] = (
@@ -93,62 +85,59 @@ class ClusteringAlgorithm(Algorithm):
         *(Scalar(measure.code.upper(), measure.name) for measure in SCORES.values()),
     )
 
-    def recipe(self, job: Job) -> Recipe:
+    def settings(self, job: Job) -> AreaClassifier:
         method, settings = self.method.value(job), self.options.changed(job)
         for name in settings.keys() - method.estimator.get_params().keys():
             text = tr("'{}' was ignored, since it is not a setting of {}.")
-            job.note(
-                [
-                    Note(
-                        "ignored",
-                        text.format(self.options.by_argument[name].label, method.label),
-                        True,
-                    )
-                ]
-            )
+            label = self.options.by_argument[name].label
+            job.note([Note("ignored", text.format(label, method.label), True)])
             del settings[name]
+        estimator = method.estimator.clone(**settings)
+        return self.with_context(
+            job, self.classifier(job, estimator, n_clusters=CLUSTERS.value(job))
+        )
+
+    def with_context(self, job: Job, classifier: AreaClassifier) -> AreaClassifier:
         if CONSTRAINT not in self.declared:
-            return Recipe.of(job, method, n_clusters=CLUSTERS.value(job), **settings)
-        settings["context_constraint"] = CONSTRAINT.value(job)
-        recipe = Recipe.of(job, method, n_clusters=CLUSTERS.value(job), **settings)
-        return replace(recipe, context=Context.of(job))
+            return classifier
+        method = classifier.chosen_method().clone(context_constraint=CONSTRAINT.value(job))
+        return classifier.clone(method=method, context=chosen_context(job))
+
+    def write_tables(self, job: Job, found: Assignment) -> dict[str, Any]:
+        """Gives any scalar results of its own."""
+        if job.has(CENTERS.name):
+            write_centres(job, CENTERS.name, found, fitted=True)
+        return {}
 
     def check(self, job: Job) -> None:
-        self.recipe(job)
+        self.settings(job)
 
     def execute(self, job: Job) -> dict[str, Any]:
-        with progress.stage(0, 0.25):
-            loaded = self.recipe(job).load(job)
-        with progress.stage(0.25, 0.6):
-            model, areas = loaded.fit(job), loaded.areas
-        profiles = profile_areas(areas, model.labels_, model.n_clusters)
-        names = legend_names(profiles)
+        areas, classifier = self.areas(job), self.with_variables(job, self.settings(job))
+        with progress.stage(0, 0.65):
+            found = classifier.build(areas, **self.pair_tables(job))
+        job.note(found.notes)
         # Writing keeps only one core busy.
-        with progress.stage(0.65, 0.9), in_background(partial(_score, loaded, model)) as scoring:
-            columns, clusters = result_columns(model.result_, loaded), clusters_of(profiles, names)
-            written = write_result(job, OUTPUT.name, loaded, columns, clusters, profiles)
+        with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:
+            written = write_result(job, OUTPUT.name, areas, found)
             ground, scores = scoring()
-        _summarise(job, model, names, scores)
-        if job.has(CENTERS.name):
-            with progress.stage(0.9, 0.9):
-                write_centres(job, CENTERS.name, areas, model, profiles)
+        model = found.top_model()
+        _summarise(job, found, model, scores)
+        with progress.stage(0.9, 0.9):
+            results = self.write_tables(job, found)
         if job.has(MODEL.name):
-            saved = SavedModel(model, names, loaded.recipe.stored())
-            job.outputs.write_text(MODEL.name, saved.to_text())
+            job.outputs.write_text(MODEL.name, scheme_to_text(found.scheme))
         if job.has(REPORT.name):
             with progress.stage(0.9, 1):
-                picture = draw_map(job, written.layer, areas.coords) or centroid_map(
-                    areas.coords, areas.lonlat, model
-                )
-                extras = trimmings(job, tr("Classification of {}"), loaded.recipe.record(), picture)
-                page = report_page(model, ground, profiles, scores, extras)
-            job.outputs.write_text(REPORT.name, page)
+                picture = draw_map(job, written.layer, found.observed.coords)
+                extras = report_extras(job, tr("Classification of {}"), {}, picture)
+                job.outputs.write_text(REPORT.name, assignment_page(found, ground, scores, extras))
         used = [model.feature_names_in_[j] for j in model.fitted_.scaler.used]
-        return {
+        return results | {
             "FUZZIFIER_USED": model.fuzzifier_,
-            "ITERATIONS": model.n_iter_,
-            "CONVERGED": model.converged_,
-            "OBJECTIVE": model.objective_,
+            "ITERATIONS": getattr(model, "n_iter_", 0),  # given centres take none
+            "CONVERGED": getattr(model, "converged_", True),
+            "OBJECTIVE": model.result_.objective,
             "FIELDS_USED": ";".join(used),
             **{
                 m.code.upper(): scores[key] if math.isfinite(scores[key]) else None
@@ -157,28 +146,26 @@ class ClusteringAlgorithm(Algorithm):
         }
 
 
-def _score(loaded: Loaded, model: Estimator) -> tuple[Ground, dict[str, float]]:
-    ground = loaded.ground()
-    return ground, ground.score(model)
-
-
-def _summarise(job: Job, model: Estimator, names: list[str], scores: dict[str, float]) -> None:
+def _summarise(job: Job, found: Assignment, model: Estimator, scores: dict[str, float]) -> None:
     result = model.result_
     job.say(
-        tr("{} classified {:,} of {} on {}, with fuzzifier {:.3f}, in {} on {}.").format(
+        tr("{} classified {:,} of {} on {}.").format(
             type(model).__name__,
             result.classified.sum(),
             counted(len(result.labels), "area"),
-            counted(len(model.fitted_.scaler.used), "field"),
-            model.fuzzifier_,
-            counted(model.n_iter_, "iteration"),
-            model.backend_,
+            counted(len(model.fitted_.scaler.used), "variable"),
         )
     )
-    sizes = result.sizes()
-    certainty = result.sizes(np.nan_to_num(result.memberships.max(axis=1))) / sizes.clip(1)
-    for name, size, mean in zip(names, sizes, certainty, strict=True):
-        job.say(tr("{} ({}, mean membership {:.2f})").format(name, counted(size, "area"), mean))
+    if hasattr(model, "n_iter_"):
+        text = tr("The fit took {} on {}, with fuzzifier {:.3f}.")
+        job.say(text.format(counted(model.n_iter_, "iteration"), model.backend_, model.fuzzifier_))
+    top, *lower = found.scheme.levels
+    means = result.sizes(np.nan_to_num(result.memberships.max(axis=1))) / result.sizes().clip(1)
+    for group, mean in zip(top.groups, means, strict=True):
+        text = tr("{} ({}, mean membership {:.2f})")
+        job.say(text.format(group.title, counted(group.size, "area"), mean))
+    for level in lower:
+        job.say(tr("Level {} has {}.").format(level.number, counted(len(level.groups), "group")))
     for key in ("explained_variance", "coherence"):
         if math.isfinite(scores[key]):
             job.say(f"{MEASURES[key].name}: {scores[key]:.3f}")

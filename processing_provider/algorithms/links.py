@@ -7,20 +7,21 @@ from typing import Any
 import numpy as np
 from qgis.core import Qgis
 
-from ...geodemo_cluster import InputError, weights
+from ...geodemo_cluster import InputError, Neighbourhood, weights
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.geography import Geography
 from ...geodemo_cluster.notes import counted, listed
-from ..areas import Areas, Needs, read_areas
-from ..geography import Geography
+from ...geodemo_cluster.observations import Observations
 from ..job import Job
 from ..layers.columns import Column
-from ..parameters.data import INPUT, NO_DATA, POPULATION
-from ..parameters.geography import GEOGRAPHY, NEIGHBOURHOOD
+from ..layers.snapshot import Snapshot
+from ..parameters.data import INPUT, POPULATION, READING
+from ..parameters.geography import GEOGRAPHY, NEIGHBOURHOOD, chosen_neighbourhood
 from ..parameters.kinds import Number, Scalar, Sink
 from ..resources import tr
 from ..styling.diagnostics import style_links
-from .base import Algorithm
+from .on_areas import OnAreas
 
 LINKS = Number(
     "LINKS",
@@ -40,7 +41,7 @@ OUTPUT = Sink(
 KIND = NEIGHBOURHOOD.by_argument["kind"]
 
 
-class WeightsAlgorithm(Algorithm):
+class WeightsAlgorithm(OnAreas):
     key = "weights"
     title = tr("Show spatial weights")
     section = "prepare"
@@ -59,7 +60,7 @@ class WeightsAlgorithm(Algorithm):
         replace(KIND, help=tr("Here the method's own is FGWC's: all pairs."), advanced=False),
         LINKS,
         *(parameter for parameter in GEOGRAPHY if parameter is not KIND),
-        NO_DATA,
+        *READING.declared,
         OUTPUT,
     )
     scalars = (
@@ -69,21 +70,22 @@ class WeightsAlgorithm(Algorithm):
     )
 
     def check(self, job: Job) -> None:
-        Geography().overridden(job)
+        chosen_neighbourhood(job, Neighbourhood(), None)
 
     def execute(self, job: Job) -> dict[str, Any]:
-        geography = Geography().overridden(job)
-        needs = geography.extend(Needs.of(job), job)
+        source, recipe = (
+            INPUT.value(job),
+            chosen_neighbourhood(job, Neighbourhood(), POPULATION.value(job)),
+        )
         with progress.stage(0, 0.25):
-            areas = read_areas(job, needs)
+            areas = self.observe(job, [])
         if areas.unplaced.all():
             raise InputError(tr("Links can only be drawn for a layer with geometry."))
         with progress.stage(0.25, 0.5):
-            built = geography.build(job, areas, needs)
+            built = Geography(areas, **self.pair_tables(job)).weights(recipe)
             found = weights.survey(built, areas.coords, LINKS.value(job), areas.lonlat)
-        ids = (
-            areas.as_stored[geography.id_field] if geography.id_field else areas.source.ids.tolist()
-        )
+        job.note(areas.notes)
+        ids = areas.stored(recipe.id_field) if recipe.id_field else source.ids[areas.rows].tolist()
         names = np.array([None if value is None else str(value) for value in ids], object)
         components, halves = int(found.components.max()) + 1, found.half_distances
         job.say(
@@ -107,7 +109,7 @@ class WeightsAlgorithm(Algorithm):
             Column("rank", int, found.ranks + 1),
             Column("distance", float, found.distances),
         ]
-        lines, crs = _lines(areas, found.sources, found.targets), areas.source.crs
+        lines, crs = _lines(source, areas, found.sources, found.targets), source.crs
         with progress.stage(0.5, 1):
             written = job.outputs.write_table(
                 OUTPUT.name, columns, lines, Qgis.WkbType.LineString, crs
@@ -120,13 +122,15 @@ class WeightsAlgorithm(Algorithm):
         }
 
 
-def _lines(areas: Areas, sources: Array, targets: Array) -> list[bytes | None]:
+def _lines(
+    layer: Snapshot, areas: Observations, sources: Array, targets: Array
+) -> list[bytes | None]:
     """As WKB, in the layer's CRS."""
     xy = areas.coords.copy()
-    if areas.source.to_lonlat is not None:
-        xy[~areas.unplaced] = areas.source.to_lonlat.inverse(xy[~areas.unplaced])
+    if layer.to_lonlat is not None:
+        xy[~areas.unplaced] = layer.to_lonlat.inverse(xy[~areas.unplaced])
     ends = np.hstack([xy[sources], xy[targets]])
-    if areas.source.crs.isGeographic():  # the short way across 180°
+    if layer.crs.isGeographic():  # the short way across 180°
         ends[:, 0] -= 360 * np.round((ends[:, 0] - ends[:, 2]) / 360)
     header, drawn = struct.pack("<BII", 1, 2, 2), np.isfinite(ends).all(axis=1).tolist()
     pairs = zip(ends.astype("<f8").view("V32").ravel().tolist(), drawn, strict=True)

@@ -9,18 +9,17 @@ import numpy as np
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.colours import palette
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.engine.screening import no_data_notes
 from ...geodemo_cluster.evaluation import profile_outcome
 from ...geodemo_cluster.report.studies import outcomes_report
 from ...geodemo_cluster.subdivision import number_groups
-from ..areas import Needs, read_areas
+from ...geodemo_cluster.variables import as_variables
 from ..job import Job
 from ..layers.columns import Column
-from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
+from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.kinds import Field, Scalar, Sink
-from ..reports import REPORT, trimmings
+from ..reports import REPORT, report_extras
 from ..resources import tr
-from .classified import CLUSTER_FIELD, OnClassification
+from .on_areas import CLUSTER_FIELD, OnAreas
 
 DENOMINATOR = Field(
     "DENOMINATOR",
@@ -43,7 +42,7 @@ COLUMNS = {
 }
 
 
-class ProfileAlgorithm(OnClassification):
+class ProfileAlgorithm(OnAreas):
     key = "profile"
     title = tr("Profile clusters")
     section = "evaluate"
@@ -68,7 +67,7 @@ class ProfileAlgorithm(OnClassification):
             POPULATION, help=tr("Means are weighted by it. Without it, all areas count alike.")
         ),
         DENOMINATOR,
-        NO_DATA,
+        *READING.declared,
         OUTPUT,
         REPORT,
     )
@@ -76,23 +75,20 @@ class ProfileAlgorithm(OnClassification):
 
     def execute(self, job: Job) -> dict[str, Any]:
         field, denominator = self.cluster_field(job), DENOMINATOR.value(job)
-        needs = replace(
-            Needs.of(job), as_stored=(field,), numbers=(denominator,) if denominator else ()
-        )
         with progress.stage(0, 0.7):
-            areas = read_areas(job, replace(needs, no_data=self.inherited(needs).no_data))
-        job.note(no_data_notes(areas.table))
-        codes, labels = number_groups(areas.as_stored[field])
+            variables = as_variables(FIELDS.value(job))
+            areas = self.observe(job, variables, filter(None, [denominator]))
+        job.note(areas.notes)
+        codes, labels = number_groups(areas.stored(field))
         if not codes:
             raise InputError(tr("No area has a value in '{}'.").format(field))
         outcomes = {}
-        for name, alias, values in zip(
-            areas.table.names, areas.aliases, areas.table.values.T, strict=True
-        ):
+        for variable, values in zip(areas.variables, areas.real.values.T, strict=True):
+            name, alias = variable.name, variable.title
             progress.report()
             bases, label = areas.numbers.get(denominator), f"Field '{name}'"
             found = profile_outcome(
-                labels, values, areas.population, bases, label, areas.table.describe_row
+                labels, values, areas.population, bases, label, areas.describe_row
             )
             outcomes[name if alias in outcomes else alias] = found
             job.say(tr("{}: {:,} of {:,} areas count.").format(name, found.areas.sum(), len(areas)))
@@ -103,7 +99,7 @@ class ProfileAlgorithm(OnClassification):
             )
 
         columns = [
-            Column("field", str, [name for name in areas.table.names for _ in codes]),
+            Column("field", str, [name for name in areas.real.names for _ in codes]),
             Column("cluster", str, codes * len(outcomes)),
             Column("n_areas", int, joined("areas")),
             *(Column(name, float, joined(attribute)) for name, attribute in COLUMNS.items()),
@@ -112,17 +108,22 @@ class ProfileAlgorithm(OnClassification):
         gini = next(iter(outcomes.values())).gini
         job.outputs.write_table(OUTPUT.name, columns)
         if job.has(REPORT.name):
-            known = self.known_clusters(field)
+            scheme = self.scheme_down_to(field)
+            known = {str(g.code): g for g in scheme.levels[-1].groups} if scheme else {}
             clusters = [
-                vars(known[code]) if code in known else {"name": code, "colour": colour}
+                {"name": known[code].title, "colour": known[code].colour}
+                if code in known
+                else {"name": code, "colour": colour}
                 for code, colour in zip(codes, palette(len(codes)), strict=True)
             ]
             record = {
                 "Clusters": field,
                 "Denominator" if denominator else "Weighted by": denominator
-                or needs.population
+                or POPULATION.value(job)
                 or "area",
             }
-            page = outcomes_report(outcomes, clusters, trimmings(job, tr("Profile of {}"), record))
+            page = outcomes_report(
+                outcomes, clusters, report_extras(job, tr("Profile of {}"), record)
+            )
             job.outputs.write_text(REPORT.name, page)
         return {"GINI": gini if math.isfinite(gini) else None}

@@ -4,22 +4,28 @@ from typing import Any
 
 import numpy as np
 
+from ...geodemo_cluster import AreaClassifier
+from ...geodemo_cluster.building import top_level
 from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.evaluation import Ground
 from ...geodemo_cluster.evaluation.stability import MOST_RUNS, bootstrap_stability
+from ...geodemo_cluster.output_fields import OutputColumn
+from ...geodemo_cluster.report.classification import record_of
 from ...geodemo_cluster.report.studies import stability_report
+from ...geodemo_cluster.scheme import Scheme
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
-from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
+from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Number, Scalar, Sink
-from ..recipe import ANY_METHOD, TEMPLATE, Recipe
-from ..reports import REPORT, draw_map, trimmings
+from ..parameters.model import TEMPLATE
+from ..reports import REPORT, draw_map, report_extras
 from ..resources import tr
-from ..results import clusters_of, legend_names, numbered, profile_areas, write_with_columns
+from ..results import write_areas
 from ..styling.diagnostics import style_stability
-from .base import Algorithm
+from .on_areas import ANY_METHOD, OnAreas
 
 RUNS = Number(
     "RUNS",
@@ -41,7 +47,7 @@ JACCARD = Sink(
 )
 
 
-class StabilityAlgorithm(Algorithm):
+class StabilityAlgorithm(OnAreas):
     key = "stability"
     title = tr("Check stability")
     section = "evaluate"
@@ -49,63 +55,67 @@ class StabilityAlgorithm(Algorithm):
     paragraphs = (
         tr("Refits a classification on resampled areas, to show which parts of it hold."),
         tr(
-            "Give the settings, or the saved model, of the classification to check. <b>stable</b> "
+            "Give the settings of the classification to check or, under Advanced, its model or "
+            "result layer. <b>stable</b> "
             "is the share of refits in which an area kept its cluster. <b>elsa</b> is high where "
             "it differs from its 6 nearest; it has a named style of its own. A cluster is commonly "
             "called stable from a mean Jaccard similarity of 0.75."
         ),
     )
     declared = (
-        *(INPUT, FIELDS, POPULATION, CLUSTERS, ANY_METHOD, RUNS, TEMPLATE, OWN_EXPRESSION),
-        *(*GEOGRAPHY, *FITTING.declared, NO_DATA, DASK, OUTPUT, JACCARD, REPORT),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, CLUSTERS, ANY_METHOD, RUNS),
+        *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
+        *(DASK, OUTPUT, JACCARD, REPORT),
     )
     scalars = (Scalar("LEAST_JACCARD", tr("Mean Jaccard similarity of the least stable cluster")),)
 
-    def _recipe(self, job: Job) -> Recipe:
-        settings = {} if job.has(TEMPLATE.name) else {"n_clusters": CLUSTERS.value(job)}
-        return Recipe.of_any_method(job, **settings)
+    def _settings(self, job: Job, template: Scheme | None) -> AreaClassifier:
+        count = len(template.levels[0].groups) if template else CLUSTERS.value(job)
+        return self.any_classifier(job, template, n_clusters=count)
 
     def check(self, job: Job) -> None:
-        self._recipe(job)
+        self._settings(job, TEMPLATE.value(job))
 
     def execute(self, job: Job) -> dict[str, Any]:
+        areas = self.areas(job)
+        classifier = self.with_variables(job, self._settings(job, self.template))
         with progress.stage(0, 0.08):
-            loaded = self._recipe(job).load(job)
+            setup = classifier.set_up(areas, **self.pair_tables(job))
         with progress.stage(0.08, 0.12):
-            model, ground = loaded.fit(job), loaded.ground()
+            model, observed = setup.fit(int(classifier.n_clusters)), setup.observed
+            ground = Ground.from_observations(observed, setup.names, model.scaling, setup.relevance)
         with progress.stage(0.12, 0.85):
-            found = bootstrap_stability(
-                model, ground, loaded.weights, RUNS.value(job), DASK.value(job) or None
-            )
-        job.note(found.notes)
-        profiles, means = (
-            profile_areas(loaded.areas, model.labels_, model.n_clusters),
-            found.jaccard.mean(axis=0),
-        )
-        clusters = clusters_of(profiles, legend_names(profiles))
-        for cluster, mean in zip(clusters, means, strict=True):
-            job.say(tr("{} (mean Jaccard {:.2f})").format(cluster.name, mean))
+            runs, dask = RUNS.value(job), DASK.value(job) or None
+            found = bootstrap_stability(model, ground, setup.weights, runs, dask)
+        job.note([*observed.notes, *found.notes])
+        fitted, means = top_level(setup, model).described(), found.jaccard.mean(axis=0)
+        groups = fitted.scheme.levels[0].groups
+        saved = self.template.levels[0].groups if self.template else ()
+        if [group.size for group in saved] == [group.size for group in groups]:  # it is that fit
+            groups = saved
+        for group, mean in zip(groups, means, strict=True):
+            job.say(tr("{} (mean Jaccard {:.2f})").format(group.title, mean))
         columns = [
-            Column("cluster", int, numbered(model.labels_)),
-            Column("stable", float, found.kept),
-            Column("elsa", float, ground.spatial(model)["elsa"]),
+            fitted.level_columns(1)[0],
+            OutputColumn("stable", float, observed.for_all_rows(found.kept)),
+            OutputColumn("elsa", float, observed.for_all_rows(ground.spatial(model)["elsa"])),
         ]
         with progress.stage(0.85, 0.97):
-            written = write_with_columns(job, OUTPUT.name, loaded.areas, columns)
+            written = write_areas(job, OUTPUT.name, areas, columns)
         if written.layer.isSpatial():
             style_stability(written.layer, written.added["stable"], written.added["elsa"])
         if job.has(JACCARD.name):
             table = [
                 Column("cluster", int, np.arange(model.n_clusters) + 1),
-                Column("n_areas", int, profiles.sizes),
+                Column("n_areas", int, [group.size for group in groups]),
                 Column("jaccard", float, means),
                 Column("lowest", float, found.jaccard.min(axis=0)),
             ]
             job.outputs.write_table(JACCARD.name, table)
         if job.has(REPORT.name):
-            record = {"Method": repr(loaded.recipe.estimator), **loaded.recipe.record()}
-            picture = draw_map(job, written.layer, loaded.areas.coords)
-            extras = trimmings(job, tr("Stability of the clusters of {}"), record, picture)
-            page = stability_report(found, list(map(vars, clusters)), extras)
-            job.outputs.write_text(REPORT.name, page)
+            record = {"Method": repr(setup.method), **record_of(fitted.scheme)}
+            picture = draw_map(job, written.layer, observed.coords)
+            extras = report_extras(job, tr("Stability of the clusters of {}"), record, picture)
+            clusters = [{"name": g.title, "colour": g.colour, "size": g.size} for g in groups]
+            job.outputs.write_text(REPORT.name, stability_report(found, clusters, extras))
         return {"LEAST_JACCARD": float(means.min())}

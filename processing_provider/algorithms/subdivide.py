@@ -1,101 +1,123 @@
 """geodemo:subdivide"""
 
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-import numpy as np
-
-from ...geodemo_cluster import InputError, subdivide
-from ...geodemo_cluster.colours import palette, shades
+from ...geodemo_cluster import AreaClassifier, InputError
+from ...geodemo_cluster.building import as_subgroups
 from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.model_file import scheme_to_text
 from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.scheme import Scheme
 from ..job import Job
-from ..layers.columns import Column
-from ..parameters.context import OWN_EXPRESSION
-from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
-from ..parameters.fitting import CLUSTERS, FITTING
+from ..parameters.data import FIELDS, INPUT, POPULATION, READING
+from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
 from ..parameters.geography import GEOGRAPHY
-from ..recipe import ANY_METHOD, TEMPLATE, Recipe
+from ..parameters.kinds import Text
+from ..parameters.model import TEMPLATE
 from ..resources import tr
-from ..results import clusters_of, legend_names, profile_areas, status_column, write_result
-from .classified import CLUSTER_FIELD, OnClassification
-from .clustering import OUTPUT
+from ..results import level_fields, write_areas
+from ..styling.description import Description
+from ..styling.views import style_result
+from .clustering import MODEL, OUTPUT
+from .on_areas import ANY_METHOD, CLUSTER_FIELD, OnAreas
 
-SUBGROUPS = replace(
+COUNT = replace(
     CLUSTERS,
     label=tr("Number of subgroups in each cluster"),
     help=tr("From 2 to 26. A cluster with too few distinct areas stays whole."),
     default=3,
     high=26,
 )
+COUNTS = Text(
+    "SUBGROUPS",
+    tr("Or a number for each cluster"),
+    tr("Such as 3,2,4, in the order of the clusters. 1 leaves a cluster whole."),
+    optional=True,
+    advanced=True,
+)
+OWN_LEAST_SIZE = replace(LEAST_SIZE, default=1)
+SUB_MODEL = replace(
+    MODEL, name="OUTPUT_MODEL", help=tr("Every level so far, with which to classify other areas.")
+)
 
 
-class SubdivideAlgorithm(OnClassification):
+class SubdivideAlgorithm(OnAreas):
     key = "subdivide"
     title = tr("Subdivide clusters")
-    section = "cluster"
+    section = "classify"
     keywords = "nested hierarchy groups subgroups oac"
     paragraphs = (
         tr("Divides each cluster again, into groups such as 1a and 1b, in shades of its colour."),
         tr(
-            "Run it on its own output for a third level (1a1, 1a2). Each cluster is scaled and "
-            "fitted on its own areas. The new <b>cluster</b> field holds the codes, and "
-            "<b>u_max</b> the membership within the parent; they end in _b or _c where the input "
-            "has those names."
+            "Run it on its own output for a third level (1a1, 1a2). Subgroups use their parents' "
+            "variables and scaling, unless you choose others. A scaling that you choose is fitted "
+            "within each parent."
+        ),
+        tr(
+            "The codes and names are in <b>level2</b> and <b>l2_name</b>, or <b>level3</b> and "
+            "<b>l3_name</b>. The new <b>cluster</b> field repeats the codes, and <b>u_max</b> is "
+            "the membership within the parent; they end in _b or _c where the input has them."
         ),
     )
     declared = (
         INPUT,
         CLUSTER_FIELD,
-        replace(FIELDS, help=tr("Empty means the fields that made the clusters."), optional=True),
+        replace(
+            FIELDS, help=tr("Empty means the variables that made the clusters."), optional=True
+        ),
         replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
-        SUBGROUPS,
-        replace(ANY_METHOD, advanced=True),
-        TEMPLATE,
-        OWN_EXPRESSION,
-        *GEOGRAPHY,
-        *FITTING.declared,
-        NO_DATA,
-        OUTPUT,
+        *(COUNT, COUNTS, OWN_LEAST_SIZE, replace(ANY_METHOD, advanced=True), *TEMPLATE.declared),
+        *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, SUB_MODEL),
     )
 
+    def _settings(self, job: Job, template: Scheme | None) -> AreaClassifier:
+        subgroups = as_subgroups(COUNTS.value(job)) or [COUNT.value(job)]
+        if len(subgroups) > 1:
+            raise InputError(tr("This adds one level, so give its numbers between commas."))
+        least = OWN_LEAST_SIZE.value(job)
+        return self.any_classifier(
+            job, template, subgroups=subgroups, least_size=least, context=None
+        )
+
     def check(self, job: Job) -> None:
-        Recipe.of_any_method(job, n_clusters=SUBGROUPS.value(job))
+        self._settings(job, TEMPLATE.value(job))
 
     def execute(self, job: Job) -> dict[str, Any]:
-        recipe = Recipe.of_any_method(job, n_clusters=SUBGROUPS.value(job))
-        field = self.cluster_field(job)
-        needs = replace(self.inherited(recipe.needs), as_stored=(field,))
-        if not needs.fields:
-            raise InputError(tr("Choose the fields to cluster on."))
-        with progress.stage(0, 0.25):
-            loaded = replace(recipe, needs=needs).load(job)
-        with progress.stage(0.25, 0.7):
-            found = subdivide(
-                recipe.estimator, loaded.areas.table, loaded.areas.as_stored[field], loaded.weights
+        areas, classifier = self.areas(job), self._settings(job, self.template)
+        field = areas.field(self.cluster_field(job))
+        above = self.scheme_down_to(field)
+        if made_by := above or (self.description and self.description.scheme):
+            reading = self.reading(job, made_by)
+            last = made_by.levels[-1].variables
+            classifier.set_params(
+                variables=[v for v in made_by.variables if not last or v.name in last],
+                population=classifier.population or made_by.population,
+                **{name: getattr(reading, name) for name in READING.by_argument},
             )
+        with progress.stage(0, 0.7):
+            classifier = self.with_variables(job, classifier)
+            found = classifier.build_below(areas, field, above, **self.pair_tables(job))
         job.note(found.notes)
-
-        families = [(parent, len(list(group))) for parent, group in groupby(found.parents)]
-        known = self.known_clusters(field)
-        colours = [
-            shade
-            for (parent, count), own in zip(families, palette(len(families)), strict=True)
-            for shade in shades(known[parent].colour if parent in known else own, count)
-        ]
-        profiles = profile_areas(loaded.areas, found.labels, len(found.codes))
-        clusters = clusters_of(profiles, legend_names(profiles, found.codes), found.codes, colours)
-        for cluster in clusters:
-            job.say(f"{cluster.name} ({counted(cluster.size, 'area')})")
-        codes = np.array([*found.codes, None], object)
-        columns = [
-            Column("cluster", str, codes[found.labels]),
-            Column("u_max", float, found.certainty),
-            Column("second", str, codes[found.runners_up]),
-            Column("entropy", float, found.entropy),
-            status_column(found.status, loaded),
-        ]
+        level = found.scheme.levels[-1]
+        for group in level.groups:
+            job.say(f"{group.title} ({counted(group.size, 'area')})")
         with progress.stage(0.7, 1):
-            write_result(job, OUTPUT.name, loaded, columns, clusters, profiles)
+            within, named = found.within_parent_columns(), found.level_columns(level.number)
+            written = write_areas(job, OUTPUT.name, areas, within, named)
+        earlier = self.description.added if above and self.description else {1: {"cluster": field}}
+        added = {
+            number: {
+                key: written.kept[name] for key, name in fields.items() if name in written.kept
+            }
+            for number, fields in earlier.items()
+            if number < level.number
+        }
+        own = level_fields(written.added, level.number)
+        added[level.number] = own | {"code": own["cluster"]}
+        added[level.number] |= {column.name: written.added[column.name] for column in within}
+        method = type(level.method).__name__
+        style_result(written.layer, Description(found.scheme, added, level.number, method))
+        if job.has(SUB_MODEL.name):
+            job.outputs.write_text(SUB_MODEL.name, scheme_to_text(found.scheme))
         return {}

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster import AreaClassifier, InputError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import Ground, compare_methods, sweep_clusters
 from ...geodemo_cluster.evaluation.trials import Trial
+from ...geodemo_cluster.report.classification import record_of
 from ...geodemo_cluster.report.studies import comparison_report, sweep_report
-from ..areas import Needs, read_areas
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
-from ..parameters.data import FIELDS, INPUT, NO_DATA, POPULATION
+from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Numbers, Scalar, Sink
-from ..recipe import ANY_METHOD, TEMPLATE, Recipe
-from ..reports import REPORT, trimmings
+from ..parameters.model import TEMPLATE
+from ..reports import REPORT, report_extras
 from ..resources import tr
-from .base import Algorithm
 from .clustering import SCORES
+from .on_areas import ANY_METHOD, OnAreas
 
 OUTPUT = Sink("OUTPUT", tr("Scores"), tr("A row for each fit, with its indices and any remarks."))
 FEWEST = replace(
@@ -71,7 +71,7 @@ def _score_columns(trials: Iterable[Trial]) -> list[Column]:
     ]
 
 
-class ChooseClustersAlgorithm(Algorithm):
+class ChooseClustersAlgorithm(OnAreas):
     key = "chooseclusters"
     title = tr("Choose the number of clusters")
     section = "evaluate"
@@ -85,28 +85,34 @@ class ChooseClustersAlgorithm(Algorithm):
         ),
     )
     declared = (
-        *(INPUT, FIELDS, POPULATION, ANY_METHOD, FEWEST, MOST, STRENGTHS, TEMPLATE, OWN_EXPRESSION),
-        *(*GEOGRAPHY, *FITTING.declared, NO_DATA, DASK, OUTPUT, REPORT),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, ANY_METHOD, FEWEST, MOST, STRENGTHS),
+        *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
+        *(DASK, OUTPUT, REPORT),
     )
     scalars = (Scalar("RECOMMENDED", tr("Recommended number of clusters")),)
 
     def check(self, job: Job) -> None:
-        estimator = Recipe.of_any_method(job).estimator
+        estimator = self.any_classifier(job, TEMPLATE.value(job)).chosen_method()
         for strength in STRENGTHS.value(job) or ():
             estimator.with_strength(strength).check_parameters()
         if FEWEST.value(job) > MOST.value(job):
             raise InputError(tr("The fewest clusters must not be more than the most."))
 
     def execute(self, job: Job) -> dict[str, Any]:
-        recipe, strengths = Recipe.of_any_method(job), STRENGTHS.value(job)
+        classifier = self.with_variables(job, self.any_classifier(job, self.template))
+        strengths, counts = STRENGTHS.value(job), range(FEWEST.value(job), MOST.value(job) + 1)
         with progress.stage(0, 0.1):
-            loaded = recipe.load(job, with_weights=bool(strengths))
+            setup = classifier.set_up(self.areas(job), **self.pair_tables(job))
+            weights = setup.geography.weights(setup.neighbourhood) if strengths else setup.weights
         with progress.stage(0.1, 0.95):
-            counts, ground = range(FEWEST.value(job), MOST.value(job) + 1), loaded.ground()
-            sweep = sweep_clusters(
-                recipe.estimator, ground, counts, strengths, loaded.weights, DASK.value(job) or None
+            method, observed = setup.scaled_method, setup.observed
+            ground = Ground.from_observations(
+                observed, setup.names, method.scaling, setup.relevance
             )
-        job.note(ground.notes)
+            sweep = sweep_clusters(
+                method, ground, counts, strengths, weights, DASK.value(job) or None
+            )
+        job.note([*observed.notes, *ground.notes])
         job.say(tr("Recommended number of clusters: {}").format(sweep.recommended))
         columns = [
             Column("clusters", int, [count for count, _ in sweep.trials]),
@@ -115,13 +121,16 @@ class ChooseClustersAlgorithm(Algorithm):
         ]
         job.outputs.write_table(OUTPUT.name, columns)
         if job.has(REPORT.name):
-            record = {"Method": repr(recipe.estimator), **loaded.recipe.record()}
-            page = sweep_report(sweep, trimmings(job, tr("How many clusters for {}?"), record))
+            record = {
+                "Method": repr(setup.method),
+                **record_of(setup.scheme(setup.level(1, [], method, {}))),
+            }
+            page = sweep_report(sweep, report_extras(job, tr("How many clusters for {}?"), record))
             job.outputs.write_text(REPORT.name, page)
         return {"RECOMMENDED": sweep.recommended}
 
 
-class CompareMethodsAlgorithm(Algorithm):
+class CompareMethodsAlgorithm(OnAreas):
     key = "comparemethods"
     title = tr("Compare methods")
     section = "evaluate"
@@ -135,57 +144,49 @@ class CompareMethodsAlgorithm(Algorithm):
         ),
     )
     declared = (
-        INPUT,
-        FIELDS,
-        POPULATION,
-        CLUSTERS,
-        METHODS,
-        *GEOGRAPHY,
-        *FITTING.declared,
-        NO_DATA,
-        OUTPUT,
-        REPORT,
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, CLUSTERS, METHODS),
+        *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, REPORT),
     )
 
-    def _recipes(self, job: Job) -> dict[str, Recipe]:
-        return {
-            m.label: Recipe.of(job, m, n_clusters=CLUSTERS.value(job)) for m in METHODS.value(job)
+    def _classifiers(self, job: Job) -> dict[str, AreaClassifier]:
+        count = CLUSTERS.value(job)
+        found = {
+            m.label: self.classifier(job, m.estimator, n_clusters=count) for m in METHODS.value(job)
         }
+        if not found:
+            raise InputError(tr("Choose at least one method."))
+        return found
 
     def check(self, job: Job) -> None:
-        self._recipes(job)
+        self._classifiers(job)
 
     def execute(self, job: Job) -> dict[str, Any]:
-        recipes, needs = self._recipes(job), replace(Needs.of(job), locations=True)
-        if not recipes:
-            raise InputError(tr("Choose at least one method."))
-        geographies = dict.fromkeys(
-            r.geography for r in recipes.values() if r.estimator.uses_geography
-        )
-        for geography in geographies:
-            needs = geography.extend(needs, job)
+        classifiers = self._classifiers(job)
+        first = self.with_variables(job, next(iter(classifiers.values())))
         with progress.stage(0, 0.15):
-            areas = read_areas(job, needs)
+            setup = first.set_up(self.areas(job), **self.pair_tables(job))
+        scaling, methods = setup.scaled_method.scaling, {}
         with progress.stage(0.15, 0.15):
-            built = {geography: geography.build(job, areas, needs) for geography in geographies}
-        scaling = next(iter(recipes.values())).estimator.scaling
-        ground = Ground.of(areas.table, areas.coords, areas.lonlat, scaling)
-        job.note(ground.notes)
+            for name, each in classifiers.items():
+                method = each.chosen_method().clone(n_clusters=each.n_clusters, scaling=scaling)
+                own = replace(setup, method=method, neighbourhood=each.neighbourhood)  # type: ignore[arg-type]
+                methods[name] = method, own.weights
+        ground = Ground.from_observations(setup.observed, setup.names, scaling, None)
+        job.note([*setup.observed.notes, *ground.notes])
         with progress.stage(0.2, 0.95):
-            methods = {name: (r.estimator, built.get(r.geography)) for name, r in recipes.items()}
             comparison = compare_methods(methods, ground)
         columns = [
-            Column("method", str, list(recipes)),
+            Column("method", str, list(methods)),
             Column("agreement", float, comparison.agreement[0]),
             *_score_columns(comparison.trials.values()),
         ]
         job.outputs.write_table(OUTPUT.name, columns)
         if job.has(REPORT.name):
-            record = {"Fields": ", ".join(areas.table.names)} | {
-                n: repr(r.estimator) for n, r in recipes.items()
+            record = {"Fields": ", ".join(setup.names)} | {
+                name: repr(each.method) for name, each in classifiers.items()
             }
             page = comparison_report(
-                comparison, trimmings(job, tr("Methods compared on {}"), record)
+                comparison, report_extras(job, tr("Methods compared on {}"), record)
             )
             job.outputs.write_text(REPORT.name, page)
         return {}

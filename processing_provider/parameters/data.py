@@ -1,7 +1,9 @@
-"""The layer and fields to work on."""
+"""The layer, the variables to measure in it, and how to read its cells."""
+
+from dataclasses import replace
 
 from ..resources import tr
-from .kinds import Field, Source, Text
+from .kinds import Choice, Field, Options, Source, Text
 
 INPUT = Source(
     "INPUT",
@@ -14,16 +16,56 @@ FIELDS = Field(
     tr("Use rates or shares, since counts mostly measure size. Numbers stored as text are fine."),
     several=True,
 )
+RATE_FIELDS = replace(
+    FIELDS,
+    label=tr("Fields that are rates already"),
+    help=tr("They are used as they are. Counts belong in the variable table, with a denominator."),
+    optional=True,
+)
+VARIABLES = Source(
+    "VARIABLES",
+    tr("Variable table, to make rates from counts"),
+    tr(
+        "A row for each variable, with its name, and optionally its label, numerator, denominator, "
+        "transform, weight, domain and in_names."
+    ),
+    optional=True,
+    with_shapes=False,
+)
+PRESET = Choice(
+    "PRESET",
+    tr("Preset"),
+    tr("The UK recipe takes the inverse hyperbolic sine of each variable, and scales it to 0-1."),
+    options=((tr("None"), None), (tr("UK Output Area Classification"), "uk")),
+)
 POPULATION = Field(
     "POPULATION",
     tr("Population field"),
     tr("Areas with more people influence their neighbours more. Without it, all count alike."),
     optional=True,
 )
-NO_DATA = Text(
-    "NO_DATA",
-    tr("No-data codes"),
-    tr("Values that mean 'missing', separated by semicolons, such as -999; NA"),
-    optional=True,
-    advanced=True,
+READING = Options(
+    no_data=Text(
+        "NO_DATA",
+        tr("No-data codes"),
+        tr("More values that mean 'missing', separated by semicolons, such as 9999; withheld"),
+        optional=True,
+        advanced=True,
+    ),
+    real_values=Text(
+        "REAL_VALUES",
+        tr("Values that are real"),
+        tr("Values that only look like no-data codes, separated by semicolons, such as -99"),
+        optional=True,
+        advanced=True,
+    ),
+    decimal_mark=Choice(
+        "DECIMAL_MARK",
+        tr("Decimal mark"),
+        tr("Needed only if numbers such as 2.442 or 2,442 could be read either way."),
+        options=((tr("Point"), "."), (tr("Comma"), ",")),
+        default=None,
+        optional=True,
+        advanced=True,
+    ),
 )

@@ -1,7 +1,10 @@
 """The parameters of the loop that all methods share."""
 
+from typing import Any
+
 from ...geodemo_cluster.checks import HIGHEST_EXPONENT
 from ...geodemo_cluster.engine.estimator import MOST_CLUSTERS
+from ..job import Job
 from ..resources import tr
 from .kinds import Choice, Number, Options, Text
 
@@ -14,23 +17,38 @@ CLUSTERS = Number(
     high=MOST_CLUSTERS,
     whole=True,
 )
+LEAST_SIZE = Number(
+    "LEAST_SIZE",
+    tr("Least number of areas in a subgroup"),
+    tr("A parent gets fewer subgroups if one would be smaller than this."),
+    default=5,
+    low=1,
+    high=10**9,
+    whole=True,
+    advanced=True,
+)
 SCALING = Choice(
     "SCALING",
     tr("Scaling"),
-    tr("Puts the fields on one scale. The median is safest when single values are extreme."),
+    tr(
+        "Empty keeps that of a preset, a model or prepared fields, and otherwise takes z-scores. "
+        "The median is safest when single values are extreme."
+    ),
     options=(
         (tr("Z-scores"), "zscore"),
         (tr("Range"), "range"),
         (tr("Median and MAD"), "robust"),
         (tr("None"), None),
     ),
+    default=None,
+    optional=True,
     advanced=True,
 )
 SEED = Number(
     "SEED",
     tr("Random seed"),
-    tr("The same seed gives the same result, whatever the order of the features."),
-    default=0,
+    tr("The same seed gives the same result, whatever the order of the features. Empty is 0."),
+    optional=True,
     high=2**31 - 1,
     whole=True,
     advanced=True,
@@ -57,7 +75,6 @@ FITTING = Options(
         ),
         low=1,
         high=HIGHEST_EXPONENT,
-        if_empty="auto",
         optional=True,
         advanced=True,
     ),
@@ -65,12 +82,14 @@ FITTING = Options(
     search=Choice(
         "SEARCH",
         tr("Search for the start"),
-        tr("The colony and the swarm take longer than restarts, and can help with many clusters."),
+        tr("Empty is restarts. The others take longer, and can help with many clusters."),
         options=(
             (tr("Best of 10 restarts"), "restarts"),
             (tr("Ant colony (ACO)"), "aco"),
             (tr("Particle swarm (PSO)"), "pso"),
         ),
+        default=None,
+        optional=True,
         advanced=True,
     ),
     search_objective=Choice(
@@ -78,6 +97,8 @@ FITTING = Options(
         tr("The search judges"),
         tr("The objective at the centres, or at the means that their memberships give."),
         options=((tr("Centres (FGWC-V)"), "centres"), (tr("Memberships (FGWC-U)"), "memberships")),
+        default=None,
+        optional=True,
         advanced=True,
     ),
     max_iter=Number(
@@ -93,8 +114,11 @@ FITTING = Options(
     tol=Number(
         "TOLERANCE",
         tr("Tolerance"),
-        tr("The fit stops once no centre moves by more than this share of the data's spread."),
-        default=1e-5,
+        tr(
+            "The fit stops once no centre moves by more than this share of the data's spread. "
+            "Empty is 1e-5."
+        ),
+        optional=True,
         high=1,
         advanced=True,
     ),
@@ -122,3 +146,9 @@ DASK = Text(
     optional=True,
     advanced=True,
 )
+
+
+def fitting_settings(job: Job) -> dict[str, Any]:
+    """Those that the user gave. An automatic back end is left to the device setting."""
+    given = FITTING.given(job)
+    return {name: value for name, value in given.items() if (name, value) != ("backend", "auto")}

@@ -1,6 +1,10 @@
 """The parameters that say who influences whom. Empty ones take the method's own value."""
 
+from dataclasses import replace
+
+from ...geodemo_cluster import InputError, Neighbourhood
 from ...geodemo_cluster.weights.decay import STEEPEST
+from ..job import Job
 from ..resources import tr
 from .kinds import Choice, Field, Number, Options, Parameter, Source
 
@@ -69,8 +73,8 @@ NEIGHBOURHOOD = Options(
     neighbours=Number(
         "NEIGHBOURS",
         tr("Number of nearest areas (k)"),
-        tr("For the k nearest. Areas that tie for the last place share it."),
-        default=6,
+        tr("For the k nearest. Areas that tie for the last place share it. Empty is 6."),
+        optional=True,
         low=1,
         high=10_000,
         whole=True,
@@ -122,3 +126,23 @@ ORDER_FIELD = Field(
 )
 TABLES = (DISTANCE_TABLE, *DISTANCES.declared, FLOW_TABLE, *FLOWS.declared)
 GEOGRAPHY = (*NEIGHBOURHOOD.declared, *TABLES)
+
+
+def chosen_neighbourhood(job: Job, own: Neighbourhood, population: str | None) -> Neighbourhood:
+    """A method's or a model's `own`, with whatever the user gave."""
+    given = NEIGHBOURHOOD.given(job) | DISTANCES.given(job) | FLOWS.given(job)
+    given |= {"order_field": ORDER_FIELD.value(job), "population": population}
+    given = {name: value for name, value in given.items() if value is not None}
+    if job.has(DISTANCE_TABLE.name) and given.setdefault("kind", "table") != "table":
+        raise InputError(tr("A table of distances is given, but another neighbourhood is chosen."))
+    if given.get("kind") == "radius" and not given.get("radius", own.radius):
+        raise InputError(tr("Give a radius above 0 [RADIUS]."))
+    if given.get("kind", own.kind) != "radius":
+        given.pop("radius", None)
+    found = replace(own, has_flows=own.has_flows or job.has(FLOW_TABLE.name), **given)
+    for needed, table in ((found.kind == "table", DISTANCE_TABLE), (found.has_flows, FLOW_TABLE)):
+        if needed and not job.has(table.name):
+            raise InputError(tr("These weights need '{}' [{}].").format(table.label, table.name))
+        if needed and not found.id_field:
+            raise InputError(tr("Choose the area id field [ID_FIELD], by which the table joins."))
+    return found

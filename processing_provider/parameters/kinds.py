@@ -18,6 +18,8 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
+    QgsProcessingParameterVectorLayer,
+    QgsVectorLayer,
 )
 
 from ...geodemo_cluster import InputError
@@ -102,6 +104,8 @@ class Choice(Parameter):
     def value(self, job: Job) -> Any:
         if self.several:
             return [self.options[index][1] for index in job.read("Enums", self.name)]
+        if self.default is None and not job.has(self.name):
+            return None
         return self.options[job.read("Enum", self.name)][1]
 
 
@@ -176,6 +180,22 @@ class Field(Parameter):
         return names if self.several else next(iter(names), None)
 
 
+class _OneFieldInDialogs(QgsProcessingParameterField):
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        is_list = isinstance(value, list) or (isinstance(value, str) and ";" in value)
+        return is_list or super().checkValueIsAcceptable(value, context)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderedFields(Field):
+    """A list in scripts and models, but one field in dialogs, which give lists in layer order."""
+
+    several: bool = True
+
+    def _create(self) -> Any:
+        return _OneFieldInDialogs(self.name, self.label, None, self.parent)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Sink(Parameter):
     geometry: Any = Qgis.ProcessingSourceType.Vector
@@ -186,24 +206,41 @@ class Sink(Parameter):
         )
 
 
+class _FileThatMayBeALayer(QgsProcessingParameterFile):
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        return isinstance(value, str | QgsVectorLayer) or super().checkValueIsAcceptable(
+            value, context
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
-class FileInput(Parameter):
+class FileOrLayer(Parameter):
     file_filter: str
 
     def _create(self) -> Any:
-        return QgsProcessingParameterFile(self.name, self.label, fileFilter=self.file_filter)
+        return _FileThatMayBeALayer(self.name, self.label, fileFilter=self.file_filter)
 
-    def value(self, job: Job) -> str:
-        return job.read("File", self.name) if job.has(self.name) else ""
+
+@dataclass(frozen=True, kw_only=True)
+class Layer(Parameter):
+    """A layer whose features are not read."""
+
+    def _create(self) -> Any:
+        return QgsProcessingParameterVectorLayer(
+            self.name, self.label, [Qgis.ProcessingSourceType.Vector]
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class FileOutput(Parameter):
     file_filter: str
+    made_by_default: bool = False  # even though it is optional
 
     def _create(self) -> Any:
+        is_made = self.made_by_default or not self.optional
+        default = "TEMPORARY_OUTPUT" if self.made_by_default else None
         return QgsProcessingParameterFileDestination(
-            self.name, self.label, self.file_filter, None, self.optional, not self.optional
+            self.name, self.label, self.file_filter, default, self.optional, is_made
         )
 
 
@@ -230,8 +267,11 @@ class Options:
     def values(self, job: Job) -> dict[str, Any]:
         return {name: parameter.value(job) for name, parameter in self.by_argument.items()}
 
+    def given(self, job: Job) -> dict[str, Any]:
+        """The values that were given. Dialogs give every default, so these should have none."""
+        return {k: p.value(job) for k, p in self.by_argument.items() if job.has(p.name)}
+
     def changed(self, job: Job) -> dict[str, Any]:
         """The values that differ from their defaults."""
         unset = replace(job, parameters={})
-        given = {k: p for k, p in self.by_argument.items() if job.has(p.name)}
-        return {k: p.value(job) for k, p in given.items() if p.value(job) != p.value(unset)}
+        return {k: v for k, v in self.given(job).items() if v != self.by_argument[k].value(unset)}

@@ -1,43 +1,65 @@
-"""What a result layer knows about itself. It is saved with the style, as versioned JSON."""
+"""What a result layer knows about itself: its classification, and the fields that hold it.
+
+It is saved with the style, as the JSON of a model file with one more key, `layer`.
+"""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster.checks import check_number
+from ...geodemo_cluster.model_file import (
+    check_version,
+    refusing_damage,
+    scheme_from_stored,
+    scheme_to_stored,
+)
+from ...geodemo_cluster.model_file.version1 import read_layer_description
+from ...geodemo_cluster.scheme import Group, Scheme
 from ..resources import tr
 
 PROPERTY = "geodemo/result"
-VERSION = 1
 
 
-@dataclass
-class Cluster:
-    code: int | str  # its value in the cluster field
-    name: str
-    colour: str
-    size: int
-    centre: list[float | None]  # in the units of the variables
-
-
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Description:
-    method: str
-    fields: dict[str, str]  # the standard name of each added field -> its name in this layer
-    variables: list[str]
-    means: list[float | None]
-    deviations: list[float | None]
-    clusters: list[Cluster]
-    population: str | None = None  # the field and the codes that the run was given
-    no_data: str = ""
-    unclassified: int = 0  # areas with no cluster; `style_result` counts them
+    """Its `clusters` and `fields` are those of one level. `at` gives another's."""
+
+    scheme: Scheme
+    # By level: the top level's name for each added field -> its name in this layer. So `cluster`
+    # and `cl_name` are any level's code and name.
+    added: Mapping[int, Mapping[str, str]]
+    level: int  # that the views draw
+    method: str = ""
+    area_count: int = 0  # the layer's features; `style_result` counts them
     least_certainty: float = 0  # the views grey out areas whose `u_max` is lower
     shares_style_file: bool = False  # with another layer, so no .qml may be written
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Description) and self.text == other.text
+
     @property
-    def area_count(self) -> int:
-        return self.unclassified + sum(cluster.size for cluster in self.clusters)
+    def fields(self) -> Mapping[str, str]:
+        return self.added.get(self.level, {})
+
+    @property
+    def clusters(self) -> tuple[Group, ...]:
+        return self.scheme.level(self.level).groups
+
+    @property
+    def variables(self) -> list[str]:
+        """Their labels."""
+        return [variable.title for variable in self.scheme.variables]
+
+    @property
+    def unclassified(self) -> int:
+        return max(self.area_count - sum(cluster.size for cluster in self.clusters), 0)
+
+    def at(self, level: int) -> "Description":
+        return replace(self, level=level)
 
     def column(self, standard_name: str) -> str:
         """An added field, quoted for an expression."""
@@ -46,27 +68,75 @@ class Description:
     def within(self, layer: QgsVectorLayer) -> "Description":
         """Without the fields that have since been removed from the layer, or renamed."""
         names = set(layer.fields().names())
-        return replace(self, fields={k: name for k, name in self.fields.items() if name in names})
+        added = {
+            level: {key: name for key, name in fields.items() if name in names}
+            for level, fields in self.added.items()
+        }
+        return replace(self, added=added)
 
+    def level_of(self, field: str) -> int | None:
+        """The level whose codes a field holds."""
+        for level, fields in self.added.items():
+            if field.lower() in (fields.get(key, "").lower() for key in ("cluster", "code")):
+                return level
+        return None
+
+    def verified_scheme(self) -> Scheme:
+        """To classify with. Merely showing a layer does not try its models."""
+        with refusing_damage(tr("The classification saved with the layer")):
+            return scheme_from_stored(json.loads(self.text))
+
+    @cached_property
     def text(self) -> str:
-        clusters = [vars(cluster) for cluster in self.clusters]
-        return json.dumps({"version": VERSION, **vars(self), "clusters": clusters})
+        layer = {
+            "fields": {str(level): dict(fields) for level, fields in self.added.items()},
+            "level": self.level,
+            "method": self.method,
+            "areas": self.area_count,
+            "least_certainty": self.least_certainty,
+            "shares_style_file": self.shares_style_file,
+        }
+        return json.dumps(scheme_to_stored(self.scheme) | {"layer": layer}, separators=(",", ":"))
 
     def store(self, layer: QgsVectorLayer) -> None:
-        layer.setCustomProperty(PROPERTY, self.text())
+        layer.setCustomProperty(PROPERTY, self.text)
 
     @classmethod
-    def of(cls, layer: QgsVectorLayer) -> "Description | None":
+    def from_layer(cls, layer: QgsVectorLayer) -> "Description | None":
         """None for a layer that is not a result."""
-        text = layer.customProperty(PROPERTY)
-        if not text:
+        if not (text := layer.customProperty(PROPERTY)):
             return None
-        try:
-            stored = json.loads(text)
-            if stored.pop("version") <= VERSION:
-                clusters = [Cluster(**cluster) for cluster in stored.pop("clusters")]
-                return cls(clusters=clusters, **stored)
-            problem = tr("'{}' was made by a newer GeoDemo Cluster. Upgrade the plugin to read it.")
-        except (ValueError, TypeError, KeyError, AttributeError):
-            problem = tr("The description saved with the style of '{}' is damaged.")
-        raise InputError(problem.format(layer.name()))
+        with refusing_damage(
+            tr("The description saved with the style of '{}'").format(layer.name())
+        ):
+            return _parse(text)
+
+
+@lru_cache(4)
+def _parse(text: str) -> Description:
+    stored = json.loads(text)
+    check_version(stored["version"])
+    if stored["version"] == 1:
+        scheme = read_layer_description(stored)
+        (level,) = scheme.levels
+        count = stored.get("unclassified", 0) + sum(group.size for group in level.groups)
+        stored |= {
+            "fields": {level.number: stored["fields"]},
+            "level": level.number,
+            "areas": count,
+        }
+    else:
+        scheme, stored = scheme_from_stored(stored, verify=False), stored["layer"]
+    added = {
+        scheme.level(int(level)).number: {str(key): str(name) for key, name in fields.items()}
+        for level, fields in stored["fields"].items()
+    }
+    return Description(
+        scheme,
+        added,
+        scheme.level(stored["level"]).number,
+        str(stored["method"]),
+        int(stored["areas"]),
+        check_number(stored.get("least_certainty", 0), "Its least certainty", 0, 1),
+        bool(stored.get("shares_style_file")),
+    )

@@ -33,7 +33,7 @@ class StyleDocument:
         option = properties.firstChildElement("Option")
         while not option.isNull():
             if option.attribute("name") == PROPERTY:
-                option.setAttribute("value", description.text())
+                option.setAttribute("value", description.text)
             option = option.nextSiblingElement("Option")
 
     def replace_map_tip(self, old: str, new: str) -> None:

@@ -4,28 +4,11 @@ import html
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
+from ...geodemo_cluster.output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, output_field
 from ..resources import tr
 from .description import Description
 
-ALIASES = {
-    "cluster": tr("Cluster"),
-    "u_max": tr("Certainty"),
-    "second": tr("Runner-up"),
-    "entropy": tr("Uncertainty"),
-    "status": tr("Status"),
-    "t_max": tr("Typicality"),
-    "outlier": tr("Outlier"),
-    "unsure": tr("Unsure"),
-    "granule": tr("Granule"),
-    "u_noise": tr("Membership of noise"),
-}
-ALIASES_PER_CLUSTER = {
-    "u": tr("Membership of {}"),
-    "t": tr("Typicality for {}"),
-    "h": tr("Hesitation about {}"),
-    "lo": tr("Lower membership of {}"),
-    "hi": tr("Upper membership of {}"),
-}
+ALIASES = {name: tr(field.alias) for name, field in OUTPUT_FIELDS.items()}
 
 
 def legend_text(text: str) -> str:
@@ -34,22 +17,22 @@ def legend_text(text: str) -> str:
 
 
 def add_aliases(layer: QgsVectorLayer, description: Description) -> None:
-    aliases = ALIASES | {
-        f"{prefix}_{number}": alias.format(cluster.code)
-        for prefix, alias in ALIASES_PER_CLUSTER.items()
-        for number, cluster in enumerate(description.clusters, 1)
-    }
     fields = layer.fields()
-    for standard_name, name in description.fields.items():
-        if standard_name in aliases:
-            # The field's name keeps aliases unique when a result is clustered again.
-            layer.setFieldAlias(fields.indexOf(name), f"{aliases[standard_name]} ({name})")
+    for level, added in description.added.items():
+        codes = [group.code for group in description.scheme.level(level).groups]
+        own = dict(zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True))
+        for key, name in added.items():
+            if standard := output_field(own.get(key, key)):
+                number = key.rpartition("_")[2]
+                alias = ALIASES[standard.name].format(number.isdecimal() and codes[int(number) - 1])
+                # The field's name keeps aliases unique when a result is clustered again.
+                layer.setFieldAlias(fields.indexOf(name), f"{alias} ({name})")
 
 
 def map_tip(description: Description) -> str:
-    title = "replace(to_string(display_expression()), array('&', '<'), array('&amp;', '&lt;'))"
+    title = _escaped("display_expression()")
     names = ", ".join(
-        f"{QgsExpression.quotedString(str(cluster.code))}, {_html_literal(cluster.name)}"
+        f"{QgsExpression.quotedString(str(cluster.code))}, {_html_literal(cluster.title)}"
         for cluster in description.clusters
     )
 
@@ -61,13 +44,22 @@ def map_tip(description: Description) -> str:
 
     tip = f"<b>[% {title} %]</b><br>"
     tip += f"[% coalesce({name_in('cluster')}, {_html_literal(tr('No cluster'))}) %]"
-    tip += line(ALIASES["u_max"], f"round(100 * {description.column('u_max')}) || '&#37;'")
+    for level, added in description.added.items():
+        if level > description.level and "cl_name" in added:
+            code, name = (QgsExpression.quotedColumnRef(added[key]) for key in LEVEL_FIELDS[1])
+            tip += f"[% '<br>' || {code} || ': ' || {_escaped(name)} %]"
+    if "u_max" in description.fields:
+        tip += line(ALIASES["u_max"], f"round(100 * {description.column('u_max')}) || '&#37;'")
     if "second" in description.fields:
         tip += line(ALIASES["second"], name_in("second"))
     if "outlier" in description.fields:
         flag = f"'<br>' || {_html_literal(ALIASES['outlier'])}"
         tip += f"[% if({description.column('outlier')} = 1, {flag}, '') %]"
     return tip
+
+
+def _escaped(value: str) -> str:
+    return f"replace(to_string({value}), array('&', '<'), array('&amp;', '&lt;'))"
 
 
 def _html_literal(text: str) -> str:

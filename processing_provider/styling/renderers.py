@@ -38,6 +38,8 @@ class Renderers:
         return self._clusters(self._symbol)
 
     def faded(self) -> QgsFeatureRenderer:
+        if "u_max" not in self._description.fields:
+            return self.clusters()
         certainty, least = self._description.column("u_max"), 1 / len(self._description.clusters)
         opacity = f"scale_linear({certainty}, {least:.4f}, 0.9, {FAINTEST}, 100)"
         symbol = self._symbol.clone()
@@ -48,7 +50,7 @@ class Renderers:
 
     def runner_up(self) -> QgsFeatureRenderer:
         categories = [
-            self._category(cluster.code, cluster.colour, legend_text(cluster.name))
+            self._category(cluster.code, cluster.colour, legend_text(cluster.title))
             for cluster in self._description.clusters
         ]
         return self._categorized("second", categories, tr("No runner-up"))
@@ -75,7 +77,7 @@ class Renderers:
         rgb = to_rgb(cluster.colour)
         tints = [to_hex(1 - share * (1 - rgb)) for share in (0.12, 0.38, 0.68, 1)]
         labels = [f"{100 * low:.0f} – {high:.0%}" for low, high in STEPS]
-        labels[-1] = tr("{} in {}").format(labels[-1], legend_text(cluster.name))
+        labels[-1] = tr("{} in {}").format(labels[-1], legend_text(cluster.title))
         return self._graduated(f"u_{index + 1}", (*tints, to_hex(0.62 * rgb)), labels)
 
     def _clusters(self, symbol: QgsSymbol) -> QgsFeatureRenderer:
@@ -88,7 +90,7 @@ class Renderers:
             QgsRendererCategory(
                 cluster.code,
                 recoloured(symbol, cluster.colour),
-                f"{legend_text(cluster.name)} ({counted(cluster.size, 'area')})",
+                f"{legend_text(cluster.title)} ({counted(cluster.size, 'area')})",
             )
             for cluster in description.clusters
         ]

@@ -49,7 +49,7 @@ def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:
     """Unless its .qml would be another layer's style too, which is the error returned."""
     layer, path = staged.layer, Path(staged.place.container)
     if not _keeps_styles(layer) and _is_shared(path, layer, inputs):
-        if (description := Description.of(layer)) is not None:  # so that the explorer spares it too
+        if (description := Description.from_layer(layer)) is not None:  # the explorer must spare it
             redescribe(layer, description, replace(description, shares_style_file=True))
         return _would_restyle_another(path.with_suffix(".qml"))
     with staged.writing():
@@ -99,7 +99,7 @@ def _keeps_styles(layer: QgsVectorLayer) -> bool:
 
 def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
     """By name, the default first. Whichever view is on show, a file opens in the first."""
-    style, description = StyleDocument.of(layer), Description.of(layer)
+    style, description = StyleDocument.of(layer), Description.from_layer(layer)
     if description is None:
         manager = layer.styleManager()
         shown = manager.currentStyle()
@@ -123,7 +123,7 @@ def _would_restyle_another(sidecar: Path) -> str:
 
 
 def _save_beside(layer: QgsVectorLayer, sidecar: Path) -> str:
-    description = Description.of(layer)
+    description = Description.from_layer(layer)
     if description is not None and description.shares_style_file:
         return _would_restyle_another(sidecar)
     (style,) = _styles(layer, with_views=False).values()

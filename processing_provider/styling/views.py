@@ -17,6 +17,7 @@ CLUSTERS = "Clusters"
 UNCERTAINTY = "Uncertainty"
 RUNNER_UP = "Runner-up"
 OUTLIERS = "Outliers"
+LEVEL = "Level {}"  # for each level but the one that the other views draw
 MEMBERSHIP = "Membership of cluster {}"
 LISTED_MEMBERSHIPS = 12  # with more clusters, each membership view is made when first shown
 
@@ -25,6 +26,7 @@ LISTED_MEMBERSHIPS = 12  # with more clusters, each membership view is made when
 class View:
     renderer: Callable[[], QgsFeatureRenderer]
     cluster: int | None = None  # the index of the cluster whose membership it shows
+    level: int | None = None  # if it draws another than the description's own
 
     def style(self, base: StyleDocument) -> str:
         return base.set_renderer(self.renderer()).text()
@@ -33,7 +35,7 @@ class View:
 def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]:
     """By name, the views whose fields exist."""
     description = description.within(layer)
-    if not (layer.isSpatial() and {"cluster", "u_max"} <= description.fields.keys()):
+    if not (layer.isSpatial() and "cluster" in description.fields):
         return {}
     draw = Renderers(layer, description)
     candidates = [
@@ -47,17 +49,17 @@ def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]
         (MEMBERSHIP.format(cluster.code), f"u_{k + 1}", View(partial(draw.membership, k), k))
         for k, cluster in enumerate(description.clusters)
     ]
-    return {name: view for name, field, view in candidates if field in description.fields}
+    views = {name: view for name, field, view in candidates if field in description.fields}
+    for level, fields in description.added.items():
+        if level != description.level and "cluster" in fields:
+            other = replace(description, level=level, least_certainty=0)
+            views[LEVEL.format(level)] = View(Renderers(layer, other).clusters, level=level)
+    return views
 
 
 def style_result(layer: QgsVectorLayer, description: Description) -> None:
     """Give a new result layer its description and its looks."""
-    classified = sum(cluster.size for cluster in description.clusters)
-    rest = max(layer.featureCount() - classified, 0)
-    # One derived from an earlier result must not keep that layer's state.
-    description = replace(
-        description, unclassified=rest, least_certainty=0, shares_style_file=False
-    )
+    description = replace(description, area_count=layer.featureCount())
     description.store(layer)
     add_aliases(layer, description)
     if views := views_of(layer, description):

@@ -3,6 +3,8 @@ import re
 import pytest
 from real_layers import ROOT
 
+from geodemo_cluster.output_fields import OUTPUT_FIELDS, STATUS
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -12,15 +14,37 @@ def run_examples(page):
     return names
 
 
-def test_readme_example(monkeypatch):
+def test_readme_example(monkeypatch, tmp_path):
     pytest.importorskip("geopandas")
-    monkeypatch.chdir(ROOT)
-    assert set(run_examples(ROOT / "README.md")["areas"]["cluster"]) == set(range(5))
+    (tmp_path / "resources").symlink_to(ROOT / "resources")
+    monkeypatch.chdir(tmp_path)
+    result = run_examples(ROOT / "README.md")["result"]
+    assert set(result.cluster) == set(range(1, 9)) and result.l3_name.notna().all()
+    assert set(result.cl_name[result.cluster == 1]) == {"Our first cluster"}
 
 
 def test_python_page(monkeypatch, tmp_path):
+    pytest.importorskip("geopandas")
+    (tmp_path / "resources").symlink_to(ROOT / "resources")
     monkeypatch.chdir(tmp_path)
-    assert run_examples(ROOT / "docs/python.md")["nested"].codes[:3] == ["0a", "0b", "1a"]
+    assert run_examples(ROOT / "docs/python.md")["nested"].codes[:3] == ["1a", "1b", "2a"]
+
+
+def test_the_manual_lists_every_output_field_and_status():
+    page = (ROOT / "docs/classification.md").read_text()
+    for field in OUTPUT_FIELDS.values():
+        assert f"| `{field.name.format(1)}`{' …' * ('{' in field.name)} | {field.help} |" in page
+        assert len(field.name.format(100)) <= 8
+    assert all(f"| `{status}` |" in page for status in STATUS.values())
+
+
+def test_the_released_examples_still_work(monkeypatch, tmp_path):
+    pytest.importorskip("geopandas")
+    for page, folder in (("readme", ROOT), ("python", tmp_path)):
+        monkeypatch.chdir(folder)
+        exec((ROOT / f"tests/core/fixtures/released_{page}.txt").read_text(), names := {})
+        assert set(names["model"].labels_) == set(range(names["model"].n_clusters))
+    assert names["nested"].codes[:3] == ["1a", "1b", "2a"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

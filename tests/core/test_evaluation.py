@@ -90,14 +90,14 @@ def test_profiles_are_weighted_and_skip_gaps():
     np.testing.assert_allclose(found.means, [[12.5, -0.5, 5], [45, 3, 5]])
     np.testing.assert_allclose(found.index_scores[0], [100 * 12.5 / (140 / 6), np.nan, 100])
     assert found.z_scores[1, 1] == pytest.approx(2.8 / 1.6)
-    assert found.draft_names() == ["Low x0, low x1", "High x1, high x0"]
+    assert found.draft_names() == ["Low x0", "High x1, high x0"]
     assert found.portrait(1).startswith("This cluster has 2 areas (50% of all) and 33% of the pop")
     assert "x2" not in found.portrait(0) + found.portrait(1)
 
 
 def test_average_fields_are_never_called_high_or_low():
     found = profile_clusters(np.random.default_rng(0).normal(size=(2000, 5)), np.arange(2000) % 2)
-    assert found.draft_names() == ["Close to average"] * 2
+    assert found.draft_names() == ["Close to average", "Close to average (2)"]
     assert found.portrait(0).endswith("close to average in every field.")
 
 
@@ -128,7 +128,7 @@ def test_preparation():
     found = prepare_variables(counts, totals, "ihs", "range")
     rates = np.arcsinh([[50, 10], [0, 90], [np.nan] * 2, [100, 0]])
     np.testing.assert_allclose(found.values, rates / np.nanmax(rates, axis=0))
-    assert [note.code for note in found.notes] == ["zero_denominator", "correlated"]
+    assert [note.code for note in found.notes] == ["data_zero_denominator", "correlated"]
     np.testing.assert_allclose(
         prepare_variables(counts, None, "log", "zscore").values, stats.zscore(np.log1p(counts))
     )

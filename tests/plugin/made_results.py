@@ -1,8 +1,10 @@
 """Result layers made by hand, in the shapes that the several methods give."""
 
 import numpy as np
+from geodemo.geodemo_cluster import Variable
 from geodemo.geodemo_cluster.colours import palette
-from geodemo.processing_provider.styling.description import Cluster, Description
+from geodemo.geodemo_cluster.scheme import Group, Level, Scheme
+from geodemo.processing_provider.styling.description import Description
 from geodemo.processing_provider.styling.views import style_result
 from helpers import box, make_layer
 from qgis.core import QgsExpressionContext, QgsExpressionContextUtils, QgsRenderContext
@@ -35,13 +37,14 @@ def made_result(count=3, kind="MultiPolygon", nested=False, outliers=False, suff
     layer = make_layer(columns, shapes if kind else None, kind=kind)
     sizes = np.bincount(rows % count).tolist()
     clusters = [
-        Cluster(code, f"Kind {code}", colour, size, [float(k), None])
+        Group(code, "", f"Kind {code}", colour, size=size, centre=(float(k), None))
         for k, (code, colour, size) in enumerate(zip(codes, palette(count), sizes, strict=True))
     ]
     fields = {name: name + suffix for name in added}
-    style_result(
-        layer, Description("Made", fields, [AWKWARD, "gone"], [1.0, None], [2.0, None], clusters)
-    )
+    level = Level(1, tuple(clusters), source=fields["cluster"])
+    figures = {"ranges": (None, None), "means": (1.0, None), "deviations": (2.0, None)}
+    scheme = Scheme((Variable(AWKWARD), Variable("gone")), (level,), **figures)
+    style_result(layer, Description(scheme, {1: fields}, 1, "Made"))
     return layer
 
 

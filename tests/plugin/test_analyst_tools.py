@@ -148,7 +148,7 @@ def test_three_levels_and_their_profile(tmp_path):
     )
     assert (
         0 < profile["GINI"] < 1
-        and Description.of(second.layer).clusters[2].name in report.read_text()
+        and Description.from_layer(second.layer).clusters[2].name in report.read_text()
     )
 
 
@@ -197,13 +197,14 @@ def test_model_on_a_subset_on_missing_fields_and_when_damaged(tmp_path):
     labels = dict(zip(fitted.column("id"), fitted.column("cluster"), strict=True))
     assert applied.column("cluster") == [labels[name] for name in column(layer, "id")]
     names = [
-        [cluster.name for cluster in Description.of(o.layer).clusters] for o in (fitted, applied)
+        [cluster.name for cluster in Description.from_layer(o.layer).clusters]
+        for o in (fitted, applied)
     ]
     assert names[0] == names[1]
     with pytest.raises(QgsProcessingException, match=f"no field '{RATES[0]}'"):
         run("applymodel", {"INPUT": make_layer(*grid()), "MODEL": str(path)})
     stored = json.loads(path.read_text())
-    stored["recipe"]["geography"]["neighbours"] = "many"
+    stored["levels"][0]["parameters"]["alpha"] = "many"
     path.write_text(json.dumps(stored))
     with pytest.raises(QgsProcessingException, match="damaged"):
         run("applymodel", {"INPUT": layer, "MODEL": str(path)})
@@ -213,8 +214,8 @@ def test_version_1_model_with_a_recipe_still_applies():
     folder = Path(__file__).parent / "fixtures"
     applied = run("applymodel", {"INPUT": GEORGIA, "MODEL": str(folder / "georgia_model_v1.json")})
     names = json.loads((folder / "georgia_model_v1.json").read_text())["names"]
-    clusters = Description.of(applied.layer).clusters
-    assert [cluster.name for cluster in clusters] == names and [c.size for c in clusters] == [
+    clusters = Description.from_layer(applied.layer).clusters
+    assert [cluster.title for cluster in clusters] == names and [c.size for c in clusters] == [
         42,
         20,
         16,
@@ -273,12 +274,12 @@ def test_the_last_cluster_field_is_the_default_after_other_steps():
 @pytest.mark.parametrize(
     "algorithm", ["applymodel", "profile", "preparevariables", "selectvariables"]
 )
-def test_every_tool_warns_of_an_undeclared_code(algorithm, tmp_path):
+def test_every_tool_names_an_undeclared_code(algorithm, tmp_path):
     (columns, shapes), model = grid(), str(tmp_path / "model.json")
     run("fgwc", on_grid(make_layer(columns, shapes)), MODEL=model)
     columns["a"][:3], columns["cluster"] = [-999.0] * 3, [1, 2] * 32
     outcome = run(algorithm, on_grid(make_layer(columns, shapes)), MODEL=model)
-    assert "'a' is -999 in 3 areas" in outcome.log.warnings[0]
+    assert "no-data codes: 'a' (-999 in 3 rows)" in outcome.log.warnings[0]
 
 
 def test_model_saved_from_python_says_which_weights_it_gets():

@@ -168,7 +168,7 @@ def test_tables_get_what_files_get(algorithm, postgis, tmp_path):
     in_file = run_on(algorithm, areas(), OUTPUT=f"{path}|layername=Res ult").layer
     for layer in (in_file, postgis.layer("Res ult", geometry=shape)):
         assert contents(layer)[0][1:] == names[1:] and contents(layer)[1:] == rows
-        assert Description.of(layer) == Description.of(expected)
+        assert Description.from_layer(layer) == Description.of(expected)
         assert type(layer.renderer()) is type(expected.renderer())
     assert len(contents(f"{path}|layername=other")) == 37
 
@@ -227,7 +227,7 @@ def test_a_description_of_half_a_megabyte_is_saved(monkeypatch, postgis, tmp_pat
     run_on("fgwc", areas(), OUTPUT=postgis.output("result"))
     files = [run_on("fgwc", areas(), OUTPUT=str(tmp_path / n)).layer for n in ("a.gpkg", "b.shp")]
     for layer in (*files, postgis.layer("result")):
-        assert len(Description.of(layer).clusters) == 3
+        assert len(Description.from_layer(layer).clusters) == 3
 
 
 def test_two_tables_go_to_one_new_geopackage(tmp_path):

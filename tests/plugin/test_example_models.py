@@ -18,7 +18,7 @@ def test_prepare_choose_cluster_and_profile(target, tmp_path):
     layer = outcome.open("clusters")
     count = len(layer.renderer().categories())
     assert f"Recommended number of clusters: {count}" in outcome.log.text
-    assert Description.of(layer).variables == [f"p_{name}" for name in RATES[:5]]
+    assert Description.from_layer(layer).variables == RATES[:5]
     assert (
         sum(outcome.column("n_areas", "profile")) == 159
         and outcome.open("profile").featureCount() == count

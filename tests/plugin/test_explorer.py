@@ -77,18 +77,18 @@ def test_selects_renames_and_recolours_in_every_format(suffix, explorer, tmp_pat
     layer = shown(explorer, run("fgwc", ON_GEORGIA, OUTPUT=target).layer)
     codes = [int(code) for code in column(layer, "cluster")]
     assert rows(explorer.clusters) == [
-        [c.name, str(codes.count(c.code))] for c in Description.of(layer).clusters
+        [c.name, str(codes.count(c.code))] for c in Description.from_layer(layer).clusters
     ]
     click_cluster(explorer, 1)
     assert [int(f["cluster"]) for f in layer.selectedFeatures()] == [2] * codes.count(2)
     explorer.clusters.topLevelItem(1).setText(0, " Towns ")
     explorer.colour.setColor(QColor("#123456"))
-    assert explorer.details.title.text() == "Towns" and QgsProject.instance().isDirty()
+    assert explorer.details.title.text() == "2: Towns" and QgsProject.instance().isDirty()
     for seen in (layer, QgsVectorLayer(target) if suffix else layer):
-        cluster = Description.of(seen).clusters[1]
+        cluster = Description.from_layer(seen).clusters[1]
         assert (cluster.name, cluster.colour) == ("Towns", "#123456")
         if suffix != "csv":
-            assert legend(seen)[1] == f"Towns ({codes.count(2)} areas)"
+            assert legend(seen)[1] == f"2: Towns ({codes.count(2)} areas)"
             assert drawn_colours(seen)[codes.index(2)] == "#123456"
     select_row(explorer, layer, 0)
     assert rows(explorer.details.memberships)[0][1] == f"{float(column(layer, 'u_max')[0]):.0%}"
@@ -102,8 +102,8 @@ def test_shows_a_clusters_profile_then_an_areas(explorer):
     assert details.differences.topLevelItem(0).data(3, CHART).value == 0.5
     select_row(explorer, layer, 1)
     assert details.title.text() == "<i>1</i>" and explorer.clusters.current == 1
-    assert details.remark.text() == "Kind 2 · Uncertainty 0.89 · Outlier"
-    assert rows(details.memberships) == [["Kind 2", "55%"], ["Kind 3", "45%"]]
+    assert details.remark.text() == "2: Kind 2 · Uncertainty 0.89 · Outlier"
+    assert rows(details.memberships) == [["2: Kind 2", "55%"], ["3: Kind 3", "45%"]]
     assert details.differences.topLevelItem(0).data(3, CHART).value == (7 - 1) / 2
     select_row(explorer, layer, -1)
     assert details.remark.text() == "No cluster" and not details.memberships.isVisible()
@@ -114,7 +114,7 @@ def test_users_text_stays_text(explorer):
     first = explorer.clusters.topLevelItem(0)
     first.setText(0, AWKWARD)
     first.setText(0, "  ")
-    assert first.text(0) == explorer.details.title.text() == AWKWARD
+    assert first.text(0) == AWKWARD and explorer.details.title.text() == f"1: {AWKWARD}"
     assert explorer.details.title.textFormat() == Qt.TextFormat.PlainText
     tips = (
         first.toolTip(0),
@@ -130,7 +130,10 @@ def test_nested_codes(explorer):
     click_cluster(explorer, 3)
     assert [f["cluster"] for f in layer.selectedFeatures()] == ["2b"] * 4
     select_row(explorer, layer, 0)
-    assert rows(explorer.details.memberships) == [["Kind 1a", "51%"], ["Kind 1b", "runner-up"]]
+    assert rows(explorer.details.memberships) == [
+        ["1a: Kind 1a", "51%"],
+        ["1b: Kind 1b", "runner-up"],
+    ]
 
 
 def test_variables_that_a_shapefile_cut_short(explorer, tmp_path):
@@ -141,7 +144,7 @@ def test_variables_that_a_shapefile_cut_short(explorer, tmp_path):
     layer = shown(explorer, run("fgwc", parameters, OUTPUT=str(tmp_path / "cut.shp")).layer)
     select_row(explorer, layer, 0)
     values = {row[0]: reading.number(row[1]) for row in rows(explorer.details.differences)}
-    cut = dict(zip(layer.fields().names()[1:5], "abcd", strict=True))
+    cut = {long: short for short, long in names.items()}
     assert values == pytest.approx({name: columns[old][0] for name, old in cut.items()}, abs=0.05)
 
 
@@ -175,7 +178,7 @@ def test_slider_greys_out_uncertain_areas(explorer):
 
 def test_follows_filters_and_unsaved_edits(explorer, tmp_path):
     layer = shown(explorer, run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / "result.gpkg")).layer)
-    sizes = [cluster.size for cluster in Description.of(layer).clusters]
+    sizes = [cluster.size for cluster in Description.from_layer(layer).clusters]
     layer.setSubsetString('"cluster" <> 2')
     settle(explorer)
     assert rows(explorer.clusters)[1][1] == f"0 of {sizes[1]}"
@@ -190,7 +193,10 @@ def test_follows_filters_and_unsaved_edits(explorer, tmp_path):
     layer.rollBack()
     settle(explorer)
     assert rows(explorer.clusters)[2][1] == str(sizes[2])
-    assert Description.of(QgsVectorLayer(str(tmp_path / "result.gpkg"))).clusters[0].name == "Towns"
+    assert (
+        Description.from_layer(QgsVectorLayer(str(tmp_path / "result.gpkg"))).clusters[0].name
+        == "Towns"
+    )
 
 
 def test_features_are_read_only_in_tasks(explorer, monkeypatch):
@@ -257,4 +263,4 @@ def test_warns_when_the_style_cannot_be_saved(explorer, tmp_path):
     explorer.warned.connect(warnings.append)
     shown(explorer, layer)
     explorer.clusters.topLevelItem(0).setText(0, "Towns")
-    assert legend(layer)[0].startswith("Towns") and "result.qml" in warnings[0]
+    assert legend(layer)[0].startswith("1: Towns") and "result.qml" in warnings[0]

@@ -28,7 +28,18 @@ from scipy.spatial.distance import pdist
 
 def test_output_keeps_the_input_and_adds_the_documented_fields():
     source, outcome = QgsVectorLayer(GEORGIA), run("fgwc", ON_GEORGIA)
-    added = ["cluster", "u_1", "u_2", "u_3", "u_4", "u_max", "second", "entropy", "status"]
+    added = [
+        "cluster",
+        "cl_name",
+        "u_1",
+        "u_2",
+        "u_3",
+        "u_4",
+        "u_max",
+        "second",
+        "entropy",
+        "status",
+    ]
     assert outcome.layer.fields().names() == source.fields().names() + added
     for before, after in zip(source.getFeatures(), outcome.layer.getFeatures(), strict=True):
         assert after.attributes()[: -len(added)] == before.attributes()
@@ -66,16 +77,17 @@ def test_equals_the_python_api_with_every_parameter_set():
 def test_style_and_description_come_back_with_the_output(suffix, tmp_path):
     target = str(tmp_path / f"result.{suffix}") if suffix else "TEMPORARY_OUTPUT"
     outcome = run("fgwc", ON_GEORGIA, OUTPUT=target)
-    layer, description = outcome.layer, Description.of(outcome.layer)
+    layer, description = outcome.layer, Description.from_layer(outcome.layer)
     sizes = list(np.bincount(np.array(column(layer, "cluster"), int))[1:])
     assert [cluster.size for cluster in description.clusters] == sizes
     assert description.variables == RATES and description.method == "FGWC"
-    assert json.loads(layer.customProperty(PROPERTY))["version"] == 1
+    assert json.loads(layer.customProperty(PROPERTY))["version"] == 2
     if suffix != "csv":
         categories = layer.renderer().categories()
         assert layer.renderer().classAttribute() == "cluster"
         assert [c.label() for c in categories] == [
-            f"{cluster.name} ({cluster.size} areas)" for cluster in description.clusters
+            f"{cluster.code}: {cluster.name} ({cluster.size} areas)"
+            for cluster in description.clusters
         ]
         assert categories[0].label().startswith(("1: High Pct", "1: Low Pct"))
         assert len({c.symbol().color().name() for c in categories}) == 4
@@ -120,7 +132,7 @@ def test_cancelling_reports_no_success_and_leaves_no_file(at, tmp_path):
 def test_real_layers_on_the_defaults(name):
     parameters = open_real(REAL_LAYERS[name])
     outcome = run("fgwc", parameters)
-    description = Description.of(outcome.layer)
+    description = Description.from_layer(outcome.layer)
     centres = np.array([cluster.centre for cluster in description.clusters])
     assert outcome.layer.featureCount() == REAL_LAYERS[name].count and outcome["CONVERGED"]
     assert pdist(centres / description.deviations).min() > 0.05 * centres.shape[1] ** 0.5

@@ -93,11 +93,11 @@ def test_numbers_as_text():
     np.testing.assert_array_equal(clustered(columns, shapes).memberships(3), expected)
 
 
-@pytest.mark.parametrize("text", ["n/a", "1,5", "1_0", "12%"])
+@pytest.mark.parametrize("text", ["many", "1,5", "1_0"])
 def test_text_that_is_no_number(text):
     columns, shapes = grid()
     columns["a"] = [*map(str, columns["a"][:-1]), text]
-    with pytest.raises(QgsProcessingException, match=f"'a' holds '{text}' in feature 64"):
+    with pytest.raises(QgsProcessingException, match=f"'a'.*'{text}' in feature 64"):
         clustered(columns, shapes)
 
 
@@ -114,10 +114,12 @@ def test_declared_no_data_codes_equal_null(declared):
     )
 
 
-def test_undeclared_no_data_code_gets_a_warning():
+def test_undeclared_no_data_code_is_missing_and_named():
     columns, shapes = grid()
     columns["c"][:2] = -999.0, -999.0
-    assert "'c' is -999 in 2 areas" in clustered(columns, shapes).log.warnings[0]
+    outcome = clustered(columns, shapes)
+    assert "'c' (-999 in 2 rows)" in outcome.log.warnings[0]
+    assert outcome.column("status")[:3] == ["missing values", "missing values", "ok"]
 
 
 def test_constant_field_is_ignored_and_one_field_works():

@@ -5,7 +5,7 @@ import pytest
 from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import evaluation, weights
 from geodemo.geodemo_cluster.methods.catalogue import METHODS
-from geodemo.processing_provider.layers.numbers import read_numbers
+from geodemo.geodemo_cluster.reading import Reading
 from helpers import make_layer, open_real, run, snapshot
 from qgis.core import QgsVectorLayer
 from real_layers import REAL_LAYERS, SHARED, needs_shared
@@ -25,7 +25,8 @@ LEEDS_FLOWS = {
 def arrays(name):
     parameters = open_real(REAL_LAYERS[name])
     source = snapshot(parameters["INPUT"])
-    return read_numbers(source, parameters["FIELDS"], ""), source.centroids()
+    cells = Reading().read(source.columns(parameters["FIELDS"]))
+    return np.column_stack(list(cells.values.values())), source.centroids()
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ def write(path, text, encoding="utf-8"):
 
 
 SAME = {
+    "decimal commas": lambda rows: text_of(rows, ";").replace(".", ",").encode(),
     "semicolons": lambda rows: text_of(rows, ";").encode(),
     "tabs": lambda rows: text_of(rows, "\t").encode(),
     "excel": lambda rows: text_of(rows).replace("\n", "\r\n").encode("utf-8-sig"),
@@ -54,7 +55,6 @@ SAME = {
     "spaces": lambda rows: (text_of(rows[:1]) + text_of(rows[1:], ", ")).encode(),
 }
 REFUSED = {
-    "decimal commas": (lambda rows: text_of(rows, ";").replace(".", ",").encode(), "decimal point"),
     "title rows": (
         lambda rows: ("Table 1,,\n\n" + text_of(rows)).encode(),
         "first row|above its header",

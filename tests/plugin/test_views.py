@@ -7,8 +7,9 @@ import processing
 import pytest
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.colours import GREY, palette
+from geodemo.geodemo_cluster.scheme import Group
 from geodemo.processing_provider.styling import renderers, views
-from geodemo.processing_provider.styling.description import PROPERTY, Cluster, Description
+from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.processing_provider.styling.saving import save_style
 from helpers import ON_GEORGIA, column, grid, make_layer, on_grid, run, save
 from made_results import AWKWARD, all_styles, context_of, drawn_colours, legend, made_result
@@ -36,13 +37,13 @@ def memberships(count):
 
 
 def show(layer, name):
-    views.show_view(layer, Description.of(layer), name)
+    views.show_view(layer, Description.from_layer(layer), name)
 
 
 def change(layer, first_name=None, **changes):
-    old = Description.of(layer)
-    first = replace(old.clusters[0], name=first_name or old.clusters[0].name)
-    views.redescribe(layer, old, replace(old, clusters=[first, *old.clusters[1:]], **changes))
+    old = Description.from_layer(layer)
+    scheme = old.scheme.edited({old.clusters[0].code: first_name or old.clusters[0].name})
+    views.redescribe(layer, old, replace(old, scheme=scheme, **changes))
 
 
 def with_stored_styles(source):
@@ -54,12 +55,12 @@ def with_stored_styles(source):
 def test_reads_a_stored_version_1_description():
     layer = make_layer({"a": [1.0]})
     layer.setCustomProperty(PROPERTY, VERSION_1)
-    description = Description.of(layer)
-    assert description.clusters[0] == Cluster(1, "Town", "#0072b2", 3, [2.0, None])
+    description = Description.from_layer(layer)
+    assert description.clusters[0] == Group(1, "", "Town", "#0072b2", size=3, centre=(2.0, None))
     assert description.area_count == 6 and description.column("u_max") == '"u_max_b"'
-    layer.setCustomProperty(PROPERTY, VERSION_1.replace('"version": 1', '"version": 2'))
-    with pytest.raises(InputError, match="newer"):
-        Description.of(layer)
+    layer.setCustomProperty(PROPERTY, VERSION_1.replace('"version": 1', '"version": 3'))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+        Description.from_layer(layer)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_views_are_listed_where_their_fields_exist(options, expected):
 @pytest.mark.parametrize("nested", [False, True])
 def test_every_view_draws_every_area(kind, nested):
     layer = made_result(20, kind, nested, outliers=True, suffix="_b")
-    names = list(views.views_of(layer, Description.of(layer)))[:7]
+    names = list(views.views_of(layer, Description.from_layer(layer)))[:7]
     for least in (0, 0.7):
         change(layer, least_certainty=least)
         unsure = [u is not None and u < least for u in column(layer, "u_max_b")]
@@ -146,15 +147,15 @@ def test_users_text_stays_text_in_map_tips_and_legends():
         for feature in layer.getFeatures()
     ]
     assert [html.unescape(line) for line in tips[0].split("<br>")[1:]] == [
-        AWKWARD,
+        f"1: {AWKWARD}",
         "Certainty: 51%",
-        "Runner-up: Kind 2",
+        "Runner-up: 2: Kind 2",
     ]
     assert tips[0].count("<b>") == 1 and "<i>" not in tips[0]
     assert tips[1].endswith("Outlier") and tips[-1].endswith("<br>No cluster")
     label = legend(layer)[0]
     assert QgsExpression.replaceExpressionText(label, context_of(layer)) == label
-    assert label.replace("\N{WORD JOINER}", "") == f"{AWKWARD} (4 areas)"
+    assert label.replace("\N{WORD JOINER}", "") == f"1: {AWKWARD} (4 areas)"
 
 
 def test_switching_styles_never_brings_old_names_back():
@@ -165,32 +166,32 @@ def test_switching_styles_never_brings_old_names_back():
     change(layer, "Town")
     for name in ("Mine", views.FADED, views.RUNNER_UP):
         layer.styleManager().setCurrentStyle(name)
-        assert Description.of(layer).clusters[0].name == "Town"
-        assert legend(layer)[0].startswith("Kind 1" if name == "Mine" else "Town")
+        assert Description.from_layer(layer).clusters[0].name == "Town"
+        assert legend(layer)[0].startswith("1: Kind 1" if name == "Mine" else "1: Town")
         assert layer.fields().field("cluster").alias() and "Town" in layer.mapTipTemplate()
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson"])
 def test_a_reopened_file_has_the_new_name_and_all_views(suffix, tmp_path):
     outcome = run("fgwc", ON_GEORGIA, OUTPUT=str(tmp_path / f"result.{suffix}"))
-    views.list_views(outcome.layer, Description.of(outcome.layer))
+    views.list_views(outcome.layer, Description.from_layer(outcome.layer))
     show(outcome.layer, views.UNCERTAINTY)
     change(outcome.layer, "Town 東京", least_certainty=0.5)
     assert save_style(outcome.layer) == ""
     layer = with_stored_styles(outcome["OUTPUT"])
     assert all_styles(layer) == (MAIN if suffix == "gpkg" else {"default"})
     assert layer.renderer().classAttribute() == "cluster" and "Town 東京" in layer.mapTipTemplate()
-    views.list_views(layer, Description.of(layer))
+    views.list_views(layer, Description.from_layer(layer))
     assert all_styles(layer) == MAIN | memberships(4)
     for name in (views.FADED, views.CLUSTERS, views.RUNNER_UP):
         show(layer, name)
-        assert legend(layer)[0].startswith("Town 東京")
+        assert legend(layer)[0].startswith("1: Town 東京")
 
 
 def test_rerunning_into_a_table_drops_the_views_it_no_longer_has(tmp_path):
     path, made = tmp_path / "all.gpkg", made_result(outliers=True)
     first = QgsVectorLayer(save(made, path, "result"))
-    views.style_result(first, Description.of(made))
+    views.style_result(first, Description.from_layer(made))
     assert save_style(first) == "" and views.OUTLIERS in all_styles(with_stored_styles(str(path)))
     del first
     target = f"ogr:dbname='{path}' table=\"result\" (geom)"

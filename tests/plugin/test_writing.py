@@ -144,7 +144,7 @@ def test_running_again_onto_outputs_that_the_project_shows(suffix, tmp_path):
     for count in (5, 2):
         outcome = run("fgwc", ON_GEORGIA | files, CLUSTERS=count)
         for layer in (outcome.layer, shown):
-            description = Description.of(layer)
+            description = Description.from_layer(layer)
             assert all(key == name for key, name in description.fields.items())
             assert len(description.clusters) == len(set(column(layer, "cluster"))) == count
             assert f"u_{count}" in layer.fields().names()

@@ -19,6 +19,14 @@ class Rings:
     is_hole: Array
     n_areas: int
 
+    def regrouped(self, groups: Array, count: int) -> "Rings":
+        """With each area's rings given to its group, or dropped where that is -1."""
+        owners, sizes = groups[self.area_of_ring], np.diff(self.starts)
+        kept = owners >= 0
+        starts = np.append(0, np.cumsum(sizes[kept]))
+        xy = self.xy[np.repeat(kept, sizes)]
+        return Rings(xy, starts, owners[kept], self.is_hole[kept], count)
+
 
 def read_rings(shapes: Sequence[Shape]) -> Rings:
     """The rings of one shape per area: WKB, an object with `.wkb`, or None.

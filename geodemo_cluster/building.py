@@ -1,0 +1,164 @@
+"""Fitting the levels of a classification."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from .assignment import Assignment
+from .checks import Array, Table, check_whole
+from .contexts import Context
+from .engine.estimator import Estimator
+from .engine.screening import choose_scaler
+from .errors import InputError
+from .fitted_range import fit_ranges
+from .geography import Geography
+from .notes import listed
+from .observations import Observations
+from .scheme import MOST_LEVELS, Group, Level, Scheme
+from .subdivision import MOST_SUBGROUPS, fit_subgroups
+from .weights import Weights
+from .weights.neighbourhood import Neighbourhood
+
+Counts = int | Sequence[int]  # for all parents, or for each
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Some areas, read and measured, with all else that a method needs to be fitted to them."""
+
+    observed: Observations
+    geography: Geography
+    names: list[str]  # of the variables to cluster on
+    method: Estimator  # as it was given
+    neighbourhood: Neighbourhood
+    population: str | None
+    context: Context
+    relevance: Array | None
+    scaling: str | None
+    known_spreads: dict[str, float]  # fitted before, by a preparation or at a level above
+
+    @cached_property
+    def table(self) -> Table:
+        return self.observed.table(self.names)
+
+    @property
+    def weights(self) -> Weights | None:
+        return self.geography.weights(self.neighbourhood) if self.method.uses_geography else None
+
+    @cached_property
+    def spreads(self) -> tuple[float, ...]:
+        """What each variable is divided by, its weight included."""
+        spreads = np.ones(len(self.names))
+        if not self.known_spreads.keys() >= set(self.names):
+            counted = np.ones(len(self.observed)) if self.relevance is None else self.relevance > 0
+            scaler = choose_scaler(self.table, 1.0 * counted, self.scaling)[0]
+            spreads[scaler.used] = scaler.spreads
+        weights = {variable.name: variable.weight or 1 for variable in self.observed.variables}
+        return tuple(
+            self.known_spreads.get(name, spread / weights[name] ** 0.5)
+            for name, spread in zip(self.names, spreads.tolist(), strict=True)
+        )
+
+    @property
+    def scaled_method(self) -> Estimator:
+        """The method, with the scaling of the whole table."""
+        is_weighed = any(variable.weight not in (0, 1) for variable in self.observed.variables)
+        is_fixed = is_weighed or not self.known_spreads.keys().isdisjoint(self.names)
+        return self.method.clone(scaling=self.spreads if is_fixed else self.scaling)
+
+    def fit(self, n_clusters: int) -> Estimator:
+        model = self.scaled_method.clone(n_clusters=n_clusters)
+        model.fit_quietly(self.table, weights=self.weights, context=self.relevance)
+        self.observed.note(model.notes_)
+        return model
+
+    def level(
+        self, number: int, groups: list[Group], method: Estimator, models: dict[str, Estimator]
+    ) -> Level:
+        neighbourhood = self.neighbourhood if method.uses_geography else None
+        return Level(number, tuple(groups), method, tuple(self.names), neighbourhood, models)
+
+    def scheme(self, *levels: Level) -> Scheme:
+        observed = self.observed
+        return Scheme(
+            tuple(observed.variables),
+            levels,
+            self.population,
+            observed.reading,
+            self.context,
+            self.scaling,
+            tuple(fit_ranges(observed.real)),
+        )
+
+
+def top_level(setup: Setup, model: Estimator) -> Assignment:
+    """From a model that was fitted to the setup."""
+    groups = [Group(number) for number in range(1, model.n_clusters + 1)]
+    level = setup.level(1, groups, model.clone(), {"": model.without_results()})
+    return Assignment(
+        setup.scheme(level), setup.observed, {1: model.labels_}, model, None, setup.relevance
+    )
+
+
+def add_level(
+    above: Assignment, setup: Setup, counts: Counts, least_size: int, rescale: bool = False
+) -> Assignment:
+    """Divide the lowest groups. They keep the scaling of the whole, unless `rescale`."""
+    last = above.scheme.levels[-1]
+    parents = [str(group.code) for group in last.groups]
+    if last.number == MOST_LEVELS:
+        raise InputError(f"A classification has at most {MOST_LEVELS} levels.")
+    counts = counts if isinstance(counts, Sequence) else [counts] * len(parents)
+    if len(counts) != len(parents):
+        raise InputError(
+            f"Level {last.number + 1} needs one number of subgroups, or one for each of the "
+            f"{len(parents)} parents ({listed(parents, 40)}), not {len(counts)}."
+        )
+    method = setup.method.clone(
+        n_clusters=max(*counts, 2),
+        scaling=setup.scaling if rescale else setup.spreads,
+        init=None,
+        init_memberships=None,
+    )
+    found, models = fit_subgroups(
+        method, setup.table, setup.weights, parents, above.labels[last.number], counts, least_size
+    )
+    setup.observed.note(found.notes)
+    groups = [Group(*pair) for pair in zip(found.codes, found.parents, strict=True)]
+    level = setup.level(last.number + 1, groups, method, models)
+    scheme = replace(above.scheme, levels=(*above.scheme.levels, level))
+    return replace(
+        above, scheme=scheme, labels=above.labels | {level.number: found.labels}, lowest=found
+    )
+
+
+def as_subgroups(subgroups: object) -> list[Counts]:
+    """An entry for each lower level, from a number, a list, or text such as "3,2,4;2"."""
+    if isinstance(subgroups, str):
+        try:
+            parts = [
+                [int(n) for n in part.split(",")] for part in subgroups.split(";") if part.strip()
+            ]
+        except ValueError:
+            raise InputError(
+                f"Cannot read the subgroups '{subgroups}'. 3 gives three in each cluster, 3;2 adds "
+                "a third level, and 3,2,4 gives a number for each cluster."
+            ) from None
+        subgroups = [part if len(part) > 1 else part[0] for part in parts]
+    levels = [] if subgroups is None else subgroups if np.iterable(subgroups) else [subgroups]
+
+    def checked(count: object) -> int:
+        return check_whole(count, "A number of subgroups", 1, MOST_SUBGROUPS)
+
+    found: list[Counts] = [
+        [checked(count) for count in entry] if np.iterable(entry) else checked(entry)
+        for entry in levels
+    ]
+    if len(found) >= MOST_LEVELS:
+        raise InputError(
+            f"A classification has at most {MOST_LEVELS} levels, so subgroups takes two entries. "
+            "To give each cluster its own number, put them in one entry: [[3, 2, 4]] or 3,2,4."
+        )
+    return found

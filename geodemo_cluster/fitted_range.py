@@ -1,0 +1,99 @@
+"""The values that a variable had in the fit, to tell new extremes and other units from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .checks import Array, Table
+from .compute.threads import in_parallel
+from .engine.scaling import extremes, row_blocks
+from .errors import InputError
+from .notes import listed
+
+MARGIN = 0.01  # of the range, so that rounding marks nothing
+FEW_AREAS = 5  # fewer may simply be extreme, unless most of their variables are
+SAMPLE = 20_000
+
+
+@dataclass(frozen=True)
+class FittedRange:
+    """In real units. No set of the fitted areas ever passes for other units."""
+
+    low: float
+    high: float
+    mean: float
+    small: int  # areas from 0 to 1, which might be taken for fractions
+    is_whole: bool
+    is_guessed: bool = False  # from a bare estimator's scaling; too rough to mark areas by
+
+    @classmethod
+    def from_scaling(cls, mean: float, deviation: float) -> "FittedRange":
+        return cls(mean - 10 * deviation, mean + 10 * deviation, mean, 20, False, True)
+
+    def other_units(self, values: Array) -> str | None:
+        """What the values seem to be, if plainly not the fitted units."""
+        low, high, width = self.low, self.high, self.high - self.low
+        if not (values.size and width > 0):
+            return None
+        is_per_cent = 2 < self.mean < 100 and (self.is_guessed or (low >= 0 and high <= 100.5))
+        is_fraction = values.min() >= 0 and 0 < values.max() <= 1
+        if is_per_cent and is_fraction and (len(values) > self.small or low > 1):
+            return "fractions, where the model had percentages"
+        became_whole = not self.is_whole and (values == np.round(values)).all()
+        grew = became_whole or values.mean() > 10 * abs(self.mean)
+        if np.mean(values > high + width) > 0.5 or (
+            grew and np.mean(values > high + width / 4) > 0.1
+        ):
+            if high <= 1 and values.max() <= 100:
+                return "percentages, where the model had fractions"
+            return "counts, where the model had rates" if became_whole else "far larger"
+        if np.mean(values < (low / 4 if low > 0 else low - width)) > 0.5:
+            return "far smaller"
+        return None
+
+
+def fit_ranges(table: Table) -> list[FittedRange | None]:
+    """None for a variable with no values."""
+    values = table.values
+    low, high = extremes(values, np.arange(len(values)))
+    counts = in_parallel(
+        lambda part: np.count_nonzero(abs(values[part] - 0.5) <= 0.5, axis=0), row_blocks(values)
+    )
+    small, sample = np.sum(counts, axis=0), values[:: len(values) // SAMPLE + 1]
+    present = ~np.isnan(sample)
+    means = np.where(present, sample, 0).sum(axis=0) / present.sum(axis=0).clip(1)
+    is_whole = ((sample == np.round(sample)) | ~present).all(axis=0)
+    return [
+        None if np.isnan(each[0]) else FittedRange(*each)
+        for each in zip(*(a.tolist() for a in (low, high, means, small, is_whole)), strict=True)
+    ]
+
+
+def outside_ranges(table: Table, ranges: Sequence[FittedRange | None]) -> Array:
+    """(areas, variables): whether each value lies beyond those of the fit."""
+    low, high = np.transpose(
+        [(np.nan, np.nan) if r is None or r.is_guessed else (r.low, r.high) for r in ranges]
+    )
+    margin = MARGIN * (high - low) + 1e-9 * abs(high)
+    return (table.values < low - margin) | (table.values > high + margin)
+
+
+def check_units(table: Table, ranges: Sequence[FittedRange | None], remedy: str) -> None:
+    suspects: dict[str, list[str]] = {}
+    for name, column, fitted in zip(table.names, table.values.T, ranges, strict=True):
+        values = column[~np.isnan(column)]
+        if fitted is not None and (verdict := fitted.other_units(values)):
+            suspects.setdefault(verdict, []).append(
+                f"'{name}' (mean {values.mean():.3g}, against {fitted.mean:.3g})"
+            )
+    count = sum(map(len, suspects.values()))
+    if count >= (1 if len(table.values) >= FEW_AREAS else max(2, len(ranges) / 2)):
+        found = " ".join(
+            f"These look {_like(v)}: {listed(names)}." for v, names in suspects.items()
+        )
+        raise InputError(f"Some variables are in other units than the model's. {found} {remedy}")
+
+
+def _like(verdict: str) -> str:
+    return verdict if verdict.startswith("far") else f"like {verdict}"

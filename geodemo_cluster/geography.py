@@ -1,0 +1,143 @@
+"""From a neighbourhood and the areas' shapes to weights."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import weights
+from .areas import Areas, as_areas
+from .checks import Array, as_amounts
+from .errors import InputError
+from .notes import Note, counted
+from .observations import Observations
+from .pair_tables import read_pairs
+from .reading import Reading
+from .weights.base import Weights, check_dense_size
+from .weights.borders.matching import Borders, find_borders
+from .weights.borders.rings import read_rings
+from .weights.centroids import on_globe
+from .weights.neighbourhood import BY_BORDER, GIVEN, UNNAMED, Neighbourhood
+from .weights.tables import as_weights
+
+
+class Geography:
+    """The weights of some observed areas. Each neighbourhood's are built once."""
+
+    def __init__(
+        self, observed: Observations, flows: Any = None, distances: Any = None, given: Any = None
+    ) -> None:
+        self._observed, self._given = observed, given
+        self._flows, self._distances = (t if t is None else as_areas(t) for t in (flows, distances))
+        self._built: dict[Neighbourhood, Weights] = {}
+
+    def weights(self, neighbourhood: Neighbourhood) -> Weights:
+        if self._given is not None:
+            return self._aligned
+        if neighbourhood not in self._built:
+            check_neighbourhood(neighbourhood, self._observed.areas)
+            self._built[neighbourhood] = self._build(neighbourhood)
+        return self._built[neighbourhood]
+
+    @cached_property
+    def _aligned(self) -> Weights:
+        areas, rows = self._observed.areas, self._observed.rows
+        given = as_weights(self._given, areas.index)
+        if given.n_areas != len(areas):
+            raise InputError(f"The weights join {given.n_areas:,} areas, not {len(areas):,}.")
+        return given.restricted(rows, np.ones(len(rows)))
+
+    @cached_property
+    def _borders(self) -> Borders:
+        shapes, observed = self._observed.areas.shapes, self._observed
+        rings = read_rings(shapes.shapes if shapes else [])
+        if len(observed) < len(observed.areas):
+            rings = rings.regrouped(observed.stand_ins, len(observed))
+        if shapes and shapes.to_lonlat:
+            rings = replace(rings, xy=on_globe(shapes.to_lonlat(rings.xy)))
+        return find_borders(rings, observed.lonlat)
+
+    def _build(self, recipe: Neighbourhood) -> Weights:
+        observed, (decay, population_power, border_power) = self._observed, recipe.powers
+        people = None
+        if recipe.population and population_power:
+            values, name = observed.numbers[recipe.population], f"Field '{recipe.population}'"
+            people = as_amounts(values, len(observed), name, observed.describe_row)
+        observed.note(self._notes(recipe, people))
+        pulls: dict[str, Any] = {
+            "population": people,
+            "distance_decay": decay,
+            "population_power": population_power,
+        }
+        placed = {**pulls, "coords": observed.coords, "lonlat": observed.lonlat}
+        built: Weights
+        if recipe.kind == "table":
+            table = self._matrix(recipe, self._distances, "distances", weights.distance_matrix)
+            built = weights.from_distances(table, **pulls)
+        elif recipe.kind == "nearest":
+            built = weights.nearest(k=recipe.neighbours, **placed)
+        elif recipe.kind == "radius":
+            built = weights.within(radius=recipe.radius or 0, **placed)
+        elif recipe.kind == "all":
+            built = weights.gravity(**placed)
+        else:
+            built = weights.contiguity(
+                self._borders, recipe.kind, border_power=border_power, **placed
+            )
+        flows = borders = None
+        if recipe.has_flows:
+            flows = self._matrix(recipe, self._flows, "flows", weights.flow_matrix)
+        if border_power and recipe.kind != "length" and observed.areas.has_polygons:
+            borders = self._borders
+        built = weights.with_interaction(built, borders, flows, border_power, recipe.flow_power)
+        return built.in_order(observed.numbers[recipe.order_field]) if recipe.order_field else built
+
+    def _matrix(self, recipe: Neighbourhood, table: Areas | None, what: str, join: Any) -> Any:
+        observed = self._observed
+        if table is None:
+            raise InputError(f"These weights need a table of {what}. Pass it as {what}=.")
+        if not recipe.id_field and observed.areas.index is None:
+            raise InputError(f"Name the areas' id field, by which the table of {what} joins.")
+        ids = observed.areas.labels(recipe.id_field) if recipe.id_field else observed.areas.index
+        names = recipe.flow_fields if what == "flows" else recipe.distance_fields
+        declared = Reading(observed.reading.no_data, observed.reading.real_values)
+        pairs = read_pairs(table, names, declared)
+        matrix, notes = join(
+            [ids[row] for row in observed.rows.tolist()],
+            pairs.origins,
+            pairs.destinations,
+            pairs.values,
+            pairs.describe_row,
+        )
+        observed.note(pairs.notes + notes)
+        return matrix
+
+    def _notes(self, recipe: Neighbourhood, people: Array | None) -> Iterator[Note]:
+        count, unplaced = len(self._observed), int(self._observed.unplaced.sum())
+        if unplaced and recipe.kind != "table":
+            text = "Classified from their attributes alone, for having no geometry"
+            yield Note("no_geometry", f"{text}: {counted(unplaced, 'area')}.", unplaced == count)
+        if not self._observed.lonlat and unplaced < count:
+            yield Note("planar", "The layer has no CRS on the globe, so distances are planar.")
+        if people is not None and (empty := int(np.sum(people == 0))):
+            text = f"Influencing nobody, since '{recipe.population}' is zero or NULL there"
+            yield Note("no_population", f"{text}: {counted(empty, 'area')}.", empty == count)
+
+
+def check_neighbourhood(neighbourhood: Neighbourhood, areas: Areas) -> None:
+    """Refuse what these areas cannot give."""
+    if neighbourhood.kind == GIVEN:
+        raise InputError(
+            "The model's weights were built in Python in a way that it cannot repeat. Choose a "
+            "neighbourhood or, in Python, pass weights=."
+        )
+    if neighbourhood.population == UNNAMED and neighbourhood.powers[1]:
+        raise InputError(
+            "The model's weights used a population that had no name. Choose the population field."
+        )
+    if neighbourhood.kind in BY_BORDER and not areas.has_polygons:
+        raise InputError("Shared borders need polygons. Choose another neighbourhood.")
+    if neighbourhood.order_field:
+        check_dense_size(len(areas), "Smoothing in a given order")

@@ -1,0 +1,190 @@
+"""Format version 2: a whole classification."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..checks import check_choice, check_number, check_whole
+from ..engine.estimator import Estimator
+from ..engine.scaling import SCALINGS
+from ..errors import InputError
+from ..fitted_range import FittedRange
+from ..reading import Reading
+from ..scheme import COLOUR, MOST_LEVELS, Group, Level, Scheme
+from ..variables import TRANSFORMS, PreparedField, Variable
+from . import parts
+from .parts import figures, plain, texts, typed
+
+DIGITS = 8  # of the figures that only describe
+
+
+def write(scheme: Scheme) -> dict[str, Any]:
+    return {
+        "variables": list(map(write_variable, scheme.variables)),
+        "ranges": [r and _write_range(r) for r in scheme.ranges],
+        "means": _rounded(scheme.means),
+        "deviations": _rounded(scheme.deviations),
+        "population": scheme.population,
+        "reading": scheme.reading.to_stored(),
+        "context": parts.write_context(scheme.context),
+        "scaling": scheme.scaling,
+        "levels": list(map(_write_level, scheme.levels)),
+        "notes": parts.write_notes(scheme.notes),
+    }
+
+
+def read(stored: dict[str, Any], verify: bool) -> Scheme:
+    variables = tuple(map(read_variable, stored["variables"]))
+    names = {variable.name for variable in variables}
+    ranges = tuple(None if each is None else _read_range(each) for each in stored["ranges"])
+    if not len(names) == len(variables) == len(ranges):
+        raise InputError("it names a field twice, or lacks its range")
+    levels: list[Level] = []
+    for each in stored["levels"]:
+        levels.append(_read_level(each, names, levels[-1] if levels else None, verify))
+    if not levels:
+        raise InputError("it has no clusters")
+    check_choice(stored["scaling"], "Its scaling", SCALINGS)
+    return Scheme(
+        variables,
+        tuple(levels),
+        typed(stored["population"], str | None),
+        Reading.from_stored(stored["reading"]),
+        parts.read_context(stored["context"]),
+        stored["scaling"],
+        ranges,
+        figures(stored["means"], len(variables)),
+        figures(stored["deviations"], len(variables)),
+        tuple(parts.read_notes(stored["notes"])),
+    )
+
+
+def write_variable(variable: Variable) -> dict[str, Any]:
+    made = variable.prepared
+    return {
+        "name": variable.name,
+        "label": variable.label,
+        "numerator": variable.numerator,
+        "denominator": variable.denominator,
+        "transform": variable.transform,
+        "weight": float(variable.weight),
+        "domain": variable.domain,
+        "in_names": bool(variable.in_names),
+        "prepared": made
+        and {
+            "field": made.name,
+            "transform": made.transform,
+            "scaling": made.scaling,
+            "origin": made.origin,
+            "spread": made.spread,
+        },
+    }
+
+
+def read_variable(stored: dict[str, Any]) -> Variable:
+    made = stored["prepared"]
+    if made is not None:
+        check_choice(made["transform"], "A transform", (*TRANSFORMS, None))
+        check_choice(made["scaling"], "A scaling", SCALINGS)
+        made = PreparedField(
+            typed(made["field"], str),
+            made["transform"],
+            made["scaling"],
+            check_number(made["origin"], "An origin", -1e150, 1e150),
+            check_number(made["spread"], "A spread", 0, 1e150, above=True),
+        )
+    name, label, numerator, denominator, domain = texts(
+        [stored[key] for key in ("name", "label", "numerator", "denominator", "domain")]
+    )
+    transform, weight, in_names = (
+        stored["transform"],
+        stored["weight"],
+        typed(stored["in_names"], bool),
+    )
+    return Variable(name, label, numerator, denominator, transform, weight, domain, in_names, made)
+
+
+def _write_range(fitted: FittedRange) -> dict[str, Any]:
+    return {
+        "low": fitted.low,
+        "high": fitted.high,
+        "mean": fitted.mean,
+        "small": fitted.small,
+        "is_whole": fitted.is_whole,
+        "is_guessed": fitted.is_guessed,
+    }
+
+
+def _read_range(stored: dict[str, Any]) -> FittedRange:
+    low, high, mean = (
+        check_number(stored[k], "A range", -1e300, 1e300) for k in ("low", "high", "mean")
+    )
+    flags = typed(stored["is_whole"], bool), typed(stored["is_guessed"], bool)
+    return FittedRange(low, high, mean, typed(stored["small"], int), *flags)
+
+
+def _write_level(level: Level) -> dict[str, Any]:
+    stored = {"number": level.number, "groups": list(map(_write_group, level.groups))}
+    if level.method is None:
+        return stored | {"source": level.source}
+    fits = {parent: parts.write_fit(model) for parent, model in level.models.items()}
+    if top := level.models.get(""):
+        fits[""] |= {"centres": plain(top.centers_), "notes": parts.write_notes(top.notes_)}
+    return stored | {
+        **parts.write_method(level.method),
+        "variables": list(level.variables),
+        "neighbourhood": level.neighbourhood and parts.write_neighbourhood(level.neighbourhood),
+        "fits": fits,
+    }
+
+
+def _read_level(
+    stored: dict[str, Any], names: set[str], above: Level | None, verify: bool
+) -> Level:
+    number = check_whole(stored["number"], "A level", 1, MOST_LEVELS)
+    groups = tuple(_read_group(each, len(names)) for each in stored["groups"])
+    parents = [str(group.code) for group in above.groups] if above else [""]
+    runs = [g.parent for k, g in enumerate(groups) if not k or g.parent != groups[k - 1].parent]
+    is_next = above is None or number == above.number + 1
+    if not is_next or runs != parents or len({str(g.code) for g in groups} - {""}) < len(groups):
+        raise InputError("its groups do not nest")
+    if above is None and "source" in stored:
+        return Level(number, groups, source=typed(stored["source"], str))
+    method, variables = parts.read_method(stored), tuple(texts(stored["variables"]))
+    if len(names.intersection(variables)) < len(variables):
+        raise InputError("it names a field twice, or one that it does not define")
+    level, models = Level(number, groups), dict[str, Estimator]()
+    for parent in parents:
+        if (count := len(level.children(parent))) > 1 or not parent:
+            models[parent] = parts.read_fit(
+                stored["fits"][parent], method, variables, count, verify
+            )
+    links = parts.read_neighbourhood(stored["neighbourhood"]) if method.uses_geography else None
+    return Level(number, groups, method, variables, links, models)
+
+
+def _write_group(group: Group) -> dict[str, Any]:
+    return {
+        "code": group.code,
+        "parent": group.parent,
+        "name": group.name,
+        "colour": group.colour,
+        "description": group.description,
+        "size": group.size,
+        "population": group.population,
+        "centre": _rounded(group.centre),
+    }
+
+
+def _read_group(stored: dict[str, Any], width: int) -> Group:
+    parent, name, colour, description = texts(
+        [stored[key] for key in ("parent", "name", "colour", "description")]
+    )
+    if colour and not COLOUR.fullmatch(colour):
+        raise InputError("a colour is not like #0072b2")
+    size, (population,) = typed(stored["size"], int), figures(stored["population"], 1)
+    code, centre = typed(stored["code"], int | str), figures(stored["centre"], width)
+    return Group(code, parent, name, colour, description, size, population, centre)
+
+
+def _rounded(values: Sequence[float | None]) -> list[float | None]:
+    return [value and float(f"{value:.{DIGITS}g}") for value in values]

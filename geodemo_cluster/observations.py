@@ -1,0 +1,198 @@
+"""From raw columns to the values of the variables, in real units and transformed."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from .areas import Areas
+from .checks import Array, Table, as_amounts
+from .compute.threads import blocks, in_parallel
+from .errors import InputError
+from .notes import Note, counted, listed
+from .reading import Reading
+from .variables import Variable
+
+ROUNDING = 1e-6  # of a prepared field's spread
+
+
+class Observations:
+    """The rows of a table that are areas, and what the variables measure in them.
+
+    `numbers` are more fields to read. Variables in `optional` are NaN if their fields are absent.
+    `trust_prepared` lets an edited prepared field win over the counts that it came from.
+    """
+
+    def __init__(
+        self,
+        areas: Areas,
+        variables: Sequence[Variable],
+        reading: Reading,
+        population: str | None = None,
+        numbers: Iterable[str] = (),
+        optional: Collection[str] = (),
+        trust_prepared: bool = False,
+    ) -> None:
+        self.areas, self.variables = areas, list(variables)
+        self.notes: list[Note] = []
+        sources = [_sources(v, areas, v.name in optional, trust_prepared) for v in variables]
+        names = [
+            *(name for each in sources for name in each),
+            *filter(None, [population]),
+            *numbers,
+        ]
+        areas.require(names)
+        if not len(areas):
+            raise InputError("The layer has no features, or none is selected.")
+        fields = {name: areas.field(name) for name in names}
+        cells = reading.read(
+            areas.columns(list(dict.fromkeys(fields.values()))), areas.describe_row
+        )
+        self.reading = cells.reading
+        self.note(cells.notes)
+        self.rows = self.stand_ins = np.arange(len(areas))
+        self.numbers = {name: cells.values[field] for name, field in fields.items()}
+        self.population = None
+        if population:
+            self.population = self.amounts(self.numbers[population], f"Field '{population}'")
+        self.denominators: dict[str, Array] = {}
+        columns = [self._measure(variable) for variable in variables]
+        self.real = Table(
+            _side_by_side(columns, len(self)), [v.name for v in variables], self.describe_row
+        )
+        self.note(self._share_notes(columns))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def describe_row(self, row: int) -> str:
+        return self.areas.describe_row(self.rows[row])
+
+    def note(self, notes: Iterable[Note]) -> None:
+        self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]
+
+    def amounts(self, values: Array, name: str, most: float = np.inf) -> Array:
+        return as_amounts(values, len(self), name, self.describe_row, most)
+
+    def table(self, names: Sequence[str] | None = None) -> Table:
+        """Transformed values: of the variables `names`, or of all that have a weight."""
+        names = [v.name for v in self.variables if v.weight] if names is None else list(names)
+        if names == self.real.names:
+            return self._transformed
+        place = {name: j for j, name in enumerate(self.real.names)}
+        chosen = self._transformed.values.take([place[name] for name in names], axis=1)
+        return Table(chosen, names, self.describe_row)
+
+    @cached_property
+    def _transformed(self) -> Table:
+        if not any(variable.is_transformed for variable in self.variables):
+            return self.real
+        columns = []
+        for variable, values in zip(self.variables, self.real.values.T, strict=True):
+            if variable.transform == "log" and (negative := np.flatnonzero(values < 0)).size:
+                raise InputError(
+                    f"Field '{variable.name}' is negative in {self.describe_row(negative[0])}, "
+                    "which a logarithm cannot take. Use the inverse hyperbolic sine."
+                )
+            columns.append(variable.transformed(values))
+        return Table(_side_by_side(columns, len(self)), self.real.names, self.describe_row)
+
+    @cached_property
+    def coords(self) -> Array:
+        """Longitude and latitude if `lonlat`, and NaN where there is no geometry."""
+        shapes = self.areas.shapes
+        return shapes.centroids()[self.rows] if shapes else np.full((len(self), 2), np.nan)
+
+    @property
+    def lonlat(self) -> bool:
+        return self.areas.shapes is not None and self.areas.shapes.to_lonlat is not None
+
+    @property
+    def unplaced(self) -> Array:
+        return np.isnan(self.coords[:, 0])
+
+    def stored(self, field: str) -> list[object]:
+        """A field's ids or labels."""
+        values = self.areas.labels(self.areas.field(field))
+        return [values[row] for row in self.rows.tolist()]
+
+    def for_all_rows(self, values: Array) -> Array:
+        """From a value for each area to one for each row of the table."""
+        if len(self) == len(self.areas):
+            return values
+        return np.where(
+            self.stand_ins >= 0, values[self.stand_ins], None if values.dtype == object else np.nan
+        )
+
+    def with_roles(self, status: Array) -> Array:
+        """A status for each row of the table."""
+        return self.for_all_rows(status)
+
+    def _sum(self, terms: list[tuple[int, str]]) -> Array:
+        (_, first), *rest = terms
+        return sum((sign * self.numbers[name] for sign, name in rest), self.numbers[first])
+
+    def _measure(self, variable: Variable) -> Array:
+        values = None
+        if all(name in self.numbers for name in variable.fields):
+            values = self._sum(variable.counted)
+            if below := variable.denominator:
+                if below not in self.denominators:
+                    self.denominators[below] = self.amounts(
+                        self._sum(variable.base), f"Field '{below}'"
+                    )
+                values = percentages(values, self.denominators[below])
+        if variable.prepared and variable.prepared.name in self.numbers:
+            # This layer's own record of the field comes first: it may have been scaled on its own.
+            made = self.areas.preparation.get(self.areas.field(variable.prepared.name), variable)
+            found = made.prepared.real(self.numbers[variable.prepared.name])
+            if values is None:
+                return found
+            same = np.isclose(
+                found, values, ROUNDING, ROUNDING * made.prepared.spread, equal_nan=True
+            )
+            return np.where(same, values, found)
+        return np.full(len(self), np.nan) if values is None else values
+
+    def _share_notes(self, columns: list[Array]) -> Iterable[Note]:
+        if self.denominators:
+            empty = int(
+                np.any([values == 0 for values in self.denominators.values()], axis=0).sum()
+            )
+            if empty:
+                text = f"A zero or NULL denominator gives NULL: {counted(empty, 'area')}."
+                yield Note("data_zero_denominator", text)
+        over = [
+            f"'{v.name}' ({v.formula()}) in {counted(count, 'area')}, up to "
+            f"{np.nanmax(values):.0f}% in {self.describe_row(int(np.nanargmax(values)))}"
+            for v, values in zip(self.variables, columns, strict=True)
+            if v.denominator and (count := int(np.sum(values > 100 + 1e-9)))
+        ]
+        if over:
+            text = f"Above 100%: {listed(over)}. Check that each has the right denominator."
+            yield Note("data_over_100", text, True)
+
+
+def percentages(counts: Array, bases: Array) -> Array:
+    return 100 * counts / np.where(bases > 0, bases, np.nan)
+
+
+def _sources(
+    variable: Variable, areas: Areas, is_optional: bool, trust_prepared: bool
+) -> list[str]:
+    """The fields to read: its counts or, where they are absent, its prepared field."""
+    has_counts = all(map(areas.find, variable.fields))
+    prepared = variable.prepared and areas.find(variable.prepared.name) and variable.prepared.name
+    if prepared and (trust_prepared or not has_counts):
+        return [*variable.fields * has_counts, prepared]
+    return variable.fields if has_counts or not is_optional else []
+
+
+def _side_by_side(columns: list[Array], count: int) -> Array:
+    values = np.empty((count, len(columns)))
+
+    def fill(rows: slice) -> None:
+        values[rows] = np.array([column[rows] for column in columns]).T
+
+    in_parallel(fill, blocks(len(values), 2**17 // max(len(columns), 1)))
+    return values

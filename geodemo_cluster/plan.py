@@ -1,0 +1,224 @@
+"""The settings of a classification, and the course from them to fitted levels."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+from .applying import apply_scheme, read_level, relevance_of
+from .areas import Areas, as_areas
+from .assignment import Assignment
+from .building import Setup, add_level, as_subgroups, top_level
+from .checks import check_choice, check_whole
+from .cluster_count import recommend_count
+from .compute import progress
+from .contexts import Context
+from .engine.estimator import Estimator
+from .engine.parameters import Parameterised
+from .engine.scaling import SCALINGS
+from .errors import InputError
+from .geography import Geography, check_neighbourhood
+from .methods.fgwc import FGWC
+from .methods.kmeans import KMeans
+from .notes import Note
+from .observations import Observations
+from .preparation import PRESETS
+from .published_centres import scheme_from_centres
+from .reading import Reading
+from .scheme import Group, Level, Scheme
+from .subdivision import number_groups
+from .variables import Variable, as_variables
+from .weights.neighbourhood import GIVEN, Neighbourhood
+
+DEFAULT_METHOD = FGWC
+
+
+@dataclass(eq=False, repr=False)
+class Plan(Parameterised):
+    """`AreaClassifier` documents the parameters."""
+
+    variables: Any = None
+    _: KW_ONLY
+    population: str | None = None
+    n_clusters: int | str = "auto"
+    subgroups: Any = None
+    least_size: int = 5
+    preset: str | None = None
+    scaling: str | None = "auto"
+    method: Estimator | None = None
+    neighbourhood: Neighbourhood | str | None = None
+    context: Context | None = None
+    centres: Any = None
+    centre_units: str = "real"
+    no_data: str = ""
+    real_values: str = ""
+    decimal_mark: str = ""
+    random_state: int | None = None
+
+    def check_parameters(self) -> None:
+        """Raise `InputError` for a parameter that no data could make right."""
+        check_choice(self.preset, "preset", (*PRESETS, None))
+        check_choice(self.scaling, "scaling", ("auto", *SCALINGS))
+        check_whole(self.least_size, "The least size of a subgroup", 1)
+        if not isinstance(self.method, Estimator | None):
+            raise InputError(f"method must be an estimator such as FGWC(), not {self.method!r}.")
+        count = 2 if self.n_clusters == "auto" else self.n_clusters
+        self.chosen_method().clone(n_clusters=count).check_parameters()
+        if as_subgroups(self.subgroups) and self.centres is not None:
+            raise InputError("With a table of centres, subgroups are its rows 1a, 1b and so on.")
+
+    def build(self, areas: Areas, **inputs: Any) -> Assignment:
+        """What `fit` stores, with warnings left as notes and this object unchanged."""
+        with progress.stage(0, 0.2):
+            setup = self.set_up(areas, **inputs)
+        if self.centres is not None:
+            scheme = scheme_from_centres(setup, as_areas(self.centres), self.centre_units)
+            return apply_scheme(scheme, areas, **inputs).with_notes()
+        lower, count = as_subgroups(self.subgroups), self.n_clusters
+        if count == "auto" and lower and isinstance(lower[0], list):
+            count = len(lower[0])
+        with progress.stage(0.2, 0.5 if lower else 0.95):
+            with progress.stage(0, 0.85 if count == "auto" else 0):
+                if isinstance(count, str):
+                    method = setup.scaled_method
+                    count = recommend_count(method, setup.table, setup.weights, setup.relevance)
+                    setup.observed.note(
+                        [Note("count", f"Recommended number of clusters: {count}.")]
+                    )
+            found = top_level(setup, setup.fit(count))
+        for index, counts in enumerate(lower):
+            with progress.stage(*(0.5 + 0.45 * (index + end) / len(lower) for end in (0, 1))):
+                found = add_level(found, setup, counts, self.least_size)
+        return found.described().with_notes()
+
+    def build_below(
+        self, areas: Areas, field: str, above: Scheme | None, **inputs: Any
+    ) -> Assignment:
+        """Add a level under the groups in `field`: the lowest of `above`, if that is known."""
+        (counts,) = as_subgroups(self.subgroups)
+        with progress.stage(0, 0.25):
+            setup = self.set_up(areas, above, **inputs)
+        if above is None:
+            codes, _ = number_groups(setup.observed.stored(field))
+            if not codes:
+                raise InputError(f"No area has a value in '{field}'.")
+            scheme = setup.scheme(Level(1, tuple(map(Group, codes)), source=field))
+        else:
+            scheme = above.with_variables(setup.scheme())
+        labels = scheme.labels_upwards(read_level(scheme.levels[-1], setup.observed, field))
+        with progress.stage(0.25, 0.95):
+            parents = Assignment(scheme, setup.observed, labels)
+            found = add_level(parents, setup, counts, self.least_size, self.scaling != "auto")
+        return found.described().with_notes()
+
+    def set_up(
+        self,
+        areas: Areas,
+        above: Scheme | None = None,
+        *,
+        weights: Any = None,
+        context: Any = None,
+        flows: Any = None,
+        distances: Any = None,
+        numbers: Sequence[str] = (),
+    ) -> Setup:
+        """Read and measure the areas. The variables and scaling of a level `above` carry over."""
+        self.check_parameters()
+        transform = PRESETS[self.preset][0] if self.preset else None
+        variables = self._variables(areas, transform)
+        names = [variable.name for variable in variables if variable.weight]
+        if not names:
+            raise InputError("Every variable has a weight of 0, so there is nothing to cluster on.")
+        method = self.chosen_method()
+        has_geography = areas.has_shapes or weights is not None or distances is not None
+        if self.method is None and not has_geography:
+            method = method.without_geography()
+        neighbourhood = self._neighbourhood(method, weights, flows, distances)
+        if method.uses_geography and weights is None:
+            check_neighbourhood(neighbourhood, areas)
+        recipe = Context() if above else self.context or Context()
+        recipe = replace(
+            recipe, is_given=recipe.is_given or (context is not None and not recipe.expression)
+        )
+        inherited = above.variables if above else ()
+        observed = Observations(
+            areas,
+            [
+                *inherited,
+                *(v for v in variables if v.name not in {each.name for each in inherited}),
+            ],
+            replace(
+                above.reading if above else Reading(),
+                no_data=self.no_data,
+                real_values=self.real_values,
+                decimal_mark=self.decimal_mark,
+            ),
+            self.population,
+            [*recipe.fields, *(neighbourhood.fields if weights is None else ()), *numbers],
+            optional={v.name for v in inherited} - set(names),
+            trust_prepared=True,
+        )
+        recipe = recipe.fitted_to(observed.numbers)
+        scaling, known = self._scaling(variables, method, above)
+        return Setup(
+            observed,
+            Geography(observed, flows, distances, weights),
+            names,
+            method,
+            neighbourhood,
+            self.population,
+            recipe,
+            relevance_of(recipe, observed, context),
+            scaling,
+            known,
+        )
+
+    def _variables(self, areas: Areas, transform: str | None) -> list[Variable]:
+        given = self.variables
+        if given is None:
+            given = [f for f in areas.fields if not areas.is_text(f) and f != self.population]
+        return as_variables([v.bound_to(areas, transform) for v in as_variables(given)])
+
+    def _scaling(
+        self, variables: list[Variable], method: Estimator, above: Scheme | None
+    ) -> tuple[str | None, dict[str, float]]:
+        """The kind of scaling to fit, and the spreads that stand from an earlier step."""
+        asked = PRESETS[self.preset][1] if self.preset and self.scaling == "auto" else self.scaling
+        if asked not in ("auto", None):
+            return asked, {}
+        prepared = [variable for variable in variables if variable.prepared_spread]
+        known = {v.name: (v.prepared_spread or 1) / (v.weight or 1) ** 0.5 for v in prepared}
+        if asked is None:
+            return None, known
+        if above is not None:
+            return above.scaling, known | above.spreads()
+        if prepared and prepared[0].prepared:
+            return prepared[0].prepared.scaling, known
+        if isinstance(method.scaling, str | None):
+            return method.scaling, {}
+        raise InputError("Give each variable a weight, rather than the method a scale for each.")
+
+    def chosen_method(self) -> Estimator:
+        """`method` or the default, with the seed."""
+        method = self.method or (DEFAULT_METHOD() if self.centres is None else KMeans())
+        seed = {} if self.random_state is None else {"random_state": self.random_state}
+        return method.clone(**seed)
+
+    def _neighbourhood(
+        self, method: Estimator, weights: Any, flows: Any, distances: Any
+    ) -> Neighbourhood:
+        if weights is not None:
+            return getattr(weights, "recipe", Neighbourhood(GIVEN))
+        found = self.neighbourhood or method.own_neighbourhood
+        if isinstance(found, str):
+            found = replace(method.own_neighbourhood, kind=found)
+        if distances is not None and found.kind != "table":
+            if self.neighbourhood:
+                raise InputError(
+                    "A table of distances is given, but another neighbourhood is chosen."
+                )
+            found = replace(found, kind="table")
+        return replace(
+            found,
+            population=found.population or self.population or found.population,
+            has_flows=found.has_flows or flows is not None,
+        )

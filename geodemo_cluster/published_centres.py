@@ -1,0 +1,104 @@
+"""A classification from a table of centres, such as a statistics office publishes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from .areas import Areas
+from .building import Setup
+from .checks import Table, check_choice
+from .engine.scaling import Scaler
+from .errors import InputError
+from .fitted_range import check_units, fit_ranges
+from .notes import listed
+from .preparation import fit_origins
+from .reading import Reading
+from .scheme import MOST_LEVELS, Group, Level, Scheme
+from .subdivision import child_codes, code_order, spell_code
+
+UNITS = ("real", "scaled")
+
+
+def scheme_from_centres(setup: Setup, centres: Areas, units: str) -> Scheme:
+    """The setup's areas give the scaling, so they should be those that the centres came from."""
+    check_choice(units, "centre_units", UNITS)
+    rows = _rows_by_code(centres)
+    values = _transformed_centres(setup, centres, list(rows.values()), units)
+    centre_of = dict(zip(rows, values, strict=True))
+    method = setup.method.clone(scaling=setup.spreads)
+    scaler = Scaler(np.arange(len(setup.names)), values.mean(axis=0), np.array(setup.spreads))
+    children: dict[str, list[str]] = {}
+    for code in rows:
+        parent = re.sub(r"(\d+|\D+)$", "", code)
+        children.setdefault(parent if parent in rows else "", []).append(code)
+    levels: list[Level] = []
+    parents = [""]
+    while not children.keys().isdisjoint(parents):
+        if len(levels) == MOST_LEVELS:
+            raise InputError(f"A classification has at most {MOST_LEVELS} levels.")
+        groups, models = [], {}
+        for parent in parents:
+            codes = children.get(parent) or child_codes(parent, 1)
+            is_numbered = not parent and all(re.fullmatch(r"0|[1-9]\d{0,8}", c) for c in codes)
+            groups += [Group(int(code) if is_numbered else code, parent) for code in codes]
+            if len(codes) > 1 or not parent:
+                chosen = np.array([centre_of[code] for code in codes])
+                models[parent] = method.with_centres(chosen, setup.names, scaler)
+        levels.append(setup.level(len(levels) + 1, groups, method, models))
+        parents = [str(group.code) for group in groups]
+    return setup.scheme(*levels).edited(*read_names(centres, rows))
+
+
+def read_names(table: Areas, rows: dict[str, int] | None = None) -> list[dict[str, str]]:
+    """The names, descriptions and colours that a table gives, each by the code in `cluster`."""
+    if rows is None:
+        table.require(["cluster"])
+        rows = _rows_by_code(table)
+    found = []
+    for spellings in (["name", "cl_name"], ["description"], ["colour", "color"]):
+        field = next(filter(None, map(table.find, spellings)), None)
+        cells = table.labels(field) if field else [None] * len(table)
+        texts = {code: "" if cells[row] is None else str(cells[row]) for code, row in rows.items()}
+        found.append({code: text for code, text in texts.items() if text.strip()})
+    return found
+
+
+def _rows_by_code(table: Areas) -> dict[str, int]:
+    """Without a field `cluster`, rows count from 1."""
+    field = table.find("cluster")
+    codes = [
+        spell_code(code) for code in (table.labels(field) if field else range(1, len(table) + 1))
+    ]
+    rows = {code: row for row, code in enumerate(codes) if code}
+    if repeated := {code: 0 for row, code in enumerate(codes) if code and rows[code] != row}:
+        raise InputError(f"'{table.name}' has several rows for cluster {listed(repeated)}.")
+    if not rows:
+        raise InputError(f"'{table.name}' has no row for any cluster.")
+    return dict(sorted(rows.items(), key=lambda pair: code_order(pair[0])))
+
+
+def _transformed_centres(setup: Setup, centres: Areas, rows: list[int], units: str) -> np.ndarray:
+    if absent := [f"'{name}'" for name in setup.names if not centres.find(name)]:
+        raise InputError(
+            f"The table of centres needs a column for each variable: {listed(absent)}."
+        )
+    fields = [centres.field(name) for name in setup.names]
+    cells = Reading().read(centres.columns(fields), centres.describe_row).values
+    values = np.column_stack([cells[field] for field in fields])[rows]
+    variables = [v for v in setup.observed.variables if v.name in setup.names]
+    if units == "scaled":
+        origins, spreads = fit_origins(setup.table, setup.scaling)
+        values = origins + spreads * values
+        ranges = fit_ranges(setup.table)
+    else:
+        real = setup.observed.real
+        ranges = [
+            r for name, r in zip(real.names, fit_ranges(real), strict=True) if name in setup.names
+        ]
+    remedy = "Say whether the table of centres is in real or in scaled units."
+    check_units(Table(values, setup.names), [r and replace(r, small=0) for r in ranges], remedy)
+    if units == "scaled":
+        return values
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.column_stack([v.transformed(c) for v, c in zip(variables, values.T, strict=True)])

@@ -1,0 +1,233 @@
+"""A fitted classification as data: what a model file stores, and a result layer carries."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from itertools import pairwise, zip_longest
+from typing import Any
+
+import numpy as np
+
+from .checks import Array
+from .colours import palette, shades
+from .contexts import Context
+from .engine.estimator import Estimator
+from .errors import InputError
+from .fitted_range import FittedRange
+from .notes import Note, listed
+from .reading import Reading
+from .variables import Variable
+from .weights.neighbourhood import Neighbourhood
+
+MOST_LEVELS = 3
+LONGEST_NAME = 120  # characters; name fields are made wide enough for it
+COLOUR = re.compile("#[0-9a-fA-F]{6}")
+Code = int | str  # 1, "1a", "1a1"
+
+
+@dataclass(frozen=True)
+class Group:
+    """A cluster at any level. Its figures are those of the areas that were last described."""
+
+    code: Code
+    parent: str = ""  # its code as text
+    name: str = ""
+    colour: str = ""
+    description: str = ""
+    size: int = 0
+    population: float | None = None
+    centre: tuple[float | None, ...] = ()  # for each variable, in real units
+
+    @property
+    def title(self) -> str:
+        return f"{self.code}: {self.name}"
+
+
+@dataclass(frozen=True)
+class Level:
+    """`models` divide the parents, by their codes. The top level's one parent is "".
+
+    A parent without a model stays whole. A level without a method is read from `source`.
+    """
+
+    number: int
+    groups: tuple[Group, ...]
+    method: Estimator | None = None  # unfitted
+    variables: tuple[str, ...] = ()  # that it clusters on
+    neighbourhood: Neighbourhood | None = None  # None if the method uses none
+    models: Mapping[str, Estimator] = field(default_factory=dict)
+    source: str | None = None  # a field of the areas
+
+    def children(self, parent: Code) -> list[Group]:
+        return [group for group in self.groups if group.parent == str(parent)]
+
+    @property
+    def used_variables(self) -> set[str]:
+        return {self.variables[j] for m in self.models.values() for j in m.fitted_.scaler.used}
+
+
+@dataclass(frozen=True)
+class Scheme:
+    variables: tuple[Variable, ...]
+    levels: tuple[Level, ...]
+    population: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    context: Context = field(default_factory=Context)
+    scaling: str | None = "zscore"  # the methods hold its fitted numbers
+    ranges: tuple[FittedRange | None, ...] = ()  # this and the next two are by variable
+    means: tuple[float | None, ...] = ()
+    deviations: tuple[float | None, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @classmethod
+    def from_estimator(
+        cls, model: Estimator, names: Sequence[str], neighbourhood: Neighbourhood
+    ) -> "Scheme":
+        """Of a bare estimator, which knows its areas only by their scaling."""
+        fields, fitted = tuple(model.feature_names_in_), model.fitted_
+        deviations = np.full(len(fields), np.nan)
+        # Whatever the scaling, no scaled field varies by more than the radius.
+        reach = 1 if model.scaling == "zscore" else fitted.radius
+        deviations[fitted.scaler.used] = reach * fitted.scaler.spreads
+        means, spreads = finite(fitted.scaler.means), finite(deviations)
+        groups = (
+            Group(k + 1, "", name, colour, centre=finite(model.centers_[k]))
+            for k, (colour, name) in enumerate(
+                zip_longest(palette(model.n_clusters), names, fillvalue="")
+            )
+        )
+        links = neighbourhood if model.uses_geography else None
+        return cls(
+            tuple(map(Variable, fields)),
+            (Level(1, tuple(groups), model.clone(), fields, links, {"": model.without_results()}),),
+            neighbourhood.population or None,
+            context=Context(is_given=model.had_context_),
+            scaling=model.scaling if isinstance(model.scaling, str) else None,
+            ranges=tuple(
+                None if mean is None or spread is None else FittedRange.from_scaling(mean, spread)
+                for mean, spread in zip(means, spreads, strict=True)
+            ),
+            means=means,
+            deviations=spreads,
+            notes=tuple(model.notes_),
+        )
+
+    def level(self, number: int) -> Level:
+        for level in self.levels:
+            if level.number == number:
+                return level
+        numbers = listed(level.number for level in self.levels)
+        raise InputError(f"The classification has no level {number}, only {numbers}.")
+
+    def groups(self) -> Iterator[Group]:
+        """Of every level, from the top."""
+        return (group for level in self.levels for group in level.groups)
+
+    def down_to(self, number: int) -> "Scheme":
+        return replace(self, levels=tuple(each for each in self.levels if each.number <= number))
+
+    def spreads(self) -> dict[str, float]:
+        """What the levels divide each variable by, over all areas."""
+        found: dict[str, float] = {}
+        for level in self.levels:
+            if "" in level.models:
+                scaler = level.models[""].fitted_.scaler
+                names = [level.variables[j] for j in scaler.used]
+                found |= zip(names, scaler.spreads.tolist(), strict=True)
+            if level.method and isinstance(level.method.scaling, tuple | list):
+                found |= zip(level.variables, level.method.scaling, strict=True)
+        return found
+
+    def labels_upwards(self, lowest: Array) -> dict[int, Array]:
+        """Each level's labels, from those of the lowest."""
+        labels = {self.levels[-1].number: lowest}
+        for above, below in reversed(list(pairwise(self.levels))):
+            position = {str(group.code): index for index, group in enumerate(above.groups)}
+            parents = np.array([*(position[group.parent] for group in below.groups), -1])
+            labels[above.number] = parents[labels[below.number]]
+        return labels
+
+    def with_variables(self, later: "Scheme") -> "Scheme":
+        """With the variables of a later step, which begin with these, and its way of reading."""
+        return replace(
+            self,
+            variables=later.variables,
+            ranges=tuple(mine or theirs for mine, theirs in zip_longest(self.ranges, later.ranges)),
+            reading=later.reading,
+            population=self.population or later.population,
+        )
+
+    def to_frame(self) -> Any:
+        """A row for each group, by its code."""
+        facts = "parent", "name", "description", "colour", "size", "population"
+        rows = [
+            [level.number, *(getattr(group, fact) for fact in facts)]
+            + [np.nan if value is None else value for value in group.centre]
+            for level in self.levels
+            for group in level.groups
+        ]
+        columns = ["level", *facts[:4], "n_areas", "pop_total", *(v.name for v in self.variables)]
+        pandas = import_module("pandas")
+        index = pandas.Index([group.code for group in self.groups()], name="cluster")
+        return pandas.DataFrame(rows, index, columns)
+
+    def with_neighbourhoods(self, **changes: Any) -> "Scheme":
+        """With the same changes to each neighbourhood."""
+        levels = (
+            replace(
+                each, neighbourhood=each.neighbourhood and replace(each.neighbourhood, **changes)
+            )
+            for each in self.levels
+        )
+        return replace(self, levels=tuple(levels))
+
+    def with_population(self, population: str) -> "Scheme":
+        return replace(self.with_neighbourhoods(population=population), population=population)
+
+    def edited(
+        self,
+        names: Mapping[Any, str] | None = None,
+        descriptions: Mapping[Any, str] | None = None,
+        colours: Mapping[Any, str] | None = None,
+    ) -> "Scheme":
+        """Each mapping is by code. Subgroups that are shades of a colour follow it."""
+        known = {str(group.code): group for group in self.groups()}
+        changes: dict[str, dict[str, str]] = {code: {} for code in known}
+        for key, given in {"name": names, "description": descriptions, "colour": colours}.items():
+            for code, text in (given or {}).items():
+                if str(code) not in known:
+                    raise InputError(f"There is no cluster {code}. They are {listed(known, 30)}.")
+                changes[str(code)][key] = _checked(key, text, code)
+        levels = []
+        for level in self.levels:
+            for parent in {group.parent for group in level.groups} & known.keys():
+                children, before = level.children(parent), known[parent].colour
+                after = changes[parent].get("colour", before)
+                old, new = (child_colours(c, len(children), level.number) for c in (before, after))
+                for child, was, becomes in zip(children, old, new, strict=True):
+                    if child.colour == was:
+                        changes[str(child.code)].setdefault("colour", becomes)
+            groups = (replace(group, **changes[str(group.code)]) for group in level.groups)  # type: ignore[arg-type]
+            levels.append(replace(level, groups=tuple(groups)))
+        return replace(self, levels=tuple(levels))
+
+
+def finite(values: Array) -> tuple[float | None, ...]:
+    return tuple(value if math.isfinite(value) else None for value in values.tolist())
+
+
+def child_colours(parent: str, count: int, level: int) -> list[str]:
+    return shades(parent, count, 1 if level == 2 else 0.4)
+
+
+def _checked(key: str, text: Any, code: Any) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"The {key} of cluster {code} must be text, not {text!r}.")
+    text = text.strip()
+    if key == "colour" and not COLOUR.fullmatch(text):
+        raise InputError(f"The colour of cluster {code} must be like #0072b2, not '{text}'.")
+    if key == "name" and not 0 < len(text) <= LONGEST_NAME:
+        raise InputError(f"The name of cluster {code} needs from 1 to {LONGEST_NAME} characters.")
+    return text.lower() if key == "colour" else text

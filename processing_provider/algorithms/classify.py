@@ -1,0 +1,117 @@
+"""geodemo:classify"""
+
+from dataclasses import replace
+from typing import Any
+
+from ...geodemo_cluster import AreaClassifier
+from ...geodemo_cluster.assignment import Assignment
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..parameters.context import CONTEXT
+from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
+from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
+from ..parameters.geography import DISTANCE_TABLE, GEOGRAPHY
+from ..parameters.kinds import Choice, Options, Scalar, Sink, Source, Text
+from ..reports import REPORT
+from ..resources import tr
+from ..results import write_centres, write_sub_centres
+from .clustering import CENTERS, FIELDS_HELP, MODEL, OUTPUT, ClusteringAlgorithm
+from .on_areas import ANY_METHOD
+
+COUNT = replace(
+    CLUSTERS,
+    label=tr("Number of clusters (empty: recommended)"),
+    default=None,
+    if_empty="auto",
+    optional=True,
+)
+SUBGROUPS = Text(
+    "SUBGROUPS",
+    tr("Subgroups"),
+    tr(
+        "3 divides each cluster into three groups. 3;2 divides each of those into two. 3,2,4 gives "
+        "each cluster its own number."
+    ),
+    optional=True,
+)
+METHOD = replace(
+    ANY_METHOD,
+    help=tr("Empty is the recommended one. Official classifications use k-means."),
+    default=None,
+    optional=True,
+    advanced=True,
+)
+GIVEN_CENTERS = Source(
+    "GIVEN_CENTERS",
+    tr("Use published centres instead of fitting"),
+    tr(
+        "A row for each cluster (1, 1a, 1a1) and a column for each variable. The areas give the "
+        "scaling, so use those that the centres came from."
+    ),
+    optional=True,
+    advanced=True,
+    with_shapes=False,
+)
+CENTER_UNITS = Choice(
+    "CENTER_UNITS",
+    tr("The published centres are in"),
+    tr("Real units are percentages and the like. Scaled ones are after the preset or scaling."),
+    options=((tr("Real units"), "real"), (tr("Scaled units"), "scaled")),
+    advanced=True,
+)
+SUB_CENTERS = Sink(
+    "SUB_CENTERS",
+    tr("Centres of the lower levels"),
+    tr("A row for each group and subgroup, with its parent, size and centre in real units."),
+    optional=True,
+)
+
+
+class ClassifyAlgorithm(ClusteringAlgorithm):
+    key = "classify"
+    title = tr("Build a classification")
+    section = "classify"
+    keywords = "census counts rates oac hierarchy subgroups names k-means"
+    paragraphs = (
+        tr("From raw census counts to named groups of alike areas, on up to three levels."),
+        tr(
+            "Give a <b>variable table</b>, which turns counts into percentages and labels them, or "
+            "choose fields that are rates already. All else has a sound default."
+        ),
+        FIELDS_HELP,
+        tr(
+            "Lower levels are in <b>level2</b> (1a) and <b>level3</b> (1a1). The names are drafts, "
+            "to be improved in the Cluster Explorer. The result holds the whole classification, so "
+            "<i>Apply a classification</i> can use it on another year or place."
+        ),
+    )
+    options = Options(
+        n_clusters=COUNT, subgroups=SUBGROUPS, least_size=LEAST_SIZE, centre_units=CENTER_UNITS
+    )
+    declared = (
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, SUBGROUPS),
+        *(METHOD, LEAST_SIZE, GIVEN_CENTERS, CENTER_UNITS),
+        *(*GEOGRAPHY, *FITTING.declared, *CONTEXT, *READING.declared),
+        *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
+    )
+    scalars = (Scalar("CLUSTERS_USED", tr("Number of clusters")), *ClusteringAlgorithm.scalars)
+
+    def settings(self, job: Job) -> AreaClassifier:
+        settings = self.options.values(job)
+        if job.has(GIVEN_CENTERS.name):
+            settings["centres"] = (
+                self.table(job, GIVEN_CENTERS) if job.sources else ()
+            )  # a check reads none
+        chosen = METHOD.value(job)
+        method = chosen.estimator if chosen else AreaClassifier(**settings).chosen_method()
+        source = INPUT.value(job)
+        if not chosen and source is not None and not LayerAreas(source).has_shapes:
+            method = method if job.has(DISTANCE_TABLE.name) else method.without_geography()
+        return self.with_context(job, self.classifier(job, method, **settings))
+
+    def write_tables(self, job: Job, found: Assignment) -> dict[str, Any]:
+        if job.has(CENTERS.name):
+            write_centres(job, CENTERS.name, found)
+        if job.has(SUB_CENTERS.name):
+            write_sub_centres(job, SUB_CENTERS.name, found)
+        return {"CLUSTERS_USED": len(found.scheme.levels[0].groups)}

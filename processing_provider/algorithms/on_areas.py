@@ -1,0 +1,132 @@
+"""Algorithms that measure variables in a layer: from their parameters to the core's objects."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Variable
+from ...geodemo_cluster.engine.estimator import Estimator
+from ...geodemo_cluster.observations import Observations
+from ...geodemo_cluster.reading import Reading
+from ...geodemo_cluster.scheme import Scheme
+from ...geodemo_cluster.variables import as_variables
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..methods import method_choice
+from ..parameters.context import EXPRESSION, with_own_expression
+from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
+from ..parameters.fitting import fitting_settings
+from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, chosen_neighbourhood
+from ..parameters.kinds import Field, Source
+from ..parameters.model import TEMPLATE
+from ..resources import tr
+from ..settings import chosen_backend
+from ..styling.description import Description
+from ..styling.provenance import Provenance
+from .base import Algorithm
+
+ANY_METHOD = method_choice(
+    tr("Any method, on its defaults. For other settings, give a saved model.")
+)
+CLUSTER_FIELD = Field(
+    "CLUSTER_FIELD",
+    tr("Cluster field"),
+    tr("Any field of labels. Empty means the one that this plugin last added to the layer."),
+    optional=True,
+)
+
+
+class OnAreas(Algorithm):
+    description: Description | None = None  # of the input, if that is a result
+    provenance = Provenance()
+    template: Scheme | None = None
+
+    def prepare_job(self, job: Job) -> None:
+        if (layer := job.styled_layer(INPUT.name)) is not None:
+            self.description = Description.from_layer(layer)
+            self.provenance = Provenance.from_layer(layer)
+        if TEMPLATE.file in self.declared:
+            self.template = TEMPLATE.value(job)
+
+    def areas(self, job: Job) -> LayerAreas:
+        trusted = EXPRESSION.value(job) if job.has(EXPRESSION.name) else ""
+        return LayerAreas(INPUT.value(job), self.provenance, trusted)
+
+    def table(self, job: Job, source: Source) -> LayerAreas | None:
+        return None if source.value(job) is None else LayerAreas(source.value(job))
+
+    def pair_tables(self, job: Job) -> dict[str, Any]:
+        return {"flows": self.table(job, FLOW_TABLE), "distances": self.table(job, DISTANCE_TABLE)}
+
+    def variables(self, job: Job, known: Sequence[Variable] = ()) -> list[Variable]:
+        """Those of the table, then the fields. A field may also name a `known` variable."""
+        table, by_name = self.table(job, VARIABLES), {v.name.casefold(): v for v in known}
+        found = [] if table is None else as_variables(table)
+        found += [by_name.get(name.casefold(), Variable(name)) for name in FIELDS.value(job)]
+        if not (found or known):
+            raise InputError(tr("Choose some fields, or give a variable table."))
+        return found or list(known)
+
+    def reading(self, job: Job, inherited: Scheme | None = None) -> Reading:
+        """What the user declared, and otherwise what the earlier steps did."""
+        return replace((inherited or self.provenance).reading, **READING.given(job))
+
+    def observe(
+        self, job: Job, variables: Sequence[Variable], numbers: Iterable[str] = ()
+    ) -> Observations:
+        areas, scheme = self.areas(job), self.description.scheme if self.description else None
+        bound = [variable.bound_to(areas, None) for variable in variables]
+        reading, population = self.reading(job, scheme), POPULATION.value(job)
+        return Observations(areas, bound, reading, population, numbers, trust_prepared=True)
+
+    def classifier(
+        self, job: Job, method: Estimator | None, template: Scheme | None = None, **settings: Any
+    ) -> AreaClassifier:
+        """Still without its variables. Whatever the user gave overrides a template."""
+        base = AreaClassifier.from_scheme(template) if template else AreaClassifier(method=method)
+        given, reading = fitting_settings(job), self.reading(job, template)
+        scaling = given.pop("scaling", "auto")
+        method = base.chosen_method().clone(**{"backend": chosen_backend()} | given)
+        population = POPULATION.value(job) or base.population
+        own = base.neighbourhood
+        own = own if isinstance(own, Neighbourhood) else method.own_neighbourhood
+        classifier = base.clone(
+            population=population,
+            subgroups=None,
+            preset=PRESET.value(job) if PRESET in self.declared else None,
+            scaling=scaling,
+            method=method,
+            neighbourhood=chosen_neighbourhood(job, own, POPULATION.value(job)),
+            context=with_own_expression(job, base.context),
+            no_data=reading.no_data,
+            real_values=reading.real_values,
+            decimal_mark=reading.decimal_mark,
+        ).set_params(**settings)
+        classifier.check_parameters()
+        return classifier
+
+    def any_classifier(self, job: Job, template: Scheme | None, **settings: Any) -> AreaClassifier:
+        """From the choice of any method, or from a saved model."""
+        return self.classifier(job, ANY_METHOD.value(job).estimator, template, **settings)
+
+    def with_variables(self, job: Job, classifier: AreaClassifier) -> AreaClassifier:
+        return classifier.clone(variables=self.variables(job, classifier.variables or ()))
+
+    def cluster_field(self, job: Job) -> str:
+        """The chosen one, or else the lowest level's."""
+        if chosen := CLUSTER_FIELD.value(job):
+            return chosen
+        names = INPUT.value(job).fields.names()
+        added = [name for name in names if re.fullmatch("cluster(_[b-z])?", name)]
+        if self.description is not None:
+            levels = sorted(self.description.added.items())
+            added += [fields["cluster"] for _, fields in levels if fields.get("cluster") in names]
+        field = added[-1] if added else "cluster"
+        job.say(tr("The clusters are those in '{}'.").format(field))
+        return field
+
+    def scheme_down_to(self, field: str) -> Scheme | None:
+        """The input's classification, down to the level whose codes the field holds."""
+        level = self.description and self.description.level_of(field)
+        return self.description.scheme.down_to(level) if self.description and level else None

@@ -1,0 +1,162 @@
+"""geodemo:preparevariables"""
+
+from dataclasses import replace
+from typing import Any
+
+from ...geodemo_cluster import InputError, Variable
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.notes import listed
+from ...geodemo_cluster.observations import Observations
+from ...geodemo_cluster.output_fields import OutputColumn
+from ...geodemo_cluster.preparation import PRESETS, prepare, shares_of
+from ...geodemo_cluster.variables import as_variables, spell_sum
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..parameters.data import FIELDS, INPUT, PRESET, READING, VARIABLES
+from ..parameters.fitting import SCALING
+from ..parameters.kinds import Choice, OrderedFields, Scalar, Sink, Text
+from ..resources import tr
+from ..results import write_areas
+from .on_areas import OnAreas
+
+DENOMINATORS = OrderedFields(
+    "DENOMINATORS",
+    tr("Denominator, if the fields are counts"),
+    tr("It divides all the fields, to give percentages. For several, use a variable table."),
+    optional=True,
+)
+TRANSFORM = Choice(
+    "TRANSFORM",
+    tr("Transform"),
+    tr("Both pull in a long upper tail. Only the inverse hyperbolic sine takes negative values."),
+    options=(
+        (tr("None"), None),
+        (tr("Logarithm of 1 + x"), "log"),
+        (tr("Inverse hyperbolic sine"), "ihs"),
+    ),
+)
+OWN_SCALING = replace(
+    SCALING,
+    help=tr("Puts the fields on one scale. With none, the clustering does that."),
+    default=3,
+    optional=False,
+    advanced=False,
+)
+PREFIX = Text(
+    "PREFIX",
+    tr("Prefix of the new fields"),
+    tr("It goes before each field's name."),
+    default="p_",
+    advanced=True,
+)
+PREPARED = Sink("OUTPUT", tr("Prepared"), tr("The input, with a new field for each variable."))
+
+
+class PrepareVariablesAlgorithm(OnAreas):
+    key = "preparevariables"
+    title = tr("Prepare variables")
+    section = "prepare"
+    keywords = "rates percentages log ihs scale oac"
+    paragraphs = (
+        tr("Turns counts into rates, evens out skewed fields and scales them, as new fields."),
+        tr(
+            "<i>Build a classification</i> does all this itself. Use this to look at the rates, or "
+            "ahead of one of the methods. The result remembers how its fields were made, so "
+            "reports are in real units, and models take raw counts."
+        ),
+        tr(
+            "A zero denominator gives NULL. The log names shares above 100%, and pairs of fields "
+            "that correlate beyond 0.6. In a model, pass 'Prepared fields' to the next step."
+        ),
+    )
+    declared = (
+        INPUT,
+        replace(
+            FIELDS,
+            label=tr("Fields to prepare"),
+            help=tr("Counts or rates. They stay as they are."),
+            optional=True,
+        ),
+        *(
+            DENOMINATORS,
+            VARIABLES,
+            replace(
+                PRESET,
+                help=tr(
+                    "The UK recipe is the inverse hyperbolic sine and a range of 0-1. "
+                    "It overrides the next two."
+                ),
+            ),
+        ),
+        *(TRANSFORM, OWN_SCALING, PREFIX, *READING.declared, PREPARED),
+    )
+    scalars = (Scalar("PREPARED_FIELDS", tr("Prepared fields"), str),)
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        areas, steps = self.areas(job), (TRANSFORM.value(job), OWN_SCALING.value(job))
+        transform, scaling = PRESETS.get(PRESET.value(job), steps)
+        variables = [_bound(variable, areas, transform) for variable in self._variables(job)]
+        with progress.stage(0, 0.35):
+            observed = Observations(areas, variables, self.reading(job), trust_prepared=True)
+        if len(DENOMINATORS.value(job)) > 1:
+            job.say(
+                tr("In the order given: {}.").format(listed((v.formula() for v in variables), 99))
+            )
+            _check_pairs(observed)
+        prepared = prepare(observed, scaling)
+        job.note(prepared.notes)
+        columns = [
+            OutputColumn(PREFIX.value(job) + variable.name, float, observed.for_all_rows(values))
+            for variable, values in zip(variables, prepared.values.T, strict=True)
+        ]
+        with progress.stage(0.45, 1):
+            written = write_areas(job, PREPARED.name, areas, columns)
+        made = map(_as_field, prepared.variables, written.added.values())
+        before = areas.provenance.passed_on(written.kept)
+        now = replace(before, variables=(*before.variables, *made), reading=observed.reading)
+        now.store(written.layer)
+        return {"PREPARED_FIELDS": ";".join(written.added.values())}
+
+    def _variables(self, job: Job) -> list[Variable]:
+        table, fields = self.table(job, VARIABLES), FIELDS.value(job)
+        if table is None and not fields:
+            raise InputError(tr("Choose some fields, or give a variable table."))
+        chosen = shares_of(fields, DENOMINATORS.value(job))
+        return as_variables([*([] if table is None else as_variables(table)), *chosen])
+
+
+def _bound(variable: Variable, areas: LayerAreas, transform: str | None) -> Variable:
+    """A field that was prepared before keeps its recipe, unless this step would not fit into it."""
+    earlier = areas.preparation.get(areas.find(variable.name) or "")
+    is_reshaped = (
+        earlier and earlier.prepared and (earlier.is_transformed or earlier.prepared.scaling)
+    )
+    if is_reshaped and (variable.transform or transform) and not variable.numerator:
+        variable = replace(variable, numerator=spell_sum(variable.counted))
+    return variable.bound_to(areas, transform)
+
+
+def _as_field(variable: Variable, field: str) -> Variable:
+    return replace(
+        variable,
+        name=field,
+        label=variable.title,
+        numerator=spell_sum(variable.counted),
+        prepared=variable.prepared and replace(variable.prepared, name=field),
+    )
+
+
+def _check_pairs(observed: Observations) -> None:
+    """Refuse an order of denominators that another order shows to be wrong."""
+    for variable, shares in zip(observed.variables, observed.real.values.T, strict=True):
+        if variable.denominator and (shares > 100 + 1e-9).any():
+            counts = shares / 100 * observed.denominators[variable.denominator]
+            fitting = [
+                n for n, base in observed.denominators.items() if not (counts > base + 1e-9).any()
+            ]
+            if fitting:
+                text = tr(
+                    "{} goes above 100%, which it would not with {}. The fields and denominators "
+                    "seem to be in different orders. Pair them in a variable table."
+                )
+                raise InputError(text.format(variable.formula(), listed(fitting)))

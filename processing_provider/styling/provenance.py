@@ -1,0 +1,52 @@
+"""Where a layer's fields came from. It is saved with the style, and passes on to later outputs."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from qgis.core import QgsVectorLayer
+
+from ...geodemo_cluster import Variable
+from ...geodemo_cluster.model_file import VERSION, check_version, refusing_damage
+from ...geodemo_cluster.model_file.version2 import read_variable, write_variable
+from ...geodemo_cluster.reading import Reading
+from ..resources import tr
+
+PROPERTY = "geodemo/fields"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    variables: tuple[Variable, ...] = ()  # that prepared fields hold, each named like its field
+    reading: Reading = field(default_factory=Reading)  # of their counts
+    renamed: Mapping[str, str] = field(default_factory=dict)  # what a format cut names to
+
+    def passed_on(self, kept: Mapping[str, str]) -> "Provenance":
+        """For an output in which the fields have the names `kept`."""
+        renamed = {old: kept[now] for old, now in self.renamed.items() if now in kept}
+        renamed |= {old: new for old, new in kept.items() if old != new}
+        variables = (replace(v, name=kept[v.name]) for v in self.variables if v.name in kept)
+        return Provenance(tuple(variables), self.reading, renamed)
+
+    def store(self, layer: QgsVectorLayer) -> None:
+        if self.variables or self.renamed:
+            stored = {
+                "version": VERSION,
+                "variables": list(map(write_variable, self.variables)),
+                "reading": self.reading.to_stored(),
+                "renamed": dict(self.renamed),
+            }
+            layer.setCustomProperty(PROPERTY, json.dumps(stored))
+
+    @classmethod
+    def from_layer(cls, layer: QgsVectorLayer) -> "Provenance":
+        if not (text := layer.customProperty(PROPERTY)):
+            return cls()
+        with refusing_damage(tr("The record of the fields of '{}'").format(layer.name())):
+            stored = json.loads(text)
+            check_version(stored["version"])
+            return cls(
+                tuple(v for v in map(read_variable, stored["variables"]) if v.prepared),
+                Reading.from_stored(stored["reading"]),
+                {str(old): str(new) for old, new in stored["renamed"].items()},
+            )
