@@ -120,3 +120,9 @@ def layers_at(
     vectors = [layer for layer in layers if isinstance(layer, QgsVectorLayer)]
     placed = [(v, place_of_layer(v)) for v in vectors if v.isEditable() == being_edited]
     return [layer for layer, own in placed if own and own.overlaps(place)]
+
+
+def name_of(layer: QgsVectorLayer) -> str:
+    """For messages and reports. Processing may name a database's layer after its connection."""
+    is_connection = any(key in layer.name() for key in ("dbname=", "password=", "service="))
+    return QgsDataSourceUri(layer.source()).table() if is_connection else layer.name()

@@ -23,6 +23,7 @@ from ...geodemo_cluster.weights.centroids import centroids
 from ..resources import tr
 from . import arrow, expressions
 from .globe import LonLatTransform
+from .places import name_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 
@@ -39,7 +40,7 @@ class Snapshot:
         subset: QgsProcessingFeatureSourceDefinition | None = None,
         with_shapes: bool = True,
     ) -> None:
-        self.name: str = layer.name()
+        self.name: str = name_of(layer)
         self.fields = QgsFields(layer.fields())
         self.crs, self.wkb_type = layer.crs(), layer.wkbType()
         self.to_lonlat = LonLatTransform.from_crs(self.crs)

@@ -90,6 +90,9 @@ class Staged:
         """Let go of the staged data. The layer keeps its styles, for `reopen`."""
         if self.layer is not None and self.destination.place:
             self._point(QgsWkbTypes.displayString(self.layer.wkbType()), "memory")
+            with self.writing():  # SQLite keeps its log, silently, if it cannot merge it on closing
+                if self.place.is_file and any(f.stat().st_size for f in self._folder.glob("*-wal")):
+                    raise RuntimeError(tr("it is incomplete. Is the disk full?"))
 
     def reopen(self) -> QgsVectorLayer:
         """The layer, with its styles, at its destination."""

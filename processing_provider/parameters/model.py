@@ -6,6 +6,7 @@ from ...geodemo_cluster import InputError
 from ...geodemo_cluster.model_file import read_scheme
 from ...geodemo_cluster.scheme import Scheme
 from ..job import Job
+from ..layers.places import name_of
 from ..resources import tr
 from ..styling.description import Description
 from .kinds import FileOrLayer, Layer, Parameter
@@ -36,10 +37,10 @@ class SavedClassification:
         description = Description.from_layer(layer)
         if description is None:
             text = tr("'{}' is not a result of this plugin, or has lost the style that says so.")
-            raise InputError(text.format(layer.name()))
+            raise InputError(text.format(name_of(layer)))
         if not any(level.method for level in description.scheme.levels):
             text = tr("'{}' is from release 0.1, whose layers hold no model. Give its model file.")
-            raise InputError(text.format(layer.name()))
+            raise InputError(text.format(name_of(layer)))
         return description.verified_scheme()
 
 

@@ -19,6 +19,7 @@ from ...geodemo_cluster.model_file import (
 )
 from ...geodemo_cluster.model_file.version1 import read_layer_description
 from ...geodemo_cluster.scheme import Group, Scheme
+from ..layers.places import name_of
 from ..resources import tr
 
 PROPERTY = "geodemo/result"
@@ -107,7 +108,7 @@ class Description:
         if not (text := layer.customProperty(PROPERTY)):
             return None
         with refusing_damage(
-            tr("The description saved with the style of '{}'").format(layer.name())
+            tr("The description saved with the style of '{}'").format(name_of(layer))
         ):
             return _parse(text)
 

@@ -10,6 +10,7 @@ from ...geodemo_cluster import Variable
 from ...geodemo_cluster.model_file import VERSION, check_version, refusing_damage
 from ...geodemo_cluster.model_file.version2 import read_variable, write_variable
 from ...geodemo_cluster.reading import Reading
+from ..layers.places import name_of
 from ..resources import tr
 
 PROPERTY = "geodemo/fields"
@@ -42,7 +43,7 @@ class Provenance:
     def from_layer(cls, layer: QgsVectorLayer) -> "Provenance":
         if not (text := layer.customProperty(PROPERTY)):
             return cls()
-        with refusing_damage(tr("The record of the fields of '{}'").format(layer.name())):
+        with refusing_damage(tr("The record of the fields of '{}'").format(name_of(layer))):
             stored = json.loads(text)
             check_version(stored["version"])
             return cls(

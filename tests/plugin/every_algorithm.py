@@ -11,6 +11,7 @@ from helpers import Log, grid, make_layer, on_grid, run, scratch
 from qgis.core import QgsApplication, QgsVectorLayer
 
 SETTINGS = {
+    "classify": {"SUBGROUPS": "2", "REPORT": None},
     "fgwc": {},
     "kfgc": {},
     "spatialfcm": {},

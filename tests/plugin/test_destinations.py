@@ -168,7 +168,7 @@ def test_tables_get_what_files_get(algorithm, postgis, tmp_path):
     in_file = run_on(algorithm, areas(), OUTPUT=f"{path}|layername=Res ult").layer
     for layer in (in_file, postgis.layer("Res ult", geometry=shape)):
         assert contents(layer)[0][1:] == names[1:] and contents(layer)[1:] == rows
-        assert Description.from_layer(layer) == Description.of(expected)
+        assert Description.from_layer(layer) == Description.from_layer(expected)
         assert type(layer.renderer()) is type(expected.renderer())
     assert len(contents(f"{path}|layername=other")) == 37
 
@@ -221,9 +221,19 @@ def test_a_layer_loaded_on_completion_has_its_data_and_views(kind, postgis, proj
     assert len(list(layer.getFeatures(QgsRectangle(10, 10, 1010, 20)))) == 2  # by its index
 
 
+def test_no_password_reaches_a_report(postgis, tmp_path):
+    source = run_on("preparevariables", areas(), OUTPUT=postgis.output("census"))["OUTPUT"]
+    named_after_it = postgis.layer("census")
+    named_after_it.setName(named_after_it.source())
+    for given in (named_after_it, f"postgres://{named_after_it.source()}", source):
+        outcome = run_on("fgwc", given, REPORT=str(tmp_path / "report.html"))
+        page = (tmp_path / "report.html").read_text("utf-8")
+        assert "Classification of" in page and "password=" not in page + outcome.log.text
+
+
 def test_a_description_of_half_a_megabyte_is_saved(monkeypatch, postgis, tmp_path):
-    text = Description.text
-    monkeypatch.setattr(Description, "text", lambda self: text(self) + " " * 500_000)
+    text = Description.text.func
+    monkeypatch.setattr(Description, "text", property(lambda self: text(self) + " " * 500_000))
     run_on("fgwc", areas(), OUTPUT=postgis.output("result"))
     files = [run_on("fgwc", areas(), OUTPUT=str(tmp_path / n)).layer for n in ("a.gpkg", "b.shp")]
     for layer in (*files, postgis.layer("result")):

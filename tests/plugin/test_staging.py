@@ -248,5 +248,11 @@ def test_a_replaced_file_keeps_its_links_and_permissions_and_no_stale_part(tmp_p
     (tmp_path / "out.qix").touch()
     unplaced = make_layer(*banded(), crs="")
     layer = run_on("preparevariables", unplaced, OUTPUT=str(tmp_path / "out.shp")).layer
-    assert {path.suffix for path in tmp_path.glob("out.*")} == {".shp", ".shx", ".dbf", ".cpg"}
+    assert {path.suffix for path in tmp_path.glob("out.*")} == {
+        ".shp",
+        ".shx",
+        ".dbf",
+        ".cpg",
+        ".qml",
+    }
     assert layer.featureCount() == 36

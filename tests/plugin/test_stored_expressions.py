@@ -8,7 +8,7 @@ from geodemo.processing_provider.layers.expressions import SAFE_FUNCTIONS, is_sa
 from helpers import make_layer
 from qgis.core import QgsExpression, QgsProcessingException
 
-TAKE_A_MODEL = ["applymodel", "subdivide", "stability", "chooseclusters"]
+TAKE_A_MODEL = ["applymodel", "stability", "chooseclusters"]
 PLACES = [
     "{}",
     "-{}",
@@ -72,6 +72,13 @@ def test_a_models_expression_is_shown_and_runs_only_when_passed_in(
     outcome = run_on(algorithm, layer, MODEL=model, CONTEXT=expression)
     if algorithm == "applymodel":
         assert outcome.memberships(3).sum(axis=1) == pytest.approx(0.4)
+
+
+def test_subdivide_never_runs_a_models_expression(tmp_path):
+    layer, model = make_layer(*banded()), tmp_path / "model.json"
+    run_on("fgwc", layer, CONTEXT="a > 0", MODEL=str(model))
+    model.write_text(model.read_text().replace("a > 0", "env('HOME') + no_such_field"))
+    assert None not in run_on("subdivide", layer, MODEL=str(model)).column("level2")
 
 
 def test_a_plain_expression_runs_unasked(tmp_path):
