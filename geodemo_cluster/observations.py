@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .areas import Areas
-from .checks import Array, Table, as_amounts
+from .checks import Array, RowNamer, Table, as_amounts
 from .compute.threads import blocks, in_parallel
 from .errors import InputError
 from .notes import Note, counted, listed
@@ -65,8 +65,11 @@ class Observations:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def describe_row(self, row: int) -> str:
-        return self.areas.describe_row(self.rows[row])
+    @property
+    def describe_row(self) -> RowNamer:
+        """Not a method: our tables hold it, and that cycle would keep a run's data in memory."""
+        describe, rows = self.areas.describe_row, self.rows
+        return lambda row: describe(rows[row])
 
     def note(self, notes: Iterable[Note]) -> None:
         self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]

@@ -10,7 +10,7 @@ from ..checks import Array, Table, as_table
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
-from ..engine.scaling import Scaling
+from ..engine.scaling import Scaler, Scaling
 from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
 from ..notes import Note
@@ -33,6 +33,7 @@ class Ground:
     classified: Array  # areas
     areas: Array  # the complete ones
     X: Array
+    scaler: Scaler  # that made X
     placed: Array  # areas
     neighbours: Weights | None  # among the placed
     notes: list[Note]  # on the data
@@ -83,6 +84,7 @@ class Ground:
             data.areas,
             data.areas[complete],
             scaled,
+            scaler,
             placed,
             neighbours,
             notes + missing_notes(inputs.table, scaler, data.status),
@@ -123,7 +125,9 @@ class Ground:
         fitted, result = model.fitted_, model.result_
         areas = np.flatnonzero(result.status == Status.COMPLETE)
         table = self.inputs.table.with_fields(model.feature_names_in_, fitted.scaler.used)
-        X = fitted.scaler.scale(table.values, areas)
+        is_same = table is self.inputs.table and np.array_equal(areas, self.areas)
+        is_same = is_same and _alike(fitted.scaler, self.scaler)
+        X = self.X if is_same else fitted.scaler.scale(table.values, areas)
         indices = validity_indices(X, result.shares[areas], fitted.V, fitted.m)
         return self.score_labels(model.labels_) | indices
 
@@ -139,6 +143,14 @@ class Ground:
         U = model.result_.shares[placed]
         local[placed] = elsa(U, model.fitted_.V, w)
         return {"morans_i": morans_i(U, w), "inconsistency": inconsistency(U, w), "elsa": local}
+
+
+def _alike(a: Scaler, b: Scaler) -> bool:
+    """But for rounding."""
+    if not np.array_equal(a.used, b.used):
+        return False
+    gaps = (a.means - b.means)[a.used], a.spreads - b.spreads
+    return bool((np.abs(gaps) <= 1e-13 * a.spreads).all())
 
 
 @documented(PARAMETERS)

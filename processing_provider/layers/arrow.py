@@ -10,7 +10,7 @@ from types import ModuleType
 
 import numpy as np
 from osgeo import gdal, ogr
-from qgis.core import QgsFields, QgsProviderRegistry, QgsVectorLayer
+from qgis.core import QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.checks import Array
@@ -92,10 +92,22 @@ def _as_text(column: Array) -> Array:
     return np.array(texts, object)
 
 
-def _as_binary(data: bytes, offsets: Array) -> Array:
-    pa, present = import_module("pyarrow"), np.diff(offsets) > 0
-    buffers = np.packbits(present, bitorder="little"), offsets, data
-    return pa.Array.from_buffers(pa.large_binary(), len(present), list(map(pa.py_buffer, buffers)))
+def _as_arrow(cells: Array, field: QgsField) -> Array:
+    """From buffers, since `pyarrow.array` would import pandas, which is slow and large."""
+    if cells.dtype != object:
+        values, present = np.ma.getdata(cells), ~np.ma.getmaskarray(cells)
+        kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
+        return _from_buffers(kind, present & ~np.isnan(values), values.astype(kind))
+    texts = [text.encode() if text else b"" for text in cells.tolist()]
+    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
+    present = np.array([text is not None for text in cells.tolist()])
+    return _from_buffers("large_string", present, offsets, b"".join(texts))
+
+
+def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:
+    pa = import_module("pyarrow")
+    buffers = map(pa.py_buffer, (np.packbits(present, bitorder="little"), *data))
+    return pa.Array.from_buffers(pa.type_for_alias(kind), len(present), list(buffers))
 
 
 def write(rows: Rows, template: Path, path: Path) -> None:
@@ -115,17 +127,15 @@ def write(rows: Rows, template: Path, path: Path) -> None:
         for field in like.schema:
             require(layer.CreateField(field) == ogr.OGRERR_NONE)
         names = [key, *(field.name for field in like.schema)][-len(rows.cells) :]
-        kinds = {QMetaType.Type.Int: pa.int32(), QMetaType.Type.QString: pa.string()}
-        types = [kinds.get(field.type()) for field in rows.fields]
         dataset.StartTransaction()
         for block in blocks(len(rows), BATCH):
             progress.report(block.start / len(rows))
-            batch = {
-                name: pa.array(cells[block], kind)
-                for name, kind, cells in zip(names, types, rows.cells, strict=True)
-            }
+            columns = zip(names, rows.cells, rows.fields, strict=True)
+            batch = {name: _as_arrow(cells[block], field) for name, cells, field in columns}
             if rows.wkbs:
-                batch[shape] = _as_binary(*rows.wkbs.packed(block))
-            status = layer.WritePyArrow(pa.record_batch(list(batch.values()), list(batch)), options)
+                data, offsets = rows.wkbs.packed(block)
+                batch[shape] = _from_buffers("large_binary", np.diff(offsets) > 0, offsets, data)
+            struct = pa.StructArray.from_arrays(list(batch.values()), list(batch))
+            status = layer.WritePyArrow(struct, options)
             require(status == ogr.OGRERR_NONE)
         require(dataset.CommitTransaction() == ogr.OGRERR_NONE)

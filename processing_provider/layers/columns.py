@@ -36,7 +36,8 @@ class Column:
         return np.where(missing, np.nan, values)
 
     def field(self, name: str, cells: Array) -> QgsField:
-        field = QgsField(name, TYPES[self.kind])
+        is_long = self.kind is int and abs(cells.data).max(initial=0) >= 2**31
+        field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
             field.setLength(max([self.least_width, *(len(t.encode()) for t in set(cells) if t)]))
         return field

@@ -27,7 +27,7 @@ from .delivery import replacing_files, replacing_tables
 from .destinations import Destination, check_unedited
 from .places import Place, layers_at
 from .rows import Rows
-from .writing import write_file, write_memory, write_postgis
+from .writing import release, write_file, write_memory, write_postgis
 
 _TURN = threading.RLock()
 
@@ -89,6 +89,7 @@ class Staged:
     def close(self) -> None:
         """Let go of the staged data. The layer keeps its styles, for `reopen`."""
         if self.layer is not None and self.destination.place:
+            release(self.layer)
             self._point(QgsWkbTypes.displayString(self.layer.wkbType()), "memory")
             with self.writing():  # SQLite keeps its log, silently, if it cannot merge it on closing
                 if self.place.is_file and any(f.stat().st_size for f in self._folder.glob("*-wal")):
@@ -131,6 +132,7 @@ class Staged:
     def discard(self) -> None:
         """Remove whatever is left aside."""
         if self.layer is not None:
+            release(self.layer)
             sip.delete(self.layer)
         if self._table and not self._is_kept:
             postgis.discard(self._table)
@@ -144,6 +146,7 @@ def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> 
     for staged in outputs:
         staged.close()
         for stale in layers_at(staged.place, context.temporaryLayerStore(), being_edited=False):
+            release(stale)
             context.temporaryLayerStore().removeMapLayer(stale)
     in_files: dict[str, dict[str, Path]] = defaultdict(dict)
     on_servers: dict[str, list[tuple[str, str]]] = defaultdict(list)

@@ -111,11 +111,21 @@ def _add_all(rows: Rows, sink: QgsFeatureSink) -> None:
             raise RuntimeError(sink.lastError())
 
 
+def release(layer: QgsVectorLayer) -> None:
+    """Close the handles that drawing and iterating left, which would outlast the layer.
+
+    QGIS leaves them to its main thread, and until then Windows could not move the file.
+    """
+    if layer.isValid() and layer.providerType() == "ogr":
+        layer.reload()
+
+
 def _reopened(source: str, provider: str, count: int) -> QgsVectorLayer:
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True
     layer = QgsVectorLayer(source, Path(source).stem, provider, options)
     if not (layer.isValid() and _is_whole(layer, count)):
+        release(layer)
         sip.delete(layer)
         raise RuntimeError(tr("it is incomplete. Is the disk full?"))
     return layer

@@ -30,6 +30,7 @@ from qgis.core import (
     QgsVectorFileWriter,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QMetaType
 
 
 @pytest.fixture(autouse=True)
@@ -292,6 +293,12 @@ def test_no_cell_of_a_workbook_is_a_formula(ending, tmp_path):
     with zipfile.ZipFile(target) as archive:
         text = b"".join(map(archive.read, archive.namelist())).decode()
     assert "=1+1" in text and "<f>" not in text and "table:formula" not in text
+
+
+def test_whole_numbers_past_32_bits_get_a_longer_field():
+    columns = [Column("count", int, [None, value]) for value in (2**31 - 1, -(2**40))]
+    kinds = [column.field("count", column.cells(False)).type() for column in columns]
+    assert kinds == [QMetaType.Type.Int, QMetaType.Type.LongLong]
 
 
 def test_text_columns_keep_signed_numbers_and_leave_room():

@@ -1,5 +1,6 @@
 """After a cancel, a failure, a full disk or a kill, every earlier output is as it was."""
 
+import gc
 import json
 import os
 import re
@@ -8,6 +9,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import weakref
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,6 +26,7 @@ from every_algorithm import (
     run_on,
 )
 from geodemo.processing_provider.layers import delivery, outputs
+from geodemo.processing_provider.layers.snapshot import Snapshot
 from helpers import Log, column, grid, make_layer, on_grid, run, save
 from qgis.core import QgsProcessingException, QgsProject, QgsVectorLayer
 from real_layers import ROOT
@@ -57,6 +60,32 @@ def test_earlier_files_last_until_the_end_and_no_handle_does(algorithm, tmp_path
     after = bytes_in(tmp_path)
     assert after.keys() == before.keys() and not after.items() & before.items()
     assert not open_files(tmp_path)
+
+
+@every_algorithm
+def test_a_run_lets_go_of_its_input_at_once(algorithm, monkeypatch):
+    """Its shapes may fill a temporary file, and Python seldom looks for cycles."""
+    source, take, taken = areas(), Snapshot.take, []
+    monkeypatch.setattr(
+        Snapshot, "take", lambda self: taken.append(weakref.ref(self)) or take(self)
+    )
+    gc.disable()
+    try:
+        run_on(algorithm, source)
+        assert taken and not any(each() is not None for each in taken)
+    finally:
+        gc.enable()
+
+
+@pytest.mark.parametrize("name", ["out.gpkg", "out.shp", "out.fgb", "out.gpkg|layername=t"])
+def test_no_file_is_open_when_it_moves(name, monkeypatch, tmp_path):
+    """Windows would refuse. Drawing a report's map opens more handles."""
+    files, move, held = files_for("fgwc", tmp_path, skip=()), os.replace, []
+    monkeypatch.setattr(
+        delivery.os, "replace", lambda *paths: held.append(open_files(tmp_path)) or move(*paths)
+    )
+    run_on("fgwc", areas(), **files | {"OUTPUT": str(tmp_path / name)})
+    assert held and not any(held) and not open_files(tmp_path)
 
 
 @every_algorithm
