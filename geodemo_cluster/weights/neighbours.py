@@ -22,6 +22,7 @@ from .shared_docs import PARAMETERS
 
 MOST_LINKS = 50_000_000
 TIE = 1e-9  # relative difference within which two distances are the same
+Links = tuple[Array, Array, Array, Array]  # target places, source places, shares and distances
 
 
 @documented(PARAMETERS)
@@ -70,9 +71,8 @@ def nearest(
             links.append((rows[at[0]], found[at], shares[at], distances[at]))
             unsure.append(rows[may_go_on])
         pending, width = np.concatenate(unsure), 4 * width
-    joined = [np.concatenate(column) for column in zip(*links, strict=True)]
     pulls = population, distance_decay, population_power
-    built = _weigh(places, joined, *pulls)
+    built = _weigh(places, links, *pulls)
     return built.identified(
         locations.ids, Neighbourhood.from_builder("nearest", *pulls, neighbours=k)
     )
@@ -130,9 +130,8 @@ def within(
             tree, reach, output_type="ndarray"
         )
         found.append((rows[pairs["i"]], pairs["j"], np.ones(len(pairs)), pairs["v"]))
-    joined = [np.concatenate(column) for column in zip(*found, strict=True)]
     pulls = population, distance_decay, population_power
-    built = _weigh(places, joined, *pulls)
+    built = _weigh(places, found, *pulls)
     return built.identified(
         locations.ids, Neighbourhood.from_builder("radius", *pulls, radius=radius)
     )
@@ -146,18 +145,27 @@ def _check_link_count(links: float) -> None:
         )
 
 
+def _between_places(places: Places, links: list[Links], decay: float) -> Any:
+    """It empties `links` as it goes, so that they are not held twice."""
+    parts = []
+    while links:
+        targets, sources, shares, distances = links.pop(0)
+        distances = np.where(targets == sources, places.inner_distance[targets], distances)
+        pulls = attraction(shares, distances / places.extent, decay)
+        parts.append((pulls, targets.astype(np.int32), sources.astype(np.int32)))
+    pulls, targets, sources = map(np.concatenate, zip(*parts, strict=True))
+    parts.clear()
+    return entries(pulls, targets, sources, (len(places.points),) * 2)
+
+
 def _weigh(
-    places: Places, links: list[Array], population: Any, decay: float, population_power: float
+    places: Places, links: list[Links], population: Any, decay: float, population_power: float
 ) -> Weights:
-    """`links` holds target places, source places, shares and distances."""
-    targets, sources, shares, distances = links
-    located = places.of_area >= 0
+    located, place = places.of_area >= 0, places.of_area.clip(0)
     masses = as_masses(population, len(located), population_power) * located
-    distances = np.where(targets == sources, places.inner_distance[targets], distances)
-    pulls = attraction(shares, distances / places.extent, check_decay(decay))
-    between_places = entries(pulls, targets, sources, (len(places.points),) * 2)
-    place = places.of_area.clip(0)
-    reach = (sparse.diags(1.0 * located) @ between_places[place]).tocsr()
+    reach = _between_places(places, links, check_decay(decay))[place]
+    reach = (sparse.diags(1.0 * located) @ reach).tocsr()
     if located.sum() > len(places.points):
         return PooledWeights(reach, place, masses)
-    return SparseWeights(reach[:, place] @ sparse.diags(masses))
+    reach = reach[:, place] @ sparse.diags(masses)
+    return SparseWeights(reach)
