@@ -20,6 +20,7 @@ dependencies:
       - libpysal
       - mypy
       - pandas
+      - pygeoda
       - pytest
       - pytest-qgis
       - ruff

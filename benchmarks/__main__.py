@@ -9,7 +9,7 @@ import numpy as np
 
 from .data import SEED
 
-SECTIONS = ("iterations", "scaling", "fits", "searches", "processing", "algorithms")
+SECTIONS = ("iterations", "scaling", "fits", "searches", "processing", "algorithms", "regions")
 ON_REQUEST = ("gpu", "papers")
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from .notes import GeoDemoWarning, Note
 from .preparation import prepare_variables
 from .selection.selector import select_variables
 from .subdivision import subdivide
+from .uses.regions import Regions, find_regions
 from .variables import Variable
 from .version import __version__
 from .weights.neighbourhood import Neighbourhood
@@ -49,6 +50,7 @@ __all__ = [
     "Neighbourhood",
     "NotFittedError",
     "Note",
+    "Regions",
     "SpatialFCM",
     "TypicalFCM",
     "Variable",
@@ -56,6 +58,7 @@ __all__ = [
     "__version__",
     "contexts",
     "evaluation",
+    "find_regions",
     "load_model",
     "prepare_variables",
     "save_model",

@@ -1,0 +1,1 @@
+"""What a classification, or a layer of areas, is used for."""

@@ -1,0 +1,171 @@
+"""The public function: from the caller's arrays to `Regions`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...checks import (
+    RowNamer,
+    Table,
+    as_amounts,
+    as_floats,
+    as_table,
+    check_choice,
+    check_number,
+    check_whole,
+    row_number,
+)
+from ...compute import progress
+from ...engine.scaling import SCALINGS
+from ...errors import InputError
+from ...notes import Note, counted
+from ...weights import Weights
+from ...weights.places import as_points
+from .limits import Demands
+from .links import connect
+from .planning import Plan
+from .result import Regions, colouring, join_notes, miss_notes, region_numbers
+from .traits import explained_variance, positions, region_means, scaled_fields
+
+FREE_COMPACTNESS, LIMITED_COMPACTNESS = 0.01, 0.5
+
+
+def find_regions(
+    X: Any,
+    weights: Weights,
+    n_regions: int | None = None,
+    *,
+    amounts: Any = None,
+    balance: float | None = None,
+    least: float | None = None,
+    compactness: float | None = None,
+    coords: Any = None,
+    lonlat: bool = False,
+    shapes: Sequence[Any] | None = None,
+    scaling: str | None = "zscore",
+    random_state: int = 0,
+    describe_row: RowNamer = row_number,
+) -> Regions:
+    """Divide areas into connected regions whose areas are as alike as possible.
+
+    Parameters
+    ----------
+    X : array-like or data frame of shape (n_areas, n_fields), or None
+        The fields to be alike in, with NaN where missing. With None, regions are simply compact.
+    weights : Weights
+        Which areas are neighbours, usually `weights.contiguity(...)`. A link in either direction
+        counts, whatever its strength. Of all-pairs weights, each area keeps its six strongest.
+    n_regions : int, optional
+        The number of regions. Without it, there are as many as can each hold `least`.
+    amounts : array-like of shape (n_areas,), optional
+        Each area's population, sales or other amount; NaN counts as 0. By default, 1 for each.
+    balance : float, optional
+        Keep every region's total of `amounts` within this percentage of the mean total.
+    least : float, optional
+        Keep every region's total at or above this.
+    compactness : float, optional
+        From 0, for likeness alone, to 1, for shape alone. The default is 0.5 with `balance` or
+        `least`, and otherwise 0.01. With no fields it is always 1.
+    coords : array-like of shape (n_areas, 2), optional
+        A point in each area, or NaN. Without them, shape is judged by steps between neighbours.
+    lonlat : bool, default False
+        Whether `coords` and `shapes` are in degrees. Gaps are then in kilometres.
+    shapes : sequence of WKB or shapely polygons, optional
+        With them, islands are joined where outlines come nearest, and otherwise where `coords` do.
+    scaling : {"zscore", "range", "robust", None}, default "zscore"
+        How fields are put on one scale. Use None for memberships.
+    random_state : int, default 0
+        The same input and seed give the same regions.
+    describe_row : callable, optional
+        From a row's number to its name in notes and errors.
+
+    Returns
+    -------
+    Regions
+        If the search could not keep the limits, `limits_met` is False, and `misses` and a warning
+        note say which regions miss and by how much.
+
+    Raises
+    ------
+    InputError
+        If the input cannot be used, or the totals alone show that the limits cannot be kept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from geodemo_cluster import find_regions, weights
+    >>> xy = np.mgrid[:10, :10].reshape(2, -1).T
+    >>> find_regions(None, weights.within(xy, 1), 4, balance=0, coords=xy).totals.tolist()
+    [25.0, 25.0, 25.0, 25.0]
+    """
+    if not isinstance(weights, Weights):
+        raise InputError("weights must come from a builder such as weights.contiguity.")
+    n = weights.n_areas
+    check_choice(scaling, "scaling", SCALINGS)
+    seed = check_whole(random_state, "random_state", 0)
+    demands, notes = _read_demands(n, n_regions, amounts, balance, least, describe_row)
+    compactness = _read_compactness(compactness, X is not None, demands)
+    table = Table(np.empty((n, 0)), []) if X is None else as_table(X)
+    points = np.full((n, 2), np.nan) if coords is None else as_points(coords, lonlat)
+    for name, rows in ("X", table.values), ("coords", points), ("shapes", shapes):
+        if rows is not None and len(rows) != n:
+            raise InputError(f"{name} has {len(rows):,} rows, but the weights have {n:,} areas.")
+
+    with progress.stage(0, 0.1):
+        fields, field_notes = scaled_fields(table, scaling)
+        areas, joins, link_notes = connect(weights, demands.amounts, points, shapes, lonlat)
+    plan = Plan(areas, fields, positions(areas, points), demands, compactness, seed)
+    with progress.stage(0.1, 1):
+        labels = plan.divide_into_most() if n_regions is None else plan.divide(int(n_regions))
+
+    labels = region_numbers(labels)
+    regions, limits = areas.merged(labels), demands.limits(labels.max() + 1)
+    totals = regions.amounts
+    misses = np.where(totals < limits.low, -1, 1) * limits.missed(totals)
+    notes += field_notes + link_notes + join_notes(joins, lonlat, describe_row)
+    return Regions(
+        labels=labels,
+        sizes=np.bincount(labels),
+        totals=totals,
+        means=region_means(table.values, labels),
+        explained_variance=explained_variance(fields, labels),
+        limits=(limits.low, limits.high),
+        misses=misses,
+        joins=joins,
+        colours=colouring(regions),
+        compactness=compactness,
+        notes=notes + miss_notes(totals, misses, limits),
+    )
+
+
+def _read_demands(
+    n: int,
+    n_regions: int | None,
+    amounts: Any,
+    balance: float | None,
+    least: float | None,
+    describe_row: RowNamer,
+) -> tuple[Demands, list[Note]]:
+    if n_regions is None and least is None:
+        raise InputError("Give a number of regions, a least amount for each, or both.")
+    amounts = np.ones(n) if amounts is None else as_floats(amounts, "The amount", describe_row)
+    demands = Demands(
+        as_amounts(amounts, n, "The amount", describe_row),
+        None if balance is None else check_number(balance, "The balance, in per cent,", 0),
+        None if least is None else check_number(least, "The least amount", 0, above=True),
+    )
+    if not demands.amounts.any():
+        raise InputError("The amount is 0 or missing in every area. Choose another, or none.")
+    count = 1 if n_regions is None else check_whole(n_regions, "The number of regions", 1)
+    demands.check(count, describe_row)
+    blank = int(np.isnan(amounts).sum())
+    text = f"The amount is missing in {counted(blank, 'area')}, and counts as 0 there."
+    return demands, [Note("missing_amounts", text, True)] if blank else []
+
+
+def _read_compactness(value: float | None, has_fields: bool, demands: Demands) -> float:
+    if value is None:
+        value = LIMITED_COMPACTNESS if demands.limits(1).bind else FREE_COMPACTNESS
+    value = check_number(value, "The compactness", 0, 1)
+    return value if has_fields else 1.0

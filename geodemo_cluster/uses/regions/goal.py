@@ -1,0 +1,52 @@
+"""What makes one division into regions better than another.
+
+    cost = squared distances of the areas' traits from their regions' means
+         + border_cost * links between regions
+         + a charge for each region of almost nobody
+
+The traits are the scaled fields and the position. Keeping the limits comes before any cost.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...checks import Array
+from .graph import Graph
+from .limits import Limits
+
+SMALL = 0.1  # of the mean amount: a region below this is charged, in proportion
+SMALL_CHARGE = 0.1  # for an empty region, as a share of the mean region's variance
+FLAT_FINE = 0.1  # of an area's amount, so that even a slight miss is worth a move
+
+
+@dataclass(frozen=True)
+class Goal:
+    n_regions: int
+    limits: Limits
+    border_cost: float
+    mean_amount: float  # of a region
+    area_amount: float  # the mean of an area
+
+    def smallness(self, totals: Array) -> Array:
+        lacking = np.maximum(1 - totals / (SMALL * self.mean_amount), 0)
+        return SMALL_CHARGE / self.n_regions * lacking
+
+    def fines(self, totals: Array) -> Array:
+        """What each total misses by, as a share of the layer's amount, and a little for missing."""
+        missed = self.limits.missed(totals)
+        missed += FLAT_FINE * self.area_amount * (missed > 0)
+        return missed / (self.mean_amount * self.n_regions)
+
+    def score(self, graph: Graph, labels: Array) -> tuple[float, float]:
+        """The amount by which limits are missed, then the cost less a constant. Lower is better."""
+        regions = graph.merged(labels)
+        cost = self.border_cost * regions.borders.sum() + self.smallness(regions.amounts).sum()
+        cost -= np.einsum("i,ij,ij->", regions.sizes, regions.means, regions.means)
+        return float(self.limits.missed(regions.amounts).sum()), float(cost)
+
+    def loosened(self, graph: Graph) -> "Goal":
+        """With limits that nodes as large as a coarse graph's can keep."""
+        grain = graph.amounts.mean() * (1 - len(graph) / graph.sizes.sum()) * 0.5
+        low = min(self.limits.low, self.mean_amount - grain)
+        return replace(self, limits=Limits(low, max(self.limits.high, self.mean_amount + grain)))
