@@ -16,7 +16,8 @@ from .refining import anneal, first_prices, repair, settle
 SPARE = 0.15  # of a mean area's amount: what each region is first allowed above the least
 PATIENCE = 4
 STEPS, HEAT = 60, 0.5
-GIVEN_UP = 0.25  # the least share of the short regions that each round merges away
+OVERDO = 2  # regions merged away for each region's worth that is lacking
+GIVEN_UP = 0.1  # the least share of the short regions that each round merges away
 
 
 def pack(graph: Graph, goal: Goal, rng: np.random.Generator) -> Array:
@@ -50,5 +51,7 @@ def _without_shortest(division: Division) -> Array:
     tails, heads = regions.tails[links], regions.heads[links]
     together = regions.amounts[tails] + regions.amounts[heads]
     best = np.sort(least_in_groups(np.where(missed[tails] > missed[heads], tails, heads), together))
-    most = max(missed.sum() / division.goal.limits.low, GIVEN_UP * np.count_nonzero(missed))
+    most = max(
+        OVERDO * missed.sum() / division.goal.limits.low, GIVEN_UP * np.count_nonzero(missed)
+    )
     return merge_cheapest(regions, links[best], together[best], int(most))[division.labels]
