@@ -23,7 +23,7 @@ from .timing import at_least, at_most, row, seconds, table
 
 TRACTS = "us_tracts_2000"
 FIELDS = ("pct_", "Lden", "NO2", "PM25", "Veg", "Pct", "Tx", "Niv")
-# The search's constants were chosen on the first four, with 20 regions.
+# The search's constants were chosen on the first four, and never on the others.
 LAYERS = {
     "Illinois tracts": (TRACTS, "id LIKE '17%'"),
     "Texas tracts": (TRACTS, "id LIKE '48%'"),
@@ -44,29 +44,25 @@ REDCAPS = ("fullorder-wardlinkage", "fullorder-completelinkage", "fullorder-aver
 @dataclass(frozen=True)
 class Layer:
     areas: Any
-    lonlat: bool
 
     @property
     def X(self) -> Array:
         return self.areas[[name for name in self.areas if name.startswith(FIELDS)]].to_numpy(float)
 
     def touching(self) -> Any:
-        return weights.shared_borders(self.areas.geometry, self.lonlat).touching
+        return weights.shared_borders(self.areas).touching
 
     def regions(self, count: int | None, **options: Any) -> Regions:
-        shapes = self.areas.geometry
-        points = shapes.representative_point().get_coordinates().reindex(shapes.index)
-        place = {"coords": points, "shapes": shapes, "lonlat": self.lonlat}
         links, people = weights.from_sparse(self.touching()), self.areas.get("population")
-        return find_regions(self.X, links, count, amounts=people, **place, **options)
+        return find_regions(self.X, links, count, amounts=people, coords=self.areas, **options)
 
 
 @cache
 def read(name: str, complete: bool = False) -> Layer:
     file, where = (LAYERS | LARGE)[name]
     areas = geopandas.read_file(SHARED / f"{file}.gpkg", where=where)
-    layer = Layer(areas, areas.crs.is_geographic)
-    return Layer(areas[~np.isnan(layer.X).any(axis=1)], layer.lonlat) if complete else layer
+    layer = Layer(areas)
+    return Layer(areas[~np.isnan(layer.X).any(axis=1)]) if complete else layer
 
 
 def main() -> None:

@@ -214,6 +214,19 @@ def test_outlines_decide_the_nearest_gap():
     assert (by_outline.first, by_outline.second, by_outline.distance) == (2, 0, 1)
 
 
+def test_a_geoseries_gives_outlines_and_is_matched_by_its_index():
+    geopandas = pytest.importorskip("geopandas")
+    corners = [(0, 0, 1, 1), (1, 0, 2, 1), (2, 0, 3, 1), (5, 0, 6, 1)]
+    wkb = [box(*1000 * (np.array(each) + 400)) for each in corners]
+    shapes = geopandas.GeoSeries.from_wkb(wkb, index=list("abcd"), crs=27700)
+    X = geopandas.GeoDataFrame({"rate": [9, 1, 1, 9]}, index=list("dabc"))
+    found = find_regions(X, weights.contiguity(weights.shared_borders(shapes)), 2, coords=shapes)
+    assert found.labels.tolist() == [0, 1, 1, 0]
+    (join,) = found.joins
+    assert {join.first, join.second} == {0, 3}
+    assert join.distance == pytest.approx(2, rel=0.01)
+
+
 def test_a_gap_may_span_the_antimeridian():
     xy = [(-179.5, 0), (-170, 0), (179.5, 0)]
     found = find_regions(None, linked(3, [(0, 1)]), 2, coords=xy, lonlat=True)
@@ -265,7 +278,7 @@ def test_a_miss_names_the_regions_and_the_amounts():
         ({"n_regions": 2, "compactness": 2}, "compactness"),
         ({"n_regions": 2, "coords": np.zeros((8, 2))}, "coords has 8 rows"),
         ({"n_regions": 2, "X": np.ones(9)}, "No field differs"),
-        ({"n_regions": 2, "weights": np.eye(9)}, "builder"),
+        ({"n_regions": 2, "weights": np.eye(9)}, "weights must be"),
     ],
 )
 def test_refusals_say_why(options, message):
@@ -311,10 +324,8 @@ def test_the_manuals_example(monkeypatch):
 
 def real(name, where=None):
     areas = pytest.importorskip("geopandas").read_file(SHARED / f"data/{name}.gpkg", where=where)
-    lonlat, xy = areas.crs.is_geographic, areas.representative_point().get_coordinates()
-    w = weights.contiguity(weights.shared_borders(areas.geometry, lonlat))
-    place = {"coords": xy, "lonlat": lonlat, "shapes": areas.geometry}
-    return areas.filter(regex="^pct_").dropna(axis=1, how="all"), w, areas["population"], place
+    w = weights.contiguity(weights.shared_borders(areas))
+    return areas.filter(regex="^pct_"), w, areas["population"], {"coords": areas.geometry}
 
 
 @needs_shared

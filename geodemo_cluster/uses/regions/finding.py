@@ -14,18 +14,19 @@ from ...checks import (
     check_choice,
     check_number,
     check_whole,
+    index_of,
     row_number,
 )
 from ...compute import progress
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
 from ...notes import Note, counted
-from ...weights import Weights
-from ...weights.places import as_points
+from ...weights.tables import as_weights
 from .limits import Demands
 from .links import connect
 from .planning import Plan
 from .result import Regions, colouring, join_notes, miss_notes, region_numbers
+from .sites import Sites
 from .traits import explained_variance, positions, region_means, scaled_fields
 
 FREE_COMPACTNESS, LIMITED_COMPACTNESS = 0.01, 0.5
@@ -33,7 +34,7 @@ FREE_COMPACTNESS, LIMITED_COMPACTNESS = 0.01, 0.5
 
 def find_regions(
     X: Any,
-    weights: Weights,
+    weights: Any,
     n_regions: int | None = None,
     *,
     amounts: Any = None,
@@ -41,7 +42,7 @@ def find_regions(
     least: float | None = None,
     compactness: float | None = None,
     coords: Any = None,
-    lonlat: bool = False,
+    lonlat: bool | None = None,
     shapes: Sequence[Any] | None = None,
     scaling: str | None = "zscore",
     random_state: int = 0,
@@ -53,7 +54,7 @@ def find_regions(
     ----------
     X : array-like or data frame of shape (n_areas, n_fields), or None
         The fields to be alike in, with NaN where missing. With None, regions are simply compact.
-    weights : Weights
+    weights : Weights or libpysal graph
         Which areas are neighbours, usually `weights.contiguity(...)`. A link in either direction
         counts, whatever its strength. Of all-pairs weights, each area keeps its six strongest.
     n_regions : int, optional
@@ -67,12 +68,15 @@ def find_regions(
     compactness : float, optional
         From 0, for likeness alone, to 1, for shape alone. The default is 0.5 with `balance` or
         `least`, and otherwise 0.01. With no fields it is always 1.
-    coords : array-like of shape (n_areas, 2), optional
-        A point in each area, or NaN. Without them, shape is judged by steps between neighbours.
-    lonlat : bool, default False
-        Whether `coords` and `shapes` are in degrees. Gaps are then in kilometres.
+    coords : GeoSeries or array-like of shape (n_areas, 2), optional
+        The areas, or a point in each with NaN for none. Without them, shape is judged by steps
+        between neighbours.
+    lonlat : bool, optional
+        Whether plain `coords` and `shapes` are in degrees. By default they are planar, and a
+        GeoSeries follows its CRS. Gaps on the globe are in kilometres.
     shapes : sequence of WKB or shapely polygons, optional
-        With them, islands are joined where outlines come nearest, and otherwise where `coords` do.
+        The outlines of plain `coords`, in the same units. Islands are joined where outlines come
+        nearest, or else where points do.
     scaling : {"zscore", "range", "robust", None}, default "zscore"
         How fields are put on one scale. Use None for memberships.
     random_state : int, default 0
@@ -99,23 +103,24 @@ def find_regions(
     >>> find_regions(None, weights.within(xy, 1), 4, balance=0, coords=xy).totals.tolist()
     [25.0, 25.0, 25.0, 25.0]
     """
-    if not isinstance(weights, Weights):
-        raise InputError("weights must come from a builder such as weights.contiguity.")
+    given = None if X is None else as_table(X)
+    ids = index_of(coords) if given is None else given.ids
+    weights = as_weights(weights, ids)
     n = weights.n_areas
     check_choice(scaling, "scaling", SCALINGS)
     seed = check_whole(random_state, "random_state", 0)
     demands, notes = _read_demands(n, n_regions, amounts, balance, least, describe_row)
     compactness = _read_compactness(compactness, X is not None, demands)
-    table = Table(np.empty((n, 0)), []) if X is None else as_table(X)
-    points = np.full((n, 2), np.nan) if coords is None else as_points(coords, lonlat)
-    for name, rows in ("X", table.values), ("coords", points), ("shapes", shapes):
+    table = given or Table(np.empty((n, 0)), [])
+    sites = Sites.from_coords(n, coords, lonlat, shapes, ids)
+    for name, rows in ("X", table.values), ("coords", sites.points), ("shapes", shapes):
         if rows is not None and len(rows) != n:
             raise InputError(f"{name} has {len(rows):,} rows, but the weights have {n:,} areas.")
 
     with progress.stage(0, 0.1):
         fields, field_notes = scaled_fields(table, scaling)
-        areas, joins, link_notes = connect(weights, demands.amounts, points, shapes, lonlat)
-    plan = Plan(areas, fields, positions(areas, points), demands, compactness, seed)
+        areas, joins, link_notes = connect(weights, demands.amounts, sites)
+    plan = Plan(areas, fields, positions(areas, sites.points), demands, compactness, seed)
     with progress.stage(0.1, 1):
         labels = plan.divide_into_most() if n_regions is None else plan.divide(int(n_regions))
 
@@ -123,7 +128,7 @@ def find_regions(
     regions, limits = areas.merged(labels), demands.limits(labels.max() + 1)
     totals = regions.amounts
     misses = np.where(totals < limits.low, -1, 1) * limits.missed(totals)
-    notes += field_notes + link_notes + join_notes(joins, lonlat, describe_row)
+    notes += field_notes + link_notes + join_notes(joins, sites.lonlat, describe_row)
     return Regions(
         labels=labels,
         sizes=np.bincount(labels),

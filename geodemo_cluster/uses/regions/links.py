@@ -1,8 +1,6 @@
 """Which areas count as neighbours, with joins that make one connected whole of the layer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +9,8 @@ from ...compute import progress
 from ...libraries import csgraph, sparse, spatial
 from ...notes import Note
 from ...weights import Weights
-from ...weights.borders.rings import read_rings
-from ...weights.places import as_points
 from .graph import Graph, connected_pieces, distinct_links, least_in_groups, sums_before
+from .sites import Sites
 
 STRONGEST = 6  # links that each area keeps of a neighbourhood that is not local
 MOST_LINKS = 30  # for the mean area, in a local neighbourhood
@@ -28,15 +25,13 @@ class Join:
     distance: float
 
 
-def connect(
-    weights: Weights, amounts: Array, points: Array, shapes: Sequence[Any] | None, lonlat: bool
-) -> tuple[Graph, list[Join], list[Note]]:
+def connect(weights: Weights, amounts: Array, sites: Sites) -> tuple[Graph, list[Join], list[Note]]:
     """A connected graph of the areas, as yet with no traits."""
     n, joins = weights.n_areas, []
-    tails, heads, notes = _neighbour_links(weights, points)
+    tails, heads, notes = _neighbour_links(weights, sites.points)
     parts = connected_pieces(n, tails, heads)
     if parts.any():
-        joins = _join_parts(parts, *_shore_points(points, shapes, lonlat))
+        joins = _join_parts(parts, *sites.shores())
         tails = np.append(tails, [join.first for join in joins])
         heads = np.append(heads, [join.second for join in joins])
     links = distinct_links(n, tails, heads, np.ones(len(tails)))
@@ -61,20 +56,6 @@ def _neighbour_links(weights: Weights, points: Array) -> tuple[Array, Array, lis
         )
         notes.append(Note("strongest_links", text))
     return *distinct_links(n, tails, heads, np.ones(len(tails)))[:2], notes
-
-
-def _shore_points(points: Array, shapes: Sequence[Any] | None, lonlat: bool) -> tuple[Array, Array]:
-    """The points between which gaps are measured, and the area of each."""
-    owners = np.arange(len(points))
-    if shapes is not None:
-        rings = read_rings(list(shapes))
-        bare = np.setdiff1d(owners[~np.isnan(points[:, 0])], rings.area_of_ring)
-        if len(rings.xy):
-            vertices = as_points(rings.xy, lonlat)
-            points = np.vstack([vertices, points[bare]]) if bare.size else vertices
-            owners = np.append(np.repeat(rings.area_of_ring, np.diff(rings.starts)), bare)
-    located = ~np.isnan(points).any(axis=1)
-    return points[located], owners[located]
 
 
 def _join_parts(parts: Array, points: Array, owners: Array) -> list[Join]:

@@ -1,0 +1,54 @@
+"""Where the areas lie: a point in each for shape, and perhaps outlines for measuring gaps."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...checks import Array
+from ...weights.borders.rings import read_rings
+from ...weights.centroids import ToLonLat, on_globe
+from ...weights.geoseries import has_geometry, read_geoseries
+from ...weights.ids import AreaIds
+from ...weights.places import as_points
+
+
+@dataclass(frozen=True)
+class Sites:
+    points: Array  # as `as_points` gives them
+    lonlat: bool
+    shapes: Sequence[Any] | None
+    to_lonlat: ToLonLat | None = None  # for shapes that are not in the units of the points
+
+    @classmethod
+    def from_coords(
+        cls,
+        n: int,
+        coords: Any,
+        lonlat: bool | None,
+        shapes: Sequence[Any] | None,
+        ids: Sequence[Hashable] | None,
+    ) -> "Sites":
+        """A GeoSeries gives both points and outlines, in the order of `ids`."""
+        if not has_geometry(coords):
+            xy = np.full((n, 2), np.nan) if coords is None else coords
+            return cls(as_points(xy, bool(lonlat)), bool(lonlat), shapes)
+        found = read_geoseries(coords, lonlat)
+        rows = AreaIds(list(found.ids)).positions_of(ids, "the shapes", "the data")
+        rows = np.arange(len(found.shapes)) if rows is None else rows
+        lonlat = found.to_lonlat is not None
+        points = as_points(found.centroids(), lonlat)[rows]
+        return cls(points, lonlat, [found.shapes[row] for row in map(int, rows)], found.to_lonlat)
+
+    def shores(self) -> tuple[Array, Array]:
+        """The points between which gaps are measured, and the area of each."""
+        points, owners = self.points, np.arange(len(self.points))
+        rings = read_rings([] if self.shapes is None else list(self.shapes))
+        if len(rings.xy):
+            xy = rings.xy if self.to_lonlat is None else on_globe(self.to_lonlat(rings.xy))
+            bare = np.setdiff1d(owners, rings.area_of_ring)
+            points = np.vstack([as_points(xy, self.lonlat), points[bare]])
+            owners = np.append(np.repeat(rings.area_of_ring, np.diff(rings.starts)), bare)
+        located = ~np.isnan(points).any(axis=1)
+        return points[located], owners[located]
