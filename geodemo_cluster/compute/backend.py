@@ -56,12 +56,12 @@ class Backend:
 
     def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
         """|x - v|², at least `floor`, as (k, n). `lengths` holds |x|² for the rows of X."""
-        D = self._dot_products(-2 * V, X)
+        D = self.dot_products(-2 * V, X)
         D += lengths
         D += (V * V).sum(axis=1)[:, None]
         return self.xp.maximum(D, floor, out=D)
 
-    def _dot_products(self, V: Array, X: Array) -> Array:
+    def dot_products(self, V: Array, X: Array) -> Array:
         """V @ X.T"""
         products = np.empty((len(V), len(X)))
         for rows, count in self._tiles(len(X), V.size):

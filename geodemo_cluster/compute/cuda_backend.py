@@ -50,7 +50,7 @@ class CudaBackend(Backend):
         cupy.get_default_memory_pool().free_all_blocks()
 
     # Products in tiles have three dimensions, for which CuPy copies all of X.
-    def _dot_products(self, V: Array, X: Array) -> Array:
+    def dot_products(self, V: Array, X: Array) -> Array:
         return V @ X.T
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:

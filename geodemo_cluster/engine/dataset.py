@@ -71,26 +71,28 @@ class Dataset:
             areas, X = areas[kept], X[kept]
         partial = np.flatnonzero(status[areas] == Status.PARTIAL)
         gaps = (partial, present[enough]) if partial.size else None
-        row_weights = self.row_weights[areas] * (status[areas] == Status.COMPLETE)
-        rows = Rows.from_host(NUMPY, X, row_weights, radius or 1.0)
+        row_weights = self.row_weights[areas]
+        rows = replace(Rows.from_host(NUMPY, X, row_weights, radius or 1.0), gaps=gaps)
         if radius is None:
-            variance = np.average(rows.lengths, weights=row_weights)
+            lengths = rows.lengths.copy()
+            lengths[partial] /= present[enough].mean(axis=1)
+            variance = np.average(lengths, weights=row_weights)
             rows = replace(rows, radius=float(np.sqrt(variance)))
-        return ScaledData(self, status, areas, X, gaps, row_weights, rows)
+        return ScaledData(self, status, areas, X, row_weights, rows)
 
 
 @dataclass(frozen=True)
 class ScaledData:
-    """The areas that can be classified. Incomplete ones weigh and influence nothing."""
+    """The areas that can be classified. Incomplete ones take part with the values that they have."""
 
     inputs: Dataset
     status: Array  # of every area in `inputs`
     areas: Array  # the positions there of those held here
     X: Array  # on the host; 0 where missing
-    gaps: tuple[Array, Array] | None  # as in Rows
     row_weights: Array  # on the host, and without the context
     rows: Rows  # on the back end
     for_output: bool = False
+    incomplete_influence: bool = True  # as in Fitted
     _kept: dict[str, Any] = field(default_factory=dict)
 
     def on(self, backend: Backend) -> "ScaledData":
@@ -112,7 +114,7 @@ class ScaledData:
             raise InputError(
                 "This method needs spatial weights: pass weights=weights.gravity(...)."
             )
-        influence = self.context * self.complete
+        influence = self.context * (self.complete | self.incomplete_influence)
         return self.once("geography", lambda: weights.restricted(self.areas, influence))
 
     @property
@@ -128,12 +130,6 @@ class ScaledData:
         return self._kept[key]
 
     def at(self, m: float, for_output: bool = False) -> "ScaledData":
-        """Memberships are multiplied by the context f, so rows pull with f^m.
-
-        For the output, incomplete areas are measured by the values that they have.
-        """
+        """Memberships are multiplied by the context f, so rows pull with f^m."""
         weights = self.rows.backend.asarray(self.row_weights * self.context**m)
-        gaps = self.gaps if for_output else None
-        return replace(
-            self, rows=replace(self.rows, weights=weights, gaps=gaps), for_output=for_output
-        )
+        return replace(self, rows=replace(self.rows, weights=weights), for_output=for_output)

@@ -348,6 +348,7 @@ class Estimator(SharedParameters):
 
     def _classify(self, fitted: Fitted, data: ScaledData) -> Classification:
         backend = data.rows.backend
+        data = replace(data, incomplete_influence=fitted.incomplete_influence)
         problem = self._problem_at(data, fitted.m, for_output=True)
         equations = problem.equations.with_scales(for_arrays(fitted.scales, backend.asarray))
         outputs, objective = assign(

@@ -21,6 +21,8 @@ class Fitted:
     m: float
     V: Array  # scaled, (c, used fields)
     scales: dict[str, Any]  # the equations'; those that differ by cluster are (1, c, 1)
+    # Whether incomplete areas influence their neighbours. In a model of version 1 they do not.
+    incomplete_influence: bool = True
 
     @classmethod
     def from_centres(cls, centres: Array, scaler: Scaler | None, m: float | None) -> "Fitted":

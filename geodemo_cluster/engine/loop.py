@@ -80,18 +80,27 @@ class Stepper:
                     blended = np.concatenate([blended, P[len(blended) :, ..., block]])
                 return block_sums(self.problem, equations, blended, D[..., block], block)
 
-        sums, self.masses, self.costs = rows.total(work, V)
+        sums, self.masses, self.costs, missing = rows.total(work, V)
+        if rows.gaps is not None:
+            sums = _as_if_complete(V, sums, self.masses[..., None], missing)
         self.V = equations.update(V, sums, self.masses)
+
+
+def _as_if_complete(V: Array, sums: Array, masses: Array, missing: Array) -> Array:
+    """Sums that give each field its mean over the rows that have it, or leave it where it is."""
+    known = masses - missing > 1e-9 * masses
+    return masses * np.where(known, sums / np.where(known, masses - missing, 1), V)
 
 
 def block_sums(
     problem: Problem, equations: Equations, P: Array, D: Array, block: slice
 ) -> tuple[Array, ...]:
-    """Q @ X, the sums of Q and the costs, over one block."""
+    """Q @ X, the sums of Q, the costs, and the sums of Q where values are missing, in one block."""
     rows = problem.rows
     Q, costs = equations.centre_weights(_constrained(problem, P), D)
     Q *= rows.weights[..., block]
-    return rows.weighted_sums(Q, block), Q.sum(axis=-1), rows.weighted_total(costs, block)
+    sums, missing = rows.weighted_sums(Q, block), rows.missing_sums(Q, block)
+    return sums, Q.sum(axis=-1), rows.weighted_total(costs, block), missing
 
 
 def _constrained(problem: Problem, P: Array) -> Array:

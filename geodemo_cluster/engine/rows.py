@@ -20,7 +20,8 @@ class Rows:
     lengths: Array  # |x|²
     weights: Array
     radius: float  # R, the root of the total variance
-    gaps: tuple[Array, Array] | None = None  # rows with missing values, and which values they have
+    # On the host: the rows with missing values, and which values they have.
+    gaps: tuple[Array, Array] | None = None
 
     @classmethod
     def from_host(cls, backend: Backend, X: Array, weights: Array, radius: float) -> "Rows":
@@ -32,33 +33,64 @@ class Rows:
         return len(self.X)
 
     def take(self, index: Array, weights: Array) -> "Rows":
-        """Some complete rows with new weights, both given as host arrays."""
+        """Some rows with new weights, both given as host arrays."""
+        gaps = None
+        if self.gaps is not None and (kept := np.flatnonzero(np.isin(index, self.gaps[0]))).size:
+            gaps = kept, self.gaps[1][np.searchsorted(self.gaps[0], index[kept])]
         index, weights = self.backend.asarray(index), self.backend.asarray(weights)
         return replace(
-            self, X=self.X[index], lengths=self.lengths[index], weights=weights, gaps=None
+            self, X=self.X[index], lengths=self.lengths[index], weights=weights, gaps=gaps
         )
 
     def on(self, backend: Backend) -> "Rows":
-        """Complete rows, moved to another back end."""
+        """The same rows on another back end."""
         X, lengths, weights = (
             backend.asarray(self.backend.to_host(values))
             for values in (self.X, self.lengths, self.weights)
         )
-        return Rows(backend, X, lengths, weights, self.radius)
+        return Rows(backend, X, lengths, weights, self.radius, self.gaps)
+
+    def present(self) -> Array:
+        """(n, d) on the host: which values the rows have."""
+        present = np.ones(self.X.shape, bool)
+        if self.gaps is not None:
+            present[self.gaps[0]] = self.gaps[1]
+        return present
+
+    def gaps_in(self, block: slice) -> tuple[Array, Array] | None:
+        """The incomplete rows of a block, counted from its start, and 1 for each missing value."""
+        if self.gaps is None:
+            return None
+        start, stop, _ = block.indices(len(self))
+        inside = slice(*np.searchsorted(self.gaps[0], [start, stop]))
+        if inside.stop == inside.start:
+            return None
+        asarray = self.backend.asarray
+        return asarray(self.gaps[0][inside] - start), 1.0 - asarray(self.gaps[1][inside])
 
     def squared_distances(self, V: Array, block: slice = ALL) -> Array:
         """D (..., c, rows) from V (..., c, d). Incomplete rows are scaled up from their rest."""
         X, flat, floor = self.X[block], V.reshape(-1, V.shape[-1]), FLOOR * self.radius**2
         D = self.backend.squared_distances(flat, X, self.lengths[block], floor)
-        if self.gaps is not None:
-            start, stop, _ = block.indices(len(self))
-            inside = slice(*np.searchsorted(self.gaps[0], [start, stop]))
-            if inside.stop > inside.start:
-                rows = self.backend.asarray(self.gaps[0][inside] - start)
-                present = self.backend.asarray(self.gaps[1][inside])
-                partial = D[:, rows] - flat**2 @ (1.0 - present).T
-                D[:, rows] = np.maximum(partial / present.mean(axis=1), floor)
+        if gaps := self.gaps_in(block):
+            rows, missing = gaps
+            partial = D[:, rows] - self.backend.dot_products(flat**2, missing)
+            D[:, rows] = np.maximum(partial / (1 - missing.mean(axis=1)), floor)
         return D.reshape(*V.shape[:-1], -1)
+
+    def missing_sums(self, Q: Array, block: slice = ALL) -> Array | float:
+        """(..., c, d): the sums of Q (..., c, rows) over the rows that lack each field."""
+        if not (gaps := self.gaps_in(block)):
+            return 0.0
+        rows, missing = gaps
+        sums = self.backend.weighted_sums(Q.reshape(-1, Q.shape[-1])[:, rows], missing)
+        return sums.reshape(*Q.shape[:-1], -1)
+
+    def means(self, Q: Array) -> Array:
+        """(..., c, d): each field's mean by the weights times Q, or 0 where nothing has weight."""
+        Q = Q * self.weights
+        masses = Q.sum(axis=-1)[..., None] - self.missing_sums(Q)
+        return self.weighted_sums(Q) / np.where(masses > 0, masses, 1)
 
     def weighted_sums(self, Q: Array, block: slice = ALL) -> Array:
         """Q (..., c, rows) @ X."""

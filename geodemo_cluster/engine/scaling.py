@@ -74,7 +74,7 @@ def varies(low: Array, high: Array) -> Array:
 
 
 def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: Scaling) -> Scaler:
-    """Scale the `candidates` that vary among the rows with weight, which are complete in them."""
+    """Scale the `candidates` that vary among the rows with weight, by the values they have."""
     rows = np.flatnonzero(weights > 0)
     shares, parts = weights[rows] / weights.sum(), row_blocks(values[: len(rows)])
     low, high = extremes(values, rows)
@@ -83,11 +83,15 @@ def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: Scalin
 
     def mean_of(power: int, about: Array) -> Array:
         def work(part: slice) -> Array:
-            return np.einsum(
-                "i,ij->j", shares[part], ((values[rows[part]] - about) / width) ** power
-            )
+            terms = ((values[rows[part]] - about) / width) ** power
+            sums = np.einsum("i,ij->j", shares[part], terms)
+            if not np.isnan(sums).any():
+                return np.array([sums, 0 * sums])
+            missing = np.isnan(terms)
+            return np.einsum("i,kij->kj", shares[part], [np.where(missing, 0, terms), missing])
 
-        return sum(in_parallel(work, parts))
+        sums, missing = sum(in_parallel(work, parts))
+        return sums / np.maximum(1 - missing, 1e-300)
 
     means = low.copy()
     means[used] += (width * mean_of(1, low))[used]
@@ -109,12 +113,18 @@ def _mad(values: Array, weights: Array) -> float:
 
 
 def weighted_median(values: Array, weights: Array) -> float:
-    """Equal to the plain median of rows repeated by whole weights."""
-    if (weights == weights[0]).all():
+    return weighted_quantile(values, weights, 0.5)
+
+
+def weighted_quantile(values: Array, weights: Array, share: float) -> float:
+    """Equal to that of rows repeated by whole weights. Missing values are left out."""
+    if (missing := np.isnan(values)).any():
+        values, weights = values[~missing], weights[~missing]
+    if share == 0.5 and (weights == weights[0]).all():
         return float(np.median(values))
     order = np.argsort(values)
     reached = np.cumsum(weights[order])
-    middle = np.searchsorted(reached, reached[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12]))
+    middle = np.searchsorted(reached, reached[-1] * share * np.array([1 - 1e-12, 1 + 1e-12]))
     return float(values[order[middle]].mean())
 
 

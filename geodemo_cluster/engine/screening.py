@@ -17,14 +17,14 @@ NO_DATA_CODES = (-99, -999, -9999, -99999, -999999, -666666666, -999999999)
 
 class Status(IntEnum):
     COMPLETE = 0
-    PARTIAL = 1  # classified from the values it has
+    PARTIAL = 1  # fitted and classified with the values it has
     TOO_FEW_VALUES = 2
     OUTSIDE_CONTEXT = 3
     NO_PARENT = 4  # in a subdivision
 
 
 def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scaler, list[Note]]:
-    """Fit the scaling to the complete areas that have weight."""
+    """Fit the scaling to the areas that have weight, and at least half of the values."""
     values, names = table.values, np.array([f"'{name}'" for name in table.names])
     rows = np.flatnonzero(weights > 0)
     if not rows.size:
@@ -32,16 +32,17 @@ def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scale
             "Every area has a weight or a context of zero, so there is nothing to fit."
         )
     low, high = extremes(values, rows)
-    candidates, complete = varies(low, high), np.zeros(len(values), bool)
+    candidates, enough = varies(low, high), np.zeros(len(values), bool)
 
     def mark(part: slice) -> None:
-        complete[rows[part]] = ~(np.isnan(values[rows[part]]) & candidates).any(axis=1)
+        missing = np.count_nonzero(np.isnan(values[rows[part]]) & candidates, axis=1)
+        enough[rows[part]] = 2 * missing <= candidates.sum()
 
     in_parallel(mark, row_blocks(values[: len(rows)]))
-    if not complete.any():
+    if not enough.any():
         culprits = _by_missing_count(table, np.isnan(values[rows]).sum(axis=0) * candidates)
-        raise InputError(f"No area has a value in every field. Leave out some of {culprits}.")
-    scaler = fit_scaler(values, weights * complete, candidates, scaling)
+        raise InputError(f"No area has half of the values. Leave out some of {culprits}.")
+    scaler = fit_scaler(values, weights * enough, candidates, scaling)
     if not scaler.used.size:
         raise InputError(
             f"The areas do not differ in {listed(names)}. Choose a field whose values vary."
@@ -63,7 +64,7 @@ def missing_notes(table: Table, scaler: Scaler, status: Array) -> list[Note]:
     counts = np.zeros(len(table.names), int)
     counts[scaler.used] = np.isnan(table.values[partial | lost][:, scaler.used]).sum(axis=0)
     text = (
-        f"Left out of the fit for missing values: {counted(partial.sum() + lost.sum(), 'area')}. "
+        f"Values are missing in {counted(partial.sum() + lost.sum(), 'area')}. "
         f"Classified from the values present: {partial.sum():,}. With fewer than half of the "
         f"values, and so no cluster: {lost.sum():,}. Missing in {_by_missing_count(table, counts)}."
     )
@@ -113,8 +114,8 @@ def check_distinct(X: Array, weights: Array, n_clusters: int) -> None:
     found = count_distinct(compress(X, weights > 0), n_clusters)
     if found < n_clusters:
         raise InputError(
-            f"{n_clusters} clusters need as many distinct areas with complete values, and there "
-            f"are {found}. Ask for fewer clusters, or choose other fields."
+            f"{n_clusters} clusters need as many distinct areas, and there are {found}. "
+            "Ask for fewer clusters, or choose other fields."
         )
 
 

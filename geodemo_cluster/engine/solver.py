@@ -43,10 +43,8 @@ class Solver:
         if self.centres is not None:
             return rows.backend.asarray(self.centres[None]), []
         if self.memberships is not None:
-            Q = rows.backend.asarray(self.memberships[None]) ** problem.equations.m * rows.weights
-            return Equations(problem.equations.m).update(
-                0, rows.weighted_sums(Q), Q.sum(axis=-1)
-            ), []
+            U = rows.backend.asarray(self.memberships[None])
+            return rows.means(U**problem.equations.m), []
         sample, is_large = sample_rows(rows, self.n_clusters)
         if not problem.equations.can_subsample:
             problem = replace(problem, equations=Equations(problem.equations.m))
@@ -77,7 +75,7 @@ class Solver:
 def _row_space(problem: Problem) -> Array | None:
     """With far fewer areas than fields, a basis of the space that the rows and centres span."""
     rows = problem.rows
-    if 2 * len(rows) > rows.X.shape[1] or not problem.equations.can_subsample:
+    if 2 * len(rows) > rows.X.shape[1] or rows.gaps or not problem.equations.can_subsample:
         return None
     basis, triangle = np.linalg.qr(rows.backend.to_host(rows.X)[content_order(rows)].T)
     signs = np.where(np.diagonal(triangle) < 0, -1, 1)

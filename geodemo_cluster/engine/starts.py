@@ -55,6 +55,14 @@ def content_order(rows: Rows) -> Array:
 
 def sample_rows(rows: Rows, n_clusters: int, size: int = SAMPLE_SIZE) -> tuple[Rows, bool]:
     """The rows that have weight, in content order, and whether they were thinned for being many."""
+    positions, weights, is_large = sample_positions(rows, n_clusters, size)
+    return rows.take(positions, weights), is_large
+
+
+def sample_positions(
+    rows: Rows, n_clusters: int, size: int = SAMPLE_SIZE
+) -> tuple[Array, Array, bool]:
+    """The positions and weights of `sample_rows`, on the host."""
     order, weights = content_order(rows), rows.backend.to_host(rows.weights)
     order = order[weights[order] > 0]
     size = max(size, 100 * n_clusters)
@@ -63,10 +71,10 @@ def sample_rows(rows: Rows, n_clusters: int, size: int = SAMPLE_SIZE) -> tuple[R
         step = reached[-1] / size
         drawn = np.searchsorted(reached, (np.arange(size) + 0.5 + 1e-4) * step)
         positions, counts = np.unique(drawn, return_counts=True)
-        sample = rows.take(order[positions], counts * step)
-        if count_distinct(rows.backend.to_host(sample.X), n_clusters) >= n_clusters:
-            return sample, True
-    return rows.take(order, weights[order]), len(order) > size
+        X = rows.X[rows.backend.asarray(order[positions])]
+        if count_distinct(rows.backend.to_host(X), n_clusters) >= n_clusters:
+            return order[positions], counts * step, True
+    return order, weights[order], len(order) > size
 
 
 def draw_centres(sample: Rows, count: int, n_clusters: int, rng: np.random.Generator) -> Array:

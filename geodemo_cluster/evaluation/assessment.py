@@ -112,7 +112,7 @@ class Ground:
     def restrict(self, weights: Weights) -> Weights:
         """The weights that a fit to this ground uses."""
         areas = weights.arranged(self.classified)
-        return weights.restricted(areas, self.inputs.context[areas] * np.isin(areas, self.areas))
+        return weights.restricted(areas, self.inputs.context[areas])
 
     def _placed_among(self, labels: Array) -> tuple[Array, Weights | None]:
         kept = np.flatnonzero(labels[self.placed] >= 0)

@@ -9,6 +9,7 @@ from ..compute.choice import NUMPY
 from ..docstrings import documented
 from ..engine.classification import Classification
 from ..engine.dataset import Dataset, ScaledData
+from ..engine.equations import Equations, fuzzy
 from ..engine.loop import Problem, Run, assign
 from ..engine.rows import Rows
 from ..engine.scaling import Scaler
@@ -21,6 +22,14 @@ from ..selection.gravitation import Granules, gravitational_granules, merge_down
 from ..selection.selector import Selector, selection_note
 from .possibilistic import IT2FPCM, Possibilistic
 from .possibilistic_equations import GrFPCMEquations
+
+
+def _filled(rows: Rows, m: float, solver: Solver) -> Array:
+    """Host rows for granules to form from, with FCM's centres in place of missing values."""
+    V = solver.solve(Problem(rows, Equations(m))).V[0]
+    Q = fuzzy(rows.squared_distances(V), m) ** m
+    guesses, X = map(rows.backend.to_host, ((Q / Q.sum(axis=0)).T @ V, rows.X))
+    return np.where(rows.present(), X, guesses)
 
 
 class Granular(Possibilistic):
@@ -47,7 +56,8 @@ class Granular(Possibilistic):
         if solver.memberships is not None:
             raise InputError("Granular methods take starting centres, not memberships.")
         to_host = rows.backend.to_host
-        on_host = Rows(NUMPY, data.X, to_host(rows.lengths), to_host(rows.weights), rows.radius)
+        X = data.X if rows.gaps is None else data.once("filled", lambda: _filled(rows, m, solver))
+        on_host = Rows.from_host(NUMPY, X, to_host(rows.weights), rows.radius)
         key = f"granules {m if (data.context < 1).any() else ''}"  # a context weighs rows by f^m
         granules = data.once(key, lambda: self._granulate(on_host, data))
         if len(granules.masses) < self.n_clusters:

@@ -12,19 +12,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..checks import Array, as_amounts, check_exponent, check_number
+from ..compute.choice import NUMPY
 from ..compute.threads import in_parallel
 from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother, fuzzy, typical
 from ..engine.loop import Problem, Run
 from ..engine.rows import FLOOR, Rows
-from ..engine.scaling import weighted_median
+from ..engine.scaling import weighted_median, weighted_quantile
 from ..engine.screening import count_distinct
 from ..engine.solver import Solver
+from ..engine.starts import sample_rows
 from ..errors import InputError
 from ..weights.neighbourhood import Neighbourhood
 from .fgwc import FGWC, spatial_interaction
 from .sim2 import Shares, resolve_shares, sim2
+
+REACH = 1.5  # of sigma; areas farther from the median area are outliers, unless they form a group
+LEAST_GROUP = 0.2  # of an even share of the areas
 
 
 @dataclass(frozen=True)
@@ -181,7 +186,7 @@ class KFGC(MIPFGWC):
     ----------
     sigma : float, optional
         The kernel's width, in scaled units. By default it is twice the median distance from the
-        median area.
+        median area, or the upper quartile of that distance if that is more.
     typicality_shares : tuple of 3 floats, optional
         (alpha, beta, gamma) for smoothing typicalities. By default they are the memberships'.
     hesitation_shares : tuple of 3 floats, optional
@@ -220,23 +225,49 @@ class KFGC(MIPFGWC):
         return self.tau is None and self.hesitation_shares is None
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        X, weights = data.X, data.row_weights
-        from_median, rho = data.once("spread", lambda: _robust_spread(X, weights))
-        sigma = self.sigma or 2 * rho
+        X, weights, rows = data.X, data.row_weights, problem.rows
+        on_host = replace(rows.on(NUMPY), weights=weights)
+        from_median, width = data.once("spread", lambda: _robust_spread(on_host))
+        sigma = self.sigma or width
         problem = replace(problem, equations=problem.equations.with_scales({"sigma": sigma}))
         # The start sets aside far areas, or it would give them centres of their own.
-        near, rows = (from_median <= 1.5 * sigma) & (weights > 0), problem.rows
-        if count_distinct(compress(X, near), self.n_clusters) >= self.n_clusters:
-            rows = replace(rows, weights=rows.weights * rows.backend.asarray(near))
+        kept = from_median <= REACH * sigma
+        kept |= _in_groups(on_host, ~kept, REACH * sigma, LEAST_GROUP / self.n_clusters)
+        if count_distinct(compress(X, kept & (weights > 0)), self.n_clusters) >= self.n_clusters:
+            rows = replace(rows, weights=rows.weights * rows.backend.asarray(kept))
         return solver.solve(problem, replace(self._on_memberships(problem, data), rows=rows))
 
 
-def _robust_spread(X: Array, weights: Array) -> tuple[Array, float]:
-    """Each row's distance from the median of every field, and rho, the typical such distance."""
-    rows = np.flatnonzero(weights)
-    fields = range(X.shape[1])
-    median = np.array(in_parallel(lambda j: weighted_median(X[rows, j], weights[rows]), fields))
-    squares = np.einsum("ij,ij->i", X, X) - 2 * X @ median + median @ median
-    mean = np.average(squares, weights=weights)
-    middle = weighted_median(squares[rows], weights[rows])
-    return np.sqrt(squares.clip(0)), float(np.sqrt(middle if middle > 1e-13 * mean else mean))
+def _robust_spread(rows: Rows) -> tuple[Array, float]:
+    """Each row's distance from the median of every field, and the kernel width that suits them."""
+    counted, present = np.flatnonzero(rows.weights), rows.present()
+    weights = rows.weights[counted]
+
+    def median_of(j: int) -> float:
+        known = present[counted, j]
+        return weighted_median(rows.X[counted[known], j], weights[known]) if known.any() else 0
+
+    median = np.array(in_parallel(median_of, range(rows.X.shape[1])))
+    squares = rows.squared_distances(median[None])[0]
+    mean = np.average(squares, weights=rows.weights)
+    middle, upper = (weighted_quantile(squares[counted], weights, share) for share in (0.5, 0.75))
+    return np.sqrt(squares), float(
+        max(4 * (middle if middle > 1e-13 * mean else mean), upper) ** 0.5
+    )
+
+
+def _in_groups(rows: Rows, far: Array, reach: float, least_share: float) -> Array:
+    """The `far` rows that have a share of all weight within reach, in other far rows."""
+    index, found = np.flatnonzero(far), np.zeros(len(rows), bool)
+    least = least_share * rows.weights.sum()
+    if rows.weights[index].sum() < least:
+        return found
+    distant = rows.take(index, rows.weights[index])
+    others, _ = sample_rows(distant, 1, 200)
+
+    def work(block: slice) -> Array:
+        near = distant.squared_distances(others.X, block) <= reach**2
+        return (others.weights @ near >= least) & (near.sum(axis=0) > 2)
+
+    found[index] = np.concatenate(distant.each_block(work, others.X))
+    return found

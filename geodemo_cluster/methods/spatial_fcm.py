@@ -171,10 +171,15 @@ class SpatialFCM(Estimator):
 
 
 def _lagged(data: ScaledData) -> Array:
-    """W X, with an incomplete area's missing fields left out of its lag too."""
-    backend, gaps = data.rows.backend, data.gaps
-    columns = backend.xp.ascontiguousarray(data.rows.X.T)
-    L = backend.xp.ascontiguousarray(data.geography.average_any(columns, backend).T)
-    if gaps is not None:
-        L[backend.asarray(gaps[0])] *= backend.asarray(gaps[1])
-    return L
+    """W X over the neighbours that have each field. An area's missing fields are left out."""
+    backend, X = data.rows.backend, data.rows.X
+
+    def lag(values: Array) -> Array:
+        columns = backend.xp.ascontiguousarray(values.T)
+        return backend.xp.ascontiguousarray(data.geography.average_any(columns, backend).T)
+
+    if data.rows.gaps is None:
+        return lag(X)
+    present = backend.asarray(1.0 * data.rows.present())
+    known = lag(present)  # a hierarchical W is exact to 1e-4
+    return np.where(known > 1e-3, lag(X) / np.maximum(known, 1e-3), X) * present

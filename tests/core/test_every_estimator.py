@@ -70,7 +70,8 @@ def awkward(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_awkward_data_gives_a_sound_result_unless_too_few_areas_differ(method, seed):
     X, xy, n_clusters, parameters = awkward(seed)
-    if len(np.unique(X[~np.isnan(X).any(axis=1)], axis=0)) < n_clusters:
+    usable = np.where(np.isnan(X), np.nanmean(X, axis=0), X)[np.isnan(X).mean(axis=1) <= 0.5]
+    if len(np.unique(usable, axis=0)) < n_clusters:
         with pytest.raises(InputError, match=r"distinct areas|do not differ"):
             fit(method, X, xy, n_clusters, **parameters)
         return

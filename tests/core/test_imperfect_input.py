@@ -6,13 +6,15 @@ from geodemo_cluster import FCM, FGWC, GeoDemoWarning, InputError, weights
 from geodemo_cluster.engine.screening import Status
 
 
-def test_incomplete_areas_leave_the_fit_and_are_classified_from_what_they_have():
+def test_incomplete_areas_need_half_of_the_values():
     X, xy, _ = quadrants()
     X[0, :3] = X[1, :4] = np.nan
     with pytest.warns(GeoDemoWarning, match=r"'x0' \(2\).*'x3' \(1\)"):
         model = FGWC(4).fit(X, weights=weights.gravity(xy))
-    without = FGWC(4, init=model.centers_, tol=1e-9).fit(X[2:], weights=weights.gravity(xy[2:]))
-    np.testing.assert_allclose(model.memberships_[2:], without.memberships_, atol=1e-4)
+    kept = np.arange(len(X)) != 1
+    without = FGWC(4, init=model.centers_, tol=1e-9)
+    without.fit_quietly(X[kept], weights=weights.gravity(xy[kept]))
+    np.testing.assert_allclose(model.memberships_[kept], without.memberships_, atol=1e-4)
     assert list(model.result_.status[:3]) == [
         Status.PARTIAL,
         Status.TOO_FEW_VALUES,
@@ -78,7 +80,7 @@ def test_data_frames_with_text_and_nullable_columns():
         ([[1, 2], [1, 2], [3, 4], [3, 4]], {"n_clusters": 3}, "there are 2. Ask for fewer"),
         ([[1, 2], [np.inf, 3]], {}, "'x0' is infinite in row 1"),
         ([[1, 1], [1, 1]], {}, "do not differ"),
-        ([[1, np.nan], [2, np.nan], [np.nan, 1], [np.nan, 2]], {}, "No area has a value in every"),
+        (np.where(np.eye(3), 1, np.nan).repeat(2, 0) * np.c_[1:7], {}, "No area has half of the"),
         (np.empty((0, 2)), {}, "nothing to cluster"),
         ([[1, 2], [3]], {}, "differ in length"),
         (np.eye(9), {"fuzzifier": 1}, "fuzzifier.*greater than 1"),

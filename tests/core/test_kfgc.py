@@ -143,3 +143,14 @@ def test_kfgc_withstands_one_sided_outliers_and_fgwc_does_not():
                 agreement(method(4).fit_quietly(data, weights=w).labels_[clean], truth[clean])
             )
     assert np.mean(scores[KFGC]) >= 0.8 and np.mean(scores[FGWC]) < 0.6
+
+
+@pytest.mark.parametrize(("larger", "width"), [(60, 1), (80, 1), (88, 1), (60, 3)])
+@pytest.mark.parametrize("fields", [2, 3, 10])
+def test_a_distant_group_is_a_cluster_and_not_outliers(larger, width, fields):
+    w = weights.gravity(np.mgrid[:10, :10].reshape(2, -1).T)
+    for seed in range(3):
+        data = np.random.default_rng(seed).normal(size=(100, fields))
+        data[larger:] = width * (data[larger:] + 8)
+        labels = KFGC(2).fit(data, weights=w).labels_
+        assert (labels == (np.arange(100) >= larger)).all()

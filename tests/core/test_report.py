@@ -51,7 +51,7 @@ def test_table_without_geography_shows_notes_and_flags():
     data[0, 0] = np.nan
     text = Page(classification_report(IT2FPCM(4).fit_quietly(data), data)).text
     assert (
-        "Left out of the fit" in text
+        "Values are missing in 1 area" in text
         and "are ambiguous" in text
         and "geography changed" not in text
     )
