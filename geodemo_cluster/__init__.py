@@ -10,6 +10,7 @@ from .methods.fgwc import FGWC, NE
 from .methods.granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
 from .methods.kfgc import IPFGWC, KFGC, MIPFGWC
 from .methods.kmeans import KMeans
+from .methods.mixture import SpatialMixture
 from .methods.neighbor_prior import NeighborPriorFCM
 from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .methods.spatial_fcm import SpatialFCM
@@ -52,6 +53,7 @@ __all__ = [
     "Note",
     "Regions",
     "SpatialFCM",
+    "SpatialMixture",
     "TypicalFCM",
     "Variable",
     "ZhangFPCM",

@@ -85,6 +85,7 @@ class Table:
     describe_row: RowNamer = row_number
     is_named: bool = True
     ids: Sequence[Hashable] | None = None  # a data frame's index
+    population: Array | None = None  # for a method that trusts small ones less; NaN if unknown
 
     def with_fields(self, names: list[str], needed: Array) -> "Table":
         """The columns for a model's fields: by name, or by position if either side has no names."""

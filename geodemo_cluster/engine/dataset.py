@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, Table, as_amounts, as_table
+from ..checks import Array, Table, as_amounts, as_floats, as_table
 from ..compute import Backend, LinearMap
 from ..compute.choice import NUMPY
 from ..errors import InputError
@@ -28,7 +28,12 @@ class Dataset:
 
     @classmethod
     def from_arguments(
-        cls, X: Any, weights: Any = None, sample_weight: Any = None, context: Any = None
+        cls,
+        X: Any,
+        weights: Any = None,
+        sample_weight: Any = None,
+        context: Any = None,
+        population: Any = None,
     ) -> "Dataset":
         table = as_table(X)
         n_areas, ones = len(table.values), np.ones(len(table.values))
@@ -39,6 +44,11 @@ class Dataset:
             sample_weight = as_amounts(sample_weight, n_areas, "sample_weight", table.describe_row)
         if context is not None:
             context = as_amounts(context, n_areas, "The context", table.describe_row, most=1)
+        if population is not None:
+            population = as_floats(population, "The population", table.describe_row)
+            known = np.where(np.isnan(population), 0, population)
+            as_amounts(known, n_areas, "The population", table.describe_row)
+            table = replace(table, population=population)
         return cls(
             table,
             weights,
@@ -105,6 +115,11 @@ class ScaledData:
     @property
     def context(self) -> Array:
         return self.inputs.context[self.areas]
+
+    @property
+    def population(self) -> Array | None:
+        population = self.inputs.table.population
+        return None if population is None else population[self.areas]
 
     @property
     def geography(self) -> Weights:

@@ -42,8 +42,15 @@ class Equations:
     fitted: ClassVar[tuple[str, ...]] = ()
     # Whether they need only the rows that they are given, so that they may be sampled or rotated.
     can_subsample: ClassVar[bool] = True
-    # Whether each area is in one cluster. Centres then cannot merge, and their path has jumps.
+    # Whether each area is in one cluster. The centres' path then has jumps.
     is_crisp: ClassVar[bool] = False
+    # Whether clusters with one centre are one cluster, which the guard then tries to part.
+    can_merge: ClassVar[bool] = True
+
+    @property
+    def is_learning(self) -> bool:
+        """Whether `learn` needs more steps, even if the centres stand still."""
+        return False
 
     def start(self: AnyEquations, rows: Rows, V: Array) -> AnyEquations:
         """A copy with the scales that are fixed at the start."""
@@ -51,6 +58,10 @@ class Equations:
 
     def refit_scales(self: AnyEquations, rows: Rows, V: Array) -> AnyEquations:
         """A copy with the scales that are renewed at every step."""
+        return self
+
+    def learn(self: AnyEquations, V: Array, lag: Array | None) -> AnyEquations:
+        """A copy with what a step taught, from its new centres and the smoother's `lag`."""
         return self
 
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
@@ -88,11 +99,16 @@ class SpatialSmoother:
 
     needs_previous: ClassVar[bool] = False  # whether a step needs the result of the one before
     may_circle: ClassVar[bool] = True
+    most_steps: ClassVar[int] = 2000  # to settle the output, if it needs the previous step
 
     @property
     def terms(self) -> int:
         """How many leading terms of a partition it acts on."""
         return 1
+
+    def tuned(self, equations: Equations) -> "SpatialSmoother":
+        """With any strength that the equations have learnt."""
+        return self
 
     def lag(self, P: Array, before: Array) -> Array:
         """The part that needs all areas at once."""
@@ -101,6 +117,10 @@ class SpatialSmoother:
     def blend(self, P: Array, lag: Array, before: Array) -> Array:
         """The part that works on any block of areas."""
         raise NotImplementedError
+
+    def final(self, P: Array, smoothed: Array) -> Array:
+        """The output, from the settled partition."""
+        return smoothed
 
     def W(self, M: Array) -> Array:
         """One product for every term, solution and cluster."""

@@ -93,6 +93,7 @@ class Estimator(SharedParameters):
     # The parameter that sets the strength of geography, and values to sweep from none upwards.
     strengths: ClassVar[tuple[str, tuple[float, ...]] | None] = None
     own_neighbourhood: ClassVar[Neighbourhood] = Neighbourhood()
+    has_fuzzifier: ClassVar[bool] = True
 
     @documented(PARAMETERS)
     def fit(
@@ -103,10 +104,11 @@ class Estimator(SharedParameters):
         weights: Any = None,
         sample_weight: Any = None,
         context: Any = None,
+        population: Any = None,
     ) -> Self:
         """Cluster the rows of X, and return the estimator."""
         weights = y if isinstance(y, Weights) or is_graph(y) else weights
-        self.fit_quietly(X, weights=weights, sample_weight=sample_weight, context=context)
+        self.fit_quietly(X, weights=weights, sample_weight=sample_weight, context=context, population=population)
         for note in self.notes_:
             if note.warning:
                 warnings.warn(note.text, GeoDemoWarning, stacklevel=2)
@@ -124,10 +126,11 @@ class Estimator(SharedParameters):
         weights: Any = None,
         sample_weight: Any = None,
         context: Any = None,
+        population: Any = None,
     ) -> Self:
         """`fit`, with warnings left in `notes_` alone."""
         self.check_parameters()
-        inputs = Dataset.from_arguments(X, weights, sample_weight, context)
+        inputs = Dataset.from_arguments(X, weights, sample_weight, context, population)
         scaler, notes = self._choose_scaler(inputs)
         data = inputs.scaled(scaler)
         notes += missing_notes(inputs.table, scaler, data.status)
@@ -142,7 +145,7 @@ class Estimator(SharedParameters):
         return self
 
     @documented(PARAMETERS)
-    def classify(self, X: Any, *, weights: Any = None, context: Any = None) -> Classification:
+    def classify(self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None) -> Classification:
         """Memberships for other areas, from the fitted scaling and centres.
 
         A data frame's columns are matched by name. Spatial methods need the new areas' weights.
@@ -153,7 +156,7 @@ class Estimator(SharedParameters):
             With `labels`, `memberships`, `runners_up`, `entropy`, `status` and `notes`.
         """
         self.check_fitted()
-        inputs = Dataset.from_arguments(X, weights, None, context)
+        inputs = Dataset.from_arguments(X, weights, None, context, population)
         table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
         data = replace(inputs, table=table).scaled(self.fitted_.scaler, self.fitted_.radius)
         if not inputs.context.any():
@@ -166,10 +169,10 @@ class Estimator(SharedParameters):
             lambda backend: self._classify(self.fitted_, data.on(backend)),
         )
         notes += missing_notes(table, self.fitted_.scaler, data.status) + no_data_notes(table)
-        return replace(result, notes=notes)
+        return replace(result, notes=notes + self._notes_on_applying(data))
 
     @documented(PARAMETERS)
-    def applied_to(self: Self, X: Any, *, weights: Any = None, context: Any = None) -> Self:
+    def applied_to(self: Self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None) -> Self:
         """A copy whose `result_`, `labels_` and `memberships_` are those of the areas X.
 
         A spatial method needs their weights, unless they are the areas that it was fitted to.
@@ -184,7 +187,7 @@ class Estimator(SharedParameters):
             if ids and (rows := ids.positions_of(table.ids, "the fit", "the data")) is not None:
                 result = result.take(rows)
         else:
-            result = self.classify(table, weights=weights, context=context)
+            result = self.classify(table, weights=weights, context=context, population=population)
         model = copy.copy(self)
         model.result_, model.labels_, model.memberships_ = result, result.labels, result.memberships
         model._ids = table.ids
@@ -201,6 +204,7 @@ class Estimator(SharedParameters):
         """Take the state that a saved model holds, once it proves able to classify its centres."""
         if not fitted.m == self._fixed_fuzzifier() == 1:
             check_exponent(fitted.m, "Its fuzzifier")
+        self._check_scales(fitted)
         self.fitted_, self.fuzzifier_ = fitted, fitted.m
         self.feature_names_in_, self.n_features_in_ = fields, len(fields)
         self.neighbourhood_, self.had_context_ = Weights.recipe, False
@@ -274,6 +278,17 @@ class Estimator(SharedParameters):
     def uses_geography(self) -> bool:
         return False
 
+    @property
+    def gives_probabilities(self) -> bool:
+        """Whether this fit's memberships are calibrated, and so may be called probabilities."""
+        return False
+
+    def _check_scales(self, fitted: Fitted) -> None:
+        """Raise `InputError` for stored scales that this method cannot have fitted."""
+
+    def _notes_on_applying(self, data: ScaledData) -> list[Note]:
+        return []
+
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
 
@@ -284,6 +299,8 @@ class Estimator(SharedParameters):
         return solver.solve(problem)
 
     def _fixed_fuzzifier(self) -> float | None:
+        if not self.has_fuzzifier:
+            return 1.0
         return None if isinstance(self.fuzzifier, str) else float(self.fuzzifier)
 
     def _expects_merging(self) -> bool:
@@ -330,6 +347,9 @@ class Estimator(SharedParameters):
         self.had_context_ = bool((data.inputs.context < 1).any())
         self._set_attributes(run, data, order)
         notes = guard.notes + list(run.notes) + guard.merge_notes(run, order)
+        if not self.has_fuzzifier and self.fuzzifier != "auto":
+            text = f"{type(self).__name__} has no fuzzifier, so {self.fuzzifier} was not used."
+            notes.append(Note("unused_fuzzifier", text, True))
         return notes + _empty_notes(self.result_)
 
     def _solver(self, data: ScaledData, scaler: Scaler) -> Solver:

@@ -25,7 +25,7 @@ def merged_pairs(problem: Problem, V: Array, spreads: Array) -> Array:
     apart = squares[..., :, None] + squares[..., None, :] - 2 * V @ np.swapaxes(V, -1, -2)
     blur = np.maximum(np.maximum(spreads[..., :, None], spreads[..., None, :]) / 2, 1e-7 * radius)
     close = apart < np.minimum(blur, MERGED_WITHIN * radius) ** 2
-    return np.triu(close, 1) & (not problem.equations.is_crisp)
+    return np.triu(close, 1) & problem.equations.can_merge
 
 
 def merged_in(run: Run) -> Array:
@@ -49,7 +49,7 @@ class Guard:
         m = self.fixed_m or self.automatic_m()
         with progress.stage(0, 0.9):
             run = self.solve(self.problem_at(m))
-        if self.may_fall_back:
+        if self.may_fall_back and run.problem.equations.can_merge:
             with progress.stage(0.9, 1):
                 run = self._fall_back(run, m)
         merged = merged_in(run) & (not self.merging_is_expected)

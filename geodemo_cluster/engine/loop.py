@@ -16,7 +16,6 @@ from .rows import Rows
 from .trajectory import Trajectory
 
 SETTLED = 1e-6  # largest change of a settled membership; a little above float32 noise
-MOST_SETTLING_STEPS = 2000
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,8 @@ class Stepper:
     def step(self) -> None:
         rows, V = self.problem.rows, self.V
         self.equations = equations = self.equations.refit_scales(rows, V)
-        smoother = self.problem.smoother if self.problem.coupled else None
+        given = self.problem.smoother if self.problem.coupled else None
+        smoother, lag = given and given.tuned(equations), None
         if smoother is None:
 
             def work(block: slice) -> tuple[Array, ...]:
@@ -84,6 +84,7 @@ class Stepper:
         if rows.gaps is not None:
             sums = _as_if_complete(V, sums, self.masses[..., None], missing)
         self.V = equations.update(V, sums, self.masses)
+        self.equations = equations.learn(self.V, lag)
 
 
 def _as_if_complete(V: Array, sums: Array, masses: Array, missing: Array) -> Array:
@@ -166,7 +167,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
         if tol > 0:
             shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
             path.add(backend.to_host(stepper.V))
-            converged = shift <= tol
+            converged = shift <= tol and not stepper.equations.is_learning
             # Slow circles seldom close exactly, so give up once the plain loop would have.
             lost = path.steps > max_iter and len(history) > max_iter / 3 and shift > 1e-4
             cycled = not converged and may_circle and (lost or path.has_circled())
@@ -193,7 +194,7 @@ def assign(problem: Problem, V: Array) -> tuple[dict[str, Array], float]:
     rows, equations, smoother = problem.rows, problem.equations, problem.smoother
     D, P = WholePartition(rows).fill(equations, V)
     if smoother is not None:
-        P[: smoother.terms] = _settle(rows, V, smoother, P[: smoother.terms])
+        P[: smoother.terms] = _settle(rows, V, smoother.tuned(equations), P[: smoother.terms])
 
     def work(block: slice) -> tuple[Array, ...]:
         return block_sums(problem, equations, P[..., block], D[..., block], block)
@@ -211,7 +212,7 @@ def _settle(rows: Rows, V: Array, smoother: SpatialSmoother, P: Array) -> Array:
         smoothed[..., block] = after
         return change
 
-    for _ in range(MOST_SETTLING_STEPS if smoother.needs_previous else 1):
+    for _ in range(smoother.most_steps if smoother.needs_previous else 1):
         if max(rows.each_block(partial(work, smoother.lag(P, smoothed)), V)) <= SETTLED:
             break
-    return smoothed
+    return smoother.final(P, smoothed)

@@ -12,4 +12,6 @@ sample_weight : array of shape (n_areas,), optional
     How many times each row of X counts.
 context : array of shape (n_areas,), optional
     The relevance of each row of X, from 0 to 1. Areas at 0 get no cluster.
+population : array of shape (n_areas,), optional
+    The people in each row of X, or NaN. `SpatialMixture` trusts the values of small ones less.
 """

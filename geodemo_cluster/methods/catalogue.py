@@ -6,6 +6,7 @@ from .fgwc import FGWC, NE
 from .granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
 from .kfgc import IPFGWC, KFGC, MIPFGWC
 from .kmeans import KMeans
+from .mixture import SpatialMixture
 from .neighbor_prior import NeighborPriorFCM
 from .possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .spatial_fcm import SpatialFCM
@@ -15,6 +16,6 @@ METHODS: dict[str, type[Estimator]] = {
     for method in (
         *(KMeans, FCM, FGWC, NE, IPFGWC, MIPFGWC, KFGC, SpatialFCM, NeighborPriorFCM),
         *(TypicalFCM, PCM, FPCM, PFCM, ZhangFPCM, IT2FPCM),
-        *(GrFPCM, AGrIT2FPCM, GIT2FPCM, PGIT2FPCM),
+        *(GrFPCM, AGrIT2FPCM, GIT2FPCM, PGIT2FPCM, SpatialMixture),
     )
 }

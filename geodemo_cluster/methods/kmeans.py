@@ -14,7 +14,6 @@ from ..engine.estimator import Estimator
 from ..engine.loop import Problem, Run
 from ..engine.searches import restarts
 from ..engine.solver import Solver
-from ..notes import Note
 
 MOST_RESTARTS = 10_000
 STEPS_OF_A_RESTART = 40
@@ -27,6 +26,7 @@ class KMeansEquations(Equations):
     for_output: bool = False
 
     is_crisp: ClassVar[bool] = True
+    can_merge: ClassVar[bool] = False
 
     def partition(self, D: Array) -> Array:
         U = 1.0 * (D == D.min(axis=-2, keepdims=True))
@@ -69,12 +69,11 @@ class KMeans(Estimator):
     max_iter: int = 1000
     n_init: int = 10
 
+    has_fuzzifier = False
+
     def check_parameters(self) -> None:
         super().check_parameters()
         check_whole(self.n_init, "The number of starts (n_init)", 1, MOST_RESTARTS)
-
-    def _fixed_fuzzifier(self) -> float:
-        return 1.0
 
     def _build_problem(self, data: ScaledData, m: float) -> Problem:
         return Problem(data.rows, KMeansEquations(m, data.for_output))
@@ -83,11 +82,7 @@ class KMeans(Estimator):
         if solver.search is restarts:
             search = partial(restarts, count=self.n_init, steps=STEPS_OF_A_RESTART)
             solver = replace(solver, search=search)
-        run = solver.solve(problem)
-        if self.fuzzifier == "auto":
-            return run
-        text = f"k-means has no fuzzifier, so {self.fuzzifier} was not used."
-        return replace(run, notes=[Note("unused_fuzzifier", text, True)])
+        return solver.solve(problem)
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         self.inertia_, self.distances_ = self.objective_, self.result_.by_cluster["distances"]

@@ -24,13 +24,22 @@ class Prior(SpatialSmoother):
     needs_previous: ClassVar[bool] = True
     # Its centres can come back to a place while the memberships move on.
     may_circle: ClassVar[bool] = False
+    kept: ClassVar[float] = 0.5  # of the step before; undamped, it oscillates
 
     def lag(self, P: Array, before: Array) -> Array:
         return self.W(before)
 
     def blend(self, P: Array, lag: Array, before: Array) -> Array:
-        belief = P * np.exp(self.strength * lag)
-        return (before + belief / belief.sum(axis=-2, keepdims=True)) / 2  # undamped, it oscillates
+        blended = self.belief(P, lag, 1 - self.kept)
+        blended += self.kept * before
+        return blended
+
+    def belief(self, P: Array, lag: Array, total: float = 1) -> Array:
+        belief = self.strength * lag
+        np.exp(belief, out=belief)
+        belief *= P
+        belief *= total / belief.sum(axis=-2, keepdims=True)
+        return belief
 
 
 @documented()

@@ -113,6 +113,16 @@ class Weights(ABC):
         size = np.maximum(abs(rows).max(axis=1, keepdims=True), np.finfo(float).tiny)
         return self.averager(backend)(rows / size) * size
 
+    def average_at(self, areas: Array, M: Array, backend: Backend) -> Array:
+        """Some rows of `self @ M`, from and to the host."""
+        columns = backend.asarray(np.ascontiguousarray(M.T))
+        return backend.to_host(self.average_any(columns, backend)).T[areas]
+
+    def islands(self, backend: Backend) -> Array:
+        """Whether nothing influences each area. Only those keep all of some random values."""
+        probes = backend.asarray(np.random.default_rng(0).random((3, self.n_areas)))
+        return backend.to_host(abs(self.averager(backend)(probes) - probes).max(axis=0) < 1e-5)
+
     def averager(self, backend: Backend, rough: bool = False) -> LinearMap:
         """M -> (W @ M.T).T for values of order 1, built once for each back end.
 

@@ -68,6 +68,9 @@ class SparseWeights(Weights):
     def rows(self, areas: Array) -> Array:
         return self.matrix[areas].toarray()
 
+    def average_at(self, areas: Array, M: Array, backend: Backend) -> Array:
+        return self.matrix[areas] @ M
+
     def boosted(self, boost: Any) -> Weights:
         return SparseWeights(self.matrix + self.matrix.multiply(boost))
 

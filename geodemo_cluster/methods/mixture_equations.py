@@ -1,0 +1,140 @@
+"""A mixture of Student's t, with the neighbours' memberships as each area's prior.
+
+D = |x - v|² - |G (x - v)|²                 G holds the `factors`
+s = spread (1 - noise + noise / size)       size is the population over the typical one
+f = s^(-d/2) (1 + D / (tails s))^(-(tails + d)/2)
+U <- rows of share f^trust exp(strength W U), scaled to sum to 1
+V = mean(U^(2-h) / (tails s + D)^h)         h is the sharpness
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from ..checks import Array
+from ..engine.equations import Equations
+from ..engine.rows import FLOOR, Rows
+from .neighbor_prior import Prior
+
+if TYPE_CHECKING:
+    from .mixture_learning import Learner
+
+SMALLEST = 0.01  # of the typical population
+
+
+def softmax(logs: Array) -> Array:
+    """Over the clusters."""
+    shares = logs - logs.max(axis=-2, keepdims=True)
+    np.exp(shares, out=shares)
+    shares *= 1 / shares.sum(axis=-2, keepdims=True)
+    return shares
+
+
+@dataclass(frozen=True)
+class MixtureEquations(Equations):
+    """The dissimilarity is a pair: -log(share f), and how hard an area pulls a centre.
+
+    Where the areas are more a continuum than classes, `sharpness` is below 1. The centres then
+    move more as FCM's do, which is steadier, and the output is softened by that power.
+    """
+
+    population: Array = None  # of the rows; NaN where unknown
+    learner: "Learner | None" = None  # in a fit
+
+    shares: Any = 1.0
+    spreads: Any = 1.0  # variances
+    factors: Array = None  # (r, d)
+    tails: float = 20.0  # degrees of freedom
+    noise: float = 0.0  # the share of a typical area's variance that falls with its population
+    typical_population: float = 1.0
+    strength: float = 0.0
+    trust: float = 1.0  # the power of f
+    sharpness: float = 1.0
+
+    fitted: ClassVar[tuple[str, ...]] = (
+        *("shares", "spreads", "factors", "tails", "noise", "typical_population"),
+        *("strength", "trust", "sharpness"),
+    )
+    can_subsample: ClassVar[bool] = False
+    can_merge: ClassVar[bool] = False
+
+    @property
+    def is_learning(self) -> bool:
+        return self.learner is not None and self.learner.has_just_begun
+
+    def start(self, rows: Rows, V: Array) -> "MixtureEquations":
+        return self if self.learner is None else self.learner.begin(self, V)
+
+    def learn(self, V: Array, lag: Array | None) -> "MixtureEquations":
+        return self if self.learner is None else self.learner.advance(self, V, lag)
+
+    def distances(self, rows: Rows, V: Array, block: slice) -> tuple[Array, Any]:
+        """D over the fields that each area has, and the number of those."""
+        D, gaps, G = rows.squared_distances(V, block), rows.gaps_in(block), self.factors
+        backend, d = rows.backend, V.shape[-1]
+        counts: Any = d
+        if gaps:
+            counts = backend.xp.full(D.shape[-1], float(d))
+            counts[gaps[0]] -= gaps[1].sum(axis=1)
+            D *= counts / d
+        if G is not None:
+            flat = V.reshape(-1, d)
+            own, centres = backend.dot_products(G, rows.X[block]), flat @ G.T
+            along = centres @ (-2 * own) + (own * own).sum(axis=0)
+            along += (centres * centres).sum(axis=1)[:, None]
+            if gaps:  # a missing value is taken to lie at the centre
+                lacking = backend.dot_products((flat[:, None] * G).reshape(-1, d), gaps[1])
+                offsets = lacking.reshape(len(flat), len(G), -1) - centres[..., None]
+                along[:, gaps[0]] = ((offsets + own[:, gaps[0]]) ** 2).sum(axis=1)
+            D -= along.reshape(D.shape)
+        return np.maximum(D, FLOOR * rows.radius**2, out=D), counts
+
+    def inflation(self, block: slice) -> Any:
+        """The factor by which each area's population changes its variance."""
+        if not self.noise or self.population is None:
+            return 1.0
+        size = self.population[block] / self.typical_population
+        return 1 - self.noise + self.noise / np.where(np.isnan(size), 1, np.maximum(size, SMALLEST))
+
+    def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
+        return self.from_distances(*self.distances(rows, V, block), self.inflation(block))
+
+    def from_distances(self, D: Array, counts: Any, inflation: Any) -> Array:
+        width = self.tails * self.spreads * inflation
+        logs = np.log(D + width)
+        costs = logs * (self.trust * (self.tails + counts) / 2)
+        costs -= self.trust * self.tails / 2 * np.log(self.spreads) + np.log(self.shares)
+        logs *= -self.sharpness
+        return np.stack([costs, np.exp(logs, out=logs)])
+
+    def partition(self, D: Array) -> Array:
+        return softmax(-D[0])[None]
+
+    def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
+        return P[0] ** (2 - self.sharpness) * D[1], P[0] * D[0]
+
+    def outputs(self, P: Array) -> dict[str, Array]:
+        U = P[0] ** self.sharpness
+        return {"memberships": U / U.sum(axis=-2, keepdims=True)}
+
+
+@dataclass(frozen=True)
+class LearntPrior(Prior):
+    """An area that nothing influences is its own neighbour in W, which must not count."""
+
+    joined: Array = None  # 0 for such an area and 1 for the others, if there are any
+
+    kept: ClassVar[float] = 0.2
+    most_steps: ClassVar[int] = 20
+
+    def tuned(self, equations: Any) -> "LearntPrior":
+        return replace(self, strength=equations.strength)
+
+    def lag(self, P: Array, before: Array) -> Array:
+        lag = self.W(before)
+        return lag if self.joined is None else lag * self.joined
+
+    def final(self, P: Array, smoothed: Array) -> Array:
+        """Undamped, since softening would magnify what damping leaves of the earlier steps."""
+        return self.belief(P, self.lag(P, smoothed))

@@ -1,0 +1,239 @@
+"""What the mixture learns besides its centres. It does so on the host, from a sample of areas."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import Backend
+from ..compute.choice import NUMPY
+from ..engine.fitted import for_arrays
+from ..engine.rows import ALL, FLOOR, Rows
+from ..libraries import special
+from .mixture_equations import MixtureEquations, softmax
+
+LEAST_STEPS, SHAPING_STEPS, MOST_STEPS = 10, 24, 60
+FIRST_STRENGTH, MOST_STRENGTH = 3.0, 12.0
+TAILS = (3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 1000.0)
+NOISES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
+IMAGINARY_AREAS = 10  # which hold a cluster's share and spread near the common ones
+SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
+FACTORS = 3
+CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
+LEAST_FIELD_WEIGHT = 0.3
+LEAST_SHARPNESS = 0.15
+HEAT = 0.25
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Host rows whose weights have a mean of 1, and what is known of each."""
+
+    rows: Rows
+    positions: Array  # among all rows, on their back end
+    population: Array | None
+    near: Array | None  # W X, or None without geography
+    joined: Array  # whether each has neighbours
+
+
+@dataclass
+class Learner:
+    """Follows one run of the loop. `score` is the mean log pseudo-likelihood of the last step."""
+
+    sample: Sample
+    backend: Backend  # of the run
+    fixed_strength: float | None
+    steps: int = 0
+    score: float = -np.inf
+    sizes: Array = None  # of the clusters, in the sample
+
+    @property
+    def has_just_begun(self) -> bool:
+        return self.steps < LEAST_STEPS
+
+    def begin(self, equations: MixtureEquations, V: Array) -> MixtureEquations:
+        rows, c = self.sample.rows, V.shape[-2]
+        nearest = rows.squared_distances(self.backend.to_host(V))[0].min(axis=0)
+        spread = np.average(nearest, weights=rows.weights) / V.shape[-1]
+        self.steps = 0
+        return replace(
+            equations,
+            shares=self.backend.asarray(np.full((1, c, 1), 1 / c)),
+            spreads=self.backend.asarray(np.full((1, c, 1), max(spread, _least_spread(rows)))),
+            strength=FIRST_STRENGTH if self.fixed_strength is None else self.fixed_strength,
+        )
+
+    def advance(self, equations: MixtureEquations, V: Array, lag: Array | None) -> MixtureEquations:
+        """Learning ends after a while, so that the centres can settle."""
+        self.steps += 1
+        if self.steps > MOST_STEPS:
+            return equations
+        to_host, sample = self.backend.to_host, self.sample
+        N = 0.0 if lag is None else to_host(lag[0, 0][:, sample.positions])
+        on_host = replace(
+            equations, population=sample.population, **for_arrays(equations.scales(), to_host)
+        )
+        learnt = self._step(on_host, to_host(V), N)
+        return equations.with_scales(for_arrays(learnt.scales(), self.backend.asarray))
+
+    def _step(self, fit: MixtureEquations, V: Array, N: Any) -> MixtureEquations:
+        rows = self.sample.rows
+        D, counts = fit.distances(rows, V, ALL)
+        inflation = fit.inflation(ALL)
+        U = softmax(fit.strength * N - fit.from_distances(D, counts, inflation)[0, 0])
+        self.sizes = np.bincount(U.argmax(axis=0), minlength=len(U))
+        Q = U * rows.weights * (fit.tails + counts) / (fit.tails + D / (fit.spreads * inflation))[0]
+        if self.steps % 3 == 0 and self.steps <= SHAPING_STEPS:
+            fit = self._shaped(fit, V[0], U, Q.sum(axis=0) / inflation, N)
+            D, counts = fit.distances(rows, V, ALL)
+            if self.steps % 6 == 3:
+                own = np.take_along_axis((D / fit.spreads)[0], U.argmax(axis=0)[None], axis=0)[0]
+                fit = _with_tails_and_noise(fit, own, counts, rows.weights)
+                inflation = fit.inflation(ALL)
+        fit = replace(fit, spreads=self._spreads(fit, Q, D[0] / inflation, counts))
+        priors = softmax(np.log(fit.shares[0]) + fit.strength * N + 0 * U)
+        densities = _log_t(D / fit.spreads, counts, fit.tails, inflation)[0]
+        densities -= counts / 2 * np.log(fit.spreads[0])
+        top = densities.max(axis=0)
+        totals = np.log((priors * np.exp(densities - top)).sum(axis=0)) + top
+        self.score = float(np.average(totals, weights=rows.weights)) + _log_volume(fit.factors)
+        posteriors = softmax(np.log(priors) + fit.trust * densities)
+        return self._with_prior(fit, priors, posteriors, N)
+
+    def _spreads(self, fit: MixtureEquations, Q: Array, D: Array, counts: Any) -> Array:
+        sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
+        common = max(sums.sum() / masses.sum(), _least_spread(self.sample.rows))
+        extra = IMAGINARY_AREAS * np.mean(counts)
+        reach = SPREAD_RANGE**fit.sharpness if self.steps > 4 else 1
+        spreads = (sums + extra * common) / (masses + extra)
+        return spreads.clip(common / reach, common * reach)[None, :, None]
+
+    def _with_prior(self, fit: MixtureEquations, P: Array, U: Array, N: Any) -> MixtureEquations:
+        """A Newton step for the log shares and the strength, as in a multinomial logit."""
+        weights, logs = self.sample.rows.weights, np.log(fit.shares[0, :, 0])
+        logs -= logs.mean()
+        errors, weighted = (U - P) * weights, P * weights
+        lead = (N - (P * N).sum(axis=0)) * (self.fixed_strength is None)
+        cross = (weighted * lead).sum(axis=1)
+        curvature = np.block(
+            [
+                [np.diag(weighted.sum(axis=1) + IMAGINARY_AREAS) - weighted @ P.T, cross[:, None]],
+                [cross, (weighted * lead**2).sum() + 0.02],
+            ]
+        )
+        slope = np.append(
+            errors.sum(axis=1) - IMAGINARY_AREAS * logs, (errors * lead).sum() - 0.02 * fit.strength
+        )
+        move = np.linalg.solve(curvature, slope)
+        move /= max(1, abs(move).max())
+        strength = float(np.clip(fit.strength + move[-1], 0, MOST_STRENGTH))
+        return replace(
+            fit,
+            shares=softmax((logs + move[:-1])[None, :, None]),
+            strength=strength if self.fixed_strength is None else self.fixed_strength,
+        )
+
+    def _shaped(
+        self, fit: MixtureEquations, V: Array, U: Array, pull: Array, N: Any
+    ) -> MixtureEquations:
+        """The factors and the sharpness, from how the areas lie around their centres."""
+        sample, present = self.sample, self.sample.rows.present()
+        (n, d), pull = present.shape, pull / pull.sum()
+        R = (sample.rows.X - U.T @ V) * present
+        weighted, known = R.T * pull, np.maximum(np.einsum("i,ij->j", pull, present), 1e-3)
+        scatter = weighted @ R / np.outer(known, known)
+        scatter[np.diag_indices(d)] *= known
+        scatter += V.T @ (np.diag(U @ pull) - (U * pull) @ U.T) @ V
+        scatter[np.diag_indices(d)] += _least_spread(sample.rows)
+
+        field_weights, smoothness = np.ones(d), 0.0
+        if sample.near is not None and np.ndim(N):
+            weighted *= sample.joined
+            shared = np.einsum("ji,ij->j", weighted, sample.near - N.T @ V)
+            total = np.einsum("ji,ij->j", weighted, R) + _least_spread(sample.rows)
+            smoothness = float(np.clip(shared.sum() / total.sum(), 0, 1))
+            field_weights = _field_weights(shared / total, sample.rows)
+        G = _factors(scatter, field_weights, n)
+
+        # Classes are as wide along the lines between their centres as the model says they are.
+        sizes, metric = U @ pull, np.eye(d) - G.T @ G
+        offsets = (V - sizes @ V) * np.sqrt(sizes)[:, None]
+        lines, spread = offsets @ metric, (metric * scatter).sum() / d
+        between = max((lines * offsets).sum(), _least_spread(sample.rows))
+        stretch = max((lines @ scatter * lines).sum() / between / spread, 1)
+        real = 1 - 2 * d * (len(V) - 1) / n * spread / between  # the rest is chance
+        sharpness = max((1 - smoothness) * real / stretch**2, LEAST_SHARPNESS)
+        return replace(
+            fit, factors=G if len(G) else None, trust=float(stretch**-HEAT), sharpness=float(sharpness)
+        )
+
+
+def _least_spread(rows: Rows) -> float:
+    return 1e4 * FLOOR * rows.radius**2
+
+
+def _field_weights(smoothness: Array, rows: Rows) -> Array:
+    """Less for a field that is far smoother within clusters than the others, like a gradient.
+
+    Neighbours repeat its evidence, so it would capture the clusters. No field loses more than an
+    ordinary one would, so one that the user weighted up stays heavy.
+    """
+    roughness = (1 - smoothness).clip(1e-3, 1)
+    weights = ((3 * roughness / roughness.max()) ** 2).clip(LEAST_FIELD_WEIGHT, 1)
+    variances = np.einsum("i,ij,ij->j", rows.weights, rows.X, rows.X) + _least_spread(rows)
+    return 1 - (1 - weights) * np.minimum(np.quantile(variances, 0.5, method="lower") / variances, 1)
+
+
+def _factors(scatter: Array, field_weights: Array, n: int) -> Array:
+    """G: the directions in which fields vary together within clusters, and so count for less.
+
+    They come from correlations, not covariances, so the scaling keeps its say.
+    """
+    d, roots = len(scatter), np.sqrt(np.diagonal(scatter))
+    count = min(FACTORS, d // 2)
+    values, vectors = np.linalg.eigh(scatter / np.outer(roots, roots))
+    values, vectors = values[d - count :], vectors[:, d - count :]
+    share, rest = CORRELATION_SHARE * n / (n + d), max(d - values.sum(), 0) / (d - count)
+    lost = (1 - (1 - share + share * rest) / (1 - share + share * values)).clip(0, 0.9)
+    lighter = np.flatnonzero(field_weights < 1)
+    own = np.eye(d)[lighter] * np.sqrt(1 - field_weights[lighter, None])
+    return np.vstack([(vectors * np.sqrt(lost)).T * np.sqrt(field_weights), own]).round(4)
+
+
+def _log_volume(G: Array | None) -> float:
+    return 0.0 if G is None else float(np.linalg.slogdet(np.eye(len(G)) - G @ G.T)[1] / 2)
+
+
+def _log_t(D: Array, counts: Any, tails: float, variance: Any) -> Array:
+    constant = special.gammaln((tails + counts) / 2) - special.gammaln(tails / 2)
+    constant = constant - counts / 2 * np.log(tails * variance)
+    return constant - (tails + counts) / 2 * np.log1p(D / (tails * variance))
+
+
+def _with_tails_and_noise(
+    fit: MixtureEquations, D: Array, counts: Any, weights: Array
+) -> MixtureEquations:
+    """By profile likelihood, from each area's D in its own cluster over that cluster's spread."""
+
+    def likelihood(trial: MixtureEquations) -> float:
+        variance = trial.inflation(ALL)
+        for _ in range(3):
+            pull = weights * (trial.tails + counts) / (trial.tails * variance + D)
+            variance = variance * (pull @ D) / (pull * variance * counts).sum()
+        return weights @ _log_t(D, counts, trial.tails, variance) - 3 * (trial.noise > 0)
+
+    if fit.population is not None:
+        fit = max((replace(fit, noise=noise) for noise in NOISES), key=likelihood)
+    return max((replace(fit, tails=tails) for tails in TAILS), key=likelihood)
+
+
+def on_sample(equations: MixtureEquations, sample: Sample) -> MixtureEquations:
+    """Fresh equations for the sample alone, which has no neighbours."""
+    alone = replace(sample, near=None)
+    return MixtureEquations(
+        equations.m,
+        sample.population,
+        Learner(alone, NUMPY, 0.0),
+        typical_population=equations.typical_population,
+    )
