@@ -1,6 +1,7 @@
 """From raw columns to the values of the variables, in real units and transformed."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -52,8 +53,9 @@ class Observations:
         self.note(cells.notes)
         self.rows = self.stand_ins = np.arange(len(areas))
         self.numbers = {name: cells.values[field] for name, field in fields.items()}
-        self.population = None
+        self.population = self._known_population = None
         if population:
+            self._known_population = self.numbers[population]  # NaN where it is missing
             self.population = self.amounts(self.numbers[population], f"Field '{population}'")
         self.denominators: dict[str, Array] = {}
         columns = [self._measure(variable) for variable in variables]
@@ -81,10 +83,10 @@ class Observations:
         """Transformed values: of the variables `names`, or of all that have a weight."""
         names = [v.name for v in self.variables if v.weight] if names is None else list(names)
         if names == self.real.names:
-            return self._transformed
+            return replace(self._transformed, population=self._known_population)
         place = {name: j for j, name in enumerate(self.real.names)}
         chosen = self._transformed.values.take([place[name] for name in names], axis=1)
-        return Table(chosen, names, self.describe_row)
+        return Table(chosen, names, self.describe_row, population=self._known_population)
 
     @cached_property
     def _transformed(self) -> Table:

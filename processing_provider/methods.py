@@ -36,6 +36,9 @@ METHODS = {
     "PGIT2FPCM": Method(tr("PGIT2FPCM: gravitational, with a swarm"), core.PGIT2FPCM()),
     "AGrIT2FPCM": Method(tr("AGrIT2FPCM: reduct, type 2"), core.AGrIT2FPCM()),
     "KMeans": Method(tr("k-means: as official classifications use"), core.KMeans()),
+    "mixture": Method(
+        tr("Spatial mixture: learns how much geography counts"), core.SpatialMixture()
+    ),
 }
 
 

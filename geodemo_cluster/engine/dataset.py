@@ -46,8 +46,7 @@ class Dataset:
             context = as_amounts(context, n_areas, "The context", table.describe_row, most=1)
         if population is not None:
             population = as_floats(population, "The population", table.describe_row)
-            known = np.where(np.isnan(population), 0, population)
-            as_amounts(known, n_areas, "The population", table.describe_row)
+            as_amounts(population, n_areas, "The population", table.describe_row)
             table = replace(table, population=population)
         return cls(
             table,

@@ -108,7 +108,9 @@ class Estimator(SharedParameters):
     ) -> Self:
         """Cluster the rows of X, and return the estimator."""
         weights = y if isinstance(y, Weights) or is_graph(y) else weights
-        self.fit_quietly(X, weights=weights, sample_weight=sample_weight, context=context, population=population)
+        self.fit_quietly(
+            X, weights=weights, sample_weight=sample_weight, context=context, population=population
+        )
         for note in self.notes_:
             if note.warning:
                 warnings.warn(note.text, GeoDemoWarning, stacklevel=2)
@@ -145,7 +147,9 @@ class Estimator(SharedParameters):
         return self
 
     @documented(PARAMETERS)
-    def classify(self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None) -> Classification:
+    def classify(
+        self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None
+    ) -> Classification:
         """Memberships for other areas, from the fitted scaling and centres.
 
         A data frame's columns are matched by name. Spatial methods need the new areas' weights.
@@ -172,7 +176,9 @@ class Estimator(SharedParameters):
         return replace(result, notes=notes + self._notes_on_applying(data))
 
     @documented(PARAMETERS)
-    def applied_to(self: Self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None) -> Self:
+    def applied_to(
+        self: Self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None
+    ) -> Self:
         """A copy whose `result_`, `labels_` and `memberships_` are those of the areas X.
 
         A spatial method needs their weights, unless they are the areas that it was fitted to.
@@ -285,6 +291,9 @@ class Estimator(SharedParameters):
 
     def _check_scales(self, fitted: Fitted) -> None:
         """Raise `InputError` for stored scales that this method cannot have fitted."""
+        for scale in fitted.scales.values():
+            if np.ndim(scale) not in (0, 3) or (scale is not None and np.min(scale) <= 0):
+                raise InputError("some of its numbers are missing or impossible")
 
     def _notes_on_applying(self, data: ScaledData) -> list[Note]:
         return []

@@ -20,7 +20,7 @@ class Fitted:
     radius: float
     m: float
     V: Array  # scaled, (c, used fields)
-    scales: dict[str, Any]  # the equations'; an array with three axes is (1, c, any)
+    scales: dict[str, Any]  # the equations'; an array with three axes is (1, c, 1)
     # Whether incomplete areas influence their neighbours. In a model of version 1 they do not.
     incomplete_influence: bool = True
 
@@ -40,7 +40,9 @@ class Fitted:
         return cls(scaler, float(np.sqrt((V**2).sum(axis=1).mean())), m, V, {})
 
     def reordered(self, order: Array) -> "Fitted":
-        scales = for_arrays(self.scales, lambda scale: scale[:, order] if scale.ndim == 3 else scale)
+        scales = for_arrays(
+            self.scales, lambda scale: scale[:, order] if scale.ndim == 3 else scale
+        )
         return replace(self, V=self.V[order], scales=scales)
 
 

@@ -63,7 +63,7 @@ class SpatialMixture(Estimator):
 
     strength: float | str = "auto"
     max_iter: int = 1000
-    tol: float = 3e-4
+    tol: float = 5e-4
 
     strengths = "strength", (0, 2, 4, 6)
     has_fuzzifier = False

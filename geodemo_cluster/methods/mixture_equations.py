@@ -71,24 +71,31 @@ class MixtureEquations(Equations):
 
     def distances(self, rows: Rows, V: Array, block: slice) -> tuple[Array, Any]:
         """D over the fields that each area has, and the number of those."""
-        D, gaps, G = rows.squared_distances(V, block), rows.gaps_in(block), self.factors
-        backend, d = rows.backend, V.shape[-1]
+        backend, d, floor = rows.backend, V.shape[-1], FLOOR * rows.radius**2
+        flat, G, lengths = V.reshape(-1, d), self.factors, rows.lengths[block]
+        # One pass over the rows serves both, since G x follows from the distances to G.
+        both = flat if G is None else np.concatenate([flat, G * rows.radius])
+        found = backend.squared_distances(both, rows.X[block], lengths, 0.0)
+        D, gaps = found[: len(flat)], rows.gaps_in(block)
         counts: Any = d
         if gaps:
             counts = backend.xp.full(D.shape[-1], float(d))
             counts[gaps[0]] -= gaps[1].sum(axis=1)
-            D *= counts / d
+            D[:, gaps[0]] -= backend.dot_products(flat**2, gaps[1])
         if G is not None:
-            flat = V.reshape(-1, d)
-            own, centres = backend.dot_products(G, rows.X[block]), flat @ G.T
-            along = centres @ (-2 * own) + (own * own).sum(axis=0)
+            own = lengths - found[len(flat) :]
+            own += (both[len(flat) :] ** 2).sum(axis=1)[:, None]
+            own *= 0.5 / rows.radius
+            centres = flat @ G.T
+            along = (-2 * centres) @ own
+            along += np.einsum("ji,ji->i", own, own)
             along += (centres * centres).sum(axis=1)[:, None]
             if gaps:  # a missing value is taken to lie at the centre
                 lacking = backend.dot_products((flat[:, None] * G).reshape(-1, d), gaps[1])
                 offsets = lacking.reshape(len(flat), len(G), -1) - centres[..., None]
                 along[:, gaps[0]] = ((offsets + own[:, gaps[0]]) ** 2).sum(axis=1)
-            D -= along.reshape(D.shape)
-        return np.maximum(D, FLOOR * rows.radius**2, out=D), counts
+            D -= along
+        return np.maximum(D, floor, out=D).reshape(*V.shape[:-1], -1), counts
 
     def inflation(self, block: slice) -> Any:
         """The factor by which each area's population changes its variance."""
@@ -101,12 +108,16 @@ class MixtureEquations(Equations):
         return self.from_distances(*self.distances(rows, V, block), self.inflation(block))
 
     def from_distances(self, D: Array, counts: Any, inflation: Any) -> Array:
-        width = self.tails * self.spreads * inflation
-        logs = np.log(D + width)
-        costs = logs * (self.trust * (self.tails + counts) / 2)
+        pair = np.empty_like(D, shape=(2, *D.shape))
+        costs, logs = pair[0], pair[1]
+        np.multiply(self.tails * self.spreads, inflation, out=logs)
+        logs += D
+        np.log(logs, out=logs)
+        np.multiply(logs, self.trust * (self.tails + counts) / 2, out=costs)
         costs -= self.trust * self.tails / 2 * np.log(self.spreads) + np.log(self.shares)
         logs *= -self.sharpness
-        return np.stack([costs, np.exp(logs, out=logs)])
+        np.exp(logs, out=logs)
+        return pair
 
     def partition(self, D: Array) -> Array:
         return softmax(-D[0])[None]

@@ -13,7 +13,7 @@ from ..engine.rows import ALL, FLOOR, Rows
 from ..libraries import special
 from .mixture_equations import MixtureEquations, softmax
 
-LEAST_STEPS, SHAPING_STEPS, MOST_STEPS = 10, 24, 60
+LEAST_STEPS, SHAPING_STEPS, MOST_STEPS = 10, 21, 36
 FIRST_STRENGTH, MOST_STRENGTH = 3.0, 12.0
 TAILS = (3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 1000.0)
 NOISES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
@@ -165,7 +165,10 @@ class Learner:
         real = 1 - 2 * d * (len(V) - 1) / n * spread / between  # the rest is chance
         sharpness = max((1 - smoothness) * real / stretch**2, LEAST_SHARPNESS)
         return replace(
-            fit, factors=G if len(G) else None, trust=float(stretch**-HEAT), sharpness=float(sharpness)
+            fit,
+            factors=G if len(G) else None,
+            trust=float(stretch**-HEAT),
+            sharpness=float(sharpness),
         )
 
 
@@ -182,7 +185,9 @@ def _field_weights(smoothness: Array, rows: Rows) -> Array:
     roughness = (1 - smoothness).clip(1e-3, 1)
     weights = ((3 * roughness / roughness.max()) ** 2).clip(LEAST_FIELD_WEIGHT, 1)
     variances = np.einsum("i,ij,ij->j", rows.weights, rows.X, rows.X) + _least_spread(rows)
-    return 1 - (1 - weights) * np.minimum(np.quantile(variances, 0.5, method="lower") / variances, 1)
+    return 1 - (1 - weights) * np.minimum(
+        np.quantile(variances, 0.5, method="lower") / variances, 1
+    )
 
 
 def _factors(scatter: Array, field_weights: Array, n: int) -> Array:
@@ -196,6 +201,7 @@ def _factors(scatter: Array, field_weights: Array, n: int) -> Array:
     values, vectors = values[d - count :], vectors[:, d - count :]
     share, rest = CORRELATION_SHARE * n / (n + d), max(d - values.sum(), 0) / (d - count)
     lost = (1 - (1 - share + share * rest) / (1 - share + share * values)).clip(0, 0.9)
+    vectors, lost = vectors[:, lost > 0.05], lost[lost > 0.05]
     lighter = np.flatnonzero(field_weights < 1)
     own = np.eye(d)[lighter] * np.sqrt(1 - field_weights[lighter, None])
     return np.vstack([(vectors * np.sqrt(lost)).T * np.sqrt(field_weights), own]).round(4)

@@ -45,6 +45,7 @@ def write_fit(model: Estimator) -> dict[str, Any]:
             "fuzzifier": fitted.m,
             "scaled_centres": fitted.V,
             "scales": fitted.scales,
+            "incomplete_influence": fitted.incomplete_influence,
         }
     )
 
@@ -67,6 +68,7 @@ def read_fit(
         check_number(stored["fuzzifier"], "Its fuzzifier", 1),
         _numbers(stored["scaled_centres"], (count, len(used))),
         {name: _scale(value, count) for name, value in stored["scales"].items()},
+        typed(stored.get("incomplete_influence", False), bool),
     )
     model = method.clone(n_clusters=count)
     model.check_parameters()
@@ -142,6 +144,9 @@ def _numbers(values: Any, shape: tuple[int, ...], positive: bool = False) -> Arr
 
 
 def _scale(value: Any, n_clusters: int) -> Any:
-    if isinstance(value, list):
+    """A number from 0 up, a positive one for each cluster, or an array that its method checks."""
+    if not isinstance(value, list):
+        return None if value is None else check_number(value, "A fitted scale", 0, 1e149)
+    if np.ndim(value) == 3:
         return _numbers(value, (1, n_clusters, 1), positive=True)
-    return None if value is None else float(_numbers(value, (), positive=True))
+    return _numbers(value, np.shape(value))

@@ -15,22 +15,25 @@ class SpatialFcmAlgorithm(ClusteringAlgorithm):
         tr(
             "The <b>neighbour prior</b> leans each area towards the clusters of its 6 nearest. "
             "<b>SFCM</b> instead also compares the neighbours' mean attributes with each centre. "
-            "The generalised forms give crisper memberships."
+            "The generalised forms give crisper memberships. The <b>spatial mixture</b> learns "
+            "how much its 8 nearest say about an area, and has nothing to set."
         ),
         FIELDS_HELP,
     )
     method = method_choice(
         tr("The prior gives the most coherent map for its loss of fit. GFCM ignores geography."),
-        *("prior", "SFCM", "SGFCM", "GFCM"),
+        *("prior", "SFCM", "SGFCM", "GFCM", "mixture"),
         advanced=True,
     )
     options = Options(
         strength=Number(
             "STRENGTH",
             tr("Strength of the prior"),
-            tr("For the neighbour prior. 0 ignores geography, and 5 gives large regions."),
-            default=3,
+            tr(
+                "0 ignores geography, and 5 gives large regions. Empty is 3 for the neighbour prior, and is learnt by the mixture."
+            ),
             high=100,
+            optional=True,
             advanced=True,
         ),
         lag_weight=Number(

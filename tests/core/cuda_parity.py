@@ -5,7 +5,7 @@ import pytest
 from layouts import exact_rows, hard_columns, layout
 from samples import ESTIMATORS, quadrants
 
-from geodemo_cluster import FGWC, KFGC, SpatialFCM, weights
+from geodemo_cluster import FGWC, KFGC, SpatialFCM, SpatialMixture, weights
 from geodemo_cluster.compute import choose_backend
 from geodemo_cluster.compute.choice import NUMPY
 from geodemo_cluster.compute.self_test import PRIMITIVES
@@ -60,6 +60,15 @@ class Parity:
         check_parity(KFGC(4, tau=1.5), X, weights=w.in_order(np.arange(144)))
         check_parity(SpatialFCM(4, robust=True, noise=True, beta=0.3), X, weights=w)
         check_parity(FGWC(4, init_memberships=np.eye(4)[truth]), X, weights=w)
+
+    def test_mixture_with_populations_islands_and_a_sample(self):
+        X, xy, _ = quadrants(72, strength=4)
+        rng = np.random.default_rng(0)
+        people, context = rng.lognormal(5, 1, len(X)), 1.0 * (rng.random(len(X)) < 0.98)
+        X += rng.normal(size=X.shape) * (100 / people[:, None]) ** 0.5
+        xy[0], X[3, 0] = -9, np.nan
+        w = weights.within(xy, 1.5)
+        check_parity(SpatialMixture(4), X, weights=w, population=people, context=context)
 
     def test_large_fit(self):
         X, xy, _ = quadrants(80)
