@@ -8,7 +8,7 @@ READY = $(ENV)/.ready
 DEMO = $(CURDIR)/build/demo
 QGIS_PROCESS = $(RUN) QGIS_CUSTOM_CONFIG_PATH=$(DEMO)/config qgis_process
 
-.PHONY: env test test-core test-plugin lint zip demo bench papers gpu desktop clean
+.PHONY: env test test-core test-plugin lint zip demo bench quality papers gpu desktop clean
 
 env: $(READY)
 
@@ -53,6 +53,9 @@ demo: $(READY) zip
 
 bench: $(READY)
 	$(RUN) python -m benchmarks $(ONLY)
+
+quality: $(READY)
+	$(RUN) python -m benchmarks quality
 
 papers: $(READY)
 	$(RUN) python -m benchmarks papers

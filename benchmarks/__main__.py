@@ -10,7 +10,7 @@ import numpy as np
 from .data import SEED
 
 SECTIONS = ("iterations", "scaling", "fits", "searches", "processing", "algorithms", "regions")
-ON_REQUEST = ("gpu", "papers")
+ON_REQUEST = ("gpu", "papers", "quality")
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or SECTIONS

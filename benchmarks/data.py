@@ -26,8 +26,8 @@ class Census:
     def gravity(self, distance_decay: float = 3, lonlat: bool = True) -> weights.Weights:
         return weights.gravity(self.lonlat, self.population, distance_decay, lonlat=lonlat)
 
-    def nearest(self) -> weights.Weights:
-        return weights.nearest(self.lonlat, lonlat=True)
+    def nearest(self, count: int = 6) -> weights.Weights:
+        return weights.nearest(self.lonlat, count, lonlat=True)
 
 
 def census(n: int, fields: int = 60) -> Census:

@@ -3,7 +3,7 @@
 import tracemalloc
 from functools import partial
 
-from geodemo_cluster import FGWC, NeighborPriorFCM, SpatialFCM, TypicalFCM
+from geodemo_cluster import FGWC, TypicalFCM
 from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.methods.catalogue import METHODS
 
@@ -14,7 +14,8 @@ SIZES = (500, 24_000, 240_000)
 
 
 def fit(model: Estimator, data: Census) -> None:
-    build = data.nearest if isinstance(model, SpatialFCM | NeighborPriorFCM) else data.gravity
+    own = model.own_neighbourhood
+    build = partial(data.nearest, own.neighbours) if own.kind == "nearest" else data.gravity
     model.fit_quietly(data.X, weights=build() if model.uses_geography else None)
 
 

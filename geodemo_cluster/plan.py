@@ -17,8 +17,8 @@ from .engine.parameters import Parameterised
 from .engine.scaling import SCALINGS
 from .errors import InputError
 from .geography import Geography, check_neighbourhood
-from .methods.fgwc import FGWC
 from .methods.kmeans import KMeans
+from .methods.mixture import SpatialMixture
 from .notes import Note
 from .observations import Observations
 from .preparation import PRESETS
@@ -29,7 +29,7 @@ from .subdivision import number_groups
 from .variables import Variable, as_variables
 from .weights.neighbourhood import GIVEN, Neighbourhood
 
-DEFAULT_METHOD = FGWC
+DEFAULT_METHOD = SpatialMixture
 
 
 @dataclass(eq=False, repr=False)

@@ -92,7 +92,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class ScaledData:
-    """The areas that can be classified. Incomplete ones take part with the values that they have."""
+    """The areas that can be classified. Incomplete ones take part with the values they have."""
 
     inputs: Dataset
     status: Array  # of every area in `inputs`

@@ -128,19 +128,25 @@ def weighted_quantile(values: Array, weights: Array, share: float) -> float:
     return float(values[order[middle]].mean())
 
 
-def automatic_fuzzifier(X: Array, weights: Array) -> float:
+def automatic_fuzzifier(X: Array, weights: Array, present: Array | None = None) -> float:
     """1 + the largest eigenvalue of the mean of y yᵀ, y being a centred row of length 1.
 
-    The grand mean attracts fuzzy c-means once m passes 1 / (1 - 2 * that eigenvalue).
+    The grand mean attracts fuzzy c-means once m passes 1 / (1 - 2 * that eigenvalue). Missing
+    values, which are 0 in X and false in `present`, would weaken the correlations and so lower m.
     """
     lengths = np.einsum("ij,ij->i", X, X)
     shares = np.where(lengths > 1e-20 * np.average(lengths, weights=weights), weights, 0)
     factors = np.sqrt(shares / shares.sum() / np.where(shares > 0, lengths, 1))
-    if len(X) < X.shape[1]:
+    if len(X) < X.shape[1] and present is None:
         Y = X * factors[:, None]
         moments = Y @ Y.T
     else:
         directions = (X[part] * factors[part, None] for part in blocks(len(X), 8192))
         moments = sum(Y.T @ Y for Y in directions)
+    if present is not None:
+        parts = blocks(len(X), 8192)
+        pairs = sum((present[part].T * shares[part]) @ present[part] for part in parts) + 1e-100
+        moments *= np.minimum(np.sqrt(np.outer(pairs.diagonal(), pairs.diagonal())) / pairs, 2)
     last = len(moments) - 1
-    return 1 + float(linalg.eigh(moments, eigvals_only=True, subset_by_index=[last, last])[0])
+    largest = linalg.eigh(moments, eigvals_only=True, subset_by_index=[last, last])[0]
+    return 1 + min(float(largest), 1)

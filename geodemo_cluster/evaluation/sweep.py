@@ -87,7 +87,7 @@ def sweep_clusters(
     others = (
         () if parameter is None or weights is None else defaults if strengths is None else strengths
     )
-    levels: list[Any] = sorted({own, *others})
+    levels: list[Any] = sorted({own, *others}, key=lambda s: (isinstance(s, str), s))
     cases = [(count, level) for count in sorted(set(n_clusters)) for level in levels]
     models = [model.with_strength(level).clone(n_clusters=count) for count, level in cases]
     for each in models:

@@ -105,7 +105,7 @@ class IPFGWC(FGWC):
         check_exponent(self.eta, "The typicality exponent (eta)")
         if self.tau is not None:
             check_exponent(self.tau, "The hesitation exponent (tau)")
-        if not as_amounts(self.mix, 3, "The mix (a1, a2, a3)").any():
+        if not as_amounts(self.mix, 3, "The mix (a1, a2, a3)", most=1e6).any():
             raise InputError("At least one of a1, a2 and a3 must be above 0.")
 
     def _smoother(self, data: ScaledData, terms: int) -> SpatialSmoother | None:

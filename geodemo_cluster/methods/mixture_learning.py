@@ -22,8 +22,7 @@ SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
 FACTORS = 3
 CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
 LEAST_FIELD_WEIGHT = 0.3
-LEAST_SHARPNESS = 0.15
-HEAT = 0.25
+LEAST_SHARPNESS = 0.2
 
 
 @dataclass(frozen=True)
@@ -163,11 +162,11 @@ class Learner:
         between = max((lines * offsets).sum(), _least_spread(sample.rows))
         stretch = max((lines @ scatter * lines).sum() / between / spread, 1)
         real = 1 - 2 * d * (len(V) - 1) / n * spread / between  # the rest is chance
-        sharpness = max((1 - smoothness) * real / stretch**2, LEAST_SHARPNESS)
+        sharpness = max((1 - smoothness) ** 1.5 * real / stretch**2, LEAST_SHARPNESS)
         return replace(
             fit,
             factors=G if len(G) else None,
-            trust=float(stretch**-HEAT),
+            trust=float(stretch**-0.25),
             sharpness=float(sharpness),
         )
 

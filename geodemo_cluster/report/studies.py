@@ -43,7 +43,7 @@ def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
                 p
                 for (c, s), t in sweep.trials.items()
                 if c == count
-                for p in _point(t, f"{s or 0:g}")
+                for p in _point(t, "learnt" if isinstance(s, str) else f"{s or 0:g}")
             ]
         )
     }

@@ -30,7 +30,8 @@ class SpatialFcmAlgorithm(ClusteringAlgorithm):
             "STRENGTH",
             tr("Strength of the prior"),
             tr(
-                "0 ignores geography, and 5 gives large regions. Empty is 3 for the neighbour prior, and is learnt by the mixture."
+                "0 ignores geography, and 5 gives large regions. Empty is 3 for the neighbour "
+                "prior, and is learnt by the mixture."
             ),
             high=100,
             optional=True,

@@ -116,7 +116,7 @@ class ChooseClustersAlgorithm(OnAreas):
         job.say(tr("Recommended number of clusters: {}").format(sweep.recommended))
         columns = [
             Column("clusters", int, [count for count, _ in sweep.trials]),
-            Column("strength", float, [strength for _, strength in sweep.trials]),
+            Column("strength", float, [None if s == "auto" else s for _, s in sweep.trials]),
             *_score_columns(sweep.trials.values()),
         ]
         job.outputs.write_table(OUTPUT.name, columns)
