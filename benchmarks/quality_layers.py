@@ -26,7 +26,9 @@ class Layer:
         return Layer(self.X[rows], self.xy[rows], population, self.lonlat)
 
 
-def read(name: str, prefixes: tuple[str, ...], people: str = "population", where: str = "") -> Layer:
+def read(
+    name: str, prefixes: tuple[str, ...], people: str = "population", where: str = ""
+) -> Layer:
     from osgeo import ogr
 
     ogr.UseExceptions()

@@ -27,7 +27,7 @@ OUTPUT_FIELDS = {
         OutputField("level3", str, "Subgroup", "The subgroup within the group, such as 1a1"),
         OutputField("l3_name", str, "Subgroup name", "Its name"),
         OutputField("u_{}", float, "Membership of {}", "The membership of each cluster"),
-        OutputField("u_max", float, "Certainty", "The highest membership"),
+        OutputField("u_max", float, "Highest membership", "The highest membership"),
         OutputField("second", int, "Runner-up", "The cluster that comes second"),
         OutputField("entropy", float, "Uncertainty", "From 0 (in one cluster) to 1 (in all alike)"),
         OutputField("status", str, "Status", "`ok`, or what is unusual about the row"),

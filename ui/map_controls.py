@@ -18,7 +18,7 @@ from .icons import icon_named
 from .result import Result
 
 BUTTONS = {
-    views.FADED: ("faded", tr("Faded"), tr("Clusters, paler where an area is less certain")),
+    views.FADED: ("faded", tr("Faded"), tr("Clusters, paler where an area lies between clusters")),
     views.CLUSTERS: ("solid", tr("Solid"), tr("Clusters in full colour")),
     views.MEMBERSHIP: (
         "membership",
@@ -54,8 +54,8 @@ class MapControls(QWidget):
             grid.addWidget(button, *divmod(place, PER_ROW))
         self.caption = QLabel()
         self.slider = QSlider(Qt.Orientation.Horizontal, maximum=100)
-        self.slider.setAccessibleName(tr("Least certainty"))
-        self.slider.setToolTip(tr("Certainty is an area's highest membership (u_max)."))
+        self.slider.setAccessibleName(tr("Least membership"))
+        self.slider.setToolTip(tr("Greys out areas whose highest membership (u_max) is lower."))
         self.slider.valueChanged.connect(self._slide)
         self._redraw = QTimer(self, singleShot=True, interval=REDRAW_MS)
         self._redraw.timeout.connect(self._choose_certainty)
@@ -79,6 +79,8 @@ class MapControls(QWidget):
             name: name if view.cluster is None else views.MEMBERSHIP
             for name, view in result.views.items()
         }
+        if views.FADED_IN_VERSION_1 in keys:
+            keys[views.FADED_IN_VERSION_1] = views.FADED
         self.setVisible(bool(keys))
         for key, button in self.buttons.items():
             button.setVisible(key in keys.values())
@@ -101,9 +103,12 @@ class MapControls(QWidget):
 
     def _write_caption(self) -> None:
         least, labels = self.slider.value() / 100, self._result and self._result.labels
-        text = tr("Grey out below {:.0%} certainty").format(least)
+        description = self._result and self._result.description
+        text = tr("Grey out below {:.0%} membership").format(least)
+        if description and description.scheme.gives_probabilities(description.level):
+            text = tr("Grey out below {:.0%} certainty").format(least)
         if not least:
-            text = tr("Slide to grey out uncertain areas")
+            text = tr("Slide to grey out borderline areas")
         elif labels:
             text = tr("{}: {:,} of {:,} areas").format(
                 text, labels.count_below(least), len(labels.ids)

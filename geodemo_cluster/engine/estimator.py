@@ -327,7 +327,9 @@ class Estimator(SharedParameters):
         guard = Guard(
             problem_at=lambda m: self._problem_at(data, m),
             solve=lambda problem: self._solve(problem, solver, data),
-            automatic_m=lambda: automatic_fuzzifier(data.X, data.row_weights, data.rows.gaps and data.rows.present()),
+            automatic_m=lambda: automatic_fuzzifier(
+                data.X, data.row_weights, data.rows.gaps and data.rows.present()
+            ),
             fixed_m=self._fixed_fuzzifier(),
             may_fall_back=self.tol > 0,
             merging_is_expected=self._expects_merging(),

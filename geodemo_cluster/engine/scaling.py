@@ -90,7 +90,7 @@ def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: Scalin
             missing = np.isnan(terms)
             return np.einsum("i,kij->kj", shares[part], [np.where(missing, 0, terms), missing])
 
-        sums, missing = sum(in_parallel(work, parts))
+        sums, missing = np.sum(in_parallel(work, parts), axis=0)
         return sums / np.maximum(1 - missing, 1e-300)
 
     means = low.copy()
@@ -145,7 +145,9 @@ def automatic_fuzzifier(X: Array, weights: Array, present: Array | None = None) 
         moments = sum(Y.T @ Y for Y in directions)
     if present is not None:
         parts = blocks(len(X), 8192)
-        pairs = sum((present[part].T * shares[part]) @ present[part] for part in parts) + 1e-100
+        pairs: Array = (
+            sum((present[part].T * shares[part]) @ present[part] for part in parts) + 1e-100
+        )
         moments *= np.minimum(np.sqrt(np.outer(pairs.diagonal(), pairs.diagonal())) / pairs, 2)
     last = len(moments) - 1
     largest = linalg.eigh(moments, eigvals_only=True, subset_by_index=[last, last])[0]

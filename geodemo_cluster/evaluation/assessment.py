@@ -27,16 +27,20 @@ NEIGHBOURS = 6
 
 @dataclass(frozen=True)
 class Ground:
-    """The complete areas, scaled, and the nearest neighbours of those that have a location."""
+    """The complete areas, scaled, and the nearest neighbours of those that have a location.
+
+    If most areas have missing values, all are measured, with the values that they have.
+    """
 
     inputs: Dataset
     classified: Array  # areas
-    areas: Array  # the complete ones
-    X: Array
+    areas: Array  # those that are measured
+    X: Array  # 0 where missing
     scaler: Scaler  # that made X
     placed: Array  # areas
     neighbours: Weights | None  # among the placed
     notes: list[Note]  # on the data
+    present: Array | None = None  # which values X has, if any are missing
 
     @classmethod
     @documented(PARAMETERS)
@@ -77,17 +81,18 @@ class Ground:
             placed = data.areas[~np.isnan(xy[data.areas]).any(axis=1)]
             if len(placed) > 2:
                 neighbours = nearest(xy[placed], NEIGHBOURS, lonlat=locations.lonlat)
-        complete = data.complete
-        scaled = data.X if complete.all() else data.X[complete]
+        measured = _measured(data.status[data.areas])
+        scaled = data.X if measured.all() else data.X[measured]
         return cls(
             inputs,
             data.areas,
-            data.areas[complete],
+            data.areas[measured],
             scaled,
             scaler,
             placed,
             neighbours,
             notes + missing_notes(inputs.table, scaler, data.status),
+            None if data.complete[measured].all() else data.rows.present(),
         )
 
     @classmethod
@@ -100,8 +105,15 @@ class Ground:
     def score_labels(self, labels: Array) -> dict[str, float]:
         """The two measures by which methods, and strengths of geography, may be ranked."""
         placed, w = self._placed_among(labels)
+        X, measured = self.X, labels[self.areas]
+        if self.present is None:
+            explained = explained_variance(X, measured)
+        else:
+            members = measured == np.unique(measured)[:, None]
+            counts = np.maximum(1.0 * members @ self.present, 1)
+            explained = float(((members @ X) ** 2 / counts).sum() / (X * X).sum())
         return {
-            "explained_variance": explained_variance(self.X, labels[self.areas]),
+            "explained_variance": explained,
             "coherence": coherence(labels[placed], w) if w else np.nan,
         }
 
@@ -123,11 +135,13 @@ class Ground:
     def score(self, model: Estimator) -> dict[str, float]:
         """The scores of its labels, and the validity indices on its own scaled fields."""
         fitted, result = model.fitted_, model.result_
-        areas = np.flatnonzero(result.status == Status.COMPLETE)
+        areas = np.flatnonzero(_measured(result.status))
         table = self.inputs.table.with_fields(model.feature_names_in_, fitted.scaler.used)
         is_same = table is self.inputs.table and np.array_equal(areas, self.areas)
-        is_same = is_same and _alike(fitted.scaler, self.scaler)
+        is_same = is_same and self.present is None and _alike(fitted.scaler, self.scaler)
         X = self.X if is_same else fitted.scaler.scale(table.values, areas)
+        if (result.status[areas] != Status.COMPLETE).any():
+            X = np.where(np.isnan(X), result.shares[areas] @ fitted.V, X)
         indices = validity_indices(X, result.shares[areas], fitted.V, fitted.m)
         return self.score_labels(model.labels_) | indices
 
@@ -143,6 +157,11 @@ class Ground:
         U = model.result_.shares[placed]
         local[placed] = elsa(U, model.fitted_.V, w)
         return {"morans_i": morans_i(U, w), "inconsistency": inconsistency(U, w), "elsa": local}
+
+
+def _measured(status: Array) -> Array:
+    complete, classified = status == Status.COMPLETE, status <= Status.PARTIAL
+    return complete if 2 * complete.sum() >= classified.sum() else classified
 
 
 def _alike(a: Scaler, b: Scaler) -> bool:

@@ -7,10 +7,8 @@ import numpy as np
 
 from ..checks import Array, check_whole
 from ..compute.batches import run_batch
-from ..compute.choice import NUMPY
 from ..docstrings import documented
 from ..engine.estimator import Estimator
-from ..engine.rows import Rows
 from ..engine.starts import as_seed, content_order
 from ..errors import CollapseError, InputError
 from ..libraries import optimize
@@ -85,9 +83,10 @@ def bootstrap_stability(
     """
     check_whole(runs, "The number of runs", 1, MOST_RUNS)
     model.check_fitted()
-    weights, inputs, X = ground.match(weights), ground.inputs, ground.X
+    weights, inputs = ground.match(weights), ground.inputs
     reference = model.applied_to(inputs.table, weights=weights, context=inputs.context).labels_
-    areas = ground.areas[content_order(Rows.from_host(NUMPY, X, ground.areas, float(X.std())))]
+    data = inputs.scaled(ground.scaler)
+    areas = data.areas[content_order(data.rows)]
     shared = model.clone(), reference, inputs, weights, areas, as_seed(model.random_state)
     found = run_batch(_refit, shared, range(runs), dask)
     failures = [result for result in found if isinstance(result, str)]

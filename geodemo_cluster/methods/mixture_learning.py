@@ -7,7 +7,6 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import Backend
-from ..compute.choice import NUMPY
 from ..engine.fitted import for_arrays
 from ..engine.rows import ALL, FLOOR, Rows
 from ..libraries import special
@@ -34,18 +33,27 @@ class Sample:
     population: Array | None
     near: Array | None  # W X, or None without geography
     joined: Array  # whether each has neighbours
+    is_thinned: bool
+
+    @property
+    def typical_population(self) -> float:
+        """The geometric mean of the populations above 0."""
+        if self.population is None or not (known := self.population > 0).any():
+            return 1.0
+        logs = np.log(self.population[known])
+        return float(np.exp(np.average(logs, weights=self.rows.weights[known])))
 
 
 @dataclass
 class Learner:
-    """Follows one run of the loop. `score` is the mean log pseudo-likelihood of the last step."""
+    """Follows one run of the loop. `score` is the last step's mean log pseudo-likelihood."""
 
     sample: Sample
     backend: Backend  # of the run
     fixed_strength: float | None
     steps: int = 0
     score: float = -np.inf
-    sizes: Array = None  # of the clusters, in the sample
+    memberships: Array = None  # of the sample, at the last step
 
     @property
     def has_just_begun(self) -> bool:
@@ -55,11 +63,11 @@ class Learner:
         rows, c = self.sample.rows, V.shape[-2]
         nearest = rows.squared_distances(self.backend.to_host(V))[0].min(axis=0)
         spread = np.average(nearest, weights=rows.weights) / V.shape[-1]
-        self.steps = 0
         return replace(
             equations,
             shares=self.backend.asarray(np.full((1, c, 1), 1 / c)),
             spreads=self.backend.asarray(np.full((1, c, 1), max(spread, _least_spread(rows)))),
+            typical_population=self.sample.typical_population,
             strength=FIRST_STRENGTH if self.fixed_strength is None else self.fixed_strength,
         )
 
@@ -81,7 +89,7 @@ class Learner:
         D, counts = fit.distances(rows, V, ALL)
         inflation = fit.inflation(ALL)
         U = softmax(fit.strength * N - fit.from_distances(D, counts, inflation)[0, 0])
-        self.sizes = np.bincount(U.argmax(axis=0), minlength=len(U))
+        self.memberships = U
         Q = U * rows.weights * (fit.tails + counts) / (fit.tails + D / (fit.spreads * inflation))[0]
         if self.steps % 3 == 0 and self.steps <= SHAPING_STEPS:
             fit = self._shaped(fit, V[0], U, Q.sum(axis=0) / inflation, N)
@@ -231,14 +239,3 @@ def _with_tails_and_noise(
     if fit.population is not None:
         fit = max((replace(fit, noise=noise) for noise in NOISES), key=likelihood)
     return max((replace(fit, tails=tails) for tails in TAILS), key=likelihood)
-
-
-def on_sample(equations: MixtureEquations, sample: Sample) -> MixtureEquations:
-    """Fresh equations for the sample alone, which has no neighbours."""
-    alone = replace(sample, near=None)
-    return MixtureEquations(
-        equations.m,
-        sample.population,
-        Learner(alone, NUMPY, 0.0),
-        typical_population=equations.typical_population,
-    )

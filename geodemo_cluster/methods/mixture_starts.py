@@ -21,8 +21,8 @@ CLIP = 3  # standard deviations, so that the start spends no cluster on a wild v
 BEYOND_CHANCE = 3  # standard errors of Moran's I
 
 
-def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> tuple[Sample, bool]:
-    """The sample, and whether it was thinned. `joined` is None to leave out geography.
+def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> Sample:
+    """`joined` says which areas have neighbours, and is None to leave out geography.
 
     Geography is also left out if neighbours are no more alike than chance would make them.
     """
@@ -38,7 +38,7 @@ def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> tupl
         # Each link tends to count twice, once from either end.
         error = np.sqrt(2 * ((own.T @ own) * (around.T @ around)).sum() / len(own))
         near = near if (own * around).sum() > BEYOND_CHANCE * error else None
-    return Sample(rows, backend.asarray(positions), population, near, has_near), is_large
+    return Sample(rows, backend.asarray(positions), population, near, has_near, is_large)
 
 
 def _spreads(X: Array, weights: Array) -> Array:

@@ -15,6 +15,7 @@ from ..errors import CollapseError
 from ..evaluation import Ground, profile_clusters
 from ..evaluation.stability import matched
 from ..methods.fcm import FCM
+from ..methods.kmeans import KMeans
 from ..notes import Note, listed
 from ..profiles import Profiles
 from ..scheme import Scheme
@@ -144,6 +145,7 @@ def _page(
     certainty = result.memberships.max(axis=1) / result.memberships.sum(axis=1).clip(1e-300)
     mean_certainty = result.sizes(np.nan_to_num(certainty)) / profiles.sizes.clip(1)
     z_scores, is_fitted = profiles.z_scores, hasattr(model, "history_")
+    is_calibrated = scheme.gives_probabilities(scheme.levels[0].number)
     clusters = [
         {
             "number": group.code,
@@ -182,7 +184,10 @@ def _page(
         flags={
             k: int(np.nansum(v)) for k, v in result.by_area.items() if k in ("outlier", "ambiguous")
         },
-        certainty_chart=charts.histogram(certainty, "Highest membership"),
+        certainty_chart=charts.histogram(
+            certainty, "Probability of the cluster" if is_calibrated else "Highest membership"
+        ),
+        is_calibrated=is_calibrated,
         history_chart=charts.lines(
             {"": (range(1, model.n_iter_ + 1), model.history_)}, "Iteration", "Objective"
         )
@@ -200,8 +205,12 @@ def _page(
 
 
 def _against_fcm(model: Estimator, ground: Ground) -> dict[str, float] | None:
-    """Plain FCM from the model's centres, so that the difference is not down to another start."""
-    plain = FCM(model.n_clusters, fuzzifier=model.fuzzifier_, init=model.centers_)
+    """Plain FCM from the model's centres, or k-means for a method with no fuzzifier.
+
+    The difference is then not down to another start.
+    """
+    plain = FCM(fuzzifier=model.fuzzifier_) if model.has_fuzzifier else KMeans()
+    plain.set_params(n_clusters=model.n_clusters, init=model.centers_)
     plain.set_params(scaling=model.scaling, backend=model.backend)
     try:
         labels = plain.fit_quietly(ground.inputs.table, context=ground.inputs.context).labels_

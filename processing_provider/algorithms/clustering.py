@@ -61,8 +61,8 @@ COUPLED = Flag(
 FIELDS_HELP = tr(
     "Each area gets a <b>cluster</b> (1 is the largest) with its name (<b>cl_name</b>), its "
     "membership of every cluster (<b>u_1</b>, <b>u_2</b>, …), the highest of those "
-    "(<b>u_max</b>), the runner-up (<b>second</b>), an <b>entropy</b> from 0 (certain) to 1, and a "
-    "<b>status</b>. On the map, uncertain areas are paler."
+    "(<b>u_max</b>), the runner-up (<b>second</b>), an <b>entropy</b> from 0 (one cluster) to 1, "
+    "and a <b>status</b>. On the map, areas that lie between clusters are paler."
 )
 SCORES = {key: measure for key, measure in MEASURES.items() if key != "inconsistency"}
 
@@ -157,7 +157,9 @@ def _summarise(job: Job, found: Assignment, model: Estimator, scores: dict[str, 
         )
     )
     if hasattr(model, "n_iter_"):
-        text = tr("The fit took {} on {}, with fuzzifier {:.3f}.")
+        text = tr("The fit took {} on {}.")
+        if model.has_fuzzifier:
+            text = tr("The fit took {} on {}, with fuzzifier {:.3f}.")
         job.say(text.format(counted(model.n_iter_, "iteration"), model.backend_, model.fuzzifier_))
     top, *lower = found.scheme.levels
     means = result.sizes(np.nan_to_num(result.memberships.max(axis=1))) / result.sizes().clip(1)

@@ -56,6 +56,12 @@ class Description:
         return [variable.title for variable in self.scheme.variables]
 
     @property
+    def u_max_name(self) -> str:
+        """Only a calibrated membership is called a certainty."""
+        is_calibrated = self.scheme.gives_probabilities(self.level)
+        return tr("Certainty") if is_calibrated else tr("Highest membership")
+
+    @property
     def unclassified(self) -> int:
         return max(self.area_count - sum(cluster.size for cluster in self.clusters), 0)
 

@@ -25,6 +25,7 @@ def add_aliases(layer: QgsVectorLayer, description: Description) -> None:
             if standard := output_field(own.get(key, key)):
                 number = key.rpartition("_")[2]
                 alias = ALIASES[standard.name].format(number.isdecimal() and codes[int(number) - 1])
+                alias = description.at(level).u_max_name if key == "u_max" else alias
                 # The field's name keeps aliases unique when a result is clustered again.
                 layer.setFieldAlias(fields.indexOf(name), f"{alias} ({name})")
 
@@ -49,7 +50,8 @@ def map_tip(description: Description) -> str:
             code, name = (QgsExpression.quotedColumnRef(added[key]) for key in LEVEL_FIELDS[1])
             tip += f"[% '<br>' || {code} || ': ' || {_escaped(name)} %]"
     if "u_max" in description.fields:
-        tip += line(ALIASES["u_max"], f"round(100 * {description.column('u_max')}) || '&#37;'")
+        percentage = f"round(100 * {description.column('u_max')}) || '&#37;'"
+        tip += line(description.u_max_name, percentage)
     if "second" in description.fields:
         tip += line(ALIASES["second"], name_in("second"))
     if "outlier" in description.fields:

@@ -137,7 +137,8 @@ class Renderers:
         return f"if({unsure} AND {classified}, {GREYED_OUT}, {value})"
 
     def _greyed_out(self) -> str:
-        return tr("Certainty below {:.0%}").format(self._description.least_certainty)
+        description = self._description
+        return tr("{} below {:.0%}").format(description.u_max_name, description.least_certainty)
 
     def _no_cluster(self) -> str:
         count = self._description.unclassified

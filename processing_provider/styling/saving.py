@@ -13,7 +13,7 @@ from ..layers.staging import Staged
 from ..resources import tr
 from .description import PROPERTY, Description
 from .documents import StyleDocument
-from .views import FADED, redescribe, views_of
+from .views import faded_name, redescribe, views_of
 
 STYLE_NAME = "GeoDemo Cluster"  # of a style that is no view; also the comment on all our styles
 NO_SLD = "<StyledLayerDescriptor/>"  # PostgreSQL takes only well-formed XML
@@ -109,9 +109,10 @@ def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
     ungreyed = replace(description, least_certainty=0)
     style.set_description(ungreyed)
     views, shown = views_of(layer, ungreyed), layer.styleManager().currentStyle()
-    if shown in views and (shown != FADED or description.least_certainty):
-        style.set_renderer(views[FADED].renderer())
-    styles = {FADED if shown in views else STYLE_NAME: style.text()}
+    faded = faded_name(layer)
+    if shown in views and (shown != faded or description.least_certainty):
+        style.set_renderer(views[faded].renderer())
+    styles = {faded if shown in views else STYLE_NAME: style.text()}
     for name, view in views.items():
         if with_views and view.cluster is None and name not in styles:
             styles[name] = view.style(style)

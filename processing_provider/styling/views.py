@@ -12,7 +12,8 @@ from .labels import add_aliases, map_tip
 from .renderers import Renderers
 
 # Files and projects store these names, so they are never translated.
-FADED = "Clusters faded by certainty"
+FADED = "Clusters faded by membership"
+FADED_IN_VERSION_1 = "Clusters faded by certainty"
 CLUSTERS = "Clusters"
 UNCERTAINTY = "Uncertainty"
 RUNNER_UP = "Runner-up"
@@ -32,6 +33,11 @@ class View:
         return base.set_renderer(self.renderer()).text()
 
 
+def faded_name(layer: QgsVectorLayer) -> str:
+    """A project's map themes and layouts refer to a style by its name, so an old one stays."""
+    return FADED_IN_VERSION_1 if FADED_IN_VERSION_1 in layer.styleManager().styles() else FADED
+
+
 def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]:
     """By name, the views whose fields exist."""
     description = description.within(layer)
@@ -39,7 +45,7 @@ def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]
         return {}
     draw = Renderers(layer, description)
     candidates = [
-        (FADED, "cluster", View(draw.faded)),
+        (faded_name(layer), "cluster", View(draw.faded)),
         (CLUSTERS, "cluster", View(draw.clusters)),
         (UNCERTAINTY, "entropy", View(draw.uncertainty)),
         (RUNNER_UP, "second", View(draw.runner_up)),
@@ -62,10 +68,10 @@ def style_result(layer: QgsVectorLayer, description: Description) -> None:
     description = replace(description, area_count=layer.featureCount())
     description.store(layer)
     add_aliases(layer, description)
-    if views := views_of(layer, description):
+    if views_of(layer, description):
         layer.styleManager().reset()  # it may have been opened with an earlier result's styles
         layer.setMapTipTemplate(map_tip(description))
-        layer.setRenderer(views[FADED].renderer())
+        layer.setRenderer(views_of(layer, description)[FADED].renderer())
         list_views(layer, description)
 
 
@@ -74,8 +80,9 @@ def list_views(layer: QgsVectorLayer, description: Description) -> None:
     views, styles = views_of(layer, description), layer.styleManager()
     if not views or layer.renderer() is None:
         return
-    if FADED not in styles.styles() and layer.renderer().dump() == views[FADED].renderer().dump():
-        styles.renameStyle(styles.currentStyle(), FADED)
+    faded = faded_name(layer)
+    if faded not in styles.styles() and layer.renderer().dump() == views[faded].renderer().dump():
+        styles.renameStyle(styles.currentStyle(), faded)
     present, few = styles.styles(), len(description.clusters) <= LISTED_MEMBERSHIPS
     missing = [n for n, view in views.items() if n not in present and (few or view.cluster is None)]
     if missing:
@@ -85,7 +92,7 @@ def list_views(layer: QgsVectorLayer, description: Description) -> None:
 
 
 def show_view(layer: QgsVectorLayer, description: Description, name: str) -> None:
-    styles = layer.styleManager()
+    styles, name = layer.styleManager(), faded_name(layer) if name == FADED else name
     if name not in styles.styles():
         style = views_of(layer, description)[name].style(StyleDocument.of(layer))
         styles.addStyle(name, QgsMapLayerStyle(style))

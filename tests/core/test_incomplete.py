@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from samples import ESTIMATORS, agreement, quadrants
 
-from geodemo_cluster import FCM, KMeans, SpatialFCM, weights
+from geodemo_cluster import FCM, KMeans, SpatialFCM, evaluation, weights
 from geodemo_cluster.engine.screening import Status
 
 
@@ -54,3 +54,16 @@ def test_a_large_layer_keeps_the_gaps_of_its_sample():
     X = 5 * rng.normal(size=(3, 8))[truth] + rng.normal(size=(6000, 8))
     X[:, :4][rng.random((6000, 4)) < 0.6] = np.nan
     assert agreement(KMeans(3).fit_quietly(X).labels_, truth) > 0.99
+
+
+def test_measures_and_resampling_use_incomplete_areas_when_few_are_complete():
+    _, X, xy, _ = holed()
+    X[np.arange(len(X)), np.arange(len(X)) % 20] = np.nan
+    model, ground = FCM(4).fit_quietly(X), evaluation.Ground.of(X, xy)
+    Z = (X - np.nanmean(X, axis=0)) / np.nanstd(X, axis=0)
+    means = np.array([np.nanmean(Z[model.labels_ == k], axis=0) for k in range(4)])
+    explained = 1 - np.nansum((Z - means[model.labels_]) ** 2) / np.nansum(Z**2)
+    scores = ground.score(model)
+    assert scores["explained_variance"] == pytest.approx(explained)
+    assert np.isfinite(list(scores.values())).all()
+    assert evaluation.bootstrap_stability(model, ground, runs=2).jaccard.mean() > 0.9

@@ -168,7 +168,7 @@ def test_buttons_switch_named_styles_and_follow_them(explorer):
 def test_slider_greys_out_uncertain_areas(explorer):
     layer = shown(explorer, made_result())
     explorer.controls.slider.setValue(60)
-    assert explorer.controls.caption.text().endswith("60% certainty: 3 of 13 areas")
+    assert explorer.controls.caption.text().endswith("60% membership: 3 of 13 areas")
     settle(explorer)
     assert drawn_colours(layer)[:4] == [renderers.PALE_GREY] * 3 + [palette(3)[0]]
     explorer.controls.slider.setValue(0)

@@ -128,7 +128,7 @@ def test_default_view_marks_outliers(kind):
 def test_aliases_name_the_added_fields():
     fields = made_result(suffix="_b").fields()
     assert fields.field("u_2_b").alias() == "Membership of 2 (u_2_b)"
-    assert fields.field("u_max_b").alias() == "Certainty (u_max_b)"
+    assert fields.field("u_max_b").alias() == "Highest membership (u_max_b)"
     assert not fields.field("name").alias()
 
 
@@ -148,7 +148,7 @@ def test_users_text_stays_text_in_map_tips_and_legends():
     ]
     assert [html.unescape(line) for line in tips[0].split("<br>")[1:]] == [
         f"1: {AWKWARD}",
-        "Certainty: 51%",
+        "Highest membership: 51%",
         "Runner-up: 2: Kind 2",
     ]
     assert tips[0].count("<b>") == 1 and "<i>" not in tips[0]

@@ -1,0 +1,121 @@
+"""The runs of the loop that one fit of the mixture takes."""
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..compute.choice import NUMPY
+from ..engine.loop import Problem, Run, assign, iterate
+from ..engine.solver import Solver
+from ..notes import Note
+from .kmeans import KMeansEquations
+from .mixture_equations import MixtureEquations
+from .mixture_learning import Learner, Sample
+from .mixture_starts import centres_of, first_labels, steadied, swaps
+
+LIKE_CLASSES = 0.75  # the least sharpness at which the model describes the areas well
+MOST_SWAPS, STEPS_OF_A_TRIAL = 3, 12
+WORTH_A_SWAP = 0.02  # in the mean log likelihood
+
+
+@dataclass
+class MixtureFit:
+    problem: Problem
+    solver: Solver
+    sample: Sample
+    fixed_strength: float | None
+
+    def __post_init__(self) -> None:
+        self.backend, self.n_clusters = self.problem.rows.backend, self.solver.n_clusters
+        self.steady = steadied(self.sample, self.n_clusters)
+
+    def solve(self) -> Run:
+        if self.solver.has_start:
+            return self._run(self.backend.to_host(self.solver.start(self.problem)[0]))
+        with progress.stage(0, 0.2):
+            labels, history = first_labels(self.steady, self.solver)
+        with progress.stage(0.2, 0.9):
+            run = self._run(centres_of(labels, self.sample.rows, self.n_clusters))
+        if self.solver.tol:
+            with progress.stage(1, 1):
+                run = self._swapped(run) if self.n_clusters > 2 else run
+                run = self._with_held_centres() if self._has_empty_cluster(run) else run
+        return replace(run, search_history=history)
+
+    def _run(self, V: Array, steps: int | None = None) -> Run:
+        learner = Learner(self.sample, self.backend, self.fixed_strength)
+        equations = replace(_equations(self.problem), learner=learner)
+        problem, most = replace(self.problem, equations=equations), self.solver.max_iter
+        return iterate(problem, self.backend.asarray(V), min(steps or most, most), self.solver.tol)
+
+    def _trial(self, V: Array) -> Run:
+        """A few steps. A large layer takes them on its sample, and so without geography."""
+        if not self.sample.is_thinned:
+            return self._run(V, STEPS_OF_A_TRIAL)
+        learner = Learner(replace(self.sample, near=None), NUMPY, 0.0)
+        equations = MixtureEquations(1, self.sample.population, learner)
+        return iterate(Problem(self.sample.rows, equations), V, STEPS_OF_A_TRIAL, 0)
+
+    def _swapped(self, run: Run) -> Run:
+        """Merges two clusters and splits another, for as long as that is clearly more likely.
+
+        In a continuum the likelihood is a poor guide, and following it makes fits unstable.
+        """
+        if _equations(run.problem).sharpness < LIKE_CLASSES:
+            return run
+        rows = self.sample.rows
+        first = best = self._trial(_host_centres(run)) if self.sample.is_thinned else run
+        worth = max(WORTH_A_SWAP, rows.X.shape[1] / len(rows))
+        for _ in range(MOST_SWAPS):
+            starts = swaps(self.steady, _learner(best).memberships)
+            trials = (self._trial(centres_of(labels, rows, self.n_clusters)) for labels in starts)
+            rival = max(trials, key=_score, default=best)
+            if _score(rival) < _score(best) + worth:
+                break
+            best = rival if self.sample.is_thinned else self._run(_host_centres(rival))
+        if self.sample.is_thinned:
+            best = run if best is first else self._run(_host_centres(best))
+        return max(run, best, key=_score)
+
+    def _has_empty_cluster(self, run: Run) -> bool:
+        learner = _equations(run.problem).learner
+        if self.sample.is_thinned and learner is not None:
+            U = learner.memberships
+        else:
+            U = self.backend.to_host(assign(run.problem, run.V)[0]["memberships"])[0]
+        return len(np.unique(U.argmax(axis=0))) < self.n_clusters
+
+    def _with_held_centres(self) -> Run:
+        """k-means' centres with equal shares and spreads, and as much geography as empties none."""
+        V = self.backend.asarray(self.solver.solve(Problem(self.sample.rows, KMeansEquations(1))).V)
+        learner = Learner(self.sample, self.backend, self.fixed_strength)
+        held = replace(learner.begin(_equations(self.problem), V), sharpness=0.5)
+        for strength in (held.strength, held.strength / 3, 0.0):
+            problem = replace(self.problem, equations=replace(held, strength=strength))
+            run = replace(iterate(problem, V, 1, 0), V=V, converged=True)
+            if not self._has_empty_cluster(run):
+                break
+        text = (
+            f"The mixture left one of the {self.n_clusters} clusters empty, so the centres are "
+            "those of k-means. Fewer clusters may suit these areas better."
+        )
+        return replace(run, notes=[Note("held_centres", text)])
+
+
+def _equations(problem: Problem) -> MixtureEquations:
+    return cast(MixtureEquations, problem.equations)
+
+
+def _learner(run: Run) -> Learner:
+    return cast(Learner, _equations(run.problem).learner)
+
+
+def _score(run: Run) -> float:
+    return _learner(run).score
+
+
+def _host_centres(run: Run) -> Array:
+    return run.problem.rows.backend.to_host(run.V)
