@@ -77,6 +77,7 @@ def with_traits(
     """
     plain = bisect(graph, graph.sizes, n_regions, rng)
     fields, points = _filled(graph, fields), _filled(graph, points)
+    progress.report()
     likeness = (1 - compactness) / (np.einsum("ij,ij->", fields, fields) or 1)
     inertia = compactness**2 * INERTIA / (_within(points, plain) or _within(points, 0 * plain) or 1)
     traits = np.hstack([fields * np.sqrt(likeness), points * np.sqrt(inertia)])
@@ -101,6 +102,7 @@ def _within(values: Array, labels: Array) -> float:
 
 def _filled(graph: Graph, values: Array) -> Array:
     """Centred values, each gap filled with the neighbours' mean or, far from any, the layer's."""
+    progress.report()
     values = values - region_means(values, np.zeros(len(values), np.intp))
     links = link_matrix(len(graph), graph.tails, graph.heads, graph.borders)
     rows = np.flatnonzero(np.isnan(values).any(axis=1))
