@@ -44,7 +44,7 @@ def apply_scheme(
         observed = observe_for(scheme, areas, used, numbers)
     outside = _check_values(scheme, observed, used, check)
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
-    geography = Geography(observed, flows, distances, weights)
+    geography = Geography(observed, flows, distances, weights, needs_links=False)
     relevance = relevance_of(scheme.context, observed, context)
     labels, top, lowest = {}, None, None
     for index, level in enumerate(scheme.levels):
@@ -72,7 +72,9 @@ def observe_for(scheme: Scheme, areas: Areas, needed: set[str], numbers: list[st
     """Variables that are not `needed`, and the population, only describe, so they may be absent."""
     population = scheme.population if scheme.population and areas.find(scheme.population) else None
     optional = {variable.name for variable in scheme.variables} - needed
-    return Observations(areas, scheme.variables, scheme.reading, population, numbers, optional)
+    return Observations(
+        areas, scheme.variables, scheme.reading, population, numbers, optional, is_fitted=True
+    )
 
 
 def read_level(level: Level, observed: Observations, field: str | None = None) -> Array:

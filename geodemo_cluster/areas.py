@@ -1,16 +1,37 @@
 """A table of areas as it was given: raw columns and shapes, from a data frame or a layer."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from .checks import Array, row_number
+from .checks import Array, RowNamer, row_number
 from .errors import InputError
 from .notes import listed
+from .reading import Cells, Reading
+from .reading.samples import spaced
 from .weights.geoseries import GeoShapes, has_geometry, read_geoseries
+
+DECIMAL = re.compile(r"\s*[-−]?\d*[.,]\d+\s*")
+
+
+class LazyColumns(Mapping[str, Array]):
+    """Fetched when they are asked for, and once."""
+
+    def __init__(self, names: Callable[[], list[str]], fetch: Callable[[str], Array]) -> None:
+        self._names, self._fetch = cache(names), cache(fetch)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names())
+
+    def __len__(self) -> int:
+        return len(self._names())
+
+    def __getitem__(self, name: str) -> Array:
+        return self._fetch(name)
 
 
 class Areas(ABC):
@@ -23,6 +44,10 @@ class Areas(ABC):
     preparation: Mapping[str, Any] = {}
     # What a file format cut the names of some fields to.
     renamed: Mapping[str, str] = {}
+    # Of a text file: what divides its columns, and a decimal mark that it was loaded with.
+    separator = decimal_mark = ""
+    # A field in which an earlier run said which rows are not areas, if that still stands.
+    status_field: str | None = None
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -37,6 +62,40 @@ class Areas(ABC):
 
     @abstractmethod
     def is_text(self, field: str) -> bool: ...
+
+    @abstractmethod
+    def is_whole(self, field: str) -> bool:
+        """Whether its type is one of whole numbers."""
+
+    def without_shape(self) -> Array | None:
+        """Whether each row lacks geometry, found without measuring any."""
+        return None
+
+    def read(self, reading: Reading, columns: Mapping[str, Array], describe_row: RowNamer) -> Cells:
+        """Some of its cells as numbers, by all that the table shows of its conventions."""
+        return reading.read(
+            columns,
+            describe_row,
+            others=LazyColumns(lambda: self.fields, lambda field: self.columns([field])[field]),
+            separator=self.separator,
+            own_mark=self.decimal_mark,
+        )
+
+    def identifiers(self, measured: Collection[str]) -> Mapping[str, Array]:
+        """The other columns that may hold ids or names. A frame's index has the name ""."""
+
+        def may_identify(field: str) -> bool:
+            if field in measured or not self.is_text(field):
+                return field not in measured and self.is_whole(field)
+            cells = [cell for cell in spaced(self.columns([field])[field], 20) if cell]
+            return 2 * sum(bool(DECIMAL.fullmatch(str(cell))) for cell in cells) <= len(cells)
+
+        def fetch(field: str) -> Array:
+            values = self.labels(field) if field else self.index
+            return np.fromiter(values, object, len(self))
+
+        is_indexed = self.index is not None and not hasattr(self.index, "step")
+        return LazyColumns(lambda: [*filter(may_identify, self.fields), *[""] * is_indexed], fetch)
 
     @property
     def shapes(self) -> GeoShapes | None:
@@ -124,6 +183,18 @@ class FrameAreas(Areas):
 
     def is_text(self, field: str) -> bool:
         return np.asarray(self._frame[self._keys[field]][:100]).dtype.kind in "OU"
+
+    def is_whole(self, field: str) -> bool:
+        column = self._frame[self._keys[field]]
+        return getattr(getattr(column, "dtype", None), "kind", "O") in "iu" or (
+            isinstance(column, list) and all(type(cell) is int for cell in column[:100])
+        )
+
+    def without_shape(self) -> Array | None:
+        if not self.has_shapes:
+            return None
+        shapes = self._frame.geometry.array
+        return np.asarray(shapes.isna() | shapes.is_empty)
 
     @cached_property
     def shapes(self) -> GeoShapes | None:

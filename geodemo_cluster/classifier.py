@@ -57,6 +57,10 @@ class AreaClassifier(Plan):
         Values, between semicolons, that mean "missing", and that only look as if they did.
     decimal_mark : {".", ","}, optional
         For numbers in text that could be read either way.
+    every_row : bool, default False
+        Treats totals, empty areas and the repeated parts of an area as areas like any other.
+    reading : Reading, optional
+        The codes and decimal marks found in an earlier fit, which then hold for this one too.
     random_state : int, optional
         Replaces the method's seed.
 
@@ -191,6 +195,8 @@ class AreaClassifier(Plan):
             no_data=scheme.reading.no_data,
             real_values=scheme.reading.real_values,
             decimal_mark=scheme.reading.decimal_mark,
+            every_row=scheme.reading.every_row,
+            reading=scheme.reading,
         )
         classifier.scheme_ = scheme
         return classifier

@@ -9,27 +9,39 @@ import numpy as np
 
 from . import weights
 from .areas import Areas, as_areas
-from .checks import Array, as_amounts
+from .checks import Array, RowNamer, as_amounts
 from .errors import InputError
 from .notes import Note, counted
 from .observations import Observations
 from .pair_tables import read_pairs
-from .reading import Reading
+from .reading import Reading, contradicting_distances
 from .weights.base import Weights, check_dense_size
 from .weights.borders.matching import Borders, find_borders
 from .weights.borders.rings import read_rings
 from .weights.centroids import on_globe
+from .weights.islands import island_notes
 from .weights.neighbourhood import BY_BORDER, GIVEN, UNNAMED, Neighbourhood
+from .weights.places import as_points
 from .weights.tables import as_weights
+
+NO_WAY = ";inf;Inf;Infinity;∞"  # distances that mean no link
 
 
 class Geography:
-    """The weights of some observed areas. Each neighbourhood's are built once."""
+    """The weights of some observed areas. Each neighbourhood's are built once.
+
+    With `needs_links`, weights that link no two areas are refused.
+    """
 
     def __init__(
-        self, observed: Observations, flows: Any = None, distances: Any = None, given: Any = None
+        self,
+        observed: Observations,
+        flows: Any = None,
+        distances: Any = None,
+        given: Any = None,
+        needs_links: bool = True,
     ) -> None:
-        self._observed, self._given = observed, given
+        self._observed, self._given, self._needs_links = observed, given, needs_links
         self._flows, self._distances = (t if t is None else as_areas(t) for t in (flows, distances))
         self._built: dict[Neighbourhood, Weights] = {}
 
@@ -38,7 +50,9 @@ class Geography:
             return self._aligned
         if neighbourhood not in self._built:
             check_neighbourhood(neighbourhood, self._observed.areas)
-            self._built[neighbourhood] = self._build(neighbourhood)
+            built = self._built[neighbourhood] = self._build(neighbourhood)
+            expected = None if neighbourhood.kind == "table" else ~self._observed.unplaced
+            self._count_islands(built, neighbourhood, expected)
         return self._built[neighbourhood]
 
     @cached_property
@@ -47,7 +61,13 @@ class Geography:
         given = as_weights(self._given, areas.index)
         if given.n_areas != len(areas):
             raise InputError(f"The weights join {given.n_areas:,} areas, not {len(areas):,}.")
-        return given.restricted(rows, np.ones(len(rows)))
+        given = given.restricted(rows, np.ones(len(rows)))
+        self._count_islands(given, given.recipe, None)
+        return given
+
+    def _count_islands(self, built: Weights, recipe: Neighbourhood, among: Array | None) -> None:
+        observed = self._observed
+        observed.note(island_notes(built, recipe, observed.describe_row, among, self._needs_links))
 
     @cached_property
     def _borders(self) -> Borders:
@@ -65,6 +85,12 @@ class Geography:
         if recipe.population and population_power:
             values, name = observed.numbers[recipe.population], f"Field '{recipe.population}'"
             people = as_amounts(values, len(observed), name, observed.describe_row)
+            if self._needs_links and not people.any() and not observed.unplaced.all():
+                raise InputError(
+                    f"{name} is zero or NULL in every area, so no area would influence another. "
+                    "Leave the population out or, if it comes from a join, check that the ids are "
+                    "written alike on both sides, with their leading zeros."
+                )
         observed.note(self._notes(recipe, people))
         pulls: dict[str, Any] = {
             "population": people,
@@ -75,6 +101,8 @@ class Geography:
         built: Weights
         if recipe.kind == "table":
             table = self._matrix(recipe, self._distances, "distances", weights.distance_matrix)
+            points = as_points(observed.coords, observed.lonlat)
+            observed.note(contradicting_distances(table, points, self._namer(recipe)))
             built = weights.from_distances(table, **pulls)
         elif recipe.kind == "nearest":
             built = weights.nearest(k=recipe.neighbours, **placed)
@@ -102,8 +130,9 @@ class Geography:
             raise InputError(f"Name the areas' id field, by which the table of {what} joins.")
         ids = observed.areas.labels(recipe.id_field) if recipe.id_field else observed.areas.index
         names = recipe.flow_fields if what == "flows" else recipe.distance_fields
-        declared = Reading(observed.reading.no_data, observed.reading.real_values)
-        pairs = read_pairs(table, names, declared)
+        own = observed.reading
+        no_data = own.no_data + (NO_WAY if what == "distances" else "")
+        pairs = read_pairs(table, names, Reading(no_data, own.real_values, own.decimal_mark))
         matrix, notes = join(
             [ids[row] for row in observed.rows.tolist()],
             pairs.origins,
@@ -114,16 +143,28 @@ class Geography:
         observed.note(pairs.notes + notes)
         return matrix
 
+    def _namer(self, recipe: Neighbourhood) -> RowNamer:
+        """Names an area as the table of distances does."""
+        observed = self._observed
+        ids = (
+            observed.stored(recipe.id_field)
+            if recipe.id_field
+            else observed.areas.index[observed.rows]
+        )
+        return lambda area: f"'{ids[area]}'"
+
     def _notes(self, recipe: Neighbourhood, people: Array | None) -> Iterator[Note]:
         count, unplaced = len(self._observed), int(self._observed.unplaced.sum())
         if unplaced and recipe.kind != "table":
             text = "Classified from their attributes alone, for having no geometry"
-            yield Note("no_geometry", f"{text}: {counted(unplaced, 'area')}.", unplaced == count)
+            yield Note(
+                "data_no_geometry", f"{text}: {counted(unplaced, 'area')}.", unplaced == count
+            )
         if not self._observed.lonlat and unplaced < count:
             yield Note("planar", "The layer has no CRS on the globe, so distances are planar.")
         if people is not None and (empty := int(np.sum(people == 0))):
             text = f"Influencing nobody, since '{recipe.population}' is zero or NULL there"
-            yield Note("no_population", f"{text}: {counted(empty, 'area')}.", empty == count)
+            yield Note("data_no_population", f"{text}: {counted(empty, 'area')}.", empty == count)
 
 
 def check_neighbourhood(neighbourhood: Neighbourhood, areas: Areas) -> None:

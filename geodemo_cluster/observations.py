@@ -1,7 +1,6 @@
 """From raw columns to the values of the variables, in real units and transformed."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +10,16 @@ from .checks import Array, RowNamer, Table, as_amounts
 from .compute.threads import blocks, in_parallel
 from .errors import InputError
 from .notes import Note, counted, listed
-from .reading import Reading
+from .output_fields import ROLES
+from .reading import (
+    Reading,
+    Role,
+    RowRoles,
+    check_not_empty,
+    doubtful_fields,
+    find_non_areas,
+    recall_non_areas,
+)
 from .variables import Variable
 
 ROUNDING = 1e-6  # of a prepared field's spread
@@ -22,6 +30,7 @@ class Observations:
 
     `numbers` are more fields to read. Variables in `optional` are NaN if their fields are absent.
     `trust_prepared` lets an edited prepared field win over the counts that it came from.
+    With `is_fitted`, `reading` knows what these variables are like in areas.
     """
 
     def __init__(
@@ -33,6 +42,7 @@ class Observations:
         numbers: Iterable[str] = (),
         optional: Collection[str] = (),
         trust_prepared: bool = False,
+        is_fitted: bool = False,
     ) -> None:
         self.areas, self.variables = areas, list(variables)
         self.notes: list[Note] = []
@@ -46,23 +56,85 @@ class Observations:
         if not len(areas):
             raise InputError("The layer has no features, or none is selected.")
         fields = {name: areas.field(name) for name in names}
-        cells = reading.read(
-            areas.columns(list(dict.fromkeys(fields.values()))), areas.describe_row
-        )
-        self.reading = cells.reading
+        raw = areas.columns(list(dict.fromkeys(fields.values())))
+        cells = areas.read(reading, raw, areas.describe_row)
         self.note(cells.notes)
-        self.rows = self.stand_ins = np.arange(len(areas))
-        self.numbers = {name: cells.values[field] for name, field in fields.items()}
-        self.population = self._known_population = None
+        # A prepared field only repeats its counts, where those are there.
+        witnesses = [
+            fields[name]
+            for variable, each in zip(variables, sources, strict=True)
+            for name in ([name for name in each if name in variable.fields] or each)
+        ]
+        witnesses = list(dict.fromkeys(witnesses))
+        evidence = _side_by_side([cells.values[field] for field in witnesses], len(areas))
+        self.note(check_not_empty(evidence, witnesses))
+        people = cells.values[fields[population]] if population else None
+        familiar = reading.familiar(cells.values) if is_fitted else None
+        if reading.every_row:
+            found = RowRoles.all_areas(len(areas), cells.headers)
+        else:
+            found = self._find_roles(evidence, people, raw, cells.headers, familiar)
+        values = self._set_aside(found, cells.values)
+        self.reading = cells.reading if is_fitted else cells.reading.fitted_to(values)
+        self.numbers = {name: values[field] for name, field in fields.items()}
+        self.population = None
         if population:
             self._known_population = self.numbers[population]  # NaN where it is missing
             self.population = self.amounts(self.numbers[population], f"Field '{population}'")
         self.denominators: dict[str, Array] = {}
         columns = [self._measure(variable) for variable in variables]
-        self.real = Table(
-            _side_by_side(columns, len(self)), [v.name for v in variables], self.describe_row
-        )
+        if list(map(id, columns)) != [id(cells.values[field]) for field in witnesses]:
+            del evidence
+            evidence = _side_by_side(columns, len(self))
+        self.real = Table(evidence, [v.name for v in variables], self.describe_row)
         self.note(self._share_notes(columns))
+
+    def _find_roles(
+        self,
+        values: Array,
+        people: Array | None,
+        measured: Collection[str],
+        headers: Array,
+        familiar: Array | None,
+    ) -> RowRoles:
+        areas, texts = self.areas, self.areas.identifiers(measured)
+        if areas.status_field:
+            roles = {status: role for role, status in ROLES.items()}
+            known = np.array([roles.get(s, Role.AREA) for s in areas.labels(areas.status_field)])
+            known[headers] = Role.HEADER
+            return recall_non_areas(known, values, texts, areas.describe_row)
+        if not values.size and people is not None:
+            values = np.where(people > 0, people, np.nan)[:, None]
+        unplaced = areas.without_shape()
+        return find_non_areas(
+            values, people, unplaced, texts, areas.describe_row, headers, familiar
+        )
+
+    def _set_aside(self, found: RowRoles, columns: dict[str, Array]) -> Mapping[str, Array]:
+        """Settles which rows are areas, and gives their values."""
+        if (found.roles == Role.PART).any():
+            found = found.centred(self._all_coords)
+        self.note(found.notes)
+        self.roles, self.rows = found.roles, np.flatnonzero(found.areas)
+        if not self.rows.size:
+            raise InputError(" ".join(["No row is an area.", *(n.text for n in self.notes)]))
+        positions = np.where(found.areas, np.cumsum(found.areas) - 1, -1)
+        self.stand_ins = positions[found.stands_for]  # each row's area, or -1
+        if found.areas.all():
+            return columns
+        return {field: values[self.rows] for field, values in columns.items()}
+
+    @property
+    def area_count(self) -> int:
+        """Empty areas count, as areas with no cluster."""
+        return len(self) + int(np.sum(self.roles == Role.EMPTY))
+
+    def check_fields(self, names: Collection[str]) -> None:
+        """Warn of variables to cluster on that are not rates."""
+        plain = [j for j, v in enumerate(self.variables) if v.name in names and not v.denominator]
+        values = self.real.values
+        values = values if len(plain) == values.shape[1] else values[:, plain]
+        self.note(doubtful_fields(values, [self.real.names[j] for j in plain], self.population))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -105,8 +177,12 @@ class Observations:
     @cached_property
     def coords(self) -> Array:
         """Longitude and latitude if `lonlat`, and NaN where there is no geometry."""
+        return self._all_coords[self.rows]
+
+    @cached_property
+    def _all_coords(self) -> Array:
         shapes = self.areas.shapes
-        return shapes.centroids()[self.rows] if shapes else np.full((len(self), 2), np.nan)
+        return shapes.centroids() if shapes else np.full((len(self.areas), 2), np.nan)
 
     @property
     def lonlat(self) -> bool:
@@ -131,7 +207,10 @@ class Observations:
 
     def with_roles(self, status: Array) -> Array:
         """A status for each row of the table."""
-        return self.for_all_rows(status)
+        status = self.for_all_rows(status)
+        for role, text in ROLES.items():
+            status[self.roles == role] = text
+        return status
 
     def _sum(self, terms: list[tuple[int, str]]) -> Array:
         (_, first), *rest = terms
@@ -199,5 +278,6 @@ def _side_by_side(columns: list[Array], count: int) -> Array:
     def fill(rows: slice) -> None:
         values[rows] = np.array([column[rows] for column in columns]).T
 
-    in_parallel(fill, blocks(len(values), 2**17 // max(len(columns), 1)))
+    if columns:
+        in_parallel(fill, blocks(len(values), max(2**17 // len(columns), 1)))
     return values

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from .checks import Array
 from .engine.screening import Status
+from .reading import Role
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ STATUS = {
     Status.TOO_FEW_VALUES: "too few values",
     Status.OUTSIDE_CONTEXT: "outside context",
     Status.NO_PARENT: "no parent",
+}
+ROLES = {
+    Role.TOTAL: "total",
+    Role.HEADER: "header",
+    Role.EMPTY: "empty area",
+    Role.PART: "part of an area",
 }
 NO_GEOMETRY = "no geometry"
 OUTSIDE_RANGE = "outside range"

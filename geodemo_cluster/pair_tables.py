@@ -81,7 +81,7 @@ def read_pairs(table: Areas, names: Sequence[str | None], reading: Reading) -> P
         [columns[name][rows].astype(object if mixed else columns[name].dtype) for name in rest]
     )
     name = rest[0] if destination else table.name
-    read = reading.read({name: cells.ravel()}, describe)
+    read = table.read(reading, {name: cells.ravel()}, describe)
     return Pairs(origins, destinations, read.values[name], describe, read.notes)
 
 

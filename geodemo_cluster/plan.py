@@ -52,6 +52,8 @@ class Plan(Parameterised):
     no_data: str = ""
     real_values: str = ""
     decimal_mark: str = ""
+    every_row: bool = False
+    reading: Reading | None = None
     random_state: int | None = None
 
     def check_parameters(self) -> None:
@@ -147,16 +149,18 @@ class Plan(Parameterised):
                 *(v for v in variables if v.name not in {each.name for each in inherited}),
             ],
             replace(
-                above.reading if above else Reading(),
+                above.reading if above else self.reading or Reading(),
                 no_data=self.no_data,
                 real_values=self.real_values,
                 decimal_mark=self.decimal_mark,
+                every_row=self.every_row,
             ),
             self.population,
             [*recipe.fields, *(neighbourhood.fields if weights is None else ()), *numbers],
             optional={v.name for v in inherited} - set(names),
             trust_prepared=True,
         )
+        observed.check_fields(set(names))
         recipe = recipe.fitted_to(observed.numbers)
         scaling, known = self._scaling(variables, method, above)
         return Setup(

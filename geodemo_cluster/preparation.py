@@ -73,7 +73,7 @@ def prepare_variables(
         below = [f"denominator {n}" if n in columns else n for n in bases.names]
         columns |= dict(zip(below, bases.values.T, strict=True))
     variables = [replace(v, transform=transform) for v in shares_of(table.names, below)]
-    return prepare(Observations(FrameAreas(columns), variables, Reading()), scaling)
+    return prepare(Observations(FrameAreas(columns), variables, Reading(every_row=True)), scaling)
 
 
 def shares_of(fields: list[str], denominators: list[str]) -> list[Variable]:

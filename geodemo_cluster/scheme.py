@@ -161,7 +161,7 @@ class Scheme:
             self,
             variables=later.variables,
             ranges=tuple(mine or theirs for mine, theirs in zip_longest(self.ranges, later.ranges)),
-            reading=later.reading,
+            reading=replace(later.reading, ranges={**later.reading.ranges, **self.reading.ranges}),
             population=self.population or later.population,
         )
 

@@ -4,15 +4,21 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from qgis.core import Qgis, QgsWkbTypes
+import numpy as np
+from qgis.core import Qgis, QgsExpressionContext, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
+from ..geodemo_cluster import InputError
 from ..geodemo_cluster.areas import Areas
 from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.compute import progress
 from ..geodemo_cluster.weights.geoseries import GeoShapes
 from .layers.expressions import require_safe
 from .layers.snapshot import Snapshot
+from .resources import tr
 from .styling.provenance import Provenance
+
+LARGEST_EMPTY = 13  # bytes of WKB in a polygon with no points
 
 
 class LayerAreas(Areas):
@@ -29,18 +35,52 @@ class LayerAreas(Areas):
         self.name, self.fields = snapshot.name, snapshot.fields.names()
         self.preparation = {variable.name: variable for variable in self.provenance.variables}
         self.renamed = self.provenance.renamed
+        self.separator = snapshot.text_file.separator
+        self.decimal_mark = snapshot.text_file.decimal_mark
 
     def __len__(self) -> int:
         return len(self.snapshot)
 
     def columns(self, fields: Sequence[str]) -> dict[str, Array]:
-        return self.snapshot.columns(fields)
+        columns = self.snapshot.columns(fields)
+        if not self.snapshot.text_file.as_text:
+            return columns
+        return {field: self._as_written(field, values) for field, values in columns.items()}
+
+    def _as_written(self, field: str, values: Array) -> Array:
+        """The file's own text, for decimals that may have been written as 2.442 or 1.200."""
+        is_decimal = self.snapshot.fields.field(field).type() == QMetaType.Type.Double
+        if not is_decimal or (values[values > -99] >= 1000).any():
+            return values
+        text, rows = self._text
+        return text.columns([field])[field][rows] if field in text.fields.names() else values
+
+    @cached_property
+    def _text(self) -> tuple[Snapshot, Array]:
+        """The file with no types, and where our rows are in it. Features' ids are its lines."""
+        layer = QgsVectorLayer(self.snapshot.text_file.as_text, self.name, "delimitedtext")
+        text = Snapshot(layer, QgsExpressionContext(), with_shapes=False)
+        with progress.stage(0, 0):
+            text.take()
+        if not np.isin(self.snapshot.ids, text.ids).all():
+            raise InputError(
+                tr("'{}' has changed since it was loaded. Reload it.").format(self.name)
+            )
+        return text, np.searchsorted(text.ids, self.snapshot.ids)
 
     def labels(self, field: str) -> list[Any]:
         return self.snapshot.stored(self.field(field))
 
     def is_text(self, field: str) -> bool:
         return self.snapshot.fields.field(field).type() == QMetaType.Type.QString
+
+    def is_whole(self, field: str) -> bool:
+        kind = self.snapshot.fields.field(field).type()
+        return kind in (QMetaType.Type.Int, QMetaType.Type.LongLong)
+
+    def without_shape(self) -> Array | None:
+        shapes = self.snapshot.rows.wkbs
+        return shapes.sizes() <= LARGEST_EMPTY if shapes else None
 
     @cached_property
     def shapes(self) -> GeoShapes | None:

@@ -42,7 +42,9 @@ def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> W
         key: field for key, field in written.added.items() if key not in own
     }
     shown = levels[0 if found.model else -1]
-    description = Description(found.scheme, added, shown.number, type(shown.method).__name__)
+    description = Description(
+        found.scheme, added, shown.number, type(shown.method).__name__, found.observed.area_count
+    )
     style_result(written.layer, description)
     return written
 

@@ -3,7 +3,7 @@
 from .cells import Cells, Reading
 from .distances import contradicting_distances
 from .fields import check_not_empty, doubtful_fields
-from .rows import Role, RowRoles, find_non_areas
+from .rows import Role, RowRoles, find_non_areas, recall_non_areas
 
 __all__ = [
     "Cells",
@@ -14,4 +14,5 @@ __all__ = [
     "contradicting_distances",
     "doubtful_fields",
     "find_non_areas",
+    "recall_non_areas",
 ]

@@ -64,6 +64,9 @@ class Reading:
     marks: Mapping[str, str] = field(default_factory=dict)
     codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     signed: tuple[str, ...] = ()  # the fields with real negative values
+    # Of each field among the fitted areas. A small table cannot make a code of a value in there.
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, repr=False)
+    every_row: bool = False  # is an area, even if it looks like a total, a part or an empty one
 
     def __post_init__(self) -> None:
         if self.decimal_mark not in ("", ".", ","):
@@ -82,11 +85,13 @@ class Reading:
         *,
         others: Mapping[str, Any] = MappingProxyType({}),
         separator: str = "",
+        own_mark: str = "",
     ) -> Cells:
         """The columns as floats. A clean column of floats comes back itself.
 
         `others` are more columns of the table, asked for only to settle a decimal mark.
         `separator` divides the columns of a text file whose numbers were parsed with points.
+        `own_mark` is a decimal mark that the user chose on loading that file.
         """
         missing, real = self._declared()
         zeros = {text for text in real.texts if not any(map(str.isdigit, text))}
@@ -104,7 +109,7 @@ class Reading:
             if name not in columns
         )
         marks, assumptions = decide_marks(
-            parsed, witnesses, self.decimal_mark, self.marks, separator, describe_row
+            parsed, witnesses, self.decimal_mark or own_mark, self.marks, separator, describe_row
         )
 
         def finish(name: str) -> tuple[Array, Ends, Findings]:
@@ -136,13 +141,16 @@ class Reading:
         declared, kept = _remove(packed, missing.numbers)
         stored = [code for code in self.codes.get(name, ()) if not among(code, real.numbers)]
         known, kept = _remove(kept, stored)
-        low, high = (float(end.reduce(kept, initial=np.nan)) for end in (np.fmin, np.fmax))
+        low, high = _ends(kept)
         if np.isinf([low, high]).any():
             row = describe_row(int(np.argmax(np.isinf(kept))))
             raise InputError(
                 f"Field '{name}' is infinite in {row}. Correct the value or set it to NULL."
             )
         ends = examine(kept, low, high, real.numbers, name in self.signed)
+        if name in self.ranges:
+            least, most = self.ranges[name]
+            ends = replace(ends, codes=[code for code in ends.codes if not least <= code <= most])
         new, kept = _remove(kept, ends.codes)
         tallies = {
             "data_declared": declared,
@@ -152,6 +160,19 @@ class Reading:
         found = {code: _tallied(tally) for code, tally in tallies.items() if tally}
         return values if kept is packed else kept, ends, found
 
+    def fitted_to(self, columns: Mapping[str, Array]) -> "Reading":
+        """With the ranges of these values, which are real and belong to areas."""
+        found = dict(zip(columns, in_parallel(_ends, list(columns.values())), strict=True))
+        ranges = {name: ends for name, ends in found.items() if not np.isnan(ends[0])}
+        return replace(self, ranges={**self.ranges, **ranges})
+
+    def familiar(self, columns: Mapping[str, Array]) -> Array | None:
+        """Whether each row lies within the fitted ranges, or None if there are none."""
+        known = [(columns[name], *self.ranges[name]) for name in columns if name in self.ranges]
+        if not known:
+            return None
+        return ~np.any([(values < low) | (values > high) for values, low, high in known], axis=0)
+
     def to_stored(self) -> dict[str, Any]:
         return {
             "no_data": self.no_data,
@@ -160,6 +181,8 @@ class Reading:
             "marks": dict(self.marks),
             "codes": {name: list(codes) for name, codes in self.codes.items()},
             "signed": list(self.signed),
+            "ranges": {name: list(ends) for name, ends in self.ranges.items()},
+            "every_row": self.every_row,
         }
 
     @classmethod
@@ -175,7 +198,8 @@ class Reading:
                 raise InputError(f"The stored reading of the table has a damaged '{key}'.")
             return value
 
-        codes = get("codes", dict, lambda c: isinstance(c, list) and all(map(_is_finite, c)))
+        codes = get("codes", dict, _are_finite)
+        ranges = get("ranges", dict, lambda ends: _are_finite(ends) and len(ends) == 2)
         return cls(
             get("no_data", str),
             get("real_values", str),
@@ -183,11 +207,22 @@ class Reading:
             dict(get("marks", dict, lambda mark: mark in (".", ","))),
             {name: tuple(map(float, numbers)) for name, numbers in codes.items()},
             tuple(get("signed", list, lambda name: isinstance(name, str))),
+            {name: (float(low), float(high)) for name, (low, high) in ranges.items()},
+            stored.get("every_row") is True,
         )
 
 
-def _is_finite(value: object) -> bool:
-    return isinstance(value, int | float) and abs(value) <= float(np.finfo(float).max)
+def _are_finite(values: object) -> bool:
+    most = float(np.finfo(float).max)
+    return isinstance(values, list) and all(
+        isinstance(value, int | float) and abs(value) <= most for value in values
+    )
+
+
+def _ends(values: Array) -> tuple[float, float]:
+    return float(np.fmin.reduce(values, initial=np.nan)), float(
+        np.fmax.reduce(values, initial=np.nan)
+    )
 
 
 def _parse(name: str, column: Any, missing: set[str], zeros: set[str]) -> Column:

@@ -89,6 +89,10 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
+def names_a_code(name: str) -> bool:
+    return bool(_CODE.search(_words(name)))
+
+
 def _is_code(name: str, field: Array) -> bool:
     """By its name, or by distinct values that mostly come one after another."""
     if _CODE.search(name):

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 
 from ..checks import Array, RowNamer, row_number
 from ..notes import Note, counted, listed
+from .fields import names_a_code
 from .samples import spaced
 from .totals import find_totals, texts_of
+
+Group = tuple[str, list[int]]  # an area's id, and the rows of its parts
 
 
 class Role(IntEnum):
@@ -32,56 +35,107 @@ class RowRoles:
         """Whether each row may shape the clusters and the population."""
         return self.roles == Role.AREA
 
+    @classmethod
+    def all_areas(cls, count: int, headers: Sequence[int] | Array = ()) -> "RowRoles":
+        roles = np.zeros(count, np.int8)
+        roles[np.asarray(headers, np.intp)] = Role.HEADER
+        return cls(roles, np.arange(count), [])
+
+    def centred(self, coords: Array) -> "RowRoles":
+        """With the most central part of each split area standing for it."""
+        roles, stands_for = self.roles.copy(), self.stands_for.copy()
+        groups: dict[int, list[int]] = {}
+        for row in np.flatnonzero(roles == Role.PART).tolist():
+            groups.setdefault(stands_for[row], [stands_for[row]]).append(row)
+        for rows in groups.values():
+            stands_for[rows] = central = _most_central(rows, coords)
+            roles[rows], roles[central] = Role.PART, Role.AREA
+        return replace(self, roles=roles, stands_for=stands_for)
+
 
 def find_non_areas(
     values: Array,
     population: Array | None = None,
-    coords: Array | None = None,
+    unplaced: Array | None = None,
     texts: Mapping[str, Array] | None = None,
     describe_row: RowNamer = row_number,
     headers: Sequence[int] | Array = (),
+    familiar: Array | None = None,
 ) -> RowRoles:
-    """`values` are counts or rates, and `coords` are NaN where a row has no geometry.
+    """`values` are counts or rates, and `unplaced` marks the rows that have no geometry.
 
     `texts` are the columns that may hold ids and names, asked for only on a suspicion.
-    `headers` are those of `Cells`.
+    `headers` are those of `Cells`. `familiar` marks rows that are like the areas of an earlier fit,
+    and that a small table must not cast doubt on.
     """
     texts = {} if texts is None else texts
-    roles, stands_for = np.zeros(len(values), np.int8), np.arange(len(values))
+    found = RowRoles.all_areas(len(values), headers)
     if not values.size:
-        return RowRoles(roles, stands_for, [])
-    roles[np.asarray(headers, np.intp)] = Role.HEADER
-    roles[_empty_rows(values, population)] = Role.EMPTY
-    notes = []
-    if groups := _split_areas(values, population, texts, np.flatnonzero(roles == Role.AREA)):
-        for _, rows in groups:
-            stands_for[rows] = _most_central(rows, coords)
-        roles[stands_for != np.arange(len(values))] = Role.PART
-        named = listed(f"'{name}' ({len(rows):,} rows)" for name, rows in groups)
-        text = (
-            "Counted once, although their values are repeated for each of their parts: "
-            f"{named}. Every part has its area's cluster."
-        )
-        notes.append(Note("data_parts", text, True))
-    totals, more = find_totals(values, population, coords, texts, np.flatnonzero(roles == 0))
+        return found
+    roles = found.roles
+    roles[_empty_rows(values, population, familiar)] = Role.EMPTY
+    groups = _split_areas(values, population, texts, np.flatnonzero(found.areas))
+    _join_parts(found, groups)
+    rows = np.flatnonzero(found.areas)
+    totals, more = find_totals(values, population, unplaced, texts, rows, familiar)
     roles[totals] = Role.TOTAL
-    if totals.size:
-        named = _with_names(totals, texts, describe_row)
-        text = f"Not classified, for being totals of other rows: {named}."
-        notes.append(Note("data_totals", text, True))
+    roles[roles[found.stands_for] == Role.TOTAL] = Role.TOTAL
+    notes = _notes(roles, groups, texts, describe_row)
     if more:
         text = (
             "The other rows add up to more than their total, so some of them may be subtotals. "
             "Those were not found: filter the table to one level of areas."
         )
         notes.append(Note("data_hidden_totals", text, True))
+    return replace(found, notes=notes)
+
+
+def recall_non_areas(
+    known: Array, values: Array, texts: Mapping[str, Array], describe_row: RowNamer = row_number
+) -> RowRoles:
+    """From the roles that an earlier run wrote down. A part whose numbers differ is an area."""
+    parts = known == Role.PART
+    found = RowRoles(np.where(parts, Role.AREA, known), np.arange(len(known)), [])
+    groups: list[Group] = []
+    if parts.any():
+        rows, keys = _twins(values, None, np.flatnonzero(found.areas), with_blanks=True)
+        # Of the columns that tell the whole areas apart, the ids gather the most parts.
+        for name in texts:
+            column = np.asarray(texts[name], object)
+            uses = Counter(texts_of(column[known == Role.AREA]))
+            if 2 * len(uses) > uses.total():
+                own = _by_id(column, rows, keys)
+                own = [(id_, g) for id_, g in own if uses[id_] <= 1 and parts[g].any()]
+                groups = max(groups, own, key=lambda each: sum(len(g) for _, g in each))
+    _join_parts(found, groups)
+    return replace(found, notes=_notes(found.roles, groups, texts, describe_row))
+
+
+def _join_parts(found: RowRoles, groups: list[Group]) -> None:
+    for _, (first, *others) in groups:
+        found.roles[others], found.stands_for[others] = Role.PART, first
+
+
+def _notes(
+    roles: Array, groups: list[Group], texts: Mapping[str, Array], describe_row: RowNamer
+) -> list[Note]:
+    found = {}
+    if groups:
+        named = listed(f"'{name}' ({len(rows):,} rows)" for name, rows in groups)
+        found["data_parts"] = (
+            "Counted once, although their values are repeated for each of their parts: "
+            f"{named}. Every part has its area's result."
+        )
+    if (totals := np.flatnonzero(roles == Role.TOTAL)).size:
+        named = _with_names(totals, texts, describe_row)
+        found["data_totals"] = f"Set aside, for being totals of other rows: {named}."
     if (empty := np.flatnonzero(roles == Role.EMPTY)).size:
-        text = (
-            f"Not classified, for being empty, with 0 in place of values: "
+        found["data_empty_areas"] = (
+            f"Set aside, for being empty, with 0 in place of values: "
             f"{counted(len(empty), 'area')} ({listed(map(describe_row, empty.tolist()))})."
         )
-        notes.append(Note("data_empty_areas", text, True))
-    return RowRoles(roles, stands_for, notes)
+    remedy = "If that is wrong, choose to treat every row as an area."
+    return [Note(code, f"{text} {remedy}", True) for code, text in found.items()]
 
 
 def _with_names(rows: Array, texts: Mapping[str, Array], describe_row: RowNamer) -> str:
@@ -93,7 +147,7 @@ def _with_names(rows: Array, texts: Mapping[str, Array], describe_row: RowNamer)
     )
 
 
-def _empty_rows(values: Array, population: Array | None) -> Array:
+def _empty_rows(values: Array, population: Array | None, familiar: Array | None) -> Array:
     """Rows of zeros that have no people, or whose zeros no inhabited area comes near."""
     people = np.full(len(values), np.nan) if population is None else population
     rows = np.flatnonzero(people == 0)
@@ -107,6 +161,8 @@ def _empty_rows(values: Array, population: Array | None) -> Array:
     zero, other = values[rows] == 0, np.abs(values[rows]) > 0
     only_zeros = zero.any(axis=1) & ~other.any(axis=1)
     mostly_zeros = (zero[:, telling].sum(axis=1) > 1) & (zero.sum(axis=1) > other.sum(axis=1))
+    if familiar is not None:
+        mostly_zeros, unknown = mostly_zeros & ~familiar[rows], unknown[~familiar[unknown]]
     rows = rows[only_zeros | mostly_zeros]
     # With no population to go by, the zeros must be many, or else be found in hardly any other row.
     if unknown.size and (len(telling) < 4 or values.shape[1] < 10):
@@ -126,10 +182,12 @@ def _far_from_zero(sample: Array) -> list[int]:
     return fields
 
 
-def _twins(values: Array, population: Array | None, rows: Array) -> tuple[Array, Array]:
+def _twins(
+    values: Array, population: Array | None, rows: Array, with_blanks: bool = False
+) -> tuple[Array, Array]:
     """Those of `rows` that equal another in every number, with a key that equal rows share."""
     columns = [*values.T] if population is None else [population, *values.T]
-    keys, filled = np.zeros(len(rows), np.uint64), np.zeros(len(rows), bool)
+    keys, filled = np.zeros(len(rows), np.uint64), np.full(len(rows), with_blanks)
     for j, column in enumerate(columns):
         part = column[rows].astype(float) + 0.0
         absent = np.isnan(part)
@@ -148,19 +206,18 @@ def _twins(values: Array, population: Array | None, rows: Array) -> tuple[Array,
 
 def _split_areas(
     values: Array, population: Array | None, texts: Mapping[str, Array], areas: Array
-) -> list[tuple[str, list[int]]]:
+) -> list[Group]:
     """The id and the rows of each area that is repeated. Equal numbers alone prove nothing."""
     rows, keys = _twins(values, population, areas)
-    best: list[tuple[str, list[int]]] = []
+    best: list[Group] = []
     peopled = population is not None and len(np.unique(population[rows][population[rows] > 99])) > 9
     most_ids = 4  # fewer are classes, not ids
     for name in texts if rows.size else ():
         column = np.asarray(texts[name], object)
-        groups: dict[tuple[str, int], list[int]] = {}
-        for row, id_, key in zip(rows.tolist(), texts_of(column[rows]), keys.tolist(), strict=True):
-            groups.setdefault((id_, key), []).append(row)
-        split = [(id_, group) for (id_, _), group in groups.items() if id_ and len(group) > 1]
-        if not split:
+        split = _by_id(column, rows, keys)
+        # Beside so few fields, a number may be a copy or a rank of one of them.
+        may_follow = values.shape[1] < 3 and not names_a_code(name)
+        if not split or (may_follow and all(id_.lstrip("-").isdigit() for id_, _ in split)):
             continue
         uses = Counter(filter(None, texts_of(column[areas])))
         # An id repeats only with the same numbers, and most ids name one row or one population.
@@ -171,8 +228,16 @@ def _split_areas(
     return best
 
 
-def _most_central(rows: list[int], coords: Array | None) -> int:
-    placed = [] if coords is None else [row for row in rows if not np.isnan(coords[row, 0])]
-    if coords is None or not placed:
+def _by_id(ids: Array, rows: Array, keys: Array) -> list[Group]:
+    """Those of `rows` that share both their id and their key."""
+    groups: dict[tuple[str, int], list[int]] = {}
+    for row, id_, key in zip(rows.tolist(), texts_of(ids[rows]), keys.tolist(), strict=True):
+        groups.setdefault((id_, key), []).append(row)
+    return [(id_, group) for (id_, _), group in groups.items() if id_ and len(group) > 1]
+
+
+def _most_central(rows: list[int], coords: Array) -> int:
+    placed = [row for row in rows if not np.isnan(coords[row, 0])]
+    if not placed:
         return rows[0]
     return placed[int(np.argmin(((coords[placed] - coords[placed].mean(axis=0)) ** 2).sum(axis=1)))]

@@ -24,7 +24,7 @@ _LABEL = re.compile(
     |yhteensä|ogółem|razem|celkem|összesen|toplam|jumlah|итого|всего)\b|合計|合计""",
     re.VERBOSE | re.IGNORECASE,
 )
-# These name a total only as a whole cell that occurs once: they may also name a class of areas.
+# These name a total only as a whole cell that occurs once among names: they may also be a class.
 _LOOSE_LABELS = {"all", "all areas", "sum", "overall", "average", "ensemble", "country", "national"}
 
 
@@ -78,16 +78,16 @@ class _Rows:
 def find_totals(
     values: Array,
     population: Array | None,
-    coords: Array | None,
+    unplaced: Array | None,
     texts: Mapping[str, Array],
     rows: Array,
+    familiar: Array | None = None,
 ) -> tuple[Array, bool]:
     """Those of `rows` that are totals, and whether more levels of totals seem to remain."""
     if len(rows) < FEWEST_ROWS:
         return rows[:0], False
-    unplaced = np.zeros(len(values), bool) if coords is None else np.isnan(coords[:, 0])
-    if unplaced[rows].all():
-        unplaced[:] = False
+    if unplaced is None or unplaced[rows].all():
+        unplaced = np.zeros(len(values), bool)
     # Labels are believed only in rows that the numbers make suspect.
     suspects = unplaced[rows] | (population is None and _ends_in_a_mean(values, rows))
     table = _sized(values, population, rows)
@@ -99,7 +99,8 @@ def find_totals(
             break
         found, matched = _beside_their_rows(table)
         suspect |= matched or table.sizes.max() > 0.25 * table.sizes.sum()
-        if not found.any() and table.levels_under(largest := _largest(table), 0.001):
+        stands_out = not found.any() and table.sizes.max() > 3 * np.median(table.sizes)
+        if stands_out and table.levels_under(largest := _largest(table), 0.001):
             found, grand = largest, table.sizes.max()
         if not found.any():
             sets = _whole_levels(table, unplaced[table.rows], texts if grand else {})
@@ -109,6 +110,8 @@ def find_totals(
         table = table.only(~found)
     is_total = np.ones(len(values), bool)  # only `rows` are looked up
     is_total[table.rows] = False
+    if familiar is not None and familiar[rows[is_total[rows]]].all():
+        is_total[:], grand = False, 0  # sums by chance, since real totals outgrow every area
     if suspect or len(table.rows) < len(rows):
         suspects |= sizes >= np.median(sizes)
     is_total[_labelled(texts, rows, suspects)] = True
@@ -248,10 +251,12 @@ def _labelled(texts: Mapping[str, Array], rows: Array, suspects: Array) -> Array
 
     def called_total(column: Array) -> Array:
         cells = texts_of(column)
+        uses = Counter(cells)
+        loose = _LOOSE_LABELS if 2 * len(uses) > len(cells) else ()
         labels = {
             cell
-            for cell, count in Counter(cells).items()
-            if _LABEL.search(cell) or (count == 1 and cell.lower() in _LOOSE_LABELS)
+            for cell, count in uses.items()
+            if _LABEL.search(cell) or (count == 1 and cell.lower() in loose)
         }
         return np.fromiter(map(labels.__contains__, cells), bool, len(cells))
 

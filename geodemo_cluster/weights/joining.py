@@ -99,7 +99,7 @@ def distance_matrix(
 def _blank_notes(values: Array, table: str) -> list[Note]:
     blank = int(np.isnan(values).sum())
     text = f"Left out of the {table} for having no value: {counted(blank, 'pair')}."
-    return [Note("blank_pairs", text, True)] if blank else []
+    return [Note("data_blank_pairs", text, True)] if blank else []
 
 
 def _spelling(value: Any) -> str:
@@ -146,18 +146,18 @@ def _join(
     notes = []
     if restored:
         text = f"Joined by ignoring leading zeros: {counted(len(restored), 'id')} of the {table}."
-        notes.append(Note("leading_zeros", text))
+        notes.append(Note("data_leading_zeros", text))
     if unmatched:
         text = (
             f"Left out of the {table}: {counted(int((~kept).sum()), 'row')}, with "
             f"{counted(len(unmatched), 'id')} that no area has: {listed(sorted(unmatched))}."
         )
-        notes.append(Note("unmatched_ids", text, True))
+        notes.append(Note("data_unmatched_ids", text, True))
     absent = np.setdiff1d(np.arange(len(ids)), np.append(ends[0][kept], ends[1][kept]))
     if absent.size:
         names = listed(ids[area] for area in absent.tolist())
         notes.append(
-            Note("absent_ids", f"Not in the {table}: {counted(absent.size, 'area')}: {names}.")
+            Note("data_absent_ids", f"Not in the {table}: {counted(absent.size, 'area')}: {names}.")
         )
     return ends[0][kept], ends[1][kept], kept, notes
 

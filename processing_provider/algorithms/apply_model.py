@@ -90,8 +90,8 @@ class ApplyModelAlgorithm(OnAreas):
                 **self.pair_tables(job),
             )
         job.note(found.notes)
-        classified = int((found.top_labels() >= 0).sum())
-        job.say(tr("Classified {:,} of {:,} areas.").format(classified, len(areas)))
+        classified = sum(group.size for group in found.scheme.levels[0].groups)
+        job.say(tr("Classified {:,} of {:,} areas.").format(classified, found.observed.area_count))
         with progress.stage(0.55, 0.95):
             write_result(job, OUTPUT.name, areas, found)
         if job.has(CENTERS.name):

@@ -152,7 +152,7 @@ def _summarise(job: Job, found: Assignment, model: Estimator, scores: dict[str, 
         tr("{} classified {:,} of {} on {}.").format(
             type(model).__name__,
             result.classified.sum(),
-            counted(len(result.labels), "area"),
+            counted(found.observed.area_count, "area"),
             counted(len(model.fitted_.scaler.used), "variable"),
         )
     )

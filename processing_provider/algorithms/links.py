@@ -82,9 +82,9 @@ class WeightsAlgorithm(OnAreas):
         if areas.unplaced.all():
             raise InputError(tr("Links can only be drawn for a layer with geometry."))
         with progress.stage(0.25, 0.5):
-            built = Geography(areas, **self.pair_tables(job)).weights(recipe)
+            built = Geography(areas, needs_links=False, **self.pair_tables(job)).weights(recipe)
             found = weights.survey(built, areas.coords, LINKS.value(job), areas.lonlat)
-        job.note(areas.notes)
+        job.note(note for note in areas.notes if note.code != "data_islands")  # said below
         ids = areas.stored(recipe.id_field) if recipe.id_field else source.ids[areas.rows].tolist()
         names = np.array([None if value is None else str(value) for value in ids], object)
         components, halves = int(found.components.max()) + 1, found.half_distances

@@ -51,7 +51,12 @@ class OnAreas(Algorithm):
 
     def areas(self, job: Job) -> LayerAreas:
         trusted = EXPRESSION.value(job) if job.has(EXPRESSION.name) else ""
-        return LayerAreas(INPUT.value(job), self.provenance, trusted)
+        areas = LayerAreas(INPUT.value(job), self.provenance, trusted)
+        if CLUSTER_FIELD in self.declared and self.description is not None:
+            # It works on a result, whose own run settled which rows are areas.
+            written = (fields.get("status") for _, fields in sorted(self.description.added.items()))
+            areas.status_field = next((name for name in written if name in areas.fields), None)
+        return areas
 
     def table(self, job: Job, source: Source) -> LayerAreas | None:
         return None if source.value(job) is None else LayerAreas(source.value(job))
@@ -99,9 +104,8 @@ class OnAreas(Algorithm):
             method=method,
             neighbourhood=chosen_neighbourhood(job, own, POPULATION.value(job)),
             context=with_own_expression(job, base.context),
-            no_data=reading.no_data,
-            real_values=reading.real_values,
-            decimal_mark=reading.decimal_mark,
+            reading=reading,
+            **{name: getattr(reading, name) for name in READING.by_argument},
         ).set_params(**settings)
         classifier.check_parameters()
         return classifier

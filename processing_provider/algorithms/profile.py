@@ -91,7 +91,11 @@ class ProfileAlgorithm(OnAreas):
                 labels, values, areas.population, bases, label, areas.describe_row
             )
             outcomes[name if alias in outcomes else alias] = found
-            job.say(tr("{}: {:,} of {:,} areas count.").format(name, found.areas.sum(), len(areas)))
+            job.say(
+                tr("{}: {:,} of {:,} areas count.").format(
+                    name, found.areas.sum(), areas.area_count
+                )
+            )
 
         def joined(attribute: str) -> Any:
             return np.concatenate(

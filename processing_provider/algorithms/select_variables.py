@@ -70,6 +70,7 @@ class SelectVariablesAlgorithm(OnAreas):
             settings["repeat_above"] = 0.8
         with progress.stage(0, 0.5):
             areas = self.observe(job, as_variables(FIELDS.value(job)))
+        areas.check_fields(set(areas.real.names))
         found = Selector(**settings).select(Dataset.from_arguments(areas.table()))
         job.note([*areas.notes, *found.notes, selection_note(found)])
         columns = [

@@ -93,6 +93,7 @@ class SubdivideAlgorithm(OnAreas):
             classifier.set_params(
                 variables=[v for v in made_by.variables if not last or v.name in last],
                 population=classifier.population or made_by.population,
+                reading=reading,
                 **{name: getattr(reading, name) for name in READING.by_argument},
             )
         with progress.stage(0, 0.7):
@@ -117,7 +118,10 @@ class SubdivideAlgorithm(OnAreas):
         added[level.number] = own | {"code": own["cluster"]}
         added[level.number] |= {column.name: written.added[column.name] for column in within}
         method = type(level.method).__name__
-        style_result(written.layer, Description(found.scheme, added, level.number, method))
+        style_result(
+            written.layer,
+            Description(found.scheme, added, level.number, method, found.observed.area_count),
+        )
         if job.has(SUB_MODEL.name):
             job.outputs.write_text(SUB_MODEL.name, scheme_to_text(found.scheme))
         return {}

@@ -51,6 +51,10 @@ class ShapeStore(Sequence[bytes | None]):
             self._file.seek(offsets[0])
             return self._file.read(offsets[-1] - offsets[0]), offsets - offsets[0]
 
+    def sizes(self) -> Array:
+        """In bytes."""
+        return np.diff(self._offsets)
+
     def __len__(self) -> int:
         return len(self._offsets) - 1
 

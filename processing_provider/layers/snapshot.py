@@ -26,6 +26,7 @@ from .globe import LonLatTransform
 from .places import name_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
+from .text_files import TextFile
 
 
 class Snapshot:
@@ -41,7 +42,7 @@ class Snapshot:
         with_shapes: bool = True,
     ) -> None:
         self.name: str = name_of(layer)
-        self.fields = QgsFields(layer.fields())
+        self.fields, self.text_file = QgsFields(layer.fields()), TextFile.behind(layer)
         self.crs, self.wkb_type = layer.crs(), layer.wkbType()
         self.to_lonlat = LonLatTransform.from_crs(self.crs)
         self._context = QgsExpressionContext(context)

@@ -68,4 +68,13 @@ READING = Options(
         optional=True,
         advanced=True,
     ),
+    every_row=Choice(
+        "ROWS",
+        tr("Totals, empty areas and repeated parts"),
+        tr("They are set aside, unless you or a saved model say otherwise."),
+        options=((tr("Set them aside"), False), (tr("Treat every row as an area"), True)),
+        default=None,
+        optional=True,
+        advanced=True,
+    ),
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
+    QgsFields,
     QgsProcessingOutputBoolean,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
@@ -171,19 +172,42 @@ class Field(Parameter):
     several: bool = False
 
     def _create(self) -> Any:
-        return QgsProcessingParameterField(
-            self.name, self.label, None, self.parent, allowMultiple=self.several
-        )
+        kind = QgsProcessingParameterField if self.several else _OneField
+        return kind(self.name, self.label, None, self.parent, allowMultiple=self.several)
 
     def value(self, job: Job) -> Any:
         names = job.read("Strings", self.name) if job.has(self.name) else []
-        return names if self.several else next(iter(names), None)
+        if not self.several:
+            return ";".join(names) or None
+        if self.parent in job.sources and isinstance(job.given(self.name), str):
+            return _rejoined(names, job.sources[self.parent].fields)
+        return names
 
 
-class _OneFieldInDialogs(QgsProcessingParameterField):
+def _rejoined(pieces: list[str], fields: QgsFields) -> list[str]:
+    """QGIS cuts a list of names at every semicolon, even those within a name."""
+    if all(fields.lookupField(piece) >= 0 for piece in pieces):
+        return pieces
+    names, most = [], 1 + max((name.count(";") for name in fields.names()), default=0)
+    while pieces:
+        runs = range(min(most, len(pieces)), 1, -1)
+        count = next((n for n in runs if fields.lookupField(";".join(pieces[:n])) >= 0), 1)
+        names.append(";".join(pieces[:count]))
+        pieces = pieces[count:]
+    return names
+
+
+class _OneField(QgsProcessingParameterField):
+    """Whose name may hold a semicolon."""
+
     def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
-        is_list = isinstance(value, list) or (isinstance(value, str) and ";" in value)
-        return is_list or super().checkValueIsAcceptable(value, context)
+        has_semicolon = isinstance(value, str) and ";" in value
+        return has_semicolon or super().checkValueIsAcceptable(value, context)
+
+
+class _OneFieldInDialogs(_OneField):
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        return isinstance(value, list) or super().checkValueIsAcceptable(value, context)
 
 
 @dataclass(frozen=True, kw_only=True)

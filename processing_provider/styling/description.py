@@ -35,7 +35,7 @@ class Description:
     added: Mapping[int, Mapping[str, str]]
     level: int  # that the views draw
     method: str = ""
-    area_count: int = 0  # the layer's features; `style_result` counts them
+    area_count: int = 0  # the layer's features, less any totals, headers and further parts
     least_certainty: float = 0  # the views grey out areas whose `u_max` is lower
     shares_style_file: bool = False  # with another layer, so no .qml may be written
 

@@ -65,7 +65,7 @@ def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]
 
 def style_result(layer: QgsVectorLayer, description: Description) -> None:
     """Give a new result layer its description and its looks."""
-    description = replace(description, area_count=layer.featureCount())
+    description = replace(description, area_count=description.area_count or layer.featureCount())
     description.store(layer)
     add_aliases(layer, description)
     if views_of(layer, description):

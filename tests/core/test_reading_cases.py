@@ -42,7 +42,9 @@ def examined(columns, fields=FIELDS):
     table = np.column_stack(list(cells.values.values()))
     people, values, coords = table[:, 0], table[:, 1:-2], table[:, -2:]
     notes = cells.notes + check_not_empty(values, fields[1:])
-    found = find_non_areas(values, people, coords, {"id": columns["id"]}, headers=cells.headers)
+    found = find_non_areas(
+        values, people, np.isnan(coords[:, 0]), {"id": columns["id"]}, headers=cells.headers
+    ).centred(coords)
     notes += found.notes + doubtful_fields(values[found.areas], fields[1:], people[found.areas])
     return table, found, {note.code: note.text for note in notes}
 
@@ -79,8 +81,8 @@ def test_a_case_reads_as_its_clean_twin(case, load):
 @pytest.mark.parametrize("case", ["rows_totals", "rows_empty_as_zero", "rows_split_area"])
 def test_the_same_rows_are_found_with_no_population_or_no_geometry(case):
     table, found, _ = examined(columns := as_text(case, "dirty"))
-    for people, coords in (None, table[:, -2:]), (table[:, 0], None), (None, None):
-        other = find_non_areas(table[:, 1:-2], people, coords, {"id": columns["id"]})
+    for people, unplaced in (None, np.isnan(table[:, -1])), (table[:, 0], None), (None, None):
+        other = find_non_areas(table[:, 1:-2], people, unplaced, {"id": columns["id"]})
         assert sorted(other.roles) == sorted(found.roles)
 
 

@@ -77,8 +77,7 @@ def test_shuffled_totals_are_found_by_geometry_or_level_or_else_announced():
     counts, levels = with_totals("block on top", rng)
     order = rng.permutation(len(counts))
     counts, levels = counts[order], levels[order]
-    coords = np.where(levels[:, None] > 0, np.nan, rng.random((len(counts), 2)))
-    for clues in {"coords": coords}, {"texts": {"level": levels}}:
+    for clues in {"unplaced": levels > 0}, {"texts": {"level": levels}}:
         assert list(find_non_areas(rates(counts), counts[:, 0], **clues).areas) == list(levels == 0)
     assert "data_hidden_totals" in [
         n.code for n in find_non_areas(rates(counts), counts[:, 0]).notes
@@ -95,7 +94,7 @@ def test_totals_of_rates_with_no_population_are_found_by_their_labels():
 def test_areas_that_only_resemble_something_else():
     rng = np.random.default_rng(0)
     counts, coords = census(rng), rng.random((120, 2))
-    assert find_non_areas(rates(counts), counts[:, 0], coords, Unread()).areas.all()
+    assert find_non_areas(rates(counts), counts[:, 0], np.isnan(coords[:, 0]), Unread()).areas.all()
     counts[10] = counts[11] + counts[12]
     counts[20:24], coords[20:24] = counts[20], coords[20]
     coords[np.argmax(counts[:, 0])] = np.nan
@@ -103,7 +102,7 @@ def test_areas_that_only_resemble_something_else():
     texts["setting"] = np.where(np.isnan(coords[:, 0]) | (np.arange(120) < 9), "Country", "Town")
     for values in counts[:, 1:], rates(counts):
         for people in counts[:, 0], None:
-            assert find_non_areas(values, people, coords, texts).areas.all()
+            assert find_non_areas(values, people, np.isnan(coords[:, 0]), texts).areas.all()
 
 
 def test_a_district_s_values_joined_to_its_areas_make_no_parts():
@@ -134,7 +133,7 @@ def test_random_tables_lose_no_area_and_raise_no_alarm():
         texts = {"id": np.arange(n), "district": np.arange(n) // 7}
         for values in counts, (100 * shares).round(), measures, (shares > 0.2) * 1.0:
             for population in people, None:
-                assert not find_non_areas(values, population, coords, texts).notes
+                assert not find_non_areas(values, population, np.isnan(coords[:, 0]), texts).notes
                 if values is not counts:
                     assert not doubtful_fields(values, list("abcde")[:d], population)
 
