@@ -109,8 +109,10 @@ class Areas(ABC):
     def has_polygons(self) -> bool:
         return False
 
-    def describe_row(self, row: int) -> str:
-        return row_number(row)
+    @property
+    def describe_row(self) -> RowNamer:
+        """It holds nothing of the table, so that it can travel to a Dask cluster."""
+        return row_number
 
     def alias(self, field: str) -> str:
         return field

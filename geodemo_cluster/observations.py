@@ -1,6 +1,7 @@
 """From raw columns to the values of the variables, in real units and transformed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -77,7 +78,7 @@ class Observations:
         values = self._set_aside(found, cells.values)
         self.reading = cells.reading if is_fitted else cells.reading.fitted_to(values)
         self.numbers = {name: values[field] for name, field in fields.items()}
-        self.population = None
+        self.population = self._known_population = None
         if population:
             self._known_population = self.numbers[population]  # NaN where it is missing
             self.population = self.amounts(self.numbers[population], f"Field '{population}'")

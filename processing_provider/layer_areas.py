@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.areas import Areas
-from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.checks import Array, RowNamer
 from ..geodemo_cluster.compute import progress
 from ..geodemo_cluster.weights.geoseries import GeoShapes
 from .layers.expressions import require_safe
@@ -105,8 +105,9 @@ class LayerAreas(Areas):
         kinds = Qgis.GeometryType.Polygon, Qgis.GeometryType.Unknown  # a collection may hold some
         return QgsWkbTypes.geometryType(self.snapshot.wkb_type) in kinds
 
-    def describe_row(self, row: int) -> str:
-        return self.snapshot.describe_row(row)
+    @property
+    def describe_row(self) -> RowNamer:
+        return self.snapshot.describe_row
 
     def alias(self, field: str) -> str:
         return self.snapshot.fields.field(field).displayName()

@@ -174,12 +174,6 @@ class Weights(ABC):
         )
         return ordered
 
-    def islands(self) -> Array:
-        """Whether nothing influences each area."""
-        links = self.outline(1).tocoo()
-        targets = links.row[(links.row != links.col) & (links.data != 0)]
-        return np.bincount(targets, minlength=self.n_areas) == 0
-
     def toarray(self) -> Array:
         """W as a dense matrix."""
         check_dense_size(self.n_areas, "This")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..checks import Array, RowNamer
+from ..compute.choice import NUMPY
 from ..errors import InputError
 from ..notes import Note, counted, listed
 from .base import Weights
@@ -28,7 +29,7 @@ def island_notes(
     count = weights.n_areas if among is None else int(among.sum())
     if recipe.kind == "all" or count < 2:
         return []
-    alone = weights.islands()
+    alone = weights.islands(NUMPY)
     islands = np.flatnonzero(alone if among is None else alone & among)
     if len(islands) == count and needs_links:
         remedy = REMEDIES.get(recipe.kind, "Choose another neighbourhood.")

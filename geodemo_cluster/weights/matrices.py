@@ -40,9 +40,6 @@ class DenseWeights(Weights):
     def boosted(self, boost: Any) -> Weights:
         return DenseWeights(self.matrix * (1 + boost.toarray()))
 
-    def islands(self) -> Array:
-        return self.matrix.diagonal() > 0
-
     def outline(self, count: int) -> Any:
         return sparse.csr_matrix(self.matrix)
 
