@@ -4,16 +4,20 @@ For each action it prints the longest that the interface thread was held up, and
 the panel was done. No map is drawn.
 """
 
+import glob
 import importlib.util
 import shutil
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from build_zip import ROOT
 from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtGui import QColor
 
 
@@ -26,17 +30,24 @@ def new_explorer() -> Any:
 
 
 def measure(explorer: Any, name: str, action: Callable[[], object]) -> None:
-    def held_up(work: Callable[[], object]) -> float:
-        before = time.perf_counter()
-        work()
-        return time.perf_counter() - before
-
-    start = time.perf_counter()
-    stalls = [held_up(action), held_up(QgsApplication.processEvents)]
+    """A timer beats whenever events are handled, also in the midst of an action."""
+    beats, timer = [time.perf_counter()], QTimer(interval=0)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+    action()
+    QgsApplication.processEvents()
     while explorer.busy:
         time.sleep(0.002)
-        stalls.append(held_up(QgsApplication.processEvents))
-    print(f"{name:18}{1000 * max(stalls):6.0f} ms{1000 * (time.perf_counter() - start):8.0f} ms")
+        QgsApplication.processEvents()
+    beats.append(time.perf_counter())
+    stall = max(later - earlier for earlier, later in pairwise(beats))
+    print(f"{name:22}{1000 * stall:6.0f} ms{1000 * (beats[-1] - beats[0]):8.0f} ms")
+
+
+def rename(explorer: Any, name: str) -> None:
+    explorer.clusters.set_current(0)  # the largest
+    explorer.editor.name.setText(name)
+    explorer.editor.finish()
 
 
 def time_panel(source: str) -> None:
@@ -49,10 +60,18 @@ def time_panel(source: str) -> None:
         "Select an area": lambda: layer.selectByIds([first]),
         "Switch the view": explorer.controls.buttons["Runner-up"].click,
         "Move the slider": lambda: explorer.controls.slider.setValue(50),
-        "Recolour and save": lambda: explorer.colour.setColor(QColor("#884400")),
+        "Recolour and save": lambda: explorer.editor.colour.setColor(QColor("#884400")),
+        "Rename and save": lambda: rename(explorer, "Towns"),
+        "Rename in edit mode": lambda: layer.startEditing() and rename(explorer, "Cities"),
+        "Undo that": layer.undoStack().undo,
+        "Lowest level": lambda: explorer.levels.setCurrentIndex(explorer.levels.count() - 1),
     }
     for name, action in actions.items():
         measure(explorer, name, action)
+    layer.rollBack()
+    project = Path(source).with_name("project.qgs")
+    QgsProject.instance().write(str(project))
+    print(f"The project takes {project.stat().st_size / 1e6:.1f} MB, before it is zipped.")
     explorer.shut_down()
     QgsProject.instance().clear()
 
@@ -61,5 +80,8 @@ if __name__ == "__main__":
     application = QgsApplication([], True)
     application.initQgis()
     with tempfile.TemporaryDirectory() as folder:
-        time_panel(shutil.copy(sys.argv[1], folder))
+        source = Path(sys.argv[1])
+        for file in source.parent.glob(f"{glob.escape(source.stem)}.*"):
+            shutil.copy(file, folder)
+        time_panel(str(Path(folder, source.name)))
     application.exitQgis()

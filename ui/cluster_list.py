@@ -1,12 +1,13 @@
-"""The clusters, each with its colour, name, size and profile."""
+"""The groups of one level, each with its colour, name, size and profile."""
 
 import math
 
-from qgis.PyQt.QtCore import QModelIndex, QSignalBlocker, QSize, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QModelIndex, QSignalBlocker, QSize, pyqtSignal
 from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
+from ..processing_provider.styling.labels import level_word
 from .bars import CHART, RIGHT, ChartDelegate, Skyline, figure, swatch, tooltip
 from .profiles import differences, largest_first
 
@@ -17,7 +18,6 @@ IN_TOOLTIP = 6
 
 class ClusterList(QTreeWidget):
     chosen = pyqtSignal(int)
-    renamed = pyqtSignal(int, str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -37,8 +37,6 @@ class ClusterList(QTreeWidget):
         header.resizeSection(PROFILE, int(4.5 * self.fontMetrics().height()))
         self.clicked.connect(self._choose)
         self.activated.connect(self._choose)
-        self.doubleClicked.connect(self.rename_current)
-        self.itemChanged.connect(self._announce_name)
 
     @property
     def current(self) -> int:
@@ -55,7 +53,10 @@ class ClusterList(QTreeWidget):
         """`sizes` count the areas that the layer's filter and edits leave, once that is known."""
         with QSignalBlocker(self):
             if self._description is None or self._description.clusters != description.clusters:
+                if self._description is None or self._description.level != description.level:
+                    self.clear()
                 self._description = description
+                self.headerItem().setText(NAME, level_word(description.level))
                 for index in range(len(description.clusters)):
                     self._fill(
                         self.topLevelItem(index) or QTreeWidgetItem(self), index, description
@@ -66,36 +67,23 @@ class ClusterList(QTreeWidget):
                     text = tr("{:,} of {}").format(sizes[index], text)
                 self.topLevelItem(index).setText(SIZE, text)
 
-    def rename_current(self) -> None:
-        self.set_current(self.current)
-        self.editItem(self.currentItem(), NAME)
-
     def _fill(self, item: QTreeWidgetItem, index: int, description: Description) -> None:
         cluster = description.clusters[index]
         profile = differences(description, cluster.centre, description.scheme.means)
         notable = [
-            tr("{}: {} (mean {})").format(row.variable, figure(row.value), figure(row.reference))
+            tr("{}: {} (all areas: {})").format(
+                row.variable, figure(row.value, row.unit), figure(row.reference, row.unit)
+            )
             for row in largest_first(profile)[:IN_TOOLTIP]
             if math.isfinite(row.deviations)
         ]
-        item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
         item.setIcon(NAME, swatch(cluster.colour))
-        item.setText(NAME, cluster.name)
-        item.setToolTip(NAME, tooltip(cluster.name))
+        item.setText(NAME, cluster.title)
+        item.setToolTip(NAME, tooltip(cluster.title))
         item.setTextAlignment(SIZE, RIGHT)
         item.setData(PROFILE, CHART, Skyline(tuple(row.deviations for row in profile), REACH))
         item.setToolTip(PROFILE, tooltip(*notable))
-        item.setSizeHint(PROFILE, QSize(0, int(1.7 * self.fontMetrics().height())))
+        item.setSizeHint(PROFILE, QSize(0, int(1.5 * self.fontMetrics().height())))
 
     def _choose(self, index: QModelIndex) -> None:
         self.chosen.emit(index.row())
-
-    def _announce_name(self, item: QTreeWidgetItem, column: int) -> None:
-        if column == NAME and self._description is not None:
-            index = self.indexOfTopLevelItem(item)
-            old = self._description.clusters[index].name
-            name = item.text(NAME).strip() or old
-            with QSignalBlocker(self):
-                item.setText(NAME, name)
-            if name != old:
-                self.renamed.emit(index, name)

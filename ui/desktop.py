@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from qgis import processing
 from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
@@ -36,10 +37,11 @@ class Desktop(QObject):
         self.explorer = Explorer(iface.mainWindow())
         self.explorer.hide()
         self.explorer.warned.connect(self._warn)
+        self.explorer.dialog_wanted.connect(self.open_dialog)
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.explorer)
         self.menu = QMenu(TITLE, iface.mainWindow())
         self.menu.setIcon(plugin_icon())
-        self._add(plugin_icon(), tr("Fuzzy geographically weighted clustering…"), self.open_dialog)
+        self._add(plugin_icon(), tr("Fuzzy geographically weighted clustering…"), self.build)
         self._toggle = self.menu.addAction(icon_named("explorer"), tr("Cluster Explorer"))
         self._toggle.setCheckable(True)
         self.explorer.setToggleVisibilityAction(self._toggle)
@@ -71,11 +73,12 @@ class Desktop(QObject):
         sip.delete(self.explorer)
         sip.delete(self.menu)
 
-    def open_dialog(self) -> None:
-        import processing  # itself a plugin, so it may load after this one
+    def build(self) -> None:
+        self.open_dialog(MAIN_ALGORITHM, suggested_parameters(self._iface.activeLayer()))
 
-        parameters = suggested_parameters(self._iface.activeLayer())
-        self._kept(processing.createAlgorithmDialog(MAIN_ALGORITHM, parameters)).show()
+    def open_dialog(self, algorithm: str, parameters: dict[str, Any]) -> None:
+        # The Processing plugin adds this function when it loads, which may be after this one.
+        self._kept(processing.createAlgorithmDialog(algorithm, parameters)).show()
 
     def edit_model(self, model: QgsProcessingModelAlgorithm, *_: Any) -> None:
         from processing.modeler.ModelerDialog import ModelerDialog

@@ -22,7 +22,7 @@ from qgis.PyQt.QtWidgets import (
 
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
-from ..processing_provider.styling.labels import ALIASES
+from ..processing_provider.styling.labels import ALIASES, level_word
 from ..processing_provider.styling.provenance import Provenance
 from . import profiles
 from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, figure, swatch, tooltip
@@ -86,23 +86,28 @@ class Details(QWidget):
     def show_cluster(self, description: Description, index: int) -> None:
         cluster = description.clusters[index]
         self.title.setText(cluster.title)
-        self.remark.setText(tr("Select one area to see its memberships."))
+        self.remark.setText(tr("Select one area on the map to see its own values."))
         self._show_memberships(description, [])
         self._show_differences(
             profiles.differences(description, cluster.centre, description.scheme.means),
-            [tr("Cluster"), tr("Mean")],
+            [level_word(description.level), tr("All")],
         )
 
-    def show_area(self, layer: QgsVectorLayer, description: Description, area: QgsFeature) -> None:
-        own = profiles.cluster_in(area, description, "cluster")
-        references = description.scheme.means if own is None else description.clusters[own].centre
-        values = profiles.variable_values(area, description, Provenance.from_layer(layer).renamed)
+    def show_area(
+        self, layer: QgsVectorLayer, description: Description, level: int, area: QgsFeature
+    ) -> None:
+        """Set against its group at `level`."""
+        shown = description.at(level)
+        own = profiles.cluster_in(area, shown, "cluster")
+        references = description.scheme.means if own is None else shown.clusters[own].centre
+        values = profiles.variable_values(area, description, Provenance.from_layer(layer))
+        group = tr("No cluster") if own is None else shown.clusters[own].title
         self.title.setText(_title(layer, area))
-        self.remark.setText(" · ".join(_remarks(description, area, own)))
+        self.remark.setText(" · ".join([group, *_remarks(description, area)]))
         self._show_memberships(description, profiles.memberships(area, description))
         self._show_differences(
             profiles.differences(description, values, references),
-            [tr("Area"), tr("Mean") if own is None else tr("Cluster")],
+            [tr("Area"), tr("All") if own is None else level_word(level)],
         )
 
     def _show_memberships(self, description: Description, shares: list[tuple[int, float]]) -> None:
@@ -123,7 +128,7 @@ class Details(QWidget):
         self.differences.clear()
         self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Gap (SD)")])
         for row in profiles.largest_first(rows):
-            texts = [row.variable, figure(row.value), figure(row.reference)]
+            texts = [row.variable, figure(row.value, row.unit), figure(row.reference, row.unit)]
             self.differences.add(texts, Departure(row.deviations, reach))
 
 
@@ -134,11 +139,11 @@ def _title(layer: QgsVectorLayer, area: QgsFeature) -> str:
     return str(name) if name else tr("Feature {}").format(area.id())
 
 
-def _remarks(description: Description, area: QgsFeature, own: int | None) -> list[str]:
+def _remarks(description: Description, area: QgsFeature) -> list[str]:
     def value(field: str) -> object:
         return profiles.added_value(area, description, field)
 
-    remarks = [tr("No cluster") if own is None else description.clusters[own].title]
+    remarks = []
     for field in ("entropy", "t_max", "u_noise"):
         if math.isfinite(number(value(field))):
             remarks.append(f"{ALIASES[field]} {number(value(field)):.2f}")

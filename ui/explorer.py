@@ -2,14 +2,21 @@
 
 from typing import Any
 
-from qgis.core import QgsApplication, QgsIconUtils, QgsMapLayer, QgsProject
-from qgis.gui import QgsColorButton, QgsDockWidget
+from qgis.core import (
+    QgsApplication,
+    QgsIconUtils,
+    QgsMapLayer,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+)
+from qgis.gui import QgsDockWidget
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QSignalBlocker, Qt, pyqtSignal
-from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QSplitter,
+    QTabBar,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -17,10 +24,13 @@ from qgis.PyQt.QtWidgets import (
 
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.notes import counted
+from ..geodemo_cluster.scheme import Group
 from ..processing_provider.resources import tr
-from ..processing_provider.styling.views import MEMBERSHIP
+from ..processing_provider.styling.labels import level_word
+from ..processing_provider.styling.views import CLUSTERS, MEMBERSHIP
 from .cluster_list import ClusterList
 from .details import Details, plain_label
+from .group_editor import GroupEditor
 from .map_controls import MapControls
 from .profiles import cluster_in
 from .result import Result, is_result
@@ -30,25 +40,36 @@ INVITATION = tr(
     "Toolbox, or add a saved result to the project."
 )
 
+PUBLISH, LOOKALIKES = "geodemo:publish", "geodemo:lookalikes"
+
 
 class Explorer(QgsDockWidget):
     warned = pyqtSignal(str)
+    dialog_wanted = pyqtSignal(str, object)  # an algorithm, and its parameters
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(tr("Cluster Explorer"), parent)
         self.setObjectName("GeoDemoClusterExplorer")
         self.result: Result | None = None
+        self._area_id: int | None = None  # of the area that the list last followed
         self.layers, self.summary = QComboBox(), plain_label()
         self.controls, self.clusters, self.details = MapControls(), ClusterList(), Details()
-        self.colour, self._body = QgsColorButton(), QWidget()
+        self.levels, self.editor, self._body = QTabBar(), GroupEditor(), QWidget()
+        self.misnamed = plain_label()
+        self.mend = _tool("mActionRefresh", tr("Write the names"), self._write_names)
+        self.tools = {
+            LOOKALIKES: _tool("search", tr("Find look-alikes…"), self._find_lookalikes),
+            PUBLISH: _tool("mActionSharingExport", tr("Publish…"), self._publish),
+        }
         self._lay_out()
         self.layers.currentIndexChanged.connect(self._open_chosen)
         self.controls.view_chosen.connect(self._show_view)
         self.controls.certainty_chosen.connect(self._grey_out)
         self.clusters.chosen.connect(self._choose_cluster)
-        self.clusters.renamed.connect(self._rename)
+        self.clusters.doubleClicked.connect(self.editor.start_renaming)
+        self.levels.currentChanged.connect(self._choose_level)
         self.clusters.currentItemChanged.connect(self._show_details)
-        self.colour.colorChanged.connect(self._recolour)
+        self.editor.edited.connect(self._edit)
         project = QgsProject.instance()
         self._connections = [
             project.layersAdded.connect(self.list_layers),
@@ -88,20 +109,26 @@ class Explorer(QgsDockWidget):
         self.layers.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.colour.setToolTip(tr("The colour of the chosen cluster"))
-        self.colour.setColorDialogTitle(tr("Cluster colour"))
-        tools = QHBoxLayout()
-        tools.addWidget(self.colour)
-        tools.addWidget(_tool("mActionToggleEditing", tr("Rename"), self.clusters.rename_current))
-        tools.addStretch()
+        self.tools[LOOKALIKES].setToolTip(tr("Rank all areas by their likeness to those selected"))
+        self.misnamed.setStyleSheet("color: #b2182b")
+        tools, notice = QHBoxLayout(), QHBoxLayout()
         tools.addWidget(_tool("mActionDeselectActiveLayer", tr("Deselect"), self._deselect))
+        tools.addStretch()
+        for button in self.tools.values():
+            tools.addWidget(button)
+        notice.addWidget(self.misnamed, 1)
+        notice.addWidget(self.mend)
         upper, splitter = QWidget(), QSplitter(Qt.Orientation.Vertical)
-        _column(upper, self.clusters).addLayout(tools)
+        groups = _column(upper, self.levels, self.clusters, self.editor)
+        groups.setSpacing(3)
+        groups.addLayout(notice)
         splitter.addWidget(upper)
         splitter.addWidget(self.details)
         splitter.setChildrenCollapsible(False)
-        splitter.setSizes([390, 610])
-        _column(self._body, self.controls, splitter).setStretchFactor(splitter, 1)
+        splitter.setSizes([540, 460])
+        body = _column(self._body, self.controls, splitter)
+        body.setStretchFactor(splitter, 1)
+        body.addLayout(tools)
         self.setWidget(QWidget())
         layout = _column(self.widget(), self.layers, self.summary, self._body)
         layout.setContentsMargins(6, 6, 6, 6)
@@ -126,7 +153,7 @@ class Explorer(QgsDockWidget):
         if layer is None or not self.isVisible():
             return
         try:
-            self.result = Result(layer, self)
+            self.result = Result(layer, self, self._warn)
         except InputError as error:
             self.summary.setText(str(error))
             return
@@ -134,14 +161,26 @@ class Explorer(QgsDockWidget):
         self.result.area_changed.connect(self._show_area)
         self.result.outdated.connect(self._open_chosen)
         self._body.show()
+        self._list_levels(self.result)
         self._show_result()
-        self.clusters.set_current(0)
+
+    def _list_levels(self, result: Result) -> None:
+        with QSignalBlocker(self.levels):
+            while self.levels.count():
+                self.levels.removeTab(0)
+            for level in result.levels:
+                count = len(result.description.at(level).clusters)
+                self.levels.addTab(counted(count, level_word(level).lower()))
+        self.levels.setVisible(len(result.levels) > 1)
 
     def _let_go_of(self, layer_id: str) -> None:
         if self.result is not None and self.result.layer.id() == layer_id:
             self._let_go()
 
     def _let_go(self) -> None:
+        self.editor.finish()
+        self.editor.show_group(None)
+        self._area_id = None
         result, self.result = self.result, None
         if result is not None:
             result.close()
@@ -151,43 +190,68 @@ class Explorer(QgsDockWidget):
         self._body.hide()
 
     def _show_result(self) -> None:
-        if self.result is not None:
-            description, labels = self.result.description, self.result.labels
-            count = len(description.clusters)
-            facts = [description.method, counted(description.area_count, "area")]
-            facts += [counted(len(description.variables), "variable"), counted(count, "cluster")]
-            self.summary.setText(" · ".join(facts))
-            self.controls.show_result(self.result)
-            self.clusters.show_clusters(description, labels.sizes(count) if labels else None)
-            self._show_details()
+        if (result := self.result) is None:
+            return
+        shown, labels = result.shown, result.labels
+        facts = [shown.method, counted(shown.area_count, "area")]
+        self.summary.setText(" · ".join([*facts, counted(len(shown.variables), "variable")]))
+        self.controls.show_result(result)
+        with QSignalBlocker(self.levels):
+            self.levels.setCurrentIndex(result.levels.index(result.level))
+        self.clusters.show_clusters(
+            shown, labels and labels.sizes(shown.level, len(shown.clusters))
+        )
+        if self.clusters.currentItem() is None:
+            own = result.area and cluster_in(result.area, shown, "cluster")
+            self.clusters.set_current(own or 0)
+        misnamed = labels.misnamed if labels else 0
+        text = tr("The name fields differ from these names in {}.")
+        self.misnamed.setText(text.format(counted(misnamed, "area")))
+        self.misnamed.setVisible(misnamed > 0)
+        self.mend.setVisible(misnamed > 0)
+        self._show_details()
 
     def _show_area(self) -> None:
         # In the membership view the list says whose membership is drawn, so it stays put.
         if self.result and self.result.area and not self.controls.buttons[MEMBERSHIP].isChecked():
-            own = cluster_in(self.result.area, self.result.description, "cluster")
-            self.clusters.set_current(self.clusters.current if own is None else own)
+            own = cluster_in(self.result.area, self.result.shown, "cluster")
+            if self.result.area.id() != self._area_id and own is not None:
+                self.clusters.set_current(own)
+        self._area_id = self.result.area.id() if self.result and self.result.area else None
         self._show_details()
 
     def _show_details(self) -> None:
-        if self.result is None:
+        if (result := self.result) is None:
             return
-        description, area = self.result.description, self.result.area
-        with QSignalBlocker(self.colour):
-            self.colour.setColor(QColor(description.clusters[self.clusters.current].colour))
-        if area is None:
-            self.details.show_cluster(description, self.clusters.current)
+        self.editor.show_group(result.shown.clusters[self.clusters.current])
+        for algorithm, button in self.tools.items():
+            button.setVisible(bool(QgsApplication.processingRegistry().algorithmById(algorithm)))
+        self.tools[LOOKALIKES].setEnabled(result.layer.selectedFeatureCount() > 0)
+        if result.area is None:
+            self.details.show_cluster(result.shown, self.clusters.current)
         else:
-            self.details.show_area(self.result.layer, description, area)
+            self.details.show_area(result.layer, result.description, result.level, result.area)
 
     def _show_view(self, key: str) -> None:
+        if (result := self.result) is None:
+            return
+        is_own_level = result.level == result.description.level
+        if key == CLUSTERS and not is_own_level:
+            result.show_level(result.level)
+            return
+        index = self.clusters.current if is_own_level else 0
+        name = key.format(result.description.clusters[index].code)
+        if key == MEMBERSHIP and result.layer.selectedFeatureCount() > 1:
+            self._deselect()  # the selection would cover the highest memberships
+        if name in result.views:
+            result.show_view(name)
+        else:
+            self._show_result()
+
+    def _choose_level(self, place: int) -> None:
+        self.editor.finish()
         if self.result is not None:
-            name = key.format(self.result.description.clusters[self.clusters.current].code)
-            if key == MEMBERSHIP and self.result.layer.selectedFeatureCount() > 1:
-                self._deselect()  # the selection would cover the highest memberships
-            if name in self.result.views:
-                self.result.show_view(name)
-            else:
-                self._show_result()
+            self.result.show_level(self.result.levels[place])
 
     def _choose_cluster(self, index: int) -> None:
         if self.controls.buttons[MEMBERSHIP].isChecked():
@@ -203,15 +267,28 @@ class Explorer(QgsDockWidget):
         if self.result is not None:
             self.result.grey_out_below(certainty)
 
-    def _rename(self, index: int, name: str) -> None:
-        self._edit(index, name=name)
+    def _edit(self, group: Group, changes: dict[str, str]) -> None:
+        if self.result is not None:
+            self.result.edit_group(group.code, **changes)
 
-    def _recolour(self, colour: QColor) -> None:
-        self._edit(self.clusters.current, colour=colour.name())
+    def _write_names(self) -> None:
+        if self.result is not None:
+            self.result.write_names()
 
-    def _edit(self, index: int, **changes: str) -> None:
-        if self.result is not None and (error := self.result.edit_cluster(index, **changes)):
-            self.warned.emit(tr("The project has the change, but not the file: {}").format(error))
+    def _warn(self, text: str) -> None:
+        if not sip.isdeleted(self):  # a layer's edits can be saved after the plugin is unloaded
+            self.warned.emit(text)
+
+    def _publish(self) -> None:
+        self.editor.finish()
+        if self.result is not None:
+            self.dialog_wanted.emit(PUBLISH, {"INPUT": self.result.layer.id()})
+
+    def _find_lookalikes(self) -> None:
+        if self.result is not None:
+            layer = self.result.layer.id()
+            selected = QgsProcessingFeatureSourceDefinition(layer, selectedFeaturesOnly=True)
+            self.dialog_wanted.emit(LOOKALIKES, {"INPUT": layer, "TARGETS": selected})
 
 
 def _column(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:

@@ -75,17 +75,14 @@ class MapControls(QWidget):
         self._result = result
         if result is None:
             return
-        keys = {
-            name: name if view.cluster is None else views.MEMBERSHIP
-            for name, view in result.views.items()
-        }
-        if views.FADED_IN_VERSION_1 in keys:
-            keys[views.FADED_IN_VERSION_1] = views.FADED
+        keys = {name: _key(name, view) for name, view in result.views.items()}
         self.setVisible(bool(keys))
         for key, button in self.buttons.items():
             button.setVisible(key in keys.values())
             button.setChecked(key == keys.get(result.view_name))
-        self.slider.setEnabled(result.view_name in keys)
+        self.slider.setEnabled(
+            result.view_name in keys and result.level == result.description.level
+        )
         if not (self.busy or self.slider.isSliderDown()):
             with QSignalBlocker(self.slider):
                 self.slider.setValue(round(100 * result.description.least_certainty))
@@ -114,6 +111,14 @@ class MapControls(QWidget):
                 text, labels.count_below(least), len(labels.ids)
             )
         self.caption.setText(text)
+
+
+def _key(name: str, view: views.View) -> str:
+    if name == views.FADED_IN_VERSION_1:
+        return views.FADED
+    if view.level is not None:
+        return views.CLUSTERS
+    return name if view.cluster is None else views.MEMBERSHIP
 
 
 def _button(icon: str, text: str, tip: str) -> QToolButton:

@@ -1,12 +1,16 @@
 """How a cluster differs from all areas, and an area from its cluster, as rows with bars."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qgis.core import QgsFeature
 
+from ..geodemo_cluster import InputError, Variable
+from ..geodemo_cluster.areas import FrameAreas
+from ..geodemo_cluster.observations import Observations
 from ..processing_provider.styling.description import Description
+from ..processing_provider.styling.provenance import Provenance
 from .reading import number
 
 MOST_MEMBERSHIPS = 5
@@ -19,16 +23,18 @@ class Difference:
     variable: str
     value: float
     reference: float
+    unit: str
     deviations: float  # from the reference to the value; NaN where unknown
 
 
 def differences(description: Description, values: Values, references: Values) -> list[Difference]:
     found = []
-    columns = description.variables, values, references, description.scheme.deviations
+    columns = description.scheme.variables, values, references, description.scheme.deviations
     for variable, *numbers in zip(*columns, strict=False):
         value, reference, deviation = map(number, numbers)
         score = (value - reference) / deviation if deviation > 0 else math.nan
-        found.append(Difference(variable, value, reference, score))
+        unit = "%" if variable.denominator else ""
+        found.append(Difference(variable.title, value, reference, unit, score))
     return found
 
 
@@ -63,8 +69,20 @@ def memberships(feature: QgsFeature, description: Description) -> list[tuple[int
 
 
 def variable_values(
-    feature: QgsFeature, description: Description, renamed: Mapping[str, str]
+    feature: QgsFeature, description: Description, provenance: Provenance
 ) -> list[float]:
-    values = dict(zip(feature.fields().names(), feature.attributes(), strict=True))
-    names = [renamed.get(v.name, v.name) for v in description.scheme.variables]
-    return [number(values.get(variable)) for variable in names]
+    """In real units, as the core measures them. NaN where they cannot be."""
+    cells = zip(feature.fields().names(), feature.attributes(), strict=True)
+    area = FrameAreas({name: [v if isinstance(v, str) else number(v)] for name, v in cells})
+    area.renamed = provenance.renamed
+    area.preparation = {variable.name: variable for variable in provenance.variables}
+
+    def measure(variables: Sequence[Variable]) -> list[float]:
+        names, reading = {v.name for v in variables}, description.scheme.reading
+        try:
+            seen = Observations(area, variables, reading, optional=names, trust_prepared=True)
+        except InputError:  # one unreadable cell must not hide the other values
+            return [math.nan] if len(variables) == 1 else [measure([v])[0] for v in variables]
+        return seen.real.values[0].tolist() if len(seen) else [math.nan] * len(variables)
+
+    return measure(description.scheme.variables)

@@ -20,6 +20,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 from ..geodemo_cluster.checks import Array
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
+from .name_fields import stored_names
 
 Digest = Callable[[Iterable[QgsFeature]], Any]
 NO_GEOMETRY = Qgis.FeatureRequestFlag.NoGeometry
@@ -35,20 +36,21 @@ def number(value: Any) -> float:
 
 @dataclass(frozen=True)
 class Labels:
-    """The cluster and the certainty of every area."""
+    """The groups and the certainty of every area."""
 
     ids: Array
-    clusters: Array  # indices into the description's clusters, or -1
-    certainties: Array
+    groups: dict[int, Array]  # by level, indices into its groups, or -1
+    certainties: Array  # NaN without a cluster
+    misnamed: int  # areas whose name fields differ from the classification
 
-    def ids_in(self, cluster: int) -> list[int]:
-        return self.ids[self.clusters == cluster].tolist()
+    def ids_in(self, level: int, index: int) -> list[int]:
+        return self.ids[self.groups[level] == index].tolist()
 
-    def sizes(self, count: int) -> list[int]:
-        return np.bincount(self.clusters + 1, minlength=count + 1)[1:].tolist()
+    def sizes(self, level: int, count: int) -> list[int]:
+        return np.bincount(self.groups[level] + 1, minlength=count + 1)[1:].tolist()
 
     def count_below(self, certainty: float) -> int:
-        return int(((self.certainties < certainty) & (self.clusters >= 0)).sum())
+        return int((self.certainties < certainty).sum())
 
 
 class _ReadTask(QgsTask):
@@ -88,16 +90,30 @@ class Reader(QObject):
         return self._task is not None
 
     def read_labels(self, layer: QgsVectorLayer, description: Description) -> None:
-        columns = [layer.fields().indexOf(description.fields[key]) for key in ("cluster", "u_max")]
-        indices = {str(cluster.code): k for k, cluster in enumerate(description.clusters)}
+        added = description.within(layer).added
+        levels = {level: fields for level, fields in added.items() if "cluster" in fields}
+        names = {level: stored_names(layer, description.at(level)) for level in levels}
+        keys = [(n, key) for n in levels for key in ("cluster", "cl_name") if key in levels[n]]
+        keys.append((description.level, "u_max"))
+        columns = [layer.fields().indexOf(added[level][key]) for level, key in keys]
 
         def digest(features: Iterable[QgsFeature]) -> Labels:
-            ids, clusters, certainties = [], [], []
+            ids, rows = [], []
             for feature in features:
                 ids.append(feature.id())
-                clusters.append(indices.get(str(feature.attribute(columns[0])), -1))
-                certainties.append(number(feature.attribute(columns[1])))
-            return Labels(np.array(ids, np.int64), np.array(clusters, int), np.array(certainties))
+                rows.append([feature.attribute(column) for column in columns])
+            cells = {key: [row[j] for row in rows] for j, key in enumerate(keys)}
+            groups, misnamed = {}, np.zeros(len(ids), bool)
+            for level, right in names.items():
+                codes = list(map(str, cells[level, "cluster"]))
+                places = {code: k for k, code in enumerate(right)}
+                groups[level] = np.array([places.get(code, -1) for code in codes], int)
+                if (level, "cl_name") in cells:
+                    pairs = zip(codes, cells[level, "cl_name"], strict=True)
+                    misnamed |= np.array([right.get(c, n) != n for c, n in pairs], bool)
+            certainties = np.array(list(map(number, cells[keys[-1]])))
+            certainties[groups[description.level] < 0] = np.nan
+            return Labels(np.array(ids, np.int64), groups, certainties, int(misnamed.sum()))
 
         self._start(layer, QgsFeatureRequest().setSubsetOfAttributes(columns), digest)
 

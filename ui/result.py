@@ -1,5 +1,6 @@
 """The result layer that the panel shows: what is known about it, and what can be done to it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -7,10 +8,18 @@ from qgis.core import QgsFeature, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..geodemo_cluster import InputError
+from ..geodemo_cluster.scheme import Code
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import PROPERTY, Description
-from ..processing_provider.styling.saving import save_style
-from ..processing_provider.styling.views import list_views, redescribe, show_view, views_of
+from ..processing_provider.styling.views import (
+    FADED,
+    LEVEL,
+    list_views,
+    redescribe,
+    show_view,
+    views_of,
+)
+from . import editing
 from .reading import Labels, Reader
 
 SETTLING_MS = 150  # edits come in bursts
@@ -36,17 +45,26 @@ def usable_description(layer: QgsVectorLayer) -> Description:
     return description
 
 
+def _outline(description: Description) -> object:
+    groups = [(group.code, group.size) for group in description.scheme.groups()]
+    return description.level, description.added, groups
+
+
 class Result(QObject):
-    changed = pyqtSignal()  # the description, the view or the labels
+    changed = pyqtSignal()  # the description, the level, the view or the labels
     area_changed = pyqtSignal()
     outdated = pyqtSignal()  # the layer has other fields or another description: open it anew
 
-    def __init__(self, layer: QgsVectorLayer, parent: QObject) -> None:
+    def __init__(self, layer: QgsVectorLayer, parent: QObject, warn: Callable[[str], None]) -> None:
         description = usable_description(layer)
         super().__init__(parent)
         self.layer, self.description = layer, description
         self.labels: Labels | None = None  # until they have been read
         self.area: QgsFeature | None = None  # when exactly one is selected
+        self.level = description.level  # that the panel lists
+        self.levels = [n for n, own in description.within(layer).added.items() if "cluster" in own]
+        self.levels.sort()
+        self._warn, self._is_writing, self._own_view = warn, False, FADED
         self._wanted_cluster: int | None = None
         self._labels_reader, self._area_reader = Reader(self), Reader(self)
         self._labels_reader.read.connect(self._take_labels)
@@ -55,6 +73,7 @@ class Result(QObject):
         self._settling.timeout.connect(self._read)
         list_views(layer, description)
         self.views = views_of(layer, description)
+        self._follow_view()
         self._connections = [
             signal.connect(slot)
             for signal, slot in [
@@ -65,6 +84,7 @@ class Result(QObject):
                 (layer.afterRollBack, self._read_soon),
                 (layer.afterCommitChanges, self._read_soon),
                 (layer.updatedFields, self._check_soon),
+                (layer.customPropertyChanged, self._check_soon),
                 (layer.styleChanged, self._check_soon),
                 (layer.styleManager().currentStyleChanged, self._check_soon),
             ]
@@ -78,6 +98,10 @@ class Result(QObject):
     def busy(self) -> bool:
         waiting = self._settling.isActive() or self._checking.isActive()
         return waiting or self._labels_reader.busy or self._area_reader.busy
+
+    @property
+    def shown(self) -> Description:
+        return self.description.at(self.level)
 
     @property
     def view_name(self) -> str:
@@ -94,7 +118,16 @@ class Result(QObject):
 
     def show_view(self, name: str) -> None:
         show_view(self.layer, self.description, name)
+        self._follow_view()
         self.changed.emit()
+
+    def show_level(self, level: int) -> None:
+        self.level, self._wanted_cluster = level, None
+        name = self._own_view if level == self.description.level else LEVEL.format(level)
+        if name in self.views:
+            self.show_view(name)
+        else:
+            self.changed.emit()
 
     def select_cluster(self, index: int | None) -> None:
         """Selects as soon as the labels are known. None clears the selection."""
@@ -104,34 +137,60 @@ class Result(QObject):
         elif self.labels is None:
             self._wanted_cluster = index
         else:
-            self.layer.selectByIds(self.labels.ids_in(index))
+            self.layer.selectByIds(self.labels.ids_in(self.level, index))
 
     def grey_out_below(self, certainty: float) -> None:
-        self._redescribe(replace(self.description, least_certainty=certainty))
-
-    def edit_cluster(self, index: int, **changes: Any) -> str:
-        """Change its name or colour, and save the style. Returns any error in saving."""
-        code, scheme = self.description.clusters[index].code, self.description.scheme
-        scheme = scheme.edited(**{f"{key}s": {code: value} for key, value in changes.items()})
-        self._redescribe(replace(self.description, scheme=scheme))
-        return save_style(self.layer)
-
-    def _redescribe(self, description: Description) -> None:
-        old, self.description = self.description, description
-        redescribe(self.layer, old, description)
+        new = replace(self.description, least_certainty=certainty)
+        redescribe(self.layer, self.description, new)
         QgsProject.instance().setDirty(True)
-        self.changed.emit()
+        self._check()
+
+    def edit_group(self, code: Code, **changes: str) -> None:
+        """Of the level on show."""
+        level = self.level
+        self._write(lambda: editing.edit_group(self.layer, level, code, **changes))
+
+    def write_names(self) -> None:
+        self._write(lambda: editing.write_names(self.layer, self.description))
+
+    def _write(self, change: Callable[[], None]) -> None:
+        self._is_writing = True  # events are handled meanwhile, and must start no read
+        self._labels_reader.cancel()
+        try:
+            change()
+            editing.save(self.layer, self._warn)
+        except InputError as error:
+            self._warn(str(error))
+        finally:
+            self._is_writing = False
+        self._settling.start()
+        self._check()
+
+    def _follow_view(self) -> None:
+        if (view := self.views.get(self.view_name)) is not None:
+            self.level = view.level or self.description.level
+            self._own_view = self._own_view if view.level else self.view_name
 
     def _check_soon(self) -> None:
         self._checking.start()
 
     def _check(self) -> None:
+        """Follow new words and colours, such as those of an undone rename."""
+        self._checking.stop()
+        if self._is_writing:
+            return
         try:
-            same = Description.from_layer(self.layer) == self.description
+            found = Description.from_layer(self.layer)
         except InputError:
-            same = False
+            found = None
         same_fields = self.layer.fields().names() == self._field_names
-        (self.changed if same and same_fields else self.outdated).emit()
+        if found is None or not same_fields or _outline(found) != _outline(self.description):
+            self.outdated.emit()
+            return
+        if found is not self.description:
+            self.description, self.views = found, views_of(self.layer, found)
+        self._follow_view()
+        self.changed.emit()
 
     def _read_soon(self) -> None:
         self.labels = None
@@ -139,6 +198,8 @@ class Result(QObject):
         self._settling.start()
 
     def _read(self) -> None:
+        if self._is_writing:
+            return
         self._labels_reader.read_labels(self.layer, self.description)
         self._read_area()
 

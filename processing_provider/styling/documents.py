@@ -7,7 +7,7 @@ from .description import PROPERTY, Description
 
 
 class StyleDocument:
-    """Always a whole style: QGIS resets the map tip and whatever else a named style leaves out."""
+    """A whole style, since QGIS resets the map tip and most else that a named style leaves out."""
 
     def __init__(self, text: str) -> None:
         self._document = QDomDocument()
@@ -26,6 +26,11 @@ class StyleDocument:
     def set_renderer(self, renderer: QgsFeatureRenderer) -> "StyleDocument":
         self._root.removeChild(self._root.firstChildElement("renderer-v2"))
         self._root.appendChild(renderer.save(self._document, QgsReadWriteContext()))
+        return self
+
+    def without_properties(self) -> "StyleDocument":
+        """Such a style leaves the layer's own in place, so it needs no copy of the description."""
+        self._root.removeChild(self._root.firstChildElement("customproperties"))
         return self
 
     def set_description(self, description: Description) -> None:

@@ -11,6 +11,11 @@ from .description import Description
 ALIASES = {name: tr(field.alias) for name, field in OUTPUT_FIELDS.items()}
 
 
+def level_word(level: int) -> str:
+    """Cluster, Group or Subgroup."""
+    return ALIASES[LEVEL_FIELDS[level][0]]
+
+
 def legend_text(text: str) -> str:
     """Print legends evaluate `[% … %]`, unless an invisible character splits the opening."""
     return text.replace("[%", "[\N{WORD JOINER}%")

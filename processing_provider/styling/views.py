@@ -4,7 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from qgis.core import QgsFeatureRenderer, QgsMapLayerStyle, QgsVectorLayer
+from qgis.core import (
+    QgsExpression,
+    QgsFeatureRenderer,
+    QgsFields,
+    QgsMapLayerStyle,
+    QgsVectorLayer,
+    QgsVectorLayerUtils,
+)
 
 from .description import Description
 from .documents import StyleDocument
@@ -30,7 +37,7 @@ class View:
     level: int | None = None  # if it draws another than the description's own
 
     def style(self, base: StyleDocument) -> str:
-        return base.set_renderer(self.renderer()).text()
+        return base.without_properties().set_renderer(self.renderer()).text()
 
 
 def faded_name(layer: QgsVectorLayer) -> str:
@@ -68,11 +75,24 @@ def style_result(layer: QgsVectorLayer, description: Description) -> None:
     description = replace(description, area_count=description.area_count or layer.featureCount())
     description.store(layer)
     add_aliases(layer, description)
+    _name_areas(layer, description)
     if views_of(layer, description):
         layer.styleManager().reset()  # it may have been opened with an earlier result's styles
         layer.setMapTipTemplate(map_tip(description))
         layer.setRenderer(views_of(layer, description)[FADED].renderer())
         list_views(layer, description)
+
+
+def _name_areas(layer: QgsVectorLayer, description: Description) -> None:
+    """Left to guess, QGIS would call each area by its cluster's name."""
+    added = {name for fields in description.added.values() for name in fields.values()}
+    if layer.displayField() in added:
+        own = QgsFields()
+        for field in layer.fields():
+            if field.name() not in added:
+                own.append(field)
+        name = QgsVectorLayerUtils.guessFriendlyIdentifierField(own)
+        layer.setDisplayExpression(QgsExpression.quotedColumnRef(name) if name else "$id")
 
 
 def list_views(layer: QgsVectorLayer, description: Description) -> None:
@@ -96,7 +116,15 @@ def show_view(layer: QgsVectorLayer, description: Description, name: str) -> Non
     if name not in styles.styles():
         style = views_of(layer, description)[name].style(StyleDocument.of(layer))
         styles.addStyle(name, QgsMapLayerStyle(style))
+    left = styles.currentStyle()
     styles.setCurrentStyle(name)
+    if left != name and left in views_of(layer, description):  # QGIS has just copied all into it
+        _put(layer, left, StyleDocument(styles.style(left).xmlData()).without_properties())
+
+
+def _put(layer: QgsVectorLayer, name: str, style: StyleDocument) -> None:
+    layer.styleManager().removeStyle(name)
+    layer.styleManager().addStyle(name, QgsMapLayerStyle(style.text()))
 
 
 def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> None:
@@ -115,7 +143,6 @@ def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> Non
         style.set_description(new)
         style.replace_map_tip(old_tip, new_tip)
         if name in views:
-            style.set_renderer(views[name].renderer())
-        styles.removeStyle(name)
-        styles.addStyle(name, QgsMapLayerStyle(style.text()))
+            style.without_properties().set_renderer(views[name].renderer())
+        _put(layer, name, style)
     layer.triggerRepaint()

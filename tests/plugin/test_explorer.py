@@ -1,7 +1,6 @@
 """The Cluster Explorer panel."""
 
 import threading
-import time
 
 import pytest
 from geodemo.geodemo_cluster.colours import palette
@@ -9,66 +8,13 @@ from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.ui import reading
 from geodemo.ui.bars import CHART
-from geodemo.ui.explorer import INVITATION, Explorer
+from geodemo.ui.explorer import INVITATION
 from helpers import ON_GEORGIA, column, grid, make_layer, on_grid, run
 from made_results import AWKWARD, drawn_colours, legend, made_result
-from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
-from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QCoreApplication, QEvent, Qt
+from panel import click_cluster, offered, open_panel, rename, rows, select_row, settle, shown  # noqa: F401
+from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
-from qgis.PyQt.QtTest import QTest
-
-
-@pytest.fixture
-def explorer(monkeypatch):
-    raised = []
-    monkeypatch.setattr("sys.excepthook", lambda *error: raised.append(error))
-    QgsProject.instance().clear()
-    panel = Explorer()
-    panel.resize(440, 800)
-    panel.show()
-    yield panel
-    panel.grab()  # paints every chart
-    panel.shut_down()
-    settle(panel)
-    sip.delete(panel)
-    QgsProject.instance().clear()
-    assert not raised
-
-
-def settle(explorer):
-    deadline = time.monotonic() + 20
-    while explorer.busy or QgsApplication.taskManager().countActiveTasks():
-        assert time.monotonic() < deadline
-        QTest.qWait(5)
-    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-
-
-def shown(explorer, layer):
-    QgsProject.instance().addMapLayer(layer)
-    explorer.follow(layer)
-    settle(explorer)
-    return layer
-
-
-def rows(table):
-    items = map(table.topLevelItem, range(table.topLevelItemCount()))
-    return [[item.text(c) for c in range(table.columnCount() - 1)] for item in items]
-
-
-def click_cluster(explorer, index):
-    clusters = explorer.clusters
-    middle = clusters.visualItemRect(clusters.topLevelItem(index)).center()
-    QTest.mouseClick(clusters.viewport(), Qt.MouseButton.LeftButton, pos=middle)
-
-
-def select_row(explorer, layer, row):
-    layer.selectByIds([list(layer.getFeatures())[row].id()])
-    settle(explorer)
-
-
-def offered(explorer):
-    return {key for key, button in explorer.controls.buttons.items() if button.isVisible()}
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "csv", None])
@@ -77,12 +23,12 @@ def test_selects_renames_and_recolours_in_every_format(suffix, explorer, tmp_pat
     layer = shown(explorer, run("fgwc", ON_GEORGIA, OUTPUT=target).layer)
     codes = [int(code) for code in column(layer, "cluster")]
     assert rows(explorer.clusters) == [
-        [c.name, str(codes.count(c.code))] for c in Description.from_layer(layer).clusters
+        [c.title, str(codes.count(c.code))] for c in Description.from_layer(layer).clusters
     ]
     click_cluster(explorer, 1)
     assert [int(f["cluster"]) for f in layer.selectedFeatures()] == [2] * codes.count(2)
-    explorer.clusters.topLevelItem(1).setText(0, " Towns ")
-    explorer.colour.setColor(QColor("#123456"))
+    rename(explorer, 1, " Towns ")
+    explorer.editor.colour.setColor(QColor("#123456"))
     assert explorer.details.title.text() == "2: Towns" and QgsProject.instance().isDirty()
     for seen in (layer, QgsVectorLayer(target) if suffix else layer):
         cluster = Description.from_layer(seen).clusters[1]
@@ -112,9 +58,9 @@ def test_shows_a_clusters_profile_then_an_areas(explorer):
 def test_users_text_stays_text(explorer):
     shown(explorer, made_result())
     first = explorer.clusters.topLevelItem(0)
-    first.setText(0, AWKWARD)
-    first.setText(0, "  ")
-    assert first.text(0) == AWKWARD and explorer.details.title.text() == f"1: {AWKWARD}"
+    rename(explorer, 0, AWKWARD)
+    rename(explorer, 0, "  ")
+    assert first.text(0) == explorer.details.title.text() == f"1: {AWKWARD}"
     assert explorer.details.title.textFormat() == Qt.TextFormat.PlainText
     tips = (
         first.toolTip(0),
@@ -188,15 +134,11 @@ def test_follows_filters_and_unsaved_edits(explorer, tmp_path):
     click_cluster(explorer, 2)  # before the labels have been read again
     settle(explorer)
     assert moved in layer.selectedFeatureIds() and layer.selectedFeatureCount() == sizes[2] + 1
-    explorer.clusters.topLevelItem(0).setText(0, "Towns")
+    rename(explorer, 0, "Towns")
     assert len(legend(layer)) == 4  # the filter makes no area unclassified
     layer.rollBack()
     settle(explorer)
     assert rows(explorer.clusters)[2][1] == str(sizes[2])
-    assert (
-        Description.from_layer(QgsVectorLayer(str(tmp_path / "result.gpkg"))).clusters[0].name
-        == "Towns"
-    )
 
 
 def test_features_are_read_only_in_tasks(explorer, monkeypatch):
@@ -262,5 +204,5 @@ def test_warns_when_the_style_cannot_be_saved(explorer, tmp_path):
     (tmp_path / "result.qml").mkdir()
     explorer.warned.connect(warnings.append)
     shown(explorer, layer)
-    explorer.clusters.topLevelItem(0).setText(0, "Towns")
+    rename(explorer, 0, "Towns")
     assert legend(layer)[0].startswith("1: Towns") and "result.qml" in warnings[0]

@@ -1,0 +1,153 @@
+"""Changing a group's name, colour or description: in the fields, the styles and the file."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import ClassVar
+
+from qgis.core import QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QEventLoop, QObject, Qt
+from qgis.PyQt.QtWidgets import QApplication, QUndoCommand
+
+from ..geodemo_cluster import InputError
+from ..geodemo_cluster.scheme import Code
+from ..processing_provider.resources import tr
+from ..processing_provider.styling.description import Description
+from ..processing_provider.styling.saving import save_style
+from ..processing_provider.styling.views import redescribe
+from .name_fields import NameField
+
+LONGEST_PAUSE = 0.05  # seconds
+
+
+def edit_group(layer: QgsVectorLayer, level: int, code: Code, **changes: str) -> None:
+    """`changes` are its `name`, `colour` or `description`. If it raises, nothing has changed."""
+    old, new = _edited(layer, code, changes)
+    if "name" not in changes:
+        redescribe(layer, old, new)
+        return
+    with _one_edit(layer, tr("Rename {}").format(code)) as breathe:
+        if "cl_name" in (own := new.within(layer).at(level)).fields:
+            NameField(layer, own, breathe).write(code)
+        if layer.isEditable():
+            before = next(group.name for group in old.scheme.groups() if group.code == code)
+            _EditSession.of(layer).push(_Rename(layer, code, before, changes["name"]))
+        else:
+            redescribe(layer, old, new)
+
+
+def write_names(layer: QgsVectorLayer, description: Description) -> None:
+    """Make every name field agree with the classification."""
+    with _one_edit(layer, tr("Write the groups' names")) as breathe:
+        for level, fields in description.within(layer).added.items():
+            if {"cluster", "cl_name"} <= fields.keys():
+                NameField(layer, description.at(level), breathe).write()
+
+
+def save(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
+    """The style. In edit mode it waits for the edits, so that the file agrees with itself."""
+    QgsProject.instance().setDirty(True)
+    if layer.isEditable():
+        _EditSession.of(layer).warn = warn
+    else:
+        _save_now(layer, warn)
+
+
+def _save_now(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
+    if error := save_style(layer):
+        warn(tr("The project has the change, but not the file's style: {}").format(error))
+
+
+class _EditSession:
+    """Lasts while a layer is in edit mode, though the panel may have moved on."""
+
+    _open: ClassVar[dict[str, "_EditSession"]] = {}
+
+    def __init__(self, layer: QgsVectorLayer) -> None:
+        self.warn: Callable[[str], None] | None = None  # given once there is a change to save
+        self._layer, self._id = layer, layer.id()
+        self._commands: list[QUndoCommand] = []  # Qt does not keep their Python side alive
+        self._connections = [
+            layer.afterCommitChanges.connect(self._save),
+            layer.editingStopped.connect(self._save),
+            layer.editingStopped.connect(self._end),
+            layer.willBeDeleted.connect(self._end),
+        ]
+
+    @classmethod
+    def of(cls, layer: QgsVectorLayer) -> "_EditSession":
+        if layer.id() not in cls._open:
+            cls._open[layer.id()] = cls(layer)
+        return cls._open[layer.id()]
+
+    def push(self, command: QUndoCommand) -> None:
+        self._commands.append(command)
+        self._layer.undoStack().push(command)
+
+    def _save(self) -> None:
+        if self.warn is not None:
+            _save_now(self._layer, self.warn)
+
+    def _end(self) -> None:
+        for connection in self._connections:
+            QObject.disconnect(connection)
+        del self._open[self._id]
+
+
+class _Rename(QUndoCommand):
+    """So that undoing or discarding the edit also takes the name out of the classification."""
+
+    def __init__(self, layer: QgsVectorLayer, code: Code, before: str, after: str) -> None:
+        super().__init__()
+        self._layer, self._code, self._before, self._after = layer, code, before, after
+
+    def redo(self) -> None:
+        self._name(self._after)
+
+    def undo(self) -> None:
+        self._name(self._before)
+
+    def _name(self, name: str) -> None:
+        try:
+            old, new = _edited(self._layer, self._code, {"name": name})
+        except InputError:  # the layer has been given another style since
+            return
+        redescribe(self._layer, old, new)
+
+
+def _edited(
+    layer: QgsVectorLayer, code: Code, changes: dict[str, str]
+) -> tuple[Description, Description]:
+    old = Description.from_layer(layer)
+    if old is None:
+        raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
+    scheme = old.scheme.edited(**{f"{key}s": {code: text} for key, text in changes.items()})
+    return old, replace(old, scheme=scheme)
+
+
+@contextmanager
+def _one_edit(layer: QgsVectorLayer, title: str) -> Iterator[Callable[[], None]]:
+    """Gives a function that keeps the window painted. Clicks and keys wait until the end."""
+    last, is_edited = time.monotonic(), layer.isEditable()
+
+    def breathe() -> None:
+        nonlocal last
+        if time.monotonic() - last > LONGEST_PAUSE:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+            last = time.monotonic()
+
+    QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
+    if is_edited:
+        layer.beginEditCommand(title)
+    try:
+        yield breathe
+    except BaseException:
+        if is_edited:
+            layer.destroyEditCommand()
+        raise
+    else:
+        if is_edited:
+            layer.endEditCommand()
+    finally:
+        QApplication.restoreOverrideCursor()
