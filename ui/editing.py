@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import ClassVar
 
@@ -16,7 +16,7 @@ from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style
 from ..processing_provider.styling.views import redescribe
-from .name_fields import NameField
+from .name_fields import NameField, in_update_mode
 
 LONGEST_PAUSE = 0.05  # seconds
 
@@ -55,7 +55,10 @@ def save(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
 
 
 def _save_now(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
-    if error := save_style(layer):
+    # Otherwise saving changes a GeoPackage's journal under the layer, which then reads nothing.
+    with in_update_mode(layer) if layer.storageType() == "GPKG" else nullcontext():
+        error = save_style(layer)
+    if error:
         warn(tr("The project has the change, but not the file's style: {}").format(error))
 
 

@@ -199,7 +199,7 @@ class Explorer(QgsDockWidget):
         with QSignalBlocker(self.levels):
             self.levels.setCurrentIndex(result.levels.index(result.level))
         self.clusters.show_clusters(
-            shown, labels and labels.sizes(shown.level, len(shown.clusters))
+            shown, labels.sizes(shown.level, len(shown.clusters)) if labels else None
         )
         if self.clusters.currentItem() is None:
             own = result.area and cluster_in(result.area, shown, "cluster")

@@ -63,7 +63,7 @@ class NameField:
         if layer.fields().fieldOrigin(self._index) not in origins:
             raise self._refusal(tr("it is a virtual or joined field."))
 
-    def _differing(self, names: Mapping[str, str]) -> tuple[dict[int, object], dict[int, object]]:
+    def _differing(self, names: Mapping[str, str]) -> tuple[dict[int, object], dict[int, str]]:
         """By feature, the present name and the right one."""
         codes = ", ".join(map(QgsExpression.quotedString, names))
         request = self._request().setFilterExpression(
@@ -99,7 +99,7 @@ class NameField:
         is_rewritten = provider.name() == "ogr" and layer.storageType() not in CHANGED_IN_PLACE
         size, pairs = len(names) if is_rewritten else BATCH, iter(names.items())
         provider.clearErrors()
-        with _unfiltered(layer) if is_rewritten else _in_update_mode(layer):
+        with _unfiltered(layer) if is_rewritten else in_update_mode(layer):
             while batch := {feature: {index: name} for feature, name in islice(pairs, size)}:
                 if not provider.changeAttributeValues(batch) or provider.hasErrors():
                     return " ".join(provider.errors()[:1]) or tr("it is read-only, or in use.")
@@ -130,9 +130,10 @@ def _unfiltered(layer: QgsVectorLayer) -> Iterator[None]:
 
 
 @contextmanager
-def _in_update_mode(layer: QgsVectorLayer) -> Iterator[None]:
-    layer.dataProvider().enterUpdateMode()
+def in_update_mode(layer: QgsVectorLayer) -> Iterator[None]:
+    entered = layer.dataProvider().enterUpdateMode()
     try:
         yield
     finally:
-        layer.dataProvider().leaveUpdateMode()
+        if entered:
+            layer.dataProvider().leaveUpdateMode()

@@ -12,8 +12,8 @@ from ..geodemo_cluster.scheme import Code
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import PROPERTY, Description
 from ..processing_provider.styling.views import (
-    FADED,
     LEVEL,
+    faded_name,
     list_views,
     redescribe,
     show_view,
@@ -64,7 +64,7 @@ class Result(QObject):
         self.level = description.level  # that the panel lists
         self.levels = [n for n, own in description.within(layer).added.items() if "cluster" in own]
         self.levels.sort()
-        self._warn, self._is_writing, self._own_view = warn, False, FADED
+        self._warn, self._is_writing, self._own_view = warn, False, faded_name(layer)
         self._wanted_cluster: int | None = None
         self._labels_reader, self._area_reader = Reader(self), Reader(self)
         self._labels_reader.read.connect(self._take_labels)
@@ -148,13 +148,16 @@ class Result(QObject):
     def edit_group(self, code: Code, **changes: str) -> None:
         """Of the level on show."""
         level = self.level
-        self._write(lambda: editing.edit_group(self.layer, level, code, **changes))
+        self._write(
+            lambda: editing.edit_group(self.layer, level, code, **changes), "name" in changes
+        )
 
     def write_names(self) -> None:
         self._write(lambda: editing.write_names(self.layer, self.description))
 
-    def _write(self, change: Callable[[], None]) -> None:
+    def _write(self, change: Callable[[], None], changes_fields: bool = True) -> None:
         self._is_writing = True  # events are handled meanwhile, and must start no read
+        reads_again = changes_fields or self.busy
         self._labels_reader.cancel()
         try:
             change()
@@ -163,7 +166,8 @@ class Result(QObject):
             self._warn(str(error))
         finally:
             self._is_writing = False
-        self._settling.start()
+        if reads_again:
+            self._settling.start()
         self._check()
 
     def _follow_view(self) -> None:

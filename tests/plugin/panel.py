@@ -51,6 +51,7 @@ def rows(table):
 
 def click_cluster(explorer, index):
     clusters = explorer.clusters
+    clusters.scrollToItem(clusters.topLevelItem(index))
     middle = clusters.visualItemRect(clusters.topLevelItem(index)).center()
     QTest.mouseClick(clusters.viewport(), Qt.MouseButton.LeftButton, pos=middle)
 

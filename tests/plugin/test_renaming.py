@@ -120,6 +120,12 @@ def test_a_name_that_cannot_be_stored_changes_nothing(explorer, tmp_path):
     assert explorer.editor.name.text() == first
 
 
+def test_a_geopackage_can_still_be_read_after_its_style_is_saved(explorer, tmp_path):
+    layer = shown(explorer, nested(tmp_path / "result.gpkg"))
+    explorer.editor.colour.setColor(QColor("#884400"))
+    assert len(column(layer, "cluster")) == 159
+
+
 def test_a_name_is_no_formula_in_a_csv_file(explorer, tmp_path):
     layer = shown(explorer, nested(tmp_path / "result.csv"))
     rename(explorer, 0, "=1+1")
@@ -158,6 +164,7 @@ def test_the_list_and_the_map_follow_the_level(explorer):
     codes = column(layer, "level2")
     assert drawn_colours(layer)[codes.index("1b")] == shades("#884400", 2)[1]
     click_cluster(explorer, 3)
+    settle(explorer)
     assert [f["level2"] for f in layer.selectedFeatures()] == ["2b"] * codes.count("2b")
     explorer.editor.colour.setColor(QColor("#123456"))
     assert drawn_colours(layer)[codes.index("2b")] == "#123456"
