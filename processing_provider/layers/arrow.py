@@ -116,7 +116,9 @@ def write(rows: Rows, template: Path, path: Path) -> None:
     GDAL builds the spatial index in bulk only for a table that it has just created.
     """
     pa, driver = import_module("pyarrow"), gdal.GetDriverByName("GPKG")
-    with opened(template) as empty, closing(driver.Create(str(path), 0, 0, 0, 0)) as dataset:
+    with gdal.config_option("OGR_SQLITE_PRAGMA", "page_size=32768"):  # a fifth faster than 4096
+        created = driver.Create(str(path), 0, 0, 0, 0)
+    with closing(created) as dataset, opened(template) as empty:
         like = empty.GetLayer(0)
         key, shape = like.GetFIDColumn(), like.GetGeometryColumn()
         options = [f"FID={key}", f"GEOMETRY_NAME={shape or 'geom'}"]
