@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .checks import Array
-from .colours import palette
 from .engine.classification import Classification
 from .engine.estimator import Estimator
 from .engine.screening import Status
@@ -26,7 +25,7 @@ from .output_fields import (
     OutputColumn,
 )
 from .profiles import Profiles, profile_variables
-from .scheme import Group, Level, Scheme, child_colours, finite
+from .scheme import Group, Level, Scheme, finite
 from .subdivision import Subdivision
 
 
@@ -77,7 +76,6 @@ class Assignment:
         profiles: dict[str, Profiles] = {}
         levels: list[Level] = []
         for level in self.scheme.levels:
-            colours = {str(group.code): group.colour for above in levels for group in above.groups}
             groups: list[Group] = []
             for parent in dict.fromkeys(group.parent for group in level.groups):
                 children = level.children(parent)
@@ -93,19 +91,13 @@ class Assignment:
                 drafts = [child.name for child in children]
                 if not all(drafts):
                     taken = [g.name for g in (*groups, *(g for up in levels for g in up.groups))]
-                    drafts = found.draft_names(bool(parent), taken)
+                    drafts = found.draft_names(parent, taken)
                     if parent and len(children) == 1:  # it is its parent
                         drafts = [g.name for g in levels[-1].groups if str(g.code) == parent]
-                own = (
-                    child_colours(colours[parent], len(children), level.number)
-                    if parent
-                    else palette(len(children))
-                )
                 groups += [
                     replace(
                         child,
                         name=child.name or drafts[k],
-                        colour=child.colour or own[k],
                         size=int(found.sizes[k]),
                         population=None
                         if found.populations is None
@@ -114,7 +106,8 @@ class Assignment:
                     )
                     for k, child in enumerate(children)
                 ]
-            levels.append(replace(level, groups=tuple(groups)))
+            above = levels[-1] if levels else None
+            levels.append(replace(level, groups=tuple(groups)).coloured(above))
         scheme = replace(
             self.scheme,
             levels=tuple(levels),

@@ -96,7 +96,7 @@ class Setup:
 def top_level(setup: Setup, model: Estimator) -> Assignment:
     """From a model that was fitted to the setup."""
     groups = [Group(number) for number in range(1, model.n_clusters + 1)]
-    level = setup.level(1, groups, model.clone(), {"": model.without_results()})
+    level = setup.level(1, groups, model.clone(), {"": model.without_results()}).fitted_as(model)
     return Assignment(
         setup.scheme(level), setup.observed, {1: model.labels_}, model, None, setup.relevance
     )
@@ -127,7 +127,7 @@ def add_level(
     )
     setup.observed.note(found.notes)
     groups = [Group(*pair) for pair in zip(found.codes, found.parents, strict=True)]
-    level = setup.level(last.number + 1, groups, method, models)
+    level = replace(setup.level(last.number + 1, groups, method, models), least_size=least_size)
     scheme = replace(above.scheme, levels=(*above.scheme.levels, level))
     return replace(
         above, scheme=scheme, labels=above.labels | {level.number: found.labels}, lowest=found

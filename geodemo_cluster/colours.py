@@ -1,14 +1,20 @@
 """Cluster colours that stay apart for readers with a red-green deficiency."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 
 from .checks import Array
+from .libraries import spatial
 
 # Okabe and Ito's colours with Tol's indigo. Those that look like another one faded come last.
 FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#f0e442", "#d55e00", "#56b4e9")
 GREY = "#c8c8c8"  # for areas with no cluster
+ELSEWHERE = "#e6e8eb"  # on the map of one cluster, for the areas of the others
+
+MOST_SEARCHED = 300  # groups in a level; beyond it, only siblings are kept apart
+ROUNDS = 4
 
 # Linear RGB as seen with normal vision, protanopia and deuteranopia (Machado et al. 2009).
 _VISIONS = np.array([
@@ -36,12 +42,6 @@ def appearance(rgb: Array) -> Array:
     return np.cbrt(seen @ _TO_CONES.T) @ _TO_LAB.T
 
 
-def shades(colour: str, count: int, reach: float = 1) -> list[str]:
-    """Versions of one colour, from dark to light."""
-    rgb, steps = to_rgb(colour), reach * np.linspace(-0.4, 0.55, count) if count > 1 else [0]
-    return [to_hex(rgb + step * (1 - rgb if step > 0 else rgb)) for step in steps]
-
-
 @cache
 def palette(count: int) -> tuple[str, ...]:
     """Each further colour is the one least like all before it, under the least kind vision."""
@@ -59,3 +59,58 @@ def palette(count: int) -> tuple[str, ...]:
         taken = [to_hex(candidates[room.argmax()])]
         colours += taken
     return tuple(colours)
+
+
+def family_colours(
+    parents: Sequence[str], families: Sequence[Sequence[str]], reach: float
+) -> list[list[str]]:
+    """Fill in the empty colours of one level, whose groups are listed under their parents'.
+
+    Each lies within `reach` of its parent, in Oklab. Any two groups may be neighbours on the map,
+    so each in turn moves as far as it can from all the others, and twice as far from its siblings.
+    """
+    if sum(map(len, families)) > MOST_SEARCHED and len(families) > 1:
+        return [list(_alone(p, tuple(f), reach)) for p, f in zip(parents, families, strict=True)]
+    family_of = np.repeat([*range(len(families)), -1], [*map(len, families), 2])
+    pairs = zip(parents, families, strict=True)
+    colours = [colour or parent * (len(own) == 1) for parent, own in pairs for colour in own]
+    free, colours = [k for k, c in enumerate(colours) if not c], [*colours, GREY, ELSEWHERE]
+    looks = appearance(np.array([to_rgb(colour or GREY) for colour in colours]))
+    options = {k: _relatives(parents[k], reach, len(families[k])) for k in set(family_of[free])}
+    for k in free * ROUNDS:
+        rgb, seen = options[family_of[k]]
+        others = [j for j, colour in enumerate(colours) if colour and j != k]
+        gaps = np.min(list(map(spatial.distance.cdist, seen, looks[:, others])), axis=0)
+        gaps[:, family_of[others] == family_of[k]] /= 2
+        best = ((gaps + 1e-6) ** -6).sum(axis=1).argmin()  # the nearest count most
+        colours[k], looks[:, k] = to_hex(rgb[best]), seen[:, best]
+    darkest_first = sorted(free, key=lambda k: (family_of[k], looks[0, k, 0]))
+    moves = dict(zip(free, darkest_first, strict=True))
+    each = (colours[moves.get(k, k)] for k in range(len(colours)))
+    return [[next(each) for _ in family] for family in families]
+
+
+@lru_cache(1024)
+def _alone(parent: str, family: tuple[str, ...], reach: float) -> tuple[str, ...]:
+    return tuple(family_colours([parent], [family], reach)[0])
+
+
+def _relatives(parent: str, reach: float, count: int) -> tuple[Array, Array]:
+    """Colours that could pass for kin of a parent, and their appearance."""
+    rgb, looks = _candidates(18)
+    offsets = looks[0] - (own := appearance(to_rgb(parent)[None])[0, 0])
+    hue = own[1:] / (np.hypot(*own[1:]) or 1)
+    sideways = offsets[:, 1:] - np.outer(offsets[:, 1:] @ hue, hue)
+    # Another lightness keeps the kinship best, and another hue least.
+    distance = np.hypot(np.linalg.norm(offsets * (1, 1.5, 1.5), axis=1), 4 * np.hypot(*sideways.T))
+    is_coloured = looks[0, :, 1:] @ hue >= min(0.05, 0.6 * np.hypot(*own[1:]))
+    distance[~is_coloured | (looks[0, :, 0] < 0.25) | (looks[0, :, 0] > 0.9)] = np.inf
+    nearest = np.argsort(distance, kind="stable")[: max((distance <= reach).sum(), 8 * count)]
+    return rgb[nearest], looks[:, nearest]
+
+
+@cache
+def _candidates(count: int) -> tuple[Array, Array]:
+    steps = np.linspace(0, 1, count)
+    rgb = np.reshape(np.meshgrid(steps, steps, steps), (3, -1)).T
+    return rgb, appearance(rgb)

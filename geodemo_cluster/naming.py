@@ -10,6 +10,7 @@ from .variables import Variable
 LONGEST_LABEL = 32
 LONGEST_NAME = 50  # a second trait is left out if it would pass this, unless a name needs it
 CANDIDATES = 6
+PLURAL = re.compile(r"^(Children|People|Men|Women|\S*[^su\s]s)\b|[^su]s$")  # first or last word
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Trait:
         label = self.variable.title
         label = label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
         is_a_kind_of_thing = bool(self.variable.denominator) and self.variable.label[:1].isupper()
-        if self.z < 0 and is_a_kind_of_thing and label.endswith("s"):
+        if self.z < 0 and is_a_kind_of_thing and PLURAL.search(self.variable.title):
             return f"fewer {label}" if within_parent else f"few {label}"
         if self.z < 0:
             return f"lower {label}" if within_parent else f"low {label}"
@@ -39,12 +40,15 @@ class Trait:
 
 
 def draft_names(
-    traits: Sequence[Sequence[Trait] | None], within_parent: bool, taken: Sequence[str] = ()
+    traits: Sequence[Sequence[Trait] | None], parent: str, taken: Sequence[str] = ()
 ) -> list[str]:
-    """A name for each cluster's traits. None stands for a cluster with no areas."""
+    """A name for each cluster's traits. None stands for a cluster with no areas.
+
+    Subgroups, whose `parent` has a code, are named by how they differ from it.
+    """
     used, names = {_meaning(name) for name in taken}, []
     for own in traits:
-        name = next(name for name in _choices(own, within_parent) if _meaning(name) not in used)
+        name = next(name for name in _choices(own, parent) if _meaning(name) not in used)
         used.add(_meaning(name))
         names.append(name)
     return names
@@ -54,20 +58,20 @@ def _meaning(name: str) -> frozenset[str]:
     return frozenset(name.casefold().split(", "))
 
 
-def _choices(traits: Sequence[Trait] | None, within_parent: bool) -> Iterator[str]:
+def _choices(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
     """Ever worse names, without end."""
 
     def spelled(*chosen: Trait) -> str:
-        name = ", ".join(trait.words(within_parent) for trait in chosen)
+        name = ", ".join(trait.words(bool(parent)) for trait in chosen)
         return name[0].upper() + name[1:]
 
     usable = [trait for trait in traits or () if trait.variable.in_names]
     usable.sort(key=lambda trait: -trait.strength)
-    plain = "Typical of its parent" if within_parent else "Close to average"
+    plain = f"Typical of {parent}" if parent else "Close to average"
     if traits is None:
         plain = "No areas"
     elif traits and not usable:  # it stands out only in variables that names must not use
-        plain = "Otherwise like its parent" if within_parent else "Otherwise average"
+        plain = f"Otherwise typical of {parent}" if parent else "Otherwise average"
     if usable:
         first = next((trait for trait in usable if trait.z > 0), usable[0])
         rest = [trait for trait in usable if trait is not first][:CANDIDATES]

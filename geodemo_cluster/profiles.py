@@ -1,7 +1,8 @@
 """What each cluster is like, in the units of the data and in words."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -79,34 +80,62 @@ class Profiles:
                 found.append(Trait(self.variables[j], z, float(share), leads))
         return found
 
-    def draft_names(self, within_parent: bool = False, taken: Sequence[str] = ()) -> list[str]:
+    def draft_names(self, parent: str = "", taken: Sequence[str] = ()) -> list[str]:
         """Short and distinct names, which also differ from those `taken`."""
         traits = [self.traits(k) if size else None for k, size in enumerate(self.sizes)]
-        return draft_names(traits, within_parent, taken)
+        return draft_names(traits, parent, taken)
 
-    def portrait(self, cluster: int) -> str:
+    def leading_traits(self, cluster: int, most: int = 6) -> list[Trait]:
+        """The most marked. Half of the places are kept for what it has, and those come first."""
+        traits = self.traits(cluster)
+        chosen = [trait for trait in traits if trait.z > 0][: (most + 1) // 2]
+        chosen += [trait for trait in traits if trait not in chosen][: most - len(chosen)]
+        return sorted(chosen, key=lambda trait: trait.z < 0)
+
+    def against(self, whole: "Profiles") -> "Profiles":
+        """With the z-scores and index scores that these clusters have among other areas."""
+        return replace(
+            self, overall=whole.overall, deviations=whole.deviations, has_index=whole.has_index
+        )
+
+    def portrait(
+        self,
+        cluster: int,
+        spell: Callable[[Variable, float], str] | None = None,
+        noun: str = "cluster",
+    ) -> str:
+        """With `spell`, each variable is followed by the cluster's value."""
         size, people = int(self.sizes[cluster]), self.populations
+        if not size:
+            return f"This {noun} has no areas."
         text = (
-            f"This cluster has {counted(size, 'area')} ({_percent(size / self.sizes.sum())} of all)"
+            f"This {noun} has {counted(size, 'area')} ({percent(size / self.sizes.sum())} of all)"
         )
         if people is not None and people.any():
-            text += f" and {_percent(people[cluster] / people.sum())} of the population"
+            text += f" and {percent(people[cluster] / people.sum())} of the population"
         bands: dict[str, list[str]] = {
             band: [] for band in ("far above", "above", "far below", "below")
         }
-        for trait in self.traits(cluster)[:6]:
-            side = "above" if trait.z > 0 else "below"
-            bands[f"far {side}" if abs(trait.z) >= MARKED else side].append(trait.variable.title)
+        for trait in self.leading_traits(cluster):
+            side, words = "above" if trait.z > 0 else "below", trait.variable.title
+            if spell:
+                value = self.means[cluster, self.variables.index(trait.variable)]
+                words = f"{isolated(words)} ({spell(trait.variable, value)})"
+            bands[f"far {side}" if abs(trait.z) >= MARKED else side].append(words)
         found = [
             f"It is {band} average in {listed(names)}." for band, names in bands.items() if names
         ]
-        if self.sizes[cluster] and not found:
-            found = ["It is close to average in every field."]
-        return " ".join([f"{text}.", *found])
+        return " ".join([f"{text}.", *(found or ["It is close to average in every field."])])
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def isolated(text: str) -> str:
+    """Text to put in a sentence. If it runs from right to left, it leaves its neighbours alone."""
+    is_reversed = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}" if is_reversed else text
 
 
 def profile_clusters(

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import Any
 
 import numpy as np
 
 from .checks import Array
-from .colours import palette, shades
+from .colours import GREY, family_colours, palette
 from .contexts import Context
 from .engine.estimator import Estimator
 from .errors import InputError
@@ -23,6 +23,7 @@ from .weights.neighbourhood import Neighbourhood
 
 MOST_LEVELS = 3
 LONGEST_NAME = 120  # characters; name fields are made wide enough for it
+FAMILY_REACH = {2: 0.22, 3: 0.15}  # how far a colour may stray from its parent's, by level
 COLOUR = re.compile("#[0-9a-fA-F]{6}")
 Code = int | str  # 1, "1a", "1a1"
 
@@ -39,6 +40,7 @@ class Group:
     size: int = 0
     population: float | None = None
     centre: tuple[float | None, ...] = ()  # for each variable, in real units
+    has_own_colour: bool = False  # a user chose it, so it does not follow its parent's
 
     @property
     def title(self) -> str:
@@ -59,9 +61,27 @@ class Level:
     neighbourhood: Neighbourhood | None = None  # None if the method uses none
     models: Mapping[str, Estimator] = field(default_factory=dict)
     source: str | None = None  # a field of the areas
+    least_size: int = 0  # this and the next two record its fit, and 0 is "does not apply"
+    iterations: int = 0
+    converged: bool = True
 
     def children(self, parent: Code) -> list[Group]:
         return [group for group in self.groups if group.parent == str(parent)]
+
+    def coloured(self, above: "Level | None") -> "Level":
+        """With a colour for each group that has none."""
+        colours: Sequence[str] = palette(len(self.groups)) if above is None else []
+        if above is not None:
+            parents = [parent.colour or GREY for parent in above.groups]
+            families = [[child.colour for child in self.children(p.code)] for p in above.groups]
+            colours = [*chain(*family_colours(parents, families, FAMILY_REACH[self.number]))]
+        pairs = zip(self.groups, colours, strict=True)
+        return replace(self, groups=tuple(replace(g, colour=g.colour or c) for g, c in pairs))
+
+    def fitted_as(self, model: Estimator) -> "Level":
+        """With the course of the model's fit, if it was fitted rather than loaded."""
+        converged = bool(getattr(model, "converged_", True))
+        return replace(self, iterations=getattr(model, "n_iter_", 0), converged=converged)
 
     @property
     def used_variables(self) -> set[str]:
@@ -80,6 +100,8 @@ class Scheme:
     means: tuple[float | None, ...] = ()
     deviations: tuple[float | None, ...] = ()
     notes: tuple[Note, ...] = ()
+    title: str = ""  # this and the credits are those that it was published with
+    credits: str = ""
 
     @classmethod
     def from_estimator(
@@ -99,9 +121,10 @@ class Scheme:
             )
         )
         links = neighbourhood if model.uses_geography else None
+        level = Level(1, tuple(groups), model.clone(), fields, links, {"": model.without_results()})
         return cls(
             tuple(map(Variable, fields)),
-            (Level(1, tuple(groups), model.clone(), fields, links, {"": model.without_results()}),),
+            (level.fitted_as(model),),
             neighbourhood.population or None,
             context=Context(is_given=model.had_context_),
             scaling=model.scaling if isinstance(model.scaling, str) else None,
@@ -198,34 +221,35 @@ class Scheme:
         descriptions: Mapping[Any, str] | None = None,
         colours: Mapping[Any, str] | None = None,
     ) -> "Scheme":
-        """Each mapping is by code. Subgroups that are shades of a colour follow it."""
+        """Each mapping is by code. Subgroups follow a new colour, unless theirs were chosen."""
         known = {str(group.code): group for group in self.groups()}
-        changes: dict[str, dict[str, str]] = {code: {} for code in known}
+        changes: dict[str, dict[str, Any]] = {code: {} for code in known}
         for key, given in {"name": names, "description": descriptions, "colour": colours}.items():
             for code, text in (given or {}).items():
                 if str(code) not in known:
                     raise InputError(f"There is no cluster {code}. They are {listed(known, 30)}.")
                 changes[str(code)][key] = _checked(key, text, code)
-        levels = []
+        levels: list[Level] = []
+        recoloured: set[str] = set()
         for level in self.levels:
-            for parent in {group.parent for group in level.groups} & known.keys():
-                children, before = level.children(parent), known[parent].colour
-                after = changes[parent].get("colour", before)
-                old, new = (child_colours(c, len(children), level.number) for c in (before, after))
-                for child, was, becomes in zip(children, old, new, strict=True):
-                    if child.colour == was:
-                        changes[str(child.code)].setdefault("colour", becomes)
-            groups = (replace(group, **changes[str(group.code)]) for group in level.groups)  # type: ignore[arg-type]
-            levels.append(replace(level, groups=tuple(groups)))
+            groups = []
+            for group in level.groups:
+                own = changes[str(group.code)]
+                if own.get("colour", group.colour) != group.colour:
+                    own["has_own_colour"] = True
+                elif group.parent in recoloured and not group.has_own_colour:
+                    own["colour"] = ""
+                groups.append(replace(group, **own))
+            level = replace(level, groups=tuple(groups))
+            levels.append(level.coloured(levels[-1]) if recoloured else level)
+            recoloured = {
+                str(g.code) for g in levels[-1].groups if g.colour != known[str(g.code)].colour
+            }
         return replace(self, levels=tuple(levels))
 
 
 def finite(values: Array) -> tuple[float | None, ...]:
     return tuple(value if math.isfinite(value) else None for value in values.tolist())
-
-
-def child_colours(parent: str, count: int, level: int) -> list[str]:
-    return shades(parent, count, 1 if level == 2 else 0.4)
 
 
 def _checked(key: str, text: Any, code: Any) -> str:

@@ -18,7 +18,10 @@ from qgis.PyQt.QtCore import QBuffer, QIODevice, QSize, Qt
 from qgis.PyQt.QtGui import QImage, QPainter
 
 from ..geodemo_cluster.checks import Array
-from ..geodemo_cluster.report.classification import ReportExtras, map_centre
+from ..geodemo_cluster.report.classification import publication_page
+from ..geodemo_cluster.report.maps import map_centre
+from ..geodemo_cluster.report.pages import ReportExtras
+from ..geodemo_cluster.report.publication import Publication
 from .job import Job
 from .parameters.data import INPUT
 from .parameters.kinds import FileOutput
@@ -40,7 +43,20 @@ def report_extras(
     job: Job, title: str, record: Mapping[str, Any], picture: bytes | None = None
 ) -> ReportExtras:
     """`title` has a place for the layer's name."""
-    return ReportExtras(title.format(INPUT.value(job).name), job.notes, record, picture)
+    source = INPUT.value(job)
+    name = tr("these areas") if source.is_scratch else source.name
+    return ReportExtras(title.format(name), job.notes, record, picture)
+
+
+def write_report(
+    job: Job, publication: Publication, scores: dict[str, float] | None = None
+) -> None:
+    """On a classification, with the notes of the run that made it and of this one."""
+    source, fresh = INPUT.value(job), {note.code for note in job.notes}
+    notes = [*(note for note in publication.scheme.notes if note.code not in fresh), *job.notes]
+    record = {} if source.is_scratch else {"Layer": source.name}
+    extras = ReportExtras(publication.title, notes, record)
+    job.outputs.write_text(REPORT.name, publication_page(publication, extras, scores))
 
 
 def draw_map(job: Job, layer: QgsVectorLayer, coords: Array) -> bytes | None:

@@ -1,6 +1,7 @@
 """Format version 2: a whole classification."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..checks import check_choice, check_number, check_whole
@@ -29,6 +30,8 @@ def write(scheme: Scheme) -> dict[str, Any]:
         "scaling": scheme.scaling,
         "levels": list(map(_write_level, scheme.levels)),
         "notes": parts.write_notes(scheme.notes),
+        "title": scheme.title,
+        "credits": scheme.credits,
     }
 
 
@@ -55,6 +58,8 @@ def read(stored: dict[str, Any], verify: bool) -> Scheme:
         figures(stored["means"], len(variables)),
         figures(stored["deviations"], len(variables)),
         tuple(parts.read_notes(stored["notes"])),
+        title=typed(stored["title"], str),
+        credits=typed(stored["credits"], str),
     )
 
 
@@ -134,6 +139,9 @@ def _write_level(level: Level) -> dict[str, Any]:
         "variables": list(level.variables),
         "neighbourhood": level.neighbourhood and parts.write_neighbourhood(level.neighbourhood),
         "fits": fits,
+        "least_size": int(level.least_size),
+        "iterations": level.iterations,
+        "converged": level.converged,
     }
 
 
@@ -159,7 +167,12 @@ def _read_level(
                 stored["fits"][parent], method, variables, count, verify
             )
     links = parts.read_neighbourhood(stored["neighbourhood"]) if method.uses_geography else None
-    return Level(number, groups, method, variables, links, models)
+    return replace(
+        Level(number, groups, method, variables, links, models),
+        least_size=typed(stored["least_size"], int),
+        iterations=typed(stored["iterations"], int),
+        converged=typed(stored["converged"], bool),
+    )
 
 
 def _write_group(group: Group) -> dict[str, Any]:
@@ -168,6 +181,7 @@ def _write_group(group: Group) -> dict[str, Any]:
         "parent": group.parent,
         "name": group.name,
         "colour": group.colour,
+        "has_own_colour": group.has_own_colour,
         "description": group.description,
         "size": group.size,
         "population": group.population,
@@ -183,7 +197,8 @@ def _read_group(stored: dict[str, Any], width: int) -> Group:
         raise InputError("a colour is not like #0072b2")
     size, (population,) = typed(stored["size"], int), figures(stored["population"], 1)
     code, centre = typed(stored["code"], int | str), figures(stored["centre"], width)
-    return Group(code, parent, name, colour, description, size, population, centre)
+    is_own = typed(stored["has_own_colour"], bool)
+    return Group(code, parent, name, colour, description, size, population, centre, is_own)
 
 
 def _rounded(values: Sequence[float | None]) -> list[float | None]:

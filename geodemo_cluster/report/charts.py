@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..colours import FIRST, GREY, to_rgb
+from ..colours import FIRST, GREY
 from ..compute import progress
 from ..evaluation.indices import cross_table
 from ..libraries import installed
@@ -135,25 +135,3 @@ def lorenz(base: Array, outcome: Array) -> str | None:
     return _chart(
         draw, "Share of the base, lowest clusters first", "Share of the outcome", (3.5, 3.2)
     )
-
-
-def dot_map(xy: Array, labels: Array, colours: Sequence[str], width: int = 1300) -> bytes | None:
-    """A PNG with a dot for each located area."""
-    placed = np.flatnonzero(~np.isnan(xy).any(axis=1))
-    if not (placed.size and installed("matplotlib")):
-        return None
-    placed = np.random.default_rng(0).permutation(placed)  # so that no cluster is always on top
-    offsets = xy[placed] - xy[placed].min(axis=0)
-    reach = int(np.clip(width / 4 / np.sqrt(len(placed)), 1, 9))
-    x, y = (offsets * (width / (max(offsets.max(axis=0) * (1, 1.4)) or 1))).astype(int).T
-    picture = np.full((y.max() + 2 * reach + 1, x.max() + 2 * reach + 1, 3), 255, np.uint8)
-    paint = (255 * np.array([to_rgb(colour) for colour in (*colours, GREY)])).round()[
-        labels[placed]
-    ]
-    dx, dy = np.nonzero(np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach)
-    picture[y[:, None] + dy, x[:, None] + dx] = paint[:, None]
-    file = io.BytesIO()
-    import_module("matplotlib.image").imsave(
-        file, picture[::-1], format="png", metadata={"Software": None}
-    )
-    return file.getvalue()

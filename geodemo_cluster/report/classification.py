@@ -1,7 +1,6 @@
-"""The report on one classification."""
+"""The report on one classification: pages for a client, and then an appendix for an analyst."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,33 +8,22 @@ import numpy as np
 from ..assignment import Assignment
 from ..checks import Array
 from ..classifier import AreaClassifier
+from ..colours import ELSEWHERE, GREY
 from ..compute import progress
 from ..engine.estimator import Estimator
-from ..errors import CollapseError
-from ..evaluation import Ground, profile_clusters
-from ..evaluation.stability import matched
-from ..methods.fcm import FCM
-from ..methods.kmeans import KMeans
-from ..notes import Note, listed
-from ..profiles import Profiles
+from ..evaluation import Ground
 from ..scheme import Scheme
-from ..weights.locations import Locations
-from ..weights.places import unit_vectors
-from . import charts
-from .pages import render
+from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record, record_of
+from .area_names import AreaNames
+from .maps import AreaMap, map_centre
+from .pages import ReportExtras, render
+from .portraits import bar_of, draw_portraits
+from .publication import DEFAULT_TITLE, LEVEL_NOUNS, Publication, by_domain
 
-FIELDS_IN_A_CHART = 10
-FIELDS_IN_THE_TABLE = 200
+__all__ = ["ReportExtras", "classification_report", "map_centre", "record_of"]
 
-
-@dataclass(frozen=True)
-class ReportExtras:
-    """What a caller may add to a report."""
-
-    title: str = "Area classification"
-    notes: Sequence[Note] = ()
-    record: Mapping[str, Any] = field(default_factory=dict)  # settings that the model lacks
-    picture: bytes | None = None  # a PNG of the map
+VARIABLES_IN_THE_INDEX, CLUSTERS_IN_A_TABLE = 200, 10
+MOST_MAPS, MOST_FULL_MAPS = 100, 12
 
 
 def classification_report(
@@ -45,7 +33,10 @@ def classification_report(
     population: Any = None,
     lonlat: bool | None = None,
     context: Any = None,
-    title: str = "Area classification",
+    title: str = DEFAULT_TITLE,
+    *,
+    id_field: str | None = None,
+    name_field: str | None = None,
 ) -> str:
     """One self-contained HTML page on a classification.
 
@@ -61,6 +52,9 @@ def classification_report(
     lonlat : bool, optional
     context : array of shape (areas,), optional
     title : str
+        By default, the title that the classification was published under, if it has one.
+    id_field, name_field : str, optional
+        For a classifier, the columns that name its typical areas. By default, the likeliest.
 
     Returns
     -------
@@ -68,14 +62,14 @@ def classification_report(
     """
     if isinstance(model, AreaClassifier):
         found = model.fitted_assignment() if X is None else model.assign(X)
-        return assignment_page(found, *score_assignment(found), ReportExtras(title, found.notes))
-    located = None if coords is None else Locations.from_coords(coords, lonlat)
-    ground = Ground.of(X, coords, lonlat, model.scaling, context)
-    profiles = profile_clusters(X, model.labels_, population, model.n_clusters)
-    scheme = Scheme.from_estimator(model, profiles.draft_names(), model.neighbourhood_)
-    picture = centroid_map(located.xy, located.lonlat, model.labels_, scheme) if located else None
-    extras = ReportExtras(title, model.notes_, picture=picture)
-    return _page(scheme, model, ground, profiles, ground.score(model), extras)
+        observed = found.observed
+        names = AreaNames.from_areas(observed.areas, id_field, name_field, observed.numbers)
+        publication, notes = Publication.from_assignment(found, names), found.notes
+    else:
+        publication = Publication.from_estimator(model, X, coords, population, lonlat, context)
+        notes = model.notes_
+    title = publication.title if title == DEFAULT_TITLE else title
+    return publication_page(publication, ReportExtras(title, notes))
 
 
 def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
@@ -86,136 +80,86 @@ def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
     return ground, ground.score(model)
 
 
-def assignment_page(
-    found: Assignment, ground: Ground, scores: dict[str, float], extras: ReportExtras
-) -> str:
-    model, observed = found.top_model(), found.observed
-    picture = extras.picture or centroid_map(
-        observed.coords, observed.lonlat, model.labels_, found.scheme
-    )
-    extras = replace(extras, record={**record_of(found.scheme), **extras.record}, picture=picture)
-    return _page(found.scheme, model, ground, found.profiles[""], scores, extras)
-
-
-def record_of(scheme: Scheme) -> dict[str, str]:
-    """The settings that a method's own parameters leave out."""
-    transforms = {variable.transform for variable in scheme.variables} - {None, "none"}
-    words = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x"}
-    record = {
-        "Variables": ", ".join(scheme.levels[0].variables),
-        "Transform": listed(sorted(words[str(each)] for each in transforms)),
-        "Scaling": scheme.scaling or "none",
-        "Population": scheme.population,
-        "No-data codes": scheme.reading.no_data,
-        "Neighbourhood": scheme.levels[0].neighbourhood,
-        "Context": str(scheme.context),
-    }
-    return {label: str(value) for label, value in record.items() if value}
-
-
 def centroid_map(coords: Array, lonlat: bool, labels: Array, scheme: Scheme) -> bytes | None:
-    if lonlat and (centre := map_centre(coords)) is not None:
-        east = (coords[:, 0] - centre[0] + 180) % 360 - 180
-        coords = np.column_stack([east * np.cos(np.radians(centre[1])), coords[:, 1]])
-    return charts.dot_map(coords, labels, [group.colour for group in scheme.levels[0].groups])
+    """A PNG with a dot for each area, in the colour of its cluster."""
+    drawn = AreaMap.from_points(coords, lonlat)
+    return _overview(drawn, labels, scheme) if drawn else None
 
 
-def map_centre(lonlat: Array) -> tuple[float, float] | None:
-    """The middle of some points, or None if they spread over much of the globe."""
-    points = unit_vectors(lonlat[~np.isnan(lonlat).any(axis=1)])
-    x, y, z = middle = points.sum(axis=0)
-    if not len(points) or (points @ middle).min() <= 0.2 * np.linalg.norm(middle):
-        return None
-    return float(np.degrees(np.arctan2(y, x))), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
-
-
-def _page(
-    scheme: Scheme,
-    model: Estimator,
-    ground: Ground,
-    profiles: Profiles,
-    scores: dict[str, float],
-    extras: ReportExtras,
+def publication_page(
+    publication: Publication, extras: ReportExtras, scores: dict[str, float] | None = None
 ) -> str:
-    result, spatial = model.result_, ground.spatial(model)
-    scores = scores | {"inconsistency": spatial["inconsistency"]}
-    progress.report(0.3)
-    with progress.stage(0.3, 0.8):
-        plain = _against_fcm(model, ground) if model.uses_geography else None
-    certainty = result.memberships.max(axis=1) / result.memberships.sum(axis=1).clip(1e-300)
-    mean_certainty = result.sizes(np.nan_to_num(certainty)) / profiles.sizes.clip(1)
-    z_scores, is_fitted = profiles.z_scores, hasattr(model, "history_")
-    is_calibrated = scheme.gives_probabilities(scheme.levels[0].number)
-    clusters = [
-        {
-            "number": group.code,
-            "name": group.name,
-            "colour": group.colour,
-            "portrait": " ".join(filter(None, [group.description, profiles.portrait(k)])),
-            "certainty": mean_certainty[k],
-            "morans_i": spatial["morans_i"][k],
-            "fields": [j for j, _ in profiles.distinctive(k)[:FIELDS_IN_A_CHART]],
-        }
-        for k, group in enumerate(scheme.levels[0].groups)
-    ]
-    telling = np.argsort(-np.nan_to_num(abs(z_scores)).max(axis=0), kind="stable")
-    parameters = {
-        name: v
-        for name, v in model.get_params().items()
-        if np.ndim(v) < 2 and v is not None and (name != "scaling" or isinstance(v, str))
-    }
+    """`scores` are the top level's, if they are known."""
+    scheme, top, area_map = publication.scheme, publication.top, publication.area_map
+    with progress.stage(0.2, 0.7):
+        quality = assess_quality(publication, scores)
+    with progress.stage(0.7, 0.9):
+        portraits = draw_portraits(publication)
+    telling = np.argsort(-np.nan_to_num(abs(top.z_scores)).max(axis=0), kind="stable")
+    tables = -(-len(portraits) // CLUSTERS_IN_A_TABLE)
     return render(
         "classification",
-        extras=extras,
+        extras=replace(extras, record={**preparation_record(scheme), **extras.record}),
+        has_charts=True,  # it draws its own
+        publication=publication,
         scheme=scheme,
-        model=model,
-        is_fitted=is_fitted,
-        method=type(model).__name__,
-        profiles=profiles,
-        z_scores=z_scores,
-        index_scores=profiles.index_scores,
-        table_fields=np.sort(telling[:FIELDS_IN_THE_TABLE]),
-        clusters=clusters,
-        scores=scores,
-        plain=plain,
-        mean_elsa=np.nanmean(spatial["elsa"]) if ground.neighbours else None,
-        unclassified=int((~result.classified).sum()),
-        clear_share=(certainty > 0.5).sum() / result.classified.sum(),
-        flags={
-            k: int(np.nansum(v)) for k, v in result.by_area.items() if k in ("outlier", "ambiguous")
-        },
-        certainty_chart=charts.histogram(
-            certainty, "Probability of the cluster" if is_calibrated else "Highest membership"
-        ),
-        is_calibrated=is_calibrated,
-        history_chart=charts.lines(
-            {"": (range(1, model.n_iter_ + 1), model.history_)}, "Iteration", "Objective"
-        )
-        if is_fitted
-        else None,
-        search_chart=charts.lines(
-            {"": (range(1, len(model.search_history_) + 1), model.search_history_)},
-            "Round of the search",
-            "Best objective",
-        )
-        if is_fitted and len(model.search_history_) > 1
-        else None,
-        parameters=parameters,
+        top=top,
+        nouns=LEVEL_NOUNS,
+        portraits=portraits,
+        area_map=area_map,
+        overview=area_map and _overview(area_map, publication.top_labels, scheme),
+        own_maps=_own_maps(publication),
+        unclassified=int((publication.top_labels < 0).sum()),
+        indexed=by_domain(scheme, telling[:VARIABLES_IN_THE_INDEX].tolist()),
+        index_tables=np.array_split(np.arange(len(portraits)), tables),
+        bar_of=bar_of,
+        quality=quality,
+        records={level.number: level_record(scheme, level) for level in scheme.levels},
+        transforms=TRANSFORMS,
+        spreads=scheme.spreads(),
+        memberships=_memberships(publication),
+        history=list(getattr(publication.model, "history_", ())),
+        search_history=list(getattr(publication.model, "search_history_", ())),
     )
 
 
-def _against_fcm(model: Estimator, ground: Ground) -> dict[str, float] | None:
-    """Plain FCM from the model's centres, or k-means for a method with no fuzzifier.
+def _overview(area_map: AreaMap, labels: Array, scheme: Scheme) -> bytes:
+    return area_map.png(labels + 1, [GREY, *(group.colour for group in scheme.levels[0].groups)])
 
-    The difference is then not down to another start.
-    """
-    plain = FCM(fuzzifier=model.fuzzifier_) if model.has_fuzzifier else KMeans()
-    plain.set_params(n_clusters=model.n_clusters, init=model.centers_)
-    plain.set_params(scaling=model.scaling, backend=model.backend)
-    try:
-        labels = plain.fit_quietly(ground.inputs.table, context=ground.inputs.context).labels_
-    except CollapseError:
+
+def _own_maps(publication: Publication) -> list[bytes | None]:
+    """Of each cluster, in the colours of its groups if it has any."""
+    area_map, (first, *lower) = publication.area_map, publication.scheme.levels
+    if area_map is None or len(first.groups) > MOST_MAPS:
+        return [None] * len(first.groups)
+    halved, maps, start = len(first.groups) > MOST_FULL_MAPS or not area_map.is_outlined, [], 0
+    for k, cluster in enumerate(first.groups):
+        progress.report()
+        children = lower[0].children(cluster.code) if lower else []
+        within = publication.labels[lower[0].number] - start + 1 if lower else np.array(0)
+        labels = np.where(publication.top_labels == k, 1 + within.clip(0), 0)
+        colours = [ELSEWHERE, cluster.colour, *(child.colour for child in children)]
+        maps.append(area_map.png(labels, colours, halved))
+        start += len(children)
+    return list(maps)
+
+
+def _memberships(publication: Publication) -> dict[str, Any] | None:
+    """Each area's highest membership: their histogram, and their mean in each cluster."""
+    if publication.model is None:
         return None
-    both = (labels >= 0) & (model.labels_ >= 0)
-    changed = matched(model.labels_, labels, model.n_clusters)[0] != model.labels_
-    return ground.score_labels(labels) | {"changed": changed[both].mean()}
+    result, top = publication.model.result_, publication.top
+    kept = result.classified & (publication.top_labels >= 0)
+    highest = result.shares[kept].max(axis=1, initial=0)
+    return {
+        "is_crisp": bool((highest > 1 - 1e-9).all()),
+        "clear_share": (highest > 0.5).sum() / max(len(highest), 1),
+        "counts": np.histogram(highest, 20, (0, 1))[0].tolist(),
+        "means": np.bincount(publication.top_labels[kept], highest, len(top.sizes))
+        / np.where(top.sizes, top.sizes, np.nan),
+        "flags": {
+            key: int(np.nansum(result.by_area[key]))
+            for key in ("outlier", "ambiguous")
+            if key in result.by_area
+        },
+    }

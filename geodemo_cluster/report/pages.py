@@ -2,6 +2,8 @@
 
 import base64
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -9,8 +11,31 @@ from typing import Any
 
 from ..errors import BackendError
 from ..libraries import installed
+from ..notes import Note, counted
+from ..profiles import percent
+from ..variables import Variable
 from ..version import __version__
 from .measures import MEASURES
+
+
+@dataclass(frozen=True)
+class ReportExtras:
+    """What a caller may add to a report."""
+
+    title: str = "Area classification"
+    notes: Sequence[Note] = ()
+    record: Mapping[str, Any] = field(default_factory=dict)  # settings that the model lacks
+    picture: bytes | None = None  # a PNG of the map
+
+    @property
+    def data_notes(self) -> list[Note]:
+        """What reading the data found, with the warnings first."""
+        found = (note for note in self.notes if note.code.startswith("data_"))
+        return sorted(found, key=lambda note: not note.warning)
+
+    @property
+    def other_notes(self) -> list[Note]:
+        return [note for note in self.notes if not note.code.startswith("data_")]
 
 
 def figure(value: float | None, digits: int = 3) -> str:
@@ -24,6 +49,12 @@ def figure(value: float | None, digits: int = 3) -> str:
 
 def fixed(value: float | None, form: str) -> str:
     return "–" if value is None or not math.isfinite(value) else format(value, form)
+
+
+def in_units(variable: Variable, value: float) -> str:
+    if not (variable.denominator and math.isfinite(value)):
+        return figure(value)
+    return f"{value:,.1f}%" if value == 0 or abs(value) >= 0.095 else f"{figure(value, 1)}%"
 
 
 def tint(z: float) -> str:
@@ -48,8 +79,11 @@ def _environment() -> Any:
         "figure": figure,
         "fixed": fixed,
         "tint": tint,
+        "percent": percent,
+        "counted": counted,
         "base64": lambda data: base64.b64encode(data).decode(),
     }
+    environment.globals["in_units"] = in_units
     return environment
 
 

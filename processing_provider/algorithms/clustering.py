@@ -13,8 +13,9 @@ from ...geodemo_cluster.compute.batches import in_background
 from ...geodemo_cluster.engine.estimator import Estimator
 from ...geodemo_cluster.model_file import scheme_to_text
 from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.classification import assignment_page, score_assignment
+from ...geodemo_cluster.report.classification import score_assignment
 from ...geodemo_cluster.report.measures import MEASURES
+from ...geodemo_cluster.report.publication import Publication
 from ..job import Job
 from ..parameters.context import CONSTRAINT, chosen_context
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
@@ -22,7 +23,7 @@ from ..parameters.fitting import CLUSTERS, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Choice, FileOutput, Flag, Number, Options, Parameter, Scalar, Sink
 from ..parameters.model import MODEL_FILTER
-from ..reports import REPORT, draw_map, report_extras
+from ..reports import REPORT, write_report
 from ..resources import tr
 from ..results import write_centres, write_result
 from .on_areas import OnAreas
@@ -119,7 +120,7 @@ class ClusteringAlgorithm(OnAreas):
         job.note(found.notes)
         # Writing keeps only one core busy.
         with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:
-            written = write_result(job, OUTPUT.name, areas, found)
+            write_result(job, OUTPUT.name, areas, found)
             ground, scores = scoring()
         model = found.top_model()
         _summarise(job, found, model, scores)
@@ -129,9 +130,7 @@ class ClusteringAlgorithm(OnAreas):
             job.outputs.write_text(MODEL.name, scheme_to_text(found.scheme))
         if job.has(REPORT.name):
             with progress.stage(0.9, 1):
-                picture = draw_map(job, written.layer, found.observed.coords)
-                extras = report_extras(job, tr("Classification of {}"), {}, picture)
-                job.outputs.write_text(REPORT.name, assignment_page(found, ground, scores, extras))
+                write_report(job, Publication.from_assignment(found, ground=ground), scores)
         used = [model.feature_names_in_[j] for j in model.fitted_.scaler.used]
         return results | {
             "FUZZIFIER_USED": model.fuzzifier_,

@@ -9,6 +9,7 @@ from qgis.core import (
     QgsDataSourceUri,
     QgsMapLayerStore,
     QgsProcessingContext,
+    QgsProcessingUtils,
     QgsProject,
     QgsProviderRegistry,
     QgsVectorLayer,
@@ -120,6 +121,12 @@ def layers_at(
     vectors = [layer for layer in layers if isinstance(layer, QgsVectorLayer)]
     placed = [(v, place_of_layer(v)) for v in vectors if v.isEditable() == being_edited]
     return [layer for layer, own in placed if own and own.overlaps(place)]
+
+
+def is_scratch(layer: QgsVectorLayer) -> bool:
+    """Whether it is a temporary output, whose name says nothing of its areas."""
+    folder = Path(QgsProcessingUtils.tempFolder())
+    return layer.providerType() == "memory" or Path(layer.source()).is_relative_to(folder)
 
 
 def name_of(layer: QgsVectorLayer) -> str:

@@ -23,7 +23,7 @@ from ...geodemo_cluster.weights.centroids import centroids
 from ..resources import tr
 from . import arrow, expressions
 from .globe import LonLatTransform
-from .places import name_of
+from .places import is_scratch, name_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 from .text_files import TextFile
@@ -42,6 +42,7 @@ class Snapshot:
         with_shapes: bool = True,
     ) -> None:
         self.name: str = name_of(layer)
+        self.is_scratch = is_scratch(layer)
         self.fields, self.text_file = QgsFields(layer.fields()), TextFile.behind(layer)
         self.crs, self.wkb_type = layer.crs(), layer.wkbType()
         self.to_lonlat = LonLatTransform.from_crs(self.crs)

@@ -159,7 +159,8 @@ def test_names_descriptions_and_colours_travel_with_the_model(tmp_path):
         assert set(result.cl_name[result.cluster == 1]) == {"Leafy"}
         assert set(result.l2_name[result.level2 == "2b"]) == {"東京"}
     assert loaded.groups_.description[1] == "Trees"
-    assert list(loaded.groups_.colour[[1, "1a"]]) == ["#ff0000", "#990000"]
+    red, green, blue = bytes.fromhex(loaded.groups_.colour["1a"][1:])
+    assert loaded.groups_.colour[1] == "#ff0000" and red > 2 * max(green, blue)
     with pytest.raises(InputError, match="no cluster 9"):
         fitted.rename({9: "x"})
 

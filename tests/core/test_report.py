@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from samples import quadrants
 
-from geodemo_cluster import FCM, FGWC, IT2FPCM, weights
+from geodemo_cluster import FCM, FGWC, IT2FPCM, Note, weights
 from geodemo_cluster.checks import Table
 from geodemo_cluster.report import charts, classification_report, pages
 
 pytest.importorskip("jinja2")
-pytest.importorskip("matplotlib")
 X, XY, _ = quadrants(10, strength=4)
 NAMES = ["<script>x</script>", "a\"b'c", "$\\frac{1$", "人口 & م", "{{ 7 * 7 }}", "[% 1 %]"]
 
@@ -57,8 +56,19 @@ def test_table_without_geography_shows_notes_and_flags():
     )
 
 
-def test_without_matplotlib_the_tables_remain(monkeypatch):
+def test_it_needs_no_matplotlib(monkeypatch):
+    model = FCM(4).fit(X)
+    whole = classification_report(model, X, XY)
     for module in (charts, pages):
         monkeypatch.setattr(module, "installed", lambda package: package != "matplotlib")
-    page = Page(classification_report(FCM(4).fit(X), X, XY))
-    assert "svg" not in page.tags and "table" in page.tags and "matplotlib is missing" in page.text
+    assert classification_report(model, X, XY) == whole and "<svg" in whole and "<img" in whole
+
+
+def test_one_section_gathers_the_notes_on_the_data():
+    notes = [Note("data_a", "Totals."), Note("other", "Slow.", True), Note("data_b", "Odd.", True)]
+    page = pages.render("page", extras=pages.ReportExtras("Title", notes))
+    before, rest = page.split(">Your data<")
+    section = rest.split("<h2")[0]
+    assert "Slow." in before and section.index("Odd.") < section.index("Totals.")
+    assert [page.count(note.text) for note in notes] == [1, 1, 1]
+    assert "Your data" not in pages.render("page", extras=pages.ReportExtras("Title", notes[1:2]))

@@ -78,7 +78,9 @@ def test_the_report_comes_by_default_in_real_units(built):
     page, result = html.unescape(Path(built["REPORT"]).read_text("utf-8")), frame(built["OUTPUT"])
     students = shares_by(result.cluster).students
     overall = shares_by(np.zeros(len(AREAS))).students.item()
-    row = page.split("<h2>Index scores")[1].split("<tr><td>Students</td>")[1].split("</tr>")[0]
+    row = (
+        page.split("<h2>The grand index")[1].split("<bdi>Students</bdi></td>")[1].split("</tr>")[0]
+    )
     assert f"{overall:.1f}%" in row
     assert all(f">{100 * share / overall:.0f}</td>" in row for share in students)
     assert all(name in page for name in {*result.cl_name, *result.l2_name, *result.l3_name})

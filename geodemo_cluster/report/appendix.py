@@ -1,0 +1,150 @@
+"""How a classification was made, and how good it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..engine.estimator import Estimator
+from ..engine.screening import Status
+from ..errors import CollapseError
+from ..evaluation import Ground
+from ..evaluation.stability import matched
+from ..methods.fcm import FCM
+from ..methods.kmeans import KMeans
+from ..notes import counted, listed
+from ..scheme import Level, Scheme
+from .publication import Publication
+
+TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x"}
+SCALINGS = {"zscore": "z-scores", "range": "range", "robust": "robust"}
+# Of the machine, or shown elsewhere.
+UNLISTED = ("backend", "cuda_strategy", "scaling", "n_clusters", "random_state")
+
+
+@dataclass(frozen=True)
+class Quality:
+    """All but `by_level` are of the top level, and need its memberships."""
+
+    by_level: dict[int, dict[str, float]] = field(default_factory=dict)
+    scores: dict[str, float] = field(default_factory=dict)
+    morans_i: Array | None = None
+    mean_elsa: float | None = None
+    without_geography: dict[str, float] | None = None
+
+
+def assess_quality(publication: Publication, scores: dict[str, float] | None = None) -> Quality:
+    """`scores` are the top level's, if they are known."""
+    ground, model = publication.ground, publication.model
+    if ground is None or not (publication.top_labels[ground.areas] >= 0).any():
+        return Quality()
+    top = publication.scheme.levels[0].number
+    with np.errstate(all="ignore"):  # a filter may leave one cluster, or one area
+        is_scored = model is not None and (model.result_.status == Status.COMPLETE).any()
+        scores = scores or (ground.score(model) if model and is_scored else {})
+        by_level = {
+            number: scores if number == top and scores else ground.score_labels(labels)
+            for number, labels in sorted(publication.labels.items())
+        }
+        if model is None or not scores:
+            return Quality(by_level)
+        spatial = ground.spatial(model)
+    progress.report(0.4)
+    is_fresh = hasattr(model, "history_")  # only the run that fits may fit once more
+    with progress.stage(0.4, 1):
+        plain = _against_fcm(model, ground) if is_fresh and model.uses_geography else None
+    local = spatial["elsa"][~np.isnan(spatial["elsa"])]
+    return Quality(
+        by_level,
+        scores | {"inconsistency": spatial["inconsistency"]},
+        spatial["morans_i"],
+        float(local.mean()) if local.size else None,
+        plain,
+    )
+
+
+def _against_fcm(model: Estimator, ground: Ground) -> dict[str, float] | None:
+    """Plain FCM from the model's centres, or k-means for a method with no fuzzifier.
+
+    The difference is then not down to another start.
+    """
+    plain = FCM(fuzzifier=model.fuzzifier_) if model.has_fuzzifier else KMeans()
+    plain.set_params(n_clusters=model.n_clusters, init=model.centers_)
+    plain.set_params(scaling=model.scaling, backend=model.backend)
+    try:
+        labels = plain.fit_quietly(ground.inputs.table, context=ground.inputs.context).labels_
+    except CollapseError:
+        return None
+    both = (labels >= 0) & (model.labels_ >= 0)
+    changed = matched(model.labels_, labels, model.n_clusters)[0] != model.labels_
+    return ground.score_labels(labels) | {"changed": changed[both].mean()}
+
+
+def record_of(scheme: Scheme) -> dict[str, str]:
+    """The settings that a method's own parameters leave out."""
+    level = scheme.levels[0]
+    record = {"Variables": ", ".join(level.variables), "Neighbourhood": level.neighbourhood}
+    return _given(record) | preparation_record(scheme)
+
+
+def preparation_record(scheme: Scheme) -> dict[str, str]:
+    transforms = {variable.transform for variable in scheme.variables} - {None, "none"}
+    return _given(
+        {
+            "Transform": listed(sorted(TRANSFORMS[str(each)] for each in transforms)),
+            "Scaling": SCALINGS.get(scheme.scaling or "", "none"),
+            "Population": scheme.population,
+            "No-data codes": scheme.reading.no_data,
+            "Values that are real": scheme.reading.real_values,
+            "Decimal mark": scheme.reading.decimal_mark,
+            "Context": str(scheme.context),
+        }
+    )
+
+
+def level_record(scheme: Scheme, level: Level) -> dict[str, str]:
+    """All that it takes to fit one level again."""
+    if level.method is None:
+        return {"Method": f"Not recorded. The codes were read from the field '{level.source}'."}
+    settings = level.method.get_params()
+    shown = {k: v for k, v in settings.items() if k not in UNLISTED and v is not None}
+    parents = dict.fromkeys(group.parent for group in level.groups)
+    counts = ", ".join(str(len(level.children(parent))) for parent in parents)
+    is_all = list(level.variables) == [v.name for v in scheme.variables if v.weight]
+    is_rescaled = "" not in parents and isinstance(settings["scaling"], str)
+    return _given(
+        {
+            "Method": type(level.method).__name__,
+            "Clusters" if "" in parents else "Groups in each parent": counts,
+            "Least size of a group": level.least_size,
+            "Variables": "" if is_all else ", ".join(level.variables),
+            "Scaling": is_rescaled and f"{SCALINGS[settings['scaling']]}, within each parent",
+            "Neighbourhood": level.neighbourhood,
+            "Fuzzifier used": level.method.has_fuzzifier and _by_parent(level, "fuzzifier_"),
+            "Strength of geography used": _by_parent(level, "strength_"),
+            "Seed": str(settings["random_state"]),
+            "Fit": level.iterations
+            and ("Converged" if level.converged else "Stopped without converging")
+            + f" after {counted(level.iterations, 'iteration')}",
+            "Parameters": "; ".join(map(_setting, shown, shown.values())),
+        }
+    )
+
+
+def _by_parent(level: Level, attribute: str) -> str:
+    return "; ".join(
+        f"{getattr(model, attribute):.5g}" + f" in {parent}" * bool(parent)
+        for parent, model in level.models.items()
+        if hasattr(model, attribute)
+    )
+
+
+def _setting(name: str, value: Any) -> str:
+    return "\N{NO-BREAK SPACE}".join([name, "=", str(value) if np.ndim(value) < 2 else "given"])
+
+
+def _given(record: Mapping[str, object]) -> dict[str, str]:
+    return {label: str(value) for label, value in record.items() if value}

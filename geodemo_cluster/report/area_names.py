@@ -1,0 +1,78 @@
+"""What to call the areas: by the fields that the user chose, or else by the likeliest ones."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ..areas import Areas
+from ..output_fields import output_field
+
+LIKE_AN_ID = re.compile(r"id|code|fips|key|geoid\w*|\w+(_id|code|\dcd)")
+LIKE_A_NAME = re.compile(
+    r"name|nom|nombre|nome|naam|名前|名称|namelsad\w*|\w+(_name|\dnm)|name_\w+"
+)
+MOST_TRIED = 6  # fields, each of which is read whole
+
+
+@dataclass(frozen=True)
+class AreaNames:
+    areas: Areas
+    id_field: str | None  # without one, a data frame's index or else the row's number
+    name_field: str | None
+
+    @classmethod
+    def from_areas(
+        cls,
+        areas: Areas,
+        id_field: str | None = None,
+        name_field: str | None = None,
+        spared: Collection[str] = (),
+    ) -> "AreaNames":
+        """`spared` fields are never guessed, nor are those that a classification added."""
+        fields = [
+            field
+            for field in areas.fields
+            if field not in spared and not output_field(re.sub("_[b-z]$", "", field))
+        ]
+        texts = [field for field in fields if areas.is_text(field)]
+        if not name_field:
+            names = [field for field in texts if LIKE_A_NAME.fullmatch(field.casefold())]
+            name_field = max(
+                names[:MOST_TRIED], key=lambda f: len(set(areas.labels(f))), default=None
+            )
+        if not id_field:
+            ids = [field for field in fields if LIKE_AN_ID.fullmatch(field.casefold())]
+            others = [field for field in texts if field not in (*ids, name_field)]
+            # An area in several parts repeats its id.
+            id_field = next(
+                (
+                    field
+                    for field in (*ids, *others)[:MOST_TRIED]
+                    if len(set(areas.labels(field))) >= len(areas) * (0.5 if field in ids else 1)
+                ),
+                None,
+            )
+        return cls(
+            areas, id_field and areas.field(id_field), name_field and areas.field(name_field)
+        )
+
+    def ids(self) -> list[object]:
+        if self.id_field:
+            return self.areas.labels(self.id_field)
+        index = self.areas.index
+        return list(range(1, len(self.areas) + 1) if index is None else index)
+
+    def names(self) -> list[object] | None:
+        return self.areas.labels(self.name_field) if self.name_field else None
+
+    def spelled(self, rows: Sequence[int]) -> list[str]:
+        """Such as "Clarke County (13059)"."""
+        ids, names, found = self.ids(), self.names(), []
+        for row in rows:
+            code, name = ids[row], names and names[row]
+            code = int(code) if isinstance(code, float) and code.is_integer() else code
+            if code is None or (not self.id_field and isinstance(code, int)):
+                found.append(str(name or f"Row {row + 1 if code is None else code}"))
+            else:
+                found.append(f"{name} ({code})" if name and name != code else str(code))
+        return found

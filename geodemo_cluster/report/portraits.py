@@ -1,0 +1,160 @@
+"""The page about one cluster, as data that the report and the print layout both draw."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..notes import listed
+from ..profiles import Profiles, isolated
+from ..variables import Variable
+from .pages import in_units
+from .publication import LEVEL_NOUNS, Figures, Publication, by_domain
+
+CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
+PERCENTILES = (10, 25, 50, 75, 90)
+LONGEST_BAR = 2  # doublings of the average or, without an index, standard deviations
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One variable in a group."""
+
+    label: str
+    value: str
+    overall: str
+    score: str  # its index or, without one, its signed z-score
+    reach: float  # from -1 to 1, with 0 for the average
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Percentiles among a cluster's areas and among all, as places from 0 to 1 along an axis."""
+
+    bar: Bar
+    own: list[float]
+    everywhere: list[float]
+    ends: tuple[str, str]  # of the axis
+    middle: tuple[str, str]  # the cluster's quartiles
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    figures: Figures
+    text: str
+    depth: int  # from 1
+
+
+@dataclass(frozen=True)
+class Portrait:
+    figures: Figures
+    text: str
+    domains: dict[str, list[Bar]]
+    distinctive: list[Bar]  # the farthest from average first
+    spreads: list[Spread]
+    typical: list[str]
+    subgroups: list[Subgroup]
+
+
+def draw_portraits(publication: Publication) -> list[Portrait]:
+    """Of the top level."""
+    top, level = publication.top, publication.scheme.levels[0]
+    typical, percentiles, portraits = _typical_areas(publication), dict[int, Array](), []
+    classified = np.flatnonzero(publication.top_labels >= 0)
+    for k, figures in enumerate(publication.figures[level.number]):
+        progress.report(k / len(level.groups))
+        order = [j for j, _ in top.distinctive(k) if math.isfinite(figures.values[j])][:CHARTED]
+        bars = {j: bar_of(top, figures, j) for j in order}
+        areas, spreads = np.flatnonzero(publication.top_labels == k), []
+        for j in _key_variables(top, k, order):
+            if j not in percentiles:
+                percentiles[j] = np.nanpercentile(publication.real[classified, j], PERCENTILES)
+            own = np.nanpercentile(publication.real[areas, j], PERCENTILES)
+            spreads.append(_spread(bars[j], top.variables[j], own, percentiles[j]))
+        domains = by_domain(publication.scheme, order)
+        portraits.append(
+            Portrait(
+                figures,
+                top.portrait(k, in_units, LEVEL_NOUNS[level.number]),
+                {name: [bars[j] for j in chosen] for name, chosen in domains.items()},
+                list(bars.values()),
+                spreads,
+                typical[k],
+                _subgroups(publication, figures, 1),
+            )
+        )
+    return portraits
+
+
+def bar_of(top: Profiles, figures: Figures, j: int) -> Bar:
+    variable, index, z = top.variables[j], figures.index_scores[j], figures.z_scores[j]
+    if math.isfinite(index):
+        score, steps = f"{index:,.0f}", math.log2(max(index, 1e-9) / 100)
+    else:
+        score, steps = (f"{z:+.1f} sd", z) if math.isfinite(z) else ("–", 0)
+    values = (in_units(variable, value) for value in (figures.values[j], top.overall[j]))
+    return Bar(
+        variable.title, next(values), next(values), score, min(max(steps / LONGEST_BAR, -1), 1)
+    )
+
+
+def _key_variables(top: Profiles, cluster: int, order: list[int]) -> list[int]:
+    """Those that the portrait names, and then the most distinctive."""
+    named = [top.variables.index(trait.variable) for trait in top.leading_traits(cluster)]
+    varying = (j for j in dict.fromkeys([*named, *order]) if j in order and top.deviations[j] > 0)
+    return list(varying)[:KEY_VARIABLES]
+
+
+def _spread(bar: Bar, variable: Variable, own: Array, everywhere: Array) -> Spread:
+    low, high = min(own[0], everywhere[0]), max(own[-1], everywhere[-1])
+    return Spread(
+        bar,
+        ((own - low) / (high - low or 1)).tolist(),
+        ((everywhere - low) / (high - low or 1)).tolist(),
+        (in_units(variable, low), in_units(variable, high)),
+        (in_units(variable, own[1]), in_units(variable, own[3])),
+    )
+
+
+def _typical_areas(publication: Publication) -> list[list[str]]:
+    """For each cluster, those nearest to its mean, on the scale that it was fitted on."""
+    chosen: list[list[int]] = [[] for _ in publication.top.sizes]
+    if (ground := publication.ground) is not None:
+        labels = publication.top_labels[ground.areas]
+        for k in np.unique(labels[labels >= 0]):
+            members = np.flatnonzero(labels == k)
+            gaps = ground.X[members]
+            gaps -= gaps.mean(axis=0)
+            nearest = np.argsort(np.einsum("ij,ij->i", gaps, gaps), kind="stable")
+            chosen[k] = ground.areas[members[nearest[:TYPICAL_AREAS]]].tolist()
+    names = iter(publication.spell_areas([area for areas in chosen for area in areas]))
+    return [[next(names) for _ in areas] for areas in chosen]
+
+
+def _subgroups(publication: Publication, parent: Figures, depth: int) -> list[Subgroup]:
+    """All beneath a group, each followed by its own. An only child says nothing new."""
+    if depth == len(publication.scheme.levels):
+        return []
+    code, found = str(parent.group.code), []
+    level = publication.figures[publication.scheme.levels[depth].number]
+    children = [figures for figures in level if figures.group.parent == code]
+    for k, child in enumerate(children):
+        text = _contrast(publication.profiles[code], k, code) if len(children) > 1 else ""
+        found += [Subgroup(child, text, depth), *_subgroups(publication, child, depth + 1)]
+    return found
+
+
+def _contrast(profiles: Profiles, k: int, parent: str) -> str:
+    sides: dict[str, list[str]] = {}
+    for trait in profiles.leading_traits(k, 3):
+        variable, j = trait.variable, profiles.variables.index(trait.variable)
+        own, among = (
+            in_units(variable, profiles.means[k, j]),
+            in_units(variable, profiles.overall[j]),
+        )
+        phrase = f"{isolated(variable.title)} ({own} against {among})"
+        sides.setdefault("higher" if trait.z > 0 else "lower", []).append(phrase)
+    text = "; ".join(f"{side} in {listed(phrases)}" for side, phrases in sides.items())
+    return f"Compared with all of {parent}: {text}." if sides else ""

@@ -1,0 +1,205 @@
+"""A classification of some areas, with all that its report, workbook and layout say of it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..assignment import Assignment
+from ..checks import Array, as_table
+from ..compute.threads import in_parallel
+from ..engine.estimator import Estimator
+from ..engine.scaling import extremes, row_blocks, varies
+from ..errors import InputError
+from ..evaluation import Ground, profile_clusters
+from ..libraries import sparse
+from ..observations import Observations
+from ..profiles import Profiles
+from ..scheme import Group, Level, Scheme
+from ..weights.locations import Locations
+from .area_names import AreaNames
+from .maps import AreaMap
+
+DEFAULT_TITLE = "Area classification"
+LEVEL_NOUNS = {1: "cluster", 2: "group", 3: "subgroup"}
+
+
+@dataclass(frozen=True)
+class Figures:
+    """One group's values, set against those of all the areas."""
+
+    group: Group
+    size: int
+    share: float  # of the classified areas
+    population: float | None
+    population_share: float | None
+    values: Array  # this and the next two are by variable
+    index_scores: Array  # NaN where a ratio means nothing
+    z_scores: Array
+
+
+@dataclass(frozen=True)
+class Publication:
+    """Arrays have a row for each area."""
+
+    scheme: Scheme
+    labels: dict[int, Array]  # by level
+    profiles: dict[str, Profiles]  # by parent
+    real: Array
+    transformed: Array
+    model: Estimator | None  # the top level's, with its results for these areas
+    measure: Callable[[], Ground | None]
+    draw: Callable[[], AreaMap | None]
+    spell_areas: Callable[[Sequence[int]], list[str]]
+
+    @classmethod
+    def from_assignment(
+        cls, found: Assignment, names: AreaNames | None = None, ground: Ground | None = None
+    ) -> "Publication":
+        observed = found.observed
+        called = names or AreaNames.from_areas(observed.areas, spared=observed.numbers)
+        return cls(
+            found.scheme,
+            found.labels,
+            found.profiles,
+            observed.real.values,
+            observed.table(observed.real.names).values,
+            found.model,
+            lambda: ground or _ground_of(found),
+            partial(_map_of, observed),
+            lambda areas: called.spelled(observed.rows[list(areas)].tolist()),
+        )
+
+    @classmethod
+    def from_estimator(
+        cls,
+        model: Estimator,
+        X: Any,
+        coords: Any,
+        population: Any,
+        lonlat: bool | None,
+        context: Any,
+    ) -> "Publication":
+        table, ground = as_table(X), Ground.of(X, coords, lonlat, model.scaling, context)
+        located = None if coords is None else Locations.from_coords(coords, lonlat)
+        located = located and located.matched_to(table.ids, "X")
+        profiles = profile_clusters(table, model.labels_, population, model.n_clusters)
+        ids: list[Any] = list(range(len(table.values)) if table.ids is None else table.ids)
+        return cls(
+            Scheme.from_estimator(model, profiles.draft_names(), model.neighbourhood_),
+            {1: model.labels_},
+            {"": profiles},
+            table.values,
+            table.values,
+            model,
+            lambda: ground,
+            lambda: AreaMap.from_points(located.xy, located.lonlat) if located else None,
+            lambda areas: [ids[a] if isinstance(ids[a], str) else f"Row {ids[a]}" for a in areas],
+        )
+
+    @property
+    def title(self) -> str:
+        return self.scheme.title or DEFAULT_TITLE
+
+    @property
+    def top(self) -> Profiles:
+        return self.profiles[""]
+
+    @property
+    def top_labels(self) -> Array:
+        return self.labels[self.scheme.levels[0].number]
+
+    @property
+    def membership_word(self) -> str:
+        """Only calibrated memberships may be called probabilities."""
+        is_calibrated = self.scheme.gives_probabilities(self.scheme.levels[0].number)
+        return "probability" if is_calibrated else "membership"
+
+    @cached_property
+    def ground(self) -> Ground | None:
+        """None if the areas cannot be measured, as when the layer has lost a variable's fields."""
+        return self.measure()
+
+    @cached_property
+    def area_map(self) -> AreaMap | None:
+        return self.draw()
+
+    @cached_property
+    def figures(self) -> dict[int, list[Figures]]:
+        """By level."""
+        return {level.number: self._figures(level) for level in self.scheme.levels}
+
+    def _figures(self, level: Level) -> list[Figures]:
+        top, found = self.top, []
+        people = None if top.populations is None else top.populations.sum()
+        for parent in dict.fromkeys(group.parent for group in level.groups):
+            own = self.profiles[parent]
+            against_all = own.against(top)
+            indices, z_scores = against_all.index_scores, against_all.z_scores
+            for k, group in enumerate(level.children(parent)):
+                size = int(own.sizes[k])
+                population = None if own.populations is None else float(own.populations[k])
+                shares = size / top.sizes.sum(), (population or 0) / people if people else None
+                found.append(
+                    Figures(
+                        *(group, size, shares[0], population, shares[1]),
+                        *(own.means[k], indices[k], z_scores[k]),
+                    )
+                )
+        return found
+
+    @cached_property
+    def explained(self) -> dict[int, Array]:
+        """By level, the share of each transformed variable's variance that lies between groups."""
+        areas = np.flatnonzero(self.top_labels >= 0)
+        low, high = extremes(self.transformed, areas)
+        width = np.where(varies(low, high), high - low, np.nan)
+
+        def sums(part: slice) -> list[Array]:
+            values = (self.transformed[areas[part]] - low) / width
+            present = ~np.isnan(values)
+            values[~present] = 0
+            moments, each = np.hstack([present, values, values * values]), np.arange(len(values))
+            return [
+                sparse.csc_matrix(
+                    (np.ones(len(each)), (self.labels[level.number][areas[part]] + 1, each)),
+                    (len(level.groups) + 1, len(each)),
+                )[1:]
+                @ moments
+                for level in self.scheme.levels
+            ]
+
+        found, parts = {}, in_parallel(sums, row_blocks(self.transformed[: len(areas)]))
+        for level, totals in zip(self.scheme.levels, zip(*parts, strict=True), strict=True):
+            counts, first, second = np.hsplit(sum(totals), 3)
+            about_zero = first.sum(axis=0) ** 2 / counts.sum(axis=0).clip(1)
+            between, total = (first**2 / counts.clip(1)).sum(axis=0), second.sum(axis=0)
+            spread = np.where(total - about_zero > 0, total - about_zero, np.nan)
+            found[level.number] = ((between - about_zero) / spread).clip(0, 1)
+        return found
+
+
+def by_domain(scheme: Scheme, chosen: Sequence[int] | None = None) -> dict[str, list[int]]:
+    """The variables' positions under their headings. The one heading is "" if there are none."""
+    has_domains, found = any(v.domain for v in scheme.variables), dict[str, list[int]]()
+    for j in range(len(scheme.variables)) if chosen is None else sorted(chosen):
+        found.setdefault(scheme.variables[j].domain or "Other" * has_domains, []).append(j)
+    return found
+
+
+def _ground_of(found: Assignment) -> Ground | None:
+    scheme = found.scheme
+    level = next((level for level in scheme.levels if level.method), scheme.levels[0])
+    names = level.variables or found.observed.real.names
+    scaling = level.method.scaling if level.method else scheme.scaling
+    try:
+        return Ground.from_observations(found.observed, names, scaling, found.context)
+    except InputError:
+        return None
+
+
+def _map_of(observed: Observations) -> AreaMap | None:
+    shapes = observed.areas.shapes
+    return AreaMap.from_shapes(shapes, observed.stand_ins, observed.coords) if shapes else None
