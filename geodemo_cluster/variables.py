@@ -15,6 +15,7 @@ import numpy as np
 from .areas import Areas, as_areas
 from .checks import Array, check_choice, check_number
 from .errors import InputError
+from .formulas import as_typed
 from .notes import listed
 
 # Each with its inverse.
@@ -215,20 +216,28 @@ def _read_csv(path: Path) -> list[dict[str, str]]:
     raise InputError(f"Could not read the variable table {path}: {problem}.")
 
 
-def _variable(item: Any, number: int) -> Variable | None:
-    """None for a blank row."""
-    if isinstance(item, Variable):
-        return item
-    if not isinstance(item, Mapping):
-        return Variable(str(item))
+def table_row(item: Mapping[Any, Any]) -> dict[str, str]:
+    """Its cells as text, under the standard headings, less any mark that keeps a formula inert."""
     cells = {
-        str(key).strip().casefold().replace(" ", "_"): "" if value is None else str(value).strip()
+        as_typed(str(key).strip()).casefold().replace(" ", "_"): (
+            "" if value is None else as_typed(str(value).strip())
+        )
         for key, value in item.items()
     }
     if "name" not in cells:
         raise InputError(
             f"The variable table needs a column 'name' on its first row, and has {listed(item)}."
         )
+    return cells
+
+
+def _variable(item: Any, number: int) -> Variable | None:
+    """None for a blank row."""
+    if isinstance(item, Variable):
+        return item
+    if not isinstance(item, Mapping):
+        return Variable(str(item))
+    cells = table_row(item)
     row = {column: cells.get(column, "") for column in COLUMNS}
     if not any(row.values()):
         return None

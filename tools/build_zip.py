@@ -7,7 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 ROOT = Path(__file__).resolve().parents[1]
 FILES = ("__init__.py", "metadata.txt", "LICENSE", "README.md", "CHANGELOG.md")
 FOLDERS = ("geodemo_cluster", "processing_provider", "ui", "resources", "docs")
-SUFFIXES = {".py", ".svg", ".png", ".gpkg", ".md", ".html", ".css", ".cu", ".model3", ".qm"}
+SUFFIXES = {".py", ".svg", ".png", ".gpkg", ".csv", ".md", ".html", ".css", ".cu", ".model3", ".qm"}
 
 
 def build(target: Path) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from build_zip import ROOT, build
 
-TIME_LIMIT = 170  # seconds
+TIME_LIMIT = 400  # seconds
 START = """
 import sys
 sys.dont_write_bytecode = True

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from qgis import processing
-from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
+from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsVectorLayer
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QDialog, QMenu
+from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..geodemo_cluster import InputError
 from ..processing_provider.provider import example_models
@@ -21,19 +21,20 @@ from .accelerators import accelerators_page
 from .arrivals import Arrivals
 from .explorer import Explorer
 from .icons import icon_named
+from .models import open_in_designer, own_copy
 from .pages import README, PageWindow
 from .result import usable_description
-from .sample import sample_layer, suggested_parameters
+from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters
 
 TITLE = "GeoDemo Cluster"
-MAIN_ALGORITHM = "geodemo:fgwc"
+MAIN_ALGORITHM = "geodemo:classify"
 
 
 class Desktop(QObject):
     def __init__(self, iface: Any) -> None:
         super().__init__()
         self._iface = iface
-        self._windows: list[QDialog] = []
+        self._windows: list[QWidget] = []
         self.explorer = Explorer(iface.mainWindow())
         self.explorer.hide()
         self.explorer.warned.connect(self._warn)
@@ -41,13 +42,15 @@ class Desktop(QObject):
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.explorer)
         self.menu = QMenu(TITLE, iface.mainWindow())
         self.menu.setIcon(plugin_icon())
-        self._add(plugin_icon(), tr("Fuzzy geographically weighted clustering…"), self.build)
+        self._add(plugin_icon(), tr("Build a classification…"), self.build)
         self._toggle = self.menu.addAction(icon_named("explorer"), tr("Cluster Explorer"))
         self._toggle.setCheckable(True)
         self.explorer.setToggleVisibilityAction(self._toggle)
         self.menu.addSeparator()
         theme = QgsApplication.getThemeIcon
-        self._add(theme("mActionAddOgrLayer.svg"), tr("Load sample data"), self.load_sample)
+        samples = {tr("Load sample data"): LEICESTER, tr("Load the Georgia sample"): GEORGIA}
+        for text, sample in samples.items():
+            self._add(theme("mActionAddOgrLayer.svg"), text, partial(self.load_sample, sample))
         examples = self.menu.addMenu(theme("processingModel.svg"), tr("Edit an example model"))
         for model in example_models():
             examples.addAction(model.name()).triggered.connect(partial(self.edit_model, model))
@@ -81,20 +84,19 @@ class Desktop(QObject):
         self._kept(processing.createAlgorithmDialog(algorithm, parameters)).show()
 
     def edit_model(self, model: QgsProcessingModelAlgorithm, *_: Any) -> None:
-        from processing.modeler.ModelerDialog import ModelerDialog
+        try:
+            open_in_designer(own_copy(model))
+        except InputError as error:
+            self._warn(str(error))
 
-        ModelerDialog.create(model).show()  # it edits a copy, which the user saves elsewhere
-
-    def load_sample(self) -> None:
-        layer = QgsProject.instance().addMapLayer(sample_layer())
+    def load_sample(self, sample: Sample, *_: Any) -> None:
+        layer = sample.load()
         if layer is None:
             self._warn(tr("The sample cannot be opened. Reinstall the plugin."))
             return
         self._iface.setActiveLayer(layer)
         self._iface.zoomToActiveLayer()
-        hint = tr(
-            "Next, choose Plugins ▸ GeoDemo Cluster ▸ Fuzzy geographically weighted clustering."
-        )
+        hint = tr("Next, choose Plugins ▸ GeoDemo Cluster ▸ Build a classification.")
         self._iface.messageBar().pushMessage(TITLE, hint, Qgis.MessageLevel.Info, 10)
 
     def show_accelerators(self) -> None:
@@ -108,10 +110,10 @@ class Desktop(QObject):
     def _add(self, icon: QIcon, text: str, slot: Callable[[], None]) -> None:
         self.menu.addAction(icon, text).triggered.connect(slot)
 
-    def _open_windows(self) -> list[QDialog]:
+    def _open_windows(self) -> list[QWidget]:
         return [window for window in self._windows if not sip.isdeleted(window)]
 
-    def _kept(self, window: QDialog) -> QDialog:
+    def _kept(self, window: QWidget) -> QWidget:
         self._windows = [*self._open_windows(), window]
         return window
 

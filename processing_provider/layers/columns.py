@@ -1,6 +1,5 @@
 """The columns that a run adds, and their names."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
@@ -10,9 +9,9 @@ from qgis.core import QgsField, QgsFields
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.formulas import inert
 
 TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
-FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)\s*([-+=@]|of:=)")  # but a signed number is none
 
 
 @dataclass(frozen=True)
@@ -41,11 +40,6 @@ class Column:
         if self.kind is str:
             field.setLength(max([self.least_width, *(len(t.encode()) for t in set(cells) if t)]))
         return field
-
-
-def inert(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    return f"'{text}" if FORMULA.match(text) else text
 
 
 def free_suffix(fields: QgsFields, names: Iterable[str]) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, QgsVectorLayer
 
 from ...geodemo_cluster import InputError
+from ...geodemo_cluster.formulas import inert
 from ..resources import tr
-from .columns import Column, distinct_names, free_suffix, inert
+from .columns import Column, distinct_names, free_suffix
 from .destinations import Destination
 from .rows import Rows
 from .shape_store import ShapeStore

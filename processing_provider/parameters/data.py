@@ -31,6 +31,7 @@ VARIABLES = Source(
     ),
     optional=True,
     with_shapes=False,
+    widget="ui.variables.widget.TableWrapper",
 )
 PRESET = Choice(
     "PRESET",

@@ -153,11 +153,16 @@ class Expression(Text):
 @dataclass(frozen=True, kw_only=True)
 class Source(Parameter):
     with_shapes: bool = True  # whether its snapshot holds the geometry
+    widget: str = ""  # a class within the plugin, which only a dialog imports
 
     def _create(self) -> Any:
-        return QgsProcessingParameterFeatureSource(
+        definition = QgsProcessingParameterFeatureSource(
             self.name, self.label, [Qgis.ProcessingSourceType.Vector]
         )
+        if self.widget:
+            plugin = __name__.rpartition(".processing_provider")[0]
+            definition.setMetadata({"widget_wrapper": {"class": f"{plugin}.{self.widget}"}})
+        return definition
 
     def value(self, job: Job) -> Any:
         """Its `Snapshot`, or None if it is optional and was not given."""

@@ -7,6 +7,7 @@ from unittest.mock import MagicMock
 import numpy as np
 import pytest
 from geodemo.processing_provider.styling import views
+from geodemo.processing_provider.styling.description import Description
 from geodemo.ui import accelerators
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageWindow
@@ -54,12 +55,24 @@ def choose(desktop, text):
     next(action for action in desktop.menu.actions() if action.text() == text).trigger()
 
 
-def test_sample_loads_read_only_and_clusters_as_suggested(desktop):
-    choose(desktop, "Load sample data")
-    (layer,) = QgsProject.instance().mapLayers().values()
-    assert layer.readOnly() and "libpysal" in layer.metadata().rights()[0]
-    assert len(run("fgwc", suggested_parameters(layer)).layer.renderer().categories()) == 5
-    assert suggested_parameters(made_result()) == {}
+@pytest.mark.parametrize(
+    ("entry", "credit", "layers", "variables", "groups"),
+    [
+        ("sample data", "Open Government", 2, 60, [8, 24, 48]),
+        ("the Georgia sample", "libpysal", 1, 6, [5]),
+    ],
+)
+def test_samples_load_read_only_and_classify(desktop, entry, credit, layers, variables, groups):
+    for _ in range(2):
+        choose(desktop, f"Load {entry}")
+    loaded = list(QgsProject.instance().mapLayers().values())
+    assert len(loaded) == layers
+    assert all(layer.readOnly() and credit in layer.metadata().rights()[0] for layer in loaded)
+    result = run("classify", suggested_parameters(loaded[-1]), METHOD=0, REPORT=None).layer
+    scheme = Description.from_layer(result).scheme
+    assert len(scheme.variables) == variables
+    assert [len(level.groups) for level in scheme.levels] == groups
+    assert suggested_parameters(result) == {}
 
 
 def test_a_layer_from_a_qml_gets_its_views_back(desktop, tmp_path):

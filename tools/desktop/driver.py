@@ -10,20 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from qgis.core import QgsProject, QgsSettings, QgsVectorLayer
+from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsSettings, QgsVectorLayer
 from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QTextEdit, QWidget
 from qgis.utils import iface, plugins
 
-STEP_LIMIT = 45  # seconds, after which QGIS ends and says where it was
+STEP_LIMIT = 120  # seconds, after which QGIS ends and says where it was
 
 
 class Driver:
     def __init__(self, folder: Path, pictures: Path) -> None:
         self.folder, self.pictures = folder, pictures  # `folder` is deleted afterwards
         self.errors: list[str] = []
+        self.expected: QWidget | None = None  # a modal window that a step opened
 
     @property
     def desktop(self) -> Any:
@@ -46,7 +47,7 @@ class Driver:
         QTimer.singleShot(int(1000 * seconds), loop.quit)
         loop.exec()
 
-    def wait_until(self, holds: Callable[[], object], claim: str, seconds: float = 20) -> None:
+    def wait_until(self, holds: Callable[[], object], claim: str, seconds: float = 60) -> None:
         deadline = time.monotonic() + seconds
         while not holds() and time.monotonic() < deadline:
             self.pause()
@@ -73,6 +74,13 @@ class Driver:
             w for w in QApplication.topLevelWidgets() if isinstance(w, kind) and w.isVisible()
         )
 
+    def algorithm_dialog(self) -> Any:
+        windows = QApplication.topLevelWidgets()
+        return next(w for w in windows if hasattr(w, "runButton") and w.isVisible())
+
+    def target(self, name: str) -> QgsProcessingOutputLayerDefinition:
+        return QgsProcessingOutputLayerDefinition(str(self.folder / name), QgsProject.instance())
+
     def results(self) -> list[QgsVectorLayer]:
         layers = QgsProject.instance().mapLayers().values()
         return [layer for layer in layers if layer.customProperty("geodemo/result")]
@@ -95,7 +103,9 @@ class Driver:
         self.check("default" not in styles, f"every style of {layer.name()} is a view")
         self.check(layer.mapTipTemplate(), f"{layer.name()} has a map tip")
 
-    def shoot(self, name: str, subject: QWidget | QPixmap) -> None:
+    def shoot(self, name: str, subject: QWidget | QPixmap, is_for_manual: bool = True) -> None:
+        if not is_for_manual and self.pictures.parent.name == "docs":
+            return
         self.settle()
         path = self.pictures / f"{name}.png"
         (subject if isinstance(subject, QPixmap) else subject.grab()).save(str(path))
@@ -119,7 +129,8 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
         driver.errors.append("".join(traceback.format_exception(*error)))
 
     def refuse_questions() -> None:
-        if question := QApplication.activeModalWidget():
+        question = QApplication.activeModalWidget()
+        if question and question is not driver.expected:
             driver.errors.append(f"An unexpected dialog opened: {question.windowTitle()}")
             question.close()
 

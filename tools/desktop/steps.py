@@ -2,27 +2,26 @@
 
 import processing
 import pyplugin_installer
-from processing.gui.AlgorithmDialog import AlgorithmDialog
 from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from processing.modeler.ModelerDialog import ModelerDialog
 from qgis import utils
 from qgis.core import (
     QgsApplication,
     QgsProcessingModelAlgorithm,
-    QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QRect, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPixmap
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QAction, QDialog, QDockWidget, QLineEdit, QToolBar
+from qgis.PyQt.QtWidgets import QAction, QDialog, QDockWidget, QToolBar
 from qgis.utils import iface
 
+from . import dialogs
+from .dialogs import NEW_NAMES, leicester
 from .driver import Driver
 
 RATES = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
-NEW_NAME = "Renamed <b>here</b> & kept"
 TOOLBARS = {"mFileToolBar", "mMapNavToolBar", "mSelectionToolBar", "mPluginToolBar"}
 
 
@@ -30,7 +29,7 @@ def install_the_zip(driver: Driver) -> None:
     pyplugin_installer.instance().installFromZipFile(str(driver.folder / "geodemo.zip"))
     driver.wait_until(lambda: "geodemo" in utils.plugins, "the plugin started")
     window = iface.mainWindow()
-    window.setGeometry(0, 0, 1360, 820)
+    window.setGeometry(0, 0, 1440, 940)
     for dock in window.findChildren(QDockWidget):
         dock.setVisible(dock.objectName() == "Layers")
     for toolbar in window.findChildren(QToolBar):
@@ -38,31 +37,11 @@ def install_the_zip(driver: Driver) -> None:
             toolbar.setVisible(toolbar.objectName() in TOOLBARS)
 
 
-def load_the_sample(driver: Driver) -> None:
-    driver.choose("Load sample data")
-    driver.check(iface.activeLayer().featureCount() == 159, "the sample is the active layer")
-
-
-def run_from_the_dialog(driver: Driver) -> None:
-    sample = iface.activeLayer()
-    driver.choose("Fuzzy geographically")
-    dialog = driver.window(AlgorithmDialog)
-    dialog.resize(900, 620)
-    driver.shoot("dialog", dialog)
-    path = str(driver.folder / "Clusters.gpkg")
-    output = QgsProcessingOutputLayerDefinition(path, QgsProject.instance())
-    dialog.setParameters(dialog.createProcessingParameters() | {"OUTPUT": output})
-    (result,) = driver.run_dialog(dialog, 1)
-    driver.check_styled(result)
-    QgsProject.instance().layerTreeRoot().findLayer(sample).setItemVisibilityChecked(False)
-    iface.setActiveLayer(result)
-
-
 def use_the_panel(driver: Driver) -> None:
     driver.choose("Cluster Explorer")
     window, explorer, layer = iface.mainWindow(), driver.explorer, iface.activeLayer()
     docks = [window.findChild(QDockWidget, "Layers"), explorer]
-    window.resizeDocks(docks, [290, 440], Qt.Orientation.Horizontal)
+    window.resizeDocks(docks, [300, 470], Qt.Orientation.Horizontal)
     iface.messageBar().clearWidgets()
     driver.settle()
     iface.zoomToActiveLayer()
@@ -73,10 +52,16 @@ def use_the_panel(driver: Driver) -> None:
     iface.statusBarIface().clearMessage()
     driver.shoot("explorer", window)
 
-    layer.selectByExpression("name LIKE 'Hall%'")
-    explorer.controls.slider.setValue(60)
+    driver.click(explorer.levels, explorer.levels.tabRect(1).center())
+    driver.check(layer.renderer().classAttribute() == "level2", "the map follows the level")
+    area = next(layer.getFeatures('"u_max" < 0.8 AND "u_max" > 0.4'))
+    layer.selectByIds([area.id()])
     driver.shoot("explorer_area", window)
-    driver.check(explorer.details.title.text().startswith("Hall"), "the selected area is shown")
+    driver.check(explorer.details.title.text() == area["id"], "the selected area is shown")
+    driver.click(explorer.levels, explorer.levels.tabRect(0).center())
+    explorer.controls.slider.setValue(60)
+    driver.settle()
+    driver.check("u_max" in layer.renderer().classAttribute(), "the slider greys areas out")
     explorer.controls.slider.setValue(0)
     layer.removeSelection()
     driver.settle()
@@ -103,26 +88,30 @@ def switch_the_views(driver: Driver) -> None:
 
 
 def rename_and_recolour(driver: Driver) -> None:
-    clusters = driver.explorer.clusters
-    _click_cluster(driver, 0)
-    clusters.rename_current()
-    editor = clusters.findChild(QLineEdit)
-    QTest.keyClicks(editor, NEW_NAME)
-    QTest.keyClick(editor, Qt.Key.Key_Return)
-    driver.settle()
-    driver.explorer.colour.setColor(QColor("#884400"))
+    explorer, layer = driver.explorer, iface.activeLayer()
+    for place, (field, name) in reversed(list(enumerate(NEW_NAMES.items()))):
+        driver.click(explorer.levels, explorer.levels.tabRect(place).center())
+        _click_cluster(driver, 0)
+        explorer.editor.start_renaming()
+        QTest.keyClicks(explorer.editor.name, name)
+        QTest.keyClick(explorer.editor.name, Qt.Key.Key_Return)
+        driver.settle()
+        names = {area[field] for area in layer.selectedFeatures()}
+        driver.check(names == {name}, f"{field} has the new name")
+    explorer.editor.colour.setColor(QColor("#884400"))
     _check_edited(driver, iface.activeLayer())
     iface.activeLayer().removeSelection()
 
 
 def run_a_batch(driver: Driver) -> None:
-    sample = QgsProject.instance().mapLayersByName("Georgia counties 1990")[0]
-    algorithm = QgsApplication.processingRegistry().createAlgorithmById("geodemo:fgwc")
+    (table,) = QgsProject.instance().mapLayersByName("Variables of the sample")
+    inputs = {"INPUT": leicester().id(), "VARIABLES": table.id(), "METHOD": 0}
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById("geodemo:classify")
     dialog = BatchAlgorithmDialog(algorithm, iface.mainWindow())
     panel, counts = dialog.mainWidget(), {"three.gpkg": 3, "four.shp": 4, "six.geojson": 6}
     rows = [
         {
-            panel.PARAMETERS: {"INPUT": sample.id(), "FIELDS": RATES, "CLUSTERS": count},
+            panel.PARAMETERS: inputs | {"CLUSTERS": count},
             panel.OUTPUTS: {"OUTPUT": str(driver.folder / name)},
         }
         for name, count in counts.items()
@@ -138,7 +127,8 @@ def run_a_batch(driver: Driver) -> None:
 
 
 def open_and_run_the_models(driver: Driver) -> None:
-    sample = QgsProject.instance().mapLayersByName("Georgia counties 1990")[0]
+    driver.choose("Load the Georgia sample")
+    sample = iface.activeLayer()
     provider = QgsApplication.processingRegistry().providerById("geodemo")
     models = [a for a in provider.algorithms() if isinstance(a, QgsProcessingModelAlgorithm)]
     entries = next(a.menu() for a in driver.desktop.menu.actions() if a.menu()).actions()
@@ -155,10 +145,9 @@ def open_and_run_the_models(driver: Driver) -> None:
         if number == 1:
             driver.shoot("model", designer)
         designer.close()
-        path = str(driver.folder / f"model{number}.gpkg")
         inputs = {"INPUT": sample.id(), "FIELDS": RATES[:5], "POPULATION": "TotPop90"}
         inputs["OUTCOMES"] = ["PctBlack"]
-        inputs["clusters"] = QgsProcessingOutputLayerDefinition(path, QgsProject.instance())
+        inputs["clusters"] = driver.target(f"model{number}.gpkg")
         dialog = processing.createAlgorithmDialog(model.id())
         dialog.show()
         dialog.setParameters(inputs)
@@ -209,7 +198,7 @@ def remove_a_layer_and_reload(driver: Driver) -> None:
     QgsProject.instance().removeMapLayer(driver.explorer.result.layer)
     driver.settle()
     driver.check(driver.explorer.result is not None, "the panel moved on to another result")
-    driver.choose("Fuzzy geographically")
+    driver.choose("Build a classification")
     utils.unloadPlugin("geodemo")
     driver.pause(0.3)
     driver.check(traces() == [0, 0, 0], "unloading leaves nothing behind")
@@ -232,17 +221,23 @@ def _click_cluster(driver: Driver, index: int) -> None:
 
 def _check_edited(driver: Driver, layer: QgsVectorLayer) -> None:
     first = layer.renderer().categories()[0]
-    driver.check(first.label().startswith(NEW_NAME), "the legend has the new name")
+    driver.check(
+        first.label().startswith(f"1: {NEW_NAMES['cl_name']}"), "the legend has the new name"
+    )
     driver.check(first.symbol().color().name() == "#884400", "the legend has the new colour")
 
 
 STEPS = [
     install_the_zip,
-    load_the_sample,
-    run_from_the_dialog,
+    dialogs.load_the_sample,
+    dialogs.edit_the_variables,
+    dialogs.run_from_the_dialog,
     use_the_panel,
     switch_the_views,
     rename_and_recolour,
+    dialogs.apply_the_renamed_layer,
+    dialogs.prepare_with_one_denominator,
+    dialogs.choose_under_advanced,
     run_a_batch,
     open_and_run_the_models,
     save_and_reopen_the_project,

@@ -1,0 +1,112 @@
+"""The steps that use the algorithms' dialogs."""
+
+import processing
+from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.gui import QgsCollapsibleGroupBox
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QComboBox, QTreeWidget
+from qgis.utils import iface, plugins
+
+from .driver import Driver
+
+NEW_NAMES = {"cl_name": "Renamed <b>here</b> & kept", "l2_name": "Quiet streets"}
+
+
+def leicester() -> QgsVectorLayer:
+    return QgsProject.instance().mapLayersByName("Leicester 2011")[0]
+
+
+def load_the_sample(driver: Driver) -> None:
+    driver.choose("Load sample data")
+    driver.check(iface.activeLayer().featureCount() == 969, "the sample is the active layer")
+
+
+def edit_the_variables(driver: Driver) -> None:
+    driver.check(driver.desktop.menu.actions()[0].text().startswith("Build"), "Build comes first")
+    driver.choose("Build a classification")
+    dialog = driver.algorithm_dialog()
+    dialog.resize(940, 800)
+    driver.shoot("dialog", dialog)
+    table = dialog.mainWidget().wrappers["VARIABLES"]
+    driver.check("60 variables" in table.button.text(), "the dialog counts the variables")
+    table.button.click()
+    editor = driver.expected = table.editor
+    for name in ("u089", "u126"):
+        (item,) = editor.fields.list.findItems(name, Qt.MatchFlag.MatchStartsWith)
+        item.setCheckState(Qt.CheckState.Checked)
+    editor.fields.denominator.setCurrentText("population")
+    driver.shoot("variables", editor)
+    driver.click(editor.fields.each)
+    driver.click(editor.remove)
+    editor.grid.editItem(editor.grid.item(60, 3))
+    picker = editor.grid.findChild(QComboBox)
+    picker.setCurrentText("aged_16_74")
+    QTest.keyClick(picker, Qt.Key.Key_Return)
+    driver.pause()
+    driver.check(editor.grid.rows()[60]["denominator"] == "aged_16_74", "a cell takes a field")
+    editor.grid.item(60, 5).setText("0")
+    editor.accept()
+    driver.pause()
+    driver.check("61 variables" in table.button.text(), "the dialog has the edited table")
+
+
+def run_from_the_dialog(driver: Driver) -> None:
+    dialog = driver.algorithm_dialog()
+    given = dialog.createProcessingParameters()
+    driver.check(given["METHOD"] is None and given["SCALING"] is None, "optional choices are empty")
+    dialog.setParameters({"OUTPUT": driver.target("Clusters.gpkg")})
+    (result,) = driver.run_dialog(dialog, 1)
+    driver.check_styled(result)
+    driver.check({"Level 2", "Level 3"} <= set(result.styleManager().styles()), "it has 3 levels")
+    viewer = plugins["processing"].resultsDock
+    driver.check(viewer.findChild(QTreeWidget).topLevelItemCount() == 1, "the report is listed")
+    viewer.hide()
+    QgsProject.instance().layerTreeRoot().findLayer(leicester()).setItemVisibilityChecked(False)
+    iface.setActiveLayer(result)
+
+
+def apply_the_renamed_layer(driver: Driver) -> None:
+    renamed = iface.activeLayer()
+    models = {"MODEL_LAYER": renamed.id(), "MODEL": str(driver.folder / "Clusters.gpkg")}
+    for name, model in models.items():
+        dialog = processing.createAlgorithmDialog("geodemo:applymodel", {"INPUT": leicester().id()})
+        dialog.show()
+        given = dialog.createProcessingParameters()
+        driver.check(not any(map(given.get, models)), "no model is chosen at first")
+        dialog.setParameters({name: model, "OUTPUT": driver.target(f"{name}.gpkg")})
+        driver.shoot("apply", dialog, is_for_manual=False)
+        (applied,) = driver.run_dialog(dialog, 1)
+        for field, text in NEW_NAMES.items():
+            names = applied.uniqueValues(applied.fields().indexOf(field))
+            driver.check(text in names, f"{field} has its new name, through {name}")
+        QgsProject.instance().removeMapLayer(applied)
+
+
+def prepare_with_one_denominator(driver: Driver) -> None:
+    given = {"INPUT": leicester().id(), "FIELDS": ["u007", "u008"], "DENOMINATORS": "population"}
+    dialog = processing.createAlgorithmDialog("geodemo:preparevariables", given)
+    dialog.show()
+    driver.shoot("prepare", dialog, is_for_manual=False)
+    given = dialog.createProcessingParameters()
+    driver.check(given["DENOMINATORS"] == "population", "the dialog gives one denominator")
+    prepared = processing.run("geodemo:preparevariables", given | {"OUTPUT": "TEMPORARY_OUTPUT"})
+    driver.check(len(prepared["OUTPUT"].fields()) == len(leicester().fields()) + 2, "it adds two")
+    dialog.close()
+
+
+def choose_under_advanced(driver: Driver) -> None:
+    dialog = processing.createAlgorithmDialog("geodemo:classify")
+    dialog.resize(940, 900)
+    dialog.show()
+    dialog.findChild(QgsCollapsibleGroupBox, "grpAdvanced").setCollapsed(False)
+    driver.shoot("advanced", dialog, is_for_manual=False)
+    for name in ("METHOD", "SCALING"):
+        choice = dialog.mainWidget().wrappers[name].wrappedWidget()
+        for place, value in ((1, 0), (0, None)):
+            choice.setCurrentIndex(place)
+            driver.check(dialog.createProcessingParameters()[name] == value, f"{name} is {value}")
+    dialog.close()
+    provider = QgsApplication.processingRegistry().providerById("geodemo")
+    groups = sorted({algorithm.group() for algorithm in provider.algorithms()} - {""})
+    driver.check(groups[0] == "Classify", f"Classify is the first of {groups}")

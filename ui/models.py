@@ -1,0 +1,34 @@
+"""Opening an example model in the designer, which has no public class."""
+
+import shutil
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
+
+from ..geodemo_cluster import InputError
+from ..processing_provider.resources import tr
+
+
+def own_copy(model: QgsProcessingModelAlgorithm) -> Path:
+    """Among the user's models. One that is there already may have been edited, and stays."""
+    source = Path(model.sourceFilePath())
+    copy = Path(QgsApplication.qgisSettingsDirPath(), "processing/models", f"geodemo_{source.name}")
+    if not copy.exists():
+        try:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)
+        except OSError as error:
+            raise InputError(tr("Could not write {}: {}.").format(copy, error.strerror)) from None
+    if provider := QgsApplication.processingRegistry().providerById("model"):
+        provider.refreshAlgorithms()
+    return copy
+
+
+def open_in_designer(path: Path) -> None:
+    """As the Browser's menu on a model's file does: its entries are Run and Edit."""
+    provider = QgsApplication.dataItemProviderRegistry().provider("processing")
+    item = provider and provider.createDataItem(str(path), None)
+    actions = item.actions(None) if item else []
+    if len(actions) != 2:
+        raise InputError(tr("A copy is in the Processing Toolbox, under Models. Edit it there."))
+    actions[1].trigger()

@@ -1,0 +1,1 @@
+"""The variable table in Processing dialogs: a compact widget, and the grid that it opens."""

@@ -1,0 +1,187 @@
+"""The window in which a variable table is edited, loaded and saved."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsFeatureSource, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QHBoxLayout,
+    QMenu,
+    QMessageBox,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.areas import FrameAreas
+from ...geodemo_cluster.notes import counted, listed
+from ...geodemo_cluster.variables import as_variables
+from ...processing_provider.layers.columns import distinct_names
+from ...processing_provider.layers.places import Place, layers_at
+from ...processing_provider.resources import tr
+from ...processing_provider.styling.provenance import Provenance
+from ..details import plain_label
+from .field_list import FieldList
+from .grid import Grid
+from .table import Row, escaped, keep_rows, read_rows, write_rows
+
+TABLES = tr("Tables (*.csv *.xlsx *.ods *.gpkg *.dbf);;All files (*)")
+
+
+class TableEditor(QDialog):
+    """Once accepted with changes, `path` is a file that holds the table, or "" if it is empty."""
+
+    def __init__(
+        self, table: QgsFeatureSource | None, areas: QgsVectorLayer | None, parent: QWidget | None
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(tr("Variable table"))
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.path: str | None = None
+        self.grid, self.fields, self.status = Grid(areas), FieldList(areas), plain_label()
+        self._areas = None if areas is None else _field_finder(areas)
+        self._layers = QMenu(self)
+        self._lay_out()
+        self._layers.aboutToShow.connect(self._list_layers)
+        self.fields.made.connect(self._add)
+        self.grid.changed.connect(self._review)
+        self.grid.set_rows([])
+        if table is not None:
+            self.load(table)
+        self._saved = self.grid.rows()
+
+    def _lay_out(self) -> None:
+        self.add = _button("symbologyAdd", tr("Add a row"), lambda: self.grid.add_rows([{}]))
+        self.remove = _button("symbologyRemove", tr("Remove"), self.grid.remove_selected)
+        load = _button("mActionFileOpen", tr("Load"))
+        load.setMenu(self._layers)
+        save = _button("mActionFileSaveAs", tr("Save as CSV…"), self._choose_target)
+        kinds = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        tools, right, panes, foot = QHBoxLayout(), QVBoxLayout(), QHBoxLayout(), QHBoxLayout()
+        for button in (self.add, self.remove, load, save):
+            tools.addWidget(button)
+        tools.insertStretch(2)
+        right.addLayout(tools)
+        right.addWidget(self.grid)
+        panes.addWidget(self.fields, 1)
+        panes.addLayout(right, 4)
+        foot.addWidget(self.status, 1)
+        foot.addWidget(buttons)
+        layout = QVBoxLayout(self)
+        layout.addLayout(panes, 1)
+        layout.addLayout(foot)
+        self.resize(1240, 580)
+
+    def load(self, table: QgsFeatureSource) -> None:
+        with self._reporting():
+            self.grid.set_rows(read_rows(table))
+
+    def load_file(self, path: str) -> None:
+        layer = QgsVectorLayer(path, "", "ogr")
+        if layer.isValid():
+            self.load(layer)
+        else:
+            self._say(tr("{} cannot be read as a table.").format(path), True)
+
+    def save(self, path: str) -> None:
+        with self._reporting():
+            write_rows(self.grid.rows(), Path(path))
+            self.path, self._saved = path, self.grid.rows()
+            for layer in layers_at(Place(path), QgsProject.instance(), being_edited=False):
+                layer.reload()
+            self._say(tr("Saved as {}.").format(path))
+
+    def accept(self) -> None:
+        self.grid.setCurrentItem(None)  # ends the editing of a cell
+        with self._reporting():
+            if rows := self.grid.rows():
+                as_variables(escaped(rows))
+            if rows != self._saved:
+                self.path = str(keep_rows(rows)) if rows else ""
+            super().accept()
+
+    def reject(self) -> None:
+        question, yes = tr("Discard your changes to the table?"), QMessageBox.StandardButton.Yes
+        is_saved = self.grid.rows() == self._saved
+        if is_saved or QMessageBox.question(self, self.windowTitle(), question) == yes:
+            super().reject()
+
+    def _add(self, rows: list[Row]) -> None:
+        taken = [row["name"] for row in self.grid.rows()]
+        names = distinct_names([*taken, *(row["name"] for row in rows)])[len(taken) :]
+        self.grid.add_rows([row | {"name": name} for row, name in zip(rows, names, strict=True)])
+
+    def _review(self) -> None:
+        if not (rows := self.grid.rows()):
+            choose = tr("Tick some fields and add them, or load a table.")
+            self._say(choose if self._areas is not None else tr("Choose the areas first."))
+            return
+        with self._reporting():
+            variables, areas = as_variables(escaped(rows)), self._areas
+            self._say(f"{counted(len(variables), 'variable')}.")
+            if areas is not None:
+                used = (f for v in variables for f in v.bound_to(areas, None).fields)
+                if absent := {f"'{field}'": 0 for field in used if not areas.find(field)}:
+                    raise InputError(tr("The areas lack {}.").format(listed(absent)))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._say(str(error), True)
+
+    def _say(self, text: str, is_problem: bool = False) -> None:
+        self.status.setText(text)
+        self.status.setStyleSheet("color: #b2182b" if is_problem else "")
+
+    def _list_layers(self) -> None:
+        self._layers.clear()
+        self._layers.addAction(tr("From a file…")).triggered.connect(self._choose_file)
+        for layer in QgsProject.instance().mapLayers().values():
+            if isinstance(layer, QgsVectorLayer) and not layer.isSpatial():
+                action = self._layers.addAction(layer.name().replace("&", "&&"))
+                action.triggered.connect(partial(self._load_layer, layer))
+
+    def _load_layer(self, layer: QgsVectorLayer, *_: object) -> None:
+        self.load(layer)
+
+    def _choose_file(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, tr("Load a variable table"), "", TABLES)[0]:
+            self.load_file(path)
+
+    def _choose_target(self) -> None:
+        title, start = tr("Save the variable table"), str(Path.home() / "variables.csv")
+        dialog = QFileDialog(self, title, start, tr("CSV (*.csv)"))
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("csv")
+        if dialog.exec():
+            self.save(dialog.selectedFiles()[0])
+
+
+def _field_finder(layer: QgsVectorLayer) -> FrameAreas | None:
+    """It has no rows, and knows the fields by every spelling that a run would take."""
+    if layer.fields().isEmpty():
+        return None
+    areas = FrameAreas({name: [] for name in layer.fields().names()})
+    areas.renamed = {field.alias(): field.name() for field in layer.fields() if field.alias()}
+    with suppress(InputError):  # the run explains it
+        areas.renamed |= Provenance.from_layer(layer).renamed
+    return areas
+
+
+def _button(icon: str, text: str, action: Callable[[], None] | None = None) -> QPushButton:
+    button = QPushButton(QgsApplication.getThemeIcon(f"{icon}.svg"), text, autoDefault=False)
+    if action is not None:
+        button.clicked.connect(lambda: action())
+    return button

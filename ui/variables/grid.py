@@ -1,0 +1,126 @@
+"""The grid of variables, with a picker in each cell that takes fields or a fixed choice."""
+
+from qgis.core import QgsVectorLayer
+from qgis.PyQt.QtCore import QAbstractItemModel, QModelIndex, QSignalBlocker, pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QAbstractItemView,
+    QComboBox,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from ...geodemo_cluster.variables import TRANSFORMS, spell_sum
+from ...processing_provider.resources import tr
+from .table import Row, columns_of
+
+# Each column's heading, width in letters, and help.
+HEADINGS = {
+    "name": (tr("Name"), 17, tr("A short name. Without a numerator, it names a field.")),
+    "label": (tr("Label"), 26, tr("The words that reports and draft names use")),
+    "numerator": (tr("Numerator"), 19, tr("A field. To add one, type + and pick another.")),
+    "denominator": (tr("Denominator"), 18, tr("With one, the variable is a percentage.")),
+    "transform": (tr("Transform"), 11, tr("Empty is the preset's.")),
+    "weight": (tr("Weight"), 8, tr("Empty is 1. With 0 it only describes the clusters.")),
+    "domain": (tr("Domain"), 15, tr("Its heading in reports")),
+    "in_names": (tr("In names"), 10, tr("'no' keeps it out of draft names.")),
+}
+CHOICES = {"transform": ["", *TRANSFORMS], "in_names": ["", "yes", "no"]}
+
+
+class SumPicker(QComboBox):
+    """A picked field replaces the text, or continues it after a + or a -."""
+
+    def __init__(self, fields: list[str], parent: QWidget) -> None:
+        super().__init__(parent, editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.addItems([spell_sum([(1, field)]) for field in fields])
+        self.setCompleter(None)  # it would turn a typed u1 into u100
+        self._begun = ""
+        self.lineEdit().textEdited.connect(self._note)
+        self.activated.connect(self._continue)
+
+    def _note(self, text: str) -> None:
+        self._begun = f"{text.strip()} " if text.strip().endswith(("+", "-")) else ""
+
+    def _continue(self, index: int) -> None:
+        self.setEditText(self._begun + self.itemText(index))
+        self._begun = ""
+
+
+class _Pickers(QStyledItemDelegate):
+    def createEditor(
+        self, parent: QWidget, option: QStyleOptionViewItem, index: QModelIndex
+    ) -> QWidget:
+        column = self.parent().columns[index.column()]
+        if column in ("numerator", "denominator"):
+            return SumPicker(self.parent().fields, parent)
+        if column not in CHOICES:
+            return super().createEditor(parent, option, index)
+        picker = QComboBox(parent)
+        picker.addItems(CHOICES[column])
+        return picker
+
+    def setEditorData(self, editor: QWidget, index: QModelIndex) -> None:
+        if isinstance(editor, QComboBox):
+            editor.setCurrentIndex(editor.findText(index.data() or ""))
+            editor.setEditText(index.data() or "")
+        else:
+            super().setEditorData(editor, index)
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: QModelIndex) -> None:
+        if isinstance(editor, QComboBox):
+            model.setData(index, editor.currentText())
+        else:
+            super().setModelData(editor, model, index)
+
+
+class Grid(QTableWidget):
+    changed = pyqtSignal()
+
+    def __init__(self, areas: QgsVectorLayer | None) -> None:
+        super().__init__()
+        self.fields: list[str] = [] if areas is None else areas.fields().names()
+        self.columns: list[str] = []
+        self.setItemDelegate(_Pickers(self))
+        self.setWordWrap(False)
+        self.setAlternatingRowColors(True)
+        self.setEditTriggers(self.editTriggers() | QAbstractItemView.EditTrigger.SelectedClicked)
+        self.verticalHeader().setDefaultSectionSize(int(1.6 * self.fontMetrics().height()))
+        self.horizontalHeader().setStretchLastSection(True)
+        self.itemChanged.connect(self.changed)
+
+    def rows(self) -> list[Row]:
+        """Without the blank ones."""
+        rows = (
+            {column: self.item(i, j).text().strip() for j, column in enumerate(self.columns)}
+            for i in range(self.rowCount())
+        )
+        return [row for row in rows if any(row.values())]
+
+    def set_rows(self, rows: list[Row]) -> None:
+        self.columns = columns_of(rows)
+        self.setRowCount(0)
+        self.setColumnCount(len(self.columns))
+        for place, column in enumerate(self.columns):
+            heading, letters, tip = HEADINGS.get(column, (column, 15, ""))
+            self.setHorizontalHeaderItem(place, QTableWidgetItem(heading))
+            self.horizontalHeaderItem(place).setToolTip(tip)
+            self.setColumnWidth(place, letters * self.fontMetrics().horizontalAdvance("x"))
+        self.add_rows(rows)
+
+    def add_rows(self, rows: list[Row]) -> None:
+        start = self.rowCount()
+        with QSignalBlocker(self):
+            self.setRowCount(start + len(rows))
+            for i, row in enumerate(rows, start):
+                for j, column in enumerate(self.columns):
+                    self.setItem(i, j, QTableWidgetItem(row.get(column, "")))
+        self.setCurrentCell(start, 0)
+        self.changed.emit()
+
+    def remove_selected(self) -> None:
+        for row in sorted({index.row() for index in self.selectedIndexes()}, reverse=True):
+            self.removeRow(row)
+        self.changed.emit()

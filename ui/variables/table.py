@@ -1,0 +1,68 @@
+"""A variable table as rows of text, read from a layer and written as a CSV file."""
+
+import csv
+import hashlib
+import io
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsFeatureSource
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.formulas import reversibly_inert
+from ...geodemo_cluster.variables import COLUMNS, MOST_VARIABLES, table_row
+from ...processing_provider.layers.rows import is_null
+from ...processing_provider.resources import tr
+
+Row = dict[str, str]
+
+
+def read_rows(source: QgsFeatureSource) -> list[Row]:
+    """With any columns of the user's own. Mistakes stay, to be mended in the grid."""
+    names = source.fields().names()
+    table_row(dict.fromkeys(names))  # a table without rows needs its heading too
+    features = list(islice(source.getFeatures(), MOST_VARIABLES + 1))
+    if len(features) > MOST_VARIABLES:
+        raise InputError(tr("A variable table has up to {:,} rows.").format(MOST_VARIABLES))
+    cells = ([None if is_null(v) else v for v in feature.attributes()] for feature in features)
+    rows = [table_row(dict(zip(names, row, strict=True))) for row in cells]
+    return [{key: text for key, text in row.items() if key != "fid"} for row in rows]
+
+
+def columns_of(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys([*COLUMNS, *(key for row in rows for key in row)]))
+
+
+def escaped(rows: list[Row]) -> list[Row]:
+    """As a file holds them."""
+    return [{key: reversibly_inert(text) for key, text in row.items()} for row in rows]
+
+
+def _as_csv(rows: list[Row]) -> bytes:
+    text, columns = io.StringIO(), columns_of(rows)
+    csv.writer(text).writerow(map(reversibly_inert, columns))
+    csv.DictWriter(text, columns).writerows(escaped(rows))
+    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
+
+
+def write_rows(rows: list[Row], path: Path) -> None:
+    """An earlier file is replaced only by a whole one."""
+    staged = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        staged.write_bytes(_as_csv(rows))
+        staged.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            staged.unlink()
+        raise InputError(tr("Could not write {}: {}.").format(path, error.strerror)) from None
+
+
+def keep_rows(rows: list[Row]) -> Path:
+    """In the user's profile, named after its contents, so that the history can always replay it."""
+    name = f"variables_{hashlib.sha256(_as_csv(rows)).hexdigest()[:10]}.csv"
+    path = Path(QgsApplication.qgisSettingsDirPath(), "geodemo", name)
+    if not (path.is_file() and path.read_bytes() == _as_csv(rows)):
+        write_rows(rows, path)
+    return path

@@ -1,0 +1,112 @@
+"""The variable table's widget in an algorithm's dialog. Its value is a layer or a file."""
+
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameters,
+    QgsProcessingUtils,
+    QgsProject,
+)
+from qgis.gui import (
+    QgsAbstractProcessingParameterWidgetWrapper,
+    QgsGui,
+    QgsProcessingBatchAlgorithmDialogBase,
+    QgsProcessingGui,
+    QgsProcessingMapLayerComboBox,
+)
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
+
+from ...geodemo_cluster.notes import counted
+from ...processing_provider.parameters.data import INPUT
+from ...processing_provider.resources import tr
+from .editor import TableEditor
+
+KINDS = QgsProcessingGui.WidgetType
+
+
+class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
+    """The parameter names this class, and Processing makes one for each dialog."""
+
+    def __new__(cls, parameter: QgsProcessingParameterDefinition, dialog: Any, *_: int) -> Any:
+        """Batch dialogs and the model designer get QGIS's own widget."""
+        registry = QgsGui.processingGuiRegistry()
+        if hasattr(dialog, "childId"):
+            step = dialog.model, dialog.childId
+            own = registry.createModelerParameterWidget(*step, parameter, dialog.context)
+        elif isinstance(dialog, QgsProcessingBatchAlgorithmDialogBase):
+            own = registry.createParameterWidgetWrapper(parameter, KINDS.Batch)
+        else:
+            return super().__new__(cls)
+        own.setDialog(dialog)
+        return own
+
+    def __init__(self, parameter: QgsProcessingParameterDefinition, *_: Any) -> None:
+        super().__init__(parameter, KINDS.Standard)
+        self._areas: QgsAbstractProcessingParameterWidgetWrapper | None = None
+
+    def createWidget(self) -> QWidget:
+        self.picker = QgsProcessingMapLayerComboBox(self.parameterDefinition())
+        self.picker.setWidgetContext(self.widgetContext())
+        self.button = QPushButton(autoDefault=False)
+        self.button.setToolTip(tr("Open the table as a grid"))
+        widget = QWidget()
+        layout = QHBoxLayout(widget)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.picker, 1)
+        layout.addWidget(self.button, 0, Qt.AlignmentFlag.AlignTop)
+        self.picker.valueChanged.connect(self._announce)
+        self.button.clicked.connect(self._edit)
+        self._count()
+        return widget
+
+    def postInitialize(self, wrappers: list[QgsAbstractProcessingParameterWidgetWrapper]) -> None:
+        super().postInitialize(wrappers)
+        by_name = {wrapper.parameterDefinition().name(): wrapper for wrapper in wrappers}
+        self._areas = by_name.get(INPUT.name)
+
+    def setWidgetValue(self, value: Any, context: QgsProcessingContext) -> None:
+        self.picker.setValue(value, context)
+        self._count()
+
+    def widgetValue(self) -> Any:
+        return self.picker.value()
+
+    def _announce(self) -> None:
+        self._count()
+        self.widgetValueHasChanged.emit(self)
+
+    def _table(self, context: QgsProcessingContext) -> Any:
+        definition = self.parameterDefinition()
+        return QgsProcessingParameters.parameterAsSource(definition, self.widgetValue(), context)
+
+    def _count(self) -> None:
+        context = _context()
+        table = self._table(context)
+        count = None if table is None else counted(max(table.featureCount(), 0), "variable")
+        self.button.setText(tr("Edit {}…").format(count) if count else tr("Make a table…"))
+
+    def _edit(self) -> None:
+        context, areas = _context(), self._areas and self._areas.parameterValue()
+        if isinstance(areas, QgsProcessingFeatureSourceDefinition):
+            areas = areas.source.staticValue()
+        if isinstance(areas, str):
+            areas = QgsProcessingUtils.mapLayerFromString(areas, context)
+        self.editor = TableEditor(self._table(context), areas, self.button)
+        self.editor.accepted.connect(self._take_table)
+        self.editor.open()
+
+    def _take_table(self) -> None:
+        if self.editor.path is not None:
+            self.setWidgetValue(self.editor.path or None, _context())
+            self.widgetValueHasChanged.emit(self)
+
+
+def _context() -> QgsProcessingContext:
+    """It owns the files that are opened, so each is closed again with it."""
+    context = QgsProcessingContext()
+    context.setProject(QgsProject.instance())
+    return context
