@@ -27,7 +27,7 @@ COUNT = replace(
 )
 SUBGROUPS = Text(
     "SUBGROUPS",
-    tr("Subgroups"),
+    tr("Subgroups, such as 3 or 3;2"),
     tr(
         "3 divides each cluster into three groups. 3;2 divides each of those into two. 3,2,4 gives "
         "each cluster its own number."

@@ -107,7 +107,7 @@ class Grid(QTableWidget):
             heading, letters, tip = HEADINGS.get(column, (column, 15, ""))
             self.setHorizontalHeaderItem(place, QTableWidgetItem(heading))
             self.horizontalHeaderItem(place).setToolTip(tip)
-            self.setColumnWidth(place, letters * self.fontMetrics().horizontalAdvance("x"))
+            self.setColumnWidth(place, letters * self.fontMetrics().horizontalAdvance("0"))
         self.add_rows(rows)
 
     def add_rows(self, rows: list[Row]) -> None:
