@@ -16,6 +16,7 @@ from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFP
 from .methods.spatial_fcm import SpatialFCM
 from .notes import GeoDemoWarning, Note
 from .preparation import prepare_variables
+from .reading.tables import read_table
 from .selection.selector import select_variables
 from .subdivision import subdivide
 from .uses.regions import Regions, find_regions
@@ -63,6 +64,7 @@ __all__ = [
     "find_regions",
     "load_model",
     "prepare_variables",
+    "read_table",
     "save_model",
     "select_variables",
     "subdivide",

@@ -4,12 +4,15 @@ import math
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .errors import InputError
-from .notes import listed
+from .notes import Note, listed
+
+if TYPE_CHECKING:
+    from .reading import Reading
 
 # A NumPy array or, where a back end is involved, a CuPy one.
 Array = Any
@@ -86,6 +89,9 @@ class Table:
     is_named: bool = True
     ids: Sequence[Hashable] | None = None  # a data frame's index
     population: Array | None = None  # for a method that trusts small ones less; NaN if unknown
+    # How a caller's own array or frame was read, and what was found in it.
+    reading: "Reading | None" = None
+    notes: tuple[Note, ...] = ()
 
     def with_fields(self, names: list[str], needed: Array) -> "Table":
         """The columns for a model's fields: by name, or by position if either side has no names."""
@@ -116,6 +122,7 @@ def index_of(data: Any) -> Sequence[Hashable] | None:
 
 
 def as_table(data: Any) -> Table:
+    """Plain numbers. `read_table` also asks what they mean."""
     if isinstance(data, Table):
         table = data
     elif hasattr(data, "columns") and hasattr(data, "iloc"):

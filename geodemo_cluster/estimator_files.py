@@ -59,5 +59,6 @@ def load_model(path: str | PathLike[str]) -> Any:
     if lower or not top.models or not all(v.is_plain and not v.prepared for v in scheme.variables):
         return AreaClassifier.from_scheme(scheme)
     model = top.models[""]
+    model.reading_ = scheme.reading
     vars(model)["scheme_"] = scheme  # so that saving it again loses nothing
     return model

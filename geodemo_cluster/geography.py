@@ -20,11 +20,10 @@ from .weights.borders.matching import Borders, find_borders
 from .weights.borders.rings import read_rings
 from .weights.centroids import on_globe
 from .weights.islands import island_notes
+from .weights.joining import NO_WAY
 from .weights.neighbourhood import BY_BORDER, GIVEN, UNNAMED, Neighbourhood
 from .weights.places import as_points
 from .weights.tables import as_weights
-
-NO_WAY = ";inf;Inf;Infinity;∞"  # distances that mean no link
 
 
 class Geography:

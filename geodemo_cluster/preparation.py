@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from .areas import FrameAreas
-from .checks import Array, Table, as_table, check_choice
+from .checks import Array, Table, check_choice
 from .engine.scaling import SCALINGS, fit_scaler
 from .errors import InputError
 from .notes import Note, listed
 from .observations import Observations
 from .reading import Reading
+from .reading.tables import read_as_fitted
 from .variables import TRANSFORMS, PreparedField, Variable, spell_sum
 
 # Each is a transform and a scaling.
@@ -66,14 +67,21 @@ def prepare_variables(
     [50.0, 25.0]
     """
     check_choice(transform, "transform", (*TRANSFORMS, None))
-    table, below = as_table(X), []
-    columns = dict(zip(table.names, table.values.T, strict=True))
+    table, below = read_as_fitted(X, Reading(), ()), []
+    columns, notes = (
+        dict(zip(table.names, table.values.T, strict=True)),
+        [n for n in table.notes if n.code != "data_counts"],
+    )
     if denominators is not None:
-        bases = as_table(denominators)
+        bases = read_as_fitted(denominators, Reading(), ())
+        notes += bases.notes
         below = [f"denominator {n}" if n in columns else n for n in bases.names]
         columns |= dict(zip(below, bases.values.T, strict=True))
     variables = [replace(v, transform=transform) for v in shares_of(table.names, below)]
-    return prepare(Observations(FrameAreas(columns), variables, Reading(every_row=True)), scaling)
+    reading = Reading(every_row=True).fitted_to(columns)  # these values are read already
+    observed = Observations(FrameAreas(columns), variables, reading)
+    observed.notes = [*notes, *(n for n in observed.notes if n.code != "data_suspect_codes")]
+    return prepare(observed, scaling)
 
 
 def shares_of(fields: list[str], denominators: list[str]) -> list[Variable]:

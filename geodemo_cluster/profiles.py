@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .checks import Array, Table, as_amounts, as_table
+from .checks import Array, Table, as_amounts
 from .compute.choice import NUMPY
 from .compute.threads import in_parallel
 from .engine.scaling import extremes, row_blocks, varies
 from .naming import Trait, draft_names
 from .notes import counted, listed
+from .reading.tables import read_aloud, read_table
 from .variables import Variable
 
 NOTABLE = 0.3  # standard deviations; nearer the average, a variable is never called high or low
@@ -163,8 +164,10 @@ def profile_clusters(
     >>> profile_clusters([[1], [2], [8], [9]], [0, 0, 1, 1]).draft_names()
     ['Low x0', 'High x0']
     """
-    table, labels = as_table(X), np.asarray(labels)
-    people = None if population is None else as_amounts(population, len(labels), "The population")
+    table, labels = read_table(X), np.asarray(labels)
+    people = None
+    if population is not None:
+        people = as_amounts(read_aloud(population, "The population"), len(labels), "The population")
     variables = [Variable(name) for name in table.names]
     return profile_variables(table, variables, {}, people, labels, count or int(labels.max()) + 1)
 

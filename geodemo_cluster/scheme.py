@@ -126,6 +126,7 @@ class Scheme:
             tuple(map(Variable, fields)),
             (level.fitted_as(model),),
             neighbourhood.population or None,
+            model.reading_,
             context=Context(is_given=model.had_context_),
             scaling=model.scaling if isinstance(model.scaling, str) else None,
             ranges=tuple(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import Array, Table, as_table, check_whole
+from .checks import Array, Table, check_whole
 from .compute import progress
 from .engine.classification import Classification
 from .engine.dataset import Dataset
@@ -17,10 +17,11 @@ from .engine.estimator import Estimator
 from .engine.screening import Status
 from .errors import CollapseError, InputError
 from .notes import Note, counted, listed
+from .reading.tables import read_table
 from .weights import Weights
 
 MOST_SUBGROUPS = len(ascii_lowercase)
-SAID_OF_THE_WHOLE = ("missing", "constant", "empty", "backend", "no_data_code")  # codes of notes
+SAID_OF_THE_WHOLE = ("data_", "backend")  # how the codes of such notes start
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def subdivide(model: Estimator, X: Any, parents: Sequence[Any], weights: Any = N
     """
     check_whole(model.n_clusters, "The number of subgroups", 2, MOST_SUBGROUPS)
     model.check_parameters()
-    table, (names, of_area) = as_table(X), number_groups(parents)
+    table, (names, of_area) = read_table(X), number_groups(parents)
     if len(of_area) != len(table.values) or not names:
         raise InputError("Every area needs a parent or None, and some must have a parent.")
     if names[0] == "0" and all(map(str.isdecimal, names)):
@@ -87,7 +88,8 @@ def subdivide(model: Estimator, X: Any, parents: Sequence[Any], weights: Any = N
             raise InputError("This method needs spatial weights for the same areas.")
         weights = Dataset.from_arguments(table, weights).weights
     counts = [model.n_clusters] * len(names)
-    return fit_subgroups(model, table, weights, names, of_area, counts)[0]
+    found = fit_subgroups(model, table, weights, names, of_area, counts)[0]
+    return replace(found, notes=[*table.notes, *found.notes])
 
 
 def fit_subgroups(
@@ -115,7 +117,7 @@ def fit_subgroups(
                 notes.append(Note("undivided", f"Cluster {parent}: It stays whole. {error}", True))
                 return None
             if model.result_.sizes().min() >= least_size:
-                own = (note for note in model.notes_ if note.code not in SAID_OF_THE_WHOLE)
+                own = (note for note in model.notes_ if not note.code.startswith(SAID_OF_THE_WHOLE))
                 notes.extend(replace(n, text=f"Cluster {parent}: {n.text}") for n in own)
                 fewer.extend([f"{parent} ({count})"] * (count < wanted[parent]))
                 models[parent] = model.without_results()

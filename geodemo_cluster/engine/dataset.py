@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, Table, as_amounts, as_floats, as_table
+from ..checks import Array, Table, as_amounts
 from ..compute import Backend, LinearMap
 from ..compute.choice import NUMPY
 from ..errors import InputError
+from ..reading.tables import read_column, read_table
 from ..weights import Weights
 from ..weights.tables import as_weights
 from .rows import Rows
@@ -35,7 +36,7 @@ class Dataset:
         context: Any = None,
         population: Any = None,
     ) -> "Dataset":
-        table = as_table(X)
+        table = read_table(X)
         n_areas, ones = len(table.values), np.ones(len(table.values))
         weights = None if weights is None else as_weights(weights, table.ids)
         if weights is not None and weights.n_areas != n_areas:
@@ -45,9 +46,9 @@ class Dataset:
         if context is not None:
             context = as_amounts(context, n_areas, "The context", table.describe_row, most=1)
         if population is not None:
-            population = as_floats(population, "The population", table.describe_row)
+            population, notes = read_column(population, "The population", table.describe_row)
             as_amounts(population, n_areas, "The population", table.describe_row)
-            table = replace(table, population=population)
+            table = replace(table, population=population, notes=(*table.notes, *notes))
         return cls(
             table,
             weights,

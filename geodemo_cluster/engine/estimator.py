@@ -7,14 +7,17 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..checks import Array, as_table, check_exponent
+from ..checks import Array, Table, as_table, check_exponent
 from ..compute import Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..docstrings import documented
 from ..errors import InputError, NotFittedError
 from ..notes import GeoDemoWarning, Note, listed
+from ..reading import Reading
+from ..reading.tables import read_as_fitted
 from ..weights import Weights, from_sparse
 from ..weights.ids import AreaIds
+from ..weights.islands import island_notes
 from ..weights.neighbourhood import Neighbourhood
 from ..weights.tables import is_graph
 from .classification import Classification, for_all_areas
@@ -25,7 +28,7 @@ from .loop import Problem, Run, assign
 from .parameters import MOST_CLUSTERS, SharedParameters
 from .rows import Rows
 from .scaling import Scaler, automatic_fuzzifier
-from .screening import check_distinct, choose_scaler, missing_notes, no_data_notes
+from .screening import check_distinct, choose_scaler, missing_notes
 from .searches import SEARCHES
 from .shared_docs import PARAMETERS
 from .solver import Solver
@@ -70,6 +73,8 @@ class Estimator(SharedParameters):
         What to know about the result. `fit` raises the serious ones as `GeoDemoWarning`.
     feature_names_in_ : list of str
         The fields' names, which are x0, x1 and so on for an array.
+    reading_ : Reading
+        The no-data codes and decimal marks of X, by which `classify` reads other areas.
     neighbourhood_ : Neighbourhood
         How the weights were built, which a saved model records.
     had_context_ : bool
@@ -136,6 +141,8 @@ class Estimator(SharedParameters):
         scaler, notes = self._choose_scaler(inputs)
         data = inputs.scaled(scaler)
         notes += missing_notes(inputs.table, scaler, data.status)
+        if self.uses_geography and inputs.weights and inputs.table.reading:  # a caller's own
+            notes += island_notes(inputs.weights, inputs.weights.recipe, inputs.table.describe_row)
         check_distinct(data.X, data.row_weights, self.n_clusters)
 
         def fit_on(backend: Backend) -> list[Note]:
@@ -143,6 +150,7 @@ class Estimator(SharedParameters):
 
         fit_notes, backend_notes = run_on_backend(self.backend, len(data.areas), fit_on)
         self.notes_ = notes + backend_notes + fit_notes
+        self.reading_ = inputs.table.reading or Reading()
         progress.report(1)
         return self
 
@@ -160,7 +168,7 @@ class Estimator(SharedParameters):
             With `labels`, `memberships`, `runners_up`, `entropy`, `status` and `notes`.
         """
         self.check_fitted()
-        inputs = Dataset.from_arguments(X, weights, None, context, population)
+        inputs = Dataset.from_arguments(self.read(X), weights, None, context, population)
         table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
         data = replace(inputs, table=table).scaled(self.fitted_.scaler, self.fitted_.radius)
         if not inputs.context.any():
@@ -172,7 +180,7 @@ class Estimator(SharedParameters):
             len(data.areas),
             lambda backend: self._classify(self.fitted_, data.on(backend)),
         )
-        notes += missing_notes(table, self.fitted_.scaler, data.status) + no_data_notes(table)
+        notes += [*table.notes, *missing_notes(table, self.fitted_.scaler, data.status)]
         return replace(result, notes=notes + self._notes_on_applying(data))
 
     @documented(PARAMETERS)
@@ -184,7 +192,7 @@ class Estimator(SharedParameters):
         A spatial method needs their weights, unless they are the areas that it was fitted to.
         """
         self.check_fitted()
-        table = as_table(X)
+        table = self.read(X)
         if weights is None and self.uses_geography and hasattr(self, "result_"):
             ids = None if self._ids is None else AreaIds(list(self._ids), binding=False)
             result = self.result_
@@ -198,6 +206,10 @@ class Estimator(SharedParameters):
         model.result_, model.labels_, model.memberships_ = result, result.labels, result.memberships
         model._ids = table.ids
         return model
+
+    def read(self, X: Any) -> Table:
+        """Other areas as numbers, by the no-data codes and decimal marks of the fit."""
+        return read_as_fitted(X, self.reading_, self.feature_names_in_)
 
     def check_fitted(self) -> None:
         if not hasattr(self, "fitted_"):
@@ -213,11 +225,11 @@ class Estimator(SharedParameters):
         self._check_scales(fitted)
         self.fitted_, self.fuzzifier_ = fitted, fitted.m
         self.feature_names_in_, self.n_features_in_ = fields, len(fields)
-        self.neighbourhood_, self.had_context_ = Weights.recipe, False
+        self.neighbourhood_, self.had_context_, self.reading_ = Weights.recipe, False, Reading()
         if not verify:
             return
         centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
-        data = Dataset.from_arguments(centres, alone).scaled(fitted.scaler, fitted.radius)
+        data = Dataset.from_arguments(as_table(centres), alone).scaled(fitted.scaler, fitted.radius)
         if set(fitted.scales) != set(self._problem_at(data, fitted.m).equations.fitted):
             raise InputError("its fitted scales are not its method's")
         if not np.isfinite(self._classify(fitted, data).memberships).all():
@@ -227,7 +239,7 @@ class Estimator(SharedParameters):
         """A fitted copy that holds nothing of any area, and may compute elsewhere."""
         model = self.clone(init=None, init_memberships=None, backend=backend or self.backend)
         model.restore(self.fitted_, self.feature_names_in_, verify=False)
-        model.centers_, model.notes_ = self.centers_, self.notes_
+        model.centers_, model.notes_, model.reading_ = self.centers_, self.notes_, self.reading_
         return model
 
     def with_centres(

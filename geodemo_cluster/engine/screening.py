@@ -12,8 +12,6 @@ from ..errors import InputError
 from ..notes import Note, counted, listed
 from .scaling import Scaler, Scaling, extremes, fit_scaler, row_blocks, varies
 
-NO_DATA_CODES = (-99, -999, -9999, -99999, -999999, -666666666, -999999999)
-
 
 class Status(IntEnum):
     COMPLETE = 0
@@ -47,14 +45,18 @@ def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scale
         raise InputError(
             f"The areas do not differ in {listed(names)}. Choose a field whose values vary."
         )
-    notes = []
+    notes = list(table.notes)
     empty = np.isnan(low)
     constant = np.setdiff1d(np.flatnonzero(~empty), scaler.used)
     if constant.size:
-        notes.append(Note("constant", f"Ignored for being constant: {listed(names[constant])}."))
+        notes.append(
+            Note("data_constant", f"Ignored for being constant: {listed(names[constant])}.")
+        )
+    empty[empty] = ~np.isnan(values[:, empty]).all(axis=0)  # the reading names the others
     if empty.any():
-        notes.append(Note("empty", f"Ignored for having no values: {listed(names[empty])}.", True))
-    return scaler, notes + _no_data_notes(table, rows, scaler.used, low, high)
+        text = f"Ignored for having no values in the areas that count: {listed(names[empty])}."
+        notes.append(Note("data_empty_fields", text, True))
+    return scaler, notes
 
 
 def missing_notes(table: Table, scaler: Scaler, status: Array) -> list[Note]:
@@ -68,46 +70,12 @@ def missing_notes(table: Table, scaler: Scaler, status: Array) -> list[Note]:
         f"Classified from the values present: {partial.sum():,}. With fewer than half of the "
         f"values, and so no cluster: {lost.sum():,}. Missing in {_by_missing_count(table, counts)}."
     )
-    return [Note("missing", text, True)]
+    return [Note("data_missing", text, True)]
 
 
 def _by_missing_count(table: Table, counts: Array) -> str:
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return listed((f"'{table.names[j]}' ({counts[j]:,})" for j in worst), most=20)
-
-
-def no_data_notes(table: Table) -> list[Note]:
-    rows = np.arange(len(table.values))
-    low, high = extremes(table.values, rows)
-    return _no_data_notes(table, rows, np.flatnonzero(varies(low, high)), low, high)
-
-
-def _no_data_notes(table: Table, rows: Array, fields: Array, low: Array, high: Array) -> list[Note]:
-    """Warn of an extreme value that repeats far from the rest of its field, or is a usual code."""
-
-    def survey(part: slice) -> Array:
-        values = table.values[rows[part]]
-        at_low, at_high = values == low, values == high
-        above_low = np.fmin.reduce(np.where(at_low, np.inf, values))
-        below_high = np.fmax.reduce(np.where(at_high, -np.inf, values))
-        return np.array([at_low.sum(axis=0), at_high.sum(axis=0), above_low, below_high])
-
-    parts = np.array(in_parallel(survey, row_blocks(table.values[: len(rows)])))
-    counts = parts[:, :2].sum(axis=0).astype(int)
-    next_low, next_high = np.fmin.reduce(parts[:, 2]), np.fmax.reduce(parts[:, 3])
-    notes = []
-    for j in fields:
-        ends = (low[j], next_low[j], high[j]), (high[j], next_high[j], low[j])
-        for count, (value, beside, opposite) in zip(counts[:, j], ends, strict=True):
-            rest = abs(opposite - beside)
-            far = count > 1 and rest > 0 and abs(value - beside) > 3 * rest
-            if far or (value in NO_DATA_CODES and beside >= 0):
-                text = (
-                    f"Field '{table.names[j]}' is {value:.10g} in {counted(count, 'area')}, far "
-                    "from its other values. If that is a no-data code, declare it as one."
-                )
-                notes.append(Note("no_data_code", text, True))
-    return notes
 
 
 def check_distinct(X: Array, weights: Array, n_clusters: int) -> None:

@@ -2,7 +2,7 @@
 
 PARAMETERS = """
 X : array or data frame of shape (n_areas, n_fields)
-    The attributes, with NaN for missing values.
+    The attributes, with NaN for missing values. Text and no-data codes are read by `read_table`.
 y : None
     Ignored, as by scikit-learn's clusterers.
 weights : Weights or libpysal graph, optional

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, Table, as_table
+from ..checks import Array, Table
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
@@ -215,6 +215,6 @@ def _model_fields(model: Estimator, X: Any) -> Table:
     names = model.feature_names_in_
     if set(names) & set(map(str, columns := getattr(X, "columns", []))):
         X = X.loc[:, [str(column) in names for column in columns]]
-    table = as_table(X)
+    table = model.read(X)
     present = np.flatnonzero(np.isin(names, table.names))
     return table.with_fields(names, np.union1d(model.fitted_.scaler.used, present))

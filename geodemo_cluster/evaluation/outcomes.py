@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, RowNamer, as_amounts, as_floats, row_number
+from ..checks import Array, RowNamer, as_amounts, row_number
 from ..docstrings import documented
 from ..errors import InputError
 from ..libraries import special
+from ..reading.tables import read_aloud
 from .shared_docs import PARAMETERS
 
 Z_95 = 1.959963984540054
@@ -85,11 +86,12 @@ def profile_outcome(
     >>> evaluation.profile_outcome([0, 0, 1], [1, 2, 9], denominators=[10, 20, 30]).rates.tolist()
     [0.1, 0.3]
     """
-    labels, numbers = np.asarray(labels), as_floats(values, name, describe_row)
+    labels, numbers = np.asarray(labels), read_aloud(values, name, describe_row)
     count, given = int(labels.max()) + 1, population if denominators is None else denominators
     bases = np.ones(len(labels))
     if given is not None:
-        bases = as_amounts(given, len(labels), "The denominator or population", describe_row)
+        what = "The denominator or population"
+        bases = as_amounts(read_aloud(given, what, describe_row), len(labels), what, describe_row)
     if denominators is not None:
         as_amounts(numbers, len(labels), name, describe_row)
         numbers = numbers / np.where(bases > 0, bases, np.nan)

@@ -53,7 +53,7 @@ def check_not_empty(values: Array, names: Sequence[str]) -> list[Note]:
     text = f"These fields are empty in every row: {listed(empty, 20)}. {_JOIN}"
     if len(empty) == len(names):
         raise InputError(text)
-    return [Note("data_empty_fields", text, True)]
+    return [Note("data_empty_fields", f"{text} They take no part.", True)]
 
 
 def doubtful_fields(

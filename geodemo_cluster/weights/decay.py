@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, as_amounts, check_number
+from ..reading.tables import read_aloud
 
 STEEPEST = 16  # beyond this, weights leave the range of float64
 
@@ -18,7 +19,7 @@ def as_masses(population: Any, n_areas: int, population_power: float) -> Array:
     power = check_number(population_power, "The population power (b)", 0, STEEPEST)
     if population is None:
         return np.ones(n_areas)
-    people = as_amounts(population, n_areas, "The population")
+    people = as_amounts(read_aloud(population, "The population"), n_areas, "The population")
     return np.where(people > 0, (people / (people.max() or 1)) ** power, 0)
 
 

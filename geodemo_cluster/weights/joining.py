@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Array, RowNamer, as_amounts, as_floats, row_number
+from ..checks import Array, RowNamer, as_amounts, row_number
 from ..docstrings import documented
 from ..errors import InputError
 from ..notes import Note, counted, listed
+from ..reading.tables import read_column
 from .matrices import entries
 from .shared_docs import PARAMETERS
 
+NO_WAY = ";inf;Inf;Infinity;∞"  # distances that mean no link, as no-data codes
 WHOLE = re.compile(r"(\d+)(?:[.,]0*)?", re.ASCII)
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e\+\d+", re.ASCII)
 
@@ -47,9 +49,10 @@ def flow_matrix(
     >>> flows.toarray().tolist()
     [[0.0, 7.0], [0.0, 0.0]]
     """
+    amounts, found = read_column(amounts, "The flow", describe_row)
     values = as_amounts(amounts, len(origins), "The flow", describe_row)
     rows, columns, kept, notes = _join(ids, origins, destinations, "flow table")
-    notes += _blank_notes(as_floats(amounts, "The flow")[kept], "flow table")
+    notes += found + _blank_notes(amounts[kept], "flow table")
     return entries(values[kept], rows, columns, (len(ids),) * 2), notes
 
 
@@ -84,10 +87,10 @@ def distance_matrix(
     >>> D.toarray().tolist()
     [[0.0, 12.0], [12.0, 0.0]]
     """
-    values = as_floats(distances, "The distance", describe_row)
+    values, found = read_column(distances, "The distance", describe_row, NO_WAY)
     as_amounts(np.where(values == np.inf, 0, values), len(origins), "The distance", describe_row)
     rows, columns, kept, notes = _join(ids, origins, destinations, "distance table")
-    notes += _blank_notes(values[kept][rows != columns], "distance table")
+    notes += found + _blank_notes(values[kept][rows != columns], "distance table")
     pairs = np.append(rows * len(ids) + columns, columns * len(ids) + rows)
     values = np.tile(np.where(np.isnan(values), np.inf, values)[kept], 2)
     mirrored = np.arange(len(pairs)) >= len(rows)

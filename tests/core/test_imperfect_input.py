@@ -38,7 +38,7 @@ def test_constant_and_empty_fields_are_ignored_even_with_gaps_or_rounding():
     flat = np.where(np.arange(len(X)) % 2, 0.1 + 0.2, 0.3)
     flat[:5] = np.nan
     model = FCM(4).fit_quietly(np.column_stack([flat, X, np.full(len(X), np.nan)]))
-    assert codes(model) == ["constant", "empty"]
+    assert codes(model) == ["data_empty_fields", "data_constant"]
     np.testing.assert_allclose(model.memberships_, FCM(4).fit(X).memberships_, atol=1e-9)
     np.testing.assert_allclose(model.centers_[:, 0], 0.3)
 
@@ -48,12 +48,15 @@ def test_one_field_alone():
     assert list(model.labels_) == [0, 0, 0, 1, 1]
 
 
-@pytest.mark.parametrize(("value", "rows"), [(-999, 1), (7777, 3), (-3.4e38, 2)])
-def test_suspected_no_data_code(value, rows):
+@pytest.mark.parametrize(
+    ("value", "rows", "code"),
+    [(-999, 1, "data_codes"), (7777, 3, "data_suspect_codes"), (-3.4e38, 2, "data_codes")],
+)
+def test_no_data_code(value, rows, code):
     X = quadrants()[0] + 10
     X[:rows, 2] = value
     notes = FCM(4).fit_quietly(X).notes_
-    assert any(n.code == "no_data_code" and n.warning and "'x2'" in n.text for n in notes)
+    assert any(n.code == code and n.warning and "'x2'" in n.text for n in notes)
 
 
 def test_flags_and_floors_are_not_no_data_codes():
@@ -70,7 +73,7 @@ def test_data_frames_with_text_and_nullable_columns():
     model = FCM(4).fit_quietly(frame)
     np.testing.assert_allclose(model.memberships_, FCM(4).fit_quietly(X).memberships_)
     frame.loc[2, "b"] = "many"
-    with pytest.raises(InputError, match="Field 'b' holds 'many' in row 2"):
+    with pytest.raises(InputError, match="'b' holds 'many' in row 2"):
         model.fit(frame)
 
 

@@ -10,7 +10,6 @@ from ...checks import (
     Table,
     as_amounts,
     as_floats,
-    as_table,
     check_choice,
     check_number,
     check_whole,
@@ -21,6 +20,7 @@ from ...compute import progress
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
 from ...notes import Note, counted
+from ...reading.tables import read_table
 from ...weights.tables import as_weights
 from .limits import Demands
 from .links import connect
@@ -103,7 +103,7 @@ def find_regions(
     >>> find_regions(None, weights.within(xy, 1), 4, balance=0, coords=xy).totals.tolist()
     [25.0, 25.0, 25.0, 25.0]
     """
-    given = None if X is None else as_table(X)
+    given = None if X is None else read_table(X)
     ids = index_of(coords) if given is None else given.ids
     weights = as_weights(weights, ids)
     n = weights.n_areas
