@@ -89,7 +89,7 @@ class SpatialMixture(Estimator):
         if set(scales) != set(MixtureEquations.fitted):
             raise InputError("its fitted scales are not its method's")
         limits = {"tails": (1, 1e6), "noise": (0, 0.99), "typical_population": (1e-300, 1e300)}
-        limits |= {"strength": (0, 100), "trust": (1e-6, 1), "sharpness": (0.01, 1)}
+        limits |= {"strength": (0, 100), "trust": (1e-6, 10), "sharpness": (0.01, 1)}
         for name, (least, most) in limits.items():
             check_number(scales[name], f"Its {name.replace('_', ' ')}", least, most)
         G = np.zeros((1, d)) if scales["factors"] is None else scales["factors"]

@@ -21,7 +21,10 @@ SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
 FACTORS = 3
 CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
 LEAST_FIELD_WEIGHT = 0.3
-LEAST_SHARPNESS = 0.2
+LEAST_STRETCH = 0.7
+LEAST_SHARPNESS, SHARPNESS_IF_HELD_BACK = 0.2, 0.7
+# Of the total variance: the fit that geography may cost in a continuum, and in clear classes.
+LEAST_ALLOWANCE, MOST_ALLOWANCE = 0.04, 0.16
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Learner:
     backend: Backend  # of the run
     fixed_strength: float | None
     steps: int = 0
+    allowance: float = LEAST_ALLOWANCE
+    is_held_back: bool = False  # whether the allowance limits the strength
     score: float = -np.inf
     memberships: Array = None  # of the sample, at the last step
 
@@ -106,7 +111,23 @@ class Learner:
         totals = np.log((priors * np.exp(densities - top)).sum(axis=0)) + top
         self.score = float(np.average(totals, weights=rows.weights)) + _log_volume(fit.factors)
         posteriors = softmax(np.log(priors) + fit.trust * densities)
-        return self._with_prior(fit, priors, posteriors, N)
+        learnt = self._with_prior(fit, priors, posteriors, N)
+        if self.fixed_strength is not None or not np.ndim(N):
+            return learnt
+        alone = (np.log(fit.shares[0]) + fit.trust * densities).argmax(axis=0)
+        most = fit.strength * self._leeway(fit, D[0], alone, posteriors.argmax(axis=0))
+        self.is_held_back = 0 < most < 0.97 * learnt.strength
+        return replace(learnt, strength=most) if 0 < most < learnt.strength else learnt
+
+    def _leeway(self, fit: MixtureEquations, D: Array, alone: Array, labels: Array) -> float:
+        """The factor by which the strength may grow, given what the moved labels cost in fit.
+
+        With few fields the mixture could else call all local differences noise, and draw regions.
+        """
+        rows, areas = self.sample.rows, np.arange(len(labels))
+        total = rows.weights @ fit.distances(rows, np.zeros_like(rows.X[:1]), ALL)[0][0]
+        cost = rows.weights @ (D[labels, areas] - D[alone, areas]) / total
+        return float(self.allowance / max(cost, 1e-12)) ** 0.3
 
     def _spreads(self, fit: MixtureEquations, Q: Array, D: Array, counts: Any) -> Array:
         sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
@@ -163,18 +184,22 @@ class Learner:
             field_weights = _field_weights(shared / total, sample.rows)
         G = _factors(scatter, field_weights, n)
 
-        # Classes are as wide along the lines between their centres as the model says they are.
+        # Along the lines between centres, a continuum is wider than the model says. Classes are
+        # not, and are narrower if other fields hold only noise.
         sizes, metric = U @ pull, np.eye(d) - G.T @ G
         offsets = (V - sizes @ V) * np.sqrt(sizes)[:, None]
         lines, spread = offsets @ metric, (metric * scatter).sum() / d
         between = max((lines * offsets).sum(), _least_spread(sample.rows))
-        stretch = max((lines @ scatter * lines).sum() / between / spread, 1)
-        real = 1 - 2 * d * (len(V) - 1) / n * spread / between  # the rest is chance
-        sharpness = max((1 - smoothness) ** 1.5 * real / stretch**2, LEAST_SHARPNESS)
+        stretch = max((lines @ scatter * lines).sum() / between / spread, LEAST_STRETCH)
+        real = 1 - 5 * d * (len(V) - 1) / n * spread / between  # the rest is chance
+        likeness = (1 - smoothness) ** 1.5 / max(stretch, 1) ** 2
+        self.allowance = LEAST_ALLOWANCE + (MOST_ALLOWANCE - LEAST_ALLOWANCE) * likeness**20
+        most = SHARPNESS_IF_HELD_BACK if self.is_held_back else 1
+        sharpness = np.clip(likeness * real, LEAST_SHARPNESS, most)
         return replace(
             fit,
             factors=G if len(G) else None,
-            trust=float(stretch**-0.25),
+            trust=float(stretch ** (-0.25 if stretch > 1 else -1)),
             sharpness=float(sharpness),
         )
 

@@ -210,3 +210,16 @@ def test_a_style_file_shared_with_the_input_is_spared_later_too(tmp_path):
     show(layer, views.RUNNER_UP)
     assert "would restyle another layer" in save_style(layer)
     assert not (tmp_path / "in.qml").exists()
+
+
+def test_a_faded_view_stored_under_its_first_name_keeps_it():
+    layer = made_result()
+    styles = layer.styleManager()
+    styles.renameStyle(views.FADED, views.FADED_IN_VERSION_1)
+    views.list_views(layer, Description.from_layer(layer))
+    show(layer, views.CLUSTERS)
+    change(layer, "Renamed")
+    show(layer, views.FADED)
+    assert styles.currentStyle() == "Clusters faded by certainty"
+    assert views.FADED not in styles.styles()
+    assert "Renamed" in layer.renderer().categories()[0].label()
