@@ -1,31 +1,28 @@
 """What all estimators share: validating, scaling, starting, guarding and publishing a fit."""
 
-import copy
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ..checks import Array, Table, as_table, check_exponent
+from ..checks import Array
 from ..compute import Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..docstrings import documented
-from ..errors import InputError, NotFittedError
 from ..notes import GeoDemoWarning, Note, listed
 from ..reading import Reading
-from ..reading.tables import read_as_fitted
-from ..weights import Weights, from_sparse
-from ..weights.ids import AreaIds
+from ..weights import Weights
 from ..weights.islands import island_notes
 from ..weights.neighbourhood import Neighbourhood
 from ..weights.tables import is_graph
-from .classification import Classification, for_all_areas
+from .classification import Classification
 from .dataset import Dataset, ScaledData
 from .fitted import Fitted, for_arrays
 from .guard import Guard
-from .loop import Problem, Run, assign
-from .parameters import MOST_CLUSTERS, SharedParameters
+from .loop import Problem, Run
+from .parameters import MOST_CLUSTERS
+from .predictor import Predictor
 from .rows import Rows
 from .scaling import Scaler, automatic_fuzzifier
 from .screening import check_distinct, choose_scaler, missing_notes
@@ -40,7 +37,7 @@ Self = TypeVar("Self", bound="Estimator")
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(SharedParameters):
+class Estimator(Predictor):
     """Subclasses add their parameters as fields, and implement `_build_problem`.
 
     Attributes
@@ -98,7 +95,6 @@ class Estimator(SharedParameters):
     # The parameter that sets the strength of geography, and values to sweep from none upwards.
     strengths: ClassVar[tuple[str, tuple[float, ...]] | None] = None
     own_neighbourhood: ClassVar[Neighbourhood] = Neighbourhood()
-    has_fuzzifier: ClassVar[bool] = True
 
     @documented(PARAMETERS)
     def fit(
@@ -154,128 +150,6 @@ class Estimator(SharedParameters):
         progress.report(1)
         return self
 
-    @documented(PARAMETERS)
-    def classify(
-        self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None
-    ) -> Classification:
-        """Memberships for other areas, from the fitted scaling and centres.
-
-        A data frame's columns are matched by name. Spatial methods need the new areas' weights.
-
-        Returns
-        -------
-        Classification
-            With `labels`, `memberships`, `runners_up`, `entropy`, `status` and `notes`.
-        """
-        self.check_fitted()
-        inputs = Dataset.from_arguments(self.read(X), weights, None, context, population)
-        table = inputs.table.with_fields(self.feature_names_in_, self.fitted_.scaler.used)
-        data = replace(inputs, table=table).scaled(self.fitted_.scaler, self.fitted_.radius)
-        if not inputs.context.any():
-            raise InputError("Every area is outside the model's context.")
-        if not data.areas.size:
-            raise InputError("No area has at least half of the model's fields.")
-        result, notes = run_on_backend(
-            self.backend,
-            len(data.areas),
-            lambda backend: self._classify(self.fitted_, data.on(backend)),
-        )
-        notes += [*table.notes, *missing_notes(table, self.fitted_.scaler, data.status)]
-        return replace(result, notes=notes + self._notes_on_applying(data))
-
-    @documented(PARAMETERS)
-    def applied_to(
-        self: Self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None
-    ) -> Self:
-        """A copy whose `result_`, `labels_` and `memberships_` are those of the areas X.
-
-        A spatial method needs their weights, unless they are the areas that it was fitted to.
-        """
-        self.check_fitted()
-        table = self.read(X)
-        if weights is None and self.uses_geography and hasattr(self, "result_"):
-            ids = None if self._ids is None else AreaIds(list(self._ids), binding=False)
-            result = self.result_
-            if len(table.values) != len(result.status):
-                raise InputError("These are not the areas of the fit, so their weights are needed.")
-            if ids and (rows := ids.positions_of(table.ids, "the fit", "the data")) is not None:
-                result = result.take(rows)
-        else:
-            result = self.classify(table, weights=weights, context=context, population=population)
-        model = copy.copy(self)
-        model.result_, model.labels_, model.memberships_ = result, result.labels, result.memberships
-        model._ids = table.ids
-        return model
-
-    def read(self, X: Any) -> Table:
-        """Other areas as numbers, by the no-data codes and decimal marks of the fit."""
-        return read_as_fitted(X, self.reading_, self.feature_names_in_)
-
-    def check_fitted(self) -> None:
-        if not hasattr(self, "fitted_"):
-            raise NotFittedError(f"This {type(self).__name__} has not been fitted yet. Call fit.")
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "fitted_")
-
-    def restore(self, fitted: Fitted, fields: list[str], verify: bool = True) -> None:
-        """Take the state that a saved model holds, once it proves able to classify its centres."""
-        if not fitted.m == self._fixed_fuzzifier() == 1:
-            check_exponent(fitted.m, "Its fuzzifier")
-        self._check_scales(fitted)
-        self.fitted_, self.fuzzifier_ = fitted, fitted.m
-        self.feature_names_in_, self.n_features_in_ = fields, len(fields)
-        self.neighbourhood_, self.had_context_, self.reading_ = Weights.recipe, False, Reading()
-        if not verify:
-            return
-        centres, alone = fitted.scaler.unscale(fitted.V), from_sparse(np.eye(len(fitted.V)))
-        data = Dataset.from_arguments(as_table(centres), alone).scaled(fitted.scaler, fitted.radius)
-        if set(fitted.scales) != set(self._problem_at(data, fitted.m).equations.fitted):
-            raise InputError("its fitted scales are not its method's")
-        if not np.isfinite(self._classify(fitted, data).memberships).all():
-            raise InputError("it gives no memberships")
-
-    def without_results(self: Self, backend: str | None = None) -> Self:
-        """A fitted copy that holds nothing of any area, and may compute elsewhere."""
-        model = self.clone(init=None, init_memberships=None, backend=backend or self.backend)
-        model.restore(self.fitted_, self.feature_names_in_, verify=False)
-        model.centers_, model.notes_, model.reading_ = self.centers_, self.notes_, self.reading_
-        return model
-
-    def with_centres(
-        self: Self, centres: Any, fields: list[str] | None = None, scaler: Scaler | None = None
-    ) -> Self:
-        """A copy that classifies by given centres, such as published ones, with no fit.
-
-        Parameters
-        ----------
-        centres : array or data frame of shape (n_clusters, n_fields)
-            In the units of the areas to classify. Cluster k is row k.
-        fields : list of str, optional
-            The fields' names, if `centres` is not a data frame.
-        scaler : Scaler, optional
-            The scaling under which distances are measured. By default fields count as they are.
-
-        Returns
-        -------
-        Estimator
-            An automatic fuzzifier is the one that suits the centres. It changes no label.
-        """
-        table = as_table(centres)
-        names = table.names if fields is None else list(fields)
-        values = table.with_fields(names, np.arange(len(names))).values
-        model = self.clone(n_clusters=len(values))
-        model.check_parameters()
-        fitted = Fitted.from_centres(values, scaler, model._fixed_fuzzifier())
-        try:
-            model.restore(fitted, names)
-        except InputError:
-            raise InputError(
-                f"{type(self).__name__} needs more than centres. Use KMeans, FCM or FGWC."
-            ) from None
-        model.centers_, model.notes_ = values.copy(), []
-        return model
-
     def with_strength(self: Self, strength: float | None) -> Self:
         """An unfitted copy with another value of the parameter in `strengths`."""
         return self.clone(**({self.strengths[0]: strength} if self.strengths else {}))
@@ -284,55 +158,17 @@ class Estimator(SharedParameters):
         """An unfitted copy that needs no weights."""
         return self.with_strength(self.strengths[1][0] if self.strengths else None)
 
-    def predict(self, X: Any, **classify_params: Any) -> Array:
-        """Each area's cluster, from 0, or -1 for none. The arguments are `classify`'s."""
-        return self.classify(X, **classify_params).labels
-
-    def predict_proba(self, X: Any, **classify_params: Any) -> Array:
-        """Each area's memberships, scaled to sum to 1, or NaN. The arguments are `classify`'s."""
-        return self.classify(X, **classify_params).shares
-
-    @property
-    def uses_geography(self) -> bool:
-        return False
-
-    @property
-    def gives_probabilities(self) -> bool:
-        """Whether this fit's memberships are calibrated, and so may be called probabilities."""
-        return False
-
-    def _check_scales(self, fitted: Fitted) -> None:
-        """Raise `InputError` for stored scales that this method cannot have fitted."""
-        for scale in fitted.scales.values():
-            if np.ndim(scale) not in (0, 3) or (scale is not None and np.min(scale) <= 0):
-                raise InputError("some of its numbers are missing or impossible")
-
-    def _notes_on_applying(self, data: ScaledData) -> list[Note]:
-        return []
-
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
 
-    def _build_problem(self, data: ScaledData, m: float) -> Problem:
-        raise NotImplementedError
-
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
         return solver.solve(problem)
-
-    def _fixed_fuzzifier(self) -> float | None:
-        if not self.has_fuzzifier:
-            return 1.0
-        return None if isinstance(self.fuzzifier, str) else float(self.fuzzifier)
 
     def _expects_merging(self) -> bool:
         return False
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         """Set the attributes that are this method's own. `order` renumbers the run's clusters."""
-
-    def _problem_at(self, data: ScaledData, m: float, for_output: bool = False) -> Problem:
-        problem = self._build_problem(data.at(m, for_output), m)
-        return replace(problem, max_constraint=self.context_constraint == "max")
 
     def _fit(self, data: ScaledData, scaler: Scaler) -> list[Note]:
         backend, solver = data.rows.backend, self._solver(data, scaler)
@@ -388,25 +224,6 @@ class Estimator(SharedParameters):
             centres=given_centres(self.init, c, names, scaler),
             memberships=given_memberships(self.init_memberships, c, data),
         )
-
-    def _classify(self, fitted: Fitted, data: ScaledData) -> Classification:
-        backend = data.rows.backend
-        data = replace(data, incomplete_influence=fitted.incomplete_influence)
-        problem = self._problem_at(data, fitted.m, for_output=True)
-        equations = problem.equations.with_scales(for_arrays(fitted.scales, backend.asarray))
-        outputs, objective = assign(
-            replace(problem, equations=equations), backend.asarray(fitted.V[None])
-        )
-        by_cluster = {}
-        for name, values in outputs.items():
-            share = 1 if name in ("typicalities", "distances") else data.context
-            values = backend.to_host(values)[0] * share
-            by_cluster[name] = for_all_areas(values, data.areas, len(data.status))
-        return self._area_outputs(Classification(data.status, by_cluster, objective))
-
-    def _area_outputs(self, result: Classification) -> Classification:
-        """The result with this method's values for each area."""
-        return result
 
 
 def _empty_notes(result: Classification) -> list[Note]:
