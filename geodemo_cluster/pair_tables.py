@@ -12,6 +12,7 @@ from .checks import Array, RowNamer
 from .errors import InputError
 from .notes import Note, listed
 from .reading import Reading
+from .reading.samples import spaced
 
 UNNAMED = re.compile(r"field_?\d+|Unnamed: \d+", re.IGNORECASE)  # a column with no header
 NUMBERED = re.compile(r"[VX]\d+")  # as R names the columns of a matrix
@@ -48,6 +49,8 @@ def read_pairs(table: Areas, names: Sequence[str | None], reading: Reading) -> P
         origin = origin or table.field("origin")
         rest = [name for name in fields if name not in (origin, destination)]
         rest = [value] if value else [name for name in rest if not UNNAMED.fullmatch(name)]
+        if len(rest) > 1:
+            rest = [name for name in rest if _has_numbers(columns[name])]
         if len(rest) != 1:
             raise InputError(
                 f"Choose the value field of '{table.name}', which has {listed(fields)}."
@@ -82,7 +85,25 @@ def read_pairs(table: Areas, names: Sequence[str | None], reading: Reading) -> P
     )
     name = rest[0] if destination else table.name
     read = table.read(reading, {name: cells.ravel()}, describe)
+    if read.headers.size:  # a row that joins two areas is no header
+        labelled = set(read.headers.tolist())
+        used = {
+            end[i] for end in (origins, destinations) for i in range(len(end)) if i not in labelled
+        }
+        if wrong := [i for i in labelled if origins[i] is not None and origins[i] in used]:
+            raise InputError(
+                f"'{table.name}' holds '{cells.flat[min(wrong)]}' in {describe(min(wrong))}, which "
+                "is not a number. Correct it, or declare it as a no-data code."
+            )
+    if cells.size and np.isnan(read.values[name]).all():
+        raise InputError(f"The values of '{table.name}' are empty in every row: {listed(rest)}.")
     return Pairs(origins, destinations, read.values[name], describe, read.notes)
+
+
+def _has_numbers(column: Array) -> bool:
+    """Unlike remarks, or the names of places."""
+    cells = spaced(column[_filled(column)], 20)
+    return 2 * sum(bool(re.match(r"\W*\d", str(cell))) for cell in cells) > len(cells)
 
 
 def _filled(column: Array) -> Array:

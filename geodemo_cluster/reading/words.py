@@ -45,7 +45,7 @@ def find_headers(columns: Mapping[str, Column], describe_row: RowNamer) -> tuple
         f"Not classified, for holding labels such as '{_short(max(cells, key=len))}' in place of "
         f"numbers: {listed(map(describe_row, rows.tolist()))}."
     )
-    return rows, [Note("data_headers", text)]
+    return rows, [Note("data_headers", text, True)]
 
 
 def _has_words(column: Column) -> bool:

@@ -48,6 +48,7 @@ SAME = {
         [*rows[:3], (), [""] * len(rows[0]), *rows[3:], ()]
     ).encode(),
     "trailing separator": lambda rows: text_of([(*row, "") for row in rows]).encode(),
+    "remarks": lambda rows: text_of([(*row, "see note") for row in rows]).encode(),
     "upper case": lambda rows: text_of(rows).upper().encode(),
     "zeros lost": lambda rows: text_of(
         [[int(v) if v in IDS else v for v in row] for row in rows]
@@ -83,6 +84,17 @@ def test_variant_gets_a_message_that_names_the_cause(role, variant, tmp_path):
     (tmp_path / "saved.csv").write_bytes(saved(TABLES[role]))
     with pytest.raises(QgsProcessingException, match=message):
         clustered(role, tmp_path / "saved.csv")
+
+
+@pytest.mark.parametrize(
+    ("amounts", "message"),
+    [(["about 5", *range(24)], "'about 5' in feature 1"), ([""] * 25, "empty in every row")],
+)
+def test_flows_that_are_no_numbers(amounts, message, tmp_path):
+    header, *moves = TABLES["FLOW_TABLE"]
+    rows = [header, *((*move[:2], amount) for move, amount in zip(moves, amounts, strict=True))]
+    with pytest.raises(QgsProcessingException, match=message):
+        clustered("FLOW_TABLE", write(tmp_path / "flows.csv", text_of(rows)))
 
 
 def test_tables_give_the_weights_that_python_builds(tmp_path):
