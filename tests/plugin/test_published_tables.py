@@ -288,6 +288,18 @@ def test_a_result_keeps_its_rows_in_later_steps(untidy, tmp_path):
     assert "Classified 90 of 91 areas" in applied.log.text
 
 
+@pytest.mark.parametrize(
+    "algorithm", ["classify", "stability", "chooseclusters", "comparemethods", "profile"]
+)
+def test_a_report_gathers_the_findings(algorithm, untidy, tmp_path):
+    quick = {"RUNS": 1, "MAX_CLUSTERS": 4, "METHODS": [2], "CLUSTER_FIELD": "truth"}
+    run(algorithm, ABC | quick, INPUT=untidy[0], REPORT=str(tmp_path / "report.html"))
+    section = (
+        (tmp_path / "report.html").read_text().partition('id="your-data"')[2].partition("<h2")[0]
+    )
+    assert all(words in section for words in ("Region 3 total", "Z007", "for being empty"))
+
+
 def test_every_row_can_be_called_an_area(untidy):
     outcome = run("fgwc", ABC, INPUT=untidy[0], ROWS=1)
     assert set(outcome.column("status")) == {"ok", "no geometry"}
