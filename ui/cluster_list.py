@@ -83,7 +83,7 @@ class ClusterList(QTreeWidget):
         item.setTextAlignment(SIZE, RIGHT)
         item.setData(PROFILE, CHART, Skyline(tuple(row.deviations for row in profile), REACH))
         item.setToolTip(PROFILE, tooltip(*notable))
-        item.setSizeHint(PROFILE, QSize(0, int(1.5 * self.fontMetrics().height())))
+        item.setSizeHint(PROFILE, QSize(0, int(1.35 * self.fontMetrics().height())))
 
     def _choose(self, index: QModelIndex) -> None:
         self.chosen.emit(index.row())

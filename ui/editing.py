@@ -51,7 +51,12 @@ def save(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
     if layer.isEditable():
         _EditSession.of(layer).warn = warn
     else:
+        _repaint()
         _save_now(layer, warn)
+
+
+def _repaint() -> None:
+    QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
 
 
 def _save_now(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
@@ -133,11 +138,12 @@ def _edited(
 def _one_edit(layer: QgsVectorLayer, title: str) -> Iterator[Callable[[], None]]:
     """Gives a function that keeps the window painted. Clicks and keys wait until the end."""
     last, is_edited = time.monotonic(), layer.isEditable()
+    selected = layer.selectedFeatureIds()  # QGIS drops the selection when the data changes
 
     def breathe() -> None:
         nonlocal last
         if time.monotonic() - last > LONGEST_PAUSE:
-            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+            _repaint()
             last = time.monotonic()
 
     QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
@@ -153,4 +159,6 @@ def _one_edit(layer: QgsVectorLayer, title: str) -> Iterator[Callable[[], None]]
         if is_edited:
             layer.endEditCommand()
     finally:
+        if len(selected) != layer.selectedFeatureCount():
+            layer.selectByIds(selected)
         QApplication.restoreOverrideCursor()

@@ -125,7 +125,7 @@ class Explorer(QgsDockWidget):
         splitter.addWidget(upper)
         splitter.addWidget(self.details)
         splitter.setChildrenCollapsible(False)
-        splitter.setSizes([540, 460])
+        splitter.setSizes([500, 500])
         body = _column(self._body, self.controls, splitter)
         body.setStretchFactor(splitter, 1)
         body.addLayout(tools)

@@ -13,7 +13,7 @@ from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.provenance import Provenance
 from .reading import number
 
-MOST_MEMBERSHIPS = 5
+MOST_MEMBERSHIPS = 3
 
 Values = Sequence[float | None]
 

@@ -35,13 +35,14 @@ def test_a_rename_reaches_all_features_of_a_filtered_layer(suffix, explorer, tmp
     target = tmp_path / f"result.{suffix}" if suffix else "TEMPORARY_OUTPUT"
     layer = shown(explorer, nested(target))
     assert layer.setSubsetString("\"name\" LIKE 'B%'")
+    layer.selectAll()
     count, names = layer.featureCount(), {"1": "Städte 東京", "1a": AWKWARD, "1a1": "x" * 120}
     for place, name in enumerate(names.values()):
         explorer.levels.setCurrentIndex(place)
         rename(explorer, 0, name)
     settle(explorer)
     assert not explorer.warnings and not explorer.misnamed.isVisible()
-    assert len(column(layer, "name")) == count < 159 and not layer.isEditable()
+    assert len(column(layer, "name")) == layer.selectedFeatureCount() == count < 159 and not layer.isEditable()
     layer.setSubsetString("")
     for seen in (layer, QgsVectorLayer(str(target)) if suffix else layer):
         assert len(column(seen, "name")) == 159

@@ -45,10 +45,12 @@ def edit_the_variables(driver: Driver) -> None:
     QTest.keyClick(picker, Qt.Key.Key_Return)
     driver.pause()
     driver.check(editor.grid.rows()[60]["denominator"] == "aged_16_74", "a cell takes a field")
-    editor.grid.item(60, 5).setText("0")
+    editor.grid.setCurrentCell(60, 0)
+    driver.click(editor.remove)
+    editor.grid.item(0, 1).setText("Children under five")
     editor.accept()
     driver.pause()
-    driver.check("61 variables" in table.button.text(), "the dialog has the edited table")
+    driver.check("variables_" in table.parameterValue(), "the dialog has the edited table")
 
 
 def run_from_the_dialog(driver: Driver) -> None:

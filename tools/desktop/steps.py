@@ -29,7 +29,7 @@ def install_the_zip(driver: Driver) -> None:
     pyplugin_installer.instance().installFromZipFile(str(driver.folder / "geodemo.zip"))
     driver.wait_until(lambda: "geodemo" in utils.plugins, "the plugin started")
     window = iface.mainWindow()
-    window.setGeometry(0, 0, 1440, 940)
+    window.setGeometry(0, 0, 1440, 990)
     for dock in window.findChildren(QDockWidget):
         dock.setVisible(dock.objectName() == "Layers")
     for toolbar in window.findChildren(QToolBar):
@@ -97,7 +97,7 @@ def rename_and_recolour(driver: Driver) -> None:
         QTest.keyClick(explorer.editor.name, Qt.Key.Key_Return)
         driver.settle()
         names = {area[field] for area in layer.selectedFeatures()}
-        driver.check(names == {name}, f"{field} has the new name")
+        driver.check(names == {name}, f"{field} has the new name, not {names}")
     explorer.editor.colour.setColor(QColor("#884400"))
     _check_edited(driver, iface.activeLayer())
     iface.activeLayer().removeSelection()
