@@ -1,6 +1,7 @@
 """Opening an example model in the designer, which has no public class."""
 
-import shutil
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from qgis.core import QgsApplication, QgsProcessingModelAlgorithm
@@ -11,14 +12,12 @@ from ..processing_provider.resources import tr
 
 def own_copy(model: QgsProcessingModelAlgorithm) -> Path:
     """Among the user's models. One that is there already may have been edited, and stays."""
-    source = Path(model.sourceFilePath())
-    copy = Path(QgsApplication.qgisSettingsDirPath(), "processing/models", f"geodemo_{source.name}")
-    if not copy.exists():
-        try:
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, copy)
-        except OSError as error:
-            raise InputError(tr("Could not write {}: {}.").format(copy, error.strerror)) from None
+    name = re.sub(r"\W+", "_", model.name()).lower()
+    copy = Path(QgsApplication.qgisSettingsDirPath(), "processing", "models", f"{name}.model3")
+    with suppress(OSError):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+    if not (copy.exists() or model.toFile(str(copy))):
+        raise InputError(tr("Could not write {}.").format(copy))
     if provider := QgsApplication.processingRegistry().providerById("model"):
         provider.refreshAlgorithms()
     return copy

@@ -47,7 +47,7 @@ class SavedClassification:
 MODEL = SavedClassification(
     FileOrLayer(
         "MODEL",
-        tr("Model"),
+        tr("Model file"),
         tr("A model file that was saved here or in Python, or the file of a result layer."),
         file_filter=f"{MODEL_FILTER};;{tr('Result layers')} (*.*)",
         optional=True,

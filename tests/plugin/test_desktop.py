@@ -134,6 +134,32 @@ def test_the_desktop_imports_no_heavy_library(tmp_path):
     assert done.stdout == "set()\n", done.stderr
 
 
+def test_the_provider_imports_no_widget(tmp_path):
+    (tmp_path / "geodemo").symlink_to(ROOT)
+    code = (
+        "import sys; from geodemo.processing_provider.provider import ALGORITHMS\n"
+        "for algorithm in ALGORITHMS: algorithm().initAlgorithm()\n"
+        "print({'qgis.gui', 'geodemo.ui'} & set(sys.modules))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, timeout=60
+    )
+    assert done.stdout == "set()\n", done.stderr
+
+
+def test_the_panels_buttons_ask_for_filled_in_dialogs(desktop, monkeypatch):
+    create = MagicMock(side_effect=lambda *_: QDialog())
+    monkeypatch.setattr("qgis.processing.createAlgorithmDialog", create, raising=False)
+    layer = QgsProject.instance().addMapLayer(made_result())
+    choose(desktop, "Cluster Explorer")
+    layer.selectAll()
+    for button in desktop.explorer.tools.values():
+        button.click()
+    asked = dict(call.args for call in create.call_args_list)
+    assert asked["geodemo:publish"] == {"INPUT": layer.id()}
+    assert asked["geodemo:lookalikes"]["TARGETS"].selectedFeaturesOnly
+
+
 def test_help_follows_links_between_pages_and_shows_pictures():
     window = PageWindow("Help", None)
     window.show_file(ROOT / "README.md")

@@ -42,7 +42,10 @@ def test_a_rename_reaches_all_features_of_a_filtered_layer(suffix, explorer, tmp
         rename(explorer, 0, name)
     settle(explorer)
     assert not explorer.warnings and not explorer.misnamed.isVisible()
-    assert len(column(layer, "name")) == layer.selectedFeatureCount() == count < 159 and not layer.isEditable()
+    assert (
+        len(column(layer, "name")) == layer.selectedFeatureCount() == count < 159
+        and not layer.isEditable()
+    )
     layer.setSubsetString("")
     for seen in (layer, QgsVectorLayer(str(target)) if suffix else layer):
         assert len(column(seen, "name")) == 159

@@ -2,10 +2,9 @@
 
 import processing
 from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
-from qgis.gui import QgsCollapsibleGroupBox
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QComboBox, QTreeWidget
+from qgis.PyQt.QtWidgets import QComboBox, QGroupBox, QTreeWidget
 from qgis.utils import iface, plugins
 
 from .driver import Driver
@@ -101,7 +100,8 @@ def choose_under_advanced(driver: Driver) -> None:
     dialog = processing.createAlgorithmDialog("geodemo:classify")
     dialog.resize(940, 900)
     dialog.show()
-    dialog.findChild(QgsCollapsibleGroupBox, "grpAdvanced").setCollapsed(False)
+    (box,) = (box for box in dialog.findChildren(QGroupBox) if "Advanced" in box.title())
+    box.setProperty("collapsed", False)
     driver.shoot("advanced", dialog, is_for_manual=False)
     for name in ("METHOD", "SCALING"):
         choice = dialog.mainWidget().wrappers[name].wrappedWidget()

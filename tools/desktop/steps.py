@@ -70,6 +70,7 @@ def use_the_panel(driver: Driver) -> None:
 def switch_the_views(driver: Driver) -> None:
     canvas, width, height = iface.mapCanvas(), 240, 290
     buttons = [b for b in driver.explorer.controls.buttons.values() if b.isVisible()]
+    driver.explorer.clusters.set_current(0)
     sheet = QPixmap(width * len(buttons), height)
     sheet.fill(Qt.GlobalColor.white)
     painter = QPainter(sheet)
