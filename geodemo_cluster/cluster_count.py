@@ -1,57 +1,87 @@
-"""Recommending a number of clusters."""
+"""The one rule that recommends a number of clusters. It looks at the variables, not at a method."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
-import numpy as np
+from .checks import Array
+from .engine.dataset import Dataset
+from .engine.explained import share_explained
+from .engine.scaling import Scaling
+from .engine.screening import choose_scaler, count_distinct
+from .natural_groups import natural_count
+from .notes import Note
+from .selection.correlation import unit_ranks
+from .selection.noise import shows_structure
+from .selection.sample import complete_sample, quick_labels
 
-from .checks import Array, Table
-from .compute.batches import run_batch
-from .engine.estimator import Estimator
-from .engine.screening import Status
-from .errors import CollapseError, InputError
-from .weights import Weights
-from .weights.matrices import entries
+Structure = Literal["natural", "continuum", "none"]
 
-COUNTS = range(2, 11)
-UNSOUND = {"merged", "empty_cluster"}  # codes of notes
-
-
-def members(labels: Array, count: int) -> Array:
-    """Sparse (clusters, rows)."""
-    return entries(np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels)))
-
-
-def share_explained(X: Array, labels: Array) -> float:
-    counts = np.bincount(labels)
-    sums = members(labels, len(counts)) @ X
-    of_mean = (sums.sum(axis=0) ** 2).sum() / len(X)
-    between = ((sums**2).sum(axis=1) / np.maximum(counts, 1)).sum() - of_mean
-    return float(between / (np.einsum("ij,ij->", X, X) - of_mean))
+SAMPLE_SIZE = 3000
+ENOUGH_TO_TELL = 50  # areas; among fewer, even a strong correlation may be chance
+FEWEST_USEFUL, MOST_USEFUL = 5, 10  # as in the top levels of published classifications
+ENOUGH = 0.85  # of the variance that the most would explain
 
 
-def elbow(explained: Mapping[int, float]) -> int:
-    """The count at which explained variance is highest above its chord from 1 cluster."""
-    counts, shares = np.array(list(explained)), np.array(list(explained.values()))
-    return int(counts[(shares - shares[-1] * (counts - 1) / (counts[-1] - 1)).argmax()])
+@dataclass(frozen=True)
+class Recommendation:
+    count: int
+    structure: Structure
+    reason: str
+
+    @property
+    def note(self) -> Note:
+        text = f"Recommended number of clusters: {self.count}. {self.reason}"
+        return Note(f"count_{self.structure}", text, self.structure == "none")
+
+    def among(self, counts: Sequence[int]) -> "Recommendation":
+        """With the nearest of the numbers that could be tried."""
+        nearest = min(counts, key=lambda count: (abs(count - self.count), count))
+        if nearest == self.count:
+            return self
+        text = f"Of the numbers that were fitted, {nearest} is the nearest to {self.count}."
+        return replace(self, count=nearest, reason=f"{self.reason} {text}")
 
 
-def recommend_count(
-    method: Estimator, table: Table, weights: Weights | None, context: Array | None
-) -> int:
-    def attempt(_: None, count: int) -> tuple[float, bool] | Exception:
-        try:
-            model = method.clone(n_clusters=count)
-            model.fit_quietly(table, weights=weights, context=context)
-        except (CollapseError, InputError) as error:
-            return error
-        rows = np.flatnonzero(model.result_.status == Status.COMPLETE)
-        X = model.fitted_.scaler.scale(table.values, rows)
-        is_sound = UNSOUND.isdisjoint(note.code for note in model.notes_)
-        return share_explained(X, model.labels_[rows]), is_sound
+def structure_in(notes: Sequence[Note]) -> str | None:
+    """The verdict of a recommendation among the notes."""
+    codes = (note.code for note in notes if note.code.startswith("count_"))
+    return next((code.removeprefix("count_") for code in codes), None)
 
-    found = run_batch(attempt, None, COUNTS)
-    made = {c: each for c, each in zip(COUNTS, found, strict=True) if isinstance(each, tuple)}
-    if not made:
-        raise found[0]
-    sound = {count: each for count, each in made.items() if each[1]} or made
-    return elbow({count: explained for count, (explained, _) in sound.items()})
+
+def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
+    """The natural number if there is one, and otherwise a useful one."""
+    scaler, _ = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
+    X, weights = complete_sample(inputs.scaled(scaler), scaler, SAMPLE_SIZE)
+    if count := natural_count(X):
+        return Recommendation(count, "natural", f"The areas fall into {count} separate groups.")
+
+    suited = max(math.isqrt(len(X) // 2), 2)
+    most = max(count_distinct(X, min(MOST_USEFUL, suited)), 2)
+    if len(X) >= ENOUGH_TO_TELL and not shows_structure(X, weights, unit_ranks(X, weights)):
+        return Recommendation(
+            min(FEWEST_USEFUL, most),
+            "none",
+            "The variables show no structure: the areas form no groups, and no two variables are "
+            "related. Any clusters are arbitrary slices, so this is only a customary number.",
+        )
+    verdict = "There is no natural number, since the areas shade into one another."
+    if most <= FEWEST_USEFUL:
+        return Recommendation(
+            most, "continuum", f"{verdict} So few areas suit no more than {most}."
+        )
+    count = _useful_count(X, weights, most)
+    rule = (
+        f"From {FEWEST_USEFUL} to {most} clusters are customary, and {count} is the fewest that "
+        f"explain {ENOUGH:.0%} of the variance that {most} would."
+    )
+    return Recommendation(count, "continuum", f"{verdict} {rule}")
+
+
+def _useful_count(X: Array, weights: Array, most: int) -> int:
+    def explained(count: int) -> float:
+        return share_explained(X, quick_labels(X, weights, count))
+
+    goal = ENOUGH * explained(most)
+    return next((count for count in range(FEWEST_USEFUL, most) if explained(count) >= goal), most)

@@ -16,6 +16,7 @@ class _Lazy:
 
 
 csgraph = _Lazy("scipy.sparse.csgraph")
+hierarchy = _Lazy("scipy.cluster.hierarchy")
 linalg = _Lazy("scipy.linalg")
 optimize = _Lazy("scipy.optimize")
 sparse = _Lazy("scipy.sparse")

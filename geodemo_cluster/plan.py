@@ -12,6 +12,7 @@ from .checks import check_choice, check_whole
 from .cluster_count import recommend_count
 from .compute import progress
 from .contexts import Context
+from .engine.dataset import Dataset
 from .engine.estimator import Estimator
 from .engine.parameters import Parameterised
 from .engine.scaling import SCALINGS
@@ -19,7 +20,6 @@ from .errors import InputError
 from .geography import Geography, check_neighbourhood
 from .methods.kmeans import KMeans
 from .methods.mixture import SpatialMixture
-from .notes import Note
 from .observations import Observations
 from .preparation import PRESETS
 from .published_centres import scheme_from_centres
@@ -79,13 +79,12 @@ class Plan(Parameterised):
         if count == "auto" and lower and isinstance(lower[0], list):
             count = len(lower[0])
         with progress.stage(0.2, 0.5 if lower else 0.95):
-            with progress.stage(0, 0.85 if count == "auto" else 0):
-                if isinstance(count, str):
-                    method = setup.scaled_method
-                    count = recommend_count(method, setup.table, setup.weights, setup.relevance)
-                    setup.observed.note(
-                        [Note("count", f"Recommended number of clusters: {count}.")]
-                    )
+            if isinstance(count, str):
+                with progress.stage(0, 0):
+                    dataset = Dataset.from_arguments(setup.table, context=setup.relevance)
+                    recommended = recommend_count(dataset, setup.scaled_method.scaling)
+                setup.observed.note([recommended.note])
+                count = recommended.count
             found = top_level(setup, setup.fit(count))
         for index, counts in enumerate(lower):
             with progress.stage(*(0.5 + 0.45 * (index + end) / len(lower) for end in (0, 1))):

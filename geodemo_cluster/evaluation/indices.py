@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..checks import Array
-from ..cluster_count import members, share_explained
 from ..compute.choice import NUMPY
 from ..docstrings import documented
+from ..engine.explained import members, share_explained
 from ..engine.rows import Rows
 from ..engine.starts import content_order
 from ..libraries import spatial, special

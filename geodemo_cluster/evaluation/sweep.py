@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..cluster_count import elbow
+from ..cluster_count import Recommendation, recommend_count
+from ..compute import progress
 from ..compute.batches import run_batch
 from ..docstrings import documented
 from ..engine.estimator import Estimator
@@ -23,6 +24,7 @@ class Sweep:
     parameter: str | None  # that the strengths are values of
     own_strength: float | None  # the model's, at which the number is recommended
     trials: dict[tuple[int, float | None], Trial]  # by clusters and strength
+    unbounded: Recommendation  # whatever numbers were tried
 
     @property
     def strengths(self) -> list[float | None]:
@@ -33,11 +35,14 @@ class Sweep:
         return {c: t for (c, s), t in self.trials.items() if s == strength and t.labels is not None}
 
     @property
+    def recommendation(self) -> Recommendation:
+        """With its reason, and whether the `structure` is natural, a continuum or none."""
+        return self.unbounded.among(list(self.at(self.own_strength)))
+
+    @property
     def recommended(self) -> int:
-        """The elbow: where explained variance is highest above its chord from 1 cluster."""
-        trials = self.at(self.own_strength)
-        trials = {c: trial for c, trial in trials.items() if trial.is_sound} or trials
-        return elbow({c: trial.scores["explained_variance"] for c, trial in trials.items()})
+        """The number that `AreaClassifier` would take, or the nearest to it that was fitted."""
+        return self.recommendation.count
 
     def first_component(self) -> Array:
         """Of the ground's areas, for a clustergram."""
@@ -72,7 +77,7 @@ def sweep_clusters(
     Returns
     -------
     Sweep
-        With `trials` by number and strength, and the `recommended` number.
+        With `trials` by number and strength, the `recommended` number, and its `recommendation`.
 
     Examples
     --------
@@ -96,7 +101,9 @@ def sweep_clusters(
         Trial(**fields)
         for fields in run_batch(try_fit, (ground, ground.match(weights)), models, dask)
     ]
-    sweep = Sweep(ground, parameter, own, dict(zip(cases, found, strict=True)))
+    with progress.stage(1, 1):
+        recommendation = recommend_count(ground.inputs, model.scaling)
+    sweep = Sweep(ground, parameter, own, dict(zip(cases, found, strict=True)), recommendation)
     if not sweep.at(own):
         raise InputError(
             found[levels.index(own)].remarks if found else "Give some numbers of clusters."

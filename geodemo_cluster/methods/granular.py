@@ -90,7 +90,8 @@ class Reduced(Granular):
     Parameters
     ----------
     drop_noise : bool
-        Whether to drop first the fields that correlate with no other, which a reduct prefers.
+        Whether to drop first the fields with one mode and no relation to another, which a reduct
+        prefers.
     reduct_tolerance : float
         The share of all pairs of areas that the kept fields may fail to tell apart.
     screen_below : float

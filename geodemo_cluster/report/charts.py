@@ -103,6 +103,18 @@ def histogram(values: Array, x: str) -> str | None:
     )
 
 
+def heat_map(correlations: Array) -> str | None:
+    """Blue for -1 and orange for 1, as `tint` has it."""
+
+    def draw(axes: Any) -> None:
+        scale = import_module("matplotlib.colors").LinearSegmentedColormap
+        colours = scale.from_list("", ["#0072b2", "white", "#e68200"])
+        axes.imshow(correlations, colours, vmin=-1, vmax=1, interpolation="none")
+        axes.set(xticks=[], yticks=[])
+
+    return _chart(draw, "Variables", "Variables", (7.5, 7.15))
+
+
 def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
     """Each cluster's mean score at each number of clusters, joined by the areas that they share."""
     sizes = {c: np.bincount(labels, minlength=c) for c, labels in labellings.items()}

@@ -6,26 +6,22 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import progress
-from ..compute.choice import NUMPY
 from ..compute.threads import blocks
-from ..engine.rows import Rows
-from ..engine.starts import sample_rows
 from ..libraries import special
 
 FALSE_ALARMS = 0.01  # chance that any pair of unrelated variables passes
 WEAKEST = 0.15  # below this a correlation is no sign of shared structure, however many the rows
 
 
-def unit_ranks(X: Array, weights: Array) -> tuple[Array, int]:
-    """Columns whose dot products are Spearman correlations, and the rows that they rest on."""
-    sample, _ = sample_rows(Rows.from_host(NUMPY, X, weights, math.sqrt(X.shape[1])), 1)
-    shares, ranks = sample.weights / sample.weights.sum(), np.empty(sample.X.shape)
-    for j, column in enumerate(sample.X.T):
+def unit_ranks(X: Array, weights: Array) -> Array:
+    """Columns whose dot products are Spearman correlations."""
+    shares, ranks = weights / weights.sum(), np.empty(X.shape)
+    for j, column in enumerate(X.T):
         level = np.unique(column, return_inverse=True)[1]
         masses = np.bincount(level, shares)
         ranks[:, j] = (np.cumsum(masses) - masses / 2 - 0.5)[level]
     ranks *= np.sqrt(shares)[:, None]
-    return ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9), len(ranks)
+    return ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-9)
 
 
 def strongest_partners(ranks: Array) -> tuple[Array, Array]:

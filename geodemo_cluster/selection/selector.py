@@ -9,12 +9,34 @@ from ..checks import Array, check_number, check_whole
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import MOST_CLUSTERS
+from ..engine.scaling import Scaling
 from ..engine.screening import choose_scaler, missing_notes
 from ..engine.shared_docs import PARAMETERS
 from ..notes import Note, listed
 from .correlation import chance_level, repeats, strongest_partners, unit_ranks
+from .harm import LIMITS, Trier
 from .intervals import cut_into_intervals
+from .noise import signs_of_structure
 from .reduct import Keys, find_reduct
+from .sample import complete_sample
+
+SAMPLE_SIZE = 5000
+MOST_IN_MATRIX = 600  # variables
+DOUBTFUL = 0.3  # among few areas, a correlation above this may be chance, but is no proof of noise
+REASONS = {
+    "constant": "It does not vary.",
+    "unscreened": "It was not tested for noise.",
+    "correlated": "It is related to other variables.",
+    "modes": "It correlates with no other, but its values fall into separate heaps.",
+    "varies": "It correlates with no other, but it differs among the clusters of the others.",
+    "noise": "It is related to no other variable, and its values form a single heap.",
+    "all noise": "It looks like noise, but so does every variable.",
+    "repeat": "It repeats '{}', with a rank correlation of {:.2f}.",
+    "spared": "It is much like another, but dropping all such variables would worsen the clusters.",
+    "core": "It alone tells some areas apart.",
+    "reduct": "The reduct needs it to tell the areas apart.",
+    "redundant": "The reduct tells the areas apart without it.",
+}
 
 
 @dataclass
@@ -30,6 +52,10 @@ class Selection:
     partners: list[str | None]
     chance: float  # the correlation below which a field counts as noise
     granules: Array  # for each row, a key shared by those with equal labels on the kept fields
+    reasons: list[str]  # a sentence for each verdict
+    in_matrix: Array  # the fields that vary, or the most correlated of them if they are very many
+    matrix: Array  # their rank correlations
+    explained: tuple[float, float] | None = None  # over all fields, by clusters of all and of kept
     notes: list[Note] = field(default_factory=list)
 
     @property
@@ -40,13 +66,18 @@ class Selection:
     def kept_names(self) -> list[str]:
         return [self.names[j] for j in self.kept]
 
+    def judge(self, fields: Array, verdict: str, reason: str) -> None:
+        self.verdicts[fields] = verdict
+        for j in fields:
+            self.reasons[j] = reason
+
 
 @dataclass(frozen=True)
 class Selector:
     n_intervals: int = 6
     drop_noise: bool = True
     repeat_above: float | None = None
-    reduct: bool = True
+    reduct: bool | None = True  # None drops only what does no harm
     tolerance: float = 0
     screen_below: float = 0
 
@@ -57,23 +88,19 @@ class Selector:
         if self.repeat_above is not None:
             check_number(self.repeat_above, "The correlation of a repeat", 0, 1)
 
-    def select(self, inputs: Dataset) -> Selection:
+    def select(
+        self, inputs: Dataset, scaling: Scaling = "zscore", weigh: bool = False
+    ) -> Selection:
+        """`scaling` is that of the clustering to come. `weigh` measures what the choice costs."""
         table, (n, d) = inputs.table, inputs.table.values.shape
-        scaler, notes = choose_scaler(table, inputs.row_weights * (inputs.context > 0), "zscore")
-        data = inputs.scaled(scaler)
-        X, used = data.X, scaler.used
-        weights = data.row_weights
-        ranks, n_rows = unit_ranks(X, weights)
+        counted = inputs.row_weights * (inputs.context > 0)
+        scaler, notes = choose_scaler(table, counted, "zscore")
+        data, used = inputs.scaled(scaler), scaler.used
+        sample, weights = complete_sample(data, scaler, SAMPLE_SIZE)
+        ranks = unit_ranks(sample, weights)
         partners, strengths = strongest_partners(ranks)
-        chance = chance_level(n_rows, len(used))
-
-        verdicts = np.full(len(used), "kept", object)
-        if self.drop_noise and (abs(strengths) > chance).any():
-            verdicts[abs(strengths) <= chance] = "noise"
-        if self.repeat_above is not None:
-            verdicts[
-                list(repeats(ranks, np.flatnonzero(verdicts == "kept"), self.repeat_above))
-            ] = "repeat"
+        chance = min(chance_level(*ranks.shape), DOUBTFUL if self.reduct is None else 1)
+        shown = np.sort(np.argsort(-abs(strengths), kind="stable")[:MOST_IN_MATRIX])
         result = Selection(
             table.names,
             np.full(d, "constant", object),
@@ -84,15 +111,47 @@ class Selector:
             partners=[None] * d,
             chance=chance,
             granules=np.zeros(n, np.uint64),
+            reasons=[REASONS["constant"]] * d,
+            in_matrix=used[shown],
+            matrix=ranks[:, shown].T @ ranks[:, shown],
             notes=notes + missing_notes(table, scaler, data.status),
         )
-        result.verdicts[used], result.correlations[used] = verdicts, strengths
+        result.correlations[used] = strengths
         for j, partner in zip(used, used[partners], strict=True):
             result.partners[j] = table.names[partner] if partner != j else None
+        result.judge(used, "kept", REASONS["unscreened"])
+        if self.drop_noise:
+            signs = signs_of_structure(sample, weights, ranks, chance)
+            for sign in set(signs):
+                verdict = "noise" if any(signs) and not sign else "kept"
+                reason = REASONS[sign or ("noise" if verdict == "noise" else "all noise")]
+                result.judge(used[signs == sign], verdict, reason)
+
+        if scaling != "zscore":
+            sample = sample * scaler.spreads / choose_scaler(table, counted, scaling)[0].spreads
+        trier = Trier(sample, weights, self.n_intervals)
+        self._drop_repeats(result, used, ranks, trier)
         if self.reduct:
-            left = verdicts == "kept"
-            result.granules[data.areas] = self._reduce(result, X[:, left], used[left], weights)
+            left = result.verdicts[used] == "kept"
+            keys = self._reduce(result, data.X[:, left], used[left], data.row_weights)
+            result.granules[data.areas] = keys
+        if weigh:
+            every, kept = np.arange(len(used)), np.flatnonzero(result.verdicts[used] == "kept")
+            result.explained = trier.explained(every, every), trier.explained(kept, every)
         return result
+
+    def _drop_repeats(self, result: Selection, used: Array, ranks: Array, trier: Trier) -> None:
+        among, limit = np.flatnonzero(result.verdicts[used] == "kept"), self.repeat_above
+        if self.reduct is None:
+            limit = LIMITS[0] if limit is None else limit
+            found = trier.harmless_repeats(ranks, among, limit)
+            spared = [j for j in repeats(ranks, among, limit) if j not in found]
+            result.judge(used[spared], "kept", REASONS["spared"])
+        else:
+            found = {} if limit is None else repeats(ranks, among, limit)
+        for j, original in found.items():
+            name, strength = result.names[used[original]], ranks[:, j] @ ranks[:, original]
+            result.judge(used[[j]], "repeat", REASONS["repeat"].format(name, strength))
 
     def _reduce(self, result: Selection, X: Array, fields: Array, weights: Array) -> Array:
         """Fills in the reduct's verdicts, and returns the rows' granule keys."""
@@ -110,8 +169,10 @@ class Selector:
             labels.compress(rows & ~level, axis=1), weights[rows & ~level], self.tolerance
         )
         chosen = np.array(reduct.chosen or range(len(labels)))
-        result.verdicts[np.setdiff1d(fields, fields[informative[chosen]])] = "redundant"
+        result.judge(fields, "redundant", REASONS["redundant"])
         fields = fields[informative]
+        for j in chosen:
+            result.judge(fields[[j]], "kept", REASONS["core" if reduct.core[j] else "reduct"])
         result.core[fields], result.significance[fields] = reduct.core, reduct.significance
         result.gains[fields[chosen]] = [reduct.gains.get(j, np.nan) for j in chosen]
         return Keys(labels).joint(chosen) + level
@@ -125,22 +186,27 @@ def select_variables(
     *,
     drop_noise: bool = True,
     repeat_above: float | None = None,
-    reduct: bool = True,
+    reduct: bool | None = None,
     tolerance: float = 0,
     screen_below: float = 0,
 ) -> Selection:
     """The fields of X that are worth clustering on.
 
+    By default only noise goes, and those repeats without which clusters fit all fields as well.
+
     Parameters
     ----------
     n_intervals : int
-        How many intervals the reduct cuts each field into. It is usually the number of clusters.
+        The number of clusters that you expect. The reduct cuts each field into as many intervals.
     drop_noise : bool
-        Whether to drop the fields that correlate with no other.
+        Whether to drop the fields that have a single mode and are related to no other.
     repeat_above : float, optional
-        Of two fields whose rank correlation is stronger than this, one is dropped.
-    reduct : bool
-        Whether to keep only as many fields as are needed to tell the areas apart.
+        A field whose rank correlation with an earlier one is stronger than this is a repeat.
+        By default that is 0.8, and with `reduct` True or False no field is one.
+    reduct : bool, optional
+        True keeps only as many fields as tell the areas apart, which may be far too few for good
+        clusters. False drops every repeat, whatever that costs. Giving `tolerance` or
+        `screen_below` implies True.
     tolerance : float
         The share of all pairs of areas that the reduct may fail to tell apart.
     screen_below : float
@@ -149,7 +215,7 @@ def select_variables(
     Returns
     -------
     Selection
-        With the `kept` positions, `kept_names`, and `verdicts` on all fields.
+        With the `kept` positions, `kept_names`, and `verdicts` and `reasons` for all fields.
 
     Examples
     --------
@@ -160,6 +226,8 @@ def select_variables(
     >>> select_variables(X).verdicts.tolist()
     ['kept', 'kept', 'noise']
     """
+    if reduct is None and (tolerance or screen_below):
+        reduct = True
     selector = Selector(n_intervals, drop_noise, repeat_above, reduct, tolerance, screen_below)
     return selector.select(Dataset.from_arguments(X, sample_weight=sample_weight))
 
@@ -168,10 +236,16 @@ def selection_note(selection: Selection) -> Note:
     kept = selection.kept_names
     text = f"Kept {len(kept)} of {len(selection.names)} fields: {listed(kept, 30)}."
     for verdict, reason in (
-        ("noise", "related to no other"),
+        ("noise", "noise"),
         ("repeat", "repeats"),
         ("redundant", "redundant"),
     ):
         dropped = [selection.names[j] for j in np.flatnonzero(selection.verdicts == verdict)]
         text += f" Dropped as {reason}: {listed(dropped)}." if dropped else ""
-    return Note("selection", text)
+    before, after = selection.explained or (0, 0)
+    if selection.explained:
+        text += (
+            f" Clusters of the kept fields explain {after:.1%} of the variance in all fields, and "
+            f"clusters of all explain {before:.1%}."
+        )
+    return Note("selection", text, after < 0.95 * before and "redundant" in selection.verdicts)

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...geodemo_cluster import AreaClassifier
 from ...geodemo_cluster.assignment import Assignment
+from ...geodemo_cluster.cluster_count import structure_in
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.context import CONTEXT
@@ -12,6 +13,7 @@ from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, V
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
 from ..parameters.geography import DISTANCE_TABLE, GEOGRAPHY
 from ..parameters.kinds import Choice, Options, Scalar, Sink, Source, Text
+from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
 from ..resources import tr
 from ..results import write_centres, write_sub_centres
@@ -94,7 +96,11 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
         *(*GEOGRAPHY, *FITTING.declared, *CONTEXT, *READING.declared),
         *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
     )
-    scalars = (Scalar("CLUSTERS_USED", tr("Number of clusters")), *ClusteringAlgorithm.scalars)
+    scalars = (
+        Scalar("CLUSTERS_USED", tr("Number of clusters")),
+        STRUCTURE,
+        *ClusteringAlgorithm.scalars,
+    )
 
     def settings(self, job: Job) -> AreaClassifier:
         settings = self.options.values(job)
@@ -114,4 +120,7 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             write_centres(job, CENTERS.name, found)
         if job.has(SUB_CENTERS.name):
             write_sub_centres(job, SUB_CENTERS.name, found)
-        return {"CLUSTERS_USED": len(found.scheme.levels[0].groups)}
+        return {
+            "CLUSTERS_USED": len(found.scheme.levels[0].groups),
+            STRUCTURE.name: structure_in(found.notes),
+        }

@@ -3,31 +3,47 @@
 from dataclasses import replace
 from typing import Any
 
+from ...geodemo_cluster import KMeans, Note, Variable
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.engine.dataset import Dataset
-from ...geodemo_cluster.selection.selector import Selector, selection_note
-from ...geodemo_cluster.variables import as_variables
+from ...geodemo_cluster.report.selection import selection_report
+from ...geodemo_cluster.selection.harm import LIMITS
+from ...geodemo_cluster.selection.selector import Selection, Selector, selection_note
+from ...geodemo_cluster.variables import COLUMNS
 from ..job import Job
 from ..layers.columns import Column
-from ..parameters.data import FIELDS, INPUT, READING
+from ..parameters.data import INPUT, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS
 from ..parameters.kinds import Choice, Number, Options, Scalar, Sink
 from ..parameters.selection import DROP_NOISE, SCREEN, TOLERANCE
+from ..reports import REPORT, report_extras
 from ..resources import tr
 from .on_areas import OnAreas
 
-SELECTING = Options(
-    reduct=Choice(
-        "METHOD",
-        tr("Method"),
-        tr("The reduct keeps as few fields as tell the areas apart. Screening only drops repeats."),
-        options=((tr("Granular reduct"), True), (tr("Correlation screening"), False)),
+METHOD = Choice(
+    "METHOD",
+    tr("Method"),
+    tr(
+        "The default drops a repeat only if the clusters stay as good. Screening drops every "
+        "repeat. The reduct keeps as few fields as tell the areas apart, which is often too few."
     ),
-    n_intervals=replace(CLUSTERS, help=tr("The reduct cuts each field into this many intervals.")),
+    options=(
+        (tr("Granular reduct"), True),
+        (tr("Correlation screening"), False),
+        (tr("Only noise and harmless repeats"), None),
+    ),
+    default=2,
+)
+SELECTING = Options(
+    reduct=METHOD,
+    n_intervals=replace(
+        CLUSTERS,
+        help=tr("As many as you expect. The reduct cuts each field into this many intervals."),
+    ),
     repeat_above=Number(
         "REPEAT_ABOVE",
-        tr("Drop a field that correlates above"),
-        tr("With a field before it, by rank. Empty is 0.8 for screening, and off for the reduct."),
+        tr("A field is a repeat if it correlates above"),
+        tr("With a field before it, by rank. Empty is 0.8, and off for the reduct."),
         high=1,
         optional=True,
         advanced=True,
@@ -39,6 +55,12 @@ SELECTING = Options(
 VERDICTS = Sink(
     "OUTPUT", tr("Variables"), tr("A row for each field, with its verdict and the reasons.")
 )
+KEPT = Sink(
+    "KEPT_VARIABLES",
+    tr("Variable table of those kept"),
+    tr("To give to 'Build a classification', with the same preset."),
+    optional=True,
+)
 
 
 class SelectVariablesAlgorithm(OnAreas):
@@ -47,41 +69,77 @@ class SelectVariablesAlgorithm(OnAreas):
     section = "prepare"
     keywords = "reduct core significance correlation redundant noise"
     paragraphs = (
-        tr("Finds the fields that look like noise, repeat another, or add nothing."),
+        tr("Finds the variables that look like noise, or repeat another."),
         tr(
-            "A field is in the <b>core</b> if it alone tells some areas apart, and "
-            "<b>signif</b> is "
-            "the share of pairs of areas that only it does. In a model, pass 'Selected fields' to "
-            "a clustering algorithm's fields."
+            "The report shows their correlations, each verdict with its reason, and how well "
+            "clusters of the kept variables fit all of them. In a model, pass 'Selected fields' "
+            "or the table of those kept to a clustering algorithm."
+        ),
+        tr(
+            "With the reduct, a field is in the <b>core</b> if it alone tells some areas apart, "
+            "and <b>signif</b> is the share of pairs of areas that only it does."
         ),
     )
     declared = (
         replace(INPUT, with_shapes=False),
-        replace(FIELDS, label=tr("Candidate fields")),
-        *SELECTING.declared,
-        *READING.declared,
-        VERDICTS,
+        VARIABLES,
+        replace(RATE_FIELDS, label=tr("Candidate fields")),
+        PRESET,
+        *(*SELECTING.declared, *READING.declared),
+        *(VERDICTS, KEPT, REPORT),
     )
     scalars = (Scalar("SELECTED_FIELDS", tr("Selected fields"), str),)
 
     def execute(self, job: Job) -> dict[str, Any]:
-        settings = SELECTING.values(job)
-        if not settings["reduct"] and settings["repeat_above"] is None:
-            settings["repeat_above"] = 0.8
+        settings, given = SELECTING.values(job), self.variables(job)
+        if not settings["reduct"]:
+            if settings["repeat_above"] is None:
+                settings["repeat_above"] = LIMITS[0]
+            if settings["tolerance"] or settings["screen_below"]:
+                text = tr("The reduct's settings were ignored, since another method is chosen.")
+                job.note([Note("ignored", text, True)])
+        classifier = self.classifier(job, KMeans()).clone(variables=given)
         with progress.stage(0, 0.5):
-            areas = self.observe(job, as_variables(FIELDS.value(job)))
-        areas.check_fields(set(areas.real.names))
-        found = Selector(**settings).select(Dataset.from_arguments(areas.table()))
-        job.note([*areas.notes, *found.notes, selection_note(found)])
-        columns = [
-            Column("field", str, found.names),
-            Column("kept", int, found.verdicts == "kept"),
-            Column("verdict", str, found.verdicts),
-            Column("core", int, found.core),
-            Column("signif", float, found.significance),
-            Column("gain", float, found.gains),
-            Column("closest", str, found.partners),
-            Column("rank_corr", float, found.correlations),
-        ]
-        job.outputs.write_table(VERDICTS.name, columns)
+            setup = classifier.set_up(self.areas(job))
+        with progress.stage(0.5, 0.9):
+            found = Selector(**settings).select(
+                Dataset.from_arguments(setup.table), setup.scaled_method.scaling, weigh=True
+            )
+        job.note([*setup.observed.notes, *found.notes, selection_note(found)])
+        job.outputs.write_table(VERDICTS.name, _verdict_columns(found))
+        pairs = list(zip(given, setup.observed.variables, strict=True))
+        if job.has(KEPT.name):
+            names = set(found.kept_names)  # those of weight 0 only describe, and so stay
+            kept = [row for row, bound in pairs if bound.name in names or not bound.weight]
+            job.outputs.write_table(KEPT.name, _variable_columns(kept))
+        if job.has(REPORT.name):
+            record = {
+                "Method": next(k for k, v in METHOD.options if v is settings["reduct"]),
+                "Clusters": settings["n_intervals"],
+                "Scaling": setup.scaling or "none",
+                "Least correlation that counts": f"{found.chance:.2f}",
+            }
+            titles = [bound.title for _, bound in pairs if bound.weight]
+            extras = report_extras(job, tr("Variables of {}"), record)
+            job.outputs.write_text(REPORT.name, selection_report(found, titles, extras))
         return {"SELECTED_FIELDS": ";".join(found.kept_names)}
+
+
+def _verdict_columns(found: Selection) -> list[Column]:
+    return [
+        Column("field", str, found.names),
+        Column("kept", int, found.verdicts == "kept"),
+        Column("verdict", str, found.verdicts),
+        Column("core", int, found.core),
+        Column("signif", float, found.significance),
+        Column("gain", float, found.gains),
+        Column("closest", str, found.partners),
+        Column("rank_corr", float, found.correlations),
+        Column("reason", str, found.reasons),
+    ]
+
+
+def _variable_columns(variables: list[Variable]) -> list[Column]:
+    cells = {name: [getattr(variable, name) for variable in variables] for name in COLUMNS}
+    cells["in_names"] = ["yes" if each else "no" for each in cells["in_names"]]
+    return [Column(name, float if name == "weight" else str, cells[name]) for name in COLUMNS]

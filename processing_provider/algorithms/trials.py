@@ -20,6 +20,7 @@ from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Numbers, Scalar, Sink
 from ..parameters.model import TEMPLATE
+from ..parameters.selection import STRUCTURE
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from .clustering import SCORES
@@ -37,7 +38,7 @@ MOST = replace(
     CLUSTERS,
     name="MAX_CLUSTERS",
     label=tr("Most clusters"),
-    help=tr("Go well past the number that you expect, so that the elbow shows."),
+    help=tr("The recommendation does not depend on it, unless it is too low."),
     default=10,
 )
 STRENGTHS = Numbers(
@@ -79,7 +80,8 @@ class ChooseClustersAlgorithm(OnAreas):
     paragraphs = (
         tr("Tries each number of clusters at several strengths of geography, and recommends one."),
         tr(
-            "The recommendation is the elbow of explained variance, and a model can pass it to a "
+            "If the areas fall into separate groups, it recommends their number. Otherwise it says "
+            "so, and recommends a useful number from 5 to 10. A model can pass that to a "
             "clustering algorithm. Ask for the report to see the indices, a clustergram, and what "
             "a more coherent map costs in fit."
         ),
@@ -89,7 +91,7 @@ class ChooseClustersAlgorithm(OnAreas):
         *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
         *(DASK, OUTPUT, REPORT),
     )
-    scalars = (Scalar("RECOMMENDED", tr("Recommended number of clusters")),)
+    scalars = (Scalar("RECOMMENDED", tr("Recommended number of clusters")), STRUCTURE)
 
     def check(self, job: Job) -> None:
         estimator = self.any_classifier(job, TEMPLATE.value(job)).chosen_method()
@@ -112,8 +114,7 @@ class ChooseClustersAlgorithm(OnAreas):
             sweep = sweep_clusters(
                 method, ground, counts, strengths, weights, DASK.value(job) or None
             )
-        job.note([*observed.notes, *ground.notes])
-        job.say(tr("Recommended number of clusters: {}").format(sweep.recommended))
+        job.note([*observed.notes, *ground.notes, sweep.recommendation.note])
         columns = [
             Column("clusters", int, [count for count, _ in sweep.trials]),
             Column("strength", float, [None if s == "auto" else s for _, s in sweep.trials]),
@@ -127,7 +128,7 @@ class ChooseClustersAlgorithm(OnAreas):
             }
             page = sweep_report(sweep, report_extras(job, tr("How many clusters for {}?"), record))
             job.outputs.write_text(REPORT.name, page)
-        return {"RECOMMENDED": sweep.recommended}
+        return {"RECOMMENDED": sweep.recommended, STRUCTURE.name: sweep.recommendation.structure}
 
 
 class CompareMethodsAlgorithm(OnAreas):

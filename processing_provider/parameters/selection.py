@@ -1,12 +1,16 @@
-"""The settings of a reduct."""
+"""Choosing variables, and a number of clusters."""
 
 from ..resources import tr
-from .kinds import Flag, Number
+from .kinds import Flag, Number, Scalar
 
+STRUCTURE = Scalar("STRUCTURE", tr("Structure (natural, continuum or none)"), str)
 DROP_NOISE = Flag(
     "DROP_NOISE",
-    tr("First drop fields that correlate with no other"),
-    tr("A bare reduct prefers noise to signal. Turn this off to follow the published method."),
+    tr("First drop fields that look like noise"),
+    tr(
+        "Those whose values form a single heap and are related to no other field. A bare reduct "
+        "prefers them, so turn this off only to follow the published method."
+    ),
     default=True,
     advanced=True,
 )

@@ -83,7 +83,7 @@ def test_selection_drops_noise_copies_and_constants():
     rng = np.random.default_rng(0)
     signal = rng.normal(size=(400, 1)) + rng.normal(size=(400, 4))
     data = np.column_stack([signal, signal[:, 0] * 2, rng.random((400, 2)), np.ones(400)])
-    found = select_variables(data, 3)
+    found = select_variables(data, 3, reduct=True)
     assert list(found.verdicts[5:]) == ["noise", "noise", "constant"]
     assert sorted(found.verdicts[[0, 4]]) == ["kept", "redundant"] and found.partners[4] == "x0"
     by_correlation = select_variables(data, reduct=False, repeat_above=0.9)

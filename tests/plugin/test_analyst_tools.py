@@ -41,7 +41,7 @@ def test_prepared_fields_feed_a_clustering_also_from_a_shapefile(tmp_path):
     assert set(clustered.column("cluster")) == {None, 1, 2}
 
 
-@pytest.mark.parametrize("method", [0, 1])
+@pytest.mark.parametrize("method", [0, 1, 2])
 def test_selected_fields_leave_out_noise_and_copies(method):
     columns, _ = grid(16)
     columns["copy"] = columns["a"]
@@ -51,7 +51,7 @@ def test_selected_fields_leave_out_noise_and_copies(method):
         METHOD=method,
     )
     assert outcome["SELECTED_FIELDS"].split(";") == ["a", "b", "c"]
-    assert outcome.column("verdict")[3:] == ["noise", ["redundant", "repeat"][method]]
+    assert outcome.column("verdict")[3:] == ["noise", ["redundant", "repeat", "repeat"][method]]
     assert outcome.column("core")[:3] == ([0, 1, 1] if method == 0 else [0, 0, 0])
 
 

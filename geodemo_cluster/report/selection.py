@@ -1,0 +1,42 @@
+"""The report on a selection of variables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..checks import Array
+from ..libraries import hierarchy
+from ..selection.selector import Selection
+from . import charts
+from .classification import ReportExtras
+from .pages import render
+
+MOST_NAMED = 70  # variables in a matrix that can be read
+
+
+def selection_report(selection: Selection, titles: Sequence[str], extras: ReportExtras) -> str:
+    """`titles` are the variables' labels."""
+    matrix, fields = selection.matrix, selection.in_matrix
+    strongest = np.argsort(-abs(selection.correlations[fields]), kind="stable")
+    named = np.sort(strongest[:MOST_NAMED])
+    named = named[_alike_together(matrix[np.ix_(named, named)])]
+    overview = None
+    if len(fields) > MOST_NAMED:
+        order = _alike_together(matrix)
+        overview = charts.heat_map(matrix[np.ix_(order, order)])
+    return render(
+        "selection",
+        extras=extras,
+        selection=selection,
+        titles=titles,
+        named=fields[named].tolist(),
+        matrix=matrix[np.ix_(named, named)].tolist(),
+        overview=overview,
+    )
+
+
+def _alike_together(matrix: Array) -> Array:
+    if len(matrix) < 3:
+        return np.arange(len(matrix))
+    distances = (1 - abs(matrix[np.triu_indices(len(matrix), 1)])).clip(0)
+    return hierarchy.leaves_list(hierarchy.linkage(distances, "average"))
