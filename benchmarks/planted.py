@@ -75,17 +75,30 @@ class Map:
         return np.where(self.rng.random(n) < scenario.strays, anywhere, heights.argmax(axis=1))
 
 
-def plant(name: str, seed: int, n: int = 2000, fields: int = FIELDS) -> Planted:
+def plant(
+    name: str,
+    seed: int,
+    n: int = 2000,
+    fields: int = FIELDS,
+    classes: int = CLASSES,
+    closest: float | None = None,
+) -> Planted:
+    """`closest` sets the gap between the two nearest means, in place of the scenario's gap."""
     rng = np.random.default_rng([seed, list(SCENARIOS).index(name)])
     scenario, land = SCENARIOS[name], Map(rng, n)
-    shares = (0.58 if name == "unequal" else 1.0) ** np.arange(CLASSES - (name == "enclaves"))
-    labels, means = land.classes(shares / shares.sum(), scenario), _means(rng, fields, scenario.gap)
+    shares = (0.58 if name == "unequal" else 1.0) ** np.arange(classes - (name == "enclaves"))
+    labels, means = (
+        land.classes(shares / shares.sum(), scenario),
+        _means(rng, classes, fields, scenario.gap),
+    )
+    if closest is not None:
+        means *= closest / spatial.distance.pdist(means).min()
     population = rng.lognormal(7.3, 0.4, n).round()
     if name == "enclaves":
         cores = land.near[rng.choice(n, n // 100, replace=False)]
-        labels[cores[np.arange(9) < rng.integers(1, 6, (len(cores), 1))]] = CLASSES - 1
+        labels[cores[np.arange(9) < rng.integers(1, 6, (len(cores), 1))]] = classes - 1
         means[-1] *= 1.8
-    noise = _noise(name, land, labels, fields)
+    noise = _noise(name, land, labels, classes, fields)
     X = means[labels] + noise
     if name == "skewed":
         X[:, ::2] = np.exp(0.8 * X[:, ::2])
@@ -98,15 +111,15 @@ def plant(name: str, seed: int, n: int = 2000, fields: int = FIELDS) -> Planted:
     return Planted(X, land.xy, population, labels)
 
 
-def _means(rng: np.random.Generator, fields: int, gap: float) -> Array:
+def _means(rng: np.random.Generator, classes: int, fields: int, gap: float) -> Array:
     """Evened out, so that no two classes all but coincide."""
-    drawn = rng.normal(size=(CLASSES, fields))
+    drawn = rng.normal(size=(classes, fields))
     left, lengths, right = np.linalg.svd(drawn - drawn.mean(axis=0), full_matrices=False)
     means = left @ np.diag(np.sqrt(lengths)) @ right
     return means * gap / np.sqrt(spatial.distance.pdist(means, "sqeuclidean").mean())
 
 
-def _noise(name: str, land: Map, labels: Array, fields: int) -> Array:
+def _noise(name: str, land: Map, labels: Array, classes: int, fields: int) -> Array:
     rng, n = land.rng, len(labels)
     noise = rng.normal(size=(n, fields))
     if name == "correlated":
@@ -114,7 +127,7 @@ def _noise(name: str, land: Map, labels: Array, fields: int) -> Array:
         shared = rng.normal(size=(n, 2)) @ [np.cos(angles), np.sin(angles)]
         return np.sqrt(0.3) * noise + np.sqrt(0.7) * shared
     if name == "unequal":
-        return noise * rng.permutation(np.geomspace(0.6, 1.5, CLASSES))[labels, None]
+        return noise * rng.permutation(np.geomspace(0.6, 1.5, classes))[labels, None]
     if name == "heavy":
         noise *= 1.7 / np.sqrt(rng.chisquare(4, (n, 1)))
         noise[rng.permutation(n)[: n // 100], rng.integers(fields, size=n // 100)] += 20

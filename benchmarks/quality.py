@@ -17,6 +17,7 @@ from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.methods.catalogue import METHODS
 from geodemo_cluster.plan import DEFAULT_METHOD
 
+from .choices import count_board, real_choices_board
 from .data import SEED, SHARED, census
 from .planted import CLASSES, SCENARIOS, TEN, plant
 from .quality_layers import Layer, real_layers
@@ -167,8 +168,10 @@ def speed_board() -> None:
 
 def main() -> None:
     planted_board()
+    count_board()
     if SHARED.exists():
         real_board()
+        real_choices_board()
     else:
         print("\nThe real layers are not in ../shared/data, so they were left out.")
     missing_board()

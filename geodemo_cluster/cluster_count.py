@@ -54,12 +54,13 @@ def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
     """The natural number if there is one, and otherwise a useful one."""
     scaler, _ = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
     X, weights = complete_sample(inputs.scaled(scaler), scaler, SAMPLE_SIZE)
-    if count := natural_count(X):
+    has_structure = shows_structure(X, weights, unit_ranks(X, weights))
+    if count := natural_count(X, may_overlap=has_structure):
         return Recommendation(count, "natural", f"The areas fall into {count} separate groups.")
 
     suited = max(math.isqrt(len(X) // 2), 2)
     most = max(count_distinct(X, min(MOST_USEFUL, suited)), 2)
-    if len(X) >= ENOUGH_TO_TELL and not shows_structure(X, weights, unit_ranks(X, weights)):
+    if len(X) >= ENOUGH_TO_TELL and not has_structure:
         return Recommendation(
             min(FEWEST_USEFUL, most),
             "none",

@@ -44,8 +44,11 @@ class Mixture:
     likelihood: float
 
 
-def natural_count(X: Array) -> int | None:
-    """The number of separate groups among some thousands of complete rows, if there is one."""
+def natural_count(X: Array, may_overlap: bool) -> int | None:
+    """The number of separate groups among some thousands of complete rows, if there is one.
+
+    Groups that `may_overlap` need no valley between them, which the corners of a box would pass.
+    """
     if len(X) < 8:
         return None
     Y, best = _leading_axes(X), dict[int, Mixture]()
@@ -63,16 +66,16 @@ def natural_count(X: Array) -> int | None:
     for i in range(1, int(net.argmax()) + 1):
         # One distinct group beside a continuum, such as students' areas, is not the whole story.
         if gains[i] >= WORTHWHILE and net[i] >= max(1, net.max() / 2):
-            count, fall = _judge(best[counts[i]], gains[: i + 1], gains[i + 1 : i + 4])
+            count, fall = _judge(best[counts[i]], gains[: i + 1], gains[i + 1 : i + 4], may_overlap)
             falls[count] = max(fall, falls.get(count, 0))
     steepest = max(falls.values(), default=0)
     return max((c for c, fall in falls.items() if fall * CLEAREST > steepest), default=None)
 
 
-def _judge(mixture: Mixture, gains: Array, later: Array) -> tuple[int, float]:
+def _judge(mixture: Mixture, gains: Array, later: Array, may_overlap: bool) -> tuple[int, float]:
     """Its number of groups, and how steeply the gains then fall off: 0 unless it is natural."""
     least = min(LEAST_ROWS, len(mixture.rows) / 15)
-    groups = np.flatnonzero(mixture.shares.sum(axis=1) >= least)
+    groups = np.flatnonzero(mixture.shares.sum(axis=1) >= least).tolist()
     count, fall = len(groups), gains[-1] / max(later.mean() if later.size else 0, BY_CHANCE)
     if count < 2 or fall < 1.5 or (count > 10 and len(later) < 3):
         return count, 0
@@ -81,7 +84,7 @@ def _judge(mixture: Mixture, gains: Array, later: Array) -> tuple[int, float]:
     has_valleys = max(valleys) < 0.6 and fall > 2.5 and later.size > 0
     # Groups that overlap, or a small one beside a large one, leave no valley but end the gains.
     ends_gains = len(later) == 3 and later.max() < 0.8 and gains.min() > WORTHWHILE and fall > 3
-    can_tell = 2 < count <= len(mixture.rows) / 22 and min(gaps) > 2.2
+    can_tell = may_overlap and 2 < count <= len(mixture.rows) / 22 and min(gaps) > 2.2
     is_natural = has_deep_valleys or has_valleys or (ends_gains and can_tell)
     return count, fall if is_natural else 0
 

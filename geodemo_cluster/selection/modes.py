@@ -6,7 +6,7 @@ from ..checks import Array
 
 WINDOWS = (4, 8, 16)  # how many would cover the values, from coarse to fine
 STEPS = 4  # by which a window slides its own width
-SURE = 3.5  # standard errors by which a valley must lie below the heaps
+SURE = 4  # standard errors by which a valley must lie below the heaps
 SHALLOWEST = 0.7  # of the lower heap
 
 
