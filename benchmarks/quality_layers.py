@@ -52,7 +52,7 @@ def tracts(state: str) -> Layer:
 def real_layers() -> dict[str, dict[str, Layer]]:
     """Those that the mixture's constants were chosen on, and some that played no part in that."""
     lsoas = read("ew_lsoa", RATES)
-    southwards, eastwards = np.argsort(-lsoas.xy[:, 1]), np.argsort(lsoas.xy[:, 0])
+    southwards = np.argsort(-lsoas.xy[:, 1])
     return {
         "used in tuning": {
             "Georgia": read("georgia_counties_1990", GEORGIA, "TotPop90"),
@@ -63,11 +63,11 @@ def real_layers() -> dict[str, dict[str, Layer]]:
             "Northern LSOAs": lsoas.take(southwards[:4151]),
         },
         "kept back": {
-            "Ohio": tracts("39"),
-            "Colorado": tracts("08"),
-            "Alabama": tracts("01"),
-            "Connecticut": tracts("09"),
-            "Western LSOAs": lsoas.take(eastwards[:2500]),
-            "Eastern LSOAs": lsoas.take(eastwards[-2500:]),
+            "Michigan": tracts("26"),
+            "Arizona": tracts("04"),
+            "Kentucky": tracts("21"),
+            "Massachusetts": tracts("25"),
+            "Midland LSOAs": lsoas.take(southwards[12_000:14_500]),
+            "Southern LSOAs": lsoas.take(southwards[-2500:]),
         },
     }

@@ -4,7 +4,7 @@ D = |x - v|² - |G (x - v)|²                 G holds the `factors`
 s = spread (1 - noise + noise / size)       size is the population over the typical one
 f = s^(-d/2) (1 + D / (tails s))^(-(tails + d)/2)
 U <- rows of share f^trust exp(strength W U), scaled to sum to 1
-V = mean(U^(2-h) / (tails s + D)^h)         h is the sharpness
+V = mean(U^(3-2h) / (tails s + D)^h)         h is the sharpness
 """
 
 from dataclasses import dataclass, replace
@@ -123,7 +123,7 @@ class MixtureEquations(Equations):
         return softmax(-D[0])[None]
 
     def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
-        return P[0] ** (2 - self.sharpness) * D[1], P[0] * D[0]
+        return P[0] ** (3 - 2 * self.sharpness) * D[1], P[0] * D[0]
 
     def outputs(self, P: Array) -> dict[str, Array]:
         U = P[0] ** self.sharpness

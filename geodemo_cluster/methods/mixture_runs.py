@@ -37,12 +37,18 @@ class MixtureFit:
             return self._run(self.backend.to_host(self.solver.start(self.problem)[0]))
         with progress.stage(0, 0.2):
             labels, history = first_labels(self.steady, self.solver)
+        V = centres_of(labels, self.sample.rows, self.n_clusters)
+        may_swap, is_large = self.solver.tol and self.n_clusters > 2, self.sample.is_thinned
+        with progress.stage(0.2, 0.2):
+            if may_swap and is_large and (found := self._swapped(self._trial(V))):
+                V = _host_centres(found)
         with progress.stage(0.2, 0.9):
-            run = self._run(centres_of(labels, self.sample.rows, self.n_clusters))
-        if self.solver.tol:
-            with progress.stage(1, 1):
-                run = self._swapped(run) if self.n_clusters > 2 else run
-                run = self._with_held_centres() if self._has_empty_cluster(run) else run
+            run = self._run(V)
+        with progress.stage(1, 1):
+            if may_swap and not is_large:
+                run = self._swapped(run) or run
+            if self.solver.tol and self._has_empty_cluster(run):
+                run = self._with_held_centres()
         return replace(run, search_history=history)
 
     def _run(self, V: Array, steps: int | None = None) -> Run:
@@ -59,15 +65,14 @@ class MixtureFit:
         equations = MixtureEquations(1, self.sample.population, learner)
         return iterate(Problem(self.sample.rows, equations), V, STEPS_OF_A_TRIAL, 0)
 
-    def _swapped(self, run: Run) -> Run:
+    def _swapped(self, run: Run) -> Run | None:
         """Merges two clusters and splits another, for as long as that is clearly more likely.
 
         In a continuum the likelihood is a poor guide, and following it makes fits unstable.
         """
         if _equations(run.problem).sharpness < LIKE_CLASSES:
-            return run
-        rows = self.sample.rows
-        first = best = self._trial(_host_centres(run)) if self.sample.is_thinned else run
+            return None
+        rows, best = self.sample.rows, run
         worth = max(WORTH_A_SWAP, rows.X.shape[1] / len(rows))
         for _ in range(MOST_SWAPS):
             starts = swaps(self.steady, _learner(best).memberships)
@@ -76,9 +81,7 @@ class MixtureFit:
             if _score(rival) < _score(best) + worth:
                 break
             best = rival if self.sample.is_thinned else self._run(_host_centres(rival))
-        if self.sample.is_thinned:
-            best = run if best is first else self._run(_host_centres(best))
-        return max(run, best, key=_score)
+        return best if _score(best) > _score(run) else None
 
     def _has_empty_cluster(self, run: Run) -> bool:
         learner = _equations(run.problem).learner
