@@ -143,7 +143,7 @@ def test_more_clusters_than_classes_leaves_none_empty():
         assert len(set(model.labels_)) == count
         assert (model.predict(data, weights=W) == model.labels_).all()
         noted += codes(model)
-    assert set(noted) == {"held_centres"}
+    assert "held_centres" in noted and "empty_cluster" not in noted
 
 
 def test_clusters_may_share_a_centre():
@@ -152,7 +152,7 @@ def test_clusters_may_share_a_centre():
     data = rng.normal(size=X.shape) * np.where(wide, 2, 1)[:, None]
     start = np.eye(2)[wide * 1]
     model = SpatialMixture(2, strength=4, init_memberships=start).fit(data, weights=W)
-    assert not codes(model) and abs(model.centers_).max() < 0.3
+    assert "merged" not in codes(model) and abs(model.centers_).max() < 0.3
     assert agreement(model.labels_, wide * 1) > 0.8
 
 

@@ -10,7 +10,7 @@ MIXTURE = list(METHODS).index("mixture")
 
 def words(outcome, report):
     alias = outcome.layer.fields().field("u_max").alias()
-    return alias, "Certainty" in report.read_text()
+    return alias, "as classes do, so each has a prob" in report.read_text()
 
 
 def test_classes_get_a_certainty_and_a_continuum_a_membership(tmp_path):
