@@ -138,6 +138,7 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
         watch = QTimer(interval=3000, timeout=refuse_questions)
         watch.start()
         sys.excepthook = record  # errors in slots would only open a message box
+        faulthandler.enable(sys.__stderr__)  # a crash says where it was
         QgsSettings().setValue("qgis/askToSaveMemoryLayers", False)
         QgsSettings().setValue("app/projections/promptWhenMultipleTransformsExist", False)
         try:

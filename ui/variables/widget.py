@@ -54,6 +54,8 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
         self.button = QPushButton(autoDefault=False)
         self.button.setToolTip(tr("Open the table as a grid"))
         widget = QWidget()
+        # QGIS gives it a second Python object, and crashes if this first one dies before it.
+        widget.setProperty("geodemo_owner", lambda: widget)
         layout = QHBoxLayout(widget)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.picker, 1)
