@@ -16,14 +16,16 @@ from .engine.dataset import Dataset
 from .engine.estimator import Estimator
 from .engine.parameters import Parameterised
 from .engine.scaling import SCALINGS
+from .engine.screening import missing_notes
 from .errors import InputError
 from .geography import Geography, check_neighbourhood
 from .methods.kmeans import KMeans
 from .methods.mixture import SpatialMixture
+from .notes import Note, listed
 from .observations import Observations
 from .preparation import PRESETS
 from .published_centres import scheme_from_centres
-from .reading import Reading
+from .reading import Reading, holds_measures
 from .scheme import Group, Level, Scheme
 from .subdivision import number_groups
 from .variables import Variable, as_variables
@@ -109,6 +111,8 @@ class Plan(Parameterised):
         with progress.stage(0.25, 0.95):
             parents = Assignment(scheme, setup.observed, labels)
             found = add_level(parents, setup, counts, self.least_size, self.scaling != "auto")
+        if found.lowest is not None:
+            setup.observed.note(missing_notes(setup.table, None, found.lowest.status))
         return found.described().with_notes()
 
     def set_up(
@@ -160,6 +164,8 @@ class Plan(Parameterised):
             trust_prepared=True,
         )
         observed.check_fields(set(names))
+        if self.variables is None:
+            observed.note(_passed_over(areas, self.population))
         recipe = recipe.fitted_to(observed.numbers)
         scaling, known = self._scaling(variables, method, above)
         return Setup(
@@ -225,3 +231,13 @@ class Plan(Parameterised):
             population=found.population or self.population or found.population,
             has_flows=found.has_flows or flows is not None,
         )
+
+
+def _passed_over(areas: Areas, population: str | None) -> list[Note]:
+    """One marker makes text of a column, which is then not among the numeric fields."""
+    texts = [field for field in areas.fields if areas.is_text(field) and field != population]
+    names = [f"'{f}'" for f in texts if holds_measures(areas.columns([f])[f][:1000])]
+    text = f"Left out for being text, although they hold numbers: {listed(names, 20)}."
+    return [Note("data_text_fields", f"{text} To use them, list the variables.", True)] * bool(
+        names
+    )

@@ -59,12 +59,14 @@ def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scale
     return scaler, notes
 
 
-def missing_notes(table: Table, scaler: Scaler, status: Array) -> list[Note]:
+def missing_notes(table: Table, scaler: Scaler | None, status: Array) -> list[Note]:
+    """For the fields that `scaler` uses, or for all."""
     partial, lost = status == Status.PARTIAL, status == Status.TOO_FEW_VALUES
     if not (partial | lost).any():
         return []
     counts = np.zeros(len(table.names), int)
-    counts[scaler.used] = np.isnan(table.values[partial | lost][:, scaler.used]).sum(axis=0)
+    used = slice(None) if scaler is None else scaler.used
+    counts[used] = np.isnan(table.values[partial | lost][:, used]).sum(axis=0)
     text = (
         f"Values are missing in {counted(partial.sum() + lost.sum(), 'area')}. "
         f"Classified from the values present: {partial.sum():,}. With fewer than half of the "

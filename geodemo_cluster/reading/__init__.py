@@ -2,7 +2,7 @@
 
 from .cells import Cells, Reading
 from .distances import contradicting_distances
-from .fields import check_not_empty, doubtful_fields
+from .fields import check_not_empty, doubtful_fields, holds_measures
 from .rows import Role, RowRoles, find_non_areas, recall_non_areas
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "contradicting_distances",
     "doubtful_fields",
     "find_non_areas",
+    "holds_measures",
     "recall_non_areas",
 ]

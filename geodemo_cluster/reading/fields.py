@@ -9,6 +9,7 @@ from ..checks import Array
 from ..errors import InputError
 from ..notes import Note, listed
 from .samples import could_be_counts, spaced
+from .spelling import Kind, spell
 
 FEWEST_ROWS = 12
 # These match names in lower case, with spaces between their words.
@@ -87,6 +88,14 @@ def doubtful_fields(
 
 def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def holds_measures(column: Array) -> bool:
+    """Whether a column of text is mostly numbers, with some of the trimmings that ids lack."""
+    cells = spell(column, (), ())
+    counts = cells.counts()
+    numbers, words = counts[cells.kinds < Kind.BLANK].sum(), counts[cells.kinds == Kind.WORD].sum()
+    return bool(numbers > 10 * words) and not all(map(str.isdigit, cells.cells[1:]))
 
 
 def names_a_code(name: str) -> bool:

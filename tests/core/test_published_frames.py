@@ -33,6 +33,7 @@ from geodemo_cluster import (
     subdivide,
     weights,
 )
+from geodemo_cluster.areas import as_areas
 
 pandas, geopandas = pytest.importorskip("pandas"), pytest.importorskip("geopandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -166,6 +167,19 @@ def test_refusals():
         FGWC(3).fit(apart[ABC], weights=weights.contiguity(apart))
     with pytest.raises(InputError, match="'pop' is zero or NULL in every area"):
         classifier(method=FGWC()).fit(apart.assign(pop=np.nan))
+
+
+def test_numbers_in_text_are_not_passed_over_in_silence():
+    table = frame("text_flags")[["id", "pop", *ABC]].assign(district="007")
+    texts = [name for name in ABC if table[name].dtype.kind == "O"]
+    (note,) = (n for n in classifier(None).fit(table).notes_ if n.code == "data_text_fields")
+    assert texts and re.findall(r"'(\w+)'", note.text) == texts
+
+
+def test_missing_values_are_named_when_a_level_is_added():
+    table = frame("code_only_warned")
+    found = classifier(subgroups=[2]).build_below(as_areas(table), "truth", None)
+    assert "Missing in 'a' (6)" in said(found.scheme.notes)
 
 
 def test_semicolons_in_names():

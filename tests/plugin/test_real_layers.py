@@ -6,6 +6,7 @@ from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import evaluation, weights
 from geodemo.geodemo_cluster.methods.catalogue import METHODS
 from geodemo.geodemo_cluster.reading import Reading
+from geodemo.processing_provider.styling.description import Description
 from helpers import make_layer, open_real, run, snapshot
 from qgis.core import QgsVectorLayer
 from real_layers import REAL_LAYERS, SHARED, needs_shared
@@ -37,6 +38,15 @@ def test_kfgc(name, flows):
     outcome = run("kfgc", open_real(REAL_LAYERS[name]) | flows, ID_FIELD="id")
     assert outcome.layer.featureCount() == REAL_LAYERS[name].count and outcome["CONVERGED"]
     assert outcome["EXPLAINED"] > 0.35 and "merged (" not in outcome.log.text
+
+
+@pytest.mark.parametrize("name", [name for name, real in REAL_LAYERS.items() if real.count < 4000])
+def test_no_area_is_lost_and_no_false_alarm_is_raised(name):
+    for settings in {}, {"POPULATION": None}:
+        outcome = run("fgwc", open_real(REAL_LAYERS[name]) | settings, CLUSTERS=2, ALPHA=1)
+        found = Description.from_layer(outcome.layer)
+        codes = {note.code for note in found.scheme.notes if note.code.startswith("data_")}
+        assert found.area_count == REAL_LAYERS[name].count and codes <= {"data_missing"}
 
 
 def test_sim2_on_leeds_equals_a_dense_calculation():
