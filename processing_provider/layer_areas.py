@@ -94,6 +94,7 @@ class LayerAreas(Areas):
             crs.isGeographic(),
             crs.authid(),
             "feature",
+            crs if crs.isValid() else None,
         )
 
     @property

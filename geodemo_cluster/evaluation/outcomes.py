@@ -8,11 +8,9 @@ import numpy as np
 from ..checks import Array, RowNamer, as_amounts, row_number
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import special
 from ..reading.tables import read_aloud
+from .rates import Rates
 from .shared_docs import PARAMETERS
-
-Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,8 @@ def profile_outcome(
 ) -> Outcome:
     """The mean of `values` by population or, with `denominators`, the rate of a count.
 
-    A mean's interval treats areas as the sample. A rate's treats people so, by Wilson's method,
-    or Poisson's where a count exceeds its denominator.
+    Intervals treat the areas as the sample, so they hold for money in any unit as for counts.
+    NaN is unknown, and leaves its area out. Write 0 for an area that has none.
 
     Parameters
     ----------
@@ -99,23 +97,18 @@ def profile_outcome(
     if not rows.any():
         raise InputError(f"{name} has no value in any classified area with a population.")
     labels, numbers, bases = labels[rows], numbers[rows], bases[rows]
-    areas, totals = np.bincount(labels, minlength=count), np.bincount(labels, bases, count)
-    overall = np.average(numbers, weights=bases)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rates = np.bincount(labels, bases * numbers, count) / totals
-        if denominators is None:
-            spread = np.bincount(labels, (bases * (numbers - rates[labels])) ** 2, count)
-            margin = (
-                special.stdtrit(areas - 1, 0.975) * np.sqrt(spread * areas / (areas - 1)) / totals
-            )
-            lower, upper = rates - margin, rates + margin
-        elif numbers.max() <= 1:
-            pull = Z_95**2 / totals
-            margin = np.sqrt(pull * rates * (1 - rates) + pull**2 / 4)
-            lower, upper = ((rates + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
-        else:
-            lower = np.where(rates == 0, 0, special.gammaincinv(rates * totals, 0.025)) / totals
-            upper = special.gammaincinv(rates * totals + 1, 0.975) / totals
+    areas, overall = np.bincount(labels, minlength=count), np.average(numbers, weights=bases)
+    found = Rates.of(labels, bases * numbers, bases, count)
+    lower, upper = found.symmetric_interval() if denominators is None else found.interval()
     deviation = np.sqrt(np.average((numbers - overall) ** 2, weights=bases))
     is_amount = bool(numbers.min() >= 0 and overall > 0)
-    return Outcome(areas, totals, rates, lower, upper, float(overall), float(deviation), is_amount)
+    figures = found.bases, found.values, lower, upper, float(overall), float(deviation)
+    return Outcome(areas, *figures, is_amount)
+
+
+def may_hide_zeros(values: Array, is_blank: Array, is_count: bool) -> bool:
+    """Whether blanks may stand for 0, as a join leaves them where it finds nothing to count."""
+    known = values[~np.isnan(values)]
+    if not (is_blank.any() and known.size and known.min() > 0):
+        return False
+    return is_count or bool(known.min() == 1 and (known % 1 == 0).all())

@@ -20,6 +20,7 @@ class GeoShapes:
     in_degrees: bool  # whether the shapes' own coordinates are angles
     crs_name: str
     noun: str = "area"  # for a row, in messages
+    crs: Any = None  # pyproj's or QGIS's
 
     def centroids(self) -> Array:
         """Longitude and latitude, or x and y without `to_lonlat`."""
@@ -60,4 +61,4 @@ def read_geoseries(areas: Any, lonlat: bool | None = None) -> GeoShapes:
             * degrees
         )
 
-    return GeoShapes(shapes, series.index, to_lonlat, crs.is_geographic, crs.name)
+    return GeoShapes(shapes, series.index, to_lonlat, crs.is_geographic, crs.name, crs=crs)

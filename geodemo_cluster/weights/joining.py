@@ -119,37 +119,47 @@ def _bare(spelling: str) -> str:
     return (spelling.lstrip("0") or "0") if spelling.isdecimal() else spelling
 
 
+def match_ids(
+    ids: Sequence[Any], column: Sequence[Any], table: str
+) -> tuple[Array, set[str], set[str]]:
+    """Each value's place among `ids` or -1, those that have none, and those that lost zeros."""
+    spellings = [_spelling(value) for value in ids]
+    repeated = [text for text, count in Counter(spellings).items() if text and count > 1]
+    if repeated:
+        raise InputError(f"Ids must be unique to join a {table}, but {listed(repeated)} repeat.")
+    area_of = {text: area for area, text in enumerate(spellings) if text}
+    spelled = {value: _spelling(value) for value in set(column)}
+    locate = _locator(area_of, set(spelled.values()), table)
+    found = {value: locate(text) for value, text in spelled.items()}
+    unmatched = {str(value) if spelled[value] else "NULL" for value in found if found[value] < 0}
+    restored = {text for value, text in spelled.items() if found[value] >= 0} - area_of.keys()
+    return np.array([found.get(value, -1) for value in column], np.intp), unmatched, restored
+
+
+def leading_zero_notes(restored: set[str], table: str) -> list[Note]:
+    text = f"Joined by ignoring leading zeros: {counted(len(restored), 'id')} of the {table}."
+    return [Note("data_leading_zeros", text)] if restored else []
+
+
 def _join(
     ids: Sequence[Any], origins: Sequence[Any], destinations: Sequence[Any], table: str
 ) -> tuple[Array, Array, Array, list[Note]]:
     """Areas of the rows that join at both ends, which rows those are, and notes."""
     if not len(origins):
         raise InputError(f"The {table} has no rows.")
-    spellings = [_spelling(value) for value in ids]
-    repeated = [text for text, count in Counter(spellings).items() if text and count > 1]
-    if repeated:
-        raise InputError(f"Ids must be unique to join a {table}, but {listed(repeated)} repeat.")
-    area_of = {text: area for area, text in enumerate(spellings) if text}
     ends, unmatched, restored = [], set(), set()
     for column in (origins, destinations):
-        spelled = {value: _spelling(value) for value in set(column)}
-        locate = _locator(area_of, set(spelled.values()), table)
-        found = {value: locate(text) for value, text in spelled.items()}
-        unmatched |= {
-            str(value) if spelled[value] else "NULL" for value in found if found[value] < 0
-        }
-        restored |= {text for value, text in spelled.items() if found[value] >= 0} - area_of.keys()
-        ends.append(np.array([found.get(value, -1) for value in column], np.intp))
+        areas, strangers, mended = match_ids(ids, column, table)
+        ends.append(areas)
+        unmatched |= strangers
+        restored |= mended
     kept = (ends[0] >= 0) & (ends[1] >= 0)
     if not kept.any():
         raise InputError(
             f"No row of the {table} joins two areas. It has ids such as "
             f"{listed(sorted(unmatched)[:3])}, and the areas have {listed(ids[:3])}."
         )
-    notes = []
-    if restored:
-        text = f"Joined by ignoring leading zeros: {counted(len(restored), 'id')} of the {table}."
-        notes.append(Note("data_leading_zeros", text))
+    notes = leading_zero_notes(restored, table)
     if unmatched:
         text = (
             f"Left out of the {table}: {counted(int((~kept).sum()), 'row')}, with "

@@ -10,13 +10,15 @@ from ...geodemo_cluster import InputError
 from ...geodemo_cluster.colours import palette
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import profile_outcome
+from ...geodemo_cluster.evaluation.outcomes import may_hide_zeros
+from ...geodemo_cluster.notes import counted
 from ...geodemo_cluster.report.studies import outcomes_report
 from ...geodemo_cluster.subdivision import number_groups
 from ...geodemo_cluster.variables import as_variables
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
-from ..parameters.kinds import Field, Scalar, Sink
+from ..parameters.kinds import Choice, Field, Scalar, Sink
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from .on_areas import CLUSTER_FIELD, OnAreas
@@ -25,6 +27,14 @@ DENOMINATOR = Field(
     "DENOMINATOR",
     tr("Denominator, if the fields are counts"),
     tr("Each cluster then gets a rate: the sum of the counts over the sum of this field."),
+    optional=True,
+)
+NULLS = Choice(
+    "NULLS",
+    tr("An empty cell means"),
+    tr("Needed only for a count that has NULLs and no zeros, as a join of customers leaves it."),
+    options=((tr("Zero: the area has none"), 0.0), (tr("Unknown: leave the area out"), math.nan)),
+    default=None,
     optional=True,
 )
 OUTPUT = Sink(
@@ -67,6 +77,7 @@ class ProfileAlgorithm(OnAreas):
             POPULATION, help=tr("Means are weighted by it. Without it, all areas count alike.")
         ),
         DENOMINATOR,
+        NULLS,
         *READING.declared,
         OUTPUT,
         REPORT,
@@ -87,6 +98,16 @@ class ProfileAlgorithm(OnAreas):
             name, alias = variable.name, variable.title
             progress.report()
             bases, label = areas.numbers.get(denominator), f"Field '{name}'"
+            is_blank = np.array([not str(v or "").strip() for v in areas.stored(name)])
+            is_blank &= np.isnan(values) & (labels >= 0)
+            if NULLS.value(job) is not None:
+                values = np.where(is_blank, NULLS.value(job), values)
+            elif may_hide_zeros(values, is_blank & (bases is None or bases > 0), bool(denominator)):
+                text = tr(
+                    "Field '{}' is NULL in {} and never 0, so NULL may mean zero, as after a join, "
+                    "or unknown. Choose which under '{}' [NULLS]."
+                )
+                raise InputError(text.format(name, counted(is_blank.sum(), "area"), NULLS.label))
             found = profile_outcome(
                 labels, values, areas.population, bases, label, areas.describe_row
             )

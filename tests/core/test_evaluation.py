@@ -109,12 +109,9 @@ def test_outcome_means_rates_and_gini():
     )
     assert list(means.index_scores) == [50, 150] and means.gini == pytest.approx(0.25)
     rates = profile_outcome(labels, values, denominators=[20, 20, 0, 30, 30, 30])
-    wilson = stats.binomtest(3, 40).proportion_ci(method="wilson")
-    assert (rates.lower[0], rates.upper[0], rates.areas[0]) == pytest.approx((*wilson, 2))
-    events = profile_outcome(labels, values, denominators=np.ones(6))
-    assert (events.lower[0], events.upper[0]) == pytest.approx(
-        stats.chi2.ppf([0.025, 0.975], [18, 20]) / 6
-    )
+    assert (rates.rates[0], rates.areas[0]) == pytest.approx((3 / 40, 2))
+    pence = profile_outcome(labels, 100 * values, denominators=[20, 20, 0, 30, 30, 30])
+    np.testing.assert_allclose([pence.lower, pence.upper], [100 * rates.lower, 100 * rates.upper])
     assert np.isnan(profile_outcome(labels, values - 5).gini)
 
 
@@ -174,3 +171,19 @@ def test_assess_matches_columns_by_name_and_takes_a_loaded_model(method, tmp_pat
             np.testing.assert_allclose(found[name], value, atol=1e-9, err_msg=name)
     with pytest.raises(InputError, match="weights"):
         evaluation.assess(FGWC(4).fit(frame, weights=w), frame[:50])
+
+
+@pytest.mark.parametrize("unevenness", [0.5, 1.2])
+@pytest.mark.parametrize("areas", [40, 200])
+@pytest.mark.parametrize("kind", ["rare", "count", "spend"])
+def test_intervals_cover_95_per_cent_with_uneven_areas(kind, areas, unevenness):
+    rng, clusters = np.random.default_rng(1), 2000
+    labels = np.repeat(np.arange(clusters), areas)
+    bases, rate = rng.lognormal(0, unevenness, len(labels)), 0.3 if kind == "rare" else 5
+    values = rng.poisson(rate * bases * rng.gamma(4, 1 / 4, len(labels)))
+    if kind == "spend":
+        values, rate = rng.gamma(0.6 * values, 30 / 0.6), 30 * rate
+    found = profile_outcome(labels, values, denominators=bases)
+    assert 0.93 <= np.mean((found.lower <= rate) & (rate <= found.upper)) <= 0.97
+    means = profile_outcome(labels, rng.normal(size=len(labels)), bases)
+    assert 0.93 <= np.mean((means.lower <= 0) & (0 <= means.upper)) <= 0.97

@@ -167,6 +167,16 @@ def test_profile_of_any_labels_by_a_rate():
     assert "&lt;i&gt;n" in Path(outcome["REPORT"]).read_text()
 
 
+def test_profile_asks_what_the_nulls_of_a_joined_count_mean():
+    columns = {"zone": list("aaabbb"), "buyers": [3, None, None, 4, 5, 6], "n": [10.0] * 6}
+    given = {"INPUT": make_layer(columns), "CLUSTER_FIELD": "zone", "FIELDS": "buyers"}
+    with pytest.raises(QgsProcessingException, match="NULL in 2 areas and never 0"):
+        run("profile", given, DENOMINATOR="n")
+    for meaning, rates in enumerate(([0.1, 0.5], [0.3, 0.5])):
+        outcome = run("profile", given, DENOMINATOR="n", NULLS=meaning)
+        assert outcome.column("value") == pytest.approx(rates)
+
+
 def test_odd_field_names_stay_text(tmp_path):
     columns, shapes = grid()
     names = ['<img src=x> "a"', "it's $1 & {{b}}", "[% 人口 %]", "d"]

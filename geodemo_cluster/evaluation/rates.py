@@ -1,0 +1,81 @@
+"""Each cluster's total over its base, with 95% intervals that take the areas as the sample.
+
+The variance is the jackknife's, so it follows the data in any unit, counts and money alike. Its
+degrees of freedom fall where a few areas hold much of the base or of the spread.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..checks import Array
+from ..libraries import special
+
+UNSEEN = 3.689  # the mean of a Poisson count that is 0 once in 40 times
+
+
+@dataclass(frozen=True)
+class Rates:
+    totals: Array
+    bases: Array
+    variances: Array  # of the totals; NaN with under two areas
+    freedom: Array
+    lump: float  # the variance that a unit of the total brings, over all clusters
+
+    @classmethod
+    @np.errstate(invalid="ignore", divide="ignore")
+    def of(cls, labels: Array, amounts: Array, bases: Array, count: int) -> "Rates":
+        def summed(values: Array) -> Array:
+            return np.bincount(labels, values, count).astype(float)
+
+        totals, base, areas = summed(amounts), summed(bases), summed(bases > 0)
+        leverages = bases / base[labels]
+        residuals = np.nan_to_num(amounts - totals[labels] * leverages)
+        squares = (residuals / (1 - leverages)) ** 2
+        variances = np.where(areas > 1, summed(squares) * (areas - 1) / areas, np.nan)
+        parts = squares / summed(squares)[labels]
+        by_spread = 2 / (summed(parts**2) - 1 / areas).clip(0)
+        freedom = np.fmin(np.fmin(areas - 1, 1 / summed(leverages**2)), by_spread)
+        return cls(totals, base, variances, freedom, (residuals**2).sum() / abs(amounts).sum())
+
+    @property
+    def values(self) -> Array:
+        return self.totals / self._bases
+
+    @property
+    def _bases(self) -> Array:
+        return np.where(self.bases > 0, self.bases, np.nan)
+
+    @property
+    def indices(self) -> Array:
+        """100 is the rate of all clusters together."""
+        return 100 * self.values * self.bases.sum() / self.totals.sum()
+
+    def symmetric_interval(self) -> tuple[Array, Array]:
+        margin = special.stdtrit(self.freedom, 0.975) * np.sqrt(self.variances) / self._bases
+        return self.values - margin, self.values + margin
+
+    def interval(self) -> tuple[Array, Array]:
+        """For amounts that are never negative."""
+        return self._skewed(self.variances, self.freedom)
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def index_interval(self) -> tuple[Array, Array]:
+        """Allowing for the cluster's own part in the overall rate."""
+        shares, known = self.totals / self.totals.sum(), np.nan_to_num(self.variances)
+        own, others = self.variances * (1 - shares) ** 2, (known.sum() - known) * shares**2
+        doubts = np.nan_to_num(known**2 / self.freedom)
+        doubt = doubts * (1 - shares) ** 4 + (doubts.sum() - doubts) * shares**4
+        freedom = np.where(doubt > 0, (own + others) ** 2 / doubt, self.freedom)
+        lower, upper = self._skewed(own + others, freedom)
+        scale = 100 * self.bases.sum() / self.totals.sum()
+        return lower * scale, upper * scale
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def _skewed(self, variances: Array, freedom: Array) -> tuple[Array, Array]:
+        """The score interval of an amount whose variance grows in step with it."""
+        margin = special.stdtrit(freedom, 0.975) * np.sqrt(variances) / self.totals
+        factor, is_none = np.exp(2 * np.arcsinh(margin / 2)), self.totals <= 0
+        lower = np.where(is_none, self.totals, self.totals / factor)
+        upper = np.where(is_none, UNSEEN * self.lump, self.totals * factor)
+        return lower / self._bases, upper / self._bases
