@@ -1,6 +1,6 @@
 """Geodemographic classification. `AreaClassifier` does the whole job; estimators take arrays."""
 
-from . import contexts, evaluation, weights
+from . import contexts, evaluation, uses, weights
 from .classifier import AreaClassifier
 from .contexts import Context
 from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError, NotFittedError
@@ -68,5 +68,6 @@ __all__ = [
     "save_model",
     "select_variables",
     "subdivide",
+    "uses",
     "weights",
 ]

@@ -5,10 +5,14 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..geodemo_cluster import __version__
 from .algorithms.apply_model import ApplyModelAlgorithm
+from .algorithms.catchments import CatchmentsAlgorithm
+from .algorithms.change import ChangeAlgorithm
 from .algorithms.classify import ClassifyAlgorithm
 from .algorithms.fgwc import FgwcAlgorithm
 from .algorithms.kfgc import KfgcAlgorithm
 from .algorithms.links import WeightsAlgorithm
+from .algorithms.lookalikes import LookalikesAlgorithm
+from .algorithms.market import MarketAlgorithm
 from .algorithms.possibilistic import GranularAlgorithm, PossibilisticAlgorithm
 from .algorithms.prepare_variables import PrepareVariablesAlgorithm
 from .algorithms.profile import ProfileAlgorithm
@@ -36,6 +40,10 @@ ALGORITHMS = (
     CompareMethodsAlgorithm,
     StabilityAlgorithm,
     ProfileAlgorithm,
+    MarketAlgorithm,
+    CatchmentsAlgorithm,
+    LookalikesAlgorithm,
+    ChangeAlgorithm,
 )
 
 

@@ -59,7 +59,9 @@ def write_report(
     job.outputs.write_text(REPORT.name, publication_page(publication, extras, scores))
 
 
-def draw_map(job: Job, layer: QgsVectorLayer, coords: Array) -> bytes | None:
+def draw_map(
+    job: Job, layer: QgsVectorLayer, coords: Array, *below: QgsVectorLayer
+) -> bytes | None:
     """A PNG of a styled layer, in an equal-area projection that suits it.
 
     `coords` are the centroids of its features.
@@ -67,7 +69,7 @@ def draw_map(job: Job, layer: QgsVectorLayer, coords: Array) -> bytes | None:
     if np.isnan(coords).all() or len(coords) > DRAWN_UP_TO or not layer.isSpatial():
         return None
     settings = QgsMapSettings()
-    settings.setLayers([layer])
+    settings.setLayers([layer, *below])
     settings.setTransformContext(job.context.transformContext())
     settings.setDestinationCrs(_projection(layer, coords))
     extent = _extent(layer, settings).scaled(1.04)

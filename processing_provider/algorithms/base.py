@@ -30,6 +30,7 @@ GROUPS = {  # the Toolbox sorts them by name
     "evaluate": tr("Evaluate"),
     "methods": tr("Methods"),
     "prepare": tr("Prepare"),
+    "use": tr("Use"),
 }
 
 

@@ -38,26 +38,30 @@ class LonLatTransform:
         return cls(crs) if crs.isValid() and crs.toGeographicCrs().isValid() else None
 
     def __call__(self, xy: Array) -> Array:
-        return on_globe(self._in_blocks(xy, Qgis.TransformDirection.Forward) * self._degrees)
+        return on_globe(transformed(xy, self._transform) * self._degrees)
 
     def inverse(self, lonlat: Array) -> Array:
-        return self._in_blocks(lonlat / self._degrees, Qgis.TransformDirection.Reverse)
+        return transformed(lonlat / self._degrees, self._transform, Qgis.TransformDirection.Reverse)
 
-    def _in_blocks(self, xy: Array, direction: Qgis.TransformDirection) -> Array:
-        if self._transform.isShortCircuited() or not len(xy):
-            return xy
-        parts = blocks(len(xy), POINTS_AT_ONCE)
-        return np.concatenate([self._transformed(xy[part], direction) for part in parts])
 
-    def _transformed(self, xy: Array, direction: Qgis.TransformDirection) -> Array:
+def transformed(
+    xy: Array,
+    transform: QgsCoordinateTransform,
+    direction: Qgis.TransformDirection = Qgis.TransformDirection.Forward,
+) -> Array:
+    """With NaN for a point that has no place."""
+
+    def of(part: Array) -> Array:
         progress.report()
-        line = QgsLineString(*xy.T.tolist())
+        line = QgsLineString(*part.T.tolist())
         try:
-            line.transform(self._transform, direction)
+            line.transform(transform, direction)
         except QgsCsException:
-            if len(xy) == 1:
+            if len(part) == 1:
                 return np.full((1, 2), np.nan)
-            return np.concatenate(
-                [self._transformed(half, direction) for half in np.array_split(xy, 2)]
-            )
+            return np.concatenate([of(half) for half in np.array_split(part, 2)])
         return np.frombuffer(bytes(line.asWkb()), float, offset=9).reshape(-1, 2)
+
+    if transform.isShortCircuited() or not len(xy):
+        return xy
+    return np.concatenate([of(xy[part]) for part in blocks(len(xy), POINTS_AT_ONCE)])

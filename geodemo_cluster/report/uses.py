@@ -1,0 +1,132 @@
+"""Reports on a market, on catchments, on look-alikes and on change."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..uses import Catchments, Change, Lookalikes, Market
+from ..uses.classified import Grouping, row_names
+from ..uses.tables import ratio, title
+from . import use_charts
+from .classification import ReportExtras
+from .pages import render
+
+Legend = Sequence[tuple[str, str]]  # the map's colours and labels
+LISTED = 15  # areas, variables or moves
+MOST_CATCHMENTS = 60
+WIDEST = 16  # clusters across a table
+
+
+def _page(name: str, found: Any, extras: ReportExtras | None, legend: Legend, **more: Any) -> str:
+    grouping: Grouping = found.grouping
+    extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)
+    shared = {"found": found, "grouping": grouping, "groups": grouping.groups, "title_of": title}
+    return render(name, extras=extras, legend=legend, widest=WIDEST, **shared, **more)
+
+
+def _highest(scores: Array, among: Array, count: int = LISTED) -> Array:
+    chosen = np.flatnonzero(among)
+    return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
+
+
+def verdict(found: Market) -> str:
+    """What the memberships were worth."""
+    held = found.held_out
+    if held is None or np.isnan(held.by_labels):
+        return "There are too few areas or customers to test the estimates on areas left out."
+    text = (
+        "In areas left out of the fit, the labels explain "
+        f"{held.by_labels:.1%} of the differences in rate (as deviance)"
+    )
+    if np.isnan(held.by_memberships):
+        return f"{text}. The layer has no fuzzy memberships, so the estimates rest on its labels."
+    judged = "better" if held.gain > 0 else "worse"
+    return (
+        f"{text}, and the memberships {held.by_memberships:.1%}. The gain is "
+        f"{100 * held.gain:.1f} ± {100 * held.margin:.1f} points, so here the memberships do "
+        f"{judged if abs(held.gain) > held.margin else 'about as well'}."
+    )
+
+
+def market_report(found: Market, extras: ReportExtras | None = None, legend: Legend = ()) -> str:
+    table = {column.name: column.values for column in found.table_columns()}
+    ordered = [found.grouping.groups[k] for k in found.best_first]
+    best = _highest(found.gaps, found.gaps > 0)
+    return _page(
+        "market",
+        *(found, extras, legend),
+        table=table,
+        ordered=ordered,
+        strong=int(np.sum(table["index"] > 100)),
+        most=np.nanmax(table["index"]),
+        gains=use_charts.gains(table["cum_base"], table["cum_actual"], [g.colour for g in ordered]),
+        best=list(zip(best, found.grouping.names(best), strict=True)),
+        verdict=verdict(found),
+    )
+
+
+def catchments_report(
+    found: Catchments, extras: ReportExtras | None = None, legend: Legend = ()
+) -> str:
+    people = found.populations
+    shown = _highest(people, people > 0, MOST_CATCHMENTS)
+    return _page(
+        "catchments",
+        *(found, extras, legend),
+        shown=list(zip(shown, row_names(found.sites, shown), strict=True)),
+        people=people,
+        median=np.median(people),
+        shares=found.shares,
+        indices=found.indices,
+        leanings=np.log2(found.indices.clip(1) / 100),
+        strongest=np.nan_to_num(np.where(found.shares >= 5, found.indices, found.shares)).argmax(
+            axis=1
+        ),
+    )
+
+
+def lookalikes_report(
+    found: Lookalikes, extras: ReportExtras | None = None, legend: Legend = ()
+) -> str:
+    is_ranked = ~np.isnan(found.similar)
+    best = _highest(found.similar, is_ranked & ~found.is_target)
+    targets = np.flatnonzero(found.is_target)
+
+    def mean(values: Array) -> Array:
+        return ratio(np.nansum(values, axis=0), (~np.isnan(values)).sum(axis=0))
+
+    means = [mean(found.values[areas]) for areas in (targets, best, is_ranked)]
+    spreads = np.nanstd(found.values, axis=0)
+    leads, gaps = ratio(means[0] - means[2], spreads), ratio(means[1] - means[0], spreads)
+    return _page(
+        "lookalikes",
+        *(found, extras, legend),
+        best=list(zip(best, found.grouping.names(best), strict=True)),
+        targets=found.grouping.names(targets[:8]),
+        differs=found.differs(),
+        means=means,
+        contrasts=[(z, _highest(abs(z), np.isfinite(z), 8)) for z in (leads, gaps)],
+        histogram=use_charts.likeness(found.similar, found.similar[best].min(initial=100)),
+    )
+
+
+def change_report(found: Change, extras: ReportExtras | None = None, legend: Legend = ()) -> str:
+    order = np.argsort(np.where(found.matches < 0, np.inf, found.matches), kind="stable")
+    people, is_move = found.people, (~found.stays & (found.areas > 0)).ravel()
+    moves = zip(*np.divmod(_highest(people.ravel(), is_move), people.shape[1]), strict=True)
+    before, after = found.grouping.labels, found.after
+    return _page(
+        "change",
+        *(found, extras, legend),
+        later=found.later_groups,
+        order=order,
+        flows=use_charts.flows(people, order),
+        left=use_charts.LEFT,
+        right=use_charts.RIGHT,
+        moves=[(i, j, np.sum(found.decisive[(before == i) & (after == j)] == 1)) for i, j in moves],
+        moved=int(np.nansum(found.moved)),
+        moved_share=ratio(people[~found.stays].sum(), people.sum()),
+        judged=[int(np.sum(found.decisive == kind)) for kind in (1, 0)],
+    )

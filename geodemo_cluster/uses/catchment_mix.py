@@ -1,0 +1,126 @@
+"""Who lives near each site?"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..areas import Areas, as_areas
+from ..checks import Array, check_number
+from ..compute import progress
+from ..docstrings import documented
+from ..errors import InputError
+from ..libraries import sparse
+from ..notes import Note
+from ..output_fields import OutputColumn
+from ..weights.geoseries import GeoShapes
+from .classified import Grouping, classified, shapes_of
+from .overlay.circles import MOST_KM, circles
+from .overlay.plane import Plane
+from .overlay.shares import overlap_shares
+from .tables import PARAMETERS, as_frame, code_column, ratio
+
+
+@dataclass(frozen=True)
+class Catchments:
+    grouping: Grouping
+    sites: Areas
+    circles: GeoShapes | None  # that were drawn round points
+    people: Array  # (catchments, groups + 1); the last are in areas with no cluster
+    reached: Array  # the areas that any catchment overlaps
+
+    @property
+    def populations(self) -> Array:
+        return self.people.sum(axis=1)
+
+    @property
+    def shares(self) -> Array:
+        """In per cent."""
+        return 100 * ratio(self.people[:, :-1], self.populations[:, None])
+
+    @property
+    def overall(self) -> Array:
+        """The shares of the whole layer."""
+        people = self.grouping.population
+        return 100 * ratio(self.grouping.totals(people), people.sum())
+
+    @property
+    def indices(self) -> Array:
+        return 100 * ratio(self.shares, self.overall)
+
+    def columns(self) -> list[OutputColumn]:
+        groups, people = self.grouping.groups, self.people[:, :-1]
+        found = [
+            OutputColumn("pop", float, self.populations),
+            code_column("largest", groups, np.where(people.any(axis=1), people.argmax(axis=1), -1)),
+        ]
+        for kind, values in (("share", self.shares), ("index", self.indices)):
+            pairs = zip(groups, values.T, strict=True)
+            found += [OutputColumn(f"{kind}_{group.code}", float, each) for group, each in pairs]
+        return found
+
+    def to_frame(self) -> Any:
+        return as_frame(self.columns(), self.sites.index)
+
+
+@documented(PARAMETERS)
+def catchments(
+    areas: Any, sites: Any, population: str | None = None, radius: float | None = None
+) -> Catchments:
+    """The people in each catchment, by cluster. They are taken to be spread evenly in an area.
+
+    Parameters
+    ----------
+    sites : GeoDataFrame
+        Polygons, or points with a `radius`, in any CRS. Each is measured alone, so they may overlap.
+    radius : float, optional
+        In kilometres on the ground, up to 1,000.
+
+    Returns
+    -------
+    Catchments
+        `to_frame()` has each site's `pop`, its `largest` cluster, and for each cluster a `share_`
+        in per cent and an `index_`, on which 100 is the share in all the areas.
+
+    Examples
+    --------
+    >>> import geopandas, shapely
+    >>> from geodemo_cluster import uses
+    >>> squares = [shapely.box(0, 0, 2, 2), shapely.box(2, 0, 4, 2)]
+    >>> areas = geopandas.GeoDataFrame({"cluster": [1, 2], "n": [60, 80]}, geometry=squares)
+    >>> sites = geopandas.GeoDataFrame(geometry=[shapely.box(0, 0, 3, 2)])
+    >>> uses.catchments(areas, sites, "n").to_frame()["share_1"].round().tolist()
+    [60.0]
+    """
+    with progress.stage(0, 0.1):
+        grouping, sites = classified(areas).read(population), as_areas(sites)
+    if not len(sites):
+        raise InputError("There are no catchments, or none is selected.")
+    zones, drawn = shapes_of(sites), None
+    grouping.check_crs(sites)
+    if not sites.has_polygons:
+        if not radius:
+            raise InputError("The catchments are not polygons, so give a radius in kilometres.")
+        check_number(radius, "The radius", 0, MOST_KM)
+        if zones.crs is None:
+            zones = replace(grouping.shapes, shapes=zones.shapes, ids=zones.ids)
+        zones = drawn = replace(zones, shapes=circles(Plane(zones, grouping.engine), radius))
+    elif radius:
+        text = "The catchments are polygons, so the radius was not used."
+        grouping.observed.note([Note("radius_unused", text, True)])
+    with progress.stage(0.1, 1):
+        shares, _ = overlap_shares(grouping.plane, grouping.observed.stand_ins, zones)
+    if not shares.nnz:
+        raise InputError("No catchment overlaps an area. Check that both have their true CRS.")
+    count = len(grouping.groups) + 1
+    places = np.arange(len(grouping)), grouping.labels % count
+    people = shares.T @ sparse.csr_matrix((grouping.population, places), (len(grouping), count))
+    found = Catchments(grouping, sites, drawn, people.toarray(), np.unique(shares.nonzero()[0]))
+    if grouping.population_field is None:
+        text = "There is no population, so each area counts as 1."
+        grouping.observed.note([Note("no_population", text, True)])
+    text = "With no geometry, or nobody inside, and so with no shares: {}."
+    grouping.note("catchments_empty", text, (found.populations == 0).sum(), "catchment", True)
+    text = "With people in areas that have no cluster, so that shares add up to under 100: {}."
+    grouping.note("catchments_no_cluster", text, (found.people[:, -1] > 0).sum(), "catchment")
+    return found

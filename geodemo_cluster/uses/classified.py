@@ -1,0 +1,250 @@
+"""Reading a result: its groups, labels and memberships at one level."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..areas import Areas, as_areas
+from ..checks import Array
+from ..colours import palette
+from ..errors import InputError
+from ..notes import Note, counted, listed
+from ..observations import Observations
+from ..output_fields import LEVEL_FIELDS
+from ..reading import Reading
+from ..scheme import Group, Scheme
+from ..subdivision import number_groups, spell_code
+from ..variables import Variable
+from ..weights.geoseries import GeoShapes
+from .overlay.engine import GeometryEngine
+from .overlay.plane import Plane
+
+ADDED = re.compile("cluster|cl_name|level[23]|l[23]_name|status|second")
+Fields = Mapping[int, Mapping[str, str]]  # by level: `cluster`, `u_1` and so on -> the table's name
+
+
+@dataclass(frozen=True)
+class Classified:
+    """Areas that hold the output fields of a classification, and how to read them.
+
+    Parameters
+    ----------
+    areas : GeoDataFrame or data frame
+        Such as `areas.join(classifier.classify(areas))`, or a result layer read from its file.
+    classification : AreaClassifier, optional
+        Gives the colours, variables and population. Without it, names come from the fields.
+    level : int, optional
+        From 1 to 3. By default the top one, or the one that *Subdivide clusters* added.
+    cluster_field : str, optional
+        Any field of labels, in place of a level.
+    fields : mapping, optional
+        By level, the table's names for the output fields. By default they are looked for.
+    reading : Reading, optional
+        How to read numbers that are text. By default, as the classification did.
+    engine : GeometryEngine, optional
+        What changes the CRS of shapes, and repairs them.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import uses
+    >>> table = {"cluster": [1, 1, 2], "level2": ["1a", "1b", "2a"]}
+    >>> [group.code for group in uses.Classified(table, level=2).read().groups]
+    ['1a', '1b', '2a']
+    """
+
+    areas: Any
+    classification: Any = None
+    level: int | None = None
+    cluster_field: str | None = None
+    fields: Fields | None = None
+    reading: Reading | None = None
+    engine: GeometryEngine = field(default_factory=GeometryEngine)
+
+    def read(self, population: str | None = None, variables: Sequence[Variable] = ()) -> "Grouping":
+        """With `variables`, those are measured, and the areas need have no clusters."""
+        areas, scheme = as_areas(self.areas), self.classification
+        scheme = scheme.fitted_scheme() if hasattr(scheme, "fitted_scheme") else scheme
+        fields, level = self._fields(areas)
+        if level not in fields and (fields or not variables):
+            raise InputError(
+                f"'{areas.name}' has no level {level}, only {listed(sorted(fields))}."
+                if fields
+                else f"'{areas.name}' has no clusters. Give the result of a classification, or "
+                "name a field of labels."
+            )
+        if self.cluster_field and not (self.fields and fields[level] in self.fields.values()):
+            scheme = scheme and replace(scheme, levels=())  # its groups are not these
+        if not population and scheme and scheme.population and areas.find(scheme.population):
+            population = scheme.population
+        areas.status_field = fields[min(fields)].get("status") if fields else None
+        areas.status_field = areas.status_field or _usual_fields(areas)[0].get(1, {}).get("status")
+        reading = self.reading or (scheme.reading if scheme else Reading())
+        measured = variables or [v for v in (scheme.variables if scheme else ()) if _has(areas, v)]
+        if not measured:  # the parts of one area are known by their equal numbers
+            own = fields[min(fields)].items()
+            measured = [Variable(name) for key, name in own if key.startswith("u_")]
+        observed = Observations(areas, measured, reading, population, trust_prepared=True)
+        return Grouping(observed, scheme, fields, level, population, self.engine)
+
+    def _fields(self, areas: Areas) -> tuple[Fields, int]:
+        fields, own = _usual_fields(areas)
+        if self.fields:
+            known = {
+                level: {key: name for key, name in names.items() if name in areas.fields}
+                for level, names in self.fields.items()
+            }
+            fields = {level: names for level, names in fields.items() if level < min(known)}
+            fields |= {level: names for level, names in known.items() if "cluster" in names}
+        if not self.cluster_field:
+            return fields, self.level or own
+        chosen = areas.field(self.cluster_field)
+        for level, names in fields.items():
+            if chosen in (names["cluster"], names.get("code")):
+                return fields, level
+        return {1: {"cluster": chosen}}, 1
+
+
+def classified(areas: Any) -> Classified:
+    return areas if isinstance(areas, Classified) else Classified(areas)
+
+
+def _has(areas: Areas, variable: Variable) -> bool:
+    prepared = variable.prepared and areas.find(variable.prepared.name)
+    return bool(prepared) or all(map(areas.find, variable.fields))
+
+
+def _usual_fields(areas: Areas) -> tuple[dict[int, dict[str, str]], int]:
+    """Those of the last classification that was added to a table, and its own level."""
+    names = {name.lower(): name for name in areas.fields}
+    suffixes = [m[1] for name in names if (m := re.fullmatch("cluster(|_[b-z])", name))]
+    if not suffixes:
+        return {}, 1
+    top = [s for s in suffixes if f"u_1{s}" in names or f"cl_name{s}" in names] or suffixes[:1]
+    order = list(names)
+    later = order[order.index(f"cluster{top[-1]}") :]
+    own = (re.fullmatch(rf"(cluster|cl_name|status|u_\d+){top[-1]}", name) for name in later)
+    fields = {1: {m[1]: names[m[0]] for m in own if m}}
+    for level in (2, 3):
+        for key, usual in zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True):
+            if found := [name for name in later if re.fullmatch(f"{usual}(_[b-z])?", name)]:
+                fields.setdefault(level, {})[key] = names[found[-1]]
+    below = suffixes[suffixes.index(top[-1]) + 1 :]  # which subdividing adds
+    if len(fields) == 1:
+        fields |= {level: {"cluster": names[f"cluster{s}"]} for level, s in enumerate(below[:2], 2)}
+    fields = {level: each for level, each in fields.items() if "cluster" in each}
+    return fields, max(fields) if below else 1
+
+
+class Grouping:
+    """Arrays have an entry for each area. Totals and repeated parts are not among those."""
+
+    def __init__(
+        self,
+        observed: Observations,
+        scheme: Scheme | None,
+        fields: Fields,
+        level: int,
+        population_field: str | None,
+        engine: GeometryEngine,
+    ) -> None:
+        self.observed, self.scheme, self.fields, self.level = observed, scheme, fields, level
+        self.population_field, self.engine, self.areas = population_field, engine, observed.areas
+        self.groups, self.labels = self._groups() if fields else ((), np.full(len(observed), -1))
+        people = observed.population
+        self.population: Array = np.ones(len(observed)) if people is None else people
+
+    def __len__(self) -> int:
+        return len(self.observed)
+
+    def _groups(self) -> tuple[tuple[Group, ...], Array]:
+        names, levels = self.fields[self.level], self.scheme.levels if self.scheme else ()
+        values = self.observed.stored(names["cluster"])
+        spelled = {value: re.sub(r"^(\d+)[.,]0+$", r"\1", spell_code(value)) for value in {*values}}
+        codes, positions = number_groups(list(spelled.values()))
+        if not codes:
+            raise InputError(f"No area has a value in '{names['cluster']}'.")
+        position = dict(zip(spelled, positions.tolist(), strict=True))
+        labels = np.array([position[value] for value in values], np.intp)
+        groups = next((each.groups for each in levels if each.number == self.level), ())
+        known = {str(group.code): k for k, group in enumerate(groups)}
+        if known.keys() >= {*codes}:
+            return groups, np.array([*map(known.get, codes), -1])[labels]
+        titles = self.observed.stored(names["cl_name"]) if "cl_name" in names else None
+        named = dict(zip(labels.tolist(), titles, strict=True)) if titles else {}
+        are_numbers = all(re.fullmatch(r"0|[1-9]\d{0,8}", code) for code in codes)
+        made = (
+            Group(int(code) if are_numbers else code, "", str(named.get(k) or ""), colour)
+            for k, (code, colour) in enumerate(zip(codes, palette(len(codes)), strict=True))
+        )
+        return tuple(
+            groups[known[str(g.code)]] if str(g.code) in known else g for g in made
+        ), labels
+
+    @cached_property
+    def top(self) -> "Grouping":
+        """The same areas at the highest level that the table has."""
+        if self.level == min(self.fields):
+            return self
+        shared = self.fields, min(self.fields), self.population_field, self.engine
+        return Grouping(self.observed, self.scheme, *shared)
+
+    @cached_property
+    def memberships(self) -> Array | None:
+        """Of the top level's groups, summing to 1. None if they are absent, or all 0 and 1."""
+        top = self.top
+        names = [top.fields[top.level].get(f"u_{group.code}", "") for group in top.groups]
+        if not all(names):
+            return None
+        cells = Reading(decimal_mark=".").read(self.areas.columns(names), self.areas.describe_row)
+        values = np.column_stack([cells.values[name][self.observed.rows] for name in names])
+        values = np.nan_to_num(values).clip(0)
+        bare = np.flatnonzero(values.sum(axis=1) == 0)
+        values[bare, top.labels[bare]] = 1
+        values /= values.sum(axis=1, keepdims=True)
+        return values if values.max(axis=1).min() < 1 else None
+
+    @cached_property
+    def shapes(self) -> GeoShapes:
+        return shapes_of(self.areas)
+
+    @cached_property
+    def plane(self) -> Plane:
+        return Plane(self.shapes, self.engine)
+
+    def totals(self, values: Array) -> Array:
+        """By group."""
+        return np.bincount(self.labels + 1, values, len(self.groups) + 1)[1:]
+
+    def note(self, code: str, text: str, count: int, noun: str, warning: bool = False) -> None:
+        """`text` has a place for the count. There is no note if that is 0."""
+        if count:
+            self.observed.note([Note(code, text.format(counted(int(count), noun)), warning)])
+
+    def names(self, areas: Array) -> list[str]:
+        return row_names(self.areas, self.observed.rows[areas])
+
+    def check_crs(self, other: Areas) -> None:
+        if (self.shapes.crs is None) != (shapes_of(other).crs is None):
+            text = "One layer has no CRS, so it was taken to have the other's."
+            self.observed.note([Note("no_crs", text, True)])
+
+
+def shapes_of(areas: Areas) -> GeoShapes:
+    if areas.shapes is None:
+        raise InputError(f"'{areas.name}' has no geometry, which is needed to lay it over another.")
+    return areas.shapes
+
+
+def row_names(table: Areas, rows: Array) -> list[str]:
+    """For reports: from the fields that look like a name and an id, or else by number."""
+    texts = [name for name in table.fields if table.is_text(name)]
+    names = [f for f in texts if re.search("name|label|title", f, re.I) and not ADDED.match(f)]
+    ids = [f for f in table.fields if re.fullmatch(r"(geo)?id|.*code|fips|areakey", f, re.I)]
+    spare = [f for f in texts if not ADDED.match(f)][:1]
+    columns = [table.labels(f) for f in dict.fromkeys(names[:1] + ids[:1] or spare)]
+    found = (", ".join(str(c[row]) for c in columns if c[row] is not None) for row in rows)
+    return [text or table.describe_row(row) for text, row in zip(found, rows, strict=True)]

@@ -1,0 +1,193 @@
+"""Where else is like this?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..areas import Areas, as_areas
+from ..checks import Array
+from ..compute import progress
+from ..compute.threads import blocks
+from ..docstrings import documented
+from ..errors import InputError
+from ..libraries import spatial
+from ..output_fields import OutputColumn
+from ..variables import Variable
+from ..weights.places import unit_vectors
+from .classified import Grouping, classified, shapes_of
+from .overlay.points import holder_of
+from .overlay.shares import overlap_shares
+from .tables import PARAMETERS, as_frame, ranks, ratio
+
+MOST_SEPARATE = 1000  # targets that are matched one by one
+
+
+@dataclass(frozen=True)
+class Lookalikes:
+    grouping: Grouping
+    variables: list[Variable]
+    values: Array  # (areas, variables), in real units
+    is_target: Array
+    similar: Array  # 100 for the same values, and 50 for as alike as two areas taken at random
+    differences: Array  # scaled, from the targets
+
+    def differs(self) -> Array:
+        """For each area, the variable that is furthest from the targets', and its side."""
+        gaps = np.nan_to_num(self.differences)
+        worst = abs(gaps).argmax(axis=1)
+        gap = np.where(np.isnan(self.similar), 0, gaps[np.arange(len(gaps)), worst])
+        texts = [[f"{v.title} (lower)", None, f"{v.title} (higher)"] for v in self.variables]
+        return np.array(texts, object)[worst, np.sign(gap.round(9)).astype(int) + 1]
+
+    def columns(self) -> list[OutputColumn]:
+        found = (
+            ("similar", float, self.similar),
+            ("rank", int, ranks(self.similar)),
+            ("target", int, self.is_target.astype(float)),
+            ("differs", str, self.differs()),
+        )
+        spread = self.grouping.observed.for_all_rows
+        return [OutputColumn(name, kind, spread(values)) for name, kind, values in found]
+
+    def to_frame(self) -> Any:
+        return as_frame(self.columns(), self.grouping.areas.index)
+
+
+@documented(PARAMETERS)
+def lookalikes(
+    areas: Any, targets: Any, fields: Sequence[str] = (), separately: bool = False
+) -> Lookalikes:
+    """Every area's likeness to the chosen ones, by its distance over the scaled variables.
+
+    Parameters
+    ----------
+    targets : GeoDataFrame, or array of bool with an entry for each row
+        A point marks the area that holds it. A polygon marks those that lie mostly in it, or else
+        the one that holds most of it.
+    fields : list of str, optional
+        To compare on, as z-scores. By default, the classification's variables on its own scale.
+    separately : bool, default False
+        Whether to compare each area with the target that it is most like, not with their average.
+
+    Returns
+    -------
+    Lookalikes
+        `to_frame()` has `similar` (0 to 100), `rank`, `target`, and the variable that `differs` most.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import uses
+    >>> found = uses.lookalikes({"rent": [5, 9, 6]}, [True, False, False], ["rent"])
+    >>> found.to_frame()["rank"].tolist()
+    [1, 3, 2]
+    """
+    result = classified(areas)
+    if not (fields or result.classification):
+        raise InputError("The areas carry no classification, so choose the fields to compare on.")
+    with progress.stage(0, 0.3):
+        grouping = result.read(variables=[Variable(name) for name in dict.fromkeys(fields)])
+    variables, values, scaled = _scaled(grouping, bool(fields))
+    with progress.stage(0.3, 0.7):
+        is_target = _marked(grouping, targets)
+    known = ~np.isnan(scaled)
+    is_measured = 2 * known.sum(axis=1) >= len(variables)
+    text = "Not used, for having under half of the values: {}."
+    grouping.note("targets_no_values", text, (is_target & ~is_measured).sum(), "target", True)
+    is_target &= is_measured
+    if not is_target.any():
+        raise InputError(
+            "The targets mark no area that has values. Check that both layers have their true CRS."
+        )
+    aims = scaled[is_target]
+    if not separately:
+        aims = ratio(np.nansum(aims, axis=0), known[is_target].sum(axis=0))[None]
+    elif len(aims) > MOST_SEPARATE:
+        raise InputError(f"Up to {MOST_SEPARATE:,} targets can be matched one by one.")
+    differences = scaled - aims[_nearest(scaled, aims) if separately else 0]
+    usual = ~np.isnan(differences) @ (2 * np.nanvar(scaled, axis=0))
+    similar = 100 / (1 + ratio(np.nansum(differences**2, axis=1), usual))
+    similar[~is_measured] = np.nan
+    text = "Not ranked, for having under half of the values: {}."
+    grouping.note("not_ranked", text, (~is_measured).sum(), "area")
+    return Lookalikes(grouping, variables, values, is_target, similar, differences)
+
+
+def _scaled(grouping: Grouping, are_given: bool) -> tuple[list[Variable], Array, Array]:
+    observed, scheme = grouping.observed, grouping.scheme
+    names, fitted = observed.real.names, {}
+    if scheme and not are_given:
+        scheme = scheme.down_to(grouping.level)
+        used = {name for level in scheme.levels for name in level.variables}
+        wanted = [v for v in scheme.variables if v.weight and (v.name in used or not used)]
+        observed.areas.require([f for v in wanted if v.name not in names for f in v.fields])
+        names, fitted = [v.name for v in wanted], scheme.spreads()
+    table = observed.table(names).values
+    varies = np.fmax.reduce(table) > np.fmin.reduce(table)
+    if not varies.any():
+        raise InputError("The fields have the same value in every area.")
+    places = [observed.real.names.index(name) for name in np.array(names)[varies]]
+    variables, table = [observed.variables[j] for j in places], table[:, varies]
+    if all(v.name in fitted for v in variables):
+        spreads = np.array([fitted[v.name] for v in variables])
+    else:
+        spreads = np.nanstd(table, axis=0) / np.sqrt([v.weight for v in variables])
+    return variables, observed.real.values[:, places], (table - np.nanmean(table, axis=0)) / spreads
+
+
+def _nearest(scaled: Array, aims: Array) -> Array:
+    """By the mean square over the values that both have."""
+    found, has, filled = [], ~np.isnan(aims).T * 1.0, np.nan_to_num(aims).T
+    for part in blocks(len(scaled), 1024):
+        progress.report()
+        known, own = ~np.isnan(scaled[part]) * 1.0, np.nan_to_num(scaled[part])
+        squares = own**2 @ has - 2 * own @ filled + known @ filled**2
+        found.append(np.nan_to_num(ratio(squares, known @ has), nan=np.inf).argmin(axis=1))
+    return np.concatenate(found)
+
+
+def _marked(grouping: Grouping, targets: Any) -> Array:
+    owners = grouping.observed.stand_ins
+    if isinstance(targets, Areas) or hasattr(targets, "columns"):
+        areas = _under(grouping, as_areas(targets))
+    elif (chosen := np.asarray(targets)).dtype == bool and chosen.shape == owners.shape:
+        areas = owners[chosen]
+    else:
+        raise InputError("Give the targets as shapes, or as True or False for each row.")
+    return np.isin(np.arange(len(grouping)), areas)
+
+
+def _under(grouping: Grouping, targets: Areas) -> Array:
+    if not len(targets):
+        raise InputError("There are no targets, or none is selected.")
+    grouping.check_crs(targets)
+    plane, owners, shapes = grouping.plane, grouping.observed.stand_ins, shapes_of(targets)
+    rows = np.flatnonzero(owners >= 0)
+    if targets.has_polygons:
+        shares, sizes = overlap_shares(plane, owners, shapes)
+        found = shares.tocoo()
+        is_marked = found.data > 0.5
+        most = np.asarray(shares.multiply(sizes[:, None]).tocsc().argmax(axis=0)).ravel()
+        is_marked |= ~np.isin(found.col, found.col[is_marked]) & (most[found.col] == found.row)
+        marking, areas = found.col[is_marked], found.row[is_marked]
+    else:
+        marking, xy = plane.points(shapes)
+        if grouping.areas.has_polygons:
+            holders = holder_of(plane, plane.polygons(plane.shapes, rows), xy)
+        else:
+            holders = _nearest_points(grouping, rows, xy)
+        marking, areas = marking[holders >= 0], owners[holders[holders >= 0]]
+    lost = len(targets) - len(np.unique(marking))
+    grouping.note("targets_outside", "Left out, for marking no area: {}.", lost, "target", True)
+    return areas
+
+
+def _nearest_points(grouping: Grouping, rows: Array, xy: Array) -> Array:
+    own, places = grouping.plane.points(grouping.shapes, rows)
+    found, placed = np.full(len(xy), -1), ~np.isnan(xy[:, 0])
+    if len(own) and placed.any():
+        if grouping.shapes.in_degrees:
+            places, xy = unit_vectors(places), unit_vectors(xy)
+        found[placed] = own[spatial.cKDTree(places).query(xy[placed])[1]]
+    return found

@@ -1,0 +1,154 @@
+"""Who are my customers, and where are there more?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..areas import as_areas
+from ..checks import Array
+from ..compute import progress
+from ..docstrings import documented
+from ..errors import InputError
+from ..evaluation.rates import Rates
+from ..notes import Note
+from ..output_fields import OutputColumn
+from .classified import Grouping, classified
+from .customers import Custom, count_customers
+from .expectation import Expectation, HeldOut
+from .tables import PARAMETERS, as_frame, code_column, name_column, ranks
+
+
+@dataclass(frozen=True)
+class Market:
+    grouping: Grouping
+    custom: Custom
+    value: str | None  # the field that is summed, if customers are not just counted
+    rates: Rates  # by group
+    expected: Array  # by area
+    held_out: HeldOut | None
+
+    @property
+    def gaps(self) -> Array:
+        return self.expected - self.custom.amounts
+
+    @property
+    def unmatched(self) -> int:
+        return self.custom.listed - int(self.custom.counts.sum())
+
+    @property
+    def best_first(self) -> Array:
+        return np.argsort(-self.rates.values, kind="stable")
+
+    def columns(self) -> list[OutputColumn]:
+        found = (
+            ("actual", float if self.value else int, self.custom.amounts),
+            ("expected", float, self.expected),
+            ("gap", float, self.gaps),
+            ("rank", int, ranks(self.gaps)),
+        )
+        spread = self.grouping.observed.for_all_rows
+        return [OutputColumn(name, kind, spread(values)) for name, kind, values in found]
+
+    def table_columns(self) -> list[OutputColumn]:
+        rates, order, groups = self.rates, self.best_first, self.grouping.groups
+        actual, base = (100 * each[order] / each.sum() for each in (rates.totals, rates.bases))
+        lower, upper = rates.index_interval()
+        return [
+            code_column("cluster", groups, order),
+            name_column("name", groups, order),
+            OutputColumn("customers", int, self.grouping.totals(self.custom.counts)[order]),
+            OutputColumn("actual", float if self.value else int, rates.totals[order]),
+            OutputColumn("base", float, rates.bases[order]),
+            OutputColumn("pct_actual", float, actual),
+            OutputColumn("pct_base", float, base),
+            OutputColumn("rate", float, rates.values[order]),
+            OutputColumn("index", float, rates.indices[order]),
+            OutputColumn("lower", float, lower[order]),
+            OutputColumn("upper", float, upper[order]),
+            OutputColumn("cum_actual", float, np.cumsum(actual)),
+            OutputColumn("cum_base", float, np.cumsum(base)),
+        ]
+
+    def to_frame(self) -> Any:
+        return as_frame(self.columns(), self.grouping.areas.index)
+
+    def table(self) -> Any:
+        return as_frame(self.table_columns())
+
+
+@documented(PARAMETERS)
+def market(
+    areas: Any,
+    customers: Any,
+    base: str | None = None,
+    value: str | None = None,
+    customer_area: str | None = None,
+    id_field: str | None = None,
+) -> Market:
+    """Each cluster's share of the customers, and each area's gap from what its kind would give.
+
+    Parameters
+    ----------
+    customers : GeoDataFrame or data frame
+        Points in any CRS, or rows with area codes.
+    base : str, optional
+        The areas' field of possible customers. By default, the classification's population.
+    value : str, optional
+        The customers' field to add up, such as spend. By default they are counted.
+    customer_area : str, optional
+        The customers' field of area codes, which is then used in place of any geometry.
+    id_field : str, optional
+        The areas' field of those codes.
+
+    Returns
+    -------
+    Market
+        `to_frame()` has each area's `actual`, `expected`, `gap` (expected less actual) and `rank`.
+        `table()` has the clusters, best first. `held_out` says how well `expected` foretells.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import uses
+    >>> areas = {"id": ["a", "b", "c"], "cluster": [1, 1, 2], "homes": [40, 60, 100]}
+    >>> found = uses.market(areas, {"in": list("aaac")}, "homes", None, "in", "id")
+    >>> found.table()["index"].tolist()
+    [150.0, 50.0]
+    """
+    with progress.stage(0, 0.1):
+        grouping = classified(areas).read(base)
+    with progress.stage(0.1, 0.7):
+        custom = count_customers(grouping, as_areas(customers), value, customer_area, id_field)
+    labels, bases, amounts = grouping.labels, grouping.population, custom.amounts
+    known = labels >= 0
+    used = known & (bases > 0)
+    if amounts[used].sum() <= 0:
+        what = f"The total of '{value}' is not above 0" if value else "There is no customer"
+        raise InputError(f"{what} in the areas that have a cluster and a base.")
+    _notes(grouping, custom.counts)
+    levels = [grouping.top.labels, *[labels] * (grouping.top is not grouping)]
+    U = grouping.memberships
+    model = Expectation(
+        amounts[used],
+        bases[used],
+        [each[used].clip(0) for each in levels],
+        None if U is None else U[used],
+        custom.lump,
+    )
+    expected = np.where(known, 0.0, np.nan)
+    with progress.stage(0.7, 1):
+        expected[used] = model.expected() * amounts[used].sum() / model.y.sum()
+        held_out = model.held_out()
+    rates = Rates.of(labels[known], amounts[known], bases[known], len(grouping.groups))
+    return Market(grouping, custom, value, rates, expected, held_out)
+
+
+def _notes(grouping: Grouping, counts: Array) -> None:
+    if grouping.population_field is None:
+        text = "There is no base, so all areas count alike, and large ones look like good ones."
+        grouping.observed.note([Note("no_base", text, True)])
+    known, is_empty = grouping.labels >= 0, grouping.population == 0
+    text = "In areas that have no cluster, and so left out of the clusters' figures: {}."
+    grouping.note("customers_no_cluster", text, counts[~known].sum(), "customer", True)
+    text = "In areas whose base is 0 or NULL, where none are expected: {}."
+    grouping.note("customers_no_base", text, counts[known & is_empty].sum(), "customer", True)

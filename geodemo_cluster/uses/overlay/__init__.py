@@ -1,0 +1,1 @@
+"""Points in polygons, and polygons over polygons, for whole layers at once in NumPy."""

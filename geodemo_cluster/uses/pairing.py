@@ -1,0 +1,122 @@
+"""What corresponds to what in two results: their areas, and their clusters."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from ..checks import Array
+from ..colours import palette
+from ..compute import progress
+from ..errors import InputError
+from ..libraries import optimize, sparse
+from ..scheme import Group
+from ..weights.joining import leading_zero_notes, match_ids
+from .classified import Grouping
+from .overlay.plane import Plane
+from .overlay.points import holder_of
+from .overlay.shares import overlap_shares
+
+LEAST_COVER = 0.5  # of an earlier area, by later ones that have a cluster
+
+
+@dataclass(frozen=True)
+class Later:
+    """For each earlier area, what the later result has in its place."""
+
+    parts: Array  # (areas, later groups): how it is divided among them, or all 0
+    memberships: Array | None  # of the later top level
+
+    @property
+    def labels(self) -> Array:
+        return np.where(self.parts.any(axis=1), self.parts.argmax(axis=1), -1)
+
+
+def pair_areas(earlier: Grouping, later: Grouping, ids: str | None, later_ids: str | None) -> Later:
+    shares = _by_id(earlier, later, ids, later_ids or ids) if ids else _by_overlap(earlier, later)
+    unused = len(later) - len(np.unique(shares.indices))
+    earlier.note("only_later", "In the later result only: {}.", unused, "area")
+    known = np.flatnonzero(later.labels >= 0)
+    shape = len(later), len(later.groups)
+    members = sparse.csr_matrix((np.ones(len(known)), (known, later.labels[known])), shape)
+    parts = (shares @ members).toarray()
+    cover = parts.sum(axis=1, keepdims=True)
+    scale = (cover >= LEAST_COVER) / cover.clip(LEAST_COVER)
+    U = later.memberships
+    return Later(parts * scale, None if U is None else shares[:, known] @ U[known] * scale)
+
+
+def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Array:
+    own, table = earlier.observed.stored(ids), "later result"
+    match_ids(own, [], table)  # which refuses repeats
+    found, _, restored = match_ids(later.observed.stored(later_ids), own, table)
+    earlier.observed.note(leading_zero_notes(restored, table))
+    rows = np.flatnonzero(found >= 0)
+    return sparse.csr_matrix((np.ones(len(rows)), (rows, found[rows])), (len(earlier), len(later)))
+
+
+def _by_overlap(earlier: Grouping, later: Grouping) -> Array:
+    if not (earlier.areas.has_shapes and later.areas.has_shapes) or not (
+        earlier.areas.has_polygons or later.areas.has_polygons
+    ):
+        raise InputError("Without polygons the areas cannot be overlaid. Choose their id field.")
+    earlier.check_crs(later.areas)
+    mine, theirs = earlier.observed.stand_ins, later.observed.stand_ins
+    rows = np.flatnonzero(theirs >= 0)
+    if not later.areas.has_polygons:
+        return _by_points(earlier, later, rows)
+    with progress.stage(0, 0.95):
+        shares = overlap_shares(earlier.plane, mine, later.shapes)[0]
+    areas = sparse.csr_matrix((np.ones(len(rows)), (rows, theirs[rows])), (len(theirs), len(later)))
+    return shares @ areas
+
+
+def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Array:
+    """An area is divided among the later points in it, by their populations."""
+    plane: Plane = earlier.plane
+    mine, (own, xy) = earlier.observed.stand_ins, plane.points(later.shapes, rows)
+    holders = holder_of(plane, plane.polygons(plane.shapes, np.flatnonzero(mine >= 0)), xy)
+    areas, points = mine[holders[holders >= 0]], later.observed.stand_ins[own[holders >= 0]]
+    weights = later.population[points] + 1e-9
+    shares = weights / np.bincount(areas, weights)[areas]
+    return sparse.csr_matrix((shares, (areas, points)), (len(earlier), len(later)))
+
+
+def is_one_fit(a: Grouping, b: Grouping) -> bool:
+    """Whether both come from one classification, so that their codes already mean the same."""
+    if [g.code for g in a.groups] != [g.code for g in b.groups]:
+        return False
+    mine, theirs = _centres(a), _centres(b)
+    if mine.size and theirs.size:
+        return mine.shape == theirs.shape and np.allclose(mine, theirs, 1e-9, 0, equal_nan=True)
+    return all(g.name and g.name == h.name for g, h in zip(a.groups, b.groups, strict=True))
+
+
+def _centres(grouping: Grouping) -> Array:
+    levels = grouping.scheme.down_to(grouping.level).levels if grouping.scheme else ()
+    models = [model for level in levels for _, model in sorted(level.models.items())]
+    return np.concatenate([[], *(model.centers_.ravel() for model in models)])
+
+
+def match_groups(shared: Array) -> Array:
+    """For each later group the earlier one, or -1, such that most areas stay."""
+    rows, columns = optimize.linear_sum_assignment(shared, maximize=True)
+    matches = np.full(shared.shape[1], -1)
+    matches[columns] = np.where(shared[rows, columns] > 0, rows, -1)
+    return matches
+
+
+def renumbered(
+    earlier: tuple[Group, ...], later: tuple[Group, ...], matches: Array
+) -> tuple[Group, ...]:
+    """The later groups, with the codes and colours of their matches, or with unused ones."""
+    numbers = [group.code for group in earlier if isinstance(group.code, int)]
+    codes = count(max(numbers) + 1) if numbers else (f"new{k}" for k in count(1))
+    taken = {group.colour for group in earlier}
+    colours = (c for c in palette(len(earlier) + len(later)) if c not in taken)
+    return tuple(
+        replace(group, code=earlier[k].code, colour=earlier[k].colour)
+        if k >= 0
+        else replace(group, code=next(codes), colour=next(colours))  # type: ignore[arg-type]
+        for group, k in zip(later, matches.tolist(), strict=True)
+    )

@@ -1,0 +1,51 @@
+"""What the tools give back: columns for a layer, or a data frame."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array
+from ..output_fields import OutputColumn
+from ..scheme import Group
+
+PARAMETERS = """
+areas : GeoDataFrame, data frame or Classified
+    With the output fields of a classification. `Classified` also chooses a level.
+population : str, optional
+    A field. By default that of the classification, or else all areas count alike.
+"""
+
+
+def title(group: Group) -> str:
+    return group.title if group.name else str(group.code)
+
+
+def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    codes: list[Any] = [group.code for group in groups]
+    if all(isinstance(code, int) for code in codes):
+        return OutputColumn(name, int, np.array([*codes, np.nan])[labels])
+    return OutputColumn(name, str, np.array([*map(str, codes), None], object)[labels])
+
+
+def name_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    return OutputColumn(name, str, np.array([*(g.name for g in groups), None], object)[labels])
+
+
+def ranks(scores: Array) -> Array:
+    """1 for the highest, and NaN for NaN. Equal scores share the better rank."""
+    ordered = np.sort(-scores)
+    return np.where(np.isnan(scores), np.nan, np.searchsorted(ordered, -scores) + 1)
+
+
+def ratio(above: Array, below: Array) -> Array:
+    return above / np.where(below != 0, below, np.nan)
+
+
+def as_frame(columns: Sequence[OutputColumn], index: Any = None) -> Any:
+    pandas = import_module("pandas")
+    typed = {
+        c.name: pandas.array(c.values, "Int64") if c.kind is int else c.values for c in columns
+    }
+    return pandas.DataFrame(typed, index)

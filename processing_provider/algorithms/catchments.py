@@ -1,0 +1,101 @@
+"""geodemo:catchments"""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from qgis.core import Qgis, QgsFields, QgsVectorLayer
+
+from ...geodemo_cluster import uses
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report.uses import catchments_report
+from ...geodemo_cluster.uses.overlay.circles import MOST_KM
+from ...geodemo_cluster.uses.overlay.plane import picked
+from ...geodemo_cluster.uses.tables import code_column
+from ...geodemo_cluster.weights.geoseries import GeoShapes
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..layers.columns import Column
+from ..layers.rows import Rows
+from ..layers.shape_store import ShapeStore
+from ..layers.snapshot import Snapshot
+from ..layers.writing import write_memory
+from ..parameters.kinds import Number, Sink, Source
+from ..reports import REPORT
+from ..resources import tr
+from ..results import write_areas
+from ..styling.uses import outlines_only, style_backdrop, style_catchments
+from .on_result import OWN_POPULATION, RESULT, SHARED, OnResult
+
+CATCHMENTS = Source(
+    "CATCHMENTS",
+    tr("Catchments or sites"),
+    tr("Polygons such as drive times, or points with a radius, in any CRS. They may overlap."),
+)
+RADIUS = Number(
+    "RADIUS",
+    tr("Radius round points (km)"),
+    tr("In kilometres on the ground, whatever the layers' units."),
+    high=MOST_KM,
+    optional=True,
+)
+OUTPUT = Sink(
+    "OUTPUT",
+    tr("Catchments"),
+    tr("The catchments, with their population and each cluster's share and index, styled."),
+)
+
+
+class CatchmentsAlgorithm(OnResult):
+    key = "catchments"
+    title = tr("Profile catchments")
+    keywords = "trade area store site buffer radius apportion mix"
+    paragraphs = (
+        tr("Shows who lives near each site: how many people, and from which clusters."),
+        tr(
+            "An area that is partly in a catchment gives that part of its population. "
+            "<b>share_1</b> is the per cent of <b>pop</b> who live in cluster 1, and "
+            "<b>index_1</b> compares that with all the areas, where it is 100. Each catchment is "
+            "measured alone, so people in an overlap count in both. Points come out as circles."
+        ),
+    )
+    declared = (RESULT, CATCHMENTS, RADIUS, OWN_POPULATION, *SHARED, OUTPUT, REPORT)
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        sites, population = LayerAreas(CATCHMENTS.value(job)), OWN_POPULATION.value(job)
+        with progress.stage(0, 0.8):
+            found = uses.catchments(self.classified(job), sites, population, RADIUS.value(job))
+        job.note(found.grouping.observed.notes)
+        if found.circles:
+            sites = LayerAreas(_with_circles(sites.snapshot, found.circles))
+        with progress.stage(0.8, 0.9):
+            written = write_areas(job, OUTPUT.name, sites, found.columns())
+        legend = style_catchments(written, found.grouping.groups)
+        if job.has(REPORT.name):
+            layers = written.layer, _reached_areas(found, RESULT.value(job).rows)
+            title = tr("Catchments in {}")
+            with outlines_only(written.layer):
+                self.write_report(job, title, catchments_report, found, legend, *layers)
+        return {}
+
+
+def _with_circles(sites: Snapshot, circles: GeoShapes) -> Snapshot:
+    drawn, wkbs, kind = copy(sites), ShapeStore(), Qgis.WkbType.MultiPolygon
+    wkbs.extend(circles.shapes)
+    drawn.rows = replace(sites.rows, wkbs=wkbs, wkb_type=kind, crs=circles.crs)
+    return drawn
+
+
+def _reached_areas(found: uses.Catchments, source: Rows) -> QgsVectorLayer:
+    """To draw under the catchments."""
+    grouping, fields, wkbs = found.grouping, QgsFields(), ShapeStore()
+    owners = grouping.observed.stand_ins
+    rows = np.flatnonzero(np.isin(owners, found.reached))
+    codes = code_column("cluster", grouping.groups, grouping.labels[owners[rows]])
+    column = Column(codes.name, codes.kind, codes.values)
+    fields.append(column.field(column.name, cells := column.cells(False)))
+    wkbs.extend(picked(source.wkbs, rows))
+    layer = write_memory(replace(source, fields=fields, cells=[cells], ids=rows, wkbs=wkbs), "")
+    style_backdrop(layer, column.name, grouping.groups)
+    return layer

@@ -1,0 +1,100 @@
+"""geodemo:change"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...geodemo_cluster import uses
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report.uses import change_report
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..parameters.kinds import Field, Scalar, Sink, Source
+from ..reports import REPORT
+from ..resources import tr
+from ..results import write_areas
+from ..styling.description import Description
+from ..styling.provenance import Provenance
+from ..styling.uses import style_moves
+from .on_result import OTHER_LABELS, OWN_POPULATION, RESULT, SHARED, OnResult, as_classified
+
+EARLIER = replace(RESULT, label=tr("Earlier result"))
+LATER = Source(
+    "LATER",
+    tr("Later result"),
+    tr("The same classification applied to later data, or a separate one, on any boundaries."),
+)
+ID_FIELD = Field(
+    "ID_FIELD",
+    tr("Id field"),
+    tr("Pairs the areas of the two results. Leave it empty if the boundaries have changed."),
+    optional=True,
+)
+LATER_ID = Field(
+    "LATER_ID",
+    tr("Id field of the later result"),
+    tr("Needed only if it has another name than in the earlier result."),
+    parent=LATER.name,
+    optional=True,
+    advanced=True,
+)
+LATER_LABELS = replace(
+    LATER_ID, name="LATER_CLUSTER_FIELD", label=tr("Cluster field of the later result")
+)
+OUTPUT = Sink(
+    "OUTPUT", tr("Movers"), tr("The earlier areas, with before, after and moved, styled.")
+)
+TABLE = Sink(
+    "TABLE",
+    tr("Transitions"),
+    tr("A row for each pair of an earlier and a later cluster, with its areas and population."),
+    optional=True,
+)
+
+
+class ChangeAlgorithm(OnResult):
+    key = "change"
+    title = tr("Compare over time")
+    keywords = "change transitions movers sankey flow ari years"
+    paragraphs = (
+        tr("Shows which areas moved to another cluster between two results."),
+        tr(
+            "Two separate fits are first matched, so that like clusters share a number and a "
+            "colour. Without an id, each earlier area takes the later cluster that covers most of "
+            "it. <b>decisive</b> is 1 if the area was clearly in one cluster and is now clearly "
+            "in the other, and 0 if either was a near tie."
+        ),
+    )
+    declared = (
+        *(EARLIER, LATER, ID_FIELD, OWN_POPULATION, *SHARED, LATER_ID, LATER_LABELS),
+        *(OUTPUT, TABLE, REPORT),
+    )
+    scalars = (Scalar("MOVED", tr("Areas that moved")), Scalar("ARI", tr("Adjusted Rand index")))
+
+    def prepare_job(self, job: Job) -> None:
+        super().prepare_job(job)
+        layer = job.styled_layer(LATER.name)
+        self.later = Description.from_layer(layer), Provenance.from_layer(layer)
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        (description, provenance), earlier = self.later, self.classified(job)
+        areas, field = LayerAreas(LATER.value(job), provenance), OTHER_LABELS.value(job)
+        later = as_classified(job, areas, description, LATER_LABELS.value(job) or field)
+        fields = (each.value(job) for each in (ID_FIELD, OWN_POPULATION, LATER_ID))
+        with progress.stage(0, 0.65):
+            found = uses.change(earlier, replace(later, level=None), *fields)
+        job.note(found.grouping.observed.notes)
+        moved = int(np.nansum(found.moved))
+        job.say(tr("{:,} of {:,} areas moved.").format(moved, found.areas.sum()))
+        if not found.is_one_fit:
+            pairs = zip(found.later_codes, found.later_groups, strict=True)
+            text = ", ".join(f"{code} → {group.code}" for code, group in pairs)
+            job.say(tr("The later clusters were renumbered to match: {}.").format(text))
+        with progress.stage(0.65, 0.9):
+            written = write_areas(job, OUTPUT.name, earlier.areas, found.columns())
+        legend = style_moves(written, found)
+        self.write_table(job, TABLE.name, found.table_columns())
+        if job.has(REPORT.name):
+            self.write_report(job, tr("Change in {}"), change_report, found, legend, written.layer)
+        return {"MOVED": moved, "ARI": found.ari}

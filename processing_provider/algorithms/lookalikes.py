@@ -1,0 +1,76 @@
+"""geodemo:lookalikes"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...geodemo_cluster import uses
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report.uses import lookalikes_report
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..parameters.data import FIELDS
+from ..parameters.kinds import Choice, Sink, Source
+from ..reports import REPORT
+from ..resources import tr
+from ..results import write_areas
+from ..styling.uses import style_likeness
+from .on_result import RESULT, SHARED, OnResult
+
+TARGETS = Source(
+    "TARGETS",
+    tr("Areas to resemble"),
+    tr("The same layer with 'Selected features only', or points or polygons that mark the areas."),
+)
+OWN_FIELDS = replace(
+    FIELDS,
+    label=tr("Fields to compare on"),
+    help=tr("Empty means the variables of the classification, on its own scale."),
+    optional=True,
+)
+MATCH = Choice(
+    "MATCH",
+    tr("With several targets, resemble"),
+    tr("Their average suits targets of one kind. If they are of several kinds, choose any one."),
+    options=((tr("Their average"), False), (tr("Any one of them"), True)),
+)
+OUTPUT = Sink("OUTPUT", tr("Look-alikes"), tr("The areas, with their likeness and rank, styled."))
+
+
+class LookalikesAlgorithm(OnResult):
+    key = "lookalikes"
+    title = tr("Find look-alikes")
+    keywords = "similar similarity search twin comparable nearest"
+    paragraphs = (
+        tr("Ranks all areas by how much they are like the ones that you choose."),
+        tr(
+            "<b>similar</b> is 100 for the same values, and 50 for areas that are as alike as two "
+            "taken at random. <b>rank</b> 1 is the most alike, <b>target</b> marks the chosen "
+            "areas, and <b>differs</b> names the variable on which an area is least like them."
+        ),
+    )
+    declared = (RESULT, TARGETS, OWN_FIELDS, MATCH, *SHARED, OUTPUT, REPORT)
+    is_own_layer = False
+
+    def prepare_job(self, job: Job) -> None:
+        super().prepare_job(job)
+        areas, targets = job.layer(RESULT.name), job.layer(TARGETS.name)
+        self.is_own_layer = areas.source() == targets.source()  # type: ignore[union-attr]
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        result, marks = self.classified(job), TARGETS.value(job)
+        is_chosen = np.isin(RESULT.value(job).ids, marks.ids)
+        by_id = self.is_own_layer and 0 < is_chosen.sum() == len(marks)
+        targets = is_chosen if by_id else LayerAreas(marks)
+        with progress.stage(0, 0.5):
+            found = uses.lookalikes(result, targets, OWN_FIELDS.value(job), MATCH.value(job))
+        job.note(found.grouping.observed.notes)
+        job.say(tr("Areas to resemble: {:,}.").format(found.is_target.sum()))
+        with progress.stage(0.5, 0.9):
+            written = write_areas(job, OUTPUT.name, result.areas, found.columns())
+        legend = style_likeness(written, int(np.isfinite(found.similar).sum()))
+        if job.has(REPORT.name):
+            title = tr("Look-alikes in {}")
+            self.write_report(job, title, lookalikes_report, found, legend, written.layer)
+        return {}

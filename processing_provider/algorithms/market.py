@@ -1,0 +1,102 @@
+"""geodemo:market"""
+
+from typing import Any
+
+from ...geodemo_cluster import InputError, uses
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report.uses import market_report, verdict
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..parameters.kinds import Field, Scalar, Sink, Source
+from ..reports import REPORT
+from ..resources import tr
+from ..results import write_areas
+from ..styling.uses import style_gaps
+from .on_result import RESULT, SHARED, OnResult
+
+CUSTOMERS = Source(
+    "CUSTOMERS", tr("Customers"), tr("Points in any CRS, or a table with an area code for each.")
+)
+VALUE = Field(
+    "VALUE",
+    tr("Value of each customer"),
+    tr("A field to add up, such as spend. Empty means that customers are counted."),
+    parent=CUSTOMERS.name,
+    optional=True,
+)
+BASE = Field(
+    "BASE",
+    tr("Base"),
+    tr("The possible customers, such as households. Empty means the classification's population."),
+    optional=True,
+)
+CUSTOMER_AREA = Field(
+    "CUSTOMER_AREA",
+    tr("Customers' area code, if they are not points"),
+    tr("The field that says in which area each customer lives. Lost leading zeros do no harm."),
+    parent=CUSTOMERS.name,
+    optional=True,
+)
+ID_FIELD = Field(
+    "ID_FIELD",
+    tr("Areas' own code"),
+    tr("The field of the areas that the customers' codes refer to."),
+    optional=True,
+)
+OUTPUT = Sink(
+    "OUTPUT", tr("Opportunities"), tr("The areas, with actual, expected, gap and rank, styled.")
+)
+TABLE = Sink(
+    "TABLE",
+    tr("Market by cluster"),
+    tr("A row for each cluster, best first, with its shares, index, interval and gains."),
+    optional=True,
+)
+
+
+class MarketAlgorithm(OnResult):
+    key = "market"
+    title = tr("Find my market")
+    keywords = "customers penetration index gains potential gap segmentation"
+    paragraphs = (
+        tr("Shows which clusters your customers come from, and where there should be more."),
+        tr(
+            "<b>expected</b> is what an area of its kind and size gives, estimated from its "
+            "memberships. <b>gap</b> is expected less <b>actual</b>, and <b>rank</b> 1 is the "
+            "largest gap. An area without customers counts as zero. Use the areas in which you "
+            "trade. The outputs hold totals by area, and never a customer's place or identity."
+        ),
+    )
+    declared = (
+        *(RESULT, CUSTOMERS, VALUE, BASE, CUSTOMER_AREA, ID_FIELD, *SHARED),
+        *(OUTPUT, TABLE, REPORT),
+    )
+    scalars = (
+        Scalar("UNMATCHED", tr("Customers in no area")),
+        Scalar("GAIN", tr("Gain of memberships over labels, in held-out areas")),
+    )
+
+    def check(self, job: Job) -> None:
+        if job.has(CUSTOMER_AREA.name) and not job.has(ID_FIELD.name):
+            raise InputError(tr("Choose '{}' too, to join the codes by.").format(ID_FIELD.label))
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        result, customers = self.classified(job), LayerAreas(CUSTOMERS.value(job))
+        fields = (each.value(job) for each in (BASE, VALUE, CUSTOMER_AREA, ID_FIELD))
+        with progress.stage(0, 0.65):
+            found = uses.market(result, customers, *fields)
+        job.note(found.grouping.observed.notes)
+        matched = found.custom.listed - found.unmatched
+        job.say(tr("{:,} of {:,} customers are in an area.").format(matched, found.custom.listed))
+        job.say(verdict(found))
+        with progress.stage(0.65, 0.9):
+            written = write_areas(job, OUTPUT.name, result.areas, found.columns())
+        legend = style_gaps(written, found.gaps)
+        self.write_table(job, TABLE.name, found.table_columns())
+        if job.has(REPORT.name):
+            self.write_report(
+                job, tr("The market in {}"), market_report, found, legend, written.layer
+            )
+        is_known = found.held_out and found.held_out.gain == found.held_out.gain
+        gain = found.held_out.gain if found.held_out and is_known else None
+        return {"UNMATCHED": found.unmatched, "GAIN": gain}

@@ -1,0 +1,87 @@
+"""Algorithms that put a classification to use: from a result layer to the core's `Classified`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import QgsVectorLayer
+
+from ...geodemo_cluster.output_fields import OutputColumn
+from ...geodemo_cluster.report.uses import Legend
+from ...geodemo_cluster.scheme import MOST_LEVELS
+from ...geodemo_cluster.uses.classified import Classified, Grouping
+from ..geometry_engine import QgisEngine
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..layers.columns import Column
+from ..parameters.data import INPUT, POPULATION, READING
+from ..parameters.kinds import Number
+from ..reports import REPORT, draw_map, report_extras
+from ..resources import tr
+from ..styling.description import Description
+from .on_areas import CLUSTER_FIELD, OnAreas
+
+RESULT = replace(
+    INPUT,
+    label=tr("Classified areas"),
+    help=tr("The result of a classification. Its names, colours and population come with it."),
+)
+OWN_POPULATION = replace(
+    POPULATION, help=tr("Empty means the field that the classification was made with.")
+)
+LEVEL = Number(
+    "LEVEL",
+    tr("Level"),
+    tr("1 for clusters, 2 for groups such as 1a, 3 for subgroups. Empty means the layer's own."),
+    low=1,
+    high=MOST_LEVELS,
+    whole=True,
+    optional=True,
+)
+OTHER_LABELS = replace(
+    CLUSTER_FIELD,
+    help=tr("Any field of labels, such as an official classification's, in place of a level."),
+    advanced=True,
+)
+SHARED = (LEVEL, OTHER_LABELS, *READING.declared)
+
+
+class OnResult(OnAreas):
+    section = "use"
+
+    def classified(self, job: Job) -> Classified:
+        found = as_classified(job, self.areas(job), self.description, OTHER_LABELS.value(job))
+        reading = self.reading(job, self.description.scheme if self.description else None)
+        return replace(found, level=LEVEL.value(job) or found.level, reading=reading)
+
+    def write_table(self, job: Job, name: str, columns: Sequence[OutputColumn]) -> None:
+        if job.has(name):
+            job.outputs.write_table(name, [Column(c.name, c.kind, c.values) for c in columns])
+
+    def write_report(
+        self,
+        job: Job,
+        title: str,
+        page: Callable[..., str],
+        found: Any,
+        legend: Legend,
+        *layers: QgsVectorLayer,
+    ) -> None:
+        """`page` is the core's report on `found`. Its map has the layers, the first on top."""
+        grouping: Grouping = found.grouping
+        picture = draw_map(job, layers[0], grouping.observed.coords, *layers[1:])
+        record = {"Population": grouping.population_field or "none"}
+        if grouping.fields:
+            record["Clusters"] = grouping.fields[grouping.level]["cluster"]
+        extras = report_extras(job, title, record, picture)
+        job.outputs.write_text(REPORT.name, page(found, extras, legend if picture else ()))
+
+
+def as_classified(
+    job: Job, areas: LayerAreas, description: Description | None, field: str | None
+) -> Classified:
+    engine = QgisEngine(job.context.transformContext())
+    if description is None:
+        return Classified(areas, cluster_field=field, engine=engine)
+    scheme, level = description.scheme, description.level
+    return Classified(areas, scheme, level, field, description.added, engine=engine)

@@ -1,0 +1,132 @@
+"""Styles for opportunities, catchments, look-alikes and movers. Each returns its legend."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsExpression,
+    QgsFillSymbol,
+    QgsRendererCategory,
+    QgsRuleBasedRenderer,
+    QgsSingleSymbolRenderer,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtGui import QColor
+
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.colours import GREY, to_hex, to_rgb
+from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report.pages import figure
+from ...geodemo_cluster.report.uses import Legend
+from ...geodemo_cluster.scheme import Group
+from ...geodemo_cluster.uses import Change
+from ...geodemo_cluster.uses.tables import title
+from ..layers.outputs import Written
+from ..resources import tr
+from .labels import legend_text
+from .symbols import INK, recoloured, symbol_for
+
+PLAIN = "#eeeeee"
+GAPS = ("#b35806", "#f7b267", PLAIN, "#a6cee3", "#3d7fb5")  # from too few customers to many
+LIKENESS = ("#08306b", "#2f7ebc", "#94c4df", "#d6e6f4")
+TARGET = "#e66100"
+OUTLINE = {"outline_color": INK, "outline_width": "0.4"}
+Rules = list[tuple[str, str, str]]  # a filter, a colour and a label
+
+
+def _ruled(layer: QgsVectorLayer, rules: Rules) -> Legend:
+    if layer.isSpatial():
+        root, symbol = QgsRuleBasedRenderer.Rule(None), symbol_for(layer, GREY)
+        for condition, colour, label in rules:
+            drawn = recoloured(symbol, colour)
+            drawn.symbolLayer(0).setRenderingPass(int(colour not in (PLAIN, GREY)))  # on top
+            root.appendChild(QgsRuleBasedRenderer.Rule(drawn, 0, 0, condition, legend_text(label)))
+        layer.setRenderer(QgsRuleBasedRenderer(root))
+    return [(colour, label) for _, colour, label in rules]
+
+
+def _quoted(written: Written, name: str) -> str:
+    """As a number, even in a CSV file."""
+    return f"to_real(nullif(to_string({QgsExpression.quotedColumnRef(written.added[name])}), ''))"
+
+
+def style_gaps(written: Written, gaps: Array) -> Legend:
+    """Half of the areas are 'about as expected', and about a tenth are in the outer classes."""
+    gap, sizes = _quoted(written, "gap"), abs(gaps[np.isfinite(gaps)])
+    near, far = (float(f"{size:.2g}") for size in np.quantile(sizes, [0.5, 0.88]))
+    low, high = figure(near, 2), figure(far, 2)
+    classes = (
+        (f"{gap} > {far}", tr("Best opportunities: over {} below expected").format(high)),
+        (f"{gap} > {near} AND {gap} <= {far}", tr("{} to {} below").format(low, high)),
+        (f"abs({gap}) <= {near}", tr("About as expected")),
+        (f"{gap} < -{near} AND {gap} >= -{far}", tr("{} to {} above").format(low, high)),
+        (f"{gap} < -{far}", tr("Over {} above expected").format(high)),
+    )
+    rules = [(rule, colour, label) for (rule, label), colour in zip(classes, GAPS, strict=True)]
+    rules += [(f"{gap} IS NULL", GREY, tr("No cluster"))] * (len(sizes) < len(gaps))
+    return _ruled(written.layer, rules)
+
+
+def style_likeness(written: Written, ranked: int) -> Legend:
+    rank, target = _quoted(written, "rank"), _quoted(written, "target")
+    rules, reached = [(f"{target} = 1", TARGET, tr("Chosen areas"))], 0
+    for share, colour in zip((0.02, 0.05, 0.1, 0.25), LIKENESS, strict=True):
+        if (last := round(share * ranked)) > reached:
+            label = tr("Most alike {:.0%} (ranks {:,} to {:,})").format(share, reached + 1, last)
+            rules.append(
+                (f"{target} = 0 AND {rank} > {reached} AND {rank} <= {last}", colour, label)
+            )
+            reached = last
+    rules.append((f"{target} = 0 AND {rank} > {reached}", PLAIN, tr("Less alike")))
+    rules += [(f"{rank} IS NULL", GREY, tr("Not ranked"))] * (ranked < written.layer.featureCount())
+    return _ruled(written.layer, rules)
+
+
+def style_moves(written: Written, found: Change) -> Legend:
+    moved, decisive = _quoted(written, "moved"), _quoted(written, "decisive")
+    after, rules = QgsExpression.quotedColumnRef(written.added["after"]), []
+    for k, group in enumerate(found.later_groups):
+        arrived = f"{moved} = 1 AND {after} = {QgsExpression.quotedValue(group.code)}"
+        ties = int(np.sum((found.after == k) & (found.decisive == 0)))
+        if clear := int(np.sum((found.after == k) & (found.moved == 1))) - ties:
+            label = tr("To {} ({})").format(title(group), counted(clear, "area"))
+            rules.append((f"{arrived} AND {decisive} IS NOT 0", group.colour, label))
+        if ties:
+            label = tr("To {}, by a near tie ({:,})").format(group.code, ties)
+            pale = to_hex(1 - 0.4 * (1 - to_rgb(group.colour)))
+            rules.append((f"{arrived} AND {decisive} = 0", pale, label))
+    stayed = tr("Stayed ({})").format(counted(int(np.sum(found.moved == 0)), "area"))
+    rules.append((f"{moved} = 0", PLAIN, stayed))
+    rules += [(f"{moved} IS NULL", GREY, tr("Not compared"))] * bool(np.isnan(found.moved).any())
+    return _ruled(written.layer, rules)
+
+
+def style_catchments(written: Written, groups: Sequence[Group]) -> Legend:
+    """Outlines over a wash of the largest cluster's colour, so that overlaps show."""
+    classes = [(g.code, g.colour, tr("Largest is {}").format(title(g))) for g in groups]
+    categories = []
+    for code, colour, label in [*classes, (None, GREY, tr("Nobody"))]:
+        symbol = QgsFillSymbol.createSimple(OUTLINE)
+        symbol.setColor(QColor(f"#70{colour[1:]}"))
+        categories.append(QgsRendererCategory(code, symbol, legend_text(label)))
+    written.layer.setRenderer(QgsCategorizedSymbolRenderer(written.added["largest"], categories))
+    return [(group.colour, title(group)) for group in groups]
+
+
+def style_backdrop(layer: QgsVectorLayer, field: str, groups: Sequence[Group]) -> None:
+    symbol = symbol_for(layer, GREY)
+    categories = [QgsRendererCategory(g.code, recoloured(symbol, g.colour), "") for g in groups]
+    layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
+
+
+@contextmanager
+def outlines_only(layer: QgsVectorLayer) -> Iterator[None]:
+    """For a map on which the areas beneath must keep their colours."""
+    own = layer.renderer().clone()
+    layer.setRenderer(
+        QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(OUTLINE | {"style": "no"}))
+    )
+    yield
+    layer.setRenderer(own)
