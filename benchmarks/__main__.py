@@ -9,7 +9,16 @@ import numpy as np
 
 from .data import SEED
 
-SECTIONS = ("iterations", "scaling", "fits", "searches", "processing", "algorithms", "regions")
+SECTIONS = (
+    "iterations",
+    "scaling",
+    "fits",
+    "searches",
+    "processing",
+    "algorithms",
+    "markets",
+    "regions",
+)
 ON_REQUEST = ("gpu", "papers", "quality")
 
 if __name__ == "__main__":

@@ -12,6 +12,12 @@ from .timing import CPU_BACKENDS, at_most, row, table
 SIZES = (500, 24_000, 240_000)
 # Fewer fits than by default, since each costs what a clustering does.
 LIGHTER = {"MIN_CLUSTERS": 7, "MAX_CLUSTERS": 9, "STRENGTHS": "0.7", "RUNS": 4, "METHODS": [0, 2]}
+SECOND_LAYERS = {
+    "market": "CUSTOMERS",
+    "catchments": "CATCHMENTS",
+    "lookalikes": "TARGETS",
+    "change": "LATER",
+}
 
 
 def main() -> None:
@@ -46,5 +52,7 @@ def _seconds(key: str, layer: dict[str, Any], backend: str) -> float:
         "subdivide": {"INPUT": layer["made"]["OUTPUT"], "CLUSTERS": 2},
         "profile": {"INPUT": layer["made"]["OUTPUT"]},
     }
+    for use, other in SECOND_LAYERS.items():
+        own[use] = dict.fromkeys(["INPUT", other], layer["made"]["OUTPUT"])
     with nullcontext() if backend == "numba" else without_numba():
         return run_seconds(f"geodemo:{key}", layer | own.get(key, {}))

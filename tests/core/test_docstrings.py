@@ -4,12 +4,12 @@ import inspect
 import pytest
 from samples import ESTIMATORS, quadrants
 
-from geodemo_cluster import FGWC, evaluation, select_variables, weights
+from geodemo_cluster import FGWC, evaluation, select_variables, uses, weights
 from geodemo_cluster.docstrings import entries, sections
 
 FUNCTIONS = [
     value
-    for module in (weights, evaluation)
+    for module in (weights, evaluation, uses)
     for name in module.__all__
     if inspect.isfunction(value := getattr(module, name)) and name != "profile_clusters"
 ]

@@ -26,7 +26,12 @@ SETTINGS = {
     "comparemethods": {"METHODS": [0]},
     "stability": {"RUNS": 1},
     "profile": {"CLUSTER_FIELD": "band"},
+    "market": {"CLUSTER_FIELD": "band"},
+    "catchments": {"CLUSTER_FIELD": "band"},
+    "lookalikes": {},
+    "change": {"CLUSTER_FIELD": "band"},
 }
+SECOND_LAYERS = ("CUSTOMERS", "CATCHMENTS", "TARGETS", "LATER")
 ENDINGS = {"sink": ".gpkg", "MODEL": ".json", "REPORT": ".html"}
 every_algorithm = pytest.mark.parametrize("algorithm", SETTINGS)
 
@@ -45,7 +50,7 @@ def _model():
 
 def parameters_of(algorithm, source):
     model = {"MODEL": _model()} if algorithm == "applymodel" else {}
-    return on_grid(source) | SETTINGS[algorithm] | model
+    return on_grid(source) | dict.fromkeys(SECOND_LAYERS, source) | SETTINGS[algorithm] | model
 
 
 def run_on(algorithm, source, log=None, **changes):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from every_algorithm import SECOND_LAYERS
 from geodemo.processing_provider.provider import ALGORITHMS
 from geodemo.processing_provider.styling.description import Description
 from helpers import GEORGIA, ON_GEORGIA, RATES, Log, column, grid, make_layer, on_grid, run
@@ -242,6 +243,7 @@ def test_every_algorithm_can_be_cancelled_and_leaves_nothing(at, tmp_path):
         "MAX_CLUSTERS": 3,
     }
     parameters |= {"NEIGHBOURHOOD": 2, "METHODS": [0, 2]}
+    parameters |= dict.fromkeys(SECOND_LAYERS, parameters["INPUT"])
     (folder := tmp_path / "out").mkdir()
     for algorithm in (kind() for kind in ALGORITHMS):
         log = Log()

@@ -1,0 +1,141 @@
+"""Markets, look-alikes and change from data frames."""
+
+import numpy as np
+import pytest
+
+from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, uses
+from geodemo_cluster.evaluation.rates import Rates
+
+pandas = pytest.importorskip("pandas")
+pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
+
+
+def town(count=400, seed=0):
+    rng = np.random.default_rng(seed)
+    areas = pandas.DataFrame(rng.normal(20, 3, (count, 3)), columns=list("abc"))
+    return areas.assign(id=[f"{k:05d}" for k in range(count)], homes=rng.integers(50, 400, count))
+
+
+def classify(areas, **settings):
+    settings = {"method": FCM(), "n_clusters": 4, "population": "homes"} | settings
+    fit = AreaClassifier(list("abc"), **settings).fit(areas)
+    return uses.Classified(areas.join(fit.result_), fit)
+
+
+def buyers(areas, rates, seed=0):
+    rng = np.random.default_rng(seed)
+    codes = np.repeat(areas.id.to_numpy(), rng.poisson(rates * areas.homes))
+    return pandas.DataFrame({"code": codes, "spend": rng.lognormal(3, 0.7, len(codes))})
+
+
+def market(result, customers, value=None):
+    return uses.market(result, customers, None, value, "code", "id")
+
+
+def test_memberships_beat_labels_and_held_out_areas_say_so():
+    areas = town()
+    truth = 0.05 * np.exp((areas.a - 20) / 6)
+    found = market(classify(areas), buyers(areas, truth))
+    estimates = found.expected / areas.homes, found.rates.values[found.grouping.labels]
+    fuzzy, crisp = (1 - np.mean((each - truth) ** 2) / truth.var() for each in estimates)
+    assert fuzzy > crisp + 0.1 and found.held_out.gain > found.held_out.margin
+    assert found.expected.sum() == pytest.approx(found.custom.listed)
+
+
+def test_customers_at_random_show_no_gain_and_a_flat_rate():
+    areas = town()
+    found = market(classify(areas), buyers(areas, 0.05))
+    assert abs(found.held_out.gain) < 0.02 and found.held_out.by_memberships < 0.01
+    np.testing.assert_allclose(found.expected / areas.homes, 0.05, rtol=0.1)
+
+
+@pytest.mark.parametrize("method", [FCM(), KMeans()])
+def test_three_customers_do_not_make_or_break_a_cluster(method):
+    result = classify(town(), method=method)
+    codes = result.areas.id[result.areas.cluster == 1][:3]
+    found = market(result, {"code": list(codes)})
+    rates = found.expected / result.areas.homes / (3 / result.areas.homes.sum())
+    assert 0.3 < rates.min() <= rates.max() < 3
+    assert (found.table().upper[1:] > 100).all()
+    assert np.isnan(found.held_out.by_memberships) == isinstance(method, KMeans)
+
+
+def test_the_unit_of_money_and_the_order_of_rows_change_nothing():
+    result = classify(town())
+    customers = buyers(result.areas, 0.02 * np.exp((result.areas.b - 20) / 6))
+    pounds = market(result, customers, "spend")
+    backwards = uses.Classified(result.areas[::-1], result.classification)
+    pence = market(backwards, customers.assign(spend=100 * customers.spend), "spend")
+    np.testing.assert_allclose(pence.expected[::-1], 100 * pounds.expected)
+    columns = ["index", "lower", "upper"]
+    np.testing.assert_allclose(pence.table()[columns], pounds.table()[columns])
+    assert pence.held_out.gain == pytest.approx(pounds.held_out.gain)
+
+
+def test_intervals_of_the_index_cover_95_per_cent():
+    rng, labels, hits = np.random.default_rng(0), np.repeat([0, 1, 2], [200, 60, 40]), []
+    for _ in range(1000):
+        bases = rng.lognormal(0, 1, 300)
+        due = bases * np.array([3, 6, 1])[labels]
+        spend = rng.gamma(0.8 * rng.poisson(due * rng.gamma(5, 0.2, 300)), 40)
+        lower, upper = Rates.of(labels, spend, bases, 3).index_interval()
+        truth = Rates.of(labels, due, bases, 3).indices
+        hits.append((lower <= truth) & (truth <= upper))
+    assert (abs(np.mean(hits, axis=0) - 0.95) <= 0.02).all()
+
+
+def test_a_lower_group_with_its_own_rate_is_found():
+    result = classify(town(), subgroups=[2])
+    areas = result.areas
+    customers = buyers(areas, np.where(areas.level2 == "2b", 0.15, 0.05))
+    for found in (
+        market(uses.Classified(areas, result.classification, level=2), customers),
+        market(uses.Classified(areas.astype(str), level=2), customers),  # as from a CSV file
+    ):
+        assert found.table().cluster[0] == "2b"
+        assert found.table()["name"][0] == areas.l2_name[areas.level2 == "2b"].iloc[0]
+        own = found.expected[areas.level2 == "2b"].sum()
+        assert own == pytest.approx(found.table().actual[0], rel=0.05)
+    with pytest.raises(InputError, match="no level 3, only 1 and 2"):
+        market(uses.Classified(areas, level=3), customers)
+
+
+def test_lookalikes_use_the_classifications_weights_and_either_rule():
+    areas = town()
+    areas.loc[5, "c"], areas.loc[6, ["b", "c"]] = np.nan, np.nan
+    table = pandas.DataFrame({"name": list("abc"), "weight": [4, 1, 1]})
+    fit = AreaClassifier(table, n_clusters=3, method=FCM()).fit(areas)
+    result, chosen = uses.Classified(areas.join(fit.result_), fit), areas.index < 2
+    z = (areas[list("abc")] / areas[list("abc")].std() * [2, 1, 1]).to_numpy()
+    gaps = {False: z[:, None] - z[:2].mean(axis=0), True: z[:, None] - z[:2]}
+    for separately, gap in gaps.items():
+        found = uses.lookalikes(result, chosen, separately=separately).to_frame()
+        expected = (gap**2).sum(axis=2).min(axis=1)
+        assert found["rank"][7:].corr(pandas.Series(expected), "spearman") > 0.9999
+        assert found.similar.isna().tolist() == list(areas.index == 6)
+    assert found.similar[:2].tolist() == [100, 100] and found.differs[:2].isna().all()
+
+
+def test_one_classification_keeps_its_numbers_however_much_moves():
+    areas = town()
+    result = classify(areas)
+    later = areas.assign(**{name: 40 - areas[name] for name in "abc"})
+    later = later.join(result.classification.classify(later))
+    found = uses.change(result, uses.Classified(later, result.classification), "id").to_frame()
+    assert list(found.after) == list(later.cluster) and found.moved.mean() > 0.9
+    U, V = (frame[[f"u_{k}" for k in range(1, 5)]].to_numpy() for frame in (result.areas, later))
+    rows, old, new = np.arange(400), result.areas.cluster - 1, later.cluster - 1
+    clear = (U[rows, old] >= 1.5 * U[rows, new]) & (V[rows, new] >= 1.5 * V[rows, old])
+    assert list(found.decisive[old != new] == 1) == list(clear[old != new])
+    assert 0 < clear.sum() < found.moved.sum()
+
+
+def test_a_new_cluster_gets_a_new_number_and_crisp_moves_are_not_judged():
+    then = {"id": [*map(str, range(7))], "cluster": [1, 1, 1, 2, 2, 2, 2]}
+    now = {"id": [5, 4, 3, 2, 1, 0], "cluster": [2, 1, 1, 3, 3, 3]}
+    found = uses.change(then, now, "id")
+    frame = found.to_frame()
+    assert frame.after.fillna(0).tolist() == [1, 1, 1, 2, 2, 3, 0] and frame.decisive.isna().all()
+    assert frame.moved.fillna(9).tolist() == [0, 0, 0, 0, 0, 1, 9]
+    assert len({group.colour for group in found.later_groups}) == 3
+    assert found.later_groups[2].colour == found.grouping.groups[0].colour

@@ -1,0 +1,252 @@
+"""Whole jobs with the four tools of the group Use, against geopandas and scikit-learn."""
+
+import re
+import shutil
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas
+import pytest
+import shapely
+from geodemo.processing_provider.styling.description import Description
+from helpers import GEORGIA, ON_GEORGIA, RATES, box, grid, make_layer, on_grid, run
+from qgis.core import (
+    QgsExpressionContextUtils,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsRenderContext,
+    QgsVectorLayer,
+)
+from real_layers import ROOT
+from sklearn.metrics import adjusted_rand_score
+
+TEMPORARY = "TEMPORARY_OUTPUT"
+NAME = "<b>Rich</b> & [% 1 %]"
+
+
+@pytest.fixture(scope="module")
+def georgia(tmp_path_factory):
+    path = str(tmp_path_factory.mktemp("uses") / "georgia.gpkg")
+    run("classify", ON_GEORGIA, SUBGROUPS="2", REPORT=None, OUTPUT=path)
+    return path, geopandas.read_file(path, layer="georgia")
+
+
+@pytest.fixture(scope="module")
+def customers(georgia):
+    path, areas = georgia
+    rng, (left, bottom, right, top) = np.random.default_rng(0), areas.total_bounds
+    places = shapely.points(rng.uniform((left, bottom), (right, top), (1500, 2)))
+    columns = {"who": "Secret Person", "spend": rng.lognormal(3, 1, 1500).round(2)}
+    frame = geopandas.GeoDataFrame(columns, geometry=places, crs=areas.crs)
+    frame.to_crs(3857).to_file(file := path.replace("georgia.gpkg", "customers.gpkg"))
+    return file, frame.sjoin(areas)
+
+
+def points(*places):
+    return make_layer({"n": [1] * len(places)}, places, kind="MultiPoint")
+
+
+def drawn_once(layer):
+    renderer, context = layer.renderer(), QgsRenderContext()
+    context.expressionContext().appendScope(QgsExpressionContextUtils.layerScope(layer))
+    renderer.startRender(context, layer.fields())
+    counts = set()
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        counts.add(len(renderer.symbolsForFeature(feature, context)))
+    renderer.stopRender(context)
+    return counts == {1}
+
+
+@pytest.mark.parametrize(("level", "field"), [(None, "cluster"), (2, "level2")])
+def test_market_from_points_in_another_crs(georgia, customers, level, field, tmp_path):
+    (path, areas), (file, joined) = georgia, customers
+    given = {"INPUT": path, "CUSTOMERS": file, "VALUE": "spend", "LEVEL": level}
+    outcome = run("market", given, TABLE=TEMPORARY, REPORT=str(tmp_path / "r.html"))
+    actual = joined.groupby("index_right").spend.sum().reindex(areas.index, fill_value=0)
+    found, expected, gap, rank = outcome.numbers("actual", "expected", "gap", "rank").T
+    np.testing.assert_allclose([found, gap], [actual, expected - actual])
+    assert list(rank) == list(pandas.Series(-gap).rank(method="min"))
+    assert expected.sum() == pytest.approx(actual.sum())
+    sums = areas.assign(actual=actual).groupby(field)[["actual", "TotPop90"]].sum()
+    index = (100 * sums.actual / sums.TotPop90 * sums.TotPop90.sum() / actual.sum()).nlargest(99)
+    assert outcome.column("cluster", "TABLE") == list(index.index)
+    assert outcome.column("index", "TABLE") == pytest.approx(list(index))
+    assert outcome["UNMATCHED"] == 1500 - len(joined) > 0 and drawn_once(outcome.layer)
+    page = Path(outcome["REPORT"]).read_text()
+    assert "<svg" in page and "Secret" not in page + outcome.log.text
+
+
+@pytest.mark.parametrize("ending", ["shp", "csv", "bare.csv"])
+def test_results_in_other_formats_and_codes_that_lost_their_zeros(ending, tmp_path):
+    columns, shapes = grid()
+    columns |= {"cluster": ["theirs"] * 64, "all_the_people": columns["people"]}
+    given = on_grid(make_layer(columns, shapes)) | {"POPULATION": "all_the_people"}
+    first = run("fgwc", given).layer
+    saved = run("fgwc", given, OUTPUT=str(tmp_path / f"result.{ending}"))["OUTPUT"]
+    counts = np.random.default_rng(0).poisson(np.array(columns["a"]) / 8)
+    rows = [f'{row};"1.200,50 €"' for row in np.repeat(np.arange(64), counts)]
+    (tmp_path / "list.csv").write_text("\n".join(["area;spend", *rows, "4711;3", ";3"]), "utf-8")
+    given = {"CUSTOMERS": str(tmp_path / "list.csv"), "CUSTOMER_AREA": "area", "ID_FIELD": "id"}
+    given |= {"VALUE": "spend"} | ({"BASE": "people"} if "csv" in ending else {})
+    if "bare" in ending:
+        Path(saved).with_suffix(".qml").unlink(missing_ok=True)
+    clean, found = (run("market", given, INPUT=each, TABLE=TEMPORARY) for each in (first, saved))
+    assert found.column("actual") == pytest.approx(1200.5 * counts) and found["UNMATCHED"] == 2
+    assert found.column("expected") == pytest.approx(clean.column("expected"), rel=1e-4)
+    assert found.column("name", "TABLE") == clean.column("name", "TABLE")
+    assert "4711" not in found.log.text
+
+
+def test_each_customer_counts_once_and_the_rest_are_reported():
+    columns, shapes = grid()
+    for name in "abcd":
+        columns[name][63] = None
+    result = run("fgwc", on_grid(make_layer(columns, shapes))).layer
+    inside = "POINT(1000 1000)", "POINT(0 0)", "POINT(8000 500)", "POINT(7500 7500)"
+    several = "MULTIPOINT(-5 -5, 2500 2500, 3500 3500)"
+    listed = points(*inside, several, None, "POINT(-1 0)")
+    outcome = run("market", {"INPUT": result, "CUSTOMERS": listed})
+    actual = outcome.column("actual")
+    assert sum(actual) == 5 and actual[18] == actual[63] == 1 and outcome["UNMATCHED"] == 2
+    assert outcome.column("expected")[63] is None and drawn_once(outcome.layer)
+    for words in ("no geometry: 1 ", "in no area: 1 ", "several points", "no cluster"):
+        assert words in outcome.log.text
+    with pytest.raises(QgsProcessingException, match="true CRS"):
+        run("market", {"INPUT": result, "CUSTOMERS": points("POINT(-9 -9)")})
+    with pytest.raises(QgsProcessingException, match="has no clusters"):
+        run("market", {"INPUT": make_layer(columns, shapes), "CUSTOMERS": listed})
+
+
+def test_totals_and_repeated_parts_count_once():
+    columns, shapes = grid()
+    people = columns["people"][:]
+    for name, values in columns.items():
+        total = {"id": "Total", "people": sum(people)}.get(name) or np.average(values, None, people)
+        values += [values[0], total if name == "id" else float(total)]
+    layer = make_layer(columns, [*shapes, box(-3000, 0, 3000, 1000), box(-3000, 0, 11000)])
+    given = {"INPUT": run("fgwc", on_grid(layer)).layer}
+    zones = make_layer({"n": [1, 2]}, [box(-9000, -9000, 30000), box(0, 0, 1000)])
+    found = run("catchments", given, CATCHMENTS=zones).column("pop")
+    assert found == pytest.approx([sum(people), people[0] / 4], rel=1e-5)
+    listed = points("POINT(-500 500)", "POINT(500 500)", "POINT(-500 5000)")
+    outcome = run("market", given, CUSTOMERS=listed, TABLE=TEMPORARY)
+    assert [outcome.column("actual")[row] for row in (0, 64, 65)] == [2, 2, None]
+    assert sum(outcome.column("base", "TABLE")) == sum(people) and outcome["UNMATCHED"] == 1
+
+
+def test_catchments_from_sites_and_from_polygons(georgia, tmp_path):
+    path, areas = georgia
+    flat, files = areas.to_crs(32617), {}
+    sites = flat.centroid[[3, 59, 60]].reset_index(drop=True)
+    rings = sites.buffer(40_000, resolution=64)
+    for name, shapes in (("sites", sites.to_crs(3857)), ("rings", rings.to_crs(4326))):
+        shapes.to_file(files.setdefault(name, str(tmp_path / f"{name}.gpkg")))
+    people = pandas.DataFrame(
+        [flat.intersection(r).area / flat.area * flat.TotPop90 for r in rings]
+    )
+    shares = 100 * people.T.groupby(areas.cluster).sum().T.div(people.sum(axis=1), axis=0)
+    overall = areas.groupby("cluster").TotPop90.sum() / areas.TotPop90.sum()
+    for more in ({"CATCHMENTS": files["rings"]}, {"CATCHMENTS": files["sites"], "RADIUS": 40}):
+        outcome = run("catchments", {"INPUT": path} | more, REPORT=TEMPORARY)
+        assert outcome.column("pop") == pytest.approx(list(people.sum(axis=1)), rel=3e-3)
+        for kind, expected in (("share", shares), ("index", shares / overall)):
+            found = outcome.numbers(*(f"{kind}_{k}" for k in range(1, 5)))
+            np.testing.assert_allclose(found, expected, rtol=0.01, atol=0.1)
+        assert drawn_once(outcome.layer) and outcome.layer.geometryType().name == "Polygon"
+    with pytest.raises(QgsProcessingException, match="give a radius"):
+        run("catchments", {"INPUT": path, "CATCHMENTS": files["sites"]})
+
+
+def test_invalid_catchments_over_polygons_and_over_points():
+    bowtie = "POLYGON((0 0, 4000 4000, 4000 0, 0 4000, 0 0))"
+    twice = f"MULTIPOLYGON({box(0, 0, 2000)[7:]}, {box(1000, 1000, 2000)[7:]})"
+    zones, columns = make_layer({"n": [1, 2, 3]}, [bowtie, twice, None]), {"zone": ["a"] * 64}
+    given = {"CATCHMENTS": zones, "CLUSTER_FIELD": "zone"}
+    found = run("catchments", given, INPUT=make_layer(columns, grid()[1]))
+    assert found.column("pop") == pytest.approx([8, 7, 0], rel=1e-5)
+    middles = [f"POINT({x}500 {y}500)" for x in range(8) for y in range(8)]
+    found = run("catchments", given, INPUT=make_layer(columns, middles, kind="Point"))
+    assert found.column("pop") == [12, 7, 0] and found.column("share_a") == [100, 100, None]
+
+
+def test_lookalikes_of_a_selection_a_polygon_and_a_point(georgia, tmp_path):
+    path, areas = georgia
+    z = areas[RATES] / areas[RATES].std()
+    gaps = z - z.iloc[[20, 59]].mean()
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(path))
+    layer.selectByIds([21, 60])
+    targets = [QgsProcessingFeatureSourceDefinition(layer.id(), True)]
+    for k, shapes in enumerate((areas.geometry, areas.representative_point())):
+        targets.append(str(tmp_path / f"{k}.gpkg"))
+        shapes[[20, 59]].to_crs(3857).to_file(targets[-1])
+    for each, fields in zip(targets, ([], [], RATES), strict=True):
+        outcome = run("lookalikes", {"INPUT": layer, "TARGETS": each, "FIELDS": fields})
+        assert list(np.flatnonzero(outcome.column("target"))) == [20, 59]
+        expected = 100 / (1 + (gaps**2).sum(axis=1) / (2 * z.var(ddof=0).sum()))
+        assert outcome.column("similar") == pytest.approx(list(expected))
+        assert [t.split()[0] for t in outcome.column("differs")] == list(gaps.abs().idxmax(axis=1))
+    assert drawn_once(outcome.layer)
+    QgsProject.instance().clear()
+
+
+def test_change_between_separate_fits_by_id_and_by_overlap(georgia, tmp_path):
+    path, areas = georgia
+    source, file = str(tmp_path / "in.gpkg"), str(tmp_path / "later.gpkg")
+    geopandas.read_file(GEORGIA)[::-1].to_crs(3857).to_file(source)
+    run("fgwc", ON_GEORGIA, INPUT=source, CLUSTERS=5, OUTPUT=file)
+    later = geopandas.read_file(file, layer="later").cluster[::-1].to_numpy()
+    for key in ("id", None):
+        outcome = run("change", {"INPUT": path, "LATER": file}, ID_FIELD=key, TABLE=TEMPORARY)
+        after = np.array(outcome.column("after"))
+        assert adjusted_rand_score(after, later) == 1 and set(after) == {1, 2, 3, 4, 5}
+        assert outcome["ARI"] == pytest.approx(adjusted_rand_score(areas.cluster, later))
+        table = pandas.crosstab(areas.cluster, later).to_numpy()
+        stayed = max(table[range(4), order].sum() for order in permutations(range(5), 4))
+        assert outcome["MOVED"] == sum(after != areas.cluster) == 159 - stayed
+        cells = zip(*(outcome.column(f, "TABLE") for f in ("before", "after", "pop")), strict=True)
+        for old, new, people in cells:
+            expected = areas.TotPop90[(areas.cluster == old) & (after == new)].sum()
+            assert people == pytest.approx(expected, rel=1e-3, abs=50)
+        assert drawn_once(outcome.layer)
+
+
+def test_change_divides_people_by_new_boundaries():
+    then = make_layer({"cluster": [1, 2], "n": [100, 40]}, [box(0, 0, 1000), box(1000, 0, 1000)])
+    now = make_layer({"cluster": [2, 1]}, [box(0, 0, 700, 1000), box(700, 0, 1300, 1000)])
+    outcome = run("change", {"INPUT": then, "LATER": now, "POPULATION": "n"}, TABLE=TEMPORARY)
+    assert outcome.column("pop", "TABLE") == pytest.approx([30, 70, 40]) and not outcome["MOVED"]
+
+
+def test_new_names_reach_every_report_as_text(georgia, customers):
+    layer = QgsVectorLayer(georgia[0])
+    old = Description.from_layer(layer)
+    replace(old, scheme=old.scheme.edited({1: NAME}, colours={1: "#123456"})).store(layer)
+    later = run("fgwc", ON_GEORGIA).layer
+    given = {"INPUT": layer, "CUSTOMERS": customers[0], "LATER": later, "REPORT": TEMPORARY}
+    for algorithm in ("market", "catchments", "lookalikes", "change"):
+        page = Path(run(algorithm, given, CATCHMENTS=later, TARGETS=later)["REPORT"]).read_text()
+        assert "&lt;b&gt;Rich" in page and "#123456" in page and NAME not in page
+        assert not re.search(r"\bnan\b", re.sub('src="[^"]*"', "", page))
+
+
+@pytest.mark.parametrize("name", ["result_v1", "nested_v1", "subdivided"])
+def test_version_1_and_subdivided_layers_give_their_own_level(name, tmp_path):
+    for file in (ROOT / "tests/plugin/fixtures").glob(f"{name}.*"):
+        shutil.copy(file, tmp_path)
+    layer = QgsVectorLayer(str(tmp_path / f"{name}.geojson"))
+    if name == "subdivided":
+        layer = run("subdivide", {"INPUT": run("fgwc", ON_GEORGIA).layer, "CLUSTERS": 2}).layer
+    given, groups = {"INPUT": layer, "TABLE": TEMPORARY}, Description.from_layer(layer).clusters
+    outcome = run("market", given, CUSTOMERS=layer)
+    found = zip(*(outcome.column(f, "TABLE") for f in ("cluster", "name")), strict=True)
+    assert set(found) == {(group.code, group.name) for group in groups}
+    assert outcome["GAIN"] is not None or name != "subdivided"
+    assert run("change", given, LATER=layer)["MOVED"] == 0
+    top = run("market", given, CUSTOMERS=layer, LEVEL=1).column("cluster", "TABLE")
+    assert set(top) == set(outcome.column("cluster")) - {None}
+    assert 1 in run("lookalikes", given, TARGETS=layer).column("rank")
