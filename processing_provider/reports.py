@@ -72,7 +72,10 @@ def draw_map(
     settings.setLayers([layer, *below])
     settings.setTransformContext(job.context.transformContext())
     settings.setDestinationCrs(_projection(layer, coords))
-    extent = _extent(layer, settings).scaled(1.04)
+    extent = _extent(layer, settings)
+    for other in below:
+        extent.combineExtentWith(_extent(other, settings))
+    extent = extent.scaled(1.04)
     scale = min(WIDTH / extent.width(), HEIGHT / extent.height())
     size = QSize(max(int(extent.width() * scale), 60), max(int(extent.height() * scale), 60))
     settings.setOutputSize(size)

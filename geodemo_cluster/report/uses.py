@@ -113,7 +113,7 @@ def lookalikes_report(
 
 
 def change_report(found: Change, extras: ReportExtras | None = None, legend: Legend = ()) -> str:
-    order = np.argsort(np.where(found.matches < 0, np.inf, found.matches), kind="stable")
+    order = found.later_order
     people, is_move = found.people, (~found.stays & (found.areas > 0)).ravel()
     moves = zip(*np.divmod(_highest(people.ravel(), is_move), people.shape[1]), strict=True)
     before, after = found.grouping.labels, found.after

@@ -72,7 +72,7 @@ def catchments(
     Parameters
     ----------
     sites : GeoDataFrame
-        Polygons, or points with a `radius`, in any CRS. Each is measured alone, so they may overlap.
+        Polygons, or points with a `radius`, in any CRS. They may overlap.
     radius : float, optional
         In kilometres on the ground, up to 1,000.
 

@@ -41,6 +41,11 @@ class Change:
         """Which cells of `areas` and `people` are no move."""
         return np.arange(len(self.areas))[:, None] == self.matches
 
+    @property
+    def later_order(self) -> Array:
+        """The later groups, in the order of their new codes."""
+        return np.argsort(np.where(self.matches < 0, np.inf, self.matches), kind="stable")
+
     def columns(self) -> list[OutputColumn]:
         found = (
             code_column("before", self.grouping.groups, self.grouping.labels),

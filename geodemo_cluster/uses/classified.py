@@ -239,12 +239,16 @@ def shapes_of(areas: Areas) -> GeoShapes:
     return areas.shapes
 
 
-def row_names(table: Areas, rows: Array) -> list[str]:
-    """For reports: from the fields that look like a name and an id, or else by number."""
+def naming_fields(table: Areas) -> list[str]:
+    """Those that look like a name and an id, or else the first that holds text."""
     texts = [name for name in table.fields if table.is_text(name)]
     names = [f for f in texts if re.search("name|label|title", f, re.I) and not ADDED.match(f)]
     ids = [f for f in table.fields if re.fullmatch(r"(geo)?id|.*code|fips|areakey", f, re.I)]
     spare = [f for f in texts if not ADDED.match(f)][:1]
-    columns = [table.labels(f) for f in dict.fromkeys(names[:1] + ids[:1] or spare)]
+    return list(dict.fromkeys(names[:1] + ids[:1] or spare))
+
+
+def row_names(table: Areas, rows: Array) -> list[str]:
+    columns = [table.labels(name) for name in naming_fields(table)]
     found = (", ".join(str(c[row]) for c in columns if c[row] is not None) for row in rows)
     return [text or table.describe_row(row) for text, row in zip(found, rows, strict=True)]

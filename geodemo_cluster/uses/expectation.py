@@ -18,6 +18,7 @@ from .tables import ratio
 
 FOLDS = 5
 FEWEST_TO_HOLD_OUT = 20  # areas
+DOUBT, MODEST = 3, 0.03  # a prior on the variance of b: its degrees of freedom, and its value
 FLOOR = 0.01  # memberships below it are much alike
 
 
@@ -64,7 +65,8 @@ class Expectation:
         if count < FEWEST_TO_HOLD_OUT:
             return None
         folds = np.empty(count, int)  # which do not depend on the order of the rows
-        order = np.lexsort([y, self.bases, self.levels[-1]])
+        leanings = [] if self.design is None else [self.design[:, 1].round(9)]
+        order = np.lexsort([y, *leanings, self.bases, self.levels[-1]])
         folds[order] = np.random.default_rng(0).permutation(count) % FOLDS
         means = np.empty((3, count))
         for fold in range(FOLDS):
@@ -113,7 +115,7 @@ class Expectation:
             largest = abs(change).max()
             b, scores = b + step / max(largest, 1), scores + change / max(largest, 1)
             freedom = float(np.sum(inverse * information))
-            variance = float(np.clip(b[1:] @ b[1:] / max(freedom - 1, 1e-9), 1e-8, 1))
+            variance = float((b[1:] @ b[1:] + DOUBT * MODEST) / (freedom - 1 + DOUBT))
             if largest < 1e-3:
                 break
         self._start = self._start or (b, variance)

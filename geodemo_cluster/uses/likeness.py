@@ -74,7 +74,7 @@ def lookalikes(
     Returns
     -------
     Lookalikes
-        `to_frame()` has `similar` (0 to 100), `rank`, `target`, and the variable that `differs` most.
+        `to_frame()` has `similar` (0 to 100), `rank`, `target`, and what `differs` most.
 
     Examples
     --------

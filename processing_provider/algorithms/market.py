@@ -1,5 +1,6 @@
 """geodemo:market"""
 
+import math
 from typing import Any
 
 from ...geodemo_cluster import InputError, uses
@@ -97,6 +98,5 @@ class MarketAlgorithm(OnResult):
             self.write_report(
                 job, tr("The market in {}"), market_report, found, legend, written.layer
             )
-        is_known = found.held_out and found.held_out.gain == found.held_out.gain
-        gain = found.held_out.gain if found.held_out and is_known else None
-        return {"UNMATCHED": found.unmatched, "GAIN": gain}
+        gain = found.held_out.gain if found.held_out else math.nan
+        return {"UNMATCHED": found.unmatched, "GAIN": gain if math.isfinite(gain) else None}

@@ -5,13 +5,17 @@ from contextlib import contextmanager
 
 import numpy as np
 from qgis.core import (
+    Qgis,
     QgsCategorizedSymbolRenderer,
     QgsExpression,
     QgsFillSymbol,
+    QgsPalLayerSettings,
     QgsRendererCategory,
     QgsRuleBasedRenderer,
     QgsSingleSymbolRenderer,
+    QgsTextFormat,
     QgsVectorLayer,
+    QgsVectorLayerSimpleLabeling,
 )
 from qgis.PyQt.QtGui import QColor
 
@@ -53,9 +57,10 @@ def _quoted(written: Written, name: str) -> str:
 
 
 def style_gaps(written: Written, gaps: Array) -> Legend:
-    """Half of the areas are 'about as expected', and about a tenth are in the outer classes."""
-    gap, sizes = _quoted(written, "gap"), abs(gaps[np.isfinite(gaps)])
-    near, far = (float(f"{size:.2g}") for size in np.quantile(sizes, [0.5, 0.88]))
+    """The best opportunities are about a fifth of the areas that fall short."""
+    gap, sizes = _quoted(written, "gap"), np.append(gaps[gaps > 0], 0)
+    near, far = (float(f"{size:.2g}") for size in np.quantile(sizes, [0.4, 0.8]))
+    has_rest = int(np.isfinite(gaps).sum()) < written.layer.featureCount()
     low, high = figure(near, 2), figure(far, 2)
     classes = (
         (f"{gap} > {far}", tr("Best opportunities: over {} below expected").format(high)),
@@ -65,7 +70,7 @@ def style_gaps(written: Written, gaps: Array) -> Legend:
         (f"{gap} < -{far}", tr("Over {} above expected").format(high)),
     )
     rules = [(rule, colour, label) for (rule, label), colour in zip(classes, GAPS, strict=True)]
-    rules += [(f"{gap} IS NULL", GREY, tr("No cluster"))] * (len(sizes) < len(gaps))
+    rules += [(f"{gap} IS NULL", GREY, tr("No cluster"))] * has_rest
     return _ruled(written.layer, rules)
 
 
@@ -87,7 +92,8 @@ def style_likeness(written: Written, ranked: int) -> Legend:
 def style_moves(written: Written, found: Change) -> Legend:
     moved, decisive = _quoted(written, "moved"), _quoted(written, "decisive")
     after, rules = QgsExpression.quotedColumnRef(written.added["after"]), []
-    for k, group in enumerate(found.later_groups):
+    for k in found.later_order:
+        group = found.later_groups[k]
         arrived = f"{moved} = 1 AND {after} = {QgsExpression.quotedValue(group.code)}"
         ties = int(np.sum((found.after == k) & (found.decisive == 0)))
         if clear := int(np.sum((found.after == k) & (found.moved == 1))) - ties:
@@ -113,6 +119,15 @@ def style_catchments(written: Written, groups: Sequence[Group]) -> Legend:
         categories.append(QgsRendererCategory(code, symbol, legend_text(label)))
     written.layer.setRenderer(QgsCategorizedSymbolRenderer(written.added["largest"], categories))
     return [(group.colour, title(group)) for group in groups]
+
+
+def label_by(layer: QgsVectorLayer, field: str) -> None:
+    settings, text = QgsPalLayerSettings(), QgsTextFormat()
+    text.buffer().setEnabled(True)
+    settings.fieldName, settings.placement = field, Qgis.LabelPlacement.Horizontal
+    settings.setFormat(text)
+    layer.setLabeling(QgsVectorLayerSimpleLabeling(settings))
+    layer.setLabelsEnabled(True)
 
 
 def style_backdrop(layer: QgsVectorLayer, field: str, groups: Sequence[Group]) -> None:

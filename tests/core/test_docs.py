@@ -4,6 +4,7 @@ import pytest
 from real_layers import ROOT
 
 from geodemo_cluster.output_fields import OUTPUT_FIELDS, STATUS
+from geodemo_cluster.report.uses import market_report
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -51,3 +52,11 @@ def test_the_released_examples_still_work(monkeypatch, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_uses_page(monkeypatch):
+    pytest.importorskip("geopandas")
+    monkeypatch.chdir(ROOT)
+    names = run_examples(ROOT / "docs/uses.md")
+    assert names["market"].table().actual.sum() == len(names["customers"])
+    assert f"{len(names['customers']):,}" in market_report(names["market"])

@@ -119,10 +119,10 @@ def test_lookalikes_use_the_classifications_weights_and_either_rule():
 def test_one_classification_keeps_its_numbers_however_much_moves():
     areas = town()
     result = classify(areas)
-    later = areas.assign(**{name: 40 - areas[name] for name in "abc"})
+    later = town(seed=1)
     later = later.join(result.classification.classify(later))
     found = uses.change(result, uses.Classified(later, result.classification), "id").to_frame()
-    assert list(found.after) == list(later.cluster) and found.moved.mean() > 0.9
+    assert list(found.after) == list(later.cluster) and found.moved.mean() > 0.7
     U, V = (frame[[f"u_{k}" for k in range(1, 5)]].to_numpy() for frame in (result.areas, later))
     rows, old, new = np.arange(400), result.areas.cluster - 1, later.cluster - 1
     clear = (U[rows, old] >= 1.5 * U[rows, new]) & (V[rows, new] >= 1.5 * V[rows, old])

@@ -1,7 +1,7 @@
 import pytest
 from geodemo.processing_provider.styling.description import Description
-from helpers import ON_GEORGIA, RATES, run
-from qgis.core import QgsProcessingOutputLayerDefinition
+from helpers import ON_GEORGIA, RATES, column, make_layer, run
+from qgis.core import QgsProcessingOutputLayerDefinition, QgsVectorLayer
 
 INPUTS = ON_GEORGIA | {"FIELDS": RATES[:5]}
 
@@ -43,6 +43,17 @@ def test_select_kfgc_and_subdivide():
         "3b",
     ]
     assert renderer.classAttribute() == "cluster_b"
+
+
+def test_from_customers_to_opportunities(tmp_path):
+    codes = [code for code in column(QgsVectorLayer(INPUTS["INPUT"]), "id")[:40] for _ in "ab"]
+    given = {"CUSTOMERS": make_layer({"code": codes}), "CUSTOMER_AREA": "code", "ID_FIELD": "id"}
+    outputs = dict.fromkeys(["clusters", "market", "report"], "TEMPORARY_OUTPUT")
+    outputs["opportunities"] = str(tmp_path / "opportunities.gpkg")
+    outcome = run("From customers to opportunities", INPUTS | given | outputs)
+    assert outcome.column("actual", "opportunities") == [2] * 40 + [0] * 119
+    assert sum(outcome.column("base", "market")) == sum(outcome.column("TotPop90", "clusters"))
+    assert "Best opportunities" in outcome.open("opportunities").renderer().dump()
 
 
 def test_blank_outputs_of_a_batch_row_are_skipped():

@@ -119,7 +119,7 @@ def test_two_runs_at_once_keep_their_own_styles(tmp_path):
 
 
 def test_everything_has_help(plugin):
-    assert len(plugin.provider.algorithms()) == len(ALGORITHMS) + 2
+    assert len(plugin.provider.algorithms()) == len(ALGORITHMS) + 3
     for algorithm in (kind().create() for kind in ALGORITHMS):
         assert len(algorithm.shortHelpString()) > 200 and not algorithm.icon().isNull()
         assert all(len(definition.help()) > 20 for definition in algorithm.parameterDefinitions())

@@ -143,7 +143,7 @@ def test_catchments_from_sites_and_from_polygons(georgia, tmp_path):
     path, areas = georgia
     flat, files = areas.to_crs(32617), {}
     sites = flat.centroid[[3, 59, 60]].reset_index(drop=True)
-    rings = sites.buffer(40_000, resolution=64)
+    rings = sites.buffer(40_000, 64)
     for name, shapes in (("sites", sites.to_crs(3857)), ("rings", rings.to_crs(4326))):
         shapes.to_file(files.setdefault(name, str(tmp_path / f"{name}.gpkg")))
     people = pandas.DataFrame(
@@ -226,10 +226,11 @@ def test_new_names_reach_every_report_as_text(georgia, customers):
     layer = QgsVectorLayer(georgia[0])
     old = Description.from_layer(layer)
     replace(old, scheme=old.scheme.edited({1: NAME}, colours={1: "#123456"})).store(layer)
-    later = run("fgwc", ON_GEORGIA).layer
+    later, first = run("fgwc", ON_GEORGIA).layer, georgia[1].query("cluster == 1").geometry.iloc[0]
+    target = make_layer({"n": [1]}, [first.wkt], layer.crs().authid())
     given = {"INPUT": layer, "CUSTOMERS": customers[0], "LATER": later, "REPORT": TEMPORARY}
     for algorithm in ("market", "catchments", "lookalikes", "change"):
-        page = Path(run(algorithm, given, CATCHMENTS=later, TARGETS=later)["REPORT"]).read_text()
+        page = Path(run(algorithm, given, CATCHMENTS=later, TARGETS=target)["REPORT"]).read_text()
         assert "&lt;b&gt;Rich" in page and "#123456" in page and NAME not in page
         assert not re.search(r"\bnan\b", re.sub('src="[^"]*"', "", page))
 

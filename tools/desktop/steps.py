@@ -133,7 +133,7 @@ def open_and_run_the_models(driver: Driver) -> None:
     provider = QgsApplication.processingRegistry().providerById("geodemo")
     models = [a for a in provider.algorithms() if isinstance(a, QgsProcessingModelAlgorithm)]
     entries = next(a.menu() for a in driver.desktop.menu.actions() if a.menu()).actions()
-    driver.check(len(models) == len(entries) == 2, "both models are in the Toolbox and the menu")
+    driver.check(len(models) == len(entries) == 3, "all models are in the Toolbox and the menu")
     for number, (model, entry) in enumerate(zip(models, entries, strict=True), 1):
         entry.trigger()
         designer = driver.window(ModelerDialog)
@@ -147,7 +147,7 @@ def open_and_run_the_models(driver: Driver) -> None:
             driver.shoot("model", designer)
         designer.close()
         inputs = {"INPUT": sample.id(), "FIELDS": RATES[:5], "POPULATION": "TotPop90"}
-        inputs["OUTCOMES"] = ["PctBlack"]
+        inputs |= {"OUTCOMES": ["PctBlack"], "CUSTOMERS": sample.id()}
         inputs["clusters"] = driver.target(f"model{number}.gpkg")
         dialog = processing.createAlgorithmDialog(model.id())
         dialog.show()
