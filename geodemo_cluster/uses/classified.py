@@ -142,6 +142,9 @@ def _usual_fields(areas: Areas) -> tuple[dict[int, dict[str, str]], int]:
 class Grouping:
     """Arrays have an entry for each area. Totals and repeated parts are not among those."""
 
+    groups: tuple[Group, ...]
+    labels: Array  # positions among the groups, or -1
+
     def __init__(
         self,
         observed: Observations,
@@ -184,11 +187,13 @@ class Grouping:
             groups[known[str(g.code)]] if str(g.code) in known else g for g in made
         ), labels
 
-    @cached_property
+    @property
     def top(self) -> "Grouping":
         """The same areas at the highest level that the table has."""
-        if self.level == min(self.fields):
-            return self
+        return self if self.level == min(self.fields) else self._above
+
+    @cached_property
+    def _above(self) -> "Grouping":
         shared = self.fields, min(self.fields), self.population_field, self.engine
         return Grouping(self.observed, self.scheme, *shared)
 
@@ -219,7 +224,9 @@ class Grouping:
         """By group."""
         return np.bincount(self.labels + 1, values, len(self.groups) + 1)[1:]
 
-    def note(self, code: str, text: str, count: int, noun: str, warning: bool = False) -> None:
+    def note(
+        self, code: str, text: str, count: int | np.integer, noun: str, warning: bool = False
+    ) -> None:
         """`text` has a place for the count. There is no note if that is 0."""
         if count:
             self.observed.note([Note(code, text.format(counted(int(count), noun)), warning)])

@@ -99,7 +99,7 @@ def _values(grouping: Grouping, customers: Areas, name: str) -> Array:
     grouping.observed.note(cells.notes)
     values = cells.values[field]
     text = "Counted with a value of 0, for having none: {}."
-    grouping.note("customers_no_value", text, np.isnan(values).sum(), "customer", True)
+    grouping.note("customers_no_value", text, int(np.isnan(values).sum()), "customer", True)
     text = "Negative values, such as refunds, were subtracted: {}."
     grouping.note("customers_negative", text, (values < 0).sum(), "customer")
     return np.nan_to_num(values)

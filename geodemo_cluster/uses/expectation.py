@@ -90,7 +90,7 @@ class Expectation:
     def _factors(self, y: Array, means: Array, labels: Array, count: int) -> Array:
         """With the prior's variance by DerSimonian and Laird's moments."""
         seen, due = np.bincount(labels, y, count), np.bincount(labels, means, count)
-        raw, groups = np.nan_to_num(ratio(seen, due), nan=1), np.count_nonzero(due)
+        raw, groups = np.nan_to_num(ratio(seen, due), nan=1), int(np.count_nonzero(due))
         dispersion = self._dispersion(y, means * raw[labels], groups)
         excess = due @ (raw - seen.sum() / due.sum()) ** 2 - (groups - 1) * dispersion
         if groups < 2 or excess <= 0:
