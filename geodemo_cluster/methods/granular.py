@@ -23,6 +23,8 @@ from ..selection.selector import Selector, selection_note
 from .possibilistic import IT2FPCM, Possibilistic
 from .possibilistic_equations import GrFPCMEquations
 
+MOST_INCOMPLETE = 0.1  # of the areas; beyond it, a field that the reduct drops is not redundant
+
 
 def _filled(rows: Rows, m: float, solver: Solver) -> Array:
     """Host rows for granules to form from, with FCM's centres in place of missing values."""
@@ -122,8 +124,13 @@ class Reduced(Granular):
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         scaler, notes = super()._choose_scaler(inputs)
         self.selection_ = self._selector().select(inputs)
-        narrowed = scaler.narrowed(np.isin(scaler.used, self.selection_.kept))
-        return narrowed, [*notes, selection_note(self.selection_)]
+        kept, notes = self.selection_.kept, [*notes, selection_note(self.selection_)]
+        values = inputs.table.values[np.ix_(inputs.context > 0, kept)]
+        if np.isnan(values).any(axis=1).mean() > MOST_INCOMPLETE:
+            kept = np.flatnonzero(np.isin(self.selection_.verdicts, ("kept", "redundant")))
+            text = "Many areas lack a kept field, so the redundant fields were clustered on too."
+            notes.append(Note("redundant_kept", text))
+        return scaler.narrowed(np.isin(scaler.used, kept)), notes
 
     def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
         keys = self.selection_.granules[data.areas]
@@ -149,6 +156,7 @@ class Reduced(Granular):
         super()._set_attributes(run, data, order)
         # A dropped field has no centre, so it gets the mean that the memberships give.
         dropped = np.flatnonzero(np.isin(self.selection_.verdicts, ("noise", "redundant")))
+        dropped = np.setdiff1d(dropped, self.fitted_.scaler.used)
         values = data.inputs.table.values[:, dropped]
         Q = np.nan_to_num(self.memberships_.T) ** self.fuzzifier_ * data.inputs.row_weights
         totals = np.maximum(Q @ ~np.isnan(values), 1e-300)
