@@ -8,7 +8,7 @@ READY = $(ENV)/.ready
 DEMO = $(CURDIR)/build/demo
 QGIS_PROCESS = $(RUN) QGIS_CUSTOM_CONFIG_PATH=$(DEMO)/config qgis_process
 
-.PHONY: env test test-core test-plugin lint zip demo bench quality papers gpu desktop clean
+.PHONY: env test test-core test-plugin test-windows lint zip demo bench quality papers gpu desktop clean
 
 env: $(READY)
 
@@ -28,6 +28,10 @@ test-core: $(READY)
 
 test-plugin: $(READY)
 	$(RUN) python -m pytest -q tests/plugin
+
+# Needs Wine, and micromamba as CONDA.
+test-windows: | $(filter $(OWN_MAMBA),$(CONDA))
+	tools/test_on_windows.sh $(CONDA) $(CURDIR)/.env/windows
 
 # mypy needs the plugin's folder to have the plugin's name.
 lint: $(READY)

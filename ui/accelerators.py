@@ -46,6 +46,14 @@ def accelerators_page() -> str:
             "layers large enough to gain from it, and the log of each run names what was used."
         ),
         "\n".join(f"| {' | '.join(row)} |" for row in rows),
+    ]
+    if sys.platform == "darwin":
+        advice = tr(
+            "On macOS, add neither. A signed QGIS may forbid numba's compiler, so it is never "
+            "chosen automatically, and CuPy needs an NVIDIA card."
+        )
+        return "\n\n".join([*paragraphs, advice])
+    paragraphs += [
         "## " + tr("Adding one safely"),
         tr(
             "**Replacing the NumPy that came with QGIS can break QGIS.** The commands below pin "
@@ -53,10 +61,10 @@ def accelerators_page() -> str:
             "runs pip itself."
         ),
         tr(
-            "Close QGIS and use its own Python ({}.{}): the OSGeo4W Shell on Windows, the Python "
-            "inside the QGIS application on macOS, or `python3` on Linux."
+            "Close QGIS and use its own Python ({}.{}): the OSGeo4W Shell on Windows, or "
+            "`python3` on Linux."
         ).format(*sys.version_info[:2]),
-        f"```\npython -m pip install --user numba {pinned}\n```",
+        f'```\npython -m pip install --user "numba>=0.63" {pinned}\n```',
         tr("CuPy needs an NVIDIA card with its driver and CUDA. For CUDA 12:"),
         f"```\npython -m pip install --user cupy-cuda12x {pinned}\n```",
         tr(

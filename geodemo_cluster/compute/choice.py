@@ -35,8 +35,7 @@ def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
     for candidate in CANDIDATES.get(name, ()):
         package, least = ACCELERATORS[candidate]
         if n_areas >= least and installed(package):
-            if candidate == "numba" and (version := _numba_that_crashes_qgis()):
-                text = f"numba {version} can crash QGIS, so it was not used. Install 0.63 or later."
+            if candidate == "numba" and (text := _why_numba_is_unsafe()):
                 notes.append(Note("backend", text))
                 continue
             loaded = load_accelerator(candidate)
@@ -47,15 +46,19 @@ def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
     return NUMPY, notes
 
 
-def _numba_that_crashes_qgis() -> str | None:
-    """Inside QGIS, numba's version unless it is known to be safe. Importing it is the crash."""
+def _why_numba_is_unsafe() -> str | None:
+    """Inside QGIS, and found without importing it, since that is the crash."""
     if "qgis.core" not in sys.modules:
         return None
+    if sys.platform == "darwin":
+        return "A signed QGIS for macOS may forbid numba's compiler, so numba was not used."
     try:
         version = metadata.version("numba")
     except metadata.PackageNotFoundError:
-        return "of unknown version"
-    return version if tuple(map(int, re.findall(r"\d+", version)[:2])) < (0, 63) else None
+        version = "of unknown version"
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < (0, 63):
+        return f"numba {version} can crash QGIS, so it was not used. Install 0.63 or later."
+    return None
 
 
 def run_on_backend(

@@ -104,8 +104,8 @@ class Algorithm(QgsProcessingAlgorithm):
         if installed("scipy"):
             return True, ""
         return False, tr(
-            "GeoDemo Cluster needs SciPy. Install it for the Python that QGIS uses (on Debian and "
-            "Ubuntu, the package python3-scipy) and restart QGIS."
+            "GeoDemo Cluster needs SciPy. Install the package python3-scipy and restart QGIS. On "
+            "Windows, run OSGeo4W Setup and choose Advanced Install. On Debian and Ubuntu, use apt."
         )
 
     def checkParameterValues(

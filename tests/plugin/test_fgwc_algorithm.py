@@ -135,5 +135,5 @@ def test_real_layers_on_the_defaults(name):
     description = Description.from_layer(outcome.layer)
     centres = np.array([cluster.centre for cluster in description.clusters])
     assert outcome.layer.featureCount() == REAL_LAYERS[name].count and outcome["CONVERGED"]
-    assert pdist(centres / description.deviations).min() > 0.05 * centres.shape[1] ** 0.5
+    assert pdist(centres / description.scheme.deviations).min() > 0.05 * centres.shape[1] ** 0.5
     assert all(cluster.size for cluster in description.clusters)
