@@ -1,12 +1,12 @@
 """Scoring classifications of one layer on common ground."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..checks import Array, Table
+from ..checks import Array, Table, row_number
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
@@ -100,7 +100,9 @@ class Ground:
         cls, observed: Observations, names: Sequence[str], scaling: Scaling, context: Array | None
     ) -> "Ground":
         """For some of a classification's variables."""
-        return cls.of(observed.table(names), observed.coords, observed.lonlat, scaling, context)
+        # A ground may be sent to Dask's workers, so it must not refer to a layer.
+        table = replace(observed.table(names), describe_row=row_number)
+        return cls.of(table, observed.coords, observed.lonlat, scaling, context)
 
     def score_labels(self, labels: Array) -> dict[str, float]:
         """The two measures by which methods, and strengths of geography, may be ranked."""
