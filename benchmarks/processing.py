@@ -59,7 +59,7 @@ def against_the_script(parameters: dict[str, Any], repeats: int = 3) -> float:
 
 def peak_memory(parameters: dict[str, Any]) -> None:
     """Of a process of its own, with QGIS in it."""
-    for label, setting in (("", "nullcontext"), (", without pyarrow", "without_pyarrow")):
+    for label, setting in (("", "nullcontext"), (", without numba", "without_numba")):
         code = (
             "from contextlib import nullcontext\nfrom benchmarks.qgis_session import *\n"
             f"with {setting}(): run_seconds('geodemo:fgwc', {parameters!r})\n"
