@@ -149,8 +149,9 @@ class Algorithm(QgsProcessingAlgorithm):
         )
         del self._job  # it refers back to the algorithm, and would keep the inputs open
         with _spoken_errors(), progress.listening(job.advance), closing(job):
-            for source in job.sources.values():
-                with progress.stage(0, 0.1):
+            share = 0.1 / max(len(job.sources), 1)
+            for index, source in enumerate(job.sources.values()):
+                with progress.stage(index * share, (index + 1) * share):
                     source.take()
             with progress.stage(0.1, 0.98):
                 results = self.execute(job)

@@ -229,7 +229,8 @@ def test_no_password_reaches_a_report(postgis, tmp_path):
     for given in (named_after_it, f"postgres://{named_after_it.source()}", source):
         outcome = run_on("fgwc", given, REPORT=str(tmp_path / "report.html"))
         page = (tmp_path / "report.html").read_text("utf-8")
-        assert "Classification of" in page and "password=" not in page + outcome.log.text
+        assert ">census<" in page and "password=" not in page + outcome.log.text
+        assert postgis.password not in page + outcome.log.text
 
 
 def test_a_description_of_half_a_megabyte_is_saved(monkeypatch, postgis, tmp_path):
