@@ -18,6 +18,7 @@ SECTIONS = (
     "algorithms",
     "markets",
     "regions",
+    "borders",
 )
 ON_REQUEST = ("gpu", "papers", "quality")
 

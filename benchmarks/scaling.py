@@ -1,12 +1,9 @@
 """Time and memory from 100,000 areas to 1,000,000, each in a process of its own."""
 
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-
 from geodemo_cluster import FGWC
 
 from .data import census
-from .timing import CPU_BACKENDS, at_most, iteration, row, table
+from .timing import CPU_BACKENDS, alone, at_most, iteration, peak_gigabytes, row, table
 
 
 def measure(n: int, backend: str) -> tuple[float, float]:
@@ -14,8 +11,7 @@ def measure(n: int, backend: str) -> tuple[float, float]:
     data = census(n)
     steps = 20 if n < 10**6 else 10 if backend == "numba" else 3
     time = iteration(FGWC(8, backend=backend), data, data.gravity(), steps=steps, repeats=2)
-    with open("/proc/self/status") as status:
-        return time, next(int(line.split()[1]) for line in status if "VmHWM" in line) * 1024 / 1e9
+    return time, peak_gigabytes()
 
 
 def main() -> None:
@@ -28,14 +24,7 @@ def main() -> None:
         "Peak GB",
     )
     for backend in CPU_BACKENDS:
-        found = []
-        for n in (100_000, 1_000_000):
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                found.append(process.submit(measure, n, backend).result())
-        (small, _), (large, peak) = found
-        judged = (
-            (at_most(large / small, 13), at_most(peak, 3))
-            if backend == "numba"
-            else (large / small, peak)
-        )
+        (small, _), (large, peak) = (alone(measure, n, backend) for n in (100_000, 1_000_000))
+        ratio, memory = (13, 3) if backend == "numba" else (14, 4)
+        judged = at_most(large / small, ratio), at_most(peak, memory)
         row(backend, 1e3 * small, round(1e3 * large), *judged)

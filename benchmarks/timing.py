@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import Any
 
 from geodemo_cluster.engine.estimator import Estimator
@@ -20,6 +22,18 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def alone(work: Callable[..., Any], *arguments: Any) -> Any:
+    """The result of `work` in a new process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()
+
+
+def peak_gigabytes() -> float:
+    """Of this process so far."""
+    with open("/proc/self/status") as status:
+        return next(int(line.split()[1]) for line in status if "VmHWM" in line) * 1024 / 1e9
 
 
 def per_iteration(run: Callable[[int], Any], steps: int = 20, repeats: int = 3) -> float:

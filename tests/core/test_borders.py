@@ -10,7 +10,7 @@ import scipy.sparse
 from geodemo_cluster import weights
 from geodemo_cluster.compute import progress
 from geodemo_cluster.errors import Cancelled, InputError
-from geodemo_cluster.weights.borders import edges
+from geodemo_cluster.weights.borders import cover, edge_contacts, edges
 from geodemo_cluster.weights.borders.matching import find_borders
 from geodemo_cluster.weights.borders.rings import read_rings
 
@@ -141,6 +141,19 @@ def test_order_orientation_and_unit_do_not_matter():
     again = borders(*[0.3048 * rings[i, :: rng.choice([1, -1])] for i in order])
     np.testing.assert_allclose(again[0], 0.3048 * lengths[np.ix_(order, order)], rtol=1e-8)
     np.testing.assert_array_equal(again[1], touching[np.ix_(order, order)])
+
+
+@pytest.mark.parametrize("lonlat", [False, True])
+@pytest.mark.parametrize("jitter", [0, 1e-3, 0.05])
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch, jitter, lonlat):
+    rings = bricks()[0][:, :4] + (174, 0)  # across 180°
+    rings[::2] += np.random.default_rng(0).normal(0, jitter, rings[::2].shape)
+    lengths, touching = borders(*rings, lonlat=lonlat)
+    monkeypatch.setattr(edge_contacts, "EDGES_PER_BLOCK", 7)
+    monkeypatch.setattr(cover, "VERTICES_PER_BLOCK", 9)
+    in_blocks = borders(*rings, lonlat=lonlat)
+    assert lengths.any() and np.allclose(in_blocks[0], lengths, rtol=1e-12)
+    assert (in_blocks[1] == touching).all()
 
 
 def test_vertices_whose_sorting_keys_collide_stay_apart(monkeypatch):

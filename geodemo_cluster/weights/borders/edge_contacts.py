@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
 from ...compute.threads import blocks
-from .edges import Edges
+from .edges import Edges, sole_owners
 from .surfaces import Plane
 
 TOLERANCE = 0.01  # the widest gap that is a sliver, as a share of the narrower ring's width
@@ -16,12 +17,15 @@ BOW_TOLERANCE = 0.1  # the same, where reprojecting a long edge explains the gap
 ROUNDING = 1e-8  # of that width; a smaller gap is no gap
 SHORTEST = 1e-7  # of that width; a shorter run is a point
 STEEPEST = np.tan(np.radians(30))  # between edges that run side by side
-EDGES_PER_BLOCK = 16384
+EDGES_PER_BLOCK = 65536
+PAIRS_PER_BLOCK = 32768
 
 
 @dataclass(frozen=True)
 class Contacts:
-    """Places along an edge are shares of its length."""
+    """All that some edges meet. Places along an edge are shares of its length."""
+
+    edges: Array  # those that were examined, in rising order
 
     # Stretches of an open edge that have another beside them:
     edge: Array
@@ -41,17 +45,16 @@ class Contacts:
     vertex_is_exact: Array
 
 
-def find_contacts(edges: Edges, surface: Plane) -> Contacts:
-    nothing = np.empty(0, dtype=np.int64)
-    found = [_compare(edges, nothing, nothing, surface)]
-    for first, second in _close_pairs(edges, surface):
-        edge, other = np.append(first, second), np.append(second, first)
-        found.append(_compare(edges, edge, other, surface))
-    columns = []
-    for parts in zip(*found, strict=True):
-        progress.report()
-        columns.append(np.concatenate(parts))
-    return Contacts(*columns)
+def find_contacts(edges: Edges, surface: Plane) -> Iterator[Contacts]:
+    """For one compact block of edges after another, since all at once would fill the memory."""
+    order = surface.tree(edges.start).indices
+    search, nothing = _EdgeSearch(edges, surface), np.empty(0, dtype=np.int64)
+    for block in blocks(len(order), EDGES_PER_BLOCK):
+        progress.report(block.start / len(order))
+        examined = np.sort(order[block])
+        found = [_compare(edges, nothing, nothing, surface)]
+        found += [_compare(edges, *pairs, surface) for pairs in search.close_pairs(examined)]
+        yield Contacts(examined, *map(np.concatenate, zip(*found, strict=True)))
 
 
 def _tolerance(width: Array, length: Array, surface: Plane) -> Array:
@@ -60,47 +63,54 @@ def _tolerance(width: Array, length: Array, surface: Plane) -> Array:
     return np.maximum(sliver, np.minimum(BOW_TOLERANCE * width, surface.bow(length)))
 
 
-def _close_pairs(edges: Edges, surface: Plane) -> Iterator[tuple[Array, Array]]:
-    """Blocks of pairs of edges that may be in contact, not both closed nor both of one area.
+class _EdgeSearch:
+    """Edges of like size share a tree, so that long ones do not widen the search among short."""
 
-    Edges of like size share a tree, so that long ones do not widen the search among short ones.
-    """
-    middle = edges.start + edges.step / 2
-    margin = surface.span(_tolerance(edges.width, edges.length, surface), middle)
-    radius = np.abs(edges.step) / 2 + margin
-    half_x, half_y = np.abs(edges.step.real) / 2 + margin, np.abs(edges.step.imag) / 2 + margin
-    owner = edges.sole_owner()
-    size_class = np.frexp(radius)[1]
-    searched = []
-    done = 0
-    for size in np.unique(size_class):
-        members = np.flatnonzero(size_class == size)
-        tree, reach = surface.tree(middle[members]), radius[members].max()
-        searched.append((members, tree, reach))
-        for block in blocks(len(members), EDGES_PER_BLOCK):
-            asking = members[tree.indices[block]]  # in the tree's order, a block is compact
-            asking_tree = surface.tree(middle[asking])
-            pairs = []
-            for others, other_tree, other_reach in searched:
-                progress.report(done / len(radius))
-                near = asking_tree.sparse_distance_matrix(
+    def __init__(self, edges: Edges, surface: Plane) -> None:
+        self._edges, self._surface, self._owner = edges, surface, sole_owners(edges.owners)
+        tolerance = _tolerance(edges.width, edges.length, surface)
+        self._margin = surface.span(tolerance, self._middle(slice(None)))
+        self._classes = list(self._by_size(np.arange(len(edges.length))))
+
+    def _middle(self, chosen: Array | slice) -> Array:
+        return self._edges.start[chosen] + self._edges.step[chosen] / 2
+
+    def _by_size(self, chosen: Array) -> Iterator[tuple[Array, Any, float]]:
+        """The members of each class of size, the tree of their middles, and their reach."""
+        radius = np.abs(self._edges.step[chosen]) / 2 + self._margin[chosen]
+        size_class = np.frexp(radius)[1]
+        for size in np.unique(size_class):
+            progress.report()
+            members = chosen[size_class == size]
+            tree = self._surface.tree(self._middle(members))
+            yield members, tree, radius[size_class == size].max()
+
+    def close_pairs(self, chosen: Array) -> Iterator[tuple[Array, Array]]:
+        """Blocks of a chosen edge and one that it may meet, not both closed nor of one area."""
+        edges, owner = self._edges, self._owner
+        pairs = []
+        for asking, tree, reach in self._by_size(chosen):
+            for others, other_tree, other_reach in self._classes:
+                progress.report()
+                near = tree.sparse_distance_matrix(
                     other_tree, reach + other_reach, output_type="ndarray"
                 )
                 a, b = asking[near["i"]], others[near["j"]]
-                wanted = (owner[a] != owner[b]) | (owner[a] < 0)
-                wanted &= edges.is_open[a] | edges.is_open[b]
-                if others is members:
-                    wanted &= a < b
+                wanted = (owner[a] != owner[b]) | ((owner[a] < 0) & (a != b))
                 a, b = a[wanted], b[wanted]
-                apart = surface.step(middle[a], middle[b])
-                boxes_meet = np.abs(apart.real) <= half_x[a] + half_x[b]
-                boxes_meet &= np.abs(apart.imag) <= half_y[a] + half_y[b]
-                pairs.append((a[boxes_meet], b[boxes_meet]))
-            first, second = np.hstack(pairs)
-            for part in blocks(len(first), 4 * EDGES_PER_BLOCK):
-                progress.report()
-                yield first[part], second[part]
-            done += len(asking)
+                wanted = (edges.is_open[a] | edges.is_open[b]) & self._boxes_meet(a, b)
+                pairs.append((a[wanted], b[wanted]))
+        first, second = np.hstack(pairs)
+        for part in blocks(len(first), PAIRS_PER_BLOCK):
+            progress.report()
+            yield first[part], second[part]
+
+    def _boxes_meet(self, a: Array, b: Array) -> Array:
+        start, margin = self._edges.start, self._margin[a] + self._margin[b]
+        one, other = self._edges.step[a] / 2, self._edges.step[b] / 2
+        apart = self._surface.step(start[a] + one, start[b] + other)
+        meet = np.abs(apart.real) <= np.abs(one.real) + np.abs(other.real) + margin
+        return meet & (np.abs(apart.imag) <= np.abs(one.imag) + np.abs(other.imag) + margin)
 
 
 def _compare(edges: Edges, edge: Array, other: Array, surface: Plane) -> tuple[Array, ...]:

@@ -68,13 +68,24 @@ class Edges:
             incidence(edge, outlines.area[ring], (len(examples), outlines.n_areas)),
         )
 
-    def subset(self, chosen: Array) -> "Edges":
+    def exposed(self, n_vertices: int) -> "Edges":
+        """The open edges, and the closed ones that lead to one and so may divide an overlap."""
+        is_exposed = np.zeros(n_vertices, dtype=bool)
+        is_exposed[self.tail[self.is_open]] = is_exposed[self.head[self.is_open]] = True
+        chosen = is_exposed[self.tail] | is_exposed[self.head]
+        if chosen.all():
+            return self
         return Edges(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def sole_owner(self) -> Array:
-        """The area that holds each edge, or -1 where several do."""
-        firsts = self.owners.indptr
-        return np.where(np.diff(firsts) == 1, self.owners.indices[firsts[:-1]], -1)
+    def areas_of(self, edges: Array, rows: Array, n_rows: int) -> Any:
+        """Rows by areas: those that hold any of the edges that are listed for each row."""
+        held = self.owners[edges].tocoo()
+        return incidence(rows[held.row], held.col, (n_rows, held.shape[1]))
+
+
+def sole_owners(owners: Any) -> Array:
+    """For each row of edges by areas, the area that holds it, or -1 where several do."""
+    return np.where(np.diff(owners.indptr) == 1, owners.indices[owners.indptr[:-1]], -1)
 
 
 def _number(keys: Array) -> tuple[Array, Array]:

@@ -14,8 +14,9 @@ from ...checks import Array
 from ...compute import progress
 from ...libraries import sparse
 from ..ids import AreaIds
+from .cover import Cover
 from .edge_contacts import ROUNDING, TOLERANCE, Contacts, find_contacts
-from .edges import Edges, Vertices
+from .edges import Edges, Vertices, sole_owners
 from .outlines import Outlines, incidence, ranges
 from .rings import Rings
 from .surfaces import Globe, Plane
@@ -46,6 +47,7 @@ def find_borders(rings: Rings, lonlat: bool = False) -> Borders:
     lengths = _total(owners, edges.length[is_shared], owners)
     touching = vertices.owners.T @ vertices.owners
     if edges.is_open.any():
+        edges = edges.exposed(len(vertices.points))
         with progress.stage(0.4, 0.95):
             exact, loose, meeting = _along_open_edges(outlines, vertices, edges)
         lengths = _without_corners(lengths + exact, loose, outlines)
@@ -62,24 +64,24 @@ class _Pieces:
     of_stretch: tuple[Array, Array]  # the first piece of each stretch, and the one past its last
 
     @classmethod
-    def cut(cls, n_edges: int, contacts: Contacts) -> "_Pieces":
+    def cut(cls, contacts: Contacts) -> "_Pieces":
         # Edges laid end to end on a line of integers, so that one sort orders every cut.
-        ticks = 2 ** min(62 - n_edges.bit_length(), 44)
+        ticks = 2**44
         low, high, crossings = (
-            edge * ticks + np.rint(place * ticks).astype(np.int64)
+            np.searchsorted(contacts.edges, edge) * ticks + np.rint(place * ticks).astype(np.int64)
             for edge, place in [
                 (contacts.edge, contacts.low),
                 (contacts.edge, contacts.high),
                 (contacts.crossed, contacts.crossed_at),
             ]
         )
-        ends = np.arange(n_edges + 1, dtype=np.int64) * ticks
+        ends = np.arange(len(contacts.edges) + 1, dtype=np.int64) * ticks
         cuts = np.sort(np.concatenate([ends, low, high, crossings]))
         cuts = cuts[np.append(True, np.diff(cuts) > 0)]
         edge, start = np.divmod(cuts[:-1], ticks)
         share = np.diff(cuts) / ticks
         of_stretch = np.searchsorted(cuts, low), np.searchsorted(cuts, high)
-        return cls(edge, start / ticks + share / 2, share, of_stretch)
+        return cls(contacts.edges[edge], start / ticks + share / 2, share, of_stretch)
 
 
 def _along_open_edges(outlines: Outlines, vertices: Vertices, edges: Edges) -> tuple[Any, ...]:
@@ -88,43 +90,57 @@ def _along_open_edges(outlines: Outlines, vertices: Vertices, edges: Edges) -> t
     They hold exact lengths, where outlines coincide; loose lengths, across slivers and through
     overlaps; and meetings at a point.
     """
-    # Closed edges that lead to an open one divide an overlap between the areas on their sides.
-    is_exposed = np.zeros(len(vertices.points), dtype=bool)
-    is_exposed[edges.tail[edges.is_open]] = is_exposed[edges.head[edges.is_open]] = True
-    edges = edges.subset(is_exposed[edges.tail] | is_exposed[edges.head])
-    with progress.stage(0, 0.6):
-        contacts = find_contacts(edges, outlines.surface)
-    meeting = _meetings(contacts, vertices, edges)
-    progress.report(0.65)
-    pieces = _Pieces.cut(len(edges.length), contacts)
-    progress.report(0.7)
-    coinciding, beside = _nearest_beside(pieces, contacts, edges)
-    progress.report(0.8)
+    meetings, cover = _Meetings(vertices, edges), Cover(outlines, edges.owners.indices)
+    exact = loose = sparse.csr_matrix((outlines.n_areas,) * 2)
+    for contacts in find_contacts(edges, outlines.surface):
+        meetings.add(contacts)
+        more_exact, more_loose = _lengths(contacts, edges, cover)
+        exact, loose = exact + more_exact, loose + more_loose
+    return exact, loose, meetings.table()
 
+
+def _lengths(contacts: Contacts, edges: Edges, cover: Cover) -> tuple[Any, Any]:
+    """The exact and the loose lengths along one block of edges."""
+    pieces = _Pieces.cut(contacts)
+    coinciding, beside = _nearest_beside(pieces, contacts, edges)
     is_open = edges.is_open[pieces.edge]
     edge = pieces.edge[is_open]
     owners = edges.owners[edge]
     middle = edges.start[edge] + pieces.middle[is_open] * edges.step[edge]
-    progress.report()
-    covering = outlines.covering(middle, edges.sole_owner()[edge], edges.owners.indices)
-    progress.report(0.9)
     exact = owners + coinciding[is_open]
-    loose = (beside[is_open] + covering) > exact
+    loose = (beside[is_open] + cover.of(middle, sole_owners(owners))) > exact
     length = edges.length[edge] * pieces.share[is_open]
-    return _total(owners, length, exact), _total(owners, length, loose), meeting
+    return _total(owners, length, exact), _total(owners, length, loose)
 
 
-def _meetings(contacts: Contacts, vertices: Vertices, edges: Edges) -> Any:
-    """Areas by areas: where edges cross, or a vertex of one lies on an edge of the other."""
-    # Areas that meet exactly at a vertex were drawn together, so a gap beside it is meant.
-    is_junction = np.diff(vertices.owners.indptr) > 1
-    is_junction[contacts.vertex[contacts.vertex_is_exact]] = True
-    kept = contacts.vertex_is_exact | ~is_junction[contacts.vertex]
-    n_vertices, n_edges = len(vertices.points), len(edges.length)
-    resting = incidence(contacts.vertex[kept], contacts.vertex_on[kept], (n_vertices, n_edges))
-    progress.report()
-    crossing = incidence(contacts.crossed, contacts.crossed_by, (n_edges, n_edges))
-    return (vertices.owners.T @ resting + edges.owners.T @ crossing) @ edges.owners
+class _Meetings:
+    """Where edges cross, or a vertex of one area lies on an edge of another."""
+
+    def __init__(self, vertices: Vertices, edges: Edges) -> None:
+        self._vertices, self._edges = vertices, edges
+        # Areas that meet exactly at a vertex were drawn together, so a gap beside it is meant.
+        self._is_junction = np.diff(vertices.owners.indptr) > 1
+        self._sure = sparse.csr_matrix((edges.owners.shape[1],) * 2, dtype=bool)
+        self._across_gaps: list[tuple[Array, Any]] = []  # vertices, and the areas beside each
+
+    def add(self, contacts: Contacts) -> None:
+        vertex, on, is_exact = contacts.vertex, contacts.vertex_on, contacts.vertex_is_exact
+        owners = self._edges.owners
+        self._is_junction[vertex[is_exact]] = True
+        self._sure += owners[contacts.crossed].T @ owners[contacts.crossed_by]
+        self._sure += self._vertices.owners[vertex[is_exact]].T @ owners[on[is_exact]]
+        unsure = ~self._is_junction[vertex]  # a later block may yet make it one
+        distinct, row = np.unique(vertex[unsure], return_inverse=True)
+        self._across_gaps.append((distinct, self._edges.areas_of(on[unsure], row, len(distinct))))
+
+    def table(self) -> Any:
+        """Areas by areas."""
+        found = self._sure
+        for vertex, beside in self._across_gaps:
+            progress.report()
+            kept = ~self._is_junction[vertex]
+            found = found + self._vertices.owners[vertex[kept]].T @ beside[kept]
+        return found
 
 
 def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[Any, Any]:
@@ -137,9 +153,8 @@ def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[
     np.minimum.at(least, piece, gap)
     is_nearest = gap <= least[piece] + ROUNDING * edges.width[pieces.edge[piece]]
     progress.report()
-    shape = len(pieces.edge), len(edges.length)
     coinciding, nearest = (
-        incidence(piece[chosen], contacts.beside[stretch[chosen]], shape) @ edges.owners
+        edges.areas_of(contacts.beside[stretch[chosen]], piece[chosen], len(pieces.edge))
         for chosen in (contacts.is_exact[stretch], is_nearest)
     )
     return coinciding, nearest
