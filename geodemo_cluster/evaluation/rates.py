@@ -57,25 +57,31 @@ class Rates:
 
     def interval(self) -> tuple[Array, Array]:
         """For amounts that are never negative."""
-        return self._skewed(self.variances, self.freedom)
-
-    @np.errstate(invalid="ignore", divide="ignore")
-    def index_interval(self) -> tuple[Array, Array]:
-        """Allowing for the cluster's own part in the overall rate."""
-        shares, known = self.totals / self.totals.sum(), np.nan_to_num(self.variances)
-        own, others = self.variances * (1 - shares) ** 2, (known.sum() - known) * shares**2
-        doubts = np.nan_to_num(known**2 / self.freedom)
-        doubt = doubts * (1 - shares) ** 4 + (doubts.sum() - doubts) * shares**4
-        freedom = np.where(doubt > 0, (own + others) ** 2 / doubt, self.freedom)
-        lower, upper = self._skewed(own + others, freedom)
-        scale = 100 * self.bases.sum() / self.totals.sum()
-        return lower * scale, upper * scale
-
-    @np.errstate(invalid="ignore", divide="ignore")
-    def _skewed(self, variances: Array, freedom: Array) -> tuple[Array, Array]:
-        """The score interval of an amount whose variance grows in step with it."""
-        margin = special.stdtrit(freedom, 0.975) * np.sqrt(variances) / self.totals
-        factor, is_none = np.exp(2 * np.arcsinh(margin / 2)), self.totals <= 0
+        factor, is_none = _reach(self._squared_errors, self.freedom), self.totals <= 0
         lower = np.where(is_none, self.totals, self.totals / factor)
         upper = np.where(is_none, UNSEEN * self.lump, self.totals * factor)
         return lower / self._bases, upper / self._bases
+
+    @property
+    def _squared_errors(self) -> Array:
+        """Relative to the totals."""
+        return self.variances / np.where(self.totals > 0, self.totals, np.nan) ** 2
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def index_interval(self) -> tuple[Array, Array]:
+        """From the odds of each cluster against the rest, since it is a part of the whole."""
+        own, known = self.totals.clip(0), np.nan_to_num(self.variances)
+        rest, doubts = own.sum() - own, np.nan_to_num(known**2 / self.freedom)
+        errors = self._squared_errors + (known.sum() - known) / rest**2
+        doubt = doubts / own**4 + (doubts.sum() - doubts) / rest**4
+        factor = _reach(errors, np.where(doubt > 0, errors**2 / doubt, self.freedom))
+        unseen = UNSEEN * self.lump * (np.count_nonzero(self.bases) > 1)
+        lower = np.where(own > 0, own / (own + np.where(rest > 0, rest * factor, unseen)), 0)
+        upper = np.where(rest > 0, 1 - rest / (rest + np.where(own > 0, own * factor, unseen)), 1)
+        scale = 100 * self.bases.sum() / self._bases
+        return lower * scale, upper * scale
+
+
+def _reach(squared_errors: Array, freedom: Array) -> Array:
+    """The factor to either end of the score interval, for a variance in step with its amount."""
+    return np.exp(2 * np.arcsinh(special.stdtrit(freedom, 0.975) * np.sqrt(squared_errors) / 2))

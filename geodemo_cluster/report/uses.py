@@ -38,13 +38,13 @@ def verdict(found: Market) -> str:
         return "There are too few areas or customers to test the estimates on areas left out."
     text = (
         "In areas left out of the fit, the labels explain "
-        f"{held.by_labels:.1%} of the differences in rate (as deviance)"
+        f"{round(held.by_labels, 3) + 0:.1%} of the differences in rate (as deviance)"
     )
     if np.isnan(held.by_memberships):
         return f"{text}. The layer has no fuzzy memberships, so the estimates rest on its labels."
     judged = "better" if held.gain > 0 else "worse"
     return (
-        f"{text}, and the memberships {held.by_memberships:.1%}. The gain is "
+        f"{text}, and the memberships {round(held.by_memberships, 3) + 0:.1%}. The gain is "
         f"{100 * held.gain:.1f} ± {100 * held.margin:.1f} points, so here the memberships do "
         f"{judged if abs(held.gain) > held.margin else 'about as well'}."
     )

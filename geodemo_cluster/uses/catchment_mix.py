@@ -14,7 +14,8 @@ from ..libraries import sparse
 from ..notes import Note
 from ..output_fields import OutputColumn
 from ..weights.geoseries import GeoShapes
-from .classified import Grouping, classified, shapes_of
+from ..weights.wkb import LINE, POINT, SHELL
+from .classified import Grouping, classified, path_kinds, shapes_of
 from .overlay.circles import MOST_KM, circles
 from .overlay.plane import Plane
 from .overlay.shares import overlap_shares
@@ -98,7 +99,10 @@ def catchments(
         raise InputError("There are no catchments, or none is selected.")
     zones, drawn = shapes_of(sites), None
     grouping.check_crs(sites)
-    if not sites.has_polygons:
+    kinds = path_kinds(sites)
+    if LINE in kinds or {POINT, SHELL} <= kinds:
+        raise InputError("Catchments must be all polygons or all points. Buffer the others first.")
+    if POINT in kinds:
         if not radius:
             raise InputError("The catchments are not polygons, so give a radius in kilometres.")
         check_number(radius, "The radius", 0, MOST_KM)

@@ -20,6 +20,7 @@ from ..scheme import Group, Scheme
 from ..subdivision import number_groups, spell_code
 from ..variables import Variable
 from ..weights.geoseries import GeoShapes
+from ..weights.wkb import map_paths
 from .overlay.engine import GeometryEngine
 from .overlay.plane import Plane
 
@@ -244,6 +245,12 @@ def shapes_of(areas: Areas) -> GeoShapes:
     if areas.shapes is None:
         raise InputError(f"'{areas.name}' has no geometry, which is needed to lay it over another.")
     return areas.shapes
+
+
+def path_kinds(areas: Areas) -> set[int]:
+    """What a layer holds, since its declared type may be just 'geometry'."""
+    found = map_paths(lambda paths: np.unique(paths.kinds), shapes_of(areas).shapes)
+    return set(np.concatenate(found).tolist())
 
 
 def naming_fields(table: Areas) -> list[str]:

@@ -16,7 +16,8 @@ from ..libraries import spatial
 from ..output_fields import OutputColumn
 from ..variables import Variable
 from ..weights.places import unit_vectors
-from .classified import Grouping, classified, shapes_of
+from ..weights.wkb import SHELL
+from .classified import Grouping, classified, path_kinds, shapes_of
 from .overlay.points import holder_of
 from .overlay.shares import overlap_shares
 from .tables import PARAMETERS, as_frame, ranks, ratio
@@ -123,6 +124,8 @@ def _scaled(grouping: Grouping, are_given: bool) -> tuple[list[Variable], Array,
         wanted = [v for v in scheme.variables if v.weight and (v.name in used or not used)]
         observed.areas.require([f for v in wanted if v.name not in names for f in v.fields])
         names, fitted = [v.name for v in wanted], scheme.spreads()
+    else:
+        observed.check_fields(names)
     table = observed.table(names).values
     varies = np.fmax.reduce(table) > np.fmin.reduce(table)
     if not varies.any():
@@ -164,7 +167,7 @@ def _under(grouping: Grouping, targets: Areas) -> Array:
     grouping.check_crs(targets)
     plane, owners, shapes = grouping.plane, grouping.observed.stand_ins, shapes_of(targets)
     rows = np.flatnonzero(owners >= 0)
-    if targets.has_polygons:
+    if SHELL in path_kinds(targets):
         shares, sizes = overlap_shares(plane, owners, shapes)
         found = shares.tocoo()
         is_marked = found.data > 0.5

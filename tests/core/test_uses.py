@@ -56,7 +56,9 @@ def test_three_customers_do_not_make_or_break_a_cluster(method):
     found = market(result, {"code": list(codes)})
     rates = found.expected / result.areas.homes / (3 / result.areas.homes.sum())
     assert 0.3 < rates.min() <= rates.max() < 3
-    assert (found.table().upper[1:] > 100).all()
+    table = found.table()
+    assert (table.upper[1:] > 100).all() and table.lower[0] < 0.6 * table["index"][0]
+    assert (table.upper * table.pct_base < 10_000.01).all()  # no more than all the customers
     assert np.isnan(found.held_out.by_memberships) == isinstance(method, KMeans)
 
 

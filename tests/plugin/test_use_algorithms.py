@@ -174,6 +174,16 @@ def test_invalid_catchments_over_polygons_and_over_points():
     assert found.column("pop") == [12, 7, 0] and found.column("share_a") == [100, 100, None]
 
 
+def test_sites_are_known_by_their_shapes_and_not_by_the_layers_type(tmp_path):
+    given = {"INPUT": make_layer(*grid()), "CLUSTER_FIELD": "id", "RADIUS": 1}
+    sites = str(tmp_path / "sites.gpkg")
+    geopandas.GeoSeries.from_xy([4000], [4000], crs=3857).to_file(sites, geometry_type="Unknown")
+    assert run("catchments", given, CATCHMENTS=sites).column("pop")[0] == pytest.approx(np.pi, 0.01)
+    road = make_layer({"n": [1]}, ["LINESTRING(0 0, 900 900)"], kind="LineString")
+    with pytest.raises(QgsProcessingException, match="Buffer"):
+        run("catchments", given, CATCHMENTS=road)
+
+
 def test_lookalikes_of_a_selection_a_polygon_and_a_point(georgia, tmp_path):
     path, areas = georgia
     z = areas[RATES] / areas[RATES].std()
