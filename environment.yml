@@ -19,6 +19,7 @@ dependencies:
       - geopandas
       - libpysal
       - mypy
+      - openpyxl
       - pandas
       - pygeoda
       - pytest

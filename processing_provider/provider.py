@@ -16,6 +16,7 @@ from .algorithms.market import MarketAlgorithm
 from .algorithms.possibilistic import GranularAlgorithm, PossibilisticAlgorithm
 from .algorithms.prepare_variables import PrepareVariablesAlgorithm
 from .algorithms.profile import ProfileAlgorithm
+from .algorithms.publish import PublishAlgorithm
 from .algorithms.select_variables import SelectVariablesAlgorithm
 from .algorithms.spatial_fcm import SpatialFcmAlgorithm
 from .algorithms.stability import StabilityAlgorithm
@@ -33,6 +34,7 @@ ALGORITHMS = (
     GranularAlgorithm,
     SubdivideAlgorithm,
     ApplyModelAlgorithm,
+    PublishAlgorithm,
     PrepareVariablesAlgorithm,
     SelectVariablesAlgorithm,
     WeightsAlgorithm,

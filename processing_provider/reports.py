@@ -66,16 +66,14 @@ def draw_map(
 
     `coords` are the centroids of its features.
     """
-    if np.isnan(coords).all() or len(coords) > DRAWN_UP_TO or not layer.isSpatial():
+    if len(coords) > DRAWN_UP_TO or (frame := map_frame(job, layer, coords)) is None:
         return None
-    settings = QgsMapSettings()
+    settings, (crs, extent) = QgsMapSettings(), frame
     settings.setLayers([layer, *below])
     settings.setTransformContext(job.context.transformContext())
-    settings.setDestinationCrs(_projection(layer, coords))
-    extent = _extent(layer, settings)
+    settings.setDestinationCrs(crs)
     for other in below:
-        extent.combineExtentWith(_extent(other, settings))
-    extent = extent.scaled(1.04)
+        extent.combineExtentWith(_extent(other, settings).scaled(1.04))
     scale = min(WIDTH / extent.width(), HEIGHT / extent.height())
     size = QSize(max(int(extent.width() * scale), 60), max(int(extent.height() * scale), 60))
     settings.setOutputSize(size)
@@ -94,8 +92,21 @@ def draw_map(
     return bytes(file.data())
 
 
+def map_frame(
+    job: Job, layer: QgsVectorLayer, coords: Array
+) -> tuple[QgsCoordinateReferenceSystem, QgsRectangle] | None:
+    """A projection that suits a layer, and its extent there. None if it has nothing to draw."""
+    if np.isnan(coords).all() or not layer.isSpatial():
+        return None
+    settings = QgsMapSettings()
+    settings.setLayers([layer])
+    settings.setTransformContext(job.context.transformContext())
+    settings.setDestinationCrs(_projection(layer, coords))
+    return settings.destinationCrs(), _extent(layer, settings).scaled(1.04)
+
+
 def _projection(layer: QgsVectorLayer, coords: Array) -> QgsCoordinateReferenceSystem:
-    if not layer.crs().isGeographic():
+    if not (layer.crs().isGeographic() or layer.crs().projectionAcronym() in ("merc", "webmerc")):
         return layer.crs()
     centre = map_centre(coords)
     kind = "laea +lon_0={:.1f} +lat_0={:.1f}".format(*centre) if centre else "eqearth"

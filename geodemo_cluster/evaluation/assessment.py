@@ -109,7 +109,7 @@ class Ground:
         placed, w = self._placed_among(labels)
         X, measured = self.X, labels[self.areas]
         if self.present is None:
-            explained = explained_variance(X, measured)
+            explained = explained_variance(X, measured - measured.min(initial=0))  # -1 is a class
         else:
             members = measured == np.unique(measured)[:, None]
             counts = np.maximum(1.0 * members @ self.present, 1)

@@ -38,10 +38,16 @@ class Outputs:
         self.destinations = destinations
         self.staged: dict[str, Staged] = {}
 
-    def write_snapshot(self, name: str, source: Snapshot, columns: Sequence[Column]) -> Written:
-        """Every row and field of an input, and the new columns."""
+    def write_snapshot(
+        self,
+        name: str,
+        source: Snapshot,
+        columns: Sequence[Column],
+        replacing: Sequence[Column] = (),
+    ) -> Written:
+        """Every row and field of an input, and the new columns. `replacing` take fields' places."""
         suffix = free_suffix(source.fields, (column.name for column in columns))
-        return self._write(name, source.rows, columns, suffix)
+        return self._write(name, source.rows, columns, suffix, replacing)
 
     def write_table(
         self,
@@ -76,18 +82,30 @@ class Outputs:
         self.staged[name] = Staged(self.destinations[name])
         return self.staged[name]
 
-    def _write(self, name: str, rows: Rows, columns: Sequence[Column], suffix: str) -> Written:
+    def _write(
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        suffix: str,
+        replacing: Sequence[Column] = (),
+    ) -> Written:
         staged, own = self._stage(name), rows.fields.names()
         escape = staged.destination.driver in RUN_FORMULAS
         names = [*own, *(column.name + suffix for column in columns)]
         names = distinct_names(map(inert, names) if escape else names)
         fields, cells = QgsFields(), [column.cells(escape) for column in columns]
-        for field, free in zip(map(QgsField, rows.fields), names, strict=False):
+        kept, definitions = list(rows.cells), list(map(QgsField, rows.fields))
+        for column in replacing:
+            at = own.index(column.name)
+            kept[at] = column.cells(escape)
+            definitions[at] = column.field(column.name, kept[at])
+        for field, free in zip(definitions, names, strict=False):
             field.setName(free)
             fields.append(field)
         for column, free, values in zip(columns, names[len(own) :], cells, strict=True):
             fields.append(column.field(free, values))
-        layer = staged.write(replace(rows, fields=fields, cells=[*rows.cells, *cells]))
+        layer = staged.write(replace(rows, fields=fields, cells=[*kept, *cells]))
         stored = _as_stored(names, len(columns), layer.fields())
         added = dict(zip((column.name for column in columns), stored[len(own) :], strict=True))
         return Written(layer, added, dict(zip(own, stored, strict=False)), suffix)

@@ -55,8 +55,8 @@ class Snapshot:
         self._selected = set(layer.selectedFeatureIds()) if subset.selectedFeaturesOnly else None
         self._filter = subset.filterExpression
         self._limit = subset.featureLimit if subset.featureLimit >= 0 else None
-        self._is_whole = self._selected is None and self._limit is None and not self._filter
-        self._table = arrow.plain_table(layer) if self._is_whole else None
+        self.is_whole = self._selected is None and self._limit is None and not self._filter
+        self._table = arrow.plain_table(layer) if self.is_whole else None
 
     def take(self) -> None:
         found = self._table and arrow.read(self._table, self.fields, self._with_shapes)
@@ -79,7 +79,7 @@ class Snapshot:
             found = gather(islice(wanted, self._limit), self.fields, self._with_shapes, count)
         finally:
             iterator.close()
-        if self._is_whole and len(found[1]) != count:  # QGIS ends a read that fails in silence
+        if self.is_whole and len(found[1]) != count:  # QGIS ends a read that fails in silence
             again = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
             if len(found[1]) != sum(1 for _ in self._source.getFeatures(again.setNoAttributes())):
                 raise InputError(tr("Only a part of '{}' could be read.").format(self.name))

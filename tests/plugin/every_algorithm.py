@@ -19,6 +19,7 @@ SETTINGS = {
     "granular": {},
     "subdivide": {"CLUSTER_FIELD": "band", "CLUSTERS": 2},
     "applymodel": {},
+    "publish": {"CLUSTER_FIELD": "band", "REPORT": None, "WORKBOOK": None, "PDF": None},
     "preparevariables": {},
     "selectvariables": {},
     "weights": {"ID_FIELD": "id"},

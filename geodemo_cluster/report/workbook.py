@@ -1,0 +1,178 @@
+"""The workbook: the groups, a grand index at each level, the variables, and each area's groups."""
+
+import math
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..assignment import Assignment
+from ..classifier import AreaClassifier
+from ..compute.threads import blocks
+from ..scheme import Level
+from ..version import __version__
+from .area_names import AreaNames
+from .portraits import bar_of
+from .publication import LEVEL_NOUNS, Publication, by_domain
+from .sheets import MOST_ROWS, Sheet, SheetColumn, shade, write_sheets
+
+GUIDE = {
+    "Clusters": "Every group, with its name and size. To rename groups, edit this sheet and give "
+    "it to Publish as the table of names.",
+    "Index": "The grand index of each level, with the values to its right. An index of 100 is the "
+    "value in all areas, 200 is twice that, and 50 is half. A variable that can be negative has no "
+    "index. A percentage is the group's total count over its total base.",
+    "Variables": "How each variable is made, and the share of its differences between areas that "
+    "the classification explains.",
+    "Areas": "The groups that each area is in.",
+}
+
+
+def classification_workbook(
+    classifier: AreaClassifier,
+    path: str | PathLike[str],
+    areas: Any = None,
+    *,
+    id_field: str | None = None,
+    name_field: str | None = None,
+) -> None:
+    """Write an Excel workbook with the grand index, the variables and each area's groups.
+
+    It needs openpyxl. Without that, GDAL writes the same sheets unformatted.
+
+    Parameters
+    ----------
+    classifier : AreaClassifier
+    path : path
+        Of an .xlsx file.
+    areas : GeoDataFrame or data frame, optional
+        Other areas than those of the fit.
+    id_field, name_field : str, optional
+        The columns that identify the areas. By default the likeliest, or else the index.
+    """
+    found = classifier.fitted_assignment() if areas is None else classifier.assign(areas)
+    observed = found.observed
+    names = AreaNames.from_areas(observed.areas, id_field, name_field, observed.numbers)
+    publication = Publication.from_assignment(found, names)
+    write_sheets([*summary_sheets(publication), *lookup_sheets(found, names)], Path(path))
+
+
+def summary_sheets(publication: Publication) -> list[Sheet]:
+    indices = [_index(publication, level) for level in publication.scheme.levels]
+    return [_groups(publication), *indices, _variables(publication), _about(publication)]
+
+
+def lookup_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
+    """A row for each row of the table, on as many sheets as that takes."""
+    ids = [int(v) if isinstance(v, float) and v.is_integer() else v for v in names.ids()]
+    is_number = all(v is None or (isinstance(v, int) and abs(v) < 1e11) for v in ids)
+    columns = [SheetColumn(names.id_field or "row", int if is_number else str, ids, 16)]
+    if names.name_field not in (None, names.id_field):
+        columns.append(SheetColumn(str(names.name_field), str, names.names() or [], 30))
+    for level in found.scheme.levels:
+        code, name = found.level_columns(level.number)
+        columns.append(SheetColumn(code.name, code.kind, code.values.tolist(), 9))
+        columns.append(SheetColumn(name.name, str, name.values.tolist(), 46))
+    return [
+        Sheet(
+            f"Areas {k}" if k > 1 else "Areas", [replace(c, values=c.values[rows]) for c in columns]
+        )
+        for k, rows in enumerate(blocks(len(ids), MOST_ROWS), 1)
+    ]
+
+
+def _groups(publication: Publication) -> Sheet:
+    """It comes first, and has the headings of a table of names."""
+    figures = [each for level in publication.figures.values() for each in level]
+    groups, colours = [each.group for each in figures], [each.group.colour for each in figures]
+    levels = [number for number, level in publication.figures.items() for _ in level]
+    is_numbered = all(isinstance(group.code, int) for group in groups)
+    columns = [
+        SheetColumn("Cluster", int if is_numbered else str, [g.code for g in groups], 9),
+        SheetColumn("Name", str, [group.name for group in groups], 50),
+        SheetColumn("Description", str, [group.description for group in groups], 50, wraps=True),
+        SheetColumn("Colour", str, colours, 10, fills=colours),
+        SheetColumn("Level", int, levels, 8),
+        SheetColumn("Areas", int, [each.size for each in figures], form="#,##0"),
+        SheetColumn("Share of areas", float, [each.share for each in figures], form="0.0%"),
+    ]
+    if publication.top.populations is not None:
+        shares = [each.population_share for each in figures]
+        columns += [
+            SheetColumn("Population", float, [each.population for each in figures], 14, "#,##0"),
+            SheetColumn("Share of population", float, shares, 14, "0.0%"),
+        ]
+    return Sheet("Clusters", columns)
+
+
+def _index(publication: Publication, level: Level) -> Sheet:
+    top, figures = publication.top, publication.figures[level.number]
+    order = [j for chosen in by_domain(publication.scheme).values() for j in chosen]
+    variables, forms = [top.variables[j] for j in order], [_form(top.overall[j]) for j in order]
+    columns = [SheetColumn("Variable", str, [v.title for v in variables], 32)]
+    if any(variable.domain for variable in variables):
+        columns.append(SheetColumn("Domain", str, [v.domain for v in variables], 22))
+    columns += [
+        SheetColumn(
+            f"Index {each.group.title}",
+            float,
+            each.index_scores[order].tolist(),
+            form="#,##0",
+            fills=[shade(bar_of(top, each, j).reach) for j in order],
+            accent=each.group.colour,
+            width=14,
+        )
+        for each in figures
+    ]
+    columns += [
+        SheetColumn("Unit", str, ["%" if v.denominator else None for v in variables], 6),
+        SheetColumn("Value in all areas", float, top.overall[order].tolist(), 14, forms),
+    ]
+    columns += [
+        SheetColumn(
+            f"Value {each.group.title}",
+            *(float, each.values[order].tolist(), 14, forms),
+            accent=each.group.colour,
+        )
+        for each in figures
+    ]
+    return Sheet(f"Index of {LEVEL_NOUNS[level.number]}s", columns)
+
+
+def _form(value: float) -> str:
+    """Three figures of a variable's overall value, and at least one decimal below 1,000."""
+    size = math.floor(math.log10(abs(value))) if value and np.isfinite(value) else 0
+    return "#,##0" if size > 2 else "#,##0." + "0" * min(max(2 - size, 1), 8)
+
+
+def _variables(publication: Publication) -> Sheet:
+    """With the headings of a variable table."""
+    variables = publication.scheme.variables
+    widths = {"name": 22, "label": 32, "numerator": 28, "denominator": 20, "domain": 22}
+    columns = [
+        SheetColumn(key.capitalize(), str, [getattr(v, key) for v in variables], width)
+        for key, width in widths.items()
+    ]
+    columns += [
+        SheetColumn("Transform", str, [v.transform or "none" for v in variables], 13),
+        SheetColumn("Weight", float, [v.weight for v in variables], 9),
+        SheetColumn("In names", str, ["yes" if v.in_names else "no" for v in variables]),
+        SheetColumn("Formula", str, [v.formula() for v in variables], 48),
+    ]
+    columns += [
+        SheetColumn(f"Explained by {LEVEL_NOUNS[number]}s", float, shares.tolist(), 14, "0%")
+        for number, shares in publication.explained.items()
+    ]
+    return Sheet("Variables", columns)
+
+
+def _about(publication: Publication) -> Sheet:
+    rows = {"Title": publication.title, "Credits": publication.scheme.credits} | GUIDE
+    if publication.top.populations is not None:
+        rows["Index"] += " Other values are means, weighted by population."
+    rows = {key: text for key, text in rows.items() if text}
+    rows["Made with"] = f"GeoDemo Cluster {__version__}"
+    topics = SheetColumn("Topic", str, list(rows), 14)
+    return Sheet("About", [topics, SheetColumn("Note", str, list(rows.values()), 100, wraps=True)])

@@ -1,0 +1,277 @@
+"""geodemo:publish"""
+
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingUtils,
+    QgsVectorLayer,
+)
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.assignment import Assignment
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.model_file import scheme_to_text
+from ...geodemo_cluster.published_centres import read_names
+from ...geodemo_cluster.recalling import recall_assignment
+from ...geodemo_cluster.report.area_names import AreaNames
+from ...geodemo_cluster.report.portraits import draw_portraits
+from ...geodemo_cluster.report.publication import Publication
+from ...geodemo_cluster.report.sheets import write_sheets
+from ...geodemo_cluster.report.workbook import lookup_sheets, summary_sheets
+from ...geodemo_cluster.scheme import Group, Level, Scheme
+from ...geodemo_cluster.subdivision import number_groups
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..parameters.data import FIELDS, INPUT, POPULATION
+from ..parameters.kinds import Field, FileOutput, Flag, Number, Sink, Source, Text
+from ..publishing.layers import write_dissolved, write_named
+from ..publishing.layout import Content, add_layout, write_pdf
+from ..reports import REPORT, map_frame, write_report
+from ..resources import tr
+from ..styling.description import Description
+from .clustering import MODEL
+from .on_areas import CLUSTER_FIELD, OnAreas
+
+RESULT = replace(
+    INPUT,
+    label=tr("Result layer"),
+    help=tr(
+        "The result of any classification. The figures are those of its areas as they now are."
+    ),
+)
+NAMES = Source(
+    "NAMES",
+    tr("Table of names"),
+    tr(
+        "A column 'cluster' (1, 1a, 1a1), and any of 'name', 'description' and 'colour' (#0072b2). "
+        "An empty cell changes nothing. The workbook's first sheet is such a table."
+    ),
+    optional=True,
+    with_shapes=False,
+)
+TITLE = Text("TITLE", tr("Title"), tr("It heads the report and the PDF."), optional=True)
+CREDITS = Text(
+    "CREDITS",
+    tr("Credits"),
+    tr("The sources of the data and their licence, and who made the classification."),
+    optional=True,
+)
+ID_FIELD = Field(
+    "ID_FIELD",
+    tr("Field of the areas' ids"),
+    tr("For the workbook's list of areas. Empty means the likeliest."),
+    optional=True,
+    advanced=True,
+)
+NAME_FIELD = Field(
+    "NAME_FIELD",
+    tr("Field of the areas' names"),
+    tr("For each cluster's typical areas. Empty means the likeliest."),
+    optional=True,
+    advanced=True,
+)
+LAYOUT = Flag(
+    "LAYOUT",
+    tr("Add the PDF's layout to the project"),
+    tr("It can then be edited under Project > Layouts."),
+    default=True,
+    advanced=True,
+)
+LEVEL = Number(
+    "LEVEL",
+    tr("Level to dissolve"),
+    tr("Empty means the top one."),
+    low=1,
+    high=3,
+    whole=True,
+    optional=True,
+    advanced=True,
+)
+FOREIGN = (
+    replace(
+        CLUSTER_FIELD,
+        label=tr("For a classification made elsewhere: its field of codes"),
+        help=tr("Leave this and the next two empty for a result of this plugin."),
+        advanced=True,
+    ),
+    replace(FIELDS, label=tr("The fields that describe it"), optional=True, advanced=True),
+    replace(
+        POPULATION,
+        label=tr("Its population field"),
+        help=tr("Means are weighted by it."),
+        advanced=True,
+    ),
+)
+OUTPUT = Sink("OUTPUT", tr("Published clusters"), tr("The areas with the final names, styled."))
+WORKBOOK = FileOutput(
+    "WORKBOOK",
+    tr("Workbook"),
+    tr("The grand index of each level, the variables, and each area's groups."),
+    file_filter=tr("Excel workbooks (*.xlsx)"),
+    optional=True,
+    made_by_default=True,
+)
+PDF = FileOutput(
+    "PDF",
+    tr("PDF"),
+    tr("An overview, and a page for each cluster."),
+    file_filter=tr("PDF files (*.pdf)"),
+    optional=True,
+    made_by_default=True,
+)
+DISSOLVED = Sink(
+    "DISSOLVED",
+    tr("Dissolved clusters"),
+    tr("One feature for each cluster, with its name and colour, for a web map."),
+    optional=True,
+)
+
+
+class PublishAlgorithm(OnAreas):
+    key = "publish"
+    title = tr("Publish a classification")
+    section = "classify"
+    keywords = "report pen portraits grand index workbook excel pdf layout print client names"
+    paragraphs = (
+        tr("Makes a report, a workbook and a PDF of a finished classification, for a client."),
+        tr(
+            "Nothing is fitted again. The names, descriptions and colours are those given in the "
+            "Cluster Explorer, or in a table. The layer and the model get them too."
+        ),
+        tr("The PDF's print layout is added to the project, where it can be edited and exported."),
+    )
+    declared = (
+        *(RESULT, NAMES, TITLE, CREDITS, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL, *FOREIGN),
+        *(OUTPUT, replace(REPORT, made_by_default=True), WORKBOOK, PDF, MODEL, DISSOLVED),
+    )
+    _content: Content | None = None  # of a layout to add
+    _shown: dict[str, Description]  # the layers that it could show, by id, the best first
+
+    def flags(self) -> Qgis.ProcessingAlgorithmFlags:
+        """A print layout may only be touched on the main thread."""
+        return super().flags() | Qgis.ProcessingAlgorithmFlag.NoThreading
+
+    def prepare_job(self, job: Job) -> None:
+        super().prepare_job(job)
+        layer: QgsVectorLayer = job.layer(INPUT.name)
+        self._input_id = layer.id()
+        if self.description is not None:
+            self.description = self.description.within(layer)
+            if (field := CLUSTER_FIELD.value(job)) and not self.description.level_of(field):
+                self.description = None
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        areas = self.areas(job)
+        with progress.stage(0, 0.15):
+            given = self.description or self._foreign(job, areas)
+            final = self._with_final_words(job, given.scheme)
+            found = recall_assignment(final, areas, given.added)
+        job.note(found.notes)
+        # The layer's figures are those of its areas. The model keeps those of its fit.
+        levels = (*found.scheme.levels, *final.levels[len(found.scheme.levels) :])
+        shown = Description(
+            replace(found.scheme, levels=levels),
+            given.added,
+            given.level if "cluster" in given.fields else found.scheme.levels[-1].number,
+            given.method,
+            found.observed.area_count,
+        )
+        spared = {
+            *found.observed.numbers,
+            *(f for own in given.added.values() for f in own.values()),
+        }
+        names = AreaNames.from_areas(areas, ID_FIELD.value(job), NAME_FIELD.value(job), spared)
+        publication = Publication.from_assignment(found, names)
+        level = found.scheme.level(LEVEL.value(job) or found.scheme.levels[0].number).number
+        with progress.stage(0.15, 0.3):
+            layer, written = write_named(job, OUTPUT.name, areas, shown)
+        if job.has(MODEL.name):
+            self._write_model(job, final if self.description else found.scheme)
+        if job.has(DISSOLVED.name):
+            with progress.stage(0.3, 0.4):
+                write_dissolved(
+                    job, DISSOLVED.name, areas, found, level, publication.figures[level]
+                )
+        if job.has(REPORT.name):
+            with progress.stage(0.4, 0.55):
+                write_report(job, publication)
+        if job.has(WORKBOOK.name):
+            with progress.stage(0.55, 0.7), job.outputs.file(WORKBOOK.name) as path:
+                write_sheets([*summary_sheets(publication), *lookup_sheets(found, names)], path)
+        if job.has(PDF.name):
+            with progress.stage(0.7, 1), job.outputs.file(PDF.name) as path:
+                content = _content(job, publication, found, layer)
+                write_pdf(content, layer, written, path)
+            self._content = content if LAYOUT.value(job) else None
+            self._shown = {layer.id(): written}
+            if areas.snapshot.is_whole:
+                self._shown[self._input_id] = shown
+        return {}
+
+    def postProcessAlgorithm(
+        self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
+    ) -> dict[str, Any]:
+        results, project = super().postProcessAlgorithm(context, feedback), context.project()
+        if self._content is None or project is None:
+            return results
+        loading = [
+            QgsProcessingUtils.mapLayerFromString(key, context, False)
+            for key in context.layersToLoadOnCompletion()
+        ]
+        layers = {each.id(): each for each in loading if each is not None} | project.mapLayers()
+        text = tr("The layout was not added to the project, since its layer is not opened there.")
+        if key := next((key for key in self._shown if key in layers), None):
+            name = add_layout(self._content, layers[key], self._shown[key], project)
+            text = tr("To edit the PDF, open the layout '{}' under Project > Layouts.").format(name)
+        if feedback is not None:
+            feedback.pushInfo(text)
+        return results
+
+    def _foreign(self, job: Job, areas: LayerAreas) -> Description:
+        """Of codes that this plugin did not make."""
+        if not (CLUSTER_FIELD.value(job) and FIELDS.value(job)):
+            text = tr(
+                "'{}' holds no classification. Choose the result of one, with its style (the .qml "
+                "file beside a Shapefile). For codes made elsewhere, give their field and the "
+                "fields that describe them, under Advanced."
+            )
+            raise InputError(text.format(areas.name))
+        field = areas.field(CLUSTER_FIELD.value(job))
+        codes, _ = number_groups(areas.labels(field), most=100)
+        variables = tuple(variable.bound_to(areas, None) for variable in self.variables(job))
+        scheme = Scheme(
+            variables,
+            (Level(1, tuple(map(Group, codes)), source=field),),
+            POPULATION.value(job),
+            self.provenance.reading,
+            ranges=(None,) * len(variables),
+        )
+        return Description(scheme, {1: {"cluster": field}}, 1)
+
+    def _with_final_words(self, job: Job, scheme: Scheme) -> Scheme:
+        if (table := self.table(job, NAMES)) is not None:
+            if not any(changes := read_names(table)):
+                text = tr("'{}' has nothing in a column 'name', 'description' or 'colour'.")
+                raise InputError(text.format(table.name))
+            scheme = scheme.edited(*changes)
+        title, credits = TITLE.value(job) or scheme.title, CREDITS.value(job) or scheme.credits
+        return replace(scheme, title=title, credits=credits)
+
+    def _write_model(self, job: Job, scheme: Scheme) -> None:
+        job.outputs.write_text(MODEL.name, scheme_to_text(scheme))
+        if source := scheme.levels[0].source:
+            text = tr("The layer holds no fit, so the model can only read codes from '{}'.")
+            job.feedback.pushWarning(text.format(source))
+
+
+def _content(
+    job: Job, publication: Publication, found: Assignment, layer: QgsVectorLayer
+) -> Content:
+    frame = map_frame(job, layer, found.observed.coords)
+    is_crisp = found.top is not None and not (found.top.memberships.max(axis=1) < 1).any()
+    portraits = draw_portraits(publication)
+    return Content(publication.title, publication.scheme.credits, portraits, frame, not is_crisp)

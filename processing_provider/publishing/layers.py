@@ -1,0 +1,116 @@
+"""The published layers: the areas with their groups' final names, and the groups dissolved."""
+
+from dataclasses import replace
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsGeometry,
+    QgsRendererCategory,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+
+from ...geodemo_cluster import InputError
+from ...geodemo_cluster.assignment import Assignment
+from ...geodemo_cluster.colours import GREY
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.output_fields import LEVEL_FIELDS
+from ...geodemo_cluster.report.publication import Figures
+from ...geodemo_cluster.scheme import LONGEST_NAME
+from ...geodemo_cluster.subdivision import spell_code
+from ..job import Job
+from ..layer_areas import LayerAreas
+from ..layers.columns import Column, distinct_names
+from ..layers.rows import as_geometry
+from ..resources import tr
+from ..styling.description import Description
+from ..styling.labels import legend_text
+from ..styling.symbols import recoloured, symbol_for
+from ..styling.views import style_result
+
+
+def write_named(
+    job: Job, name: str, areas: LayerAreas, description: Description
+) -> tuple[QgsVectorLayer, Description]:
+    """The input, with each level's field of names written afresh, or added if it has none."""
+    columns: dict[int, Column] = {}
+    for level, fields in description.added.items():
+        if "cluster" in fields:
+            names = {str(g.code): g.name for g in description.scheme.level(level).groups}
+            codes = areas.labels(fields["cluster"])
+            by_code = {code: names.get(spell_code(code)) for code in set(codes)}
+            field = fields.get("cl_name")
+            field = field or distinct_names([*areas.fields, LEVEL_FIELDS[level][1]])[-1]
+            columns[level] = Column(field, str, [by_code[code] for code in codes], LONGEST_NAME)
+    written = job.outputs.write_snapshot(
+        name,
+        areas.snapshot,
+        [column for column in columns.values() if column.name not in areas.fields],
+        [column for column in columns.values() if column.name in areas.fields],
+    )
+    stored = written.kept | written.added
+    added = {
+        level: {key: stored[field] for key, field in fields.items()}
+        | ({"cl_name": stored[columns[level].name]} if level in columns else {})
+        for level, fields in description.added.items()
+    }
+    areas.provenance.passed_on(written.kept).store(written.layer)
+    style_result(written.layer, description := replace(description, added=added))
+    return written.layer, description
+
+
+def write_dissolved(
+    job: Job, name: str, areas: LayerAreas, found: Assignment, level: int, figures: list[Figures]
+) -> None:
+    """A feature for each group of a level that has any areas."""
+    source, labels = areas.snapshot, found.observed.for_all_rows(found.labels[level])
+    kind = QgsWkbTypes.geometryType(source.wkb_type)
+    if kind not in (Qgis.GeometryType.Point, Qgis.GeometryType.Line, Qgis.GeometryType.Polygon):
+        raise InputError(tr("Only a layer of points, lines or polygons can be dissolved."))
+    wkbs, shapes = list(source.shapes()), []
+    for k in range(len(figures)):
+        progress.report(k / len(figures))
+        shapes.append(_merged([wkbs[row] for row in np.flatnonzero(labels == k)], kind))
+    kept = [k for k, each in enumerate(figures) if each.size]
+    groups, is_numbered = [figures[k].group for k in kept], isinstance(figures[0].group.code, int)
+    columns = [
+        Column("cluster", int if is_numbered else str, [group.code for group in groups]),
+        Column("name", str, [group.name for group in groups]),
+        Column("about", str, [group.description or None for group in groups]),
+        Column("colour", str, [group.colour for group in groups]),
+        Column("n_areas", int, [figures[k].size for k in kept]),
+    ]
+    if found.observed.population is not None:
+        columns.append(Column("pop_total", float, [figures[k].population for k in kept]))
+    shape_type = QgsWkbTypes.multiType(
+        QgsWkbTypes.linearType(QgsWkbTypes.flatType(source.wkb_type))
+    )
+    layer = job.outputs.write_table(
+        name, columns, [shapes[k] for k in kept], shape_type, source.crs
+    ).layer
+    if layer.isSpatial():
+        symbol = symbol_for(layer, GREY, len(source))
+        categories = [
+            QgsRendererCategory(g.code, recoloured(symbol, g.colour), legend_text(g.title))
+            for g in groups
+        ]
+        layer.setRenderer(QgsCategorizedSymbolRenderer("cluster", categories))
+
+
+def _merged(wkbs: list[bytes | None], kind: Qgis.GeometryType) -> bytes | None:
+    parts = [as_geometry(wkb) for wkb in wkbs if wkb]
+    parts = [
+        part if part.isGeosValid() else part.makeValid() for part in parts if not part.isEmpty()
+    ]
+    if not parts:
+        return None
+    whole = QgsGeometry.unaryUnion(parts)
+    if whole.isNull():
+        raise InputError(tr("The areas could not be dissolved: {}").format(whole.lastError()))
+    whole.convertGeometryCollectionToSubclass(kind)  # repairs can leave stray lines
+    whole.get().dropZValue()
+    whole.get().dropMValue()
+    whole.convertToMultiType()
+    return bytes(whole.asWkb())

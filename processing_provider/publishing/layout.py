@@ -1,0 +1,301 @@
+"""A classification as a print layout: an overview, and a page for each cluster.
+
+A layout is a graphics scene, so all of this is for the main thread.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsCoordinateReferenceSystem,
+    QgsExpression,
+    QgsFeatureRenderer,
+    QgsLayoutExporter,
+    QgsLayoutItemMap,
+    QgsPrintLayout,
+    QgsProject,
+    QgsRectangle,
+    QgsRendererCategory,
+    QgsVectorLayer,
+)
+from qgis.PyQt import sip
+
+from ...geodemo_cluster.colours import ELSEWHERE, GREY, to_hex, to_rgb
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.notes import counted, listed
+from ...geodemo_cluster.profiles import isolated, percent
+from ...geodemo_cluster.report.portraits import Bar, Portrait
+from ...geodemo_cluster.report.publication import LEVEL_NOUNS
+from ...geodemo_cluster.scheme import Group
+from ..resources import tr
+from ..styling.description import Description
+from ..styling.documents import StyleDocument
+from ..styling.labels import legend_text
+from ..styling.renderers import FAINTEST, Renderers
+from ..styling.symbols import recoloured, symbol_for
+from .sheet import HEIGHT, LEFT, QUIET, RIGHT, WIDTH, Box, Sheet
+
+MARGIN, TOP, BOTTOM = 12, 30, 190  # mm
+UNDER, RULE = "#b4bcc6", "#c9d0d8"
+BARS = 16
+VECTORS_UP_TO = 1500  # areas times pages; larger maps go into the PDF as pictures
+DPI = 250
+
+
+@dataclass(frozen=True)
+class Content:
+    """All that the pages say. It holds nothing of the areas."""
+
+    title: str
+    credits: str
+    portraits: list[Portrait]
+    frame: tuple[QgsCoordinateReferenceSystem, QgsRectangle] | None  # None without a map
+    is_faded: bool  # whether any area lies between clusters
+
+
+def write_pdf(
+    content: Content, layer: QgsVectorLayer, description: Description, path: Path
+) -> None:
+    project = QgsProject()  # the user's own would put its author and title in the file
+    layout = QgsPrintLayout(project)
+    try:
+        with progress.stage(0, 0.3):
+            Pages(layout, content, layer, description).draw()
+        settings = QgsLayoutExporter.PdfExportSettings()
+        settings.textRenderFormat = Qgis.TextRenderFormat.AlwaysText
+        settings.exportMetadata = settings.appendGeoreference = False
+        exporter = QgsLayoutExporter(layout)
+        if exporter.exportToPdf(str(path), settings) != QgsLayoutExporter.ExportResult.Success:
+            raise RuntimeError(exporter.errorMessage())
+    finally:
+        sip.delete(layout)
+    if b"%%EOF" not in path.read_bytes()[-32:]:  # Qt reports no failed write
+        raise RuntimeError(tr("it is incomplete. Is the disk full?"))
+
+
+def add_layout(
+    content: Content, layer: QgsVectorLayer, description: Description, project: QgsProject
+) -> str:
+    """Returns its name. An earlier layout stays, since the user may have worked on it."""
+    layout, manager = QgsPrintLayout(project), project.layoutManager()
+    Pages(layout, content, layer, description).draw()
+    name, number = content.title, 1
+    while manager.layoutByName(name):
+        name, number = f"{content.title} ({number + 1})", number + 1
+    layout.setName(name)
+    manager.addLayout(layout)
+    return name
+
+
+class Pages:
+    def __init__(
+        self, layout: QgsPrintLayout, content: Content, layer: QgsVectorLayer, result: Description
+    ) -> None:
+        self.layout, self.content, self.layer = layout, content, layer
+        self.top = replace(result, level=result.scheme.levels[0].number, least_certainty=0)
+        self.noun, self.style = LEVEL_NOUNS[self.top.level], StyleDocument.of(layer)
+        self.has_map = content.frame is not None and "cluster" in self.top.fields
+
+    def draw(self) -> None:
+        self.layout.renderContext().setDpi(DPI)
+        self.layout.undoStack().blockCommands(True)
+        self._overview(self._sheet())
+        for number, portrait in enumerate(self.content.portraits):
+            progress.report(number / len(self.content.portraits))
+            self._cluster(self._sheet(), portrait)
+        self.layout.undoStack().blockCommands(False)
+
+    def _sheet(self) -> Sheet:
+        sheet, content = Sheet(self.layout), self.content
+        credits = " ".join(filter(None, [content.credits, tr("Made with GeoDemo Cluster.")]))
+        sheet.patch(RULE, Box(MARGIN, HEIGHT - 16, WIDTH - 2 * MARGIN, 0.2))
+        sheet.text(credits, Box(MARGIN, HEIGHT - 15, 190, 8), 7, colour=QUIET, flows=True)
+        folio = f"{isolated(content.title)} · {sheet.index + 1}"
+        sheet.text(folio, Box(205, HEIGHT - 15, 80, 8), 7, False, QUIET, RIGHT, flows=True)
+        return sheet
+
+    def _overview(self, sheet: Sheet) -> None:
+        figures = [portrait.figures for portrait in self.content.portraits]
+        areas, people = sum(f.size for f in figures), sum(f.population or 0 for f in figures)
+        levels = (counted(len(v.groups), LEVEL_NOUNS[v.number]) for v in self.top.scheme.levels)
+        summary = tr("{} in {}.").format(counted(areas, "area"), listed(levels))
+        summary += tr(" Their population is {:,.0f}.").format(people) * bool(people)
+        sheet.text(self.content.title, Box(MARGIN, 8, WIDTH - 2 * MARGIN, 12), 22, bold=True)
+        sheet.text(summary, Box(MARGIN, 20, WIDTH - 2 * MARGIN, 6), 11, colour=QUIET)
+        left = 180 if self.has_map else MARGIN
+        if self.has_map:
+            renderer = Renderers(self.layer, self.top).faded()
+            self._map(sheet, renderer, Box(MARGIN, TOP, 162, BOTTOM - TOP))
+        bottom = self._legend(sheet, Box(left, TOP, WIDTH - MARGIN - left, 126), bool(people))
+        if self.has_map:
+            self._fading_key(sheet, Box(left, bottom + 5, WIDTH - MARGIN - left, 28))
+
+    def _legend(self, sheet: Sheet, box: Box, has_people: bool) -> float:
+        """Returns where it ends."""
+        rows = [
+            (f.group.colour, _title(f.group), f.size, f.population_share if has_people else f.share)
+            for f in (portrait.figures for portrait in self.content.portraits)
+        ]
+        rows += [(GREY, tr("In no {}").format(self.noun), self.top.unclassified, None)] * bool(
+            self.top.unclassified
+        )
+        if len(rows) > 30:
+            return _key(sheet, [row[:2] for row in rows], box, math.ceil(len(rows) / 34))
+        step, right = min((box.height - 8) / len(rows), 9), box.x + box.width
+        size, share = min(9, 1.7 * step), tr("Share of population") if has_people else tr("Share")
+        sheet.text(self.noun.capitalize(), Box(box.x, box.y, 40, 7), 8, True, QUIET)
+        sheet.text(tr("Areas"), Box(right - 34, box.y, 14, 7), 8, True, QUIET, RIGHT)
+        sheet.text(share, Box(right - 19, box.y, 19, 7), 8, True, QUIET, RIGHT)
+        for number, (colour, title, count, part) in enumerate(rows):
+            y, side = box.y + 8 + number * step, min(4, 0.8 * step)
+            sheet.patch(colour, Box(box.x, y + (step - side) / 2, 4, side))
+            sheet.text(title, Box(box.x + 6, y, box.width - 41, step), size)
+            sheet.text(f"{count:,}", Box(right - 34, y, 14, step), size, align=RIGHT)
+            if part is not None:
+                sheet.text(percent(part), Box(right - 19, y, 19, step), size, align=RIGHT)
+        return box.y + 8 + len(rows) * step
+
+    def _fading_key(self, sheet: Sheet, box: Box) -> None:
+        y, count = box.y, len(self.top.clusters)
+        if self.content.is_faded and "u_max" in self.top.fields:
+            sheet.text(
+                tr("Paler areas lie between {}s").format(self.noun), box._replace(height=5), 9, True
+            )
+            rgb, width = to_rgb(self.top.clusters[0].colour), box.width / 6
+            for step in range(6):
+                strength = (FAINTEST + (100 - FAINTEST) * step / 5) / 100
+                sheet.patch(
+                    to_hex(1 - strength * (1 - rgb)), Box(box.x + step * width, y + 6, width, 4)
+                )
+            ends = Box(box.x, y + 11, box.width / 2, 9)
+            mixed = tr("Like all of them equally\n({} {:.0%})")
+            clear = tr("Clearly in one\n({} 90% or more)")
+            word = self.top.u_max_name.lower()
+            sheet.text(mixed.format(word, 1 / count), ends, 7.5, colour=QUIET, flows=True)
+            ends = ends._replace(x=box.x + box.width / 2)
+            sheet.text(clear.format(word), ends, 7.5, False, QUIET, RIGHT, flows=True)
+            y += 21
+        if "outlier" in self.top.fields:
+            text = tr("An area that is hatched or ringed in black fits no {} well.")
+            sheet.text(text.format(self.noun), Box(box.x, y, box.width, 5), 7.5, colour=QUIET)
+
+    def _cluster(self, sheet: Sheet, portrait: Portrait) -> None:
+        group = portrait.figures.group
+        children = [each.figures.group for each in portrait.subgroups if each.depth == 1]
+        sheet.patch(group.colour, Box(MARGIN, 8, WIDTH - 2 * MARGIN, 2.5))
+        sheet.text(_title(group), Box(MARGIN, 12, WIDTH - 2 * MARGIN, 14), 19, bold=True)
+        left = 152 if self.has_map else MARGIN
+        if self.has_map:
+            key = [(child.colour, _title(child)) for child in children or [group]]
+            key.append((ELSEWHERE, tr("Other areas")))
+            columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
+            height = 4.5 * math.ceil(len(key) / columns)
+            self._map(
+                sheet,
+                self._own_renderer(group, children),
+                Box(MARGIN, TOP, 132, BOTTOM - TOP - height - 2),
+            )
+            _key(sheet, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
+        y, width = float(TOP), WIDTH - MARGIN - left
+        typical = tr("Typical areas: {}.").format("; ".join(map(isolated, portrait.typical)))
+        paragraphs = [
+            (group.description, 36, 11),
+            (portrait.text, 32, 9.5),
+            (typical * bool(portrait.typical), 13, 8.5),
+        ]
+        for text, most, size in paragraphs:
+            if text:
+                align = (
+                    RIGHT if text == group.description and isolated(text[:3]) != text[:3] else LEFT
+                )
+                y += 2.5 + sheet.text(
+                    text, Box(left, y, width, most), size, align=align, flows=True
+                )
+        if portrait.distinctive:
+            self._chart(sheet, portrait, Box(left, y + 1, width, BOTTOM - y - 1))
+
+    def _chart(self, sheet: Sheet, portrait: Portrait, box: Box) -> None:
+        """The variables that lie farthest from average."""
+        bars: list[Bar] = portrait.distinctive[: min(BARS, int((box.height - 12) / 4.5))]
+        step, right = min((box.height - 12) / len(bars), 6.5), box.x + box.width
+        middle, reach = right - 31, 17
+
+        bars.sort(key=lambda bar: -bar.reach)
+        columns = (
+            (tr("What stands out"), box.x, box.width - 84, [bar.label for bar in bars]),
+            (tr("Here"), right - 86, 19, [bar.value for bar in bars]),
+            (tr("All areas"), right - 68, 19, [bar.overall for bar in bars]),
+            (tr("Index"), right - 14, 14, [bar.score for bar in bars]),
+        )
+        for heading, x, width, texts in columns:
+            align = LEFT if x == box.x else RIGHT
+            sheet.text(heading, Box(x, box.y, width, step), 8.5, True, QUIET, align)
+            sheet.column(texts, Box(x, box.y + step, width, len(bars) * step), 8.5, align)
+        for colour, side in ((portrait.figures.group.colour, 1), (UNDER, -1)):
+            corners = [  # of a comb, whose back is the axis
+                (middle + length * reach * bar.reach, box.y + (number + down) * step)
+                for number, bar in enumerate(bars, 1)
+                if side * bar.reach > 0
+                for length, down in ((0, 0.2), (1, 0.2), (1, 0.8), (0, 0.8))
+            ]
+            if corners:
+                sheet.polygon(colour, corners)
+        sheet.patch(QUIET, Box(middle - 0.1, box.y + step, 0.2, len(bars) * step))
+        note = tr(
+            "An index of 100 is the value in all areas, and 200 twice that. Bars end at 25 and 400."
+        )
+        if any(bar.score.endswith("sd") for bar in bars):
+            note += tr(" sd: standard deviations from it.")
+        sheet.text(
+            note, Box(box.x, box.y + (len(bars) + 1) * step + 1, box.width, 4), 7, colour=QUIET
+        )
+
+    def _own_renderer(self, cluster: Group, children: list[Group]) -> QgsFeatureRenderer:
+        symbol, lower = symbol_for(self.layer, ELSEWHERE, self.top.area_count), self.top.level + 1
+        value, shown = f"to_string({self.top.column('cluster')})", [cluster]
+        if children and "cluster" in self.top.at(lower).fields:
+            own = f"{value} = {QgsExpression.quotedString(str(cluster.code))}"
+            value, shown = f"if({own}, {self.top.at(lower).column('cluster')}, NULL)", children
+        categories = [
+            QgsRendererCategory(str(g.code), recoloured(symbol, g.colour), legend_text(g.title))
+            for g in shown
+        ]
+        for category in categories:
+            category.symbol().symbolLayer(0).setRenderingPass(1)  # above the other points
+        rest = QgsRendererCategory(None, symbol.clone(), tr("Other areas"))
+        renderer = QgsCategorizedSymbolRenderer(value, [*categories, rest])
+        renderer.setUsingSymbolLevels(self.layer.geometryType() == Qgis.GeometryType.Point)
+        return renderer
+
+    def _map(self, sheet: Sheet, renderer: QgsFeatureRenderer, box: Box) -> None:
+        shown = QgsLayoutItemMap(self.layout)
+        crs, extent = self.content.frame or (QgsCoordinateReferenceSystem(), QgsRectangle())
+        sheet.place(shown, box._replace(height=box.height - 7))
+        shown.setCrs(crs)
+        shown.setLayers([self.layer])
+        shown.setKeepLayerSet(True)
+        shown.setKeepLayerStyles(True)
+        shown.setLayerStyleOverrides({self.layer.id(): self.style.set_renderer(renderer).text()})
+        shown.zoomToExtent(extent)
+        if self.top.area_count * (len(self.content.portraits) + 1) > VECTORS_UP_TO:
+            shown.setItemOpacity(0.999)  # which makes QGIS export it as a picture
+        if crs.isValid() and not crs.isGeographic() and crs.projectionAcronym() != "eqearth":
+            sheet.scale_bar(shown, box.x, box.y + box.height - 7)
+
+
+def _title(group: Group) -> str:
+    return f"{group.code}: {isolated(group.name)}"
+
+
+def _key(sheet: Sheet, entries: list[tuple[str, str]], box: Box, columns: int) -> float:
+    """Colours and their names. Returns where it ends."""
+    rows = math.ceil(len(entries) / columns)
+    step, width = min(box.height / rows, 6), box.width / columns
+    for number, (colour, title) in enumerate(entries):
+        x, y = box.x + number // rows * width, box.y + number % rows * step
+        sheet.patch(colour, Box(x, y + 0.15 * step, 4, 0.7 * step))
+        sheet.text(title, Box(x + 5.5, y, width - 6.5, step), min(8.5, 1.85 * step))
+    return box.y + rows * step
