@@ -75,10 +75,13 @@ def _write_formatted(sheets: Sequence[Sheet], path: Path) -> None:
         for sheet in sheets:
             page = book.create_sheet(sheet.name)
             page.freeze_panes, page.print_title_rows = f"{letter(sheet.frozen + 1)}2", "1:1"
-            page.page_setup.orientation = "landscape"
+            page.print_title_cols, setup = "A:A", page.page_setup
+            page.sheet_properties.pageSetUpPr.fitToPage, setup.fitToHeight = True, 0
+            setup.fitToWidth = math.ceil(sum(column.width for column in sheet.columns) / 220)
+            setup.orientation = "landscape"
             for number, column in enumerate(sheet.columns, 1):
                 page.column_dimensions[letter(number)].width = column.width
-            lines = max(math.ceil(1.35 * len(c.heading) / c.width) for c in sheet.columns)
+            lines = max(math.ceil(1.5 * len(c.heading) / c.width) for c in sheet.columns)
             page.row_dimensions[1].height = 15 * min(lines, 9) + 4
             page.append([_heading(openpyxl, page, column) for column in sheet.columns])
             for number, row in enumerate(sheet.rows()):
@@ -101,7 +104,8 @@ def _heading(openpyxl: Any, page: Any, column: SheetColumn) -> Any:
         styles.Font("Calibri", 11, bold=True),
         styles.PatternFill("solid", HEADING[1:]),
     )
-    cell.alignment = styles.Alignment("left" if column.kind is str else "right", wrap_text=True)
+    side = "left" if column.kind is str else "right"
+    cell.alignment = styles.Alignment(side, wrap_text=True, indent=1 * bool(column.accent))
     if column.accent:
         cell.border = styles.Border(bottom=styles.Side("thick", column.accent[1:]))
     return cell

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from samples import quadrants
 
-from geodemo_cluster import FCM, FGWC, IT2FPCM, Note, weights
+from geodemo_cluster import FCM, FGWC, IT2FPCM, AreaClassifier, Note, weights
 from geodemo_cluster.checks import Table
-from geodemo_cluster.report import charts, classification_report, pages
+from geodemo_cluster.report import charts, classification_report, classification_workbook, pages
 
 pytest.importorskip("jinja2")
 X, XY, _ = quadrants(10, strength=4)
@@ -72,3 +72,16 @@ def test_one_section_gathers_the_notes_on_the_data():
     assert "Slow." in before and section.index("Odd.") < section.index("Totals.")
     assert [page.count(note.text) for note in notes] == [1, 1, 1]
     assert "Your data" not in pages.render("page", extras=pages.ReportExtras("Title", notes[1:2]))
+
+
+def test_a_classifier_gives_a_report_and_a_workbook_that_name_its_areas(tmp_path):
+    pandas, openpyxl = pytest.importorskip("pandas"), pytest.importorskip("openpyxl")
+    areas = pandas.DataFrame(X, [f"{row:05d}" for row in range(100)], list("abcdef"))
+    areas["name"] = [f"Ward {row}" for row in range(100)]
+    fitted = AreaClassifier(n_clusters=4).fit(areas).rename({1: "Suburbs"})
+    text = Page(classification_report(fitted)).text
+    assert "1: Suburbs" in text and text.count("Ward ") == 4 * 5 and " sd" in text
+    classification_workbook(fitted, tmp_path / "book.xlsx")
+    rows = list(openpyxl.load_workbook(tmp_path / "book.xlsx")["Areas"].values)[1:]
+    expected = areas.join(fitted.result_)[["name", "cluster", "cl_name"]]
+    assert rows == list(expected.itertuples(name=None))
