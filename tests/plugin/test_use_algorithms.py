@@ -12,11 +12,15 @@ import pandas
 import pytest
 import shapely
 from geodemo.processing_provider.styling.description import Description
-from helpers import GEORGIA, ON_GEORGIA, RATES, box, grid, make_layer, on_grid, run
+from helpers import GEORGIA, ON_GEORGIA, RATES, Log, box, column, grid, make_layer, on_grid, run
 from qgis.core import (
     QgsExpressionContextUtils,
+    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingModelChildAlgorithm,
+    QgsProcessingModelChildParameterSource,
     QgsProject,
     QgsRenderContext,
     QgsVectorLayer,
@@ -24,6 +28,7 @@ from qgis.core import (
 from real_layers import ROOT
 from sklearn.metrics import adjusted_rand_score
 
+ChildSource = QgsProcessingModelChildParameterSource
 TEMPORARY = "TEMPORARY_OUTPUT"
 NAME = "<b>Rich</b> & [% 1 %]"
 
@@ -261,3 +266,28 @@ def test_version_1_and_subdivided_layers_give_their_own_level(name, tmp_path):
     top = run("market", given, CUSTOMERS=layer, LEVEL=1).column("cluster", "TABLE")
     assert set(top) == set(outcome.column("cluster")) - {None}
     assert 1 in run("lookalikes", given, TARGETS=layer).column("rank")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "second", "field"),
+    [
+        ("catchments", "CATCHMENTS", "index_3"),
+        ("lookalikes", "TARGETS", "similar"),
+        ("change", "LATER", "moved"),
+    ],
+)
+def test_a_model_hands_the_classification_on(algorithm, second, field):
+    areas, model, source = make_layer(*grid()), QgsProcessingModelAlgorithm(), ChildSource
+    result, context = source.fromChildOutput("fgwc", "OUTPUT"), QgsProcessingContext()
+    context.temporaryLayerStore().addMapLayer(areas)
+    given = {name: source.fromStaticValue(value) for name, value in on_grid(areas.id()).items()}
+    for name, sources in (("fgwc", given), (algorithm, {"INPUT": result, second: result})):
+        step = QgsProcessingModelChildAlgorithm(f"geodemo:{name}")
+        step.setChildId(name)
+        for key, each in sources.items():
+            step.addParameterSources(key, [each])
+        model.addChildAlgorithm(step)
+    steps = model.run({}, context, Log(), {}, False)[0]["CHILD_RESULTS"]
+    found, first = (context.getMapLayer(steps[name]["OUTPUT"]) for name in (algorithm, "fgwc"))
+    direct = run(algorithm, {"INPUT": first, second: first})
+    assert column(found, field) == direct.column(field) and drawn_once(found)
