@@ -43,6 +43,7 @@ def apply_scheme(
     with progress.stage(0, 0.2):
         observed = observe_for(scheme, areas, used, numbers)
     outside = _check_values(scheme, observed, used, check)
+    observed.note(_unrecorded_scaling(scheme, areas, used))
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
     geography = Geography(observed, flows, distances, weights, needs_links=False)
     relevance = relevance_of(scheme.context, observed, context)
@@ -103,6 +104,23 @@ def relevance_of(context: Context, observed: Observations, given: Any) -> Array 
         values = values[observed.rows] if values.shape == (len(observed.areas),) else values
         given = observed.amounts(values, "The context", most=1)
     return context.relevance(observed.numbers, given)
+
+
+def _unrecorded_scaling(scheme: Scheme, areas: Areas, used: set[str]) -> list[Note]:
+    """Scaled fields, with neither their counts nor their recipe, may be on a scale of their own."""
+    fields = [
+        f"'{made.name}'"
+        for variable in scheme.variables
+        if variable.name in used and (made := variable.prepared) and made.scaling
+        if not all(map(areas.find, variable.fields))
+        and areas.field(made.name) not in areas.preparation
+    ]
+    text = (
+        f"These areas have neither the counts behind {listed(fields)}, nor a record of how those "
+        "fields were scaled. They are taken to be on the model's scale. If they were prepared "
+        "apart from the model's areas, some groups are wrong: apply the model to the raw counts."
+    )
+    return [Note("data_unrecorded_scaling", text, True)] if fields else []
 
 
 def _check_values(scheme: Scheme, observed: Observations, used: set[str], check: bool) -> Array:

@@ -14,7 +14,7 @@ from .engine.screening import choose_scaler
 from .errors import InputError
 from .fitted_range import fit_ranges
 from .geography import Geography
-from .notes import listed
+from .notes import Note, counted, listed
 from .observations import Observations
 from .scheme import MOST_LEVELS, Group, Level, Scheme
 from .subdivision import MOST_SUBGROUPS, fit_subgroups
@@ -100,6 +100,17 @@ def top_level(setup: Setup, model: Estimator) -> Assignment:
     return Assignment(
         setup.scheme(level), setup.observed, {1: model.labels_}, model, None, setup.relevance
     )
+
+
+def small_cluster_notes(labels: Array, count: int, least_size: int) -> list[Note]:
+    """The least size binds only subgroups, but a smaller cluster repeats at each level below."""
+    sizes = np.bincount(labels[labels >= 0], minlength=count).tolist()
+    small = [f"{k} ({counted(n, 'area')})" for k, n in enumerate(sizes, 1) if n < least_size]
+    text = (
+        f"Clusters under the least size of {least_size:,} stay whole at every level: "
+        f"{listed(small)}. Fewer clusters, or a transform of skewed variables, may avoid them."
+    )
+    return [Note("small_clusters", text)] if small else []
 
 
 def add_level(

@@ -65,7 +65,7 @@ def _choices(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
         name = ", ".join(trait.words(bool(parent)) for trait in chosen)
         return name[0].upper() + name[1:]
 
-    usable = [trait for trait in traits or () if trait.variable.in_names]
+    usable = [t for t in traits or () if t.variable.in_names and t.variable.weight]
     usable.sort(key=lambda trait: -trait.strength)
     plain = f"Typical of {parent}" if parent else "Close to average"
     if traits is None:

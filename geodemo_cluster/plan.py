@@ -7,7 +7,7 @@ from typing import Any
 from .applying import apply_scheme, read_level, relevance_of
 from .areas import Areas, as_areas
 from .assignment import Assignment
-from .building import Setup, add_level, as_subgroups, top_level
+from .building import Setup, add_level, as_subgroups, small_cluster_notes, top_level
 from .checks import check_choice, check_whole
 from .cluster_count import recommend_count
 from .compute import progress
@@ -88,6 +88,8 @@ class Plan(Parameterised):
                 setup.observed.note([recommended.note])
                 count = recommended.count
             found = top_level(setup, setup.fit(count))
+        if lower:
+            setup.observed.note(small_cluster_notes(found.labels[1], count, self.least_size))
         for index, counts in enumerate(lower):
             with progress.stage(*(0.5 + 0.45 * (index + end) / len(lower) for end in (0, 1))):
                 found = add_level(found, setup, counts, self.least_size)

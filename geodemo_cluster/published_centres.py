@@ -10,7 +10,7 @@ from .building import Setup
 from .checks import Table, check_choice
 from .engine.scaling import Scaler
 from .errors import InputError
-from .fitted_range import check_units, fit_ranges
+from .fitted_range import FittedRange, check_units, fit_ranges
 from .notes import listed
 from .preparation import fit_origins
 from .reading import Reading
@@ -96,9 +96,27 @@ def _transformed_centres(setup: Setup, centres: Areas, rows: list[int], units: s
         ranges = [
             r for name, r in zip(real.names, fit_ranges(real), strict=True) if name in setup.names
         ]
-    remedy = "Say whether the table of centres is in real or in scaled units."
+    remedy = (
+        "Say whether the table of centres is in real or in scaled units. In real units, "
+        "percentages run to 100."
+    )
+    if units == "real" and (negative := _impossibly_negative(setup.names, values, ranges)):
+        raise InputError(
+            f"Some centres are negative in {listed(negative)}, which no area is. {remedy}"
+        )
     check_units(Table(values, setup.names), [r and replace(r, small=0) for r in ranges], remedy)
     if units == "scaled":
         return values
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.column_stack([v.transformed(c) for v, c in zip(variables, values.T, strict=True)])
+
+
+def _impossibly_negative(
+    names: list[str], values: np.ndarray, ranges: list[FittedRange | None]
+) -> list[str]:
+    """Z-scores are too small to stand out from percentages in any other way."""
+    return [
+        f"'{name}'"
+        for name, centres, fitted in zip(names, values.T, ranges, strict=True)
+        if fitted and fitted.low >= 0 and (centres < 0).any()
+    ]

@@ -4,8 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,14 @@ TRANSFORMS = {
     "ihs": (np.arcsinh, np.sinh),
 }
 COLUMNS = ("name", "label", "numerator", "denominator", "transform", "weight", "domain", "in_names")
+# What else people call the columns that change the result.
+OTHER_HEADINGS = {
+    "numerator": ("num", "numer", "field", "count", "formula"),
+    "denominator": ("den", "denom", "base", "divisor", "total", "universe"),
+    "transform": ("trans", "transformation"),
+    "weight": ("wt", "weighting"),
+    "in_names": (),
+}
 MOST_VARIABLES = 10_000
 YES, NO = ("", "yes", "y", "true", "1"), ("no", "n", "false", "0")
 TERM = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"+\-\s](?:[^"+\-]*[^"+\-\s])?))\s*([+\-]|$)')
@@ -62,7 +71,8 @@ class Variable:
     transform : {"none", "log", "ihs"}, optional
         "log" is log(1 + x), and "ihs" the inverse hyperbolic sine. By default, the preset's.
     weight : float, default 1
-        With 2 it counts in distances as if listed twice. With 0 it only describes the clusters.
+        With 2 it counts in distances as if listed twice. With 0 it only describes the clusters,
+        and stays out of their draft names.
     domain : str, optional
         Its heading in reports.
     in_names : bool, default True
@@ -188,10 +198,9 @@ def as_variables(variables: Any) -> list[Variable]:
         variables = _read_csv(Path(variables))
     elif isinstance(variables, Areas | Mapping) or hasattr(variables, "columns"):
         table = as_areas(variables)
-        columns = {name: table.labels(name) for name in table.fields}
-        variables = [
-            dict(zip(columns, r, strict=True)) for r in zip(*columns.values(), strict=True)
-        ]
+        variables = under_headings(table.fields, zip(*map(table.labels, table.fields), strict=True))
+    variables = list(variables)
+    _check_headings([table_row(item) for item in variables if isinstance(item, Mapping)])
     found = [_variable(item, number) for number, item in enumerate(variables, 1)]
     kept = [variable for variable in found if variable is not None]
     if not 0 < len(kept) <= MOST_VARIABLES:
@@ -214,6 +223,31 @@ def _read_csv(path: Path) -> list[dict[str, str]]:
     except (UnicodeError, csv.Error):
         problem = "it is not a CSV file in UTF-8"
     raise InputError(f"Could not read the variable table {path}: {problem}.")
+
+
+def under_headings(
+    fields: Sequence[str], rows: Iterable[Sequence[object]]
+) -> list[dict[str, object]]:
+    """GDAL calls the columns of a sheet that is all text Field1, Field2, and its headings a row."""
+    rest = iter(rows)
+    if all(re.fullmatch(r"Field\d+", field) for field in fields):
+        first = next(filter(any, rest), fields)
+        fields = [str(cell or field) for cell, field in zip(first, fields, strict=True)]
+    table_row(dict.fromkeys(fields))  # a table without rows needs its heading too
+    return [dict(zip(fields, row, strict=True)) for row in rest]
+
+
+def _check_headings(rows: list[dict[str, str]]) -> None:
+    """Other columns are the user's own, but under a misspelt heading counts would stay counts."""
+    filled = {heading for row in rows for heading, cell in row.items() if cell}
+    own = sorted(filled - set(COLUMNS))
+    for column, others in OTHER_HEADINGS.items():
+        alike = [h for h in own if h in others] or get_close_matches(column, own, 1, 0.8)
+        if alike and column not in filled:
+            raise InputError(
+                f"The variable table has a column '{alike[0]}', and nothing under '{column}'. "
+                f"Call it '{column}' if it is that, and otherwise give it a name such as 'notes'."
+            )
 
 
 def table_row(item: Mapping[Any, Any]) -> dict[str, str]:
@@ -244,6 +278,11 @@ def _variable(item: Any, number: int) -> Variable | None:
     name, in_names = row["name"], row["in_names"].casefold().removesuffix(".0")
     if not name:
         raise InputError(f"Row {number} of the variable table has no name.")
+    if garbled := [cell for cell in row.values() if "\ufffd" in cell]:
+        raise InputError(
+            f"Some letters of '{garbled[0]}' in the variable table cannot be read. Save the table "
+            "as CSV UTF-8, or load it with its own encoding."
+        )
     if in_names not in YES + NO:
         raise InputError(f"in_names of '{name}' must be yes or no, not '{row['in_names']}'.")
     try:

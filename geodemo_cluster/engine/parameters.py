@@ -20,21 +20,32 @@ class Parameterised:
     """The constructor's arguments are stored unchanged, under their own names."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's arguments, by name."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        """The constructor's arguments by name and, if `deep`, those such as `method__alpha`."""
+        own = {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return own | {
+            f"{name}__{key}": value
+            for name, inner in own.items()
+            if deep and isinstance(inner, Parameterised)
+            for key, value in inner.get_params().items()
+        }
 
     def set_params(self: Self, **params: Any) -> Self:
         """Change some parameters, and return the estimator."""
-        known = self.get_params()
-        for name, value in params.items():
+        known = self.get_params(deep=False)
+        for path, value in sorted(params.items()):  # "method" comes before "method__alpha"
+            name, _, key = path.partition("__")
             if name not in known:
-                raise InputError(f"{type(self).__name__} has no parameter '{name}'.")
+                raise InputError(f"{type(self).__name__} has no parameter '{path}'.")
+            if key:
+                if not isinstance(inner := getattr(self, name), Parameterised):
+                    raise InputError(f"To set '{path}', give an estimator as {name}.")
+                value = inner.clone(**{key: value})  # a copy, since clones share theirs
             setattr(self, name, value)
         return self
 
     def clone(self: Self, **changes: Any) -> Self:
         """An unfitted copy, with some parameters changed."""
-        return type(self)(**self.get_params()).set_params(**changes)
+        return type(self)(**self.get_params(deep=False)).set_params(**changes)
 
     def __sklearn_tags__(self) -> Any:
         """Only scikit-learn calls this, so it is there to import."""
@@ -47,7 +58,7 @@ class Parameterised:
         defaults = type(self)().get_params()
         changed = (
             f"{name}={value!r}"
-            for name, value in self.get_params().items()
+            for name, value in self.get_params(deep=False).items()
             if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"

@@ -6,7 +6,7 @@ Every key is written out, so that renaming an attribute changes no file.
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,15 @@ from . import version1, version2
 
 FORMAT, VERSION = "geodemo-model", 2
 LARGEST_FILE = 100e6
+GEOPACKAGE = b"SQLite format 3"
 
 
 class NewerFormatError(InputError):
     """A later release wrote it."""
+
+
+class SaveError(InputError, OSError):
+    """The file could not be written."""
 
 
 def scheme_to_stored(scheme: Scheme) -> dict[str, Any]:
@@ -72,6 +77,12 @@ def refusing_damage(what: object) -> Iterator[None]:
 
 def read_scheme(path: str | PathLike[str]) -> Scheme:
     try:
+        with open(path, "rb") as file:
+            if file.read(len(GEOPACKAGE)) == GEOPACKAGE:
+                raise InputError(
+                    f"{path} is a layer, which only QGIS can use as a model. Give the model file "
+                    "that the same run can write."
+                )
         with refusing_damage(path):
             if Path(path).stat().st_size > LARGEST_FILE:
                 raise InputError("it is over 100 MB")
@@ -83,9 +94,12 @@ def read_scheme(path: str | PathLike[str]) -> Scheme:
 def write_scheme(scheme: Scheme, path: str | PathLike[str]) -> None:
     """An earlier file is replaced only by a whole one."""
     target = Path(path).resolve()
-    staged = target.with_name(f".{target.name}.{os.getpid()}.part")
+    staged = target.parent / f".{target.name}.{os.getpid()}.part"
     try:
         staged.write_text(scheme_to_text(scheme), encoding="utf-8")
         staged.replace(target)
+    except OSError as error:
+        raise SaveError(f"Could not save the model as {path}: {error.strerror}.") from None
     finally:
-        staged.unlink(missing_ok=True)
+        with suppress(OSError):
+            staged.unlink()

@@ -41,8 +41,13 @@ def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Ite
     notes: list[Note] = []
     yield notes
     errors += [save_style(staged.reopen()) for staged in styled if staged.place.table]
-    text = tr("The style was not saved: {}")
-    notes += [Note("style", text.format(error), True) for error in errors if error]
+    text = tr(
+        "The style was not saved: {} Without it, the file does not remember its classification or "
+        "how its fields were prepared."
+    )
+    notes += [
+        Note("style", text.format(error.rstrip(".") + "."), True) for error in errors if error
+    ]
 
 
 def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:

@@ -139,7 +139,8 @@ def test_parents_get_their_own_numbers_and_a_least_size():
     assert list(found.index) == [1, 2, 3, "1a", "1b", "1c", "2a", "3a", "3b"]
     assert found.name["2a"] == found.name[2]
     limited = on_georgia(subgroups="6;2", least_size=12)
-    assert limited.groups_.query("level > 1").n_areas.min() >= 12
+    lower = limited.groups_.query("level > 1")
+    assert lower[lower.parent.duplicated(keep=False)].n_areas.min() >= 12
     assert any(note.code == "fewer_subgroups" for note in limited.notes_)
 
 

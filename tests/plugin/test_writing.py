@@ -118,6 +118,7 @@ def test_files_that_belong_to_an_input_shapefile_are_safe(tmp_path):
     outcome = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "in.geojson"))
     assert (tmp_path / "in.qml").read_text() == "<qgis/>"
     assert "would restyle another layer" in outcome.log.warnings[0]
+    assert "does not remember its classification" in outcome.log.warnings[0]
 
 
 def test_two_outputs_in_one_file_are_refused(tmp_path):

@@ -11,7 +11,7 @@ from qgis.core import QgsApplication, QgsFeatureSource
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.formulas import reversibly_inert
-from ...geodemo_cluster.variables import COLUMNS, MOST_VARIABLES, table_row
+from ...geodemo_cluster.variables import COLUMNS, MOST_VARIABLES, table_row, under_headings
 from ...processing_provider.layers.rows import is_null
 from ...processing_provider.resources import tr
 
@@ -21,12 +21,11 @@ Row = dict[str, str]
 def read_rows(source: QgsFeatureSource) -> list[Row]:
     """With any columns of the user's own. Mistakes stay, to be mended in the grid."""
     names = source.fields().names()
-    table_row(dict.fromkeys(names))  # a table without rows needs its heading too
     features = list(islice(source.getFeatures(), MOST_VARIABLES + 1))
     if len(features) > MOST_VARIABLES:
         raise InputError(tr("A variable table has up to {:,} rows.").format(MOST_VARIABLES))
     cells = ([None if is_null(v) else v for v in feature.attributes()] for feature in features)
-    rows = [table_row(dict(zip(names, row, strict=True))) for row in cells]
+    rows = [table_row(row) for row in under_headings(names, cells)]
     return [{key: text for key, text in row.items() if key != "fid"} for row in rows]
 
 
