@@ -207,3 +207,18 @@ def test_rates_are_shown_in_real_units_under_their_labels(is_prepared, explorer,
     rate = sum(flats[k] for k in own) / sum(homes[k] for k in own)
     assert found["Flats"] == [f"{flats[0] / homes[0]:.1%}", f"{rate:.1%}"]
     assert explorer.details.title.text() == column(source, "id")[0]
+
+
+def test_a_rename_reaches_all_that_is_published(explorer, tmp_path):
+    layer = shown(explorer, nested())
+    rename(explorer, 0, "Coastal towns")
+    settle(explorer)
+    published = run("publish", {"INPUT": layer, "MODEL": str(tmp_path / "model.json")})
+    applied = run("applymodel", {"INPUT": ON_GEORGIA["INPUT"], "MODEL": published["MODEL"]})
+    assert ("1", "Coastal towns") in in_fields(published.layer) == in_fields(applied.layer)
+    assert "1: <bdi>Coastal towns" in Path(published["REPORT"]).read_text("utf-8")
+    sheet = QgsVectorLayer(f"{published['WORKBOOK']}|layername=Clusters")
+    assert "Coastal towns" in column(sheet, sheet.fields()[1].name())
+    (layout,) = QgsProject.instance().layoutManager().printLayouts()
+    assert "1: Coastal towns" in [item.text() for item in layout.items() if hasattr(item, "text")]
+    QgsProject.instance().layoutManager().clear()
