@@ -50,6 +50,7 @@ def _seconds(key: str, layer: dict[str, Any], backend: str) -> float:
     own = {
         "applymodel": {"MODEL": layer["made"]["MODEL"]},
         "subdivide": {"INPUT": layer["made"]["OUTPUT"], "CLUSTERS": 2},
+        "regions": {"REGIONS": 20, "BALANCE": 5},
         "profile": {"INPUT": layer["made"]["OUTPUT"]},
     }
     for use, other in SECOND_LAYERS.items():

@@ -145,22 +145,23 @@ def _limits() -> None:
 
 
 def _against_fgwc() -> None:
-    from .qgis_session import run_seconds, started
+    from .qgis_session import run_seconds, started, without_numba
 
     started()
     layer = read("US tracts")
     fields = [name for name in layer.areas if name.startswith(FIELDS)]
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, without_numba():
         parameters = {"INPUT": str(SHARED / f"{TRACTS}.gpkg"), "OUTPUT": f"{folder}/out.gpkg"}
         parameters |= {"FIELDS": fields, "POPULATION": "population", "CLUSTERS": 8, "BACKEND": 1}
         fgwc = run_seconds("geodemo:fgwc", parameters, 2)
-    table(
-        f"Regions of the US tracts, with borders found, against fgwc with NumPy ({fgwc:.2g} s)",
-        *("Regions", "Limits", "Seconds", "Ratio"),
-    )
-    for count, limits in (20, {}), (50, {"balance": 5}), (None, {"least": 100_000}):
-        took = seconds(partial(layer.regions, count, **limits))
-        row(count or "The most", limits, took, at_most(took / fgwc, 10))
+        parameters |= {"DISSOLVED": f"{folder}/regions.gpkg", "REPORT": f"{folder}/report.html"}
+        table(
+            f"Regions of the US tracts from file to file, against fgwc with NumPy ({fgwc:.2g} s)",
+            *("Asked", "Seconds", "Ratio"),
+        )
+        for asked in {"REGIONS": 20}, {"REGIONS": 50, "BALANCE": 5}, {"MIN_POPULATION": 100_000}:
+            took = run_seconds("geodemo:regions", parameters | asked)
+            row(asked, took, at_most(took / fgwc, 10))
 
 
 def _growth() -> None:

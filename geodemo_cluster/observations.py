@@ -1,6 +1,7 @@
 """From raw columns to the values of the variables, in real units and transformed."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -124,6 +125,19 @@ class Observations:
         if found.areas.all():
             return columns
         return {field: values[self.rows] for field, values in columns.items()}
+
+    def with_empty_areas(self) -> "Observations":
+        """For geography alone: with no variables, and the empty areas as areas again."""
+        whole = copy(self)
+        for cached in ("coords", "_transformed"):
+            vars(whole).pop(cached, None)
+        roles = np.where(self.roles == Role.EMPTY, Role.AREA, self.roles)
+        own = np.where(self.stand_ins >= 0, self.rows[self.stand_ins], np.arange(len(roles)))
+        whole.notes, whole.variables, whole.numbers, whole.denominators = [], [], {}, {}
+        whole.population = whole._known_population = None
+        whole._set_aside(RowRoles(roles, own, []), {})
+        whole.real = Table(np.empty((len(whole), 0)), [], whole.describe_row)
+        return whole
 
     @property
     def area_count(self) -> int:

@@ -11,6 +11,7 @@ from .checks import Array, Table, as_amounts
 from .compute.choice import NUMPY
 from .compute.threads import in_parallel
 from .engine.scaling import extremes, row_blocks, varies
+from .libraries import sparse
 from .naming import Trait, draft_names
 from .notes import counted, listed
 from .reading.tables import read_aloud, read_table
@@ -19,6 +20,7 @@ from .variables import Variable
 NOTABLE = 0.3  # standard deviations; nearer the average, a variable is never called high or low
 MARKED = 1.0
 MEDIAN_SAMPLE = 20_000
+MOST_DENSE = 100  # groups; more are summed through a sparse matrix
 
 
 @dataclass(frozen=True)
@@ -195,19 +197,22 @@ def profile_variables(
     low, high = extremes(values, rows)
     width, parts = np.where(varies(low, high), high - low, np.inf), row_blocks(values[: len(rows)])
 
-    def members(part: slice) -> Array:
-        return 1.0 * (labels[rows[part]] == np.arange(count)[:, None])
+    def sums(part: slice, *matrices: Array) -> Array:
+        own = labels[rows[part]]
+        if count > MOST_DENSE:
+            Q = sparse.csr_matrix((np.ones(len(own)), (own, range(len(own)))), (count, len(own)))
+            return np.array([Q @ M for M in matrices])
+        Q = 1.0 * (own == np.arange(count)[:, None])
+        return np.array([NUMPY.weighted_sums(Q, M) for M in matrices])
 
     def moments(part: slice) -> Array:
         shares = (values[rows[part]] - low) / width
         present = ~np.isnan(shares)
         shares[~present] = 0
-        counts, Q = 1.0 * present, members(part)
+        counts = 1.0 * present
         weighed = counts * bases[rows[part]][:, base_of if denominators else [0]]
         first = weighed * shares
-        return np.array(
-            [NUMPY.weighted_sums(Q, M) for M in (weighed, first, first * shares, counts, shares)]
-        )
+        return sums(part, weighed, first, first * shares, counts, shares)
 
     totals = np.sum(in_parallel(moments, parts), axis=0)
     width, whole = np.where(np.isinf(width), 0, width), totals.sum(axis=1)
@@ -219,8 +224,8 @@ def profile_variables(
     lower = np.fmin(np.fmin(overall, plain_mean), np.nextafter(median, np.inf))
 
     def sides(part: slice) -> Array:
-        chosen, Q = values[rows[part]], members(part)
-        return np.array([NUMPY.weighted_sums(Q, 1.0 * M) for M in (chosen > upper, chosen < lower)])
+        chosen = values[rows[part]]
+        return sums(part, 1.0 * (chosen > upper), 1.0 * (chosen < lower))
 
     above, below = np.sum(in_parallel(sides, parts), axis=0) / totals[3].clip(1)
     return Profiles(

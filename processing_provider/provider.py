@@ -17,6 +17,7 @@ from .algorithms.possibilistic import GranularAlgorithm, PossibilisticAlgorithm
 from .algorithms.prepare_variables import PrepareVariablesAlgorithm
 from .algorithms.profile import ProfileAlgorithm
 from .algorithms.publish import PublishAlgorithm
+from .algorithms.regions import RegionsAlgorithm
 from .algorithms.select_variables import SelectVariablesAlgorithm
 from .algorithms.spatial_fcm import SpatialFcmAlgorithm
 from .algorithms.stability import StabilityAlgorithm
@@ -46,6 +47,7 @@ ALGORITHMS = (
     CatchmentsAlgorithm,
     LookalikesAlgorithm,
     ChangeAlgorithm,
+    RegionsAlgorithm,
 )
 
 

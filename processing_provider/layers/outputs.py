@@ -17,6 +17,7 @@ from .rows import Rows
 from .shape_store import ShapeStore
 from .snapshot import Snapshot
 from .staging import Staged
+from .writing import write_memory
 
 RUN_FORMULAS = ("CSV", "ODS", "XLSX")
 
@@ -109,6 +110,19 @@ class Outputs:
         stored = _as_stored(names, len(columns), layer.fields())
         added = dict(zip((column.name for column in columns), stored[len(own) :], strict=True))
         return Written(layer, added, dict(zip(own, stored, strict=False)), suffix)
+
+
+def table_in_memory(
+    column: Column,
+    shapes: Sequence[bytes | None],
+    wkb_type: Qgis.WkbType,
+    crs: QgsCoordinateReferenceSystem,
+) -> QgsVectorLayer:
+    """A layer of one field that is no output, such as one to draw."""
+    fields, cells, wkbs = QgsFields(), column.cells(False), ShapeStore()
+    fields.append(column.field(column.name, cells))
+    wkbs.extend(shapes)
+    return write_memory(Rows(fields, [cells], np.arange(len(cells)), wkbs, wkb_type, crs), "")
 
 
 def _as_stored(names: list[str], added: int, fields: QgsFields) -> list[str]:

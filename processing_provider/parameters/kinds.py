@@ -228,10 +228,13 @@ class OrderedFields(Field):
 @dataclass(frozen=True, kw_only=True)
 class Sink(Parameter):
     geometry: Any = Qgis.ProcessingSourceType.Vector
+    made_by_default: bool = False  # even though it is optional
 
     def _create(self) -> Any:
+        is_made = self.made_by_default or not self.optional
+        default = "TEMPORARY_OUTPUT" if self.made_by_default else None
         return QgsProcessingParameterFeatureSink(
-            self.name, self.label, self.geometry, None, self.optional, not self.optional
+            self.name, self.label, self.geometry, default, self.optional, is_made
         )
 
 

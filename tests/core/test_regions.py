@@ -92,6 +92,26 @@ def test_regions_are_connected_and_keep_their_limits(seed):
     assert found.limits_met
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_one_amount_is_balanced_while_another_is_held(seed):
+    rng = np.random.default_rng(seed)
+    xy, count = rng.random((300, 2)), int(rng.integers(3, 7))
+    w, people = triangulated(xy), rng.lognormal(6, 0.5, 300).round()
+    sales, least = rng.lognormal(size=300) * (1 + 2 * xy[:, 0]), 0.9 * people.sum() / count
+    limits = {"amounts": sales, "balance": 5, "least": least, "least_of": people}
+    found = find_regions(None, w, count if seed % 3 else None, coords=xy, **limits)
+    check(found, w, sales, balance=5)
+    assert found.limits_met and found.n_regions == count
+    assert np.bincount(found.labels, people).min() >= least
+
+
+def test_a_shortfall_in_the_second_amount_is_told():
+    limits = {"amounts": [1] * 4, "balance": 0, "least": 3, "least_of": [2, 2, 1, 1]}
+    found = find_regions(None, grid(4, 1)[1], 2, **limits)
+    assert found.shortfalls.tolist() == [0, 1] and not (found.limits_met or found.misses.any())
+    assert "region 2 holds 2 (1 too little)" in notes(found)["limits_missed"].text
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_awkward_graphs_give_connected_regions_and_no_silent_miss(seed):
     rng = np.random.default_rng(seed)

@@ -31,6 +31,7 @@ SETTINGS = {
     "catchments": {"CLUSTER_FIELD": "band"},
     "lookalikes": {},
     "change": {"CLUSTER_FIELD": "band"},
+    "regions": {"REGIONS": 3, "REPORT": None},
 }
 SECOND_LAYERS = ("CUSTOMERS", "CATCHMENTS", "TARGETS", "LATER")
 ENDINGS = {"sink": ".gpkg", "MODEL": ".json", "REPORT": ".html"}

@@ -1,5 +1,6 @@
 """A division of a graph into regions, and the moves across its borders."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,10 @@ import numpy as np
 from ...checks import Array
 from .goal import Goal
 from .graph import Graph, group_sums
+from .limits import Limits
+
+# From regions, their totals, a change and prices, to what they would pay more than now.
+Charge = Callable[[Array, Array, Array, Array], Array]
 
 
 @dataclass(frozen=True)
@@ -14,7 +19,6 @@ class Moves:
     nodes: Array
     sources: Array
     targets: Array
-    amounts: Array
     costs: Array  # in likeness and shape, were each the only move
 
     def __len__(self) -> int:
@@ -35,6 +39,8 @@ class Division:
     def _count(self) -> None:
         self.sizes = np.bincount(self.labels, self.graph.sizes)
         self.totals = np.bincount(self.labels, self.graph.amounts)
+        people = self.graph.people
+        self.people = None if people is None else np.bincount(self.labels, people)
         self.inside = self.graph.inside(self.labels)
 
     @property
@@ -43,7 +49,7 @@ class Division:
 
     @property
     def missed(self) -> Array:
-        return self.goal.limits.missed(self.totals)
+        return self.goal.missed(self.totals, self.people)
 
     def propose(self, temperature: float = 0, regions: Array | None = None) -> Moves:
         """A move for each node on a border, to a random neighbouring region.
@@ -73,18 +79,27 @@ class Division:
         costs += self.goal.border_cost * added_border
         if temperature:
             costs -= temperature * self.rng.standard_exponential(len(nodes))
-        return Moves(nodes, sources, targets, graph.amounts[nodes], costs)
+        return Moves(nodes, sources, targets, costs)
 
     def typical_cost(self) -> float:
         return float(np.median(abs(self.propose().costs)))
 
-    def charge(self, regions: Array, totals: Array, change: Array, prices: Array) -> Array:
-        """What regions with these totals would pay, more than now, after a change."""
+    def accounts(self) -> Iterator[tuple[Array, Array, Charge]]:
+        """For each amount with limits: its values in nodes and in regions, and its charge."""
+        yield self.graph.amounts, self.totals, self._charge
+        if self.graph.people is not None and self.people is not None:
+            yield self.graph.people, self.people, self._floor_charge
+
+    def _floor_charge(self, regions: Array, people: Array, change: Array, prices: Array) -> Array:
+        fines = self.goal.fines(self.goal.floor or Limits(), np.array([people, people + change]))
+        return prices[regions] * (fines[1] - fines[0])
+
+    def _charge(self, regions: Array, totals: Array, change: Array, prices: Array) -> Array:
         both = np.array([totals, totals + change])
         small = self.goal.smallness(both)
         if not self.goal.limits.bind:
             return small[1] - small[0]
-        fines = self.goal.fines(both)
+        fines = self.goal.fines(self.goal.limits, both)
         return small[1] - small[0] + prices[regions] * (fines[1] - fines[0])
 
     def make(self, moves: Moves) -> None:

@@ -1,6 +1,7 @@
 """The public function: from the caller's arrays to `Regions`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ...engine.scaling import SCALINGS
 from ...errors import InputError
 from ...notes import Note, counted
 from ...reading.tables import read_table
+from ...weights.geoseries import GeoShapes
 from ...weights.tables import as_weights
 from .limits import Demands
 from .links import connect
@@ -40,10 +42,11 @@ def find_regions(
     amounts: Any = None,
     balance: float | None = None,
     least: float | None = None,
+    least_of: Any = None,
     compactness: float | None = None,
     coords: Any = None,
     lonlat: bool | None = None,
-    shapes: Sequence[Any] | None = None,
+    shapes: Sequence[Any] | GeoShapes | None = None,
     scaling: str | None = "zscore",
     random_state: int = 0,
     describe_row: RowNamer = row_number,
@@ -65,6 +68,8 @@ def find_regions(
         Keep every region's total of `amounts` within this percentage of the mean total.
     least : float, optional
         Keep every region's total at or above this.
+    least_of : array-like of shape (n_areas,), optional
+        A second amount for `least` alone, so as to balance sales while holding a population.
     compactness : float, optional
         From 0, for likeness alone, to 1, for shape alone. The default is 0.5 with `balance` or
         `least`, and otherwise 0.01. With no fields it is always 1.
@@ -109,11 +114,22 @@ def find_regions(
     n = weights.n_areas
     check_choice(scaling, "scaling", SCALINGS)
     seed = check_whole(random_state, "random_state", 0)
-    demands, notes = _read_demands(n, n_regions, amounts, balance, least, describe_row)
+    if n_regions is None and least is None:
+        raise InputError("Give a number of regions, a least amount for each, or both.")
+    if least_of is None:
+        demands, notes = _read_demands(n, amounts, balance, least, describe_row)
+    elif balance is None or least is None:
+        raise InputError("least_of needs both balance and least. For one limit, give amounts.")
+    else:
+        demands, notes = _read_demands(n, amounts, balance, None, describe_row)
+        floor, more = _read_demands(n, least_of, None, least, describe_row, "The second amount")
+        demands, notes = replace(demands, floor=floor), notes + more
+    count = 1 if n_regions is None else check_whole(n_regions, "The number of regions", 1)
+    demands.check(count, describe_row)
     compactness = _read_compactness(compactness, X is not None, demands)
     table = given or Table(np.empty((n, 0)), [])
     sites = Sites.from_coords(n, coords, lonlat, shapes, ids)
-    for name, rows in ("X", table.values), ("coords", sites.points), ("shapes", shapes):
+    for name, rows in ("X", table.values), ("coords", sites.points), ("shapes", sites.shapes):
         if rows is not None and len(rows) != n:
             raise InputError(f"{name} has {len(rows):,} rows, but the weights have {n:,} areas.")
 
@@ -126,46 +142,41 @@ def find_regions(
 
     labels = region_numbers(labels)
     regions, limits = areas.merged(labels), demands.limits(labels.max() + 1)
-    totals = regions.amounts
-    misses = np.where(totals < limits.low, -1, 1) * limits.missed(totals)
     notes += field_notes + link_notes + join_notes(joins, sites.lonlat, describe_row)
     return Regions(
         labels=labels,
         sizes=np.bincount(labels),
-        totals=totals,
+        totals=regions.amounts,
         means=region_means(table.values, labels),
         explained_variance=explained_variance(fields, labels),
         limits=(limits.low, limits.high),
-        misses=misses,
+        misses=demands.misses(labels),
+        shortfalls=abs(demands.floor.misses(labels)) if demands.floor else np.zeros(len(regions)),
         joins=joins,
         colours=colouring(regions),
         compactness=compactness,
-        notes=notes + miss_notes(totals, misses, limits),
+        notes=notes + miss_notes(demands, labels),
     )
 
 
 def _read_demands(
     n: int,
-    n_regions: int | None,
     amounts: Any,
     balance: float | None,
     least: float | None,
     describe_row: RowNamer,
+    name: str = "The amount",
 ) -> tuple[Demands, list[Note]]:
-    if n_regions is None and least is None:
-        raise InputError("Give a number of regions, a least amount for each, or both.")
-    amounts = np.ones(n) if amounts is None else as_floats(amounts, "The amount", describe_row)
+    amounts = np.ones(n) if amounts is None else as_floats(amounts, name, describe_row)
     demands = Demands(
-        as_amounts(amounts, n, "The amount", describe_row),
+        as_amounts(amounts, n, name, describe_row),
         None if balance is None else check_number(balance, "The balance, in per cent,", 0),
         None if least is None else check_number(least, "The least amount", 0, above=True),
     )
     if not demands.amounts.any():
-        raise InputError("The amount is 0 or missing in every area. Choose another, or none.")
-    count = 1 if n_regions is None else check_whole(n_regions, "The number of regions", 1)
-    demands.check(count, describe_row)
+        raise InputError(f"{name} is 0 or missing in every area. Choose another, or none.")
     blank = int(np.isnan(amounts).sum())
-    text = f"The amount is missing in {counted(blank, 'area')}, and counts as 0 there."
+    text = f"{name} is missing in {counted(blank, 'area')}, and counts as 0 there."
     return demands, [Note("missing_amounts", text, True)] if blank else []
 
 

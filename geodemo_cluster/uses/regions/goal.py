@@ -27,26 +27,35 @@ class Goal:
     border_cost: float
     mean_amount: float  # of a region
     area_amount: float  # the mean of an area
+    floor: Limits | None = None  # on the graph's `people`, which are scaled to sum as amounts do
 
     def smallness(self, totals: Array) -> Array:
         lacking = np.maximum(1 - totals / (SMALL * self.mean_amount), 0)
         return SMALL_CHARGE / self.n_regions * lacking
 
-    def fines(self, totals: Array) -> Array:
+    def fines(self, limits: Limits, totals: Array) -> Array:
         """What each total misses by, as a share of the layer's amount, and a little for missing."""
-        missed = self.limits.missed(totals)
+        missed = limits.missed(totals)
         missed += FLAT_FINE * self.area_amount * (missed > 0)
         return missed / (self.mean_amount * self.n_regions)
+
+    def missed(self, totals: Array, people: Array | None) -> Array:
+        missed = self.limits.missed(totals)
+        return (
+            missed if self.floor is None or people is None else missed + self.floor.missed(people)
+        )
 
     def score(self, graph: Graph, labels: Array) -> tuple[float, float]:
         """The amount by which limits are missed, then the cost less a constant. Lower is better."""
         regions = graph.merged(labels)
         cost = self.border_cost * regions.borders.sum() + self.smallness(regions.amounts).sum()
         cost -= np.einsum("i,ij,ij->", regions.sizes, regions.means, regions.means)
-        return float(self.limits.missed(regions.amounts).sum()), float(cost)
+        return float(self.missed(regions.amounts, regions.people).sum()), float(cost)
 
     def loosened(self, graph: Graph) -> "Goal":
         """With limits that nodes as large as a coarse graph's can keep."""
         grain = graph.amounts.mean() * (1 - len(graph) / graph.sizes.sum()) * 0.5
         low = min(self.limits.low, self.mean_amount - grain)
-        return replace(self, limits=Limits(low, max(self.limits.high, self.mean_amount + grain)))
+        limits = Limits(low, max(self.limits.high, self.mean_amount + grain))
+        floor = self.floor and Limits(min(self.floor.low, self.mean_amount - grain))
+        return replace(self, limits=limits, floor=floor)

@@ -71,6 +71,7 @@ class Graph:
     tails: Array
     heads: Array
     borders: Array  # links between areas that it stands for
+    people: Array | None = None  # for each node, where a floor applies to a second amount
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -85,14 +86,16 @@ class Graph:
         sizes = np.bincount(groups, self.sizes)
         means = group_sums(groups, self.means * self.sizes[:, None], len(sizes)) / sizes[:, None]
         links = distinct_links(len(sizes), groups[self.tails], groups[self.heads], self.borders)
-        return Graph(sizes, means, np.bincount(groups, self.amounts), *links)
+        people = None if self.people is None else np.bincount(groups, self.people)
+        return Graph(sizes, means, np.bincount(groups, self.amounts), *links, people)
 
     def subset(self, kept: Array) -> "Graph":
         """The nodes that a mask keeps, and the links among them."""
         links, number = kept[self.tails] & kept[self.heads], np.cumsum(kept) - 1
         ends = number[self.tails[links]], number[self.heads[links]]
         nodes = self.sizes[kept], self.means[kept], self.amounts[kept]
-        return Graph(*nodes, *ends, self.borders[links])
+        people = None if self.people is None else self.people[kept]
+        return Graph(*nodes, *ends, self.borders[links], people)
 
     def inside(self, labels: Array) -> Array:
         """Whether each link has both ends in one region."""

@@ -38,6 +38,7 @@ class Demands:
     amounts: Array
     balance: float | None  # per cent
     least: float | None
+    floor: "Demands | None" = None  # a least total of a second amount
 
     def limits(self, n_regions: int) -> Limits:
         if self.balance is None:
@@ -46,15 +47,27 @@ class Demands:
         leeway = mean * self.balance / 100
         return Limits(max(mean - leeway, self.least or 0.0), mean + leeway)
 
+    def misses(self, labels: Array) -> Array:
+        """How far each region's total lies below the limits (negative) or above them."""
+        totals = np.bincount(labels, self.amounts)
+        limits = self.limits(len(totals))
+        return np.where(limits.missed(totals), totals - totals.clip(limits.low, limits.high), 0)
+
+    def are_met(self, labels: Array) -> bool:
+        return not self.misses(labels).any() and (self.floor is None or self.floor.are_met(labels))
+
     def most_regions(self) -> int:
         """A number of regions that no division can pass."""
-        return min(len(self.amounts), self._most_with_least(), self._most_in_balance())
+        most = self.floor.most_regions() if self.floor else len(self.amounts)
+        return min(most, self._most_with_least(), self._most_in_balance())
 
     def check(self, n_regions: int, describe_row: RowNamer) -> None:
         n, total = len(self.amounts), self.amounts.sum()
         asked = counted(n_regions, "region")
         if n_regions > n:
             raise InputError(f"{asked} cannot be made from {counted(n, 'area')}. Ask for fewer.")
+        if self.floor:
+            self.floor.check(n_regions, describe_row)
         if self.least and n_regions > (most := self._most_with_least()):
             remedy = f"Ask for at most {most:,}, or lower" if most else "Lower"
             uneven = ", much of it in areas that pass the least alone"

@@ -14,15 +14,18 @@ MOST_PARTNERS = 16  # nodes on each side of a border that an exchange looks at
 def shift(division: Division, prices: Array, temperature: float = 0) -> None:
     """Move every node that gains by it and is free to leave."""
     progress.report()
-    moves, totals, rng = division.propose(temperature), division.totals, division.rng
+    moves, rng = division.propose(temperature), division.rng
 
-    def gains(left: Array, come: Array) -> Array:
-        sources, targets = moves.sources, moves.targets
-        leaving = division.charge(sources, totals[sources] - left, -moves.amounts, prices)
-        joining = division.charge(targets, totals[targets] + come, moves.amounts, prices)
-        return moves.costs + (leaving + joining) < 0
+    def gains(in_turn: bool) -> Array:
+        sources, targets, costs = moves.sources, moves.targets, moves.costs
+        for amounts, totals, charge in division.accounts():
+            moved = amounts[moves.nodes]
+            left, come = (sums_before(ends, moved) if in_turn else 0 for ends in (sources, targets))
+            leaving = charge(sources, totals[sources] - left, -moved, prices)
+            costs = costs + (leaving + charge(targets, totals[targets] + come, moved, prices))
+        return costs < 0
 
-    wanted = gains(0, 0) & (rng.random(len(moves)) > RESTING)
+    wanted = gains(in_turn=False) & (rng.random(len(moves)) > RESTING)
     if not wanted.any():
         return
     moves = moves[rng.permutation(np.flatnonzero(wanted))]
@@ -30,8 +33,7 @@ def shift(division: Division, prices: Array, temperature: float = 0) -> None:
     # Cheapest first, each move must gain even if all before it drain its source and fill its
     # target. So a batch cannot overshoot a limit.
     moves = moves[free[np.argsort(moves.costs[free], kind="stable")]]
-    before = (sums_before(regions, moves.amounts) for regions in (moves.sources, moves.targets))
-    division.make(moves[gains(*before)])
+    division.make(moves[gains(in_turn=True)])
 
 
 def _free_to_leave(division: Division, nodes: Array) -> Array:
@@ -67,14 +69,15 @@ def exchange(
     `regions`, each pair has one of them.
     """
     progress.report()
-    moves, totals, rng = division.propose(temperature, regions), division.totals, division.rng
+    moves, rng = division.propose(temperature, regions), division.rng
     moves = moves[rng.permutation(np.flatnonzero(rng.random(len(moves)) > RESTING))]
     there, back = _pairs(moves.sources, moves.targets, division.n_regions)
     is_swap, first, second = there != back, moves.sources[there], moves.targets[there]
-    flow = moves.amounts[there] - moves.amounts[back] * is_swap
     costs = moves.costs[there] + moves.costs[back] * is_swap
-    costs += division.charge(first, totals[first], -flow, prices)
-    costs += division.charge(second, totals[second], flow, prices)
+    for amounts, totals, charge in division.accounts():
+        flow = amounts[moves.nodes[there]] - amounts[moves.nodes[back]] * is_swap
+        costs += charge(first, totals[first], -flow, prices)
+        costs += charge(second, totals[second], flow, prices)
 
     good = np.flatnonzero(costs < 0)
     ends = np.column_stack([first[good], second[good]]).ravel()

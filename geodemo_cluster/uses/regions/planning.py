@@ -8,7 +8,7 @@ from ...checks import Array
 from ...compute import progress
 from .goal import Goal
 from .graph import Graph
-from .limits import Demands
+from .limits import Demands, Limits
 from .merging import agglomerate
 from .packing import pack
 from .search import Search
@@ -31,7 +31,7 @@ class Plan:
         may_pack = self.demands.least and self.demands.balance is None
         with progress.stage(0, 0.8 if may_pack else 1):
             labels = self._search(count)
-        if may_pack and self._misses(labels):
+        if may_pack and not self.demands.are_met(labels):
             with progress.stage(0.8, 0.9):
                 packed = self._pack()
             if packed.max() + 1 >= count:
@@ -50,14 +50,10 @@ class Plan:
             end = 1 if self.demands.balance is None else (1 + start) / 2
             with progress.stage(start, end):
                 labels = self._search(count, packed)
-            if not self._misses(labels):
+            if self.demands.are_met(labels):
                 return labels
             tried, start = [*tried, labels], end
         return tried[0]
-
-    def _misses(self, labels: Array) -> bool:
-        totals = np.bincount(labels, self.demands.amounts)
-        return bool(self.demands.limits(len(totals)).missed(totals).any())
 
     def _pose(self, count: int, demands: Demands) -> tuple[Graph, Goal, np.random.Generator]:
         rng = np.random.default_rng(self.seed)
@@ -65,10 +61,17 @@ class Plan:
             self.areas, self.fields, self.points, self.compactness, count, rng
         )
         mean, area_mean = demands.amounts.sum() / count, demands.amounts.mean()
-        return graph, Goal(count, demands.limits(count), border_cost, mean, area_mean), rng
+        goal = Goal(count, demands.limits(count), border_cost, mean, area_mean)
+        graph = replace(graph, amounts=demands.amounts)
+        if floor := demands.floor:
+            scale = area_mean / floor.amounts.mean()
+            graph = replace(graph, people=scale * floor.amounts)
+            goal = replace(goal, floor=Limits(scale * floor.limits(count).low))
+        return graph, goal, rng
 
     def _pack(self) -> Array:
-        return pack(*self._pose(self.demands.most_regions(), replace(self.demands, balance=None)))
+        least = self.demands.floor or replace(self.demands, balance=None)
+        return pack(*self._pose(self.demands.most_regions(), least))
 
     def _search(self, count: int, packed: Array | None = None) -> Array:
         """`packed` regions keep the least amount, and so do any that are merged from them."""

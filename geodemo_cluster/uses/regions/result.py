@@ -8,7 +8,7 @@ import numpy as np
 from ...checks import Array, RowNamer
 from ...notes import Note, counted, listed
 from .graph import Graph
-from .limits import Limits, figure
+from .limits import Demands, figure
 from .links import Join
 
 
@@ -32,6 +32,8 @@ class Regions:
         The least and the greatest total that `balance` and `least` allow.
     misses : ndarray of shape (n_regions,)
         How far each total lies below the limits (negative) or above them; 0 where it keeps them.
+    shortfalls : ndarray of shape (n_regions,)
+        How far each region's sum of `least_of` lies below `least`. All 0 without `least_of`.
     joins : list of Join
         The links added across gaps, as two rows and their distance.
     colours : ndarray of shape (n_regions,)
@@ -49,6 +51,7 @@ class Regions:
     explained_variance: float
     limits: tuple[float, float]
     misses: Array
+    shortfalls: Array
     joins: list[Join]
     colours: Array
     compactness: float
@@ -59,14 +62,19 @@ class Regions:
         return len(self.totals)
 
     @property
+    def outside(self) -> Array:
+        """Whether each region misses any limit."""
+        return (self.misses != 0) | (self.shortfalls != 0)
+
+    @property
     def limits_met(self) -> bool:
-        return not self.misses.any()
+        return not self.outside.any()
 
     def __repr__(self) -> str:
         return (
             f"<{counted(self.n_regions, 'region')} of {counted(len(self.labels), 'area')}: totals "
             f"{figure(self.totals.min())} to {figure(self.totals.max())}, "
-            f"{np.count_nonzero(self.misses):,} outside the limits, "
+            f"{np.count_nonzero(self.outside):,} outside the limits, "
             f"explained variance {self.explained_variance:.3f}>"
         )
 
@@ -95,7 +103,16 @@ def colouring(regions: Graph) -> Array:
     return np.array(colours)
 
 
-def miss_notes(totals: Array, misses: Array, limits: Limits) -> list[Note]:
+def miss_notes(demands: Demands, labels: Array) -> list[Note]:
+    if demands.floor is None:
+        return _miss_notes(demands, labels, "The limits are")
+    balance = _miss_notes(demands, labels, "The balance is")
+    return balance + _miss_notes(demands.floor, labels, "The least amount is")
+
+
+def _miss_notes(demands: Demands, labels: Array, subject: str) -> list[Note]:
+    totals, misses = np.bincount(labels, demands.amounts), demands.misses(labels)
+    limits = demands.limits(len(totals))
     worst_first = np.argsort(-abs(misses), kind="stable")[: np.count_nonzero(misses)]
     if not worst_first.size:
         return []
@@ -108,7 +125,7 @@ def miss_notes(totals: Array, misses: Array, limits: Limits) -> list[Note]:
         for region in worst_first
     )
     text = (
-        f"The limits are missed in {worst_first.size:,} of {counted(len(totals), 'region')}. "
+        f"{subject} missed in {worst_first.size:,} of {counted(len(totals), 'region')}. "
         f"Each should hold {allowed}, but {listed(cases)}. The search found no division that "
         "keeps them. Ask for fewer regions or wider limits, or use smaller areas."
     )

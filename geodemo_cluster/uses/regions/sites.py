@@ -9,7 +9,7 @@ import numpy as np
 from ...checks import Array
 from ...weights.borders.rings import read_rings
 from ...weights.centroids import ToLonLat, on_globe
-from ...weights.geoseries import has_geometry, read_geoseries
+from ...weights.geoseries import GeoShapes, has_geometry, read_geoseries
 from ...weights.ids import AreaIds
 from ...weights.places import as_points
 
@@ -27,13 +27,15 @@ class Sites:
         n: int,
         coords: Any,
         lonlat: bool | None,
-        shapes: Sequence[Any] | None,
+        shapes: Sequence[Any] | GeoShapes | None,
         ids: Sequence[Hashable] | None,
     ) -> "Sites":
         """A GeoSeries gives both points and outlines, in the order of `ids`."""
         if not has_geometry(coords):
-            xy = np.full((n, 2), np.nan) if coords is None else coords
-            return cls(as_points(xy, bool(lonlat)), bool(lonlat), shapes)
+            points = as_points(np.full((n, 2), np.nan) if coords is None else coords, bool(lonlat))
+            if isinstance(shapes, GeoShapes):
+                return cls(points, bool(lonlat), shapes.shapes, shapes.to_lonlat)
+            return cls(points, bool(lonlat), shapes)
         found = read_geoseries(coords, lonlat)
         rows = AreaIds(list(found.ids)).positions_of(ids, "the shapes", "the data")
         rows = np.arange(len(found.shapes)) if rows is None else rows

@@ -1,0 +1,221 @@
+"""geodemo:regions"""
+
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import QgsVectorLayer
+
+from ...geodemo_cluster import InputError, KMeans, Neighbourhood
+from ...geodemo_cluster.checks import Table
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.observations import Observations
+from ...geodemo_cluster.report.regions import regions_report
+from ...geodemo_cluster.uses.regions.finding import FREE_COMPACTNESS, LIMITED_COMPACTNESS
+from ...geodemo_cluster.uses.regions.zoning import Wishes, Zoning, membership_traits, zone
+from ..job import Job
+from ..layers.columns import Column
+from ..layers.dissolving import dissolved
+from ..layers.outputs import table_in_memory
+from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
+from ..parameters.fitting import SCALING, SEED
+from ..parameters.geography import DISTANCE_TABLE, DISTANCES, NEIGHBOURHOOD, chosen_neighbourhood
+from ..parameters.kinds import Field, Flag, Number, Options, Scalar, Sink
+from ..reports import DRAWN_UP_TO, REPORT, draw_map, report_extras
+from ..resources import tr
+from ..results import write_areas
+from ..styling.regions import region_colours, style_areas, style_outlines
+from .on_areas import OnAreas
+from .on_result import as_classified
+
+ALIKE_IN = replace(
+    FIELDS,
+    label=tr("Fields to be alike in"),
+    help=tr("Rates or shares. With nothing to be alike in, regions are simply compact."),
+    optional=True,
+)
+MEMBERSHIPS = Flag(
+    "MEMBERSHIPS",
+    tr("Be alike in the layer's clusters, in place of fields"),
+    tr("For the result of a classification. Its memberships are used, or else its labels."),
+)
+REGIONS = Number(
+    "REGIONS",
+    tr("Number of regions (empty: as many as fit)"),
+    tr("Give this, a least population, or both."),
+    low=1,
+    high=1_000_000,
+    whole=True,
+    optional=True,
+)
+PEOPLE = replace(
+    POPULATION,
+    help=tr("People, households or any count. A classification's own comes with its clusters."),
+)
+MIN_POPULATION = Number(
+    "MIN_POPULATION",
+    tr("Least population of a region"),
+    tr("With no number of regions, there are as many as can each hold this."),
+    optional=True,
+)
+BALANCE = Number(
+    "BALANCE",
+    tr("Balance: per cent from the mean"),
+    tr("5 keeps each region's population within 5% of the mean. With none, areas are counted."),
+    high=1000,
+    optional=True,
+)
+BALANCE_FIELD = Field(
+    "BALANCE_FIELD",
+    tr("Amount to balance, in place of the population"),
+    tr("Sales, customers, workload or any other amount that adds up."),
+    optional=True,
+)
+COMPACTNESS = Number(
+    "COMPACTNESS",
+    tr("Compactness, from 0 to 1"),
+    tr("0 is likeness alone, and 1 shape alone. Empty is {:g}, or {:g} with a limit.").format(
+        FREE_COMPACTNESS, LIMITED_COMPACTNESS
+    ),
+    high=1,
+    optional=True,
+)
+WISHES = Options(
+    n_regions=REGIONS,
+    population=PEOPLE,
+    least=MIN_POPULATION,
+    balance=BALANCE,
+    balanced=BALANCE_FIELD,
+    compactness=COMPACTNESS,
+    random_state=replace(SEED, help=tr("Another seed gives other regions. Empty is 0.")),
+)
+KIND = replace(
+    NEIGHBOURHOOD.by_argument["kind"],
+    help=tr("Its own is touching for polygons, and the 6 nearest for points and lines."),
+)
+LINKS = (KIND, *(NEIGHBOURHOOD.by_argument[key] for key in ("neighbours", "radius", "id_field")))
+OUTPUT = Sink("OUTPUT", tr("Areas by region"), tr("Every row of the input, with its region."))
+DISSOLVED = Sink(
+    "DISSOLVED",
+    tr("Regions"),
+    tr("A shape for each region, with its totals and its means in real units."),
+    optional=True,
+    made_by_default=True,
+)
+
+
+class RegionsAlgorithm(OnAreas):
+    key = "regions"
+    title = tr("Make regions or territories")
+    section = "use"
+    keywords = "sales territory zone district balanced contiguous regionalization skater max-p"
+    paragraphs = (
+        tr("Divides a layer into connected regions: of alike areas, of equal size, or both."),
+        tr(
+            "Give a <b>number of regions</b>, a <b>least population</b>, or both. A "
+            "<b>balance</b> of 5 keeps each region's population, or another amount such as sales, "
+            "within 5% of the mean."
+        ),
+        tr(
+            "Areas can be alike in fields, in a variable table, or in the clusters of a result. "
+            "With none of those, regions are simply compact."
+        ),
+        tr(
+            "Islands are joined across their nearest gap. If a limit cannot be kept, the log, the "
+            "report and the field <b>miss</b> say which regions miss it and by how much."
+        ),
+    )
+    declared = (
+        *(INPUT, ALIKE_IN, VARIABLES, MEMBERSHIPS, *WISHES.declared),
+        *(replace(each, advanced=True) for each in (PRESET, SCALING)),
+        *(*LINKS, DISTANCE_TABLE, *DISTANCES.declared, *READING.declared),
+        *(OUTPUT, DISSOLVED, replace(REPORT, made_by_default=True)),
+    )
+    scalars = (
+        Scalar("REGIONS_MADE", tr("Number of regions")),
+        Scalar("LIMITS_MET", tr("Whether every region keeps the limits"), bool),
+        Scalar("MISSED", tr("Regions that miss a limit")),
+        Scalar("DEVIATION", tr("Greatest distance from the mean total, in per cent")),
+        Scalar("EXPLAINED", tr("Explained variance")),
+    )
+
+    def check(self, job: Job) -> None:
+        least, by_clusters = MIN_POPULATION.value(job), MEMBERSHIPS.value(job)
+        if not (REGIONS.value(job) or least):
+            text = tr("Give a number of regions [REGIONS], a least population [{}], or both.")
+            raise InputError(text.format(MIN_POPULATION.name))
+        if job.has(BALANCE_FIELD.name) and not job.has(BALANCE.name):
+            raise InputError(tr("Say within how many per cent to balance the amount [BALANCE]."))
+        if by_clusters and self._has_variables(job):
+            raise InputError(tr("Regions can be alike in clusters or in variables, but not both."))
+        self._neighbourhood(job)
+
+    def execute(self, job: Job) -> dict[str, Any]:
+        with progress.stage(0, 0.05):
+            observed, traits, wishes = self._measured(job)
+        if wishes.least and not wishes.population:
+            raise InputError(tr("A least population needs the population field [POPULATION]."))
+        distances = self.table(job, DISTANCE_TABLE)
+        with progress.stage(0.05, 0.75):
+            found = zone(observed, traits, wishes, self._neighbourhood(job), distances)
+        regions = found.regions
+        job.note(found.notes)
+        job.say(found.summary())
+        with progress.stage(0.75, 0.85):
+            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
+        style_areas(written.layer, written.added["region"], regions)
+        if job.has(DISSOLVED.name) or job.has(REPORT.name):
+            with progress.stage(0.85, 0.98):
+                outlines = _write_outlines(job, found)
+        if job.has(REPORT.name):
+            coords = found.placed.coords[~found.placed.unplaced]
+            picture = draw_map(job, outlines, coords[:: len(coords) // DRAWN_UP_TO + 1])
+            alike = tr("clusters") if MEMBERSHIPS.value(job) else traits and ", ".join(traits.names)
+            record = {"Alike in": alike or tr("nothing")}
+            extras = report_extras(job, tr("Regions of {}"), record, picture)
+            page = regions_report(found, region_colours(regions), extras)
+            job.outputs.write_text(REPORT.name, page)
+        return {
+            "REGIONS_MADE": regions.n_regions,
+            "LIMITS_MET": regions.limits_met,
+            "MISSED": int(regions.outside.sum()),
+            "DEVIATION": float(abs(found.deviations).max()),
+            "EXPLAINED": None if traits is None else regions.explained_variance,
+        }
+
+    def _has_variables(self, job: Job) -> bool:
+        return job.has(FIELDS.name) or job.has(VARIABLES.name)
+
+    def _measured(self, job: Job) -> tuple[Observations, Table | None, Wishes]:
+        """The areas, and what they should be alike in, on one scale."""
+        wishes = replace(Wishes(**WISHES.given(job)), least=MIN_POPULATION.value(job) or None)
+        areas, scheme = self.areas(job), self.description.scheme if self.description else None
+        if MEMBERSHIPS.value(job):
+            result = as_classified(job, areas, self.description, None)
+            grouping = replace(result, reading=self.reading(job, scheme)).read(wishes.population)
+            wishes = replace(wishes, population=grouping.population_field)
+            return grouping.observed, membership_traits(grouping), wishes
+        if not self._has_variables(job):
+            return self.observe(job, []), None, wishes
+        classifier = self.classifier(job, KMeans(), preset=PRESET.value(job))
+        setup = self.with_variables(job, classifier).set_up(areas)
+        return setup.observed, Table(setup.table.values / setup.spreads, setup.names), wishes
+
+    def _neighbourhood(self, job: Job) -> Neighbourhood | None:
+        """None leaves it to the kind of geometry."""
+        if not (KIND.value(job) or job.has(DISTANCE_TABLE.name) or job.has("NEIGHBOURS")):
+            return None
+        return chosen_neighbourhood(job, Neighbourhood("nearest"), None)
+
+
+def _write_outlines(job: Job, found: Zoning) -> QgsVectorLayer:
+    source, regions = INPUT.value(job), found.regions
+    columns = [Column(c.name, c.kind, c.values) for c in found.table_columns()]
+    shapes, wkb_type = dissolved(source, found.row_labels, regions.n_regions)
+    if job.has(DISSOLVED.name):
+        written = job.outputs.write_table(DISSOLVED.name, columns, shapes, wkb_type, source.crs)
+        style_outlines(written.layer, written.added["region"], regions)
+        if written.layer.isSpatial():
+            return written.layer
+    layer = table_in_memory(columns[0], shapes, wkb_type, source.crs)
+    style_outlines(layer, "region", regions)
+    return layer

@@ -1,0 +1,71 @@
+"""Styles for regions, in which neighbours differ."""
+
+from collections import defaultdict
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsFillSymbol,
+    QgsRendererCategory,
+    QgsSymbol,
+    QgsVectorLayer,
+)
+
+from ...geodemo_cluster import Regions
+from ...geodemo_cluster.colours import FIRST, GREY, palette, to_hex, to_rgb
+from ..resources import tr
+from .symbols import INK, marked, recoloured, symbol_for
+from .uses import label_by
+
+MOST_NAMED = 200  # regions with a line of their own in the legend
+STRENGTH = 0.65  # of the palette's colours, so that borders and numbers show on them
+
+
+def region_colours(regions: Regions) -> list[str]:
+    """A few regions each have their own."""
+    few = regions.n_regions <= len(FIRST)
+    numbers = range(regions.n_regions) if few else regions.colours.tolist()
+    tints = [to_hex(1 - STRENGTH * (1 - to_rgb(colour))) for colour in palette(max(numbers) + 1)]
+    return [tints[number] for number in numbers]
+
+
+def style_areas(layer: QgsVectorLayer, field: str, regions: Regions) -> None:
+    """Totals have no region and are not drawn, since they would cover their areas."""
+    if layer.isSpatial():
+        _categorise(layer, field, regions, symbol_for(layer, GREY), hatched=False)
+
+
+def style_outlines(layer: QgsVectorLayer, field: str, regions: Regions) -> None:
+    """With numbers, and hatching where a limit is missed."""
+    if not layer.isSpatial():
+        return
+    symbol = symbol_for(layer, GREY, len(regions.labels))
+    label_by(layer, field)
+    settings = layer.labeling().settings()
+    if layer.geometryType() == Qgis.GeometryType.Polygon:
+        width = "0.25" if regions.n_regions <= MOST_NAMED else "0.05"
+        symbol = QgsFillSymbol.createSimple({"outline_color": INK, "outline_width": width})
+    else:
+        settings.geometryGenerator, settings.geometryGeneratorEnabled = "centroid($geometry)", True
+        settings.geometryGeneratorType = Qgis.GeometryType.Point
+        settings.placement = Qgis.LabelPlacement.OverPoint
+    layer.labeling().setSettings(settings)
+    layer.setLabelsEnabled(regions.n_regions <= MOST_NAMED)
+    _categorise(layer, field, regions, symbol, hatched=True)
+
+
+def _categorise(
+    layer: QgsVectorLayer, field: str, regions: Regions, symbol: QgsSymbol, hatched: bool
+) -> None:
+    classes, are_named = defaultdict(list), regions.n_regions <= MOST_NAMED
+    pairs = zip(region_colours(regions), regions.outside.tolist(), strict=True)
+    for number, (colour, misses) in enumerate(pairs, 1):
+        classes[number * are_named, colour, misses].append(number)
+    categories = []
+    for (number, colour, misses), numbers in classes.items():
+        label = tr("Region {}").format(number) if number else tr("Regions of this colour")
+        label += tr(" (outside the limits)") * misses
+        drawn = recoloured(symbol, colour)
+        drawn = marked(drawn) if misses and hatched else drawn
+        categories.append(QgsRendererCategory(number or numbers, drawn, label))
+    layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
