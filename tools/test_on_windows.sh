@@ -10,7 +10,7 @@ if [ ! -e "$folder/ready" ]; then
     "$conda" create --yes --quiet -p "$python" --platform win-64 -c conda-forge python=3.12
     python3 -m pip install --quiet --target "$python/Lib/site-packages" \
         --platform win_amd64 --python-version 3.12 --only-binary=:all: \
-        numpy==1.26.4 scipy==1.13.0 geopandas jinja2 matplotlib openpyxl "scikit-learn<1.7" \
+        numpy==1.26.4 scipy==1.13.0 geopandas jinja2 matplotlib openpyxl scikit-learn \
         pytest colorama tzdata
     rm -f "$python/DLLs/_wmi.pyd" # Wine 8 cannot load it
 fi
