@@ -130,7 +130,7 @@ def _check_values(scheme: Scheme, observed: Observations, used: set[str], check:
     ]
     table: Table = observed.real
     if check:
-        check_units(table, ranges, UNITS_REMEDY)
+        check_units(table, ranges, UNITS_REMEDY, observed.counts())
     outside = outside_ranges(table, ranges)
     counts, marked = outside.sum(axis=0), outside.any(axis=1)
     if marked.any():

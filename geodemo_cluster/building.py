@@ -89,7 +89,7 @@ class Setup:
             observed.reading,
             self.context,
             self.scaling,
-            tuple(fit_ranges(observed.real)),
+            tuple(fit_ranges(observed.real, observed.counts())),
         )
 
 

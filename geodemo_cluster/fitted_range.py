@@ -1,6 +1,6 @@
 """The values that a variable had in the fit, to tell new extremes and other units from them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from .notes import listed
 MARGIN = 0.01  # of the range, so that rounding marks nothing
 FEW_AREAS = 5  # fewer may simply be extreme, unless most of their variables are
 SAMPLE = 20_000
+NO_COUNTS: Mapping[str, Array] = {}
 
 
 @dataclass(frozen=True)
@@ -24,23 +25,28 @@ class FittedRange:
     high: float
     mean: float
     small: int  # areas from 0 to 1, which might be taken for fractions
-    is_whole: bool
+    is_whole: bool  # its values or, for a percentage, its counts
     is_guessed: bool = False  # from a bare estimator's scaling; too rough to mark areas by
 
     @classmethod
     def from_scaling(cls, mean: float, deviation: float) -> "FittedRange":
         return cls(mean - 10 * deviation, mean + 10 * deviation, mean, 20, False, True)
 
-    def other_units(self, values: Array) -> str | None:
-        """What the values seem to be, if plainly not the fitted units."""
+    def other_units(self, values: Array, counts: Array | None = None) -> str | None:
+        """What the values seem to be, if plainly not the fitted units. A share has `counts`."""
         low, high, width = self.low, self.high, self.high - self.low
         if not (values.size and width > 0):
             return None
+        # Estimated counts are not whole either, but they give the same rates.
+        has_moved = not self.mean / 1.5 <= values.mean() <= self.mean * 1.5
+        like_rates = counts is not None and not are_whole(counts) and counts.max() <= 100
+        if self.is_whole and like_rates and has_moved:
+            return "rates, where the model had counts"
         is_per_cent = 2 < self.mean < 100 and (self.is_guessed or (low >= 0 and high <= 100.5))
         is_fraction = values.min() >= 0 and 0 < values.max() <= 1
         if is_per_cent and is_fraction and (len(values) > self.small or low > 1):
             return "fractions, where the model had percentages"
-        became_whole = not self.is_whole and (values == np.round(values)).all()
+        became_whole = not self.is_whole and are_whole(values)
         grew = became_whole or values.mean() > 10 * abs(self.mean)
         if np.mean(values > high + width) > 0.5 or (
             grew and np.mean(values > high + width / 4) > 0.1
@@ -53,17 +59,22 @@ class FittedRange:
         return None
 
 
-def fit_ranges(table: Table) -> list[FittedRange | None]:
-    """None for a variable with no values."""
+def are_whole(values: Array) -> bool:
+    return not (abs(values - np.round(values)) > 1e-6).any()
+
+
+def fit_ranges(table: Table, counts: Mapping[str, Array] = NO_COUNTS) -> list[FittedRange | None]:
+    """None for a variable with no values. `counts` are the numerators of percentages."""
     values = table.values
     low, high = extremes(values, np.arange(len(values)))
-    counts = in_parallel(
+    smalls = in_parallel(
         lambda part: np.count_nonzero(abs(values[part] - 0.5) <= 0.5, axis=0), row_blocks(values)
     )
-    small, sample = np.sum(counts, axis=0), values[:: len(values) // SAMPLE + 1]
+    small, sample = np.sum(smalls, axis=0), values[:: len(values) // SAMPLE + 1]
     present = ~np.isnan(sample)
     means = np.where(present, sample, 0).sum(axis=0) / present.sum(axis=0).clip(1)
-    is_whole = ((sample == np.round(sample)) | ~present).all(axis=0)
+    pairs = zip(table.names, sample.T, strict=True)
+    is_whole = np.array([are_whole(counts.get(name, column)) for name, column in pairs])
     return [
         None if np.isnan(each[0]) else FittedRange(*each)
         for each in zip(*(a.tolist() for a in (low, high, means, small, is_whole)), strict=True)
@@ -79,11 +90,17 @@ def outside_ranges(table: Table, ranges: Sequence[FittedRange | None]) -> Array:
     return (table.values < low - margin) | (table.values > high + margin)
 
 
-def check_units(table: Table, ranges: Sequence[FittedRange | None], remedy: str) -> None:
+def check_units(
+    table: Table,
+    ranges: Sequence[FittedRange | None],
+    remedy: str,
+    counts: Mapping[str, Array] = NO_COUNTS,
+) -> None:
     suspects: dict[str, list[str]] = {}
     for name, column, fitted in zip(table.names, table.values.T, ranges, strict=True):
-        values = column[~np.isnan(column)]
-        if fitted is not None and (verdict := fitted.other_units(values)):
+        present = ~np.isnan(column)
+        values, above = column[present], counts[name][present] if name in counts else None
+        if fitted is not None and (verdict := fitted.other_units(values, above)):
             suspects.setdefault(verdict, []).append(
                 f"'{name}' (mean {values.mean():.3g}, against {fitted.mean:.3g})"
             )

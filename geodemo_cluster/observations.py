@@ -227,6 +227,11 @@ class Observations:
             status[self.roles == role] = text
         return status
 
+    def counts(self) -> dict[str, Array]:
+        """The numerator of each percentage whose fields are at hand."""
+        shares = (v for v in self.variables if v.base and self.numbers.keys() >= set(v.fields))
+        return {variable.name: self._sum(variable.counted) for variable in shares}
+
     def _sum(self, terms: list[tuple[int, str]]) -> Array:
         (_, first), *rest = terms
         return sum((sign * self.numbers[name] for sign, name in rest), self.numbers[first])

@@ -61,7 +61,7 @@ class Search:
 
     def record(self, scores: Array) -> float:
         """Note the best score of a round, and return its relative gain on the round before."""
-        self.history.append(float(scores.min()))
+        self.history.append(min([float(scores.min()), *self.history[-1:]]))  # despite rounding
         return (
             1 - self.history[-1] / self.history[-2] if self.history[1:] and self.history[-2] else 1
         )

@@ -12,7 +12,7 @@ from ...geodemo_cluster.scheme import Scheme
 from ..job import Job
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
-from ..parameters.geography import GEOGRAPHY
+from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, GEOGRAPHY
 from ..parameters.kinds import Text
 from ..parameters.model import TEMPLATE
 from ..resources import tr
@@ -33,6 +33,13 @@ COUNTS = Text(
     "SUBGROUPS",
     tr("Or a number for each cluster"),
     tr("Such as 3,2,4, in the order of the clusters. 1 leaves a cluster whole."),
+    optional=True,
+    advanced=True,
+)
+METHOD = replace(
+    ANY_METHOD,
+    help=tr("Empty is the method that made the clusters, with its settings, or else FGWC."),
+    default=None,
     optional=True,
     advanced=True,
 )
@@ -67,7 +74,7 @@ class SubdivideAlgorithm(OnAreas):
             FIELDS, help=tr("Empty means the variables that made the clusters."), optional=True
         ),
         replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
-        *(COUNT, COUNTS, OWN_LEAST_SIZE, replace(ANY_METHOD, advanced=True), *TEMPLATE.declared),
+        *(COUNT, COUNTS, OWN_LEAST_SIZE, METHOD, *TEMPLATE.declared),
         *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, SUB_MODEL),
     )
 
@@ -84,9 +91,10 @@ class SubdivideAlgorithm(OnAreas):
         self._settings(job, TEMPLATE.value(job))
 
     def execute(self, job: Job) -> dict[str, Any]:
-        areas, classifier = self.areas(job), self._settings(job, self.template)
+        areas = self.areas(job)
         field = areas.field(self.cluster_field(job))
         above = self.scheme_down_to(field)
+        classifier = self._settings(job, self.template or _as_template(job, above))
         if made_by := above or (self.description and self.description.scheme):
             reading = self.reading(job, made_by)
             last = made_by.levels[-1].variables
@@ -125,3 +133,18 @@ class SubdivideAlgorithm(OnAreas):
         if job.has(SUB_MODEL.name):
             job.outputs.write_text(SUB_MODEL.name, scheme_to_text(found.scheme))
         return {}
+
+
+def _as_template(job: Job, above: Scheme | None) -> Scheme | None:
+    """The parents' own level, unless a method is chosen. Without its tables, it does without."""
+    level = above.levels[-1] if above else None
+    if job.has(METHOD.name) or above is None or level is None or level.method is None:
+        return None
+    links = level.neighbourhood
+    if links and (
+        links.kind == "given" or (links.kind == "table" and not job.has(DISTANCE_TABLE.name))
+    ):
+        links = None
+    links = links and replace(links, has_flows=job.has(FLOW_TABLE.name))
+    method = level.method.clone(context_constraint="sum")
+    return replace(above, levels=(replace(level, method=method, neighbourhood=links),))

@@ -63,7 +63,7 @@ class Case:
 
     def __init__(self, name):
         self.folder = SHARED / "reference" / name
-        self.info = json.loads((self.folder / "case.json").read_text())
+        self.info = json.loads((self.folder / "case.json").read_text("utf-8"))
         self.parameters = self.info["parameters"]
 
     def has(self, table):

@@ -182,6 +182,15 @@ def test_other_units_are_refused(change, message):
     assert len(fitted.classify(change(GEORGIA[RATES]), check_units=False)) == 159
 
 
+def test_rates_in_place_of_counts_are_refused_but_estimated_counts_are_not(nested):
+    for scale in (1, 100):
+        with pytest.raises(InputError, match=r"rates, where the model had counts: 'age_0_4'"):
+            nested.classify(AREAS.assign(u007=scale * AREAS.u007 / AREAS.population))
+    counts = AREAS.select_dtypes("number").drop(columns=["u006", "u104"])
+    estimated = nested.classify(AREAS.assign(**(counts * 1.013)))
+    assert list(estimated.level3) == list(nested.result_.level3)
+
+
 def test_fitted_areas_and_a_later_year_never_pass_for_other_units():
     fitted, rng = on_georgia(method=FCM()), np.random.default_rng(0)
     for field in RATES:
@@ -290,7 +299,7 @@ def test_fuzzed_files_classify_or_are_refused(tmp_path):
 
     variables = [Variable("poor", "Poor", "PctPov", "PctPov + PctEld", "ihs", 2), "PctBach"]
     on_georgia(variables, n_clusters=2, subgroups=2).save(path := tmp_path / "model.json")
-    text, rng, refused = path.read_text(), np.random.default_rng(0), 0
+    text, rng, refused = path.read_text("utf-8"), np.random.default_rng(0), 0
     odd = [None, -1, 0, 10**400, 1e308, float("nan"), "x", "", [], [[]], [1, 2], {}, {"m": 1}, True]
     for _ in range(400):
         stored = json.loads(text)

@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 from real_layers import ROOT
@@ -11,13 +12,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def run_examples(page):
     names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)), names)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), names)
     return names
 
 
 def test_readme_example(monkeypatch, tmp_path):
     pytest.importorskip("geopandas")
-    (tmp_path / "resources").symlink_to(ROOT / "resources")
+    shutil.copytree(ROOT / "resources", tmp_path / "resources")
     monkeypatch.chdir(tmp_path)
     result = run_examples(ROOT / "README.md")["result"]
     assert set(result.cluster) == set(range(1, 9)) and result.l3_name.notna().all()
@@ -26,13 +27,13 @@ def test_readme_example(monkeypatch, tmp_path):
 
 def test_python_page(monkeypatch, tmp_path):
     pytest.importorskip("geopandas")
-    (tmp_path / "resources").symlink_to(ROOT / "resources")
+    shutil.copytree(ROOT / "resources", tmp_path / "resources")
     monkeypatch.chdir(tmp_path)
     assert run_examples(ROOT / "docs/python.md")["nested"].codes[:3] == ["1a", "1b", "2a"]
 
 
 def test_the_manual_lists_every_output_field_and_status():
-    page = (ROOT / "docs/classification.md").read_text()
+    page = (ROOT / "docs/classification.md").read_text("utf-8")
     for field in OUTPUT_FIELDS.values():
         assert f"| `{field.name.format(1)}`{' …' * ('{' in field.name)} | {field.help} |" in page
         assert len(field.name.format(100)) <= 8
@@ -43,14 +44,14 @@ def test_the_released_examples_still_work(monkeypatch, tmp_path):
     pytest.importorskip("geopandas")
     for page, folder in (("readme", ROOT), ("python", tmp_path)):
         monkeypatch.chdir(folder)
-        exec((ROOT / f"tests/core/fixtures/released_{page}.txt").read_text(), names := {})
+        exec((ROOT / f"tests/core/fixtures/released_{page}.txt").read_text("utf-8"), names := {})
         assert set(names["model"].labels_) == set(range(names["model"].n_clusters))
     assert names["nested"].codes[:3] == ["1a", "1b", "2a"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

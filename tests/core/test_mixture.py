@@ -161,7 +161,7 @@ def test_clusters_may_share_a_centre():
 )
 def test_impossible_stored_scales_are_refused(damage, tmp_path):
     save_model(SpatialMixture(4, strength=0).fit(X[::8]), path := tmp_path / "model.json")
-    stored = json.loads(path.read_text())
+    stored = json.loads(path.read_text("utf-8"))
     stored["levels"][0]["fits"][""]["scales"] |= damage
     path.write_text(json.dumps(stored))
     with pytest.raises(InputError):

@@ -43,7 +43,7 @@ def test_version_1_still_opens():
     model = load_model(FIXTURES / "model_v1.json")
     areas = [[0.5, 101], [9, 140], [5, np.nan]]
     found = model.classify(areas, weights=weights.gravity([[0, 0], [1, 0], [3, 0]]))
-    expected = json.loads((FIXTURES / "model_v1_memberships.json").read_text())
+    expected = json.loads((FIXTURES / "model_v1_memberships.json").read_text("utf-8"))
     assert isinstance(model, KFGC) and found.labels[0] != found.labels[1]
     np.testing.assert_allclose(found.memberships, expected, atol=1e-5)
 
@@ -59,7 +59,7 @@ def test_version_1_still_opens():
     ],
 )
 def test_bad_files(change, message, tmp_path):
-    (tmp_path / "model.json").write_text(change((FIXTURES / "model_v1.json").read_text()))
+    (tmp_path / "model.json").write_text(change((FIXTURES / "model_v1.json").read_text("utf-8")))
     with pytest.raises(InputError, match=message):
         load_model(tmp_path / "model.json")
 
@@ -67,7 +67,9 @@ def test_bad_files(change, message, tmp_path):
 def test_absent_file_and_byte_order_mark(tmp_path):
     with pytest.raises(InputError, match="Could not read"):
         load_model(tmp_path / "model.json")
-    (tmp_path / "model.json").write_text((FIXTURES / "model_v1.json").read_text(), "utf-8-sig")
+    (tmp_path / "model.json").write_text(
+        (FIXTURES / "model_v1.json").read_text("utf-8"), "utf-8-sig"
+    )
     assert load_model(tmp_path / "model.json").n_clusters == 2
 
 
@@ -84,7 +86,7 @@ def slots(node):
 def test_fuzzed_files_load_soundly_or_are_refused(model, tmp_path):
     path, rng, refused = tmp_path / "model.json", np.random.default_rng(0), 0
     save_model(model.fit_quietly(X, weights=W), path)
-    text = path.read_text()
+    text = path.read_text("utf-8")
     odd = [None, -1, 0, 10**400, 1e308, float("nan"), "x", "", [], [[]], [1, 2], {}, {"m": 1}, True]
     for _ in range(400):
         stored = json.loads(text)

@@ -21,7 +21,7 @@ FIELDS = ["pop", "a", "b", "c"]
 
 def as_text(case, file):
     """As GDAL gives a CSV file."""
-    lines = (ROOT / "tests/cases" / case / f"{file}.csv").read_text().splitlines()
+    lines = (ROOT / "tests/cases" / case / f"{file}.csv").read_text("utf-8").splitlines()
     header, *rows = csv.reader(lines, delimiter=";" if lines[0].startswith("id;") else ",")
     return dict(zip(header, np.array(rows, object).T, strict=True))
 

@@ -256,8 +256,9 @@ def test_the_rest_of_a_data_frame_settles_a_mark():
 def test_the_manual_s_example():
     names = {}
     exec((ROOT / "docs/your-data.md").read_text("utf-8").split("```")[1][6:], names)
-    same(names["cells"].values["rent"], [1250.5, 980, NAN, NAN, NAN])
-    same(names["later"].values["rent"], [1300])
+    same(names["table"].values[:, 0], [1250.5, 980, NAN, NAN, 400, 420])
+    model = names["model"]
+    assert model.predict(names["pandas"].DataFrame({"rent": ["1.300"]})) == model.labels_[0]
 
 
 @pytest.mark.parametrize("column", [[], [None], [""], ["-"], np.empty(0), np.full(3, NAN)])

@@ -337,7 +337,7 @@ def test_the_manuals_example(monkeypatch):
     pytest.importorskip("geopandas")
     monkeypatch.chdir(ROOT)
     names = {}
-    exec((ROOT / "docs/regions.md").read_text().split("```python")[1].split("```")[0], names)
+    exec((ROOT / "docs/regions.md").read_text("utf-8").split("```python")[1].split("```")[0], names)
     assert names["found"].limits_met
     assert len(names["territories"]) == 8
 

@@ -200,6 +200,14 @@ def test_the_old_path_takes_over_a_prepared_layers_recipe(suffix, leicester, tmp
         assert levels(run("applymodel", {"INPUT": source, "MODEL": model}), LEVELS[:2]) == expected
 
 
+@pytest.mark.parametrize("method", [None, KMEANS])
+def test_subdividing_later_gives_the_levels_of_one_run(method):
+    given = ON_GEORGIA | {"METHOD": method, "PRESET": 1, "REPORT": None}
+    later = run("subdivide", {"INPUT": run("classify", given).layer, "LEAST_SIZE": 5})
+    names = ["level2", "l2_name"]
+    assert levels(later, names) == levels(run("classify", given, SUBGROUPS="3"), names)
+
+
 def test_an_edited_prepared_field_is_clustered_as_it_stands():
     prepared = run("preparevariables", {"INPUT": make_layer(*grid()), "FIELDS": "a;b", "PRESET": 1})
     layer = prepared.layer
