@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from .cells import CELL, CellPairs, kernel_blocks
+from .cells import CELL, CellPairs, halved, kernel_blocks, widened
 from .threads import Item, Result, blocks, in_parallel
 
 # Maps (k, n) to (k, m), each of the k rows alike.
@@ -122,6 +122,7 @@ class Backend:
         """Charges (k, cells, CELL) -> the kernel sums at the same points, valid until the next.
 
         Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
+        The loop's blocks are stored at half their size if they would not all fit otherwise.
         """
         xp, points = self.xp, self.asarray(pairs.points)
         batches = [
@@ -134,9 +135,12 @@ class Backend:
             gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
             return kernel_blocks(points[targets], gathered, pairs.decay)
 
+        may_halve = pairs.is_for_loop and points.dtype == np.float32
+        halves = may_halve and 0 < memory_budget < costs.max(initial=0)
+        pack, unpack = (halved, widened) if halves else (xp.asarray, xp.asarray)
         stored: list[Array] = []
         storable, uses, lock = (
-            batches[: (costs <= memory_budget).sum()],
+            batches[: (costs <= (2 if halves else 1) * memory_budget).sum()],
             itertools.count(),
             threading.Lock(),
         )
@@ -144,12 +148,12 @@ class Backend:
         def apply(charges: Array) -> Array:
             with lock:
                 if not stored and (pairs.is_for_loop or next(uses) >= 2):
-                    stored.extend(self.map(lambda batch: kernel(*batch), storable))
+                    stored.extend(self.map(lambda batch: pack(kernel(*batch)), storable))
             sums = xp.zeros_like(charges)
 
             def fill(index: int) -> None:
                 targets, sources = batches[index]
-                block = stored[index] if index < len(stored) else kernel(targets, sources)
+                block = unpack(stored[index]) if index < len(stored) else kernel(targets, sources)
                 for rows in blocks(len(charges), max(self.serial_product // block[0].size, 8)):
                     gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
                     sums[rows, targets] = (gathered @ block).transpose(1, 0, 2)

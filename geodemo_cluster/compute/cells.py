@@ -57,3 +57,15 @@ def inverse_power(squared: Array, decay: float) -> Array:
         squared *= np.sqrt(squared)
         return np.reciprocal(squared, out=squared)
     return np.power(squared, -decay / 2, out=squared)
+
+
+def halved(kernel: Array) -> Array:
+    """The upper 16 bits of each float32, which hold it to 0.4%: within a rough sum's error."""
+    return ((kernel.view(np.uint32) + np.uint32(0x8000)) >> np.uint32(16)).astype(np.uint16)
+
+
+def widened(halves: Array) -> Array:
+    """Undoes `halved`. NumPy's own float16 lacks the range, and converts more slowly."""
+    bits = halves.astype(np.uint32)
+    bits <<= np.uint32(16)
+    return bits.view(np.float32)

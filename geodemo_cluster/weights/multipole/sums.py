@@ -15,6 +15,7 @@ from .pairing import PAIR_ERROR, ROUGH_PAIR_ERROR, cell_pairer
 from .tree import build_tree
 
 STEEPEST_IN_FLOAT32 = 4
+ROUGH_PAIRS_PER_CELL = 11  # on a typical map
 
 
 class Multipole:
@@ -39,16 +40,13 @@ class Multipole:
         self._levels = [backend.blocks(level.stop, 8 * CELL, level.start) for level in tree.levels]
 
     def sums(self, rough: bool) -> LinearMap:
-        """Charges (k, slots), which it overwrites, -> the sums at the same slots.
-
-        The rough and the fine form each get half of the memory budget.
-        """
+        """Charges (k, slots), which it overwrites, -> the sums at the same slots."""
         backend, levels, (raise_charges, lower_sums) = self._backend, self._levels, self._passes
         targets, sources = self._pair_up(ROUGH_PAIR_ERROR if rough else PAIR_ERROR)
         order = np.argsort(targets * len(self._points) + sources)
         starts = np.searchsorted(targets[order], np.arange(len(self._points) + 1))
         pairs = CellPairs(self._points, starts, sources[order], self._decay, is_for_loop=rough)
-        between_cells = backend.pair_sums(pairs, self._memory_budget / 2)
+        between_cells = backend.pair_sums(pairs, self._budget(rough))
 
         def apply(flat: Array) -> Array:
             charges = flat.reshape(len(flat), -1, CELL)
@@ -60,3 +58,10 @@ class Multipole:
             return sums.reshape(flat.shape)
 
         return apply
+
+    def _budget(self, rough: bool) -> float:
+        """Half for each form, or all for the rough one, which every step uses, if it needs more."""
+        blocks = ROUGH_PAIRS_PER_CELL * len(self._points)
+        if blocks * CELL**2 * self._points.itemsize <= self._memory_budget / 2:
+            return self._memory_budget / 2
+        return self._memory_budget if rough else 0
