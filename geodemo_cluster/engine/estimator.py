@@ -28,7 +28,7 @@ from .scaling import Scaler, automatic_fuzzifier
 from .screening import check_distinct, choose_scaler, missing_notes
 from .searches import SEARCHES
 from .shared_docs import PARAMETERS
-from .solver import Solver
+from .solver import Solver, Starts
 from .starts import as_seed, content_order, given_centres, given_memberships
 
 __all__ = ["MOST_CLUSTERS", "Estimator", "Fitted"]
@@ -158,6 +158,12 @@ class Estimator(Predictor):
         """An unfitted copy that needs no weights."""
         return self.with_strength(self.strengths[1][0] if self.strengths else None)
 
+    def sharing(self: Self, starts: Starts) -> Self:
+        """An unfitted copy that repeats no search that is in `starts`, and adds its own."""
+        model = self.clone()
+        vars(model)["_starts"] = starts  # for its next fit alone
+        return model
+
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
 
@@ -223,6 +229,7 @@ class Estimator(Predictor):
             builds_on_device=self.cuda_strategy == 2,
             centres=given_centres(self.init, c, names, scaler),
             memberships=given_memberships(self.init_memberships, c, data),
+            found=vars(self).pop("_starts", {}),
         )
 
 

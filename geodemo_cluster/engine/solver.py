@@ -1,7 +1,8 @@
 """From a problem to a converged run: search for a start unless one is given, then iterate."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from .loop import Problem, Run, iterate
 from .rows import Rows
 from .searches import Search
 from .starts import content_order, sample_rows
+
+# What searches on samples found, by all that decides it. Geography plays no part in those.
+Starts = dict[Hashable, tuple[Array, list[float]]]
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Solver:
     builds_on_device: bool = True  # whether a GPU also builds the solutions that it evaluates
     centres: Array | None = None  # a given start: scaled, (c, d)
     memberships: Array | None = None  # or (c, rows)
+    found: Starts = field(default_factory=dict)
 
     @property
     def has_start(self) -> bool:
@@ -48,8 +53,19 @@ class Solver:
         sample, is_large = sample_rows(rows, self.n_clusters)
         if not problem.equations.can_subsample:
             problem = replace(problem, equations=Equations(problem.equations.m))
-        if is_large:  # a sample has no neighbours
-            problem = replace(problem, rows=sample, smoother=None)
+        if not is_large:
+            return self._search(problem, sample)
+        problem = replace(problem, rows=sample, smoother=None)  # a sample has no neighbours
+        if type(problem.equations) is not Equations:
+            return self._search(problem, sample)
+        settings = self.n_clusters, self.seed, self.search, self.objective, self.builds_on_device
+        key = *settings, problem.equations.m, problem.max_constraint, _fingerprint(sample)
+        if key not in self.found:
+            self.found[key] = self._search(problem, sample)
+        V, history = self.found[key]
+        return V.copy(), history
+
+    def _search(self, problem: Problem, sample: Rows) -> tuple[Array, list[float]]:
         basis = _row_space(problem)
         if basis is not None:
             problem, sample = (
@@ -70,6 +86,12 @@ class Solver:
         small = replace(problem, rows=_rotated(problem.rows, basis))
         run = iterate(small, V @ basis.T, self.max_iter, self.tol)
         return replace(run, problem=replace(run.problem, rows=problem.rows), V=run.V @ basis)
+
+
+def _fingerprint(rows: Rows) -> Hashable:
+    arrays = (*map(rows.backend.to_host, (rows.X, rows.weights)), *(rows.gaps or ()))
+    digests = (hashlib.sha256(np.ascontiguousarray(array).data).digest() for array in arrays)
+    return rows.backend.name, rows.radius, *digests
 
 
 def _row_space(problem: Problem) -> Array | None:

@@ -50,7 +50,13 @@ def content_order(rows: Rows) -> Array:
     """Rows sorted by what they hold. Only the last tie-break knows the order of the fields."""
     ramp = rows.backend.asarray(np.sqrt(np.arange(2.0, rows.X.shape[1] + 2)))
     keys = rows.X @ ramp, rows.X @ (ramp**0), rows.lengths / rows.radius
-    return np.lexsort([rows.backend.to_host(key / rows.radius).round(9) for key in keys])
+    *ties, first = (rows.backend.to_host(key / rows.radius).round(9) for key in keys)
+    order = np.argsort(first)  # sorting by one key is several times faster, and few rows tie
+    is_repeat = first[order[1:]] == first[order[:-1]]
+    is_tied = np.append(is_repeat, False) | np.append(False, is_repeat)
+    tied = np.sort(order[is_tied])
+    order[is_tied] = tied[np.lexsort([key[tied] for key in (*ties, first)])]
+    return order
 
 
 def sample_rows(rows: Rows, n_clusters: int, size: int = SAMPLE_SIZE) -> tuple[Rows, bool]:

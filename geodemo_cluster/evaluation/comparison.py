@@ -54,7 +54,7 @@ def compare_methods(methods: Mapping[str, tuple[Estimator, Any]], ground: Ground
             if weights is not None and model.uses_geography:
                 for rough in (True, False):
                     ground.restrict(weights).averager(backend, rough)
-            trials[name] = Trial(**try_fit((ground, weights), model))
+            trials[name] = Trial(**try_fit((ground, weights, {}), model))
     labels = [trial.labels for trial in trials.values()]
     agreement = [
         [np.nan if a is None or b is None else adjusted_rand(a, b) for b in labels] for a in labels

@@ -94,13 +94,13 @@ def sweep_clusters(
     )
     levels: list[Any] = sorted({own, *others}, key=lambda s: (isinstance(s, str), s))
     cases = [(count, level) for count in sorted(set(n_clusters)) for level in levels]
-    models = [model.with_strength(level).clone(n_clusters=count) for count, level in cases]
-    for each in models:
+    models = {case: model.with_strength(case[1]).clone(n_clusters=case[0]) for case in cases}
+    for each in models.values():
         each.check_parameters()
-    found = [
-        Trial(**fields)
-        for fields in run_batch(try_fit, (ground, ground.match(weights)), models, dask)
-    ]
+    # Strength by strength, so that the later ones find their number's search already made.
+    queue = sorted(cases, key=lambda case: levels.index(case[1]))
+    made = run_batch(try_fit, (ground, ground.match(weights), {}), [*map(models.get, queue)], dask)
+    found = [Trial(**made[queue.index(case)]) for case in cases]
     with progress.stage(1, 1):
         recommendation = recommend_count(ground.inputs, model.scaling)
     sweep = Sweep(ground, parameter, own, dict(zip(cases, found, strict=True)), recommendation)

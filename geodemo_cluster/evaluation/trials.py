@@ -8,6 +8,7 @@ import numpy as np
 
 from ..checks import Array
 from ..engine.estimator import Estimator
+from ..engine.solver import Starts
 from ..errors import CollapseError, InputError
 from ..weights import Weights
 from .assessment import Ground
@@ -26,11 +27,11 @@ class Trial:
     is_sound: bool
 
 
-def try_fit(shared: tuple[Ground, Weights | None], model: Estimator) -> dict[str, Any]:
+def try_fit(shared: tuple[Ground, Weights | None, Starts], model: Estimator) -> dict[str, Any]:
     """The fields of a `Trial`."""
-    (ground, weights), started = shared, time.perf_counter()
+    (ground, weights, starts), started = shared, time.perf_counter()
     try:
-        model = model.clone().fit_quietly(
+        model = model.sharing(starts).fit_quietly(
             ground.inputs.table, weights=weights, context=ground.inputs.context
         )
     except (CollapseError, InputError) as error:

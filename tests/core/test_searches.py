@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from samples import agreement, plain_distances, plain_fuzzy, plain_mean, quadrants
 
-from geodemo_cluster import FCM, FGWC, KFGC, PFCM, NeighborPriorFCM, SpatialFCM, weights
+from geodemo_cluster import FCM, FGWC, KFGC, PFCM, NeighborPriorFCM, SpatialFCM, evaluation, weights
+from geodemo_cluster.compute import batches
 from geodemo_cluster.compute.choice import NUMPY
 from geodemo_cluster.engine.equations import Equations
 from geodemo_cluster.engine.loop import Problem
 from geodemo_cluster.engine.rows import Rows
-from geodemo_cluster.engine.searches import SEARCHES, Search
+from geodemo_cluster.engine.searches import SEARCHES, Search, restarts
+from geodemo_cluster.engine.starts import content_order
 from geodemo_cluster.methods.fgwc import SpatialInteraction
 
 X, XY, TRUTH = quadrants(12, strength=5)
@@ -65,3 +67,25 @@ def test_start_from_memberships():
     np.testing.assert_allclose(
         FCM(4, init_memberships=U, **options).fit(X).centers_, from_centres.centers_
     )
+
+
+def test_rows_that_tie_are_ordered_by_every_key():
+    X = np.random.default_rng(0).integers(-2, 3, (500, 3)).astype(float)
+    X[::3] += np.random.default_rng(1).normal(size=X[::3].shape)
+    keys = X @ np.sqrt([2, 3, 4]), X.sum(axis=1), (X * X).sum(axis=1)
+    found = content_order(Rows.from_host(NUMPY, X, np.ones(len(X)), 1.0))
+    assert (found == np.lexsort([key.round(9) for key in keys])).all()
+
+
+def test_a_sweep_of_a_large_layer_searches_once_for_each_number(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, coords = rng.normal(size=(5200, 3)) + 3 * np.eye(4, 3).repeat(1300, 0), rng.random((5200, 2))
+    w, searched = weights.nearest(coords), []
+    monkeypatch.setattr(batches, "MOST_AT_ONCE", 1)
+    monkeypatch.setitem(
+        SEARCHES, "restarts", lambda search: searched.append(search.n_clusters) or restarts(search)
+    )
+    sweep = evaluation.sweep_clusters(FGWC(), evaluation.Ground.of(X), [3, 4], [1, 0.85], w)
+    assert searched == [3, 4] and len(sweep.trials) == 6
+    for (count, alpha), trial in sweep.trials.items():
+        assert (trial.labels == FGWC(count, alpha=alpha).fit_quietly(X, weights=w).labels_).all()
