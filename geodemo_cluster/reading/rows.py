@@ -231,7 +231,10 @@ def _split_areas(
 def _by_id(ids: Array, rows: Array, keys: Array) -> list[Group]:
     """Those of `rows` that share both their id and their key."""
     groups: dict[tuple[str, int], list[int]] = {}
-    for row, id_, key in zip(rows.tolist(), texts_of(ids[rows]), keys.tolist(), strict=True):
+    texts = texts_of(ids[rows])
+    if len(set(texts)) == len(texts):
+        return []
+    for row, id_, key in zip(rows.tolist(), texts, keys.tolist(), strict=True):
         groups.setdefault((id_, key), []).append(row)
     return [(id_, group) for (id_, _), group in groups.items() if id_ and len(group) > 1]
 

@@ -76,14 +76,16 @@ class GravityWeights(Weights):
 
     def between(self, targets: Array, sources: Array) -> Array:
         """Gravity between different areas, before the boost and the scaling of rows."""
-        distances = self.places.distances(targets, sources) / self.places.extent
-        return attraction(self.masses[sources], distances, self.decay)
+        return self._pull(self.masses[sources], self.places.distances(targets, sources))
+
+    def _pull(self, masses: Array, distances: Array) -> Array:
+        return attraction(masses, distances / self.places.extent, self.decay)
 
     def rows(self, areas: Array) -> Array:
-        out, everyone = np.empty((len(areas), self.n_areas)), np.arange(self.n_areas)
+        out = np.empty((len(areas), self.n_areas))
 
         def fill(part: slice) -> None:
-            raw = self.between(areas[part, None], everyone)
+            raw = self._pull(self.masses, self.places.distances_from(areas[part]))
             if self.boost.nnz:
                 raw *= 1 + self.boost[areas[part]].toarray()
             out[part] = normalise_rows(raw, areas[part])

@@ -5,6 +5,7 @@ points is their planar distance times a factor for each end, and a gravity sum a
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,7 +81,24 @@ class Places:
         """Distances between pairs of different areas; NaN where either has no location."""
         a, b = self.of_area[first], self.of_area[second]
         apart = np.sqrt(sum((axis[a] - axis[b]) ** 2 for axis in self.points.T))
-        return np.where((a < 0) | (b < 0), np.nan, np.where(a == b, self.inner_distance[a], apart))
+        return self._corrected(apart, a, b)
+
+    def distances_from(self, areas: Array) -> Array:
+        """`distances` from each of `areas` to all, as (areas, all), several times faster."""
+        apart = spatial.distance.cdist(self._by_area[areas], self._by_area)
+        return self._corrected(apart, self.of_area[areas, None], self.of_area)
+
+    @cached_property
+    def _by_area(self) -> Array:
+        return self.points[self.of_area]
+
+    def _corrected(self, apart: Array, a: Array, b: Array) -> Array:
+        """The distances between places, for areas that share one or have none."""
+        apart = np.asarray(apart)
+        np.copyto(apart, self.inner_distance[a], where=a == b)
+        for place in (a, b):
+            np.copyto(apart, np.nan, where=place < 0)
+        return apart
 
 
 def flatten(points: Array) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, check_whole, index_of
-from ..compute import progress
+from ..compute.threads import in_parallel
 from ..docstrings import documented
 from ..libraries import csgraph
 from .geoseries import has_geometry
@@ -64,28 +64,36 @@ def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> S
     targets, sources, shares = (
         v[pairs.row != pairs.col] for v in (pairs.row, pairs.col, pairs.data)
     )
-    islands = np.setdiff1d(np.arange(w.n_areas), targets)
+    is_island = np.bincount(targets, minlength=w.n_areas) == 0
     ranks = rank_within(targets, shares)
     kept = np.flatnonzero(ranks < links)
-    kept = kept[np.lexsort([ranks[kept], targets[kept]])]
+    kept = kept[np.argsort(targets[kept].astype(np.int64) * links + ranks[kept], kind="stable")]
 
-    candidates = np.setdiff1d(np.flatnonzero(places.of_area >= 0), islands)
+    candidates = np.flatnonzero((places.of_area >= 0) & ~is_island)
     candidates = candidates[np.argsort(places.of_area[candidates], kind="stable")]
-    halves = []
-    for area in candidates[:: max(len(candidates) // SAMPLED_AREAS, 1)]:
-        progress.report()
-        row = w.rows(np.array([area]))[0]
-        linked = np.flatnonzero(row)
-        distances = places.distances(area, linked)
-        order = np.argsort(distances)
-        halves.append(distances[order[np.searchsorted(np.cumsum(row[linked[order]]), 0.5 - 1e-12)]])
+    sampled = candidates[:: max(len(candidates) // SAMPLED_AREAS, 1), None]
+    halves = in_parallel(
+        lambda area: _half_distance(w.rows(area)[0], places.distances_from(area)[0]), sampled
+    )
     return Survey(
         targets[kept],
         sources[kept],
         shares[kept],
         ranks[kept],
         places.distances(targets[kept], sources[kept]),
-        islands,
+        np.flatnonzero(is_island),
         csgraph.connected_components(outline, directed=False)[1],
         np.array(halves),
     )
+
+
+def _half_distance(shares: Array, distances: Array) -> float:
+    """Only the nearest areas are sorted, if they hold half of the influence."""
+    for reach in np.sort(distances[::256])[[0, len(distances) // 4096]]:
+        near = np.flatnonzero(distances <= reach)
+        if shares[near].sum() >= 0.5:
+            break
+    else:
+        near = np.flatnonzero(shares)
+    near = near[np.argsort(distances[near])]
+    return float(distances[near[np.searchsorted(np.cumsum(shares[near]), 0.5 - 1e-12)]])

@@ -98,9 +98,9 @@ def _as_arrow(cells: Array, field: QgsField) -> Array:
         values, present = np.ma.getdata(cells), ~np.ma.getmaskarray(cells)
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
         return _from_buffers(kind, present & ~np.isnan(values), values.astype(kind))
-    texts = [text.encode() if text else b"" for text in cells.tolist()]
-    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int64)
-    present = np.array([text is not None for text in cells.tolist()])
+    present = np.not_equal(cells, None)  # type: ignore[call-overload]
+    texts = list(map(str.encode, np.where(cells.astype(bool), cells, "").tolist()))
+    offsets = np.append(0, np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))))
     return _from_buffers("large_string", present, offsets, b"".join(texts))
 
 

@@ -38,7 +38,8 @@ class Column:
         is_long = self.kind is int and abs(cells.data).max(initial=0) >= 2**31
         field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
-            field.setLength(max([self.least_width, *(len(t.encode()) for t in set(cells) if t)]))
+            sizes = map(len, map(str.encode, filter(None, cells.tolist())))
+            field.setLength(max(self.least_width, max(sizes, default=0)))
         return field
 
 

@@ -121,6 +121,8 @@ class Snapshot:
         """A field of ids or labels: whole numbers are exact, dates are text, and NULL is None."""
         values = as_list(self.rows.cells[field_index(self.fields, name)])
         dates = QDate, QDateTime, QTime
+        if set(map(type, values)).isdisjoint(dates):
+            return values
         return [v.toString(Qt.DateFormat.ISODate) if isinstance(v, dates) else v for v in values]
 
     def shapes(self) -> Sequence[bytes | None]:

@@ -122,3 +122,14 @@ def test_weights_survive_pickling_after_use():
     w = weights.gravity(xy, people)
     before = w @ xy
     assert (pickle.loads(pickle.dumps(w)) @ xy == before).all()
+
+
+@pytest.mark.parametrize("decay", [0.5, 2, 3])
+def test_half_distances_equal_those_from_sorting_every_area(decay):
+    xy = np.random.default_rng(0).random((9000, 2))
+    xy = xy[np.argsort(xy[:, 1])]  # the order of places
+    found = weights.survey(weights.gravity(xy, distance_decay=decay), xy).half_distances
+    for area in range(0, 9000, 900):
+        apart = np.sort(np.hypot(*(xy - xy[area]).T))[1:]
+        reached = np.cumsum(apart**-decay)
+        assert found[area // 30] == pytest.approx(apart[np.searchsorted(reached, reached[-1] / 2)])
