@@ -8,6 +8,7 @@ import numpy as np
 from ..checks import Array, RowNamer
 from ..errors import InputError
 from ..notes import Note, listed
+from .samples import spaced
 from .spelling import Kind, Spelled
 
 Column = Spelled | Array  # text, or floats
@@ -52,7 +53,7 @@ def decide_marks(
             doubt = _doubt_in_floats(column)
             doubt = doubt if doubt and (doubt.uneven or foreign) else None
         else:
-            continue
+            doubt = _doubt_in_floats(column) if _falls_back_at_1000(column) else None
         if doubt:
             doubts[name] = doubt
     witnesses = [column for name, column in columns.items() if name not in doubts]
@@ -149,6 +150,21 @@ def _doubt_in_floats(values: Array) -> Doubt | None:
     bare = np.unique(part[_telling(part) & _whole(part)], return_counts=True)[1]
     uneven = bare.sum() > len(part) / 50 and (bare.max() == 1 or len(bare) > 2)
     return Doubt(row, f"{values[row]:.3f}", bool(uneven))
+
+
+def _falls_back_at_1000(values: Array) -> bool:
+    """Whether whole hundreds stand among small decimals, as 850 and 2.442 do once misread.
+
+    That needs no other evidence, which a join or a change of format leaves none of.
+    """
+    part = spaced(values, 1000)
+    part = part[np.isfinite(part) & (part > 0)]
+    is_whole = _whole(part)
+    whole, fractions = np.unique(part[is_whole]), part[~is_whole]
+    if len(whole) < 2 or not fractions.size or not 100 < whole[-1] < 1000:
+        return False
+    doubt = np.median(whole) > 10 * np.median(fractions) and _doubt_in_floats(part)
+    return bool(doubt and doubt.uneven)
 
 
 def regrouped(values: Array) -> tuple[Array, int]:

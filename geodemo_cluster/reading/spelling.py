@@ -33,7 +33,7 @@ _PLAIN_SIGNS = str.maketrans(
 # These patterns match shapes: cells in which every digit is a 9.
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₱₦฿]|CHF|EUR|USD|GBP|[SDN][EKO]K|[kK]r\.?|Fr\.|Rs\.?|zł|Kč)"
 _FLAG = r"""(?:\ (?!bn)[bcdefimnprsuz]{1,4}(?<!\ m) | \ [A-F] | [eprACDE] | \ ?[*†‡]+
-    | \ ?\[[a-zA-Z][\w ,]*\] | \ ?\([a-zA-Z]{1,3}\))"""
+    | \ ?\[[a-zA-Z][\w ,]*\] | \ ?\([a-zA-Z]{1,3}\) | \ ?[@|][CNP])"""
 _NUMBER = re.compile(
     rf"""'?(?P<bound>[<>]=?|[≤≥])?\ ?(?P<sign>[-+])?\ ?(?:{_CURRENCY}\ ?(?P<late_sign>-)?)?
     (?P<digits>(?:9(?:[9.,'\ ]*9)?[.,]?|[.,]9+)(?:[eE][-+]?9+)?)
@@ -45,7 +45,8 @@ _DIGITS = {
     ",": re.compile(r"(9*|9{1,3}([.' ])999(\2(999))*)(,9*)?([eE].*)?"),
 }
 _MARKER = re.compile(
-    r"""[-.…*:/?·•_†‡\ ]+ | :\ ?[a-z]{1,4} | \[[a-z]{1,3}\] | \((?:[a-z]|n/?a)\) | [cefnsuxz]
+    r"""[-.…*:/?·•_†‡\ ]+ | :\ ?[a-z]{0,4}(?:[@|][cnp])?
+    | \[[a-z]{1,3}\] | \((?:[a-z]|n/?a)\) | [cefnsuxz]
     | n[./]?\ ?[acdps]\.? | k\.\ ?a\. | s\.\ ?o\. | nan | null | none | \\n | <na> | <null>
     | \#(?:n/a|nv|div/9!|value!|null!|num!) | missing | suppressed | confidential | no\ data
     | not\ (?:available|applicable)""",

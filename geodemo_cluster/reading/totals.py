@@ -18,6 +18,7 @@ from .spelling import as_text
 FEWEST_ROWS = 8
 SMALL = 25  # smaller numbers add up to each other all the time
 MOST_LEVELS = 5
+LEAST_SHOWN = 0.75  # of a total, where some of its rows are withheld or left out
 WITNESSES = 6  # fields that are asked to confirm a sum
 _LABEL = re.compile(
     r"""\b(?:(?:sub-?)?tota(?:l|ls|le|al|lt|ux)|(?:ins)?gesamt|zusammen|summe|i\ alt
@@ -45,7 +46,7 @@ class _Rows:
     def only(self, kept: Array) -> "_Rows":
         return replace(self, rows=self.rows[kept], sizes=self.sizes[kept])
 
-    def agree(self, totals: Array, members: Array, levels: int = 1) -> Array:
+    def agree(self, totals: Array, members: Array, levels: int = 1, share: float = 0.5) -> Array:
         """Whether most fields confirm each pair of ranges, given as (2, pairs) starts and stops."""
         votes = np.zeros(totals.shape[1])
         for j, spread in zip(self.fields, self.spreads, strict=True):
@@ -59,7 +60,31 @@ class _Rows:
                 added = abs(levels * own[0] - theirs[0]) < 0.01 * abs(theirs[0])
                 averaged = abs(own[1] / own[2] - theirs[1] / theirs[2]) < 0.1 * spread
             votes += added | averaged
-        return 2 * votes >= max(len(self.fields), 1)
+        return votes >= share * max(len(self.fields), 1)
+
+    def tops_the_others(self, head: int) -> bool:
+        """Whether a row is the total of the others and of a few more, whose sizes are not here.
+
+        The sum proves little then, so nearly all the fields must agree.
+        """
+        own, count = self.sizes[head], len(self.rows)
+        rest = self.sizes.sum() - own
+        if count < FEWEST_ROWS or len(self.fields) < 2 or own < 20 * SMALL:
+            return False
+        if not LEAST_SHOWN * own <= rest <= own:
+            return False
+        first = self.only(np.argsort(np.arange(count) != head, kind="stable"))
+        ranges = np.array([[0], [1]]), np.array([[1], [count]])
+        return bool(first.as_rates().agree(*ranges, share=0.75)[0])
+
+    def as_rates(self) -> "_Rows":
+        """With the witnesses that the first row adds up divided by the sizes."""
+        values, spreads = self.values[np.ix_(self.rows, self.fields)], list(self.spreads)
+        for j, field in enumerate(values.T):
+            if 0 < LEAST_SHOWN * field[0] <= np.nansum(field[1:]) <= 1.01 * field[0]:
+                field /= np.where(self.sizes > 0, self.sizes, np.nan)
+                spreads[j] = _spread(field)
+        return _Rows(values, list(range(len(spreads))), spreads, np.arange(len(values)), self.sizes)
 
     def levels_under(self, chosen: Array, slack: float, most: int = MOST_LEVELS) -> int:
         """How many times the other rows add up to the `chosen` ones, or 0 if they do not."""
@@ -105,6 +130,8 @@ def find_totals(
         if not found.any():
             sets = _whole_levels(table, unplaced[table.rows], texts if grand else {})
             found = next(sets, found)
+        if stands_out and not found.any() and table.tops_the_others(int(np.argmax(table.sizes))):
+            found = _largest(table)
         if not found.any():
             break
         table = table.only(~found)
@@ -123,10 +150,7 @@ def _sized(values: Array, population: Array | None, rows: Array) -> _Rows | None
     sample = values[spaced(rows, 300)]
     spreads = np.zeros(values.shape[1])
     for j, field in enumerate(spaced(sample.T, 100)):
-        field = np.sort(field[~np.isnan(field)])
-        if field.size:
-            spread = field[len(field) * 9 // 10] - field[len(field) // 10]
-            spreads[j * (values.shape[1] // 100 + 1)] = spread / 2.5
+        spreads[j * (values.shape[1] // 100 + 1)] = _spread(field)
     if population is None:
         sums = np.nansum(sample, axis=0) * could_be_counts(sample)
         for j in np.argsort(-sums)[: min(np.count_nonzero(sums), 10)].tolist():
@@ -137,6 +161,12 @@ def _sized(values: Array, population: Array | None, rows: Array) -> _Rows | None
             return None
     fields = spaced(np.flatnonzero(spreads), WITNESSES + 1).tolist()
     return _Rows(values, fields, spreads[fields].tolist(), rows, np.fmax(population[rows], 0))
+
+
+def _spread(field: Array) -> float:
+    """A standard deviation that a few totals do not sway."""
+    field = np.sort(field[~np.isnan(field)])
+    return (field[len(field) * 9 // 10] - field[len(field) // 10]) / 2.5 if field.size else 0.0
 
 
 def _largest(table: _Rows) -> Array:
@@ -180,6 +210,9 @@ def _above_their_rows(table: _Rows, rounded: bool) -> tuple[Array, bool]:
     heads, stops = runs(np.flatnonzero(sizes > 0))
     agreed = table.agree(np.array([heads, heads + 1]), np.array([heads + 1, stops]))
     sure, every = _outermost(heads[agreed], stops[agreed]), _outermost(heads, stops)
+    if cover(*sure) > 0.1:
+        heads_of_short, stops_of_short = _short_of_rows(table, *sure)
+        sure = np.union1d(sure[0], heads_of_short), np.union1d(sure[1], stops_of_short)
     # Medians confirm nothing, but many exact sums of large numbers that fill a table need no help.
     if not rounded and cover(*every) > 0.9 and len(every[0]) > 3 and np.median(sizes) > 100:
         found[every[0]] = True
@@ -190,6 +223,17 @@ def _above_their_rows(table: _Rows, rounded: bool) -> tuple[Array, bool]:
         joined = np.isin(heads, [0, *stops]) | np.isin(stops, [*heads, len(sizes)])
         found[heads[joined | (np.isin(heads, sure[0]) & (stops - heads > 3))]] = True
     return found, cover(*sure) > 0
+
+
+def _short_of_rows(table: _Rows, heads: Array, stops: Array) -> Array:
+    """Heads and stops of runs between the given ones, whose rows are not all there."""
+    found = []
+    for start, stop in zip([0, *stops], [*heads, len(table.rows)], strict=True):
+        for head in range(start, min(start + MOST_LEVELS, stop - FEWEST_ROWS + 1)):
+            if table.only(slice(head, stop)).tops_the_others(0):
+                found.append((head, stop))
+                break
+    return np.array(found, int).reshape(-1, 2).T
 
 
 def _outermost(heads: Array, stops: Array) -> tuple[Array, Array]:

@@ -37,6 +37,7 @@ def said(cells):
         (["0.123", "2.442", "74"], [0.123, 2.442, 74]),
         (["0,123", "2,442", "74"], [0.123, 2.442, 74]),
         (["250,000+", "2,500-", "72800", "(X)", "**"], [250000, 2500, 72800, NAN, NAN]),
+        (["12.3 b@N", ": @C", ":@C", "4 |N", ": m@C"], [12.3, NAN, NAN, 4, NAN]),
         (["12.3 e", "4 bp", ":", ": c", "7 u"], [12.3, 4, NAN, NAN, 7]),
         (["12.3E", "..", "...", "x", "F", "E", "4.5 A"], [12.3, NAN, NAN, NAN, NAN, NAN, 4.5]),
         (["8 [e]", "[x]", "[c]", "<5", "≥ 90", "3*"], [8, NAN, NAN, 5, 90, 3]),
@@ -264,3 +265,22 @@ def test_the_manual_s_example():
 @pytest.mark.parametrize("column", [[], [None], [""], ["-"], np.empty(0), np.full(3, NAN)])
 def test_columns_with_nothing_in_them(column):
     same(read(column, separator=";").values["a"], [NAN] * len(column))
+
+
+def test_thousands_that_were_parsed_as_decimals_elsewhere_are_named():
+    people = np.random.default_rng(0).lognormal(7.5, 1, 200).round()
+    people[people % 1000 == 0] += 1
+    parsed = np.where(people < 1000, people, people / 1000)
+    with pytest.raises(InputError, match=r"'a' holds '\d+\.\d{3}'"):
+        Reading().read({"a": parsed})
+    np.testing.assert_array_equal(Reading(decimal_mark=",").read({"a": parsed}).values["a"], people)
+    np.testing.assert_array_equal(Reading(decimal_mark=".").read({"a": parsed}).values["a"], parsed)
+
+
+def test_true_ratios_with_three_decimals_are_not_taken_for_thousands():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        n = int(10 ** rng.uniform(0.7, 3))
+        bases = rng.lognormal(rng.uniform(0, 6), 1.5, n).round() + 1
+        ratios = (bases * (1 + rng.lognormal(rng.uniform(0, 3), 1, n))).round() / bases
+        assert Reading().read({"a": ratios.round(3)}).reading.marks == {}

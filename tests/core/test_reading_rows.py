@@ -210,3 +210,39 @@ def test_travel_times_raise_no_alarm_and_swapped_ids_do():
     for table in apart, nearest_only(apart, 6):
         (note,) = contradicting_distances(table, points, "<{}>".format)
         assert f"<{west}>" in note.text and f"<{east}>" in note.text
+
+
+@pytest.mark.parametrize("how", ["withheld", "left out"])
+@pytest.mark.parametrize("layout", ["one at the end", "one in the middle", "two levels", "above"])
+def test_totals_are_found_although_one_of_their_rows_is_missing(layout, how):
+    for seed in range(5):
+        counts, levels = with_totals(layout, np.random.default_rng(seed))
+        values, people, row = rates(counts), counts[:, 0], np.flatnonzero(levels == 0)[100]
+        people[row] = np.nan
+        kept = (np.arange(len(levels)) != row) | (how == "withheld")
+        found = find_non_areas(values[kept], people[kept])
+        np.testing.assert_array_equal(found.roles == Role.TOTAL, levels[kept] > 0)
+
+
+@pytest.mark.parametrize("has_population", [True, False])
+def test_a_total_of_counts_is_found_although_cells_are_withheld(has_population):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        counts, levels = with_totals("one at the end", rng)
+        counts[:-1][rng.random(counts[:-1].shape) < 0.04] = np.nan
+        found = (
+            find_non_areas(counts[:, 1:], counts[:, 0])
+            if has_population
+            else find_non_areas(counts)
+        )
+        np.testing.assert_array_equal(found.roles == Role.TOTAL, levels > 0)
+
+
+def test_a_capital_with_half_of_the_people_stays_an_area():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        counts = census(rng, rng.integers(10, 200), rng.integers(2, 7))
+        values, people = rates(counts), counts[:, 0]
+        people[0] = round(people[1:].sum() * rng.uniform(1.02, 1.3))
+        assert not find_non_areas(values, people).notes
+        assert not find_non_areas((values * people[:, None] / 100).round(), people).notes
