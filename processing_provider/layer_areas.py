@@ -14,6 +14,7 @@ from ..geodemo_cluster.checks import Array, RowNamer
 from ..geodemo_cluster.compute import progress
 from ..geodemo_cluster.weights.geoseries import GeoShapes
 from .layers.expressions import require_safe
+from .layers.joined_files import matching_rows
 from .layers.snapshot import Snapshot
 from .resources import tr
 from .styling.provenance import Provenance
@@ -35,7 +36,8 @@ class LayerAreas(Areas):
         self.name, self.fields = snapshot.name, snapshot.fields.names()
         self.preparation = {variable.name: variable for variable in self.provenance.variables}
         self.renamed = self.provenance.renamed
-        self.separator = snapshot.text_file.separator
+        # A layer's own separator says nothing of the files that are joined to it.
+        self.separator = "" if snapshot.joined else snapshot.text_file.separator
         self.decimal_mark = snapshot.text_file.decimal_mark
 
     def __len__(self) -> int:
@@ -43,7 +45,7 @@ class LayerAreas(Areas):
 
     def columns(self, fields: Sequence[str]) -> dict[str, Array]:
         columns = self.snapshot.columns(fields)
-        if not self.snapshot.text_file.as_text:
+        if not (self.snapshot.text_file.as_text or self.snapshot.joined):
             return columns
         return {field: self._as_written(field, values) for field, values in columns.items()}
 
@@ -52,8 +54,30 @@ class LayerAreas(Areas):
         is_decimal = self.snapshot.fields.field(field).type() == QMetaType.Type.Double
         if not is_decimal or (values[values > -99] >= 1000).any():
             return values
+        if (name := self.snapshot.spelling(field)) in self._joined:
+            table, theirs, rows = self._joined[name]
+            written = table.columns([theirs])[theirs]
+            return values if written.dtype != object else np.array([*written, None], object)[rows]
+        if not self.snapshot.text_file.as_text:
+            return values
         text, rows = self._text
         return text.columns([field])[field][rows] if field in text.fields.names() else values
+
+    @cached_property
+    def _joined(self) -> dict[str, tuple["LayerAreas", str, Array]]:
+        """Each joined field's file, its name there, and our rows in that file, or -1."""
+        found = {}
+        for join, snapshot in self.snapshot.joined:
+            table = LayerAreas(snapshot)
+            rows = matching_rows(self.labels(join.own_key), table.labels(join.their_key))
+            for ours, theirs in join.names.items():
+                # QGIS has its own rules for ids, so ours count only where they give its values.
+                typed = np.append(snapshot.columns([theirs])[theirs], np.nan)[rows]
+                if typed.dtype != object and np.array_equal(
+                    typed, self.snapshot.columns([ours])[ours], equal_nan=True
+                ):
+                    found[ours] = table, theirs, rows
+        return found
 
     @cached_property
     def _text(self) -> tuple[Snapshot, Array]:

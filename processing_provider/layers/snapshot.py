@@ -19,10 +19,12 @@ from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QTime
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.checks import Array, RowNamer, name_feature
+from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.weights.centroids import centroids
 from ..resources import tr
 from . import arrow, expressions
 from .globe import LonLatTransform
+from .joined_files import joined_files
 from .places import is_scratch, name_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
@@ -44,6 +46,10 @@ class Snapshot:
         self.name: str = name_of(layer)
         self.is_scratch = is_scratch(layer)
         self.fields, self.text_file = QgsFields(layer.fields()), TextFile.behind(layer)
+        self.joined = [
+            (join, Snapshot(table, context, with_shapes=False))
+            for join, table in joined_files(layer)
+        ]
         self.crs, self.wkb_type = layer.crs(), layer.wkbType()
         self.to_lonlat = LonLatTransform.from_crs(self.crs)
         self._context = QgsExpressionContext(context)
@@ -62,6 +68,9 @@ class Snapshot:
         found = self._table and arrow.read(self._table, self.fields, self._with_shapes)
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
         del self._source  # it keeps the layer's file open
+        for _, table in self.joined:
+            with progress.stage(1, 1):
+                table.take()
 
     def _read(self) -> tuple[list[Array], Array, ShapeStore]:
         request, selected = QgsFeatureRequest(), self._selected

@@ -26,6 +26,7 @@ from qgis.core import (
     QgsProcessingModelChildParameterSource,
     QgsProject,
     QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
 )
 
 ABC = {"FIELDS": "a;b;c", "POPULATION": "pop", "CLUSTERS": 3}
@@ -367,3 +368,34 @@ def test_thousands_in_a_table_of_flows(opened, tmp_path):
     np.testing.assert_array_equal(
         memberships("sure.csv", written, DECIMAL_MARK=1), memberships("clean.csv", RENTS)
     )
+
+
+@pytest.mark.parametrize("cached", [True, False])
+@pytest.mark.parametrize("has_commas", [True, False])
+def test_a_joined_semicolon_file_is_read_as_it_was_written(tmp_path, has_commas, cached):
+    rng = np.random.default_rng(0)
+    homes, share = rng.integers(1001, 9000, 40), rng.integers(10, 900, 40) / 10
+    homes[:2] = 74, 2000
+    lines = [
+        f"{i};{homes[i]:_}".replace("_", ".") + f";{share[i]}".replace(".", ",") * has_commas
+        for i in reversed(range(39))
+    ]
+    path = tmp_path / "joined.csv"
+    path.write_text("\n".join(["key;homes" + ";share" * has_commas, *lines]))
+    table = QgsVectorLayer(f"{path.as_uri()}?delimiter=;&geomType=none", "t", "delimitedtext")
+    own = {"id": range(40), "size": (1 + 9 * rng.random(40)).round(3)}
+    layer, join = make_layer(own), QgsVectorLayerJoinInfo()
+    join.setJoinLayer(table)
+    join.setJoinFieldName("key")
+    join.setTargetFieldName("id")
+    join.setUsingMemoryCache(cached)
+    assert layer.addJoin(join)
+    settings = {"FIELDS": ["size", "t_homes"], "CLUSTERS": 3, "REPORT": None}
+    if not has_commas:
+        with pytest.raises(QgsProcessingException, match=r"'t_homes' holds '2\.000'"):
+            run("classify", settings, INPUT=layer)
+    dirty = run("classify", settings, INPUT=layer, DECIMAL_MARK=None if has_commas else 1)
+    clean = run(
+        "classify", settings, INPUT=make_layer(own | {"t_homes": [*homes[:39].tolist(), None]})
+    )
+    np.testing.assert_allclose(dirty.memberships(3), clean.memberships(3))

@@ -1,0 +1,44 @@
+"""Text files that are joined to a layer, and whose numbers QGIS may have misread."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from qgis.core import QgsVectorLayer
+
+from ...geodemo_cluster.checks import Array
+from .text_files import TextFile
+
+
+@dataclass(frozen=True)
+class JoinedFile:
+    own_key: str  # a field of the layer
+    their_key: str  # the field of the file that it matches
+    names: dict[str, str]  # of the joined fields: in the layer -> in the file
+
+
+def joined_files(layer: QgsVectorLayer) -> Iterator[tuple[JoinedFile, QgsVectorLayer]]:
+    for join in layer.vectorJoins():
+        table = join.joinLayer()
+        if table is None or not TextFile.behind(table).as_text:
+            continue
+        fields = layer.fields()
+        names = {join.prefixedFieldName(field): field.name() for field in table.fields()}
+        names = {
+            ours: theirs
+            for ours, theirs in names.items()
+            if (index := fields.indexOf(ours)) >= 0
+            and (source := layer.joinBuffer().joinForFieldIndex(index, fields)[0]) is not None
+            and source.joinLayerId() == join.joinLayerId()
+        }
+        yield JoinedFile(join.targetFieldName(), join.joinFieldName(), names), table
+
+
+def matching_rows(own_keys: Sequence[object], their_keys: Sequence[object]) -> Array:
+    """For each of our keys, its first row among theirs, or -1."""
+
+    def spelt(key: object) -> str:
+        return str(int(key) if isinstance(key, float) and key.is_integer() else key)
+
+    rows = {spelt(key): row for row, key in reversed(list(enumerate(their_keys)))}
+    return np.array([rows.get(spelt(key), -1) for key in own_keys], int)
