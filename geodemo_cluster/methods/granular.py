@@ -127,8 +127,11 @@ class Reduced(Granular):
         kept, notes = self.selection_.kept, [*notes, selection_note(self.selection_)]
         values = inputs.table.values[np.ix_(inputs.context > 0, kept)]
         if np.isnan(values).any(axis=1).mean() > MOST_INCOMPLETE:
-            kept = np.flatnonzero(np.isin(self.selection_.verdicts, ("kept", "redundant")))
-            text = "Many areas lack a kept field, so the redundant fields were clustered on too."
+            kept = np.union1d(kept, replace(self._selector(), reduct=False).select(inputs).kept)
+            text = (
+                "Many areas lack a kept field, so the redundant fields were clustered on too, "
+                "with any that are only faintly related to the others."
+            )
             notes.append(Note("redundant_kept", text))
         return scaler.narrowed(np.isin(scaler.used, kept)), notes
 

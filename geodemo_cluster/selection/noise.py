@@ -12,14 +12,19 @@ from .sample import quick_labels
 FOLDS, MOST_CELLS = 4, 12
 
 
-def signs_of_structure(X: Array, weights: Array, ranks: Array, chance: float) -> Array:
-    """For each variable, the first sign that it shows: "correlated", "modes", "varies" or ""."""
+def signs_of_structure(
+    X: Array, weights: Array, ranks: Array, chance: float, weakest: float = WEAKEST
+) -> Array:
+    """For each variable, the first sign that it shows: "correlated", "modes", "varies" or "".
+
+    `weakest` is the least correlation with the clusters of the others that counts as varying.
+    """
     signs = np.where(abs(strongest_partners(ranks)[1]) > chance, "correlated", "").astype(object)
     for j in np.flatnonzero(signs == ""):
         signs[j] = "modes" if has_modes(X[:, j], weights) else ""
     doubtful = np.flatnonzero(signs == "")
     for fold in (doubtful[start::FOLDS] for start in range(min(FOLDS, len(doubtful)))):
-        signs[fold[_vary_among_cells(ranks, weights, fold)]] = "varies"
+        signs[fold[_vary_among_cells(ranks, weights, fold, weakest)]] = "varies"
     return signs
 
 
@@ -27,7 +32,7 @@ def shows_structure(X: Array, weights: Array, ranks: Array) -> bool:
     return any(signs_of_structure(X, weights, ranks, chance_level(*ranks.shape)))
 
 
-def _vary_among_cells(ranks: Array, weights: Array, tested: Array) -> Array:
+def _vary_among_cells(ranks: Array, weights: Array, tested: Array, weakest: float) -> Array:
     """Whether each differs among clusters of the other variables, which needs no correlation."""
     (n, d), roots = ranks.shape, np.sqrt(weights / weights.sum())
     others = np.delete(ranks, tested, axis=1) / roots[:, None]
@@ -37,4 +42,4 @@ def _vary_among_cells(ranks: Array, weights: Array, tested: Array) -> Array:
     cells = members(quick_labels(others, weights, count, starts=1), count)
     sums = cells @ (ranks[:, tested] * roots[:, None])
     explained = (sums**2 / np.maximum(cells @ roots**2, 1e-300)[:, None]).sum(axis=0)
-    return explained > max(special.chdtri(count - 1, FALSE_ALARMS / d) / n, WEAKEST**2)
+    return explained > max(special.chdtri(count - 1, FALSE_ALARMS / d) / n, weakest**2)

@@ -13,7 +13,7 @@ from ..engine.scaling import Scaling
 from ..engine.screening import choose_scaler, missing_notes
 from ..engine.shared_docs import PARAMETERS
 from ..notes import Note, listed
-from .correlation import chance_level, repeats, strongest_partners, unit_ranks
+from .correlation import WEAKEST, chance_level, repeats, strongest_partners, unit_ranks
 from .harm import LIMITS, Trier
 from .intervals import cut_into_intervals
 from .noise import signs_of_structure
@@ -23,13 +23,14 @@ from .sample import complete_sample
 SAMPLE_SIZE = 5000
 MOST_IN_MATRIX = 600  # variables
 DOUBTFUL = 0.3  # among few areas, a correlation above this may be chance, but is no proof of noise
+WEAKEST_IN_A_REDUCT = 0.4  # which would take faint variables in place of telling ones
 REASONS = {
     "constant": "It does not vary.",
     "unscreened": "It was not tested for noise.",
     "correlated": "It is related to other variables.",
     "modes": "It correlates with no other, but its values fall into separate heaps.",
     "varies": "It correlates with no other, but it differs among the clusters of the others.",
-    "noise": "It is related to no other variable, and its values form a single heap.",
+    "noise": "It is related to the others faintly or not at all, and its values form one heap.",
     "all noise": "It looks like noise, but so does every variable.",
     "repeat": "It repeats '{}', with a rank correlation of {:.2f}.",
     "spared": "It is much like another, but dropping all such variables would worsen the clusters.",
@@ -121,7 +122,8 @@ class Selector:
             result.partners[j] = table.names[partner] if partner != j else None
         result.judge(used, "kept", REASONS["unscreened"])
         if self.drop_noise:
-            signs = signs_of_structure(sample, weights, ranks, chance)
+            weakest = WEAKEST_IN_A_REDUCT if self.reduct else WEAKEST
+            signs = signs_of_structure(sample, weights, ranks, chance, weakest)
             for sign in set(signs):
                 verdict = "noise" if any(signs) and not sign else "kept"
                 reason = REASONS[sign or ("noise" if verdict == "noise" else "all noise")]

@@ -150,3 +150,14 @@ def test_areas_that_are_only_classified_have_an_empty_granule(method):
     applied = model.classify(X[:9]).by_area
     assert applied.keys() == model.result_.by_area.keys() and np.isnan(applied["granule"]).all()
     assert (model.result_.by_area["granule"] == model.granules_).all()
+
+
+def test_faint_fields_do_not_take_the_place_of_telling_ones_in_a_reduct():
+    rng = np.random.default_rng(0)
+    truth, sides = rng.integers(4, size=2000), np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    telling = np.tile(sides, 6)[truth]
+    faint = 0.2 * sides.prod(axis=1)[truth, None] * np.ones(10)
+    X = np.hstack([faint, telling]) + rng.normal(size=(2000, 22))
+    assert (select_variables(X, 4).kept < 10).sum() > 5  # harmless where none is displaced
+    model = GrFPCM(4).fit_quietly(X)
+    assert model.selection_.kept.min() >= 10 and agreement(model.labels_, truth) > 0.9
