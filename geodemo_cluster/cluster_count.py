@@ -60,7 +60,8 @@ def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
 
     suited = max(math.isqrt(len(X) // 2), 2)
     most = max(count_distinct(X, min(MOST_USEFUL, suited)), 2)
-    if len(X) >= ENOUGH_TO_TELL and not has_structure:
+    # A single variable has no other to be related to, and its bands are not arbitrary.
+    if len(X) >= ENOUGH_TO_TELL and X.shape[1] > 1 and not has_structure:
         return Recommendation(
             min(FEWEST_USEFUL, most),
             "none",
@@ -73,8 +74,10 @@ def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
             most, "continuum", f"{verdict} So few areas suit no more than {most}."
         )
     count = _useful_count(X, weights, most)
+    limit = f", but so few areas suit no more than {most}" if most < MOST_USEFUL else ""
     rule = (
-        f"From {FEWEST_USEFUL} to {most} clusters are customary, and {count} is the fewest that "
+        f"From {FEWEST_USEFUL} to {MOST_USEFUL} clusters are customary{limit}. "
+        f"Of those numbers, {count} is the fewest that "
         f"explain {ENOUGH:.0%} of the variance that {most} would."
     )
     return Recommendation(count, "continuum", f"{verdict} {rule}")

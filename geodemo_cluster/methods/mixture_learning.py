@@ -10,6 +10,7 @@ from ..compute import Backend
 from ..engine.fitted import for_arrays
 from ..engine.rows import ALL, FLOOR, Rows
 from ..libraries import special
+from ..selection.modes import has_modes
 from .mixture_equations import MixtureEquations, softmax
 
 LEAST_STEPS, SHAPING_STEPS, MOST_STEPS = 10, 21, 36
@@ -22,7 +23,7 @@ FACTORS = 3
 CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
 LEAST_FIELD_WEIGHT = 0.3
 LEAST_STRETCH = 0.7
-LEAST_SHARPNESS, SHARPNESS_IF_HELD_BACK = 0.2, 0.7
+LEAST_SHARPNESS, SHARPNESS_IF_IN_DOUBT = 0.2, 0.7
 # Of the total variance: the fit that geography may cost in a continuum, and in clear classes.
 LEAST_ALLOWANCE, MOST_ALLOWANCE = 0.04, 0.16
 
@@ -193,8 +194,12 @@ class Learner:
         stretch = max((lines @ scatter * lines).sum() / between / spread, LEAST_STRETCH)
         real = 1 - 5 * d * (len(V) - 1) / n * spread / between  # the rest is chance
         likeness = (1 - smoothness) ** 1.5 / max(stretch, 1) ** 2
-        self.allowance = LEAST_ALLOWANCE + (MOST_ALLOWANCE - LEAST_ALLOWANCE) * likeness**20
-        most = SHARPNESS_IF_HELD_BACK if self.is_held_back else 1
+        # With few fields the centres follow the moved labels, which hides about half of the cost.
+        least = LEAST_ALLOWANCE * float(np.clip((d - 2) / 4, 0.5, 1))
+        # One field has no other direction to compare with, so only its heaps can show classes.
+        may_be_classes = d > 1 or has_modes(sample.rows.X[:, 0], sample.rows.weights)
+        self.allowance = least + (MOST_ALLOWANCE - least) * likeness**20 * may_be_classes
+        most = SHARPNESS_IF_IN_DOUBT if self.is_held_back or not may_be_classes else 1
         sharpness = np.clip(likeness * real, LEAST_SHARPNESS, most)
         return replace(
             fit,

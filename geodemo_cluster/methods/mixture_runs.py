@@ -11,12 +11,16 @@ from ..compute.choice import NUMPY
 from ..engine.loop import Problem, Run, assign, iterate
 from ..engine.solver import Solver
 from ..notes import Note
+from ..selection.correlation import unit_ranks
+from ..selection.noise import shows_structure
 from .kmeans import KMeansEquations
 from .mixture_equations import MixtureEquations
-from .mixture_learning import Learner, Sample
+from .mixture_learning import SHARPNESS_IF_IN_DOUBT, Learner, Sample
 from .mixture_starts import centres_of, first_labels, steadied, swaps
 
 LIKE_CLASSES = 0.75  # the least sharpness at which the model describes the areas well
+FAINT = 1.0  # a strength of geography that says little about the classes
+MOST_SKEW = 0.4  # of a field within clusters, from its quantiles; a log-normal one has about 0.6
 MOST_SWAPS, STEPS_OF_A_TRIAL = 3, 12
 WORTH_A_SWAP = 0.02  # in the mean log likelihood
 
@@ -33,6 +37,25 @@ class MixtureFit:
         self.steady = steadied(self.sample, self.n_clusters)
 
     def solve(self) -> Run:
+        run = self._best_run()
+        fit = _equations(run.problem)
+        if fit.sharpness < LIKE_CLASSES or fit.strength > FAINT or self._fits_its_classes(run):
+            return run
+        softer = replace(fit, sharpness=SHARPNESS_IF_IN_DOUBT)
+        return replace(run, problem=replace(run.problem, equations=softer))
+
+    def _fits_its_classes(self, run: Run) -> bool:
+        """Without neighbours to bear them out, slices of noise or of a long tail look as sharp."""
+        rows, U = self.sample.rows, _learner(run).memberships
+        if U is None:
+            return True
+        residuals = np.where(rows.present(), rows.X - U.T @ _host_centres(run)[0], np.nan)
+        low, middle, high = np.nanquantile(residuals, [0.05, 0.5, 0.95], axis=0)
+        if (abs(low + high - 2 * middle) > MOST_SKEW * (high - low)).any():
+            return False
+        return shows_structure(rows.X, rows.weights, unit_ranks(rows.X, rows.weights))
+
+    def _best_run(self) -> Run:
         if self.solver.has_start:
             return self._run(self.backend.to_host(self.solver.start(self.problem)[0]))
         with progress.stage(0, 0.2):

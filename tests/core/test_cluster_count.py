@@ -96,3 +96,14 @@ def test_us_counties_have_no_natural_number():
     frame = read(SHARED / "data" / "us_counties.gpkg", read_geometry=False)
     count, structure = verdict(frame.filter(regex="^pct_|^income"))
     assert structure == "continuum" and 5 <= count <= 10
+
+
+def test_a_single_variable_is_a_continuum_and_not_noise():
+    assert verdict(np.random.default_rng(0).normal(size=(500, 1))) == (5, "continuum")
+
+
+def test_the_limit_of_a_small_layer_is_not_called_customary():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(107, 1)) + rng.normal(size=(107, 3))
+    reason = recommend_count(Dataset.from_arguments(X), "zscore").reason
+    assert "From 5 to 10 clusters are customary, but so few areas suit no more than 7." in reason

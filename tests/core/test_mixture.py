@@ -19,6 +19,7 @@ from geodemo_cluster import (
     save_model,
     weights,
 )
+from geodemo_cluster.engine.explained import share_explained
 
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
 X, XY, TRUTH = quadrants(40, strength=2)
@@ -201,3 +202,25 @@ def test_a_classifier_passes_its_population_on():
     bare = SpatialMixture(4, strength=0).fit(data, population=people)
     for result in (fitted.result_, fitted.classify(frame)):
         np.testing.assert_allclose(result["u_max"], bare.memberships_.max(axis=1), atol=1e-6)
+
+
+@pytest.mark.parametrize("fields", [1, 3, 8])
+def test_slices_of_noise_have_no_probabilities(fields):
+    noise = np.random.default_rng(fields).normal(size=(len(X), fields))
+    assert not SpatialMixture(4).fit(noise, weights=W).gives_probabilities
+
+
+def test_skewed_fields_without_geography_have_no_probabilities():
+    assert SpatialMixture(4, strength=0).fit(X).gives_probabilities
+    skewed = np.where(np.arange(6) % 2, X, np.exp(0.8 * X))
+    assert not SpatialMixture(4, strength=0).fit(skewed).gives_probabilities
+
+
+@pytest.mark.parametrize("fields", [1, 2, 3])
+def test_geography_costs_a_continuum_of_few_fields_little_fit(fields):
+    rng = np.random.default_rng(fields)
+    smooth = W @ (W @ (W @ rng.normal(size=(len(X), fields))))
+    data = smooth / smooth.std(axis=0) + 0.8 * rng.normal(size=smooth.shape)
+    mixture, closest = SpatialMixture(6).fit(data, weights=W), KMeans(6).fit(data)
+    own, best = (share_explained(data, model.labels_) for model in (mixture, closest))
+    assert own > best - 0.05 and not mixture.gives_probabilities
