@@ -122,7 +122,9 @@ class Selector:
             result.partners[j] = table.names[partner] if partner != j else None
         result.judge(used, "kept", REASONS["unscreened"])
         if self.drop_noise:
-            weakest = WEAKEST_IN_A_REDUCT if self.reduct else WEAKEST
+            # A reduct needs a little over 2 log n fields, to the base of the number of intervals.
+            has_choice = len(used) > 2.5 * np.log(len(data.areas)) / np.log(self.n_intervals)
+            weakest = WEAKEST_IN_A_REDUCT if self.reduct and has_choice else WEAKEST
             signs = signs_of_structure(sample, weights, ranks, chance, weakest)
             for sign in set(signs):
                 verdict = "noise" if any(signs) and not sign else "kept"

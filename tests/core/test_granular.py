@@ -159,5 +159,6 @@ def test_faint_fields_do_not_take_the_place_of_telling_ones_in_a_reduct():
     faint = 0.2 * sides.prod(axis=1)[truth, None] * np.ones(10)
     X = np.hstack([faint, telling]) + rng.normal(size=(2000, 22))
     assert (select_variables(X, 4).kept < 10).sum() > 5  # harmless where none is displaced
+    assert 0 in GrFPCM(4).fit_quietly(X[:, [0, *range(10, 16)]]).selection_.kept
     model = GrFPCM(4).fit_quietly(X)
     assert model.selection_.kept.min() >= 10 and agreement(model.labels_, truth) > 0.9
