@@ -19,6 +19,7 @@ SECTIONS = (
     "markets",
     "regions",
     "borders",
+    "studies",
     "publishing",
 )
 ON_REQUEST = ("gpu", "papers", "quality")

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from geodemo_cluster import weights
 
 from .data import SHARED
-from .qgis_session import run_seconds, started, without_numba, without_pyarrow, write_census
+from .qgis_session import run_seconds, started, tracts, without_numba, without_pyarrow, write_census
 from .timing import at_most, row, seconds, table
 
 
@@ -71,15 +71,8 @@ def peak_memory(parameters: dict[str, Any]) -> None:
 
 
 def _tracts(output: dict[str, str]) -> None:
-    path = str(SHARED / "us_tracts_2000.gpkg")
-    layer = QgsVectorLayer(path)
-    rates = [name for name in layer.fields().names() if name.startswith("pct_")]
-    parameters = {
-        "INPUT": path,
-        "FIELDS": rates,
-        "POPULATION": "population",
-        "CLUSTERS": 8,
-    } | output
+    parameters = tracts() | output
+    layer = QgsVectorLayer(parameters["INPUT"])
     peer = run_seconds("native:kmeansclustering", parameters, 3)
     for backend, label in ((0, "automatic"), (1, "NumPy")):
         ours = run_seconds("geodemo:fgwc", parameters | {"BACKEND": backend}, 3)

@@ -10,9 +10,15 @@ from unittest.mock import patch
 
 import numpy as np
 from qgis.analysis import QgsNativeAlgorithms
-from qgis.core import Qgis, QgsApplication, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsVectorLayer,
+)
 
-from .data import census
+from .data import SHARED, census
 from .timing import seconds
 
 
@@ -50,6 +56,14 @@ def without_numba() -> AbstractContextManager[object]:
 def without_pyarrow() -> AbstractContextManager[object]:
     started()
     return patch("geodemo.processing_provider.layers.arrow._pyarrow", lambda: None)
+
+
+def tracts() -> dict[str, Any]:
+    """The parameters that cluster us_tracts_2000."""
+    started()
+    path = str(SHARED / "us_tracts_2000.gpkg")
+    rates = [name for name in QgsVectorLayer(path).fields().names() if name.startswith("pct_")]
+    return {"INPUT": path, "FIELDS": rates, "POPULATION": "population", "CLUSTERS": 8}
 
 
 def write_census(n: int, path: Path) -> dict[str, Any]:

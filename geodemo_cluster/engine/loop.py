@@ -16,6 +16,8 @@ from .rows import Rows
 from .trajectory import Trajectory
 
 SETTLED = 1e-6  # largest change of a settled membership; a little above float32 noise
+# Coupled centres whose every move in this many steps exceeded this share of R will not settle.
+WANDERING_STEPS, WANDERING_MOVE = 100, 3e-3
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
     stepper, path = Stepper(problem, V), Trajectory(rows.radius)
     history: list[float] = []
     converged = cycled = False
+    least_shift = math.inf
     while len(history) < max_iter and not (converged or cycled):
         if not problem.equations.is_crisp and (ahead := path.skip_ahead()) is not None:
             stepper.V = backend.asarray(ahead)
@@ -168,8 +171,12 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
             shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
             path.add(backend.to_host(stepper.V))
             converged = shift <= tol and not stepper.equations.is_learning
+            least_shift = min(least_shift, shift)
             # Slow circles seldom close exactly, so give up once the plain loop would have.
-            lost = path.steps > max_iter and len(history) > max_iter / 3 and shift > 1e-4
+            lost = path.steps > max_iter and shift > 1e-4
+            if problem.equations.can_merge and len(history) > WANDERING_STEPS:  # the guard refits
+                lost |= least_shift > WANDERING_MOVE
+            lost &= len(history) > max_iter / 3
             cycled = not converged and may_circle and (lost or path.has_circled())
             progress.report(math.log(max(shift, tol), min(tol, 0.5)))
     fitted = replace(problem, equations=stepper.equations.refit_scales(rows, stepper.V))

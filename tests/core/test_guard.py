@@ -7,6 +7,7 @@ from scipy.spatial.distance import pdist
 
 from geodemo_cluster import FCM, FGWC, CollapseError, GeoDemoWarning, weights
 from geodemo_cluster.engine import estimator
+from geodemo_cluster.engine import loop, solver
 from geodemo_cluster.engine.trajectory import Trajectory
 
 NOISE = np.random.default_rng(0).normal(size=(300, 20))
@@ -57,6 +58,18 @@ def test_iteration_limit_is_reported():
     with pytest.warns(GeoDemoWarning, match="not converged after 2 iterations"):
         model = FGWC(4, init=X[:4], max_iter=2).fit(X, weights=weights.gravity(xy))
     assert codes(model)[:2] == ["uncoupled", "not_converged"] and not model.converged_
+
+
+def test_wandering_centres_are_given_up_early_with_the_same_result(monkeypatch):
+    rng, runs = np.random.default_rng(0), []
+    X, w = rng.lognormal(size=(500, 8)), weights.gravity(rng.random((500, 2)))
+    monkeypatch.setattr(solver, "iterate", lambda *a: runs.append(loop.iterate(*a)) or runs[-1])
+    early = FGWC(40).fit_quietly(X, weights=w)
+    monkeypatch.setattr(loop, "WANDERING_MOVE", np.inf)
+    late = FGWC(40).fit_quietly(X, weights=w)
+    short, long = (len(run.history) for run in runs if run.problem.coupled)
+    assert short == 101 and long > 150
+    assert "uncoupled" in codes(early) and (early.memberships_ == late.memberships_).all()
 
 
 def test_tight_clusters_beside_an_outlier_have_not_merged():
