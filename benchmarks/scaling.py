@@ -9,7 +9,7 @@ from .timing import CPU_BACKENDS, alone, at_most, iteration, peak_gigabytes, row
 def measure(n: int, backend: str) -> tuple[float, float]:
     """Seconds for an iteration, and the peak memory in GB, data included."""
     data = census(n)
-    steps = 20 if n < 10**6 else 10 if backend == "numba" else 3
+    steps = 20 if n < 10**6 else 10
     time = iteration(FGWC(8, backend=backend), data, data.gravity(), steps=steps, repeats=2)
     return time, peak_gigabytes()
 

@@ -132,6 +132,9 @@ def _lines(
     ends = np.hstack([xy[sources], xy[targets]])
     if layer.crs.isGeographic():  # the short way across 180°
         ends[:, 0] -= 360 * np.round((ends[:, 0] - ends[:, 2]) / 360)
-    header, drawn = struct.pack("<BII", 1, 2, 2), np.isfinite(ends).all(axis=1).tolist()
-    pairs = zip(ends.astype("<f8").view("V32").ravel().tolist(), drawn, strict=True)
-    return [header + line if is_drawn else None for line, is_drawn in pairs]
+    header = np.frombuffer(struct.pack("<BII", 1, 2, 2), np.uint8)
+    records = np.hstack([np.tile(header, (len(ends), 1)), ends.astype("<f8").view(np.uint8)])
+    lines = records.view(f"V{records.shape[1]}").ravel().tolist()
+    for row in np.flatnonzero(~np.isfinite(ends).all(axis=1)):
+        lines[row] = None
+    return lines
