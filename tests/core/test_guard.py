@@ -6,8 +6,7 @@ from samples import codes, quadrants
 from scipy.spatial.distance import pdist
 
 from geodemo_cluster import FCM, FGWC, CollapseError, GeoDemoWarning, weights
-from geodemo_cluster.engine import estimator
-from geodemo_cluster.engine import loop, solver
+from geodemo_cluster.engine import estimator, loop, solver
 from geodemo_cluster.engine.trajectory import Trajectory
 
 NOISE = np.random.default_rng(0).normal(size=(300, 20))
