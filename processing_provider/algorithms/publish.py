@@ -106,7 +106,12 @@ FOREIGN = (
         advanced=True,
     ),
 )
-OUTPUT = Sink("OUTPUT", tr("Published clusters"), tr("The areas with the final names, styled."))
+OUTPUT = Sink(
+    "OUTPUT",
+    tr("Published clusters"),
+    tr("The areas with the final names, styled."),
+    made_by_default=True,
+)
 WORKBOOK = FileOutput(
     "WORKBOOK",
     tr("Workbook"),

@@ -13,7 +13,6 @@ from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsExpression,
     QgsFeatureRenderer,
-    QgsLayoutExporter,
     QgsLayoutItemMap,
     QgsPrintLayout,
     QgsProject,
@@ -21,10 +20,8 @@ from qgis.core import (
     QgsRendererCategory,
     QgsVectorLayer,
 )
-from qgis.PyQt import sip
 
 from ...geodemo_cluster.colours import ELSEWHERE, GREY, to_hex, to_rgb
-from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.notes import counted, listed
 from ...geodemo_cluster.profiles import isolated, percent
 from ...geodemo_cluster.report.portraits import Bar, Portrait
@@ -36,6 +33,7 @@ from ..styling.documents import StyleDocument
 from ..styling.labels import legend_text
 from ..styling.renderers import FAINTEST, Renderers
 from ..styling.symbols import recoloured, symbol_for
+from .exporting import export_pages
 from .sheet import HEIGHT, LEFT, QUIET, RIGHT, WIDTH, Box, Sheet
 
 MARGIN, TOP, BOTTOM = 12, 30, 190  # mm
@@ -59,21 +57,8 @@ class Content:
 def write_pdf(
     content: Content, layer: QgsVectorLayer, description: Description, path: Path
 ) -> None:
-    project = QgsProject()  # the user's own would put its author and title in the file
-    layout = QgsPrintLayout(project)
-    try:
-        with progress.stage(0, 0.3):
-            Pages(layout, content, layer, description).draw()
-        settings = QgsLayoutExporter.PdfExportSettings()
-        settings.textRenderFormat = Qgis.TextRenderFormat.AlwaysText
-        settings.exportMetadata = settings.appendGeoreference = False
-        exporter = QgsLayoutExporter(layout)
-        if exporter.exportToPdf(str(path), settings) != QgsLayoutExporter.ExportResult.Success:
-            raise RuntimeError(exporter.errorMessage())
-    finally:
-        sip.delete(layout)
-    if b"%%EOF" not in path.read_bytes()[-32:]:  # Qt reports no failed write
-        raise RuntimeError(tr("it is incomplete. Is the disk full?"))
+    pages = Pages(content, layer, description)
+    export_pages(pages.draw, len(pages), path)
 
 
 def add_layout(
@@ -81,7 +66,12 @@ def add_layout(
 ) -> str:
     """Returns its name. An earlier layout stays, since the user may have worked on it."""
     layout, manager = QgsPrintLayout(project), project.layoutManager()
-    Pages(layout, content, layer, description).draw()
+    pages = Pages(content, layer, description)
+    for number in range(len(pages)):
+        pages.draw(layout, number)
+        layout.pageCollection().page(number).setExcludeFromExports(True)  # QGIS then scans less
+    for page in layout.pageCollection().pages():
+        page.setExcludeFromExports(False)
     name, number = content.title, 1
     while manager.layoutByName(name):
         name, number = f"{content.title} ({number + 1})", number + 1
@@ -91,31 +81,32 @@ def add_layout(
 
 
 class Pages:
-    def __init__(
-        self, layout: QgsPrintLayout, content: Content, layer: QgsVectorLayer, result: Description
-    ) -> None:
-        self.layout, self.content, self.layer = layout, content, layer
+    def __init__(self, content: Content, layer: QgsVectorLayer, result: Description) -> None:
+        self.content, self.layer = content, layer
         self.top = replace(result, level=result.scheme.levels[0].number, least_certainty=0)
         self.noun, self.style = LEVEL_NOUNS[self.top.level], StyleDocument.of(layer)
         self.has_map = content.frame is not None and "cluster" in self.top.fields
 
-    def draw(self) -> None:
-        self.layout.renderContext().setDpi(DPI)
-        self.layout.undoStack().blockCommands(True)
-        self._overview(self._sheet())
-        for number, portrait in enumerate(self.content.portraits):
-            progress.report(number / len(self.content.portraits))
-            self._cluster(self._sheet(), portrait)
-        self.layout.undoStack().blockCommands(False)
+    def __len__(self) -> int:
+        return 1 + len(self.content.portraits)
 
-    def _sheet(self) -> Sheet:
-        sheet, content = Sheet(self.layout), self.content
-        credits = " ".join(filter(None, [content.credits, tr("Made with GeoDemo Cluster.")]))
+    def draw(self, layout: QgsPrintLayout, number: int) -> None:
+        """Adds a page to the layout. Number 0 is the overview."""
+        layout.renderContext().setDpi(DPI)
+        layout.undoStack().blockCommands(True)
+        self._footer(sheet := Sheet(layout), number)
+        if number:
+            self._cluster(sheet, self.content.portraits[number - 1])
+        else:
+            self._overview(sheet)
+        layout.undoStack().blockCommands(False)
+
+    def _footer(self, sheet: Sheet, number: int) -> None:
+        credits = " · ".join(filter(None, [self.content.credits, tr("Made with GeoDemo Cluster")]))
         sheet.patch(RULE, Box(MARGIN, HEIGHT - 16, WIDTH - 2 * MARGIN, 0.2))
         sheet.text(credits, Box(MARGIN, HEIGHT - 15, 190, 8), 7, colour=QUIET, flows=True)
-        folio = f"{isolated(content.title)} · {sheet.index + 1}"
+        folio = f"{isolated(self.content.title)} · {number + 1}"
         sheet.text(folio, Box(205, HEIGHT - 15, 80, 8), 7, False, QUIET, RIGHT, flows=True)
-        return sheet
 
     def _overview(self, sheet: Sheet) -> None:
         figures = [portrait.figures for portrait in self.content.portraits]
@@ -271,7 +262,7 @@ class Pages:
         return renderer
 
     def _map(self, sheet: Sheet, renderer: QgsFeatureRenderer, box: Box) -> None:
-        shown = QgsLayoutItemMap(self.layout)
+        shown = QgsLayoutItemMap(sheet.layout)
         crs, extent = self.content.frame or (QgsCoordinateReferenceSystem(), QgsRectangle())
         sheet.place(shown, box._replace(height=box.height - 7))
         shown.setCrs(crs)
@@ -280,7 +271,7 @@ class Pages:
         shown.setKeepLayerStyles(True)
         shown.setLayerStyleOverrides({self.layer.id(): self.style.set_renderer(renderer).text()})
         shown.zoomToExtent(extent)
-        if self.top.area_count * (len(self.content.portraits) + 1) > VECTORS_UP_TO:
+        if self.top.area_count * len(self) > VECTORS_UP_TO:
             shown.setItemOpacity(0.999)  # which makes QGIS export it as a picture
         if crs.isValid() and not crs.isGeographic() and crs.projectionAcronym() != "eqearth":
             sheet.scale_bar(shown, box.x, box.y + box.height - 7)

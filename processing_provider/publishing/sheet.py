@@ -73,7 +73,7 @@ class Sheet:
         return height
 
     def column(self, texts: list[str], box: Box, size: float, align: Qt.AlignmentFlag) -> None:
-        """Evenly spaced lines, as one item: QGIS's time grows with the cube of their number."""
+        """Evenly spaced lines, as one item: each item slows all the others in QGIS."""
         step, style, font = box.height / len(texts), _format(size, False, INK), _font(False)
         style.setLineHeightUnit(Qgis.RenderUnit.Millimeters)
         style.setLineHeight(step)
