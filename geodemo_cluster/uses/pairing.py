@@ -10,6 +10,7 @@ from ..colours import palette
 from ..compute import progress
 from ..errors import InputError
 from ..libraries import optimize, sparse
+from ..notes import listed
 from ..scheme import Group
 from ..weights.joining import leading_zero_notes, match_ids
 from .classified import Grouping
@@ -52,6 +53,11 @@ def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Arra
     found, _, restored = match_ids(later.observed.stored(later_ids), own, table)
     earlier.observed.note(leading_zero_notes(restored, table))
     rows = np.flatnonzero(found >= 0)
+    if (shared := np.bincount(found[rows], minlength=1)).max() > 1:
+        rivals = listed(own[row] for row in np.flatnonzero(found == shared.argmax()))
+        raise InputError(
+            f"The ids {rivals} differ only in leading zeros, and the {table} has just one of them."
+        )
     return sparse.csr_matrix((np.ones(len(rows)), (rows, found[rows])), (len(earlier), len(later)))
 
 

@@ -180,7 +180,10 @@ def _locator(area_of: dict[str, int], column: set[str], table: str) -> Callable[
     forms: dict[str, list[str]] = {}
     for text in area_of:
         forms.setdefault(_bare(text), []).append(text)
-    uses = Counter(_bare(text) for text in column)
+    uses: dict[str, set[str]] = {}
+    for text in column:
+        uses.setdefault(_bare(text), set()).add(text)
+    width = max(map(len, area_of), default=0)
     areas_keep_zeros = any(_bare(text) != text for text in area_of)
     column_keeps_zeros = any(_bare(text) != text for text in column)
 
@@ -190,14 +193,17 @@ def _locator(area_of: dict[str, int], column: set[str], table: str) -> Callable[
                 f"The {table} has the id {text.upper()}, whose digits a spreadsheet has rounded "
                 "away. Export it again with the ids formatted as text."
             )
-        candidates = forms.get(_bare(text), [])
+        bare = _bare(text)
+        candidates = forms.get(bare, [])
         if not candidates or (areas_keep_zeros and column_keeps_zeros and text in area_of):
             return area_of.get(text, -1)
-        if len(candidates) == 1 and uses[_bare(text)] == 1 and _bare(text) in (text, candidates[0]):
+        # Lists that were pasted together hold a code both whole and without its zeros.
+        is_one_code = len(uses[bare]) == 1 or uses[bare] <= {bare, bare.zfill(width), *candidates}
+        if len(candidates) == 1 and is_one_code and bare in (text, candidates[0]):
             return area_of[candidates[0]]
-        if areas_keep_zeros and column_keeps_zeros and _bare(text) not in (text, *candidates):
+        if areas_keep_zeros and column_keeps_zeros and bare not in (text, *candidates):
             return -1
-        rivals = sorted({*candidates, *(other for other in column if _bare(other) == _bare(text))})
+        rivals = sorted({*candidates, *uses[bare]})
         raise InputError(
             f"The ids {listed(rivals)} differ only in leading zeros, which seem to be lost from "
             f"the {table} or the areas. Store the ids of both as text, with their zeros."

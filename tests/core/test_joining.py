@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geodemo_cluster import InputError, weights
+from geodemo_cluster import InputError, uses, weights
 
 FIPS = ["01001", "01003", "10001"]
 FLOWS = [[0, 5, 0], [0, 0, 7], [0, 0, 0]]
@@ -22,6 +22,19 @@ FLOWS = [[0, 5, 0], [0, 0, 7], [0, 0, 0]]
 def test_ids_join_however_they_were_saved(ids, origins, destinations):
     flows, notes = weights.flow_matrix(ids, origins, destinations, [5, 7])
     assert (flows.toarray() == FLOWS).all() and not any(note.warning for note in notes)
+
+
+@pytest.mark.parametrize("ids", [FIPS, [1001, 1003, 10001]])
+def test_a_list_may_hold_one_code_with_and_without_its_zeros(ids):
+    areas = {"id": ids, "cluster": [1, 1, 2], "homes": [5, 5, 5]}
+    codes = {"in": ["01001", "1001", "1001.0", "1003", "10001"]}
+    assert list(uses.market(areas, codes, "homes", None, "in", "id").to_frame().actual) == [3, 1, 1]
+
+
+def test_two_earlier_areas_are_never_paired_with_one_later():
+    earlier, later = ({"id": ids, "cluster": [1, 2]} for ids in (["01", "1"], ["01", "02"]))
+    with pytest.raises(InputError, match="01 and 1 differ only in leading zeros"):
+        uses.change(earlier, later, "id")
 
 
 @pytest.mark.parametrize(
