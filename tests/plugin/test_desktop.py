@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from pathlib import Path
 from unittest.mock import MagicMock
 
 import numpy as np
+import processing
 import pytest
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import Description
@@ -12,9 +14,10 @@ from geodemo.ui import accelerators
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageWindow
 from geodemo.ui.sample import suggested_parameters
-from helpers import ON_GEORGIA, run
+from helpers import ON_GEORGIA, column, run
 from made_results import all_styles, made_result
-from qgis.core import QgsApplication, QgsMapLayer, QgsProject, QgsVectorLayer
+from processing.tools.general import createAlgorithmDialog
+from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingContext, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, QUrl, pyqtSignal
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QMainWindow, QMenu
@@ -147,17 +150,35 @@ def test_the_provider_imports_no_widget(tmp_path):
     assert done.stdout == "set()\n", done.stderr
 
 
-def test_the_panels_buttons_ask_for_filled_in_dialogs(desktop, monkeypatch):
-    create = MagicMock(side_effect=lambda *_: QDialog())
-    monkeypatch.setattr("qgis.processing.createAlgorithmDialog", create, raising=False)
-    layer = QgsProject.instance().addMapLayer(made_result())
+def press_and_run(desktop, algorithm, monkeypatch):
+    """What Processing's own dialog holds, once a button of the panel has filled it in, is run."""
+    monkeypatch.setattr("processing.gui.ParametersPanel.iface", None)  # the stand-in has no browser
+    create = "qgis.processing.createAlgorithmDialog"
+    monkeypatch.setattr(create, createAlgorithmDialog, raising=False)
+    desktop.explorer.tools[f"geodemo:{algorithm}"].click()
+    shown = [each for each in QgsApplication.topLevelWidgets() if each.isVisible()]
+    (dialog,) = [each for each in shown if hasattr(each, "createProcessingParameters")]
+    given = dialog.createProcessingParameters()
+    dialog.close()
+    (context := QgsProcessingContext()).setProject(QgsProject.instance())
+    given |= {"OUTPUT": "TEMPORARY_OUTPUT"}
+    return processing.run(f"geodemo:{algorithm}", given, context=context)
+
+
+def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch):
+    project = QgsProject.instance()
+    layer = project.addMapLayer(run("fgwc", ON_GEORGIA).layer)
+    project.addMapLayer(made_result()).setName("A result that comes first")
     choose(desktop, "Cluster Explorer")
-    layer.selectAll()
-    for button in desktop.explorer.tools.values():
-        button.click()
-    asked = dict(call.args for call in create.call_args_list)
-    assert asked["geodemo:publish"] == {"INPUT": layer.id()}
-    assert asked["geodemo:lookalikes"]["TARGETS"].selectedFeaturesOnly
+    desktop._iface.currentLayerChanged.emit(layer)
+    assert not desktop.explorer.tools["geodemo:lookalikes"].isEnabled()
+    layer.selectByExpression("PctBach > 30")
+    alike = press_and_run(desktop, "lookalikes", monkeypatch)["OUTPUT"]
+    assert column(alike, "target") == [value > 30 for value in column(layer, "PctBach")]
+    published = press_and_run(desktop, "publish", monkeypatch)
+    assert column(published["OUTPUT"], "cl_name") == column(layer, "cl_name")
+    assert all(Path(published[key]).stat().st_size for key in ("REPORT", "WORKBOOK", "PDF"))
+    assert len(project.layoutManager().printLayouts()) == 1
 
 
 def test_help_follows_links_between_pages_and_shows_pictures():
