@@ -14,6 +14,7 @@ from .fitted_range import check_units, outside_ranges
 from .geography import Geography
 from .notes import Note, counted, listed
 from .observations import Observations
+from .result_fields import spell_codes
 from .scheme import Level, Scheme
 from .subdivision import apply_subgroups, spell_code
 
@@ -83,7 +84,10 @@ def read_level(level: Level, observed: Observations, field: str | None = None) -
     field = field or str(level.source)
     positions = {str(group.code): index for index, group in enumerate(level.groups)} | {"": -1}
     values = observed.stored(field)
-    found = {value: positions.get(spell_code(value)) for value in set(values)}
+    found = {
+        value: positions.get(spell_code(value), positions.get(code))
+        for value, code in spell_codes(values).items()
+    }
     if unknown := sorted(spell_code(value) for value, at in found.items() if at is None):
         raise InputError(
             f"Field '{field}' holds codes that the classification does not have: {listed(unknown)}."

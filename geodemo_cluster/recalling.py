@@ -8,7 +8,7 @@ import numpy as np
 from .applying import read_level
 from .areas import Areas
 from .assignment import Assignment
-from .checks import Array, as_floats
+from .checks import Array
 from .engine.classification import Classification
 from .engine.estimator import Estimator
 from .engine.screening import Status
@@ -16,10 +16,8 @@ from .errors import InputError
 from .notes import Note, counted, listed
 from .observations import Observations
 from .output_fields import BY_AREA
+from .result_fields import ResultFields, own_population, stored_numbers
 from .scheme import Scheme
-
-# By level: the top level's name for each output field, and the field that holds it.
-ResultFields = Mapping[int, Mapping[str, str]]
 
 
 def recall_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Assignment:
@@ -47,7 +45,7 @@ def recall_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Ass
 
 
 def _observe(scheme: Scheme, areas: Areas) -> Observations:
-    population = scheme.population if scheme.population and areas.find(scheme.population) else None
+    population = own_population(scheme, areas)
     observed = Observations(
         areas,
         scheme.variables,
@@ -91,22 +89,22 @@ def _with_stored_results(
     scheme: Scheme, observed: Observations, labels: Array, fields: Mapping[str, str]
 ) -> Estimator | None:
     """The top level's model, with the layer's memberships if it still has them all."""
-    level, areas = scheme.levels[0], observed.areas
+    level = scheme.levels[0]
     keys = [f"u_{k}" for k in range(1, len(level.groups) + 1)]
     if "" not in level.models or not fields.keys() >= set(keys):
         return None
-
-    def stored(key: str) -> Array:
-        cells = areas.columns([fields[key]])[fields[key]][observed.rows]
-        return as_floats(cells, f"Field '{fields[key]}'", observed.describe_row)
-
-    model, memberships = level.models[""].without_results(), np.column_stack([*map(stored, keys)])
+    model = level.models[""].without_results()
+    memberships = stored_numbers(observed, [fields[key] for key in keys])
     if (np.isnan(memberships).any(axis=1) & (labels >= 0)).any():
         return None
     used = observed.table([level.variables[j] for j in model.fitted_.scaler.used])
     status = np.where(np.isnan(used.values).any(axis=1), Status.PARTIAL, Status.COMPLETE)
     status[labels < 0] = Status.TOO_FEW_VALUES
     result = Classification(status, {"memberships": memberships}, np.nan)
-    by_area = {key: stored(name) for key, name in BY_AREA.items() if name in fields}
+    by_area = {
+        key: stored_numbers(observed, [fields[name]])[:, 0]
+        for key, name in BY_AREA.items()
+        if name in fields
+    }
     model.result_, model.labels_ = replace(result, by_area=by_area), labels
     return model

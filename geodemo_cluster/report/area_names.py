@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from ..areas import Areas
 from ..output_fields import output_field
 
-LIKE_AN_ID = re.compile(r"id|code|fips|key|geoid\w*|\w+(_id|code|\dcd)")
-LIKE_A_NAME = re.compile(
-    r"name|nom|nombre|nome|naam|名前|名称|namelsad\w*|\w+(_name|\dnm)|name_\w+"
-)
+LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
+LIKE_A_NAME = re.compile(r"label|title|nom|nombre|nome|naam|名前|名称|.*(name|\dnm)|name.*")
 MOST_TRIED = 6  # fields, each of which is read whole
 
 

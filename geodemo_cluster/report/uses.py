@@ -7,11 +7,13 @@ import numpy as np
 
 from ..checks import Array
 from ..uses import Catchments, Change, Lookalikes, Market
-from ..uses.classified import Grouping, row_names
+from ..uses.classified import Grouping
 from ..uses.tables import ratio, title
 from . import use_charts
+from .area_names import AreaNames
 from .classification import ReportExtras
 from .pages import render
+from .publication import LEVEL_NOUNS
 
 Legend = Sequence[tuple[str, str]]  # the map's colours and labels
 LISTED = 15  # areas, variables or moves
@@ -23,7 +25,21 @@ def _page(name: str, found: Any, extras: ReportExtras | None, legend: Legend, **
     grouping: Grouping = found.grouping
     extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)
     shared = {"found": found, "grouping": grouping, "groups": grouping.groups, "title_of": title}
-    return render(name, extras=extras, legend=legend, widest=WIDEST, **shared, **more)
+    return render(
+        name,
+        extras=extras,
+        legend=legend,
+        widest=WIDEST,
+        noun=LEVEL_NOUNS[grouping.level],
+        **shared,
+        **more,
+    )
+
+
+def _names(grouping: Grouping, areas: Array) -> list[str]:
+    observed = grouping.observed
+    names = AreaNames.from_areas(observed.areas, spared=observed.numbers)
+    return names.spelled(observed.rows[areas].tolist())
 
 
 def _highest(scores: Array, among: Array, count: int = LISTED) -> Array:
@@ -62,7 +78,7 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
         strong=int(np.sum(table["index"] > 100)),
         most=np.nanmax(table["index"]),
         gains=use_charts.gains(table["cum_base"], table["cum_actual"], [g.colour for g in ordered]),
-        best=list(zip(best, found.grouping.names(best), strict=True)),
+        best=list(zip(best, _names(found.grouping, best), strict=True)),
         verdict=verdict(found),
     )
 
@@ -75,7 +91,9 @@ def catchments_report(
     return _page(
         "catchments",
         *(found, extras, legend),
-        shown=list(zip(shown, row_names(found.sites, shown), strict=True)),
+        shown=list(
+            zip(shown, AreaNames.from_areas(found.sites).spelled(shown.tolist()), strict=True)
+        ),
         people=people,
         median=np.median(people),
         shares=found.shares,
@@ -103,8 +121,8 @@ def lookalikes_report(
     return _page(
         "lookalikes",
         *(found, extras, legend),
-        best=list(zip(best, found.grouping.names(best), strict=True)),
-        targets=found.grouping.names(targets[:8]),
+        best=list(zip(best, _names(found.grouping, best), strict=True)),
+        targets=_names(found.grouping, targets[:8]),
         differs=found.differs(),
         means=means,
         contrasts=[(z, _highest(abs(z), np.isfinite(z), 8)) for z in (leads, gaps)],

@@ -27,6 +27,7 @@ class Catchments:
     grouping: Grouping
     sites: Areas
     circles: GeoShapes | None  # that were drawn round points
+    radius: float | None  # of those, in km
     people: Array  # (catchments, groups + 1); the last are in areas with no cluster
     reached: Array  # the areas that any catchment overlaps
 
@@ -119,7 +120,8 @@ def catchments(
     count = len(grouping.groups) + 1
     places = np.arange(len(grouping)), grouping.labels % count
     people = shares.T @ sparse.csr_matrix((grouping.population, places), (len(grouping), count))
-    found = Catchments(grouping, sites, drawn, people.toarray(), np.unique(shares.nonzero()[0]))
+    reached, radius = np.unique(shares.nonzero()[0]), radius if drawn else None
+    found = Catchments(grouping, sites, drawn, radius, people.toarray(), reached)
     if grouping.population_field is None:
         text = "There is no population, so each area counts as 1."
         grouping.observed.note([Note("no_population", text, True)])

@@ -1,7 +1,7 @@
 """Reading a result: its groups, labels and memberships at one level."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,16 +16,14 @@ from ..notes import Note, counted, listed
 from ..observations import Observations
 from ..output_fields import LEVEL_FIELDS
 from ..reading import Reading
+from ..result_fields import ResultFields, own_population, spell_codes, stored_numbers
 from ..scheme import Group, Scheme
-from ..subdivision import number_groups, spell_code
+from ..subdivision import number_groups
 from ..variables import Variable
 from ..weights.geoseries import GeoShapes
 from ..weights.wkb import map_paths
 from .overlay.engine import GeometryEngine
 from .overlay.plane import Plane
-
-ADDED = re.compile("cluster|cl_name|level[23]|l[23]_name|status|second")
-Fields = Mapping[int, Mapping[str, str]]  # by level: `cluster`, `u_1` and so on -> the table's name
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Classified:
     classification: Any = None
     level: int | None = None
     cluster_field: str | None = None
-    fields: Fields | None = None
+    fields: ResultFields | None = None
     reading: Reading | None = None
     engine: GeometryEngine = field(default_factory=GeometryEngine)
 
@@ -79,8 +77,7 @@ class Classified:
             )
         if self.cluster_field and not (self.fields and fields[level] in self.fields.values()):
             scheme = scheme and replace(scheme, levels=())  # its groups are not these
-        if not population and scheme and scheme.population and areas.find(scheme.population):
-            population = scheme.population
+        population = population or own_population(scheme, areas)
         areas.status_field = fields[min(fields)].get("status") if fields else None
         areas.status_field = areas.status_field or _usual_fields(areas)[0].get(1, {}).get("status")
         reading = self.reading or (scheme.reading if scheme else Reading())
@@ -91,7 +88,7 @@ class Classified:
         observed = Observations(areas, measured, reading, population, trust_prepared=True)
         return Grouping(observed, scheme, fields, level, population, self.engine)
 
-    def _fields(self, areas: Areas) -> tuple[Fields, int]:
+    def _fields(self, areas: Areas) -> tuple[ResultFields, int]:
         fields, own = _usual_fields(areas)
         if self.fields:
             known = {
@@ -150,7 +147,7 @@ class Grouping:
         self,
         observed: Observations,
         scheme: Scheme | None,
-        fields: Fields,
+        fields: ResultFields,
         level: int,
         population_field: str | None,
         engine: GeometryEngine,
@@ -167,7 +164,7 @@ class Grouping:
     def _groups(self) -> tuple[tuple[Group, ...], Array]:
         names, levels = self.fields[self.level], self.scheme.levels if self.scheme else ()
         values = self.observed.stored(names["cluster"])
-        spelled = {value: re.sub(r"^(\d+)[.,]0+$", r"\1", spell_code(value)) for value in {*values}}
+        spelled = spell_codes(values)
         codes, positions = number_groups(list(spelled.values()))
         if not codes:
             raise InputError(f"No area has a value in '{names['cluster']}'.")
@@ -205,9 +202,7 @@ class Grouping:
         names = [top.fields[top.level].get(f"u_{group.code}", "") for group in top.groups]
         if not all(names):
             return None
-        cells = Reading(decimal_mark=".").read(self.areas.columns(names), self.areas.describe_row)
-        values = np.column_stack([cells.values[name][self.observed.rows] for name in names])
-        values = np.nan_to_num(values).clip(0)
+        values = np.nan_to_num(stored_numbers(self.observed, names)).clip(0)
         bare = np.flatnonzero(values.sum(axis=1) == 0)
         values[bare, top.labels[bare]] = 1
         values /= values.sum(axis=1, keepdims=True)
@@ -232,9 +227,6 @@ class Grouping:
         if count:
             self.observed.note([Note(code, text.format(counted(int(count), noun)), warning)])
 
-    def names(self, areas: Array) -> list[str]:
-        return row_names(self.areas, self.observed.rows[areas])
-
     def check_crs(self, other: Areas) -> None:
         if (self.shapes.crs is None) != (shapes_of(other).crs is None):
             text = "One layer has no CRS, so it was taken to have the other's."
@@ -251,18 +243,3 @@ def path_kinds(areas: Areas) -> set[int]:
     """What a layer holds, since its declared type may be just 'geometry'."""
     found = map_paths(lambda paths: np.unique(paths.kinds), shapes_of(areas).shapes)
     return set(np.concatenate(found).tolist())
-
-
-def naming_fields(table: Areas) -> list[str]:
-    """Those that look like a name and an id, or else the first that holds text."""
-    texts = [name for name in table.fields if table.is_text(name)]
-    names = [f for f in texts if re.search("name|label|title", f, re.I) and not ADDED.match(f)]
-    ids = [f for f in table.fields if re.fullmatch(r"(geo)?id|.*code|fips|areakey", f, re.I)]
-    spare = [f for f in texts if not ADDED.match(f)][:1]
-    return list(dict.fromkeys(names[:1] + ids[:1] or spare))
-
-
-def row_names(table: Areas, rows: Array) -> list[str]:
-    columns = [table.labels(name) for name in naming_fields(table)]
-    found = (", ".join(str(c[row]) for c in columns if c[row] is not None) for row in rows)
-    return [text or table.describe_row(row) for text, row in zip(found, rows, strict=True)]

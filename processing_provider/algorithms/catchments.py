@@ -9,8 +9,8 @@ from qgis.core import Qgis, QgsFields, QgsVectorLayer
 
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report.area_names import AreaNames
 from ...geodemo_cluster.report.uses import MOST_CATCHMENTS, catchments_report
-from ...geodemo_cluster.uses.classified import naming_fields
 from ...geodemo_cluster.uses.overlay.circles import MOST_KM
 from ...geodemo_cluster.uses.overlay.plane import picked
 from ...geodemo_cluster.uses.tables import code_column
@@ -73,8 +73,10 @@ class CatchmentsAlgorithm(OnResult):
         with progress.stage(0.8, 0.9):
             written = write_areas(job, OUTPUT.name, sites, found.columns())
         legend = style_catchments(written, found.grouping.groups)
-        if len(sites) <= MOST_CATCHMENTS and (names := naming_fields(sites)):
-            label_by(written.layer, written.kept[names[0]])
+        if len(sites) <= MOST_CATCHMENTS:
+            names = AreaNames.from_areas(sites)
+            if field := names.name_field or names.id_field:
+                label_by(written.layer, written.kept[field])
         if job.has(REPORT.name):
             layers = written.layer, _reached_areas(found, RESULT.value(job).rows)
             title = tr("Catchments in {}")

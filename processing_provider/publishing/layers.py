@@ -18,6 +18,7 @@ from ...geodemo_cluster.colours import GREY
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.output_fields import LEVEL_FIELDS
 from ...geodemo_cluster.report.publication import Figures
+from ...geodemo_cluster.result_fields import spell_codes
 from ...geodemo_cluster.scheme import LONGEST_NAME
 from ...geodemo_cluster.subdivision import spell_code
 from ..job import Job
@@ -40,7 +41,10 @@ def write_named(
         if "cluster" in fields:
             names = {str(g.code): g.name for g in description.scheme.level(level).groups}
             codes = areas.labels(fields["cluster"])
-            by_code = {code: names.get(spell_code(code)) for code in set(codes)}
+            by_code = {
+                value: names.get(spell_code(value), names.get(code))
+                for value, code in spell_codes(codes).items()
+            }
             field = fields.get("cl_name")
             field = field or distinct_names([*areas.fields, LEVEL_FIELDS[level][1]])[-1]
             columns[level] = Column(field, str, [by_code[code] for code in codes], LONGEST_NAME)

@@ -5,6 +5,7 @@ import pytest
 
 from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, uses
 from geodemo_cluster.evaluation.rates import Rates
+from geodemo_cluster.report.uses import catchments_report, market_report
 
 pandas = pytest.importorskip("pandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -141,3 +142,19 @@ def test_a_new_cluster_gets_a_new_number_and_crisp_moves_are_not_judged():
     assert frame.moved.fillna(9).tolist() == [0, 0, 0, 0, 0, 1, 9]
     assert len({group.colour for group in found.later_groups}) == 3
     assert found.later_groups[2].colour == found.grouping.groups[0].colour
+
+
+def test_reports_name_the_radius_the_level_and_the_areas():
+    geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
+    shapes = [shapely.box(1000 * k, 0, 1000 * k + 1000, 1000) for k in range(4)]
+    columns = {"id": list("wxyz"), "TownName": list("ABCD"), "cluster": [1, 1, 2, 2]}
+    columns["level2"] = ["1a", "1b", "2a", "2a"]
+    areas = geopandas.GeoDataFrame(columns, geometry=shapes, crs=27700)
+    found = uses.market(
+        uses.Classified(areas, level=2), {"in": list("wwy")}, None, None, "in", "id"
+    )
+    assert "One group is above" in market_report(found) and "D (z)" in market_report(found)
+    sites = geopandas.GeoDataFrame({"shop": list("PQRS")}, geometry=areas.centroid)
+    page = catchments_report(uses.catchments(areas, sites, radius=1.5))
+    assert "within 1.5 km" in page and ">Q<" in page
+    assert " km" not in catchments_report(uses.catchments(areas, areas, radius=1.5))

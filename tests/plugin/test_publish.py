@@ -18,6 +18,7 @@ import pytest
 from every_algorithm import At, banded, bytes_in, open_files
 from geodemo.geodemo_cluster.engine.estimator import Estimator
 from geodemo.geodemo_cluster.report import sheets
+from geodemo.processing_provider.publishing.layout import Pages
 from geodemo.processing_provider.styling.description import Description
 from helpers import Log, column, grid, make_layer, on_grid, run
 from qgis.core import (
@@ -306,6 +307,7 @@ def test_the_layout_is_added_to_the_project_and_shows_the_loaded_layer(tmp_path)
         assert project.write(str(tmp_path / "saved.qgz")) and project.read()
         first, second = project.layoutManager().printLayouts()
         assert second.name() == f"{first.name()} (2)" and second.pageCollection().pageCount() == 4
+        assert all(map(second.pageCollection().shouldExportPage, range(4)))
         items = second.items()
         maps = [item for item in items if isinstance(item, QgsLayoutItemMap)]
         assert [m.layers()[0].source().split("|")[0] for m in maps] == [output] * 4
@@ -348,3 +350,30 @@ def test_a_plain_layer_needs_its_codes_and_fields_named(tmp_path):
     outcome = publish(layer, tmp_path, "REPORT", CLUSTER_FIELD="band", FIELDS=list("abc"))
     assert [name[:6] for name in outcome.column("cl_name")[::12]] == ["High a", "High b", "High c"]
     assert page_of(outcome).count("<section") == 3
+
+
+@needs_poppler
+def test_each_page_is_exported_from_a_layout_of_its_own(tmp_path, monkeypatch):
+    """In one layout, QGIS's time grows with the cube of the pages."""
+    sizes, draw = [], Pages.draw
+
+    def spy(pages, layout, number):
+        draw(pages, layout, number)
+        sizes.append(layout.pageCollection().pageCount())
+
+    monkeypatch.setattr(Pages, "draw", spy)
+    given = {"INPUT": small().layer, "TITLE": "Towns", "CREDITS": "ONS", "LAYOUT": False}
+    pages = pdf_pages(processing.run("geodemo:publish", given))  # no output need be named
+    assert sizes == [1] * 4 and len(pages) == 4
+    assert all(f"Towns · {n}" in page and "ONS · Made" in page for n, page in enumerate(pages, 1))
+
+
+def test_a_result_whose_fields_became_text_is_published_alike(tmp_path):
+    saved = small(OUTPUT=str(tmp_path / "in.csv"))["OUTPUT"]
+    clean = book_of(publish(saved, tmp_path, "WORKBOOK"))
+    table = pd.read_csv(saved, dtype=str)
+    table.assign(cluster=table.cluster + ".0").to_csv(saved, index=False)  # as pandas does for NULL
+    Path(saved).with_suffix(".csvt").unlink(missing_ok=True)
+    outcome = publish(saved, tmp_path, "WORKBOOK")
+    assert all(sheet.equals(clean[name]) for name, sheet in book_of(outcome).items())
+    assert outcome.column("cl_name") == list(table.cl_name)
