@@ -122,7 +122,6 @@ class Backend:
         """Charges (k, cells, CELL) -> the kernel sums at the same points, valid until the next.
 
         Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
-        The loop's blocks are stored at half their size if they would not all fit otherwise.
         """
         xp, points = self.xp, self.asarray(pairs.points)
         batches = [
@@ -135,8 +134,7 @@ class Backend:
             gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
             return kernel_blocks(points[targets], gathered, pairs.decay)
 
-        may_halve = pairs.is_for_loop and points.dtype == np.float32
-        halves = may_halve and 0 < memory_budget < costs.max(initial=0)
+        halves = pairs.may_round and points.dtype == np.float32
         pack, unpack = (halved, widened) if halves else (xp.asarray, xp.asarray)
         stored: list[Array] = []
         storable, uses, lock = (

@@ -23,6 +23,7 @@ class CellPairs:
     sources: Array
     decay: float
     is_for_loop: bool = True  # if not, it may well be used only once or twice
+    may_round: bool = False  # whether stored blocks may be `halved`
 
 
 def split_points(points: Array, dtype: type) -> Array:

@@ -36,17 +36,26 @@ class Multipole:
         self.slot_count = len(points) * CELL
         self._pair_up = cell_pairer(tree, points, leaf_masses, decay)
         self._points = split_points(points, self.dtype)
+        rough_bytes = ROUGH_PAIRS_PER_CELL * len(points) * CELL**2 * self._points.itemsize
+        self._is_large = rough_bytes > memory_budget / 2
         self._passes = backend.tree_passes(parent_basis(tree, points, self.dtype), tree.inner)
         self._levels = [backend.blocks(level.stop, 8 * CELL, level.start) for level in tree.levels]
 
     def sums(self, rough: bool) -> LinearMap:
-        """Charges (k, slots), which it overwrites, -> the sums at the same slots."""
+        """Charges (k, slots), which it overwrites, -> the sums at the same slots.
+
+        The rough and the fine form each get half of the memory budget. Where that is too little
+        for the rough one, which every step uses, it gets all, and stores its blocks rounded.
+        """
         backend, levels, (raise_charges, lower_sums) = self._backend, self._levels, self._passes
         targets, sources = self._pair_up(ROUGH_PAIR_ERROR if rough else PAIR_ERROR)
         order = np.argsort(targets * len(self._points) + sources)
         starts = np.searchsorted(targets[order], np.arange(len(self._points) + 1))
-        pairs = CellPairs(self._points, starts, sources[order], self._decay, is_for_loop=rough)
-        between_cells = backend.pair_sums(pairs, self._budget(rough))
+        pairs = CellPairs(
+            self._points, starts, sources[order], self._decay, rough, rough and self._is_large
+        )
+        share = float(rough) if self._is_large else 0.5
+        between_cells = backend.pair_sums(pairs, share * self._memory_budget)
 
         def apply(flat: Array) -> Array:
             charges = flat.reshape(len(flat), -1, CELL)
@@ -58,10 +67,3 @@ class Multipole:
             return sums.reshape(flat.shape)
 
         return apply
-
-    def _budget(self, rough: bool) -> float:
-        """Half for each form, or all for the rough one, which every step uses, if it needs more."""
-        blocks = ROUGH_PAIRS_PER_CELL * len(self._points)
-        if blocks * CELL**2 * self._points.itemsize <= self._memory_budget / 2:
-            return self._memory_budget / 2
-        return self._memory_budget if rough else 0
