@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from every_algorithm import SECOND_LAYERS
+from geodemo.geodemo_cluster.colours import appearance
+from geodemo.geodemo_cluster.scheme import FAMILY_REACH
 from geodemo.processing_provider.provider import ALGORITHMS
 from geodemo.processing_provider.styling.description import Description
 from helpers import GEORGIA, ON_GEORGIA, RATES, Log, column, grid, make_layer, on_grid, run
@@ -129,11 +131,13 @@ def test_three_levels_and_their_profile(tmp_path):
     levels = [third.column(name) for name in ("cluster", "cluster_b", "cluster_c")]
     assert set(levels[1]) == {"1a", "1b", "2a", "2b"} and len(set(levels[2])) == 8
     assert all(c[:2] == b and b[0] == str(a) for a, b, c in zip(*levels, strict=True))
-    parents, children = (outcome.layer.renderer().categories() for outcome in (first, second))
-    for index, child in enumerate(children):
-        assert child.symbol().color().hue() == pytest.approx(
-            parents[index // 2].symbol().color().hue(), abs=2
-        )
+    drawn = (outcome.layer.renderer().categories() for outcome in (first, second))
+    parents, children = (
+        appearance(np.array([each.symbol().color().getRgbF()[:3] for each in categories]))[0]
+        for categories in drawn
+    )
+    apart = np.linalg.norm(children[:, None] - parents, axis=2)  # in Oklab, as the manual has it
+    assert list(apart.argmin(axis=1)) == [0, 0, 1, 1] and apart.min(axis=1).max() <= FAMILY_REACH[2]
 
     report = tmp_path / "profile.html"
     profile = run(
