@@ -11,6 +11,7 @@ from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import AreaClassifier
 from geodemo.processing_provider.methods import METHODS
 from geodemo.processing_provider.styling.description import Description
+from geodemo.processing_provider.styling.provenance import Provenance
 from helpers import GEORGIA, ON_GEORGIA, RATES, grid, make_layer, on_grid, run
 from made_results import drawn_colours, legend
 from qgis.core import QgsApplication, QgsProcessingException, QgsProject, QgsVectorLayer
@@ -316,3 +317,14 @@ def test_layers_of_release_0_1_open_whole_and_can_be_built_on():
     assert again.column("level2_b") == second.column("level2")
     with pytest.raises(QgsProcessingException, match="hold no model"):
         run("applymodel", {"INPUT": top, "MODEL": top})
+
+
+@pytest.mark.parametrize("model", ["model_v2.json", "result_v2.geojson"])
+def test_files_of_format_2_give_their_stored_groups(model):
+    stored = frame(FIXTURES / "result_v2.geojson")
+    applied = run("applymodel", {"INPUT": make_layer(*grid(6)), "MODEL": str(FIXTURES / model)})
+    names = ["cluster", "cl_name", "level2", "l2_name"]
+    assert levels(applied, names) == [list(stored[name]) for name in names]
+    np.testing.assert_allclose(applied.memberships(3), stored[["u_1", "u_2", "u_3"]], atol=1e-4)
+    fields = Provenance.from_layer(QgsVectorLayer(str(FIXTURES / "result_v2.geojson")))
+    assert fields.variables[0].formula() == "100 × a / d"
