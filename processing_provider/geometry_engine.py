@@ -4,10 +4,7 @@ from collections.abc import Sequence
 
 from qgis.core import Qgis, QgsCoordinateTransform, QgsCoordinateTransformContext
 
-from ..geodemo_cluster.checks import Array
-from ..geodemo_cluster.compute import progress
-from ..geodemo_cluster.uses.overlay.engine import GeometryEngine
-from ..geodemo_cluster.weights.geoseries import GeoShapes
+from ..geodemo_cluster.toolkit import Array, GeometryEngine, GeoShapes, progress
 from .layers.globe import LonLatTransform, transformed
 from .layers.rows import CHUNK, as_geometry
 

@@ -9,10 +9,7 @@ from qgis.core import Qgis, QgsExpressionContext, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.areas import Areas
-from ..geodemo_cluster.checks import Array, RowNamer
-from ..geodemo_cluster.compute import progress
-from ..geodemo_cluster.weights.geoseries import GeoShapes
+from ..geodemo_cluster.toolkit import Areas, Array, GeoShapes, RowNamer, progress
 from .layers.expressions import require_safe
 from .layers.joined_files import matching_rows
 from .layers.snapshot import Snapshot

@@ -17,11 +17,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QBuffer, QIODevice, QSize, Qt
 from qgis.PyQt.QtGui import QImage, QPainter
 
-from ..geodemo_cluster.checks import Array
-from ..geodemo_cluster.report.classification import publication_page
-from ..geodemo_cluster.report.maps import map_centre
-from ..geodemo_cluster.report.pages import ReportExtras
-from ..geodemo_cluster.report.publication import Publication
+from ..geodemo_cluster.toolkit import Array, Publication, ReportExtras, map_centre, publication_page
 from .job import Job
 from .parameters.data import INPUT
 from .parameters.kinds import FileOutput

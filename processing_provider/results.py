@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..geodemo_cluster.assignment import Assignment
-from ..geodemo_cluster.output_fields import LEVEL_FIELDS, OutputColumn
-from ..geodemo_cluster.scheme import LONGEST_NAME, Group
+from ..geodemo_cluster.toolkit import LEVEL_FIELDS, LONGEST_NAME, Assignment, Group, OutputColumn
 from .job import Job
 from .layer_areas import LayerAreas
 from .layers.columns import Column, free_suffix

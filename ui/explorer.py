@@ -23,8 +23,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.notes import counted
-from ..geodemo_cluster.scheme import Group
+from ..geodemo_cluster.toolkit import Group, counted
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.labels import level_word
 from ..processing_provider.styling.views import CLUSTERS, MEMBERSHIP

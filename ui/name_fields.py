@@ -13,7 +13,7 @@ from qgis.core import (
 )
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.formulas import inert
+from ..geodemo_cluster.toolkit import inert
 from ..processing_provider.layers.outputs import RUN_FORMULAS
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description

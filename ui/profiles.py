@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from qgis.core import QgsFeature
 
 from ..geodemo_cluster import InputError, Variable
-from ..geodemo_cluster.areas import FrameAreas
-from ..geodemo_cluster.observations import Observations
+from ..geodemo_cluster.toolkit import FrameAreas, Observations
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.provenance import Provenance
 from .reading import number

@@ -4,9 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.applying import apply_scheme
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.scheme import Scheme
+from ...geodemo_cluster.toolkit import Scheme, apply_scheme, progress
 from ..job import Job
 from ..parameters.context import OWN_EXPRESSION, with_own_expression
 from ..parameters.data import INPUT, POPULATION, READING

@@ -15,8 +15,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...geodemo_cluster import GeoDemoError
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.libraries import installed
+from ...geodemo_cluster.toolkit import installed, progress
 from ..job import Job
 from ..layers.destinations import check_destinations
 from ..layers.outputs import Outputs

@@ -8,13 +8,16 @@ import numpy as np
 from qgis.core import Qgis, QgsFields, QgsVectorLayer
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report.area_names import AreaNames
-from ...geodemo_cluster.report.uses import MOST_CATCHMENTS, catchments_report
-from ...geodemo_cluster.uses.overlay.circles import MOST_KM
-from ...geodemo_cluster.uses.overlay.plane import picked
-from ...geodemo_cluster.uses.tables import code_column
-from ...geodemo_cluster.weights.geoseries import GeoShapes
+from ...geodemo_cluster.toolkit import (
+    MOST_CATCHMENTS,
+    MOST_KM,
+    AreaNames,
+    GeoShapes,
+    catchments_report,
+    code_column,
+    picked,
+    progress,
+)
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report.uses import change_report
+from ...geodemo_cluster.toolkit import change_report, progress
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.kinds import Field, Scalar, Sink, Source

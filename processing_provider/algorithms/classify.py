@@ -4,8 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import AreaClassifier
-from ...geodemo_cluster.assignment import Assignment
-from ...geodemo_cluster.cluster_count import structure_in
+from ...geodemo_cluster.toolkit import Assignment, structure_in
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.context import CONTEXT

@@ -7,15 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier, Note
-from ...geodemo_cluster.assignment import Assignment
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.compute.batches import in_background
-from ...geodemo_cluster.engine.estimator import Estimator
-from ...geodemo_cluster.model_file import scheme_to_text
-from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.classification import score_assignment
-from ...geodemo_cluster.report.measures import MEASURES
-from ...geodemo_cluster.report.publication import Publication
+from ...geodemo_cluster.toolkit import (
+    MEASURES,
+    Assignment,
+    Estimator,
+    Publication,
+    counted,
+    in_background,
+    progress,
+    scheme_to_text,
+    score_assignment,
+)
 from ..job import Job
 from ..parameters.context import CONSTRAINT, chosen_context
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING

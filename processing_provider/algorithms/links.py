@@ -8,11 +8,7 @@ import numpy as np
 from qgis.core import Qgis
 
 from ...geodemo_cluster import InputError, Neighbourhood, weights
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.geography import Geography
-from ...geodemo_cluster.notes import counted, listed
-from ...geodemo_cluster.observations import Observations
+from ...geodemo_cluster.toolkit import Array, Geography, Observations, counted, listed, progress
 from ..job import Job
 from ..layers.columns import Column
 from ..layers.snapshot import Snapshot

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report.uses import lookalikes_report
+from ...geodemo_cluster.toolkit import lookalikes_report, progress
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS

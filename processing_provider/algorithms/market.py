@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 from ...geodemo_cluster import InputError, uses
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report.uses import market_report, verdict
+from ...geodemo_cluster.toolkit import market_report, progress, verdict
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.kinds import Field, Scalar, Sink, Source

@@ -6,11 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Variable
-from ...geodemo_cluster.engine.estimator import Estimator
-from ...geodemo_cluster.observations import Observations
-from ...geodemo_cluster.reading import Reading
-from ...geodemo_cluster.scheme import Scheme
-from ...geodemo_cluster.variables import as_variables
+from ...geodemo_cluster.toolkit import Estimator, Observations, Reading, Scheme, as_variables
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..methods import method_choice

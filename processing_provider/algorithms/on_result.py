@@ -6,10 +6,7 @@ from typing import Any
 
 from qgis.core import QgsVectorLayer
 
-from ...geodemo_cluster.output_fields import OutputColumn
-from ...geodemo_cluster.report.uses import Legend
-from ...geodemo_cluster.scheme import MOST_LEVELS
-from ...geodemo_cluster.uses.classified import Classified, Grouping
+from ...geodemo_cluster.toolkit import MOST_LEVELS, Classified, Grouping, Legend, OutputColumn
 from ..geometry_engine import QgisEngine
 from ..job import Job
 from ..layer_areas import LayerAreas

@@ -4,12 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import InputError, Variable
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.notes import listed
-from ...geodemo_cluster.observations import Observations
-from ...geodemo_cluster.output_fields import OutputColumn
-from ...geodemo_cluster.preparation import PRESETS, prepare, shares_of
-from ...geodemo_cluster.variables import as_variables, spell_sum
+from ...geodemo_cluster.toolkit import (
+    PRESETS,
+    Observations,
+    OutputColumn,
+    as_variables,
+    listed,
+    prepare,
+    progress,
+    shares_of,
+    spell_sum,
+)
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS, INPUT, PRESET, READING, VARIABLES

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.colours import palette
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.evaluation import profile_outcome
-from ...geodemo_cluster.evaluation.outcomes import may_hide_zeros
-from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.studies import outcomes_report
-from ...geodemo_cluster.subdivision import number_groups
-from ...geodemo_cluster.variables import as_variables
+from ...geodemo_cluster.toolkit import (
+    as_variables,
+    counted,
+    may_hide_zeros,
+    number_groups,
+    outcomes_report,
+    palette,
+    profile_outcome,
+    progress,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING

@@ -12,18 +12,23 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.assignment import Assignment
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.model_file import scheme_to_text
-from ...geodemo_cluster.published_centres import read_names
-from ...geodemo_cluster.recalling import recall_assignment
-from ...geodemo_cluster.report.area_names import AreaNames
-from ...geodemo_cluster.report.portraits import draw_portraits
-from ...geodemo_cluster.report.publication import Publication
-from ...geodemo_cluster.report.sheets import write_sheets
-from ...geodemo_cluster.report.workbook import lookup_sheets, summary_sheets
-from ...geodemo_cluster.scheme import Group, Level, Scheme
-from ...geodemo_cluster.subdivision import number_groups
+from ...geodemo_cluster.toolkit import (
+    AreaNames,
+    Assignment,
+    Group,
+    Level,
+    Publication,
+    Scheme,
+    draw_portraits,
+    lookup_sheets,
+    number_groups,
+    progress,
+    read_names,
+    recall_assignment,
+    scheme_to_text,
+    summary_sheets,
+    write_sheets,
+)
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS, INPUT, POPULATION

@@ -6,12 +6,18 @@ from typing import Any
 from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import InputError, KMeans, Neighbourhood
-from ...geodemo_cluster.checks import Table
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.observations import Observations
-from ...geodemo_cluster.report.regions import regions_report
-from ...geodemo_cluster.uses.regions.finding import FREE_COMPACTNESS, LIMITED_COMPACTNESS
-from ...geodemo_cluster.uses.regions.zoning import Wishes, Zoning, membership_traits, zone
+from ...geodemo_cluster.toolkit import (
+    FREE_COMPACTNESS,
+    LIMITED_COMPACTNESS,
+    Observations,
+    Table,
+    Wishes,
+    Zoning,
+    membership_traits,
+    progress,
+    regions_report,
+    zone,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..layers.dissolving import dissolved

@@ -4,12 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import KMeans, Note, Variable
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.engine.dataset import Dataset
-from ...geodemo_cluster.report.selection import selection_report
-from ...geodemo_cluster.selection.harm import LIMITS
-from ...geodemo_cluster.selection.selector import Selection, Selector, selection_note
-from ...geodemo_cluster.variables import COLUMNS
+from ...geodemo_cluster.toolkit import (
+    COLUMNS,
+    LIMITS,
+    Dataset,
+    Selection,
+    Selector,
+    progress,
+    selection_note,
+    selection_report,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import INPUT, PRESET, RATE_FIELDS, READING, VARIABLES

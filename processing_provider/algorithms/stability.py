@@ -5,14 +5,17 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier
-from ...geodemo_cluster.building import top_level
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.evaluation import Ground
-from ...geodemo_cluster.evaluation.stability import MOST_RUNS, bootstrap_stability
-from ...geodemo_cluster.output_fields import OutputColumn
-from ...geodemo_cluster.report.classification import record_of
-from ...geodemo_cluster.report.studies import stability_report
-from ...geodemo_cluster.scheme import Scheme
+from ...geodemo_cluster.toolkit import (
+    MOST_RUNS,
+    Ground,
+    OutputColumn,
+    Scheme,
+    bootstrap_stability,
+    progress,
+    record_of,
+    stability_report,
+    top_level,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION

@@ -4,11 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import AreaClassifier, InputError
-from ...geodemo_cluster.building import as_subgroups
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.model_file import scheme_to_text
-from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.scheme import Scheme
+from ...geodemo_cluster.toolkit import Scheme, as_subgroups, counted, progress, scheme_to_text
 from ..job import Job
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE

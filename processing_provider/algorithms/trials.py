@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier, InputError
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.evaluation import Ground, compare_methods, sweep_clusters
-from ...geodemo_cluster.evaluation.trials import Trial
-from ...geodemo_cluster.report.classification import record_of
-from ...geodemo_cluster.report.studies import comparison_report, sweep_report
+from ...geodemo_cluster.toolkit import (
+    Ground,
+    Trial,
+    compare_methods,
+    comparison_report,
+    progress,
+    record_of,
+    sweep_clusters,
+    sweep_report,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION

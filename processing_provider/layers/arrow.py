@@ -13,9 +13,7 @@ from osgeo import gdal, ogr
 from qgis.core import QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.compute.threads import blocks
+from ...geodemo_cluster.toolkit import Array, blocks, progress
 from .datasets import closing, opened, require
 from .places import Place, place_of_layer
 from .rows import DTYPES, GrowingCells, Rows

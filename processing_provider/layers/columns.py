@@ -8,8 +8,7 @@ import numpy as np
 from qgis.core import QgsField, QgsFields
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.formulas import inert
+from ...geodemo_cluster.toolkit import Array, inert
 
 TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
 

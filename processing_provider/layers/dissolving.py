@@ -5,9 +5,7 @@ import math
 import numpy as np
 from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.uses.regions.zoning import collection, gathered
+from ...geodemo_cluster.toolkit import Array, collection, gathered, progress
 from .rows import as_geometry
 from .snapshot import Snapshot
 

@@ -13,7 +13,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.checks import Array, RowNamer, as_floats
+from ...geodemo_cluster.toolkit import Array, RowNamer, as_floats
 from ..resources import tr
 from .rows import Rows, is_null
 from .shape_store import ShapeStore

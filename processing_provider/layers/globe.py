@@ -13,10 +13,7 @@ from qgis.core import (
     QgsLineString,
 )
 
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.compute.threads import blocks
-from ...geodemo_cluster.weights.centroids import on_globe
+from ...geodemo_cluster.toolkit import Array, blocks, on_globe, progress
 
 POINTS_AT_ONCE = 20_000
 

@@ -9,7 +9,7 @@ import numpy as np
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, QgsVectorLayer
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.formulas import inert
+from ...geodemo_cluster.toolkit import inert
 from ..resources import tr
 from .columns import Column, distinct_names, free_suffix
 from .destinations import Destination

@@ -127,9 +127,3 @@ def is_scratch(layer: QgsVectorLayer) -> bool:
     """Whether it is a temporary output, whose name says nothing of its areas."""
     folder = Path(QgsProcessingUtils.tempFolder())
     return layer.providerType() == "memory" or Path(layer.source()).is_relative_to(folder)
-
-
-def name_of(layer: QgsVectorLayer) -> str:
-    """For messages and reports. Processing may name a database's layer after its connection."""
-    is_connection = any(key in layer.name() for key in ("dbname=", "password=", "service="))
-    return QgsDataSourceUri(layer.source()).table() if is_connection else layer.name()

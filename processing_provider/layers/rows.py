@@ -17,10 +17,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.compute.threads import blocks
-from ...geodemo_cluster.notes import listed
+from ...geodemo_cluster.toolkit import Array, blocks, listed, progress
 from ..resources import tr
 from .shape_store import ShapeStore
 

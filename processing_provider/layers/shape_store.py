@@ -11,8 +11,7 @@ from typing import overload
 import numpy as np
 
 from ...geodemo_cluster import GeoDemoError
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute.threads import blocks
+from ...geodemo_cluster.toolkit import Array, blocks
 from ..resources import tr
 
 MOST_IN_MEMORY = 32_000_000  # bytes

@@ -18,14 +18,13 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QTime
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.checks import Array, RowNamer, name_feature
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.weights.centroids import centroids
+from ...geodemo_cluster.toolkit import Array, RowNamer, centroids, name_feature, progress
+from ..layer_names import name_of
 from ..resources import tr
 from . import arrow, expressions
 from .globe import LonLatTransform
 from .joined_files import joined_files
-from .places import is_scratch, name_of
+from .places import is_scratch
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 from .text_files import TextFile

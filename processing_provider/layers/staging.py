@@ -20,7 +20,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ...geodemo_cluster import GeoDemoError
-from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.toolkit import progress
 from ..resources import tr
 from . import postgis
 from .delivery import replacing_files, replacing_tables

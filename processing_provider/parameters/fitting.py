@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from ...geodemo_cluster.checks import HIGHEST_EXPONENT
-from ...geodemo_cluster.engine.estimator import MOST_CLUSTERS
+from ...geodemo_cluster.toolkit import HIGHEST_EXPONENT, MOST_CLUSTERS
 from ..job import Job
 from ..resources import tr
 from .kinds import Choice, Number, Options, Text

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.model_file import read_scheme
-from ...geodemo_cluster.scheme import Scheme
+from ...geodemo_cluster.toolkit import Scheme, read_scheme
 from ..job import Job
-from ..layers.places import name_of
+from ..layer_names import name_of
 from ..resources import tr
 from ..styling.description import Description
 from .kinds import FileOrLayer, Layer, Parameter

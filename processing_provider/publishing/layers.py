@@ -13,14 +13,16 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.assignment import Assignment
-from ...geodemo_cluster.colours import GREY
-from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.output_fields import LEVEL_FIELDS
-from ...geodemo_cluster.report.publication import Figures
-from ...geodemo_cluster.result_fields import spell_codes
-from ...geodemo_cluster.scheme import LONGEST_NAME
-from ...geodemo_cluster.subdivision import spell_code
+from ...geodemo_cluster.toolkit import (
+    GREY,
+    LEVEL_FIELDS,
+    LONGEST_NAME,
+    Assignment,
+    Figures,
+    progress,
+    spell_code,
+    spell_codes,
+)
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column, distinct_names

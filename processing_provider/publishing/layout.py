@@ -21,12 +21,20 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster.colours import ELSEWHERE, GREY, to_hex, to_rgb
-from ...geodemo_cluster.notes import counted, listed
-from ...geodemo_cluster.profiles import isolated, percent
-from ...geodemo_cluster.report.portraits import Bar, Portrait
-from ...geodemo_cluster.report.publication import LEVEL_NOUNS
-from ...geodemo_cluster.scheme import Group
+from ...geodemo_cluster.toolkit import (
+    ELSEWHERE,
+    GREY,
+    LEVEL_NOUNS,
+    Bar,
+    Group,
+    Portrait,
+    counted,
+    isolated,
+    listed,
+    percent,
+    to_hex,
+    to_rgb,
+)
 from ..resources import tr
 from ..styling.description import Description
 from ..styling.documents import StyleDocument

@@ -10,16 +10,17 @@ from functools import cached_property, lru_cache
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
-from ...geodemo_cluster.checks import check_number
-from ...geodemo_cluster.model_file import (
+from ...geodemo_cluster.toolkit import (
+    Group,
+    Scheme,
+    check_number,
     check_version,
+    read_layer_description,
     refusing_damage,
     scheme_from_stored,
     scheme_to_stored,
 )
-from ...geodemo_cluster.model_file.version1 import read_layer_description
-from ...geodemo_cluster.scheme import Group, Scheme
-from ..layers.places import name_of
+from ..layer_names import name_of
 from ..resources import tr
 
 PROPERTY = "geodemo/result"

@@ -7,10 +7,15 @@ from dataclasses import dataclass, field, replace
 from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import Variable
-from ...geodemo_cluster.model_file import VERSION, check_version, refusing_damage
-from ...geodemo_cluster.model_file.version2 import read_variable, write_variable
-from ...geodemo_cluster.reading import Reading
-from ..layers.places import name_of
+from ...geodemo_cluster.toolkit import (
+    VERSION,
+    Reading,
+    check_version,
+    read_variable,
+    refusing_damage,
+    write_variable,
+)
+from ..layer_names import name_of
 from ..resources import tr
 
 PROPERTY = "geodemo/fields"

@@ -12,7 +12,7 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import Regions
-from ...geodemo_cluster.colours import FIRST, GREY, palette, to_hex, to_rgb
+from ...geodemo_cluster.toolkit import FIRST, GREY, palette, to_hex, to_rgb
 from ..resources import tr
 from .symbols import INK, marked, recoloured, symbol_for
 from .uses import label_by

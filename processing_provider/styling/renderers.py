@@ -13,8 +13,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster.colours import GREY, to_hex, to_rgb
-from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.toolkit import GREY, counted, to_hex, to_rgb
 from ..resources import tr
 from .description import Description
 from .labels import legend_text

@@ -19,14 +19,18 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.colours import GREY, to_hex, to_rgb
-from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report.pages import figure
-from ...geodemo_cluster.report.uses import Legend
-from ...geodemo_cluster.scheme import Group
-from ...geodemo_cluster.uses import Change
-from ...geodemo_cluster.uses.tables import title
+from ...geodemo_cluster.toolkit import (
+    GREY,
+    Array,
+    Change,
+    Group,
+    Legend,
+    counted,
+    figure,
+    title,
+    to_hex,
+    to_rgb,
+)
 from ..layers.outputs import Written
 from ..resources import tr
 from .labels import legend_text

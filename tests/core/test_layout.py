@@ -33,7 +33,9 @@ def imports(folder):
 
 
 def tier(name):
-    return next((k for k, names in enumerate(TIERS) if name in names), TIERS.index({JOB, "model_file"}))
+    return next(
+        (k for k, names in enumerate(TIERS) if name in names), TIERS.index({JOB, "model_file"})
+    )
 
 
 def test_the_core_imports_only_downwards():

@@ -246,7 +246,7 @@ def test_every_algorithm_can_be_cancelled_and_leaves_nothing(at, tmp_path):
         "RUNS": 3,
         "MAX_CLUSTERS": 3,
     }
-    parameters |= {"NEIGHBOURHOOD": 2, "METHODS": [0, 2]}
+    parameters |= {"NEIGHBOURHOOD": 2, "METHODS": [0, 2], "REGIONS": 4}
     parameters |= dict.fromkeys(SECOND_LAYERS, parameters["INPUT"])
     (folder := tmp_path / "out").mkdir()
     for algorithm in (kind() for kind in ALGORITHMS):

@@ -20,9 +20,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.areas import FrameAreas
-from ...geodemo_cluster.notes import counted, listed
-from ...geodemo_cluster.variables import as_variables
+from ...geodemo_cluster.toolkit import FrameAreas, as_variables, counted, listed
 from ...processing_provider.layers.columns import distinct_names
 from ...processing_provider.layers.places import Place, layers_at
 from ...processing_provider.resources import tr

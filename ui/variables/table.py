@@ -10,8 +10,13 @@ from pathlib import Path
 from qgis.core import QgsApplication, QgsFeatureSource
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.formulas import reversibly_inert
-from ...geodemo_cluster.variables import COLUMNS, MOST_VARIABLES, table_row, under_headings
+from ...geodemo_cluster.toolkit import (
+    COLUMNS,
+    MOST_VARIABLES,
+    reversibly_inert,
+    table_row,
+    under_headings,
+)
 from ...processing_provider.layers.rows import is_null
 from ...processing_provider.resources import tr
 
