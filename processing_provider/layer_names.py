@@ -1,9 +1,18 @@
-"""What to call a layer."""
+"""What to call a layer, without giving away its database's password."""
+
+import re
 
 from qgis.core import QgsDataSourceUri, QgsVectorLayer
+
+PASSWORD = re.compile(r"(?<=password=)('(\\.|[^'\\])*'|\S+)", re.IGNORECASE)
 
 
 def name_of(layer: QgsVectorLayer) -> str:
     """For messages and reports. Processing may name a database's layer after its connection."""
     is_connection = any(key in layer.name() for key in ("dbname=", "password=", "service="))
     return QgsDataSourceUri(layer.source()).table() if is_connection else layer.name()
+
+
+def without_passwords(message: str) -> str:
+    """A message may quote a source that could not be opened."""
+    return PASSWORD.sub("…", message)

@@ -12,6 +12,7 @@ from ..engine.scaling import Scaler
 from ..errors import InputError
 from ..methods.catalogue import METHODS
 from ..notes import Note
+from ..scheme import COLOUR
 from ..weights.neighbourhood import Neighbourhood
 
 NOT_STORED = ("init", "init_memberships", "backend")  # they belong to one layer or one machine
@@ -129,6 +130,14 @@ def typed(value: Any, kind: Any) -> Any:
 
 def texts(values: Any) -> list[str]:
     return [typed(value, str) for value in typed(values, list)]
+
+
+def read_colour(value: object) -> str:
+    """It goes into the styles of reports, so it may be nothing else."""
+    colour: str = typed(value, str)
+    if colour and not COLOUR.fullmatch(colour):
+        raise InputError("a colour is not like #0072b2")
+    return colour
 
 
 def figures(values: Any, count: int) -> tuple[float | None, ...]:

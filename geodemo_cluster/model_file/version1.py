@@ -11,6 +11,7 @@ from ..scheme import Group, Level, Scheme
 from ..variables import Variable
 from .parts import (
     figures,
+    read_colour,
     read_context,
     read_fit,
     read_method,
@@ -54,7 +55,7 @@ def read_layer_description(stored: dict[str, Any]) -> Scheme:
         Group(
             typed(each["code"], int | str),
             name=_without_code(typed(each["name"], str), each["code"]),
-            colour=typed(each["colour"], str),
+            colour=read_colour(each["colour"]),
             size=typed(each["size"], int),
             centre=figures(each["centre"], len(variables)),
         )

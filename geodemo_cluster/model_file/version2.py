@@ -10,7 +10,7 @@ from ..engine.scaling import SCALINGS
 from ..errors import InputError
 from ..fitted_range import FittedRange
 from ..reading import Reading
-from ..scheme import COLOUR, MOST_LEVELS, Group, Level, Scheme
+from ..scheme import MOST_LEVELS, Group, Level, Scheme
 from ..variables import TRANSFORMS, PreparedField, Variable
 from . import parts
 from .parts import figures, plain, texts, typed
@@ -190,11 +190,8 @@ def _write_group(group: Group) -> dict[str, Any]:
 
 
 def _read_group(stored: dict[str, Any], width: int) -> Group:
-    parent, name, colour, description = texts(
-        [stored[key] for key in ("parent", "name", "colour", "description")]
-    )
-    if colour and not COLOUR.fullmatch(colour):
-        raise InputError("a colour is not like #0072b2")
+    parent, name, description = texts([stored[key] for key in ("parent", "name", "description")])
+    colour = parts.read_colour(stored["colour"])
     size, (population,) = typed(stored["size"], int), figures(stored["population"], 1)
     code, centre = typed(stored["code"], int | str), figures(stored["centre"], width)
     is_own = typed(stored["has_own_colour"], bool)

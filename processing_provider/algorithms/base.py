@@ -17,6 +17,7 @@ from qgis.PyQt.QtGui import QIcon
 from ...geodemo_cluster import GeoDemoError
 from ...geodemo_cluster.toolkit import installed, progress
 from ..job import Job
+from ..layer_names import without_passwords
 from ..layers.destinations import check_destinations
 from ..layers.outputs import Outputs
 from ..layers.staging import put_in_place, refresh_project, taking_turns
@@ -41,7 +42,7 @@ def _spoken_errors() -> Iterator[None]:
         traceback.clear_frames(error.__traceback__)  # QGIS keeps errors, and so the run's arrays
         no_memory = tr("There is not enough memory. Use fewer fields, clusters or areas.")
         message = str(error) if isinstance(error, GeoDemoError) else no_memory
-        raise QgsProcessingException(message) from None
+        raise QgsProcessingException(without_passwords(message)) from None
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -114,8 +115,8 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             self._check_all(Job(self, parameters, context, QgsProcessingFeedback()))
         except GeoDemoError as error:  # ours name the cause, and QGIS's only the parameter
-            return False, str(error)
-        return accepted, message
+            accepted, message = False, str(error)
+        return accepted, without_passwords(message)
 
     def prepareAlgorithm(
         self,

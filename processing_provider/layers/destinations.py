@@ -22,6 +22,7 @@ from . import postgis
 from .places import Place, layers_at
 
 HOLD_TABLES = ("GPKG", "SQLite", "SpatiaLite")
+CONNECTIONS = ("pg", "postgresql")  # the prefixes of GDAL and of psql
 HOLD_NO_RESULT = ("DGN", "DXF", "GeoRSS", "GPX", "PDF", "PGDUMP", "S57")
 
 
@@ -45,6 +46,11 @@ def layer_destination(label: str, text: str) -> Destination:
     if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
         return Destination(label, text.partition(":")[2] or label)
     provider, _, uri = text.partition(":")
+    if provider.lower() in CONNECTIONS:  # as a file's name, it would hold the password
+        reason = tr(
+            "give a PostGIS table as postgres://dbname=… table=…, or choose it in the dialog"
+        )
+        raise Destination(label, provider).refusal(reason)
     if provider not in (*QgsProviderRegistry.instance().providerList(), "postgis"):
         provider, uri = "ogr", text
     elif provider != "ogr" or re.match(r"//\w+=", uri):

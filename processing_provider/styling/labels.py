@@ -51,7 +51,7 @@ def map_tip(description: Description) -> str:
     tip = f"<b>[% {title} %]</b><br>"
     tip += f"[% coalesce({name_in('cluster')}, {_html_literal(tr('No cluster'))}) %]"
     for level, added in description.added.items():
-        if level > description.level and "cl_name" in added:
+        if level > description.level and added.keys() >= {"cluster", "cl_name"}:
             code, name = (QgsExpression.quotedColumnRef(added[key]) for key in LEVEL_FIELDS[1])
             tip += f"[% '<br>' || {code} || ': ' || {_escaped(name)} %]"
     if "u_max" in description.fields:

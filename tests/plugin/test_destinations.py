@@ -145,6 +145,20 @@ def test_a_server_that_cannot_be_written_to(postgis):
         assert postgis.password not in refused("fgwc", areas(), message, OUTPUT=target)
 
 
+def test_no_password_reaches_a_refusal(postgis, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    absent = postgis.output("absent")
+    address = f"postgresql://tester:{postgis.password}@127.0.0.1:{postgis.port}/postgres"
+    for message in (
+        refused("fgwc", areas(), "Could not load", INPUT=absent),
+        refused("applymodel", areas(), "Could not read the model", MODEL=absent),
+        refused("fgwc", areas(), "give a PostGIS table as", OUTPUT=f"PG:{postgis.uri()}"),
+        refused("fgwc", areas(), "give a PostGIS table as", OUTPUT=address),
+    ):
+        assert postgis.password not in message
+    assert not bytes_in(tmp_path)
+
+
 def test_drives_that_give_every_file_inode_zero(monkeypatch, project, tmp_path):
     source, stat = save(areas(), tmp_path / "in.gpkg"), os.stat
     other = project.addMapLayer(QgsVectorLayer(save(areas(), tmp_path / "other.gpkg")))

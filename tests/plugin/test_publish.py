@@ -377,3 +377,22 @@ def test_a_result_whose_fields_became_text_is_published_alike(tmp_path):
     outcome = publish(saved, tmp_path, "WORKBOOK")
     assert all(sheet.equals(clean[name]) for name, sheet in book_of(outcome).items())
     assert outcome.column("cl_name") == list(table.cl_name)
+
+
+def test_a_level_whose_codes_were_deleted_is_left_out(tmp_path):
+    layer = small(SUBGROUPS="2").layer
+    layer.dataProvider().deleteAttributes([layer.fields().indexOf("level2")])
+    layer.updateFields()
+    outcome = publish(layer, tmp_path, "WORKBOOK")
+    assert set(book_of(outcome)["Clusters"].Level) == {1}
+    assert "l2_name" not in outcome.layer.mapTipTemplate()
+
+
+def test_a_colour_of_version_1_cannot_carry_a_style_into_the_report(tmp_path):
+    layer = QgsVectorLayer(version_1("result_v1", tmp_path))
+    stored = json.loads(layer.customProperty("geodemo/result"))
+    stored["clusters"][0]["colour"] += ";background-image:url(picture.png)"
+    layer.setCustomProperty("geodemo/result", json.dumps(stored))
+    with pytest.raises(QgsProcessingException):
+        publish(layer, tmp_path, "REPORT", log=(log := Log()))
+    assert "a colour is not like" in log.textLog() and not list(tmp_path.glob("published.*"))
