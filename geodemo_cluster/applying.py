@@ -14,7 +14,7 @@ from .fitted_range import check_units, outside_ranges
 from .geography import Geography
 from .notes import Note, counted, listed
 from .observations import Observations
-from .result_fields import spell_codes
+from .result_fields import own_population, spell_codes
 from .scheme import Level, Scheme
 from .subdivision import apply_subgroups, spell_code
 
@@ -72,7 +72,7 @@ def apply_scheme(
 
 def observe_for(scheme: Scheme, areas: Areas, needed: set[str], numbers: list[str]) -> Observations:
     """Variables that are not `needed`, and the population, only describe, so they may be absent."""
-    population = scheme.population if scheme.population and areas.find(scheme.population) else None
+    population = own_population(scheme, areas)
     optional = {variable.name for variable in scheme.variables} - needed
     return Observations(
         areas, scheme.variables, scheme.reading, population, numbers, optional, is_fitted=True

@@ -1,6 +1,6 @@
 """Which group each area of one table is in, at every level, and what the groups are like there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
@@ -126,9 +126,8 @@ class Assignment:
     def level_columns(self, number: int) -> list[OutputColumn]:
         """A level's code and name."""
         groups, labels = self.scheme.level(number).groups, self.labels[number]
-        names = np.array([*(group.name for group in groups), None], object)[labels]
         code, name = LEVEL_FIELDS[number]
-        return [self._codes(code, groups, labels), self._column(name, str, names)]
+        return [self._codes(code, groups, labels), self._spread(name_column(name, groups, labels))]
 
     def within_parent_columns(self) -> list[OutputColumn]:
         """The lowest level's own `cluster`, `u_max`, `second`, `entropy` and `status`."""
@@ -159,10 +158,10 @@ class Assignment:
         return OutputColumn(name, kind, self.observed.for_all_rows(values))
 
     def _codes(self, name: str, groups: tuple[Group, ...], labels: Array) -> OutputColumn:
-        codes: list[Any] = [group.code for group in groups]
-        if all(isinstance(code, int) for code in codes):
-            return self._column(name, int, np.array([*codes, np.nan])[labels])
-        return self._column(name, str, np.array([*map(str, codes), None], object)[labels])
+        return self._spread(code_column(name, groups, labels))
+
+    def _spread(self, by_area: OutputColumn) -> OutputColumn:
+        return self._column(by_area.name, by_area.kind, by_area.values)
 
     def _status(self, codes: Array) -> OutputColumn:
         status, complete = (
@@ -194,3 +193,14 @@ class Assignment:
             if key in result.by_area:
                 values = result.by_area[key] + (key == "granule")
                 yield self._column(name, OUTPUT_FIELDS[name].kind, values)
+
+
+def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    codes: list[Any] = [group.code for group in groups]
+    if all(isinstance(code, int) for code in codes):
+        return OutputColumn(name, int, np.array([*codes, np.nan])[labels])
+    return OutputColumn(name, str, np.array([*map(str, codes), None], object)[labels])
+
+
+def name_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    return OutputColumn(name, str, np.array([*(g.name for g in groups), None], object)[labels])

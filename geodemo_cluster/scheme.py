@@ -203,19 +203,6 @@ class Scheme:
         index = pandas.Index([group.code for group in self.groups()], name="cluster")
         return pandas.DataFrame(rows, index, columns)
 
-    def with_neighbourhoods(self, **changes: Any) -> "Scheme":
-        """With the same changes to each neighbourhood."""
-        levels = (
-            replace(
-                each, neighbourhood=each.neighbourhood and replace(each.neighbourhood, **changes)
-            )
-            for each in self.levels
-        )
-        return replace(self, levels=tuple(levels))
-
-    def with_population(self, population: str) -> "Scheme":
-        return replace(self.with_neighbourhoods(population=population), population=population)
-
     def edited(
         self,
         names: Mapping[Any, str] | None = None,

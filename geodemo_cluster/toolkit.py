@@ -5,7 +5,7 @@ These may change between releases.
 
 from .applying import apply_scheme
 from .areas import Areas, FrameAreas
-from .assignment import Assignment
+from .assignment import Assignment, code_column
 from .building import as_subgroups, top_level
 from .checks import HIGHEST_EXPONENT, Array, RowNamer, Table, as_floats, check_number, name_feature
 from .cluster_count import structure_in
@@ -41,8 +41,9 @@ from .profiles import isolated, percent
 from .published_centres import read_names
 from .reading import Reading
 from .recalling import recall_assignment
+from .report.appendix import record_of
 from .report.area_names import AreaNames
-from .report.classification import publication_page, record_of, score_assignment
+from .report.classification import publication_page, score_assignment
 from .report.maps import map_centre
 from .report.measures import MEASURES
 from .report.pages import ReportExtras, figure
@@ -68,13 +69,13 @@ from .selection.harm import LIMITS
 from .selection.selector import Selection, Selector, selection_note
 from .subdivision import number_groups, spell_code
 from .uses import Change
-from .uses.classified import Classified, Grouping
+from .uses.classified import Classified
 from .uses.overlay.circles import MOST_KM
 from .uses.overlay.engine import GeometryEngine
 from .uses.overlay.plane import picked
 from .uses.regions.finding import FREE_COMPACTNESS, LIMITED_COMPACTNESS
 from .uses.regions.zoning import Wishes, Zoning, collection, gathered, membership_traits, zone
-from .uses.tables import code_column, title
+from .uses.tables import title
 from .variables import (
     COLUMNS,
     MOST_VARIABLES,
@@ -129,7 +130,6 @@ __all__ = [
     "GeometryEngine",
     "Ground",
     "Group",
-    "Grouping",
     "Legend",
     "Level",
     "Observations",

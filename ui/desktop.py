@@ -8,6 +8,7 @@ from typing import Any
 
 from qgis import processing
 from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsVectorLayer
+from qgis.gui import QgisInterface
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
@@ -31,7 +32,7 @@ MAIN_ALGORITHM = "geodemo:classify"
 
 
 class Desktop(QObject):
-    def __init__(self, iface: Any) -> None:
+    def __init__(self, iface: QgisInterface) -> None:
         super().__init__()
         self._iface = iface
         self._windows: list[QWidget] = []
@@ -83,13 +84,13 @@ class Desktop(QObject):
         # The Processing plugin adds this function when it loads, which may be after this one.
         self._kept(processing.createAlgorithmDialog(algorithm, parameters)).show()
 
-    def edit_model(self, model: QgsProcessingModelAlgorithm, *_: Any) -> None:
+    def edit_model(self, model: QgsProcessingModelAlgorithm, *_: object) -> None:
         try:
             open_in_designer(own_copy(model))
         except InputError as error:
             self._warn(str(error))
 
-    def load_sample(self, sample: Sample, *_: Any) -> None:
+    def load_sample(self, sample: Sample, *_: object) -> None:
         layer = sample.load()
         if layer is None:
             self._warn(tr("The sample cannot be opened. Reinstall the plugin."))

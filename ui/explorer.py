@@ -1,6 +1,6 @@
 """The Cluster Explorer panel. It holds a layer only while it is on show."""
 
-from typing import Any
+from collections.abc import Callable
 
 from qgis.core import (
     QgsApplication,
@@ -12,6 +12,7 @@ from qgis.core import (
 from qgis.gui import QgsDockWidget
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, QSignalBlocker, Qt, pyqtSignal
+from qgis.PyQt.QtGui import QHideEvent, QShowEvent
 from qgis.PyQt.QtWidgets import (
     QComboBox,
     QHBoxLayout,
@@ -95,11 +96,11 @@ class Explorer(QgsDockWidget):
         for connection in self._connections:
             QObject.disconnect(connection)
 
-    def showEvent(self, event: Any) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self.list_layers()
 
-    def hideEvent(self, event: Any) -> None:
+    def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
         if not self.isVisible():  # it stays so in a minimised window
             self._let_go()
@@ -298,7 +299,7 @@ def _column(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:
     return layout
 
 
-def _tool(icon: str, text: str, action: Any) -> QToolButton:
+def _tool(icon: str, text: str, action: Callable[[], None]) -> QToolButton:
     button = QToolButton(text=text, autoRaise=True, icon=QgsApplication.getThemeIcon(f"{icon}.svg"))
     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     button.clicked.connect(action)

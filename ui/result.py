@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from qgis.core import QgsFeature, QgsProject, QgsVectorLayer
+from qgis.core import QgsFeature, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..geodemo_cluster import InputError
@@ -25,7 +24,7 @@ from .reading import Labels, Reader
 SETTLING_MS = 150  # edits come in bursts
 
 
-def is_result(layer: Any) -> bool:
+def is_result(layer: QgsMapLayer | None) -> bool:
     return isinstance(layer, QgsVectorLayer) and bool(layer.customProperty(PROPERTY))
 
 

@@ -13,14 +13,12 @@ from ..compute import progress
 from ..engine.estimator import Estimator
 from ..evaluation import Ground
 from ..scheme import Scheme
-from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record, record_of
+from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record
 from .area_names import AreaNames
-from .maps import AreaMap, map_centre
+from .maps import AreaMap
 from .pages import ReportExtras, render
 from .portraits import bar_of, draw_portraits
 from .publication import DEFAULT_TITLE, LEVEL_NOUNS, Publication, by_domain
-
-__all__ = ["ReportExtras", "classification_report", "map_centre", "record_of"]
 
 VARIABLES_IN_THE_INDEX, CLUSTERS_IN_A_TABLE = 200, 10
 MOST_MAPS, MOST_FULL_MAPS = 100, 12
@@ -78,12 +76,6 @@ def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
     names = model.feature_names_in_
     ground = Ground.from_observations(found.observed, names, model.scaling, found.context)
     return ground, ground.score(model)
-
-
-def centroid_map(coords: Array, lonlat: bool, labels: Array, scheme: Scheme) -> bytes | None:
-    """A PNG with a dot for each area, in the colour of its cluster."""
-    drawn = AreaMap.from_points(coords, lonlat)
-    return _overview(drawn, labels, scheme) if drawn else None
 
 
 def publication_page(

@@ -8,8 +8,7 @@ from ..checks import Array
 from ..libraries import hierarchy
 from ..selection.selector import Selection
 from . import charts
-from .classification import ReportExtras
-from .pages import render
+from .pages import ReportExtras, render
 
 MOST_NAMED = 70  # variables in a matrix that can be read
 

@@ -11,9 +11,8 @@ from ..evaluation.stability import Stability
 from ..evaluation.sweep import Sweep
 from ..evaluation.trials import Trial
 from . import charts
-from .classification import ReportExtras
 from .measures import MEASURES
-from .pages import render
+from .pages import ReportExtras, render
 
 SWEPT = ("explained_variance", "silhouette_euclidean", "CH", "DB", "XB_2", "PE")
 MOST_CURVES = 24  # outcomes that get a Lorenz curve

@@ -11,8 +11,7 @@ from ..uses.classified import Grouping
 from ..uses.tables import ratio, title
 from . import use_charts
 from .area_names import AreaNames
-from .classification import ReportExtras
-from .pages import render
+from .pages import ReportExtras, render
 from .publication import LEVEL_NOUNS
 
 Legend = Sequence[tuple[str, str]]  # the map's colours and labels
@@ -21,8 +20,14 @@ MOST_CATCHMENTS = 60
 WIDEST = 16  # clusters across a table
 
 
-def _page(name: str, found: Any, extras: ReportExtras | None, legend: Legend, **more: Any) -> str:
-    grouping: Grouping = found.grouping
+def _page(
+    name: str,
+    found: Market | Catchments | Lookalikes | Change,
+    extras: ReportExtras | None,
+    legend: Legend,
+    **more: Any,
+) -> str:
+    grouping = found.grouping
     extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)
     shared = {"found": found, "grouping": grouping, "groups": grouping.groups, "title_of": title}
     return render(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..areas import Areas, as_areas
+from ..assignment import code_column
 from ..checks import Array, check_number
 from ..compute import progress
 from ..docstrings import documented
@@ -19,7 +20,7 @@ from .classified import Grouping, classified, path_kinds, shapes_of
 from .overlay.circles import MOST_KM, circles
 from .overlay.plane import Plane
 from .overlay.shares import overlap_shares
-from .tables import PARAMETERS, as_frame, code_column, ratio
+from .tables import PARAMETERS, as_frame, ratio
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..assignment import code_column, name_column
 from ..checks import Array
 from ..compute import progress
 from ..docstrings import documented
@@ -14,7 +15,7 @@ from ..output_fields import OutputColumn
 from ..scheme import Group
 from .classified import Grouping, classified
 from .pairing import is_one_fit, match_groups, pair_areas, renumbered
-from .tables import PARAMETERS, as_frame, code_column, name_column, ratio
+from .tables import PARAMETERS, as_frame, ratio
 
 DECISIVE = 1.5  # times the other cluster's membership, at both dates
 

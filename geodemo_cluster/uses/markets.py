@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..areas import as_areas
+from ..assignment import code_column, name_column
 from ..checks import Array
 from ..compute import progress
 from ..docstrings import documented
@@ -16,7 +17,7 @@ from ..output_fields import OutputColumn
 from .classified import Grouping, classified
 from .customers import Custom, count_customers
 from .expectation import Expectation, HeldOut
-from .tables import PARAMETERS, as_frame, code_column, name_column, ranks
+from .tables import PARAMETERS, as_frame, ranks
 
 
 @dataclass(frozen=True)

@@ -22,17 +22,6 @@ def title(group: Group) -> str:
     return group.title if group.name else str(group.code)
 
 
-def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
-    codes: list[Any] = [group.code for group in groups]
-    if all(isinstance(code, int) for code in codes):
-        return OutputColumn(name, int, np.array([*codes, np.nan])[labels])
-    return OutputColumn(name, str, np.array([*map(str, codes), None], object)[labels])
-
-
-def name_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
-    return OutputColumn(name, str, np.array([*(g.name for g in groups), None], object)[labels])
-
-
 def ranks(scores: Array) -> Array:
     """1 for the highest, and NaN for NaN. Equal scores share the better rank."""
     ordered = np.sort(-scores)

@@ -94,7 +94,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> "Algorithm":
         return type(self)()
 
-    def initAlgorithm(self, configuration: Any = None) -> None:
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         for parameter in self.declared:
             self.addParameter(parameter.definition())
         for scalar in self.scalars:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from qgis.core import Qgis, QgsFields, QgsVectorLayer
+from qgis.core import Qgis, QgsVectorLayer
 
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.toolkit import (
@@ -21,10 +21,10 @@ from ...geodemo_cluster.toolkit import (
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column
+from ..layers.outputs import table_in_memory
 from ..layers.rows import Rows
 from ..layers.shape_store import ShapeStore
 from ..layers.snapshot import Snapshot
-from ..layers.writing import write_memory
 from ..parameters.kinds import Number, Sink, Source
 from ..reports import REPORT
 from ..resources import tr
@@ -97,13 +97,11 @@ def _with_circles(sites: Snapshot, circles: GeoShapes) -> Snapshot:
 
 def _reached_areas(found: uses.Catchments, source: Rows) -> QgsVectorLayer:
     """To draw under the catchments."""
-    grouping, fields, wkbs = found.grouping, QgsFields(), ShapeStore()
+    grouping = found.grouping
     owners = grouping.observed.stand_ins
     rows = np.flatnonzero(np.isin(owners, found.reached))
     codes = code_column("cluster", grouping.groups, grouping.labels[owners[rows]])
     column = Column(codes.name, codes.kind, codes.values)
-    fields.append(column.field(column.name, cells := column.cells(False)))
-    wkbs.extend(picked(source.wkbs, rows))
-    layer = write_memory(replace(source, fields=fields, cells=[cells], ids=rows, wkbs=wkbs), "")
+    layer = table_in_memory(column, picked(source.wkbs, rows), source.wkb_type, source.crs)
     style_backdrop(layer, column.name, grouping.groups)
     return layer

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from qgis.core import QgsVectorLayer
 
-from ...geodemo_cluster.toolkit import MOST_LEVELS, Classified, Grouping, Legend, OutputColumn
+from ...geodemo_cluster import uses
+from ...geodemo_cluster.toolkit import MOST_LEVELS, Classified, Legend, OutputColumn
 from ..geometry_engine import QgisEngine
 from ..job import Job
 from ..layer_areas import LayerAreas
@@ -60,12 +60,12 @@ class OnResult(OnAreas):
         job: Job,
         title: str,
         page: Callable[..., str],
-        found: Any,
+        found: uses.Market | uses.Catchments | uses.Lookalikes | uses.Change,
         legend: Legend,
         *layers: QgsVectorLayer,
     ) -> None:
         """`page` is the core's report on `found`. Its map has the layers, the first on top."""
-        grouping: Grouping = found.grouping
+        grouping = found.grouping
         picture = draw_map(job, layers[0], grouping.observed.coords, *layers[1:])
         record = {"Population": grouping.population_field or "none"}
         if grouping.fields:

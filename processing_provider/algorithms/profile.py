@@ -8,6 +8,7 @@ import numpy as np
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.toolkit import (
+    Array,
     as_variables,
     counted,
     may_hide_zeros,
@@ -120,7 +121,7 @@ class ProfileAlgorithm(OnAreas):
                 )
             )
 
-        def joined(attribute: str) -> Any:
+        def joined(attribute: str) -> Array:
             return np.concatenate(
                 [np.broadcast_to(getattr(o, attribute), len(codes)) for o in outcomes.values()]
             )

@@ -6,10 +6,13 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsFields,
+    QgsProcessingContext,
     QgsProcessingOutputBoolean,
+    QgsProcessingOutputDefinition,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
+    QgsProcessingParameterDefinition,
     QgsProcessingParameterEnum,
     QgsProcessingParameterExpression,
     QgsProcessingParameterFeatureSink,
@@ -39,7 +42,7 @@ class Parameter:
     optional: bool = False
     advanced: bool = False
 
-    def definition(self) -> Any:
+    def definition(self) -> QgsProcessingParameterDefinition:
         definition = self._create()
         definition.setHelp(self.help)
         flags = definition.flags()
@@ -50,7 +53,7 @@ class Parameter:
         definition.setFlags(flags)
         return definition
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         raise NotImplementedError
 
     def value(self, job: Job) -> Any:
@@ -67,7 +70,7 @@ class Number(Parameter):
     whole: bool = False
     if_empty: Any = None  # the value of an optional number that is left empty
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         kinds = Qgis.ProcessingNumberParameterType
         kind = kinds.Integer if self.whole else kinds.Double
         return QgsProcessingParameterNumber(
@@ -98,7 +101,7 @@ class Choice(Parameter):
     default: Any = 0
     several: bool = False
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         labels = [label for label, _ in self.options]
         return QgsProcessingParameterEnum(self.name, self.label, labels, self.several, self.default)
 
@@ -114,7 +117,7 @@ class Choice(Parameter):
 class Flag(Parameter):
     default: Any = False
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterBoolean(self.name, self.label, self.default)
 
     def value(self, job: Job) -> bool:
@@ -123,7 +126,7 @@ class Flag(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Text(Parameter):
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterString(self.name, self.label, self.default)
 
     def value(self, job: Job) -> str:
@@ -146,7 +149,7 @@ class Numbers(Text):
 
 @dataclass(frozen=True, kw_only=True)
 class Expression(Text):
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterExpression(self.name, self.label, self.default, "INPUT")
 
 
@@ -155,7 +158,7 @@ class Source(Parameter):
     with_shapes: bool = True  # whether its snapshot holds the geometry
     widget: str = ""  # a class within the plugin, which only a dialog imports
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         definition = QgsProcessingParameterFeatureSource(
             self.name, self.label, [Qgis.ProcessingSourceType.Vector]
         )
@@ -176,7 +179,7 @@ class Field(Parameter):
     parent: str = "INPUT"
     several: bool = False
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         kind = QgsProcessingParameterField if self.several else _OneField
         return kind(self.name, self.label, None, self.parent, allowMultiple=self.several)
 
@@ -205,13 +208,17 @@ def _rejoined(pieces: list[str], fields: QgsFields) -> list[str]:
 class _OneField(QgsProcessingParameterField):
     """Whose name may hold a semicolon."""
 
-    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+    def checkValueIsAcceptable(
+        self, value: object, context: QgsProcessingContext | None = None
+    ) -> bool:
         has_semicolon = isinstance(value, str) and ";" in value
         return has_semicolon or super().checkValueIsAcceptable(value, context)
 
 
 class _OneFieldInDialogs(_OneField):
-    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+    def checkValueIsAcceptable(
+        self, value: object, context: QgsProcessingContext | None = None
+    ) -> bool:
         return isinstance(value, list) or super().checkValueIsAcceptable(value, context)
 
 
@@ -221,16 +228,16 @@ class OrderedFields(Field):
 
     several: bool = True
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         return _OneFieldInDialogs(self.name, self.label, None, self.parent)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sink(Parameter):
-    geometry: Any = Qgis.ProcessingSourceType.Vector
+    geometry: Qgis.ProcessingSourceType = Qgis.ProcessingSourceType.Vector
     made_by_default: bool = False  # even though it is optional
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         is_made = self.made_by_default or not self.optional
         default = "TEMPORARY_OUTPUT" if self.made_by_default else None
         return QgsProcessingParameterFeatureSink(
@@ -239,7 +246,9 @@ class Sink(Parameter):
 
 
 class _FileThatMayBeALayer(QgsProcessingParameterFile):
-    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+    def checkValueIsAcceptable(
+        self, value: object, context: QgsProcessingContext | None = None
+    ) -> bool:
         return isinstance(value, str | QgsVectorLayer) or super().checkValueIsAcceptable(
             value, context
         )
@@ -249,7 +258,7 @@ class _FileThatMayBeALayer(QgsProcessingParameterFile):
 class FileOrLayer(Parameter):
     file_filter: str
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         return _FileThatMayBeALayer(self.name, self.label, fileFilter=self.file_filter)
 
 
@@ -257,7 +266,7 @@ class FileOrLayer(Parameter):
 class Layer(Parameter):
     """A layer whose features are not read."""
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterVectorLayer(
             self.name, self.label, [Qgis.ProcessingSourceType.Vector]
         )
@@ -268,7 +277,7 @@ class FileOutput(Parameter):
     file_filter: str
     made_by_default: bool = False  # even though it is optional
 
-    def _create(self) -> Any:
+    def _create(self) -> QgsProcessingParameterDefinition:
         is_made = self.made_by_default or not self.optional
         default = "TEMPORARY_OUTPUT" if self.made_by_default else None
         return QgsProcessingParameterFileDestination(
@@ -284,7 +293,7 @@ class Scalar:
     label: str
     kind: type = float
 
-    def definition(self) -> Any:
+    def definition(self) -> QgsProcessingOutputDefinition:
         special = {bool: QgsProcessingOutputBoolean, str: QgsProcessingOutputString}
         return special.get(self.kind, QgsProcessingOutputNumber)(self.name, self.label)
 
