@@ -4,7 +4,7 @@ import re
 
 from qgis.core import QgsDataSourceUri, QgsVectorLayer
 
-PASSWORD = re.compile(r"(?<=password=)('(\\.|[^'\\])*'|\S+)", re.IGNORECASE)
+PASSWORD = re.compile(r"(?<=password=)('(\\.|[^'\\])*'|\S+)|(?<=://)[^\s/@]+(?=@)", re.IGNORECASE)
 
 
 def name_of(layer: QgsVectorLayer) -> str:

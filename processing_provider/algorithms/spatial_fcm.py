@@ -21,7 +21,7 @@ class SpatialFcmAlgorithm(ClusteringAlgorithm):
         FIELDS_HELP,
     )
     method = method_choice(
-        tr("The prior gives the most coherent map for its loss of fit. GFCM ignores geography."),
+        tr("The prior and the mixture give the most coherent maps. GFCM ignores geography."),
         *("prior", "SFCM", "SGFCM", "GFCM", "mixture"),
         advanced=True,
     )

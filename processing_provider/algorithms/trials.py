@@ -61,7 +61,7 @@ METHODS = replace(
     name="METHODS",
     label=tr("Methods"),
     help=tr("Each runs on its defaults, with its own neighbourhood unless one is chosen."),
-    default=[2, 0, 3, 6, 7, 14],
+    default=[2, 0, 3, 6, 7, 14, 19, 20],
     several=True,
 )
 

@@ -151,6 +151,7 @@ def test_no_password_reaches_a_refusal(postgis, monkeypatch, tmp_path):
     address = f"postgresql://tester:{postgis.password}@127.0.0.1:{postgis.port}/postgres"
     for message in (
         refused("fgwc", areas(), "Could not load", INPUT=absent),
+        refused("fgwc", areas(), "Could not load", INPUT=f"{address}_none"),
         refused("applymodel", areas(), "Could not read the model", MODEL=absent),
         refused("fgwc", areas(), "give a PostGIS table as", OUTPUT=f"PG:{postgis.uri()}"),
         refused("fgwc", areas(), "give a PostGIS table as", OUTPUT=address),
