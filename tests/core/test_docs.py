@@ -18,7 +18,7 @@ def run_examples(page):
 
 def test_readme_example(monkeypatch, tmp_path):
     pytest.importorskip("geopandas")
-    shutil.copytree(ROOT / "resources", tmp_path / "resources")
+    shutil.copytree(ROOT / "resources", tmp_path / "resources", copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     result = run_examples(ROOT / "README.md")["result"]
     assert set(result.cluster) == set(range(1, 9)) and result.l3_name.notna().all()
@@ -27,7 +27,7 @@ def test_readme_example(monkeypatch, tmp_path):
 
 def test_python_page(monkeypatch, tmp_path):
     pytest.importorskip("geopandas")
-    shutil.copytree(ROOT / "resources", tmp_path / "resources")
+    shutil.copytree(ROOT / "resources", tmp_path / "resources", copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     assert run_examples(ROOT / "docs/python.md")["nested"].codes[:3] == ["1a", "1b", "2a"]
 

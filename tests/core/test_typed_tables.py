@@ -81,9 +81,9 @@ def test_a_failed_save_names_the_file_and_leaves_nothing(name, tmp_path):
     (tmp_path / "file").touch()
     classifier = AreaClassifier(n_clusters=2).fit(AREAS)
     for save in (classifier.save, lambda path: save_model(KMeans(2).fit(AREAS), path)):
-        with pytest.raises(InputError, match=f"Could not save the model as .*{name}") as caught:
+        with pytest.raises(InputError, match="Could not save the model as") as caught:
             save(tmp_path / name)
-        assert isinstance(caught.value, OSError)
+        assert isinstance(caught.value, OSError) and str(tmp_path / name) in str(caught.value)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["file", "folder"]
 
 
