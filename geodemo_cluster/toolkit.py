@@ -85,7 +85,7 @@ from .variables import (
     table_row,
     under_headings,
 )
-from .weights.centroids import centroids, on_globe
+from .weights.centroids import on_globe
 from .weights.decay import STEEPEST
 from .weights.geoseries import GeoShapes
 
@@ -153,7 +153,6 @@ __all__ = [
     "blocks",
     "bootstrap_stability",
     "catchments_report",
-    "centroids",
     "change_report",
     "check_number",
     "check_version",

@@ -18,7 +18,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QTime
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import Array, RowNamer, centroids, name_feature, progress
+from ...geodemo_cluster.toolkit import Array, RowNamer, name_feature, progress
 from ..layer_names import name_of
 from ..resources import tr
 from . import arrow, expressions
@@ -139,11 +139,6 @@ class Snapshot:
         if not wkbs:
             return [None] * len(self)
         return wkbs if wkbs.is_straight else [wkb and _straightened(wkb) for wkb in wkbs]
-
-    def centroids(self) -> Array:
-        """Longitude and latitude, or x and y without `to_lonlat`. NaN where there is no shape."""
-        in_degrees, crs_name = self.crs.isGeographic(), self.crs.authid()
-        return centroids(self.shapes(), self.to_lonlat, in_degrees, self.describe_row, crs_name)
 
     def evaluate(self, expression: str) -> Array:
         """A number for each row, with NaN for NULL. Check a stored one with `is_safe` first."""

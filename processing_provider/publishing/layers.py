@@ -6,7 +6,6 @@ import numpy as np
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
-    QgsGeometry,
     QgsRendererCategory,
     QgsVectorLayer,
     QgsWkbTypes,
@@ -19,14 +18,13 @@ from ...geodemo_cluster.toolkit import (
     LONGEST_NAME,
     Assignment,
     Figures,
-    progress,
     spell_code,
     spell_codes,
 )
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column, distinct_names
-from ..layers.rows import as_geometry
+from ..layers.dissolving import dissolved
 from ..resources import tr
 from ..styling.description import Description
 from ..styling.labels import legend_text
@@ -75,10 +73,8 @@ def write_dissolved(
     kind = QgsWkbTypes.geometryType(source.wkb_type)
     if kind not in (Qgis.GeometryType.Point, Qgis.GeometryType.Line, Qgis.GeometryType.Polygon):
         raise InputError(tr("Only a layer of points, lines or polygons can be dissolved."))
-    wkbs, shapes = list(source.shapes()), []
-    for k in range(len(figures)):
-        progress.report(k / len(figures))
-        shapes.append(_merged([wkbs[row] for row in np.flatnonzero(labels == k)], kind))
+    groups_of_rows = np.nan_to_num(labels, nan=-1).astype(int)
+    shapes, shape_type = dissolved(source, groups_of_rows, len(figures))
     kept = [k for k, each in enumerate(figures) if each.size]
     groups, is_numbered = [figures[k].group for k in kept], isinstance(figures[0].group.code, int)
     columns = [
@@ -90,9 +86,6 @@ def write_dissolved(
     ]
     if found.observed.population is not None:
         columns.append(Column("pop_total", float, [figures[k].population for k in kept]))
-    shape_type = QgsWkbTypes.multiType(
-        QgsWkbTypes.linearType(QgsWkbTypes.flatType(source.wkb_type))
-    )
     layer = job.outputs.write_table(
         name, columns, [shapes[k] for k in kept], shape_type, source.crs
     ).layer
@@ -103,20 +96,3 @@ def write_dissolved(
             for g in groups
         ]
         layer.setRenderer(QgsCategorizedSymbolRenderer("cluster", categories))
-
-
-def _merged(wkbs: list[bytes | None], kind: Qgis.GeometryType) -> bytes | None:
-    parts = [as_geometry(wkb) for wkb in wkbs if wkb]
-    parts = [
-        part if part.isGeosValid() else part.makeValid() for part in parts if not part.isEmpty()
-    ]
-    if not parts:
-        return None
-    whole = QgsGeometry.unaryUnion(parts)
-    if whole.isNull():
-        raise InputError(tr("The areas could not be dissolved: {}").format(whole.lastError()))
-    whole.convertGeometryCollectionToSubclass(kind)  # repairs can leave stray lines
-    whole.get().dropZValue()
-    whole.get().dropMValue()
-    whole.convertToMultiType()
-    return bytes(whole.asWkb())

@@ -6,6 +6,7 @@ from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import evaluation, weights
 from geodemo.geodemo_cluster.methods.catalogue import METHODS
 from geodemo.geodemo_cluster.reading import Reading
+from geodemo.processing_provider.layer_areas import LayerAreas
 from geodemo.processing_provider.styling.description import Description
 from helpers import make_layer, open_real, run, snapshot
 from qgis.core import QgsVectorLayer
@@ -27,7 +28,7 @@ def arrays(name):
     parameters = open_real(REAL_LAYERS[name])
     source = snapshot(parameters["INPUT"])
     cells = Reading().read(source.columns(parameters["FIELDS"]))
-    return np.column_stack(list(cells.values.values())), source.centroids()
+    return np.column_stack(list(cells.values.values())), LayerAreas(source).shapes.centroids()
 
 
 @pytest.mark.parametrize(
