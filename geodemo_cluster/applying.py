@@ -142,7 +142,7 @@ def _check_values(scheme: Scheme, observed: Observations, used: set[str], check:
         where = listed(f"'{table.names[j]}' ({counts[j]:,})" for j in worst)
         text = (
             "Classified, but with a value outside the range that the model was fitted to: "
-            f"{counted(marked.sum(), 'area')}, in {where}."
+            f"{counted(int(marked.sum()), 'area')}, in {where}."
         )
-        observed.note([Note("data_outside_range", text, marked.mean() > 0.2)])
+        observed.note([Note("data_outside_range", text, bool(marked.mean() > 0.2))])
     return marked

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .errors import InputError
 from .notes import Note, listed
@@ -14,8 +15,8 @@ from .notes import Note, listed
 if TYPE_CHECKING:
     from .reading import Reading
 
-# A NumPy array or, where a back end is involved, a CuPy one.
-Array = Any
+# Of any shape and element type. On the GPU's back end, CuPy's arrays stand in for NumPy's.
+Array: TypeAlias = NDArray[Any]
 RowNamer = Callable[[int], str]
 HIGHEST_EXPONENT = 100  # beyond this, u^m underflows
 

@@ -2,7 +2,14 @@
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix as Sparse
+else:
+
+    class Sparse:
+        """Stands for SciPy's `csr_matrix` in annotations, which must not import SciPy."""
 
 
 class _Lazy:

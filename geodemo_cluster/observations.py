@@ -216,9 +216,8 @@ class Observations:
         """From a value for each area to one for each row of the table."""
         if len(self) == len(self.areas):
             return values
-        return np.where(
-            self.stand_ins >= 0, values[self.stand_ins], None if values.dtype == object else np.nan
-        )
+        blank = np.array(None) if values.dtype == object else np.nan
+        return np.where(self.stand_ins >= 0, values[self.stand_ins], blank)
 
     def with_roles(self, status: Array) -> Array:
         """A status for each row of the table."""

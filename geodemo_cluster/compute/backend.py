@@ -6,7 +6,7 @@ Everything that has a value per area keeps the areas on its last axis.
 import itertools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,7 +22,7 @@ TreePass = Callable[[Array, slice], None]
 class Scratch(threading.local):
     """Memory for a result that is spent before its thread asks again. New pages are slow."""
 
-    array: Array = None
+    array: Array | None = None
 
     def __call__(self, shape: tuple[int, ...], dtype: Any) -> Array:
         if self.array is None or self.array.shape != shape:
@@ -71,10 +71,11 @@ class Backend:
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:
         """Q @ X, for Q (k, n) and X (n, d)."""
-        return sum(
+        parts = (
             (_by_tile(Q[:, rows], count) @ X[rows].reshape(count, -1, X.shape[1])).sum(axis=0)
             for rows, count in self._tiles(len(X), len(Q) * X.shape[1])
         )
+        return cast(Array, sum(parts))
 
     def _tiles(self, count: int, cost: int) -> list[tuple[slice, int]]:
         """Runs of rows, each with the number of equal tiles to cut it into."""

@@ -29,7 +29,7 @@ class CellPairs:
 def split_points(points: Array, dtype: type) -> Array:
     """`CellPairs.points` from float64 coordinates shaped (cells, 2, CELL)."""
     points = np.ascontiguousarray(points)
-    rounded = points.astype(dtype)
+    rounded: Array = points.astype(dtype)
     return np.concatenate([rounded, (points - rounded).astype(dtype)], axis=1)
 
 

@@ -24,7 +24,7 @@ def fuzzy(D: Array, m: float) -> Array:
     return U
 
 
-def typical(D: Array, g: Array, p: float) -> Array:
+def typical(D: Array, g: Array | float, p: float) -> Array:
     """Typicalities, which are 1 at a centre and 1/2 at the dissimilarity g."""
     T = np.minimum(D / g, 1e100 ** min(p - 1, 1))  # capped short of overflow
     T **= 1 / (p - 1)

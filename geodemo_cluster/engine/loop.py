@@ -18,6 +18,7 @@ from .trajectory import Trajectory
 SETTLED = 1e-6  # largest change of a settled membership; a little above float32 noise
 # Coupled centres whose every move in this many steps exceeded this share of R will not settle.
 WANDERING_STEPS, WANDERING_MOVE = 100, 3e-3
+BlockSums = tuple[Array, Array, Array, Array | float]
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,14 @@ class Stepper:
     After a step, `costs` and `masses` (batch, c) describe the centres that it started from.
     """
 
+    costs: Array
+    masses: Array
+
     def __init__(self, problem: Problem, V: Array) -> None:
         self.problem, self.V = problem, V
         self.equations = problem.equations.start(problem.rows, V)
-        self.costs: Array = None
-        self.masses: Array = None
         self._partition = WholePartition(problem.rows)
-        self._before: Array = None
+        self._before: Array | None = None
 
     @property
     def objectives(self) -> Array:
@@ -63,7 +65,7 @@ class Stepper:
         smoother, lag = given and given.tuned(equations), None
         if smoother is None:
 
-            def work(block: slice) -> tuple[Array, ...]:
+            def work(block: slice) -> BlockSums:
                 D = equations.dissimilarity(rows, V, block)
                 return block_sums(self.problem, equations, equations.partition(D), D, block)
 
@@ -74,7 +76,7 @@ class Stepper:
                 self._before = own.copy() if smoother.needs_previous else own
             before, lag = self._before, smoother.lag(own, self._before)
 
-            def work(block: slice) -> tuple[Array, ...]:
+            def work(block: slice) -> BlockSums:
                 blended = smoother.blend(own[..., block], lag[..., block], before[..., block])
                 if smoother.needs_previous:
                     before[..., block] = blended
@@ -97,7 +99,7 @@ def _as_if_complete(V: Array, sums: Array, masses: Array, missing: Array) -> Arr
 
 def block_sums(
     problem: Problem, equations: Equations, P: Array, D: Array, block: slice
-) -> tuple[Array, ...]:
+) -> BlockSums:
     """Q @ X, the sums of Q, the costs, and the sums of Q where values are missing, in one block."""
     rows = problem.rows
     Q, costs = equations.centre_weights(_constrained(problem, P), D)
@@ -203,7 +205,7 @@ def assign(problem: Problem, V: Array) -> tuple[dict[str, Array], float]:
     if smoother is not None:
         P[: smoother.terms] = _settle(rows, V, smoother.tuned(equations), P[: smoother.terms])
 
-    def work(block: slice) -> tuple[Array, ...]:
+    def work(block: slice) -> BlockSums:
         return block_sums(problem, equations, P[..., block], D[..., block], block)
 
     return equations.outputs(_constrained(problem, P)), float(rows.total(work, V)[2].sum())

@@ -108,6 +108,6 @@ class Rows:
         width = max(V.size // V.shape[-1], 4)
         return self.backend.map(work, self.backend.blocks(len(self), width))
 
-    def total(self, work: Callable[[slice], tuple[Array, ...]], V: Array) -> list[Array]:
+    def total(self, work: Callable[[slice], tuple[Array | float, ...]], V: Array) -> list[Array]:
         """Sums over the blocks, in their order, so that the thread count changes nothing."""
         return [sum(parts[1:], parts[0]) for parts in zip(*self.each_block(work, V), strict=True)]

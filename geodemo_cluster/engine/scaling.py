@@ -145,9 +145,8 @@ def automatic_fuzzifier(X: Array, weights: Array, present: Array | None = None) 
         moments = sum(Y.T @ Y for Y in directions)
     if present is not None:
         parts = blocks(len(X), 8192)
-        pairs: Array = (
-            sum((present[part].T * shares[part]) @ present[part] for part in parts) + 1e-100
-        )
+        overlaps = sum((present[part].T * shares[part]) @ present[part] for part in parts)
+        pairs = np.add(overlaps, 1e-100)
         moments *= np.minimum(np.sqrt(np.outer(pairs.diagonal(), pairs.diagonal())) / pairs, 2)
     last = len(moments) - 1
     largest = linalg.eigh(moments, eigvals_only=True, subset_by_index=[last, last])[0]

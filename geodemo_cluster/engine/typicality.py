@@ -26,7 +26,7 @@ class TypicalityEquations(Equations):
     """g is fixed at the start. Rows whose every t is below `sit_out` do not move the centres."""
 
     p: float
-    g: Array = None
+    g: Array | float = 1.0
     sit_out: float = 0
 
     def taking_part(self, Q: Array, D: Array) -> Array:

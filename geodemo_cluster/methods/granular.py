@@ -226,7 +226,7 @@ class GIT2FPCM(Granular, IT2FPCM):
             each = replace(granules, of_row=np.arange(0))
             start = merge_down(each, self.n_clusters, rows.radius).means
         return solver.finish(
-            Problem(rows, self._equations(m, None)), rows.backend.asarray(start[None])
+            Problem(rows, self._equations(m, 1.0)), rows.backend.asarray(start[None])
         )
 
 

@@ -39,12 +39,12 @@ class MixtureEquations(Equations):
     move more as FCM's do, which is steadier, and the output is softened by that power.
     """
 
-    population: Array = None  # of the rows; NaN where unknown
+    population: Array | None = None  # of the rows; NaN where unknown
     learner: "Learner | None" = None  # in a fit
 
     shares: Any = 1.0
     spreads: Any = 1.0  # variances
-    factors: Array = None  # (r, d)
+    factors: Array | None = None  # (r, d)
     tails: float = 20.0  # degrees of freedom
     noise: float = 0.0  # the share of a typical area's variance that falls with its population
     typical_population: float = 1.0
@@ -134,7 +134,7 @@ class MixtureEquations(Equations):
 class LearntPrior(Prior):
     """An area that nothing influences is its own neighbour in W, which must not count."""
 
-    joined: Array = None  # 0 for such an area and 1 for the others, if there are any
+    joined: Array | None = None  # 0 for such an area and 1 for the others, if there are any
 
     kept: ClassVar[float] = 0.2
     most_steps: ClassVar[int] = 20

@@ -1,6 +1,6 @@
 """What the mixture learns besides its centres. It does so on the host, from a sample of areas."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class Learner:
     allowance: float = LEAST_ALLOWANCE
     is_held_back: bool = False  # whether the allowance limits the strength
     score: float = -np.inf
-    memberships: Array = None  # of the sample, at the last step
+    memberships: Array = field(init=False)  # of the sample, at the last step
 
     @property
     def has_just_begun(self) -> bool:

@@ -156,7 +156,7 @@ class Possibilistic(TypicalFCM):
             )
         return super()._solve(problem, solver, data)
 
-    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+    def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
         raise NotImplementedError
 
     def _from_fcm(self, rows: Rows, m: float, solver: Solver) -> tuple[Run, Array]:
@@ -189,7 +189,7 @@ class PCM(Possibilistic):
 
     iterate: bool = False
 
-    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+    def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
         return PCMEquations(m, self.eta, g)
 
     def _expects_merging(self) -> bool:
@@ -210,7 +210,7 @@ class FPCM(Possibilistic):
 
     uses_scales = False
 
-    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+    def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
         return FPCMEquations(m, self.eta)
 
 
@@ -256,7 +256,7 @@ class PFCM(Possibilistic):
 class ZhangFPCM(Possibilistic):
     """Zhang and Leung's (2004) form of fuzzy possibilistic c-means."""
 
-    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+    def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
         return ZhangFPCMEquations(m, self.eta, g)
 
 
@@ -313,7 +313,7 @@ class IT2FPCM(Possibilistic):
     def _m_range(self, m: float) -> tuple[float, ...]:
         return _range(self.fuzzifier_range, m)
 
-    def _equations(self, m: float, g: Array) -> TypicalityEquations:
+    def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
         p_range = _range(self.typicality_range, self.eta)
         return IT2FPCMEquations(m, sum(p_range) / 2, g, m_range=self._m_range(m), p_range=p_range)
 

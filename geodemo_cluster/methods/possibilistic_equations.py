@@ -1,5 +1,6 @@
 """The equations of the possibilistic methods. u = F(D);  t = 1 / (1 + (D / g)^(1/(p-1)))."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -42,12 +43,12 @@ class PFCMEquations(TypicalityEquations):
         return Q, Q * D + self.penalty(P[1])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GrFPCMEquations(ZhangFPCMEquations):
     """GrFPCM: Zhang's, with D measured to the nearest point of each granule's box."""
 
-    low: Array = None  # (d, granules)
-    high: Array = None
+    low: Array  # (d, granules)
+    high: Array
 
     can_subsample: ClassVar[bool] = False
 
@@ -64,7 +65,7 @@ class FPCMEquations(TypicalityEquations):
     """FPCM:  s = D^(-1/(p-1)), scaled to sum to 1 over the rows;  V = mean(u^m + s^p)."""
 
     # For each exponent p, the dissimilarity at which s is 1.
-    units: Array = None
+    units: Sequence[Array] = ()
 
     @property
     def exponents(self) -> tuple[float, ...]:
@@ -136,7 +137,7 @@ class OutputEquations(Equations):
     """What every possibilistic method reports from its centres: u(m), any bounds, and t(2)."""
 
     m_range: tuple[float, ...] = ()
-    g: Array = None
+    g: Array | float = 1.0
 
     fitted: ClassVar[tuple[str, ...]] = ("g",)
 

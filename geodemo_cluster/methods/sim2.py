@@ -74,13 +74,13 @@ class Sequential(SpatialSmoother):
         return np.clip(lag, 0, 1)
 
 
-def _sweep(data: ScaledData, shares: Shares) -> LinearMap:
+def _sweep(data: ScaledData, keys: Array, shares: Shares) -> LinearMap:
     """Solves (I - beta Q L) Y = alpha M + gamma Q H M, where Q = (1 - alpha) / (beta l + gamma r).
 
     L and H are the strict triangles of W, sorted by the order, and l and r are their row sums.
     """
     (alpha, beta, gamma), w, backend = shares, data.geography, data.rows.backend
-    order = np.argsort(w.order)
+    order = np.argsort(keys)
     both, own = w.rows(order), np.ones(w.n_areas)  # -beta Q L below, and gamma Q H above
     for i, row in enumerate(both):
         progress.report()
@@ -104,8 +104,8 @@ def sim2(data: ScaledData, shares: list[Shares]) -> SpatialSmoother | None:
     """The smoother for the leading terms of a partition, with shares for each."""
     if all(alpha == 1 for alpha, _, _ in shares):
         return None
-    if data.geography.order is None:
+    if (keys := data.geography.order) is None:
         columns: Any = data.rows.backend.asarray(np.array(shares).T[..., None, None, None])
         return Simultaneous(data.average, *columns)
-    sweeps = [data.once(f"sweep {s}", partial(_sweep, data, s)) for s in shares]
+    sweeps = [data.once(f"sweep {s}", partial(_sweep, data, keys, s)) for s in shares]
     return Sequential(data.average, sweeps)

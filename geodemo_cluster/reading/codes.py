@@ -34,7 +34,7 @@ class Declared:
                 continue
 
 
-def among(values: Array, numbers: Collection[float]) -> Array:
+def among(values: Array | float, numbers: Collection[float]) -> Array:
     found = np.zeros(np.shape(values), bool)
     for number in numbers:
         if (number.is_integer() and abs(number) < 1e15) or np.isinf(number):

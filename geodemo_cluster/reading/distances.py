@@ -32,7 +32,7 @@ def contradicting_distances(
     by_table, by_map = _ranks(rows, tabled), _ranks(rows, mapped)
     nearest, partners = by_table < NEAREST, np.bincount(rows, minlength=len(points))
 
-    def mean(values: Array, chosen: Array = slice(None)) -> Array:
+    def mean(values: Array, chosen: Array | slice = slice(None)) -> Array:
         sums, counts = (np.bincount(rows[chosen], w, len(points)) for w in (values[chosen], None))
         return sums / np.maximum(counts, 1)
 

@@ -43,7 +43,7 @@ class _Rows:
     rows: Array
     sizes: Array  # of `rows`: the population, or else the largest count
 
-    def only(self, kept: Array) -> "_Rows":
+    def only(self, kept: Array | slice) -> "_Rows":
         return replace(self, rows=self.rows[kept], sizes=self.sizes[kept])
 
     def agree(self, totals: Array, members: Array, levels: int = 1, share: float = 0.5) -> Array:

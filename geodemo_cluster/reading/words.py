@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def find_headers(columns: Mapping[str, Column], describe_row: RowNamer) -> tuple
     return rows, [Note("data_headers", text, True)]
 
 
-def _has_words(column: Column) -> bool:
+def _has_words(column: Column) -> TypeGuard[Spelled]:
     return isinstance(column, Spelled) and bool((column.kinds == Kind.WORD).any())
 
 

@@ -50,7 +50,7 @@ def _chart(draw: Callable[[Any], None], x: str, y: str, size: tuple[float, float
 
 
 def lines(
-    series: Mapping[str, tuple[Array, Array]],
+    series: Mapping[str, tuple[Array | Sequence[float], Array | Sequence[float]]],
     x: str,
     y: str,
     mark: float | None = None,

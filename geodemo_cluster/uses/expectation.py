@@ -95,7 +95,7 @@ class Expectation:
         excess = due @ (raw - seen.sum() / due.sum()) ** 2 - (groups - 1) * dispersion
         if groups < 2 or excess <= 0:
             return np.ones(count)
-        prior = dispersion * max((due.sum() - due @ due / due.sum()) / excess, 1)
+        prior = dispersion * max(float((due.sum() - due @ due / due.sum()) / excess), 1)
         return (seen + prior) / (due + prior)
 
     def _regression(self, design: Array, flat: Array, fitted: Array) -> Array:

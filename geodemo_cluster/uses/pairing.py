@@ -9,7 +9,7 @@ from ..checks import Array
 from ..colours import palette
 from ..compute import progress
 from ..errors import InputError
-from ..libraries import optimize, sparse
+from ..libraries import Sparse, optimize, sparse
 from ..notes import listed
 from ..scheme import Group
 from ..weights.joining import leading_zero_notes, match_ids
@@ -47,7 +47,7 @@ def pair_areas(earlier: Grouping, later: Grouping, ids: str | None, later_ids: s
     return Later(parts * scale, None if U is None else shares[:, known] @ U[known] * scale)
 
 
-def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Array:
+def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Sparse:
     own, table = earlier.observed.stored(ids), "later result"
     match_ids(own, [], table)  # which refuses repeats
     found, _, restored = match_ids(later.observed.stored(later_ids), own, table)
@@ -61,7 +61,7 @@ def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Arra
     return sparse.csr_matrix((np.ones(len(rows)), (rows, found[rows])), (len(earlier), len(later)))
 
 
-def _by_overlap(earlier: Grouping, later: Grouping) -> Array:
+def _by_overlap(earlier: Grouping, later: Grouping) -> Sparse:
     if not (earlier.areas.has_shapes and later.areas.has_shapes) or not (
         earlier.areas.has_polygons or later.areas.has_polygons
     ):
@@ -77,7 +77,7 @@ def _by_overlap(earlier: Grouping, later: Grouping) -> Array:
     return shares @ areas
 
 
-def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Array:
+def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Sparse:
     """An area is divided among the later points in it, by their populations."""
     plane: Plane = earlier.plane
     mine, (own, xy) = earlier.observed.stand_ins, plane.points(later.shapes, rows)

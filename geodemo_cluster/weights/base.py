@@ -44,7 +44,7 @@ class Weights(ABC):
     """
 
     __array_ufunc__ = None
-    order: Array = None  # keys that make SIM2 sweep the areas in sequence
+    order: Array | None = None  # keys that make SIM2 sweep the areas in sequence
     area_ids: AreaIds | None = None
     recipe = Neighbourhood(GIVEN)  # how to build them for other areas, if a builder knows
 

@@ -15,7 +15,7 @@ from .centroids import ToLonLat, centroids
 @dataclass(frozen=True)
 class GeoShapes:
     shapes: Sequence[bytes | None]  # WKB
-    ids: Sequence[Hashable]  # the index
+    ids: Sequence[Hashable] | Array  # the index
     to_lonlat: ToLonLat | None  # None where there is no CRS, or one that is not on a globe
     in_degrees: bool  # whether the shapes' own coordinates are angles
     crs_name: str

@@ -26,7 +26,7 @@ class Locations:
         return cls(shapes.centroids(), shapes.to_lonlat is not None, AreaIds(list(shapes.ids)))
 
     def matched_to(self, ids: Sequence[Hashable] | None, other: str) -> "Locations":
-        rows = self.ids and self.ids.positions_of(ids, "the shapes", other)
+        rows = self.ids.positions_of(ids, "the shapes", other) if self.ids else None
         return self if rows is None else replace(self, xy=self.xy[rows], ids=None)
 
     def places(self) -> Places:

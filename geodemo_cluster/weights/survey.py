@@ -73,7 +73,7 @@ def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> S
     candidates = candidates[np.argsort(places.of_area[candidates], kind="stable")]
     sampled = candidates[:: max(len(candidates) // SAMPLED_AREAS, 1), None]
     halves = in_parallel(
-        lambda area: _half_distance(w.rows(area)[0], places.distances_from(area)[0]), sampled
+        lambda area: _half_distance(w.rows(area)[0], places.distances_from(area)[0]), list(sampled)
     )
     return Survey(
         targets[kept],

@@ -82,7 +82,7 @@ def _read_layer(
                 wkbs.extend(batch[layer.GetGeometryColumn()].tolist())
     require(count == total)
     cells = [column.cells() for column in columns.values()]
-    return cells, cells[0].data, wkbs
+    return cells, np.ma.getdata(cells[0]), wkbs
 
 
 def _as_text(column: Array) -> Array:

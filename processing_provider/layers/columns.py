@@ -34,7 +34,7 @@ class Column:
         return np.where(missing, np.nan, values)
 
     def field(self, name: str, cells: Array) -> QgsField:
-        is_long = self.kind is int and abs(cells.data).max(initial=0) >= 2**31
+        is_long = self.kind is int and abs(np.ma.getdata(cells)).max(initial=0) >= 2**31
         field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
             sizes = map(len, map(str.encode, filter(None, cells.tolist())))

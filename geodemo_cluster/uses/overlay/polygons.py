@@ -26,7 +26,7 @@ class Edges(NamedTuple):
 
 class Strips(NamedTuple):
     first: Array  # each polygon's first strip
-    count: Array
+    number: Array
     density: Array  # its strips to a unit of x
     starts: Array  # strip s has the entries starts[s] : starts[s + 1]
     edges: Array  # of the entries
@@ -99,7 +99,7 @@ class Polygons:
 
     def _strip(self, strips: Strips, polygon: Array, x: Array) -> Array:
         along = (x - self.boxes[polygon, 0]) * strips.density[polygon]
-        return strips.first[polygon] + along.clip(0, strips.count[polygon] - 1).astype(np.intp)
+        return strips.first[polygon] + along.clip(0, strips.number[polygon] - 1).astype(np.intp)
 
     def work_between(self, polygon: Array, left: Array, right: Array) -> Array:
         """How many entries `edges_between` has to look at."""

@@ -66,10 +66,11 @@ def _relative_error(sides: Array, gaps: Array, decay: float) -> Array:
     ellipse = to_ends / sides
     rates = ellipse + np.sqrt(np.maximum(ellipse**2 - 1, 0))
     rates = np.where(sides[0] >= sides[1], rates, rates[::-1])
-    return sum(
+    along, across = (
         math.sqrt(math.prod((decay + j) / (j + 1) for j in range(order))) * rate**-order
         for rate, order in zip(rates, ORDERS, strict=True)
     )
+    return along + across
 
 
 def _least_totals(
