@@ -8,7 +8,10 @@ import numpy as np
 
 from .assignment import Assignment
 from .checks import Array, Table, check_whole
+from .cluster_count import recommend_count
+from .compute import progress
 from .contexts import Context
+from .engine.dataset import Dataset
 from .engine.estimator import Estimator
 from .engine.screening import choose_scaler
 from .errors import InputError
@@ -68,7 +71,14 @@ class Setup:
         is_fixed = is_weighed or not self.known_spreads.keys().isdisjoint(self.names)
         return self.method.clone(scaling=self.spreads if is_fixed else self.scaling)
 
-    def fit(self, n_clusters: int) -> Estimator:
+    def fit(self, n_clusters: int | str) -> Estimator:
+        """With the recommended number for "auto"."""
+        if isinstance(n_clusters, str):
+            with progress.stage(0, 0):
+                dataset = Dataset.from_arguments(self.table, context=self.relevance)
+                recommended = recommend_count(dataset, self.scaled_method.scaling)
+            self.observed.note([recommended.note])
+            n_clusters = recommended.count
         model = self.scaled_method.clone(n_clusters=n_clusters)
         model.fit_quietly(self.table, weights=self.weights, context=self.relevance)
         self.observed.note(model.notes_)

@@ -9,10 +9,8 @@ from .areas import Areas, as_areas
 from .assignment import Assignment
 from .building import Setup, add_level, as_subgroups, small_cluster_notes, top_level
 from .checks import check_choice, check_whole
-from .cluster_count import recommend_count
 from .compute import progress
 from .contexts import Context
-from .engine.dataset import Dataset
 from .engine.estimator import Estimator
 from .engine.parameters import Parameterised
 from .engine.scaling import SCALINGS
@@ -81,14 +79,9 @@ class Plan(Parameterised):
         if count == "auto" and lower and isinstance(lower[0], list):
             count = len(lower[0])
         with progress.stage(0.2, 0.5 if lower else 0.95):
-            if isinstance(count, str):
-                with progress.stage(0, 0):
-                    dataset = Dataset.from_arguments(setup.table, context=setup.relevance)
-                    recommended = recommend_count(dataset, setup.scaled_method.scaling)
-                setup.observed.note([recommended.note])
-                count = recommended.count
             found = top_level(setup, setup.fit(count))
         if lower:
+            count = len(found.scheme.levels[0].groups)
             setup.observed.note(small_cluster_notes(found.labels[1], count, self.least_size))
         for index, counts in enumerate(lower):
             with progress.stage(*(0.5 + 0.45 * (index + end) / len(lower) for end in (0, 1))):

@@ -22,8 +22,13 @@ from ..styling.description import Description
 from ..styling.provenance import Provenance
 from .base import Algorithm
 
-ANY_METHOD = method_choice(
-    tr("Any method, on its defaults. For other settings, give a saved model.")
+ANY_METHOD = replace(
+    method_choice(
+        tr("Empty is the method that made the input, if that is a result, or else the mixture.")
+    ),
+    default=None,
+    optional=True,
+    advanced=True,
 )
 CLUSTER_FIELD = Field(
     "CLUSTER_FIELD",
@@ -36,7 +41,7 @@ CLUSTER_FIELD = Field(
 class OnAreas(Algorithm):
     description: Description | None = None  # of the input, if that is a result
     provenance = Provenance()
-    template: Scheme | None = None
+    template: Scheme | None = None  # the model that was given, or else the input's own
 
     def prepare_job(self, job: Job) -> None:
         if (layer := job.styled_layer(INPUT.name)) is not None:
@@ -48,7 +53,9 @@ class OnAreas(Algorithm):
     def areas(self, job: Job) -> LayerAreas:
         trusted = EXPRESSION.value(job) if job.has(EXPRESSION.name) else ""
         areas = LayerAreas(INPUT.value(job), self.provenance, trusted)
-        if CLUSTER_FIELD in self.declared and self.description is not None:
+        if self.description and (
+            CLUSTER_FIELD in self.declared or self.template is self.description.scheme
+        ):
             # It works on a result, whose own run settled which rows are areas.
             written = (fields.get("status") for _, fields in sorted(self.description.added.items()))
             areas.status_field = next((name for name in written if name in areas.fields), None)
@@ -107,8 +114,24 @@ class OnAreas(Algorithm):
         return classifier
 
     def any_classifier(self, job: Job, template: Scheme | None, **settings: Any) -> AreaClassifier:
-        """From the choice of any method, or from a saved model."""
-        return self.classifier(job, ANY_METHOD.value(job).estimator, template, **settings)
+        """From a saved model, or the chosen method, or else the recommended one."""
+        chosen, source = ANY_METHOD.value(job), INPUT.value(job)
+        method = chosen.estimator if chosen else AreaClassifier(**settings).chosen_method()
+        if not chosen and source is not None and not LayerAreas(source).has_shapes:
+            method = method if job.has(DISTANCE_TABLE.name) else method.without_geography()
+        return self.classifier(job, method, template, **settings)
+
+    def follow_input(self, job: Job) -> None:
+        """Take a result as its own model, unless a model or a method with variables is given."""
+        own = self.description.scheme if self.description else None
+        if self.template or own is None or own.levels[0].method is None:
+            return
+        if not (chosen := ANY_METHOD.value(job)):
+            self.template = own
+            job.say(tr("Settings that you left empty are those of the input's classification."))
+        elif not (job.has(FIELDS.name) or job.has(VARIABLES.name)):
+            top = replace(own.levels[0], method=chosen.estimator, neighbourhood=None)
+            self.template = replace(own, levels=(top,))
 
     def with_variables(self, job: Job, classifier: AreaClassifier) -> AreaClassifier:
         return classifier.clone(variables=self.variables(job, classifier.variables or ()))

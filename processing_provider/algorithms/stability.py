@@ -1,5 +1,6 @@
 """geodemo:stability"""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
-from ..parameters.fitting import CLUSTERS, DASK, FITTING
+from ..parameters.fitting import ANY_COUNT, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Number, Scalar, Sink
 from ..parameters.model import TEMPLATE
@@ -30,6 +31,11 @@ from ..results import write_areas
 from ..styling.diagnostics import style_stability
 from .on_areas import ANY_METHOD, OnAreas
 
+COUNT = replace(
+    ANY_COUNT,
+    label=tr("Number of clusters"),
+    help=tr("Empty is that of the input, if it is a result, or else the recommended number."),
+)
 RUNS = Number(
     "RUNS",
     tr("Number of refits"),
@@ -58,34 +64,39 @@ class StabilityAlgorithm(OnAreas):
     paragraphs = (
         tr("Refits a classification on resampled areas, to show which parts of it hold."),
         tr(
-            "Give the settings of the classification to check or, under Advanced, its model or "
-            "result layer. <b>stable</b> "
-            "is the share of refits in which an area kept its cluster. <b>elsa</b> is high where "
-            "it differs from its 6 nearest; it has a named style of its own. A cluster is commonly "
-            "called stable from a mean Jaccard similarity of 0.75."
+            "Choose a result as the areas, and leave the rest empty. For other areas, give the "
+            "settings as in <i>Build a classification</i> or, under Advanced, a model."
+        ),
+        tr(
+            "<b>stable</b> is the share of refits in which an area kept its cluster. <b>elsa</b> "
+            "is high where it differs from its 6 nearest; it has a named style of its own. A "
+            "cluster is commonly called stable from a mean Jaccard similarity of 0.75."
         ),
     )
     declared = (
-        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, CLUSTERS, ANY_METHOD, RUNS),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, ANY_METHOD, RUNS),
         *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
         *(DASK, OUTPUT, JACCARD, REPORT),
     )
     scalars = (Scalar("LEAST_JACCARD", tr("Mean Jaccard similarity of the least stable cluster")),)
 
     def _settings(self, job: Job, template: Scheme | None) -> AreaClassifier:
-        count = len(template.levels[0].groups) if template else CLUSTERS.value(job)
-        return self.any_classifier(job, template, n_clusters=count)
+        has_model = any(job.has(each.name) for each in TEMPLATE.declared)
+        keeps_count = template and (has_model or not job.has(COUNT.name))
+        count = {} if keeps_count else {"n_clusters": COUNT.value(job)}
+        return self.any_classifier(job, template, **count)
 
     def check(self, job: Job) -> None:
         self._settings(job, TEMPLATE.value(job))
 
     def execute(self, job: Job) -> dict[str, Any]:
+        self.follow_input(job)
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))
         with progress.stage(0, 0.08):
             setup = classifier.set_up(areas, **self.pair_tables(job))
         with progress.stage(0.08, 0.12):
-            model, observed = setup.fit(int(classifier.n_clusters)), setup.observed
+            model, observed = setup.fit(classifier.n_clusters), setup.observed
             ground = Ground.from_observations(observed, setup.names, model.scaling, setup.relevance)
         with progress.stage(0.12, 0.85):
             runs, dask = RUNS.value(job), DASK.value(job) or None
@@ -99,12 +110,11 @@ class StabilityAlgorithm(OnAreas):
         for group, mean in zip(groups, means, strict=True):
             job.say(tr("{} (mean Jaccard {:.2f})").format(group.title, mean))
         columns = [
-            fitted.level_columns(1)[0],
             OutputColumn("stable", float, observed.for_all_rows(found.kept)),
             OutputColumn("elsa", float, observed.for_all_rows(ground.spatial(model)["elsa"])),
         ]
         with progress.stage(0.85, 0.97):
-            written = write_areas(job, OUTPUT.name, areas, columns)
+            written = write_areas(job, OUTPUT.name, areas, fitted.level_columns(1)[:1], columns)
         if written.layer.isSpatial():
             style_stability(written.layer, written.added["stable"], written.added["elsa"])
         if job.has(JACCARD.name):

@@ -32,13 +32,6 @@ COUNTS = Text(
     optional=True,
     advanced=True,
 )
-METHOD = replace(
-    ANY_METHOD,
-    help=tr("Empty is the method that made the clusters, with its settings, or else FGWC."),
-    default=None,
-    optional=True,
-    advanced=True,
-)
 OWN_LEAST_SIZE = replace(LEAST_SIZE, default=1)
 SUB_MODEL = replace(
     MODEL, name="OUTPUT_MODEL", help=tr("Every level so far, with which to classify other areas.")
@@ -70,7 +63,7 @@ class SubdivideAlgorithm(OnAreas):
             FIELDS, help=tr("Empty means the variables that made the clusters."), optional=True
         ),
         replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
-        *(COUNT, COUNTS, OWN_LEAST_SIZE, METHOD, *TEMPLATE.declared),
+        *(COUNT, COUNTS, OWN_LEAST_SIZE, ANY_METHOD, *TEMPLATE.declared),
         *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, SUB_MODEL),
     )
 
@@ -134,7 +127,7 @@ class SubdivideAlgorithm(OnAreas):
 def _as_template(job: Job, above: Scheme | None) -> Scheme | None:
     """The parents' own level, unless a method is chosen. Without its tables, it does without."""
     level = above.levels[-1] if above else None
-    if job.has(METHOD.name) or above is None or level is None or level.method is None:
+    if job.has(ANY_METHOD.name) or above is None or level is None or level.method is None:
         return None
     links = level.neighbourhood
     if links and (

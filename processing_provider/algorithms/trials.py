@@ -63,6 +63,8 @@ METHODS = replace(
     help=tr("Each runs on its defaults, with its own neighbourhood unless one is chosen."),
     default=[2, 0, 3, 6, 7, 14, 19, 20],
     several=True,
+    optional=False,
+    advanced=False,
 )
 
 
@@ -90,6 +92,7 @@ class ChooseClustersAlgorithm(OnAreas):
             "clustering algorithm. Ask for the report to see the indices, a clustergram, and what "
             "a more coherent map costs in fit."
         ),
+        tr("If the areas are a result, leave the rest empty to try its own variables and method."),
     )
     declared = (
         *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, ANY_METHOD, FEWEST, MOST, STRENGTHS),
@@ -106,6 +109,7 @@ class ChooseClustersAlgorithm(OnAreas):
             raise InputError(tr("The fewest clusters must not be more than the most."))
 
     def execute(self, job: Job) -> dict[str, Any]:
+        self.follow_input(job)
         classifier = self.with_variables(job, self.any_classifier(job, self.template))
         strengths, counts = STRENGTHS.value(job), range(FEWEST.value(job), MOST.value(job) + 1)
         with progress.stage(0, 0.1):

@@ -255,6 +255,52 @@ def test_a_choice_that_equals_the_default_overrides_a_model(tmp_path):
     assert overridden.column("cluster") == ours.column("cluster") != theirs.column("cluster")
 
 
+def test_stability_checks_the_result_that_it_is_given(built):
+    found = run("stability", {"INPUT": built["OUTPUT"], "RUNS": 1})
+    assert found.column("cluster_b") == built.column("cluster") and None not in found.column(
+        "stable"
+    )
+    assert f"1: {built.column('name', 'CENTERS')[0]} (mean" in found.log.text
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "settings"),
+    [
+        ("classify", {"CLUSTERS": None}),
+        ("classify", {"METHOD": KMEANS, "SCALING": 2, "SEED": 3, "CONTEXT": "PctRural > 30"}),
+        ("kfgc", {"NEIGHBOURHOOD": 4, "GAMMA": 0.2, "ALPHA": 0.6}),
+    ],
+)
+def test_a_result_is_its_own_model(algorithm, settings):
+    made = run(algorithm, ON_GEORGIA | settings, REPORT=None)
+    count = max(filter(None, made.column("cluster")))
+    assert run("stability", {"INPUT": made.layer, "RUNS": 1}).column("cluster_b") == made.column(
+        "cluster"
+    )
+    sweep = run("chooseclusters", {"INPUT": made.layer}, MIN_CLUSTERS=count, MAX_CLUSTERS=count)
+    assert pytest.approx(made["EXPLAINED"]) in sweep.column("explained")
+
+
+@pytest.mark.parametrize("has_shapes", [True, False])
+def test_stability_has_the_defaults_of_classify(has_shapes):
+    table = COUNTIES[RATES].to_dict("list")
+    given = {"INPUT": GEORGIA if has_shapes else make_layer(table), "FIELDS": RATES, "REPORT": None}
+    assert run("stability", given, RUNS=1).column("cluster") == run("classify", given).column(
+        "cluster"
+    )
+
+
+def test_given_settings_override_those_of_a_result():
+    made = run("classify", ON_GEORGIA, SCALING=1, REPORT=None).layer
+    for given, expected in (
+        ({"CLUSTERS": 3}, run("classify", ON_GEORGIA, SCALING=1, CLUSTERS=3, REPORT=None)),
+        ({"METHOD": 0}, run("fgwc", ON_GEORGIA, SCALING=1)),
+        (ON_GEORGIA | {"METHOD": 0}, run("fgwc", ON_GEORGIA)),
+    ):
+        found = run("stability", given, INPUT=made, RUNS=1)
+        assert found.column("cluster_b") == expected.column("cluster")
+
+
 def test_its_own_centres_become_a_model(built, leicester):
     given = {"INPUT": leicester, "VARIABLES": str(LEICESTER_VARIABLES), "PRESET": 1}
     found = run("classify", given, GIVEN_CENTERS=built["CENTERS"])
