@@ -27,3 +27,4 @@ dependencies:
       - ruff
       - scikit-fuzzy
       - scikit-learn
+      - scipy-stubs

@@ -1,12 +1,11 @@
 """Giving areas their groups from a fitted classification, with no fit."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .areas import Areas
+from .areas import Areas, AreasLike
 from .assignment import Assignment
-from .checks import Array, Table, as_floats
+from .checks import Array, as_floats
 from .compute import progress
 from .contexts import Context
 from .errors import InputError
@@ -17,6 +16,7 @@ from .observations import Observations
 from .result_fields import own_population, spell_codes
 from .scheme import Level, Scheme
 from .subdivision import apply_subgroups, spell_code
+from .weights.tables import WeightsLike
 
 UNITS_REMEDY = (
     "Convert them to the model's units. If they truly are in those, turn off the check of units."
@@ -27,10 +27,10 @@ def apply_scheme(
     scheme: Scheme,
     areas: Areas,
     *,
-    weights: Any = None,
-    context: Any = None,
-    flows: Any = None,
-    distances: Any = None,
+    weights: WeightsLike | None = None,
+    context: ArrayLike | None = None,
+    flows: AreasLike | None = None,
+    distances: AreasLike | None = None,
     check: bool = True,
     backend: str | None = None,
 ) -> Assignment:
@@ -95,7 +95,7 @@ def read_level(level: Level, observed: Observations, field: str | None = None) -
     return np.array([found[value] for value in values])
 
 
-def relevance_of(context: Context, observed: Observations, given: Any) -> Array | None:
+def relevance_of(context: Context, observed: Observations, given: ArrayLike | None) -> Array | None:
     if given is None and context.expression:
         given = observed.areas.evaluate(context.expression)
     if given is None and context.is_given:
@@ -103,11 +103,11 @@ def relevance_of(context: Context, observed: Observations, given: Any) -> Array 
             "The model was fitted in Python to a context. Give the context of these areas too: as "
             "an expression in QGIS, or as context= in Python."
         )
-    if given is not None:
-        values = as_floats(given, "The context", observed.areas.describe_row)
-        values = values[observed.rows] if values.shape == (len(observed.areas),) else values
-        given = observed.amounts(values, "The context", most=1)
-    return context.relevance(observed.numbers, given)
+    if given is None:
+        return context.relevance(observed.numbers, None)
+    values = as_floats(given, "The context", observed.areas.describe_row)
+    values = values[observed.rows] if values.shape == (len(observed.areas),) else values
+    return context.relevance(observed.numbers, observed.amounts(values, "The context", most=1))
 
 
 def _unrecorded_scaling(scheme: Scheme, areas: Areas, used: set[str]) -> list[Note]:
@@ -132,7 +132,7 @@ def _check_values(scheme: Scheme, observed: Observations, used: set[str], check:
     ranges = [
         r if v.name in used else None for v, r in zip(scheme.variables, scheme.ranges, strict=True)
     ]
-    table: Table = observed.real
+    table = observed.real
     if check:
         check_units(table, ranges, UNITS_REMEDY, observed.counts())
     outside = outside_ranges(table, ranges)

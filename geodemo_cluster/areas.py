@@ -4,16 +4,20 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .checks import Array, RowNamer, row_number
+from .checks import Array, Frame, RowNamer, row_number
 from .errors import InputError
 from .notes import listed
 from .reading import Cells, Reading
 from .reading.samples import spaced
 from .weights.geoseries import GeoShapes, has_geometry, read_geoseries
+
+if TYPE_CHECKING:
+    from .variables import Variable
 
 DECIMAL = re.compile(r"\s*[-−]?\d*[.,]\d+\s*")
 
@@ -41,7 +45,7 @@ class Areas(ABC):
     fields: list[str]
     index: Any = None  # a data frame's
     # The variables that a prepared layer's fields hold, by field.
-    preparation: Mapping[str, Any] = {}
+    preparation: Mapping[str, "Variable"] = {}
     # What a file format cut the names of some fields to.
     renamed: Mapping[str, str] = {}
     # Of a text file: what divides its columns, and a decimal mark that it was loaded with.
@@ -155,15 +159,19 @@ class Areas(ABC):
 class FrameAreas(Areas):
     """A data frame, a GeoDataFrame, or a mapping from names to columns."""
 
-    def __init__(self, frame: Any) -> None:
-        self._frame, self.index = frame, getattr(frame, "index", None)
+    def __init__(self, frame: Frame | Mapping[str, ArrayLike]) -> None:
+        self._frame: Any = frame  # each kind has its own methods
+        self.index = getattr(frame, "index", None)
         shapes = frame.geometry.name if has_geometry(frame) else None
         self._keys = {str(key): key for key in frame if key != shapes}
         self.fields = list(self._keys)
         if len(set(map(str, frame))) < len(list(frame)):
             raise InputError(f"Columns need different names, but they are {listed(frame, 30)}.")
-        if len({len(frame[key]) for key in frame}) != 1:
+        if len(self._lengths()) != 1:
             raise InputError("The table needs some columns, all of one length.")
+
+    def _lengths(self) -> set[int]:
+        return {len(self._frame[key]) for key in self._frame}
 
     def __len__(self) -> int:
         return len(self._frame[next(iter(self._frame))])
@@ -211,7 +219,10 @@ class FrameAreas(Areas):
         return self.has_shapes and bool(self._frame.geom_type.str.contains("Polygon").any())
 
 
-def as_areas(areas: Any) -> Areas:
+AreasLike: TypeAlias = Areas | Frame | Mapping[str, ArrayLike]
+
+
+def as_areas(areas: AreasLike) -> Areas:
     if isinstance(areas, Areas):
         return areas
     if isinstance(areas, Mapping) or hasattr(areas, "columns"):

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .checks import Array
 from .engine.classification import Classification
@@ -27,6 +28,9 @@ from .output_fields import (
 from .profiles import Profiles, profile_variables
 from .scheme import Group, Level, Scheme, finite
 from .subdivision import Subdivision
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -142,10 +146,10 @@ class Assignment:
             self._status(found.status),
         ]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         pandas = import_module("pandas")
 
-        def typed(column: OutputColumn) -> Any:
+        def typed(column: OutputColumn) -> ArrayLike:
             if column.kind is not int:
                 return column.values
             has_gaps = np.isnan(column.values).any()
@@ -196,7 +200,7 @@ class Assignment:
 
 
 def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
-    codes: list[Any] = [group.code for group in groups]
+    codes = [group.code for group in groups]
     if all(isinstance(code, int) for code in codes):
         return OutputColumn(name, int, np.array([*codes, np.nan])[labels])
     return OutputColumn(name, str, np.array([*map(str, codes), None], object)[labels])

@@ -1,13 +1,14 @@
 """Turning what callers pass into arrays and numbers, or refusing it by name."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TypeAlias
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .errors import InputError
 from .notes import Note, listed
@@ -18,7 +19,23 @@ if TYPE_CHECKING:
 # Of any shape and element type. On the GPU's back end, CuPy's arrays stand in for NumPy's.
 Array: TypeAlias = NDArray[Any]
 RowNamer = Callable[[int], str]
+FilePath = str | PathLike[str]
 HIGHEST_EXPONENT = 100  # beyond this, u^m underflows
+
+
+class Frame(Protocol):
+    """What is used of a pandas data frame, since pandas is optional."""
+
+    columns: Any
+    index: Any
+    iloc: Any
+
+    def __getitem__(self, key: Hashable, /) -> Any: ...
+    def __iter__(self) -> Iterator[Hashable]: ...
+
+
+def is_frame(data: object) -> TypeGuard[Frame]:
+    return hasattr(data, "columns") and hasattr(data, "iloc")
 
 
 def row_number(row: int) -> str:
@@ -29,11 +46,11 @@ def name_feature(ids: Array, row: int) -> str:
     return f"feature {ids[row]}"
 
 
-def as_floats(values: Any, name: str, describe_row: RowNamer = row_number) -> Array:
+def as_floats(values: object, name: str, describe_row: RowNamer = row_number) -> Array:
     """A float array of `values`. None, pandas' NA, masked and blank entries become NaN."""
     if hasattr(values, "tocsr"):
         raise InputError(f"{name} is sparse, which is not supported. Convert it with toarray().")
-    if np.ma.isMaskedArray(values):
+    if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
@@ -65,7 +82,11 @@ def read_number(value: Any) -> float:
 
 
 def as_amounts(
-    values: Any, count: int, name: str, describe_row: RowNamer = row_number, most: float = math.inf
+    values: object,
+    count: int,
+    name: str,
+    describe_row: RowNamer = row_number,
+    most: float = math.inf,
 ) -> Array:
     """One finite number from 0 to `most` for each row. NaN counts as 0."""
     amounts = as_floats(values, name, describe_row)
@@ -113,20 +134,23 @@ class Table:
         return replace(self, values=values, names=names)
 
 
+TableLike: TypeAlias = ArrayLike | Frame | Table  # what estimators take as X
+
+
 def _numbered(count: int) -> list[str]:
     return [f"x{j}" for j in range(count)]
 
 
-def index_of(data: Any) -> Sequence[Hashable] | None:
+def index_of(data: object) -> Sequence[Hashable] | None:
     """The index of a data frame or a series."""
-    return data.index if hasattr(data, "iloc") else None
+    return getattr(data, "index", None) if hasattr(data, "iloc") else None
 
 
-def as_table(data: Any) -> Table:
+def as_table(data: TableLike) -> Table:
     """Plain numbers. `read_table` also asks what they mean."""
     if isinstance(data, Table):
         table = data
-    elif hasattr(data, "columns") and hasattr(data, "iloc"):
+    elif is_frame(data):
         names = [str(name) for name in data.columns]
         if len(set(names)) < len(names):
             raise InputError(f"Columns need different names, but they are {listed(names, 30)}.")
@@ -154,7 +178,7 @@ def as_table(data: Any) -> Table:
 
 
 def check_number(
-    value: Any, name: str, low: float, high: float = math.inf, *, above: bool = False
+    value: object, name: str, low: float, high: float = math.inf, *, above: bool = False
 ) -> float:
     """`value` if it is finite and within low..high; `above` excludes `low` itself."""
     number = float(value) if isinstance(value, Real) else math.nan
@@ -166,17 +190,17 @@ def check_number(
     return number
 
 
-def check_exponent(value: Any, name: str) -> float:
+def check_exponent(value: object, name: str) -> float:
     return check_number(value, name, 1, HIGHEST_EXPONENT, above=True)
 
 
-def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
+def check_whole(value: object, name: str, low: int, high: float = math.inf) -> int:
     if not isinstance(value, Integral):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     check_number(value, name, low, high)
     return int(value)
 
 
-def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
+def check_choice(value: object, name: str, choices: Collection[str | None]) -> None:
     if not isinstance(value, str | None) or value not in choices:
         raise InputError(f"{name} must be one of {listed(map(repr, choices))}, not {value!r}.")

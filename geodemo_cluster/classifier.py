@@ -1,22 +1,24 @@
 """One object for the whole job: raw columns, variables, weights, clusters, subgroups and names."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .applying import apply_scheme
-from .areas import as_areas
+from .areas import AreasLike, as_areas
 from .assignment import Assignment
-from .checks import Array
+from .checks import Array, FilePath
 from .engine.estimator import Estimator
 from .errors import NotFittedError
 from .model_file import read_scheme, write_scheme
 from .notes import GeoDemoWarning, Note
 from .plan import Plan
-from .scheme import Scheme
+from .scheme import ByCode, Scheme
 from .variables import Variable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class AreaClassifier(Plan):
@@ -92,7 +94,7 @@ class AreaClassifier(Plan):
     4
     """
 
-    def fit(self, areas: Any, y: Any = None, **inputs: Any) -> "AreaClassifier":
+    def fit(self, areas: AreasLike, y: object = None, **inputs: Any) -> "AreaClassifier":
         """Build the classification.
 
         Parameters
@@ -115,7 +117,7 @@ class AreaClassifier(Plan):
         _warn(self.scheme_.notes)
         return self
 
-    def classify(self, areas: Any, *, check_units: bool = True, **inputs: Any) -> Any:
+    def classify(self, areas: AreasLike, *, check_units: bool = True, **inputs: Any) -> "DataFrame":
         """The output fields of other areas, or of another year, with no new fit.
 
         Parameters
@@ -134,30 +136,30 @@ class AreaClassifier(Plan):
         """
         return self.assign(areas, check_units=check_units, **inputs).to_frame()
 
-    def assign(self, areas: Any, *, check_units: bool = True, **inputs: Any) -> Assignment:
+    def assign(self, areas: AreasLike, *, check_units: bool = True, **inputs: Any) -> Assignment:
         """`classify`, with arrays and profiles in place of a data frame."""
         found = apply_scheme(self.fitted_scheme(), as_areas(areas), check=check_units, **inputs)
         _warn(found.notes)
         return found
 
-    def predict(self, areas: Any, **inputs: Any) -> Array:
+    def predict(self, areas: AreasLike, **inputs: Any) -> Array:
         """Top-level labels from 0, with -1 for none. The arguments are those of `classify`."""
         return self.assign(areas, **inputs).top_labels()
 
-    def predict_proba(self, areas: Any, **inputs: Any) -> Array:
+    def predict_proba(self, areas: AreasLike, **inputs: Any) -> Array:
         """Top-level memberships that sum to 1. The arguments are those of `classify`."""
         return self.assign(areas, **inputs).top_shares()
 
-    def fit_predict(self, areas: Any, y: Any = None, **inputs: Any) -> Array:
+    def fit_predict(self, areas: AreasLike, y: object = None, **inputs: Any) -> Array:
         """`fit`, and then `labels_`."""
         return self.fit(areas, **inputs).labels_
 
     def rename(
         self,
-        names: Mapping[Any, str] | None = None,
+        names: ByCode | None = None,
         *,
-        descriptions: Mapping[Any, str] | None = None,
-        colours: Mapping[Any, str] | None = None,
+        descriptions: ByCode | None = None,
+        colours: ByCode | None = None,
     ) -> "AreaClassifier":
         """Change groups' names, descriptions or colours (#0072b2), each by code: 1, "1a", "1a1"."""
         self.scheme_ = self.fitted_scheme().edited(names, descriptions, colours)
@@ -165,12 +167,12 @@ class AreaClassifier(Plan):
             self.assignment_ = replace(self.assignment_, scheme=self.scheme_)
         return self
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write a model file, which QGIS reads too."""
         write_scheme(self.fitted_scheme(), path)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "AreaClassifier":
+    def load(cls, path: FilePath) -> "AreaClassifier":
         """From a model file of any version, saved in Python or in QGIS."""
         return cls.from_scheme(read_scheme(path))
 
@@ -218,7 +220,7 @@ class AreaClassifier(Plan):
         return list(self.fitted_scheme().notes)
 
     @property
-    def groups_(self) -> Any:
+    def groups_(self) -> "DataFrame":
         return self.fitted_scheme().to_frame()
 
     @property
@@ -226,7 +228,7 @@ class AreaClassifier(Plan):
         return self.fitted_assignment().top_labels()
 
     @property
-    def result_(self) -> Any:
+    def result_(self) -> "DataFrame":
         return self.fitted_assignment().to_frame()
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .checks import Array, as_floats, check_choice, check_number
 from .errors import InputError
 
 
-def ramp_ends(values: Any, rising: bool = True) -> tuple[float, float]:
+def ramp_ends(values: ArrayLike, rising: bool = True) -> tuple[float, float]:
     """The default ends of a ramp: the median, and the 90th percentile or else the 10th."""
     start, full = np.nanquantile(_numbers(values), [0.5, 0.9 if rising else 0.1])
     return float(start), float(full)
 
 
-def high(values: Any, start: float | None = None, full: float | None = None) -> Array:
+def high(values: ArrayLike, start: float | None = None, full: float | None = None) -> Array:
     """0 up to `start`, rising to 1 at `full`. They default to `ramp_ends`."""
     numbers, ends = _numbers(values), ramp_ends(values)
     start = ends[0] if start is None else start
@@ -28,12 +29,12 @@ def high(values: Any, start: float | None = None, full: float | None = None) -> 
     return np.nan_to_num((numbers - start) / (full - start)).clip(0, 1)
 
 
-def low(values: Any, start: float | None = None, full: float | None = None) -> Array:
+def low(values: ArrayLike, start: float | None = None, full: float | None = None) -> Array:
     """0 down to `start`, rising to 1 at `full`."""
     return high(-_numbers(values), *(None if end is None else -end for end in (start, full)))
 
 
-def near(values: Any, value: float, width: float | None = None) -> Array:
+def near(values: ArrayLike, value: float, width: float | None = None) -> Array:
     """1 at `value`, falling to 0 at a distance of `width`: by default one standard deviation."""
     numbers = _numbers(values)
     width = (float(np.nanstd(numbers)) or 1.0) if width is None else width
@@ -47,7 +48,7 @@ def combine(contexts: list[Array], how: str = "min") -> Array:
     return np.min(contexts, axis=0) if how == "min" else np.prod(contexts, axis=0)
 
 
-def _numbers(values: Any) -> Array:
+def _numbers(values: ArrayLike) -> Array:
     numbers = as_floats(values, "The context field")
     if np.isnan(numbers).all() or np.isinf(numbers).any():
         raise InputError("A context field needs some values, and none that is infinite.")

@@ -1,9 +1,8 @@
 """Saving and loading a bare estimator, in the file format of `AreaClassifier`."""
 
 from collections.abc import Sequence
-from os import PathLike
-from typing import Any
 
+from .checks import FilePath
 from .classifier import AreaClassifier
 from .engine.estimator import Estimator
 from .errors import InputError
@@ -12,7 +11,7 @@ from .scheme import Scheme
 
 
 def save_model(
-    model: Estimator | AreaClassifier, path: str | PathLike[str], names: Sequence[str] | None = None
+    model: Estimator | AreaClassifier, path: FilePath, names: Sequence[str] | None = None
 ) -> None:
     """Write a fitted model to a file that `load_model` and QGIS read.
 
@@ -41,7 +40,7 @@ def save_model(
     )
 
 
-def load_model(path: str | PathLike[str]) -> Any:
+def load_model(path: FilePath) -> Estimator | AreaClassifier:
     """A saved model that can `classify` and `predict`.
 
     Parameters

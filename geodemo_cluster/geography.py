@@ -1,6 +1,6 @@
 """From a neighbourhood and the areas' shapes to weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from . import weights
-from .areas import Areas, as_areas
+from .areas import Areas, AreasLike, as_areas
 from .checks import Array, RowNamer, as_amounts
 from .errors import InputError
+from .libraries import Sparse
 from .notes import Note, counted
 from .observations import Observations
 from .pair_tables import read_pairs
@@ -23,7 +24,7 @@ from .weights.islands import island_notes
 from .weights.joining import NO_WAY
 from .weights.neighbourhood import BY_BORDER, GIVEN, UNNAMED, Neighbourhood
 from .weights.places import as_points
-from .weights.tables import as_weights
+from .weights.tables import WeightsLike, as_weights
 
 
 class Geography:
@@ -35,9 +36,9 @@ class Geography:
     def __init__(
         self,
         observed: Observations,
-        flows: Any = None,
-        distances: Any = None,
-        given: Any = None,
+        flows: AreasLike | None = None,
+        distances: AreasLike | None = None,
+        given: WeightsLike | None = None,
         needs_links: bool = True,
     ) -> None:
         self._observed, self._given, self._needs_links = observed, given, needs_links
@@ -46,18 +47,19 @@ class Geography:
 
     def weights(self, neighbourhood: Neighbourhood) -> Weights:
         if self._given is not None:
-            return self._aligned
-        if neighbourhood not in self._built:
+            neighbourhood = Neighbourhood(GIVEN)
+            if neighbourhood not in self._built:
+                self._built[neighbourhood] = self._aligned(self._given)
+        elif neighbourhood not in self._built:
             check_neighbourhood(neighbourhood, self._observed.areas)
             built = self._built[neighbourhood] = self._build(neighbourhood)
             expected = None if neighbourhood.kind == "table" else ~self._observed.unplaced
             self._count_islands(built, neighbourhood, expected)
         return self._built[neighbourhood]
 
-    @cached_property
-    def _aligned(self) -> Weights:
+    def _aligned(self, supplied: WeightsLike) -> Weights:
         areas, rows = self._observed.areas, self._observed.rows
-        given = as_weights(self._given, areas.index)
+        given = as_weights(supplied, areas.index)
         if given.n_areas != len(areas):
             raise InputError(f"The weights join {given.n_areas:,} areas, not {len(areas):,}.")
         given = given.restricted(rows, np.ones(len(rows)))
@@ -121,7 +123,13 @@ class Geography:
         built = weights.with_interaction(built, borders, flows, border_power, recipe.flow_power)
         return built.in_order(observed.numbers[recipe.order_field]) if recipe.order_field else built
 
-    def _matrix(self, recipe: Neighbourhood, table: Areas | None, what: str, join: Any) -> Any:
+    def _matrix(
+        self,
+        recipe: Neighbourhood,
+        table: Areas | None,
+        what: str,
+        join: Callable[..., tuple[Sparse, list[Note]]],
+    ) -> Sparse:
         observed = self._observed
         if table is None:
             raise InputError(f"These weights need a table of {what}. Pass it as {what}=.")

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix as Sparse
-else:
+    from scipy.spatial import cKDTree as Tree
+else:  # annotations must not import SciPy
 
-    class Sparse:
-        """Stands for SciPy's `csr_matrix` in annotations, which must not import SciPy."""
+    class Sparse: ...
+
+    class Tree: ...
 
 
 class _Lazy:

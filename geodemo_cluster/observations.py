@@ -247,13 +247,12 @@ class Observations:
                 values = percentages(values, self.denominators[below])
         if variable.prepared and variable.prepared.name in self.numbers:
             # This layer's own record of the field comes first: it may have been scaled on its own.
-            made = self.areas.preparation.get(self.areas.field(variable.prepared.name), variable)
-            found = made.prepared.real(self.numbers[variable.prepared.name])
+            own = self.areas.preparation.get(self.areas.field(variable.prepared.name), variable)
+            made = own.prepared or variable.prepared
+            found = made.real(self.numbers[variable.prepared.name])
             if values is None:
                 return found
-            same = np.isclose(
-                found, values, ROUNDING, ROUNDING * made.prepared.spread, equal_nan=True
-            )
+            same = np.isclose(found, values, ROUNDING, ROUNDING * made.spread, equal_nan=True)
             return np.where(same, values, found)
         return np.full(len(self), np.nan) if values is None else values
 

@@ -1,9 +1,8 @@
 """Reading a table of flows or distances between areas."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -20,8 +19,8 @@ NUMBERED = re.compile(r"[VX]\d+")  # as R names the columns of a matrix
 
 @dataclass(frozen=True)
 class Pairs:
-    origins: list[Any]
-    destinations: list[Any]
+    origins: list[Hashable]
+    destinations: list[Hashable]
     values: Array
     describe_row: RowNamer
     notes: list[Note]
@@ -41,7 +40,7 @@ def read_pairs(table: Areas, names: Sequence[str | None], reading: Reading) -> P
     # A separator at the end of each row makes a column with no name and no values.
     fields = [name for name in fields if filled[name].any() or not UNNAMED.fullmatch(name)]
 
-    def ids(field: str) -> list[Any]:
+    def ids(field: str) -> list[Hashable]:
         stored = table.labels(field)
         return [None if stored[row] == "" else stored[row] for row in rows.tolist()]
 
@@ -66,8 +65,8 @@ def read_pairs(table: Areas, names: Sequence[str | None], reading: Reading) -> P
                 "header, and save it as UTF-8."
             )
         origin = origin or fields[0]
-        header: list[Any]
-        header = rest = [name for name in fields if name != origin]
+        rest = [name for name in fields if name != origin]
+        header: list[Hashable] = [*rest]
         if header_is_a_row:
             header, rows = [table.labels(name)[rows[0]] for name in rest], rows[1:]
         down = ids(origin)
@@ -109,4 +108,4 @@ def _has_numbers(column: Array) -> bool:
 def _filled(column: Array) -> Array:
     if column.dtype.kind == "f":
         return ~np.isnan(column)
-    return np.not_equal(column, None) & (column != "")  # type: ignore[call-overload]
+    return (column != np.array(None)) & (column != "")

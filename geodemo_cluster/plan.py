@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from .applying import apply_scheme, read_level, relevance_of
-from .areas import Areas, as_areas
+from .areas import Areas, AreasLike, as_areas
 from .assignment import Assignment
-from .building import Setup, add_level, as_subgroups, small_cluster_notes, top_level
+from .building import Counts, Setup, add_level, as_subgroups, small_cluster_notes, top_level
 from .checks import check_choice, check_whole
 from .compute import progress
 from .contexts import Context
@@ -26,8 +28,9 @@ from .published_centres import scheme_from_centres
 from .reading import Reading, holds_measures
 from .scheme import Group, Level, Scheme
 from .subdivision import number_groups
-from .variables import Variable, as_variables
+from .variables import Variable, VariablesLike, as_variables
 from .weights.neighbourhood import GIVEN, Neighbourhood
+from .weights.tables import WeightsLike
 
 DEFAULT_METHOD = SpatialMixture
 
@@ -36,18 +39,18 @@ DEFAULT_METHOD = SpatialMixture
 class Plan(Parameterised):
     """`AreaClassifier` documents the parameters."""
 
-    variables: Any = None
+    variables: VariablesLike | None = None
     _: KW_ONLY
     population: str | None = None
     n_clusters: int | str = "auto"
-    subgroups: Any = None
+    subgroups: int | str | Sequence[Counts] | None = None
     least_size: int = 5
     preset: str | None = None
     scaling: str | None = "auto"
     method: Estimator | None = None
     neighbourhood: Neighbourhood | str | None = None
     context: Context | None = None
-    centres: Any = None
+    centres: AreasLike | None = None
     centre_units: str = "real"
     no_data: str = ""
     real_values: str = ""
@@ -115,10 +118,10 @@ class Plan(Parameterised):
         areas: Areas,
         above: Scheme | None = None,
         *,
-        weights: Any = None,
-        context: Any = None,
-        flows: Any = None,
-        distances: Any = None,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        flows: AreasLike | None = None,
+        distances: AreasLike | None = None,
         numbers: Sequence[str] = (),
     ) -> Setup:
         """Read and measure the areas. The variables and scaling of a level `above` carry over."""
@@ -208,7 +211,11 @@ class Plan(Parameterised):
         return method.clone(**seed)
 
     def _neighbourhood(
-        self, method: Estimator, weights: Any, flows: Any, distances: Any
+        self,
+        method: Estimator,
+        weights: WeightsLike | None,
+        flows: AreasLike | None,
+        distances: AreasLike | None,
     ) -> Neighbourhood:
         if weights is not None:
             return getattr(weights, "recipe", Neighbourhood(GIVEN))

@@ -1,12 +1,12 @@
 """Counts to rates, transformations and scaling, as fields of their own ahead of clustering."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from .areas import FrameAreas
-from .checks import Array, Table, check_choice
+from .checks import Array, Table, TableLike, check_choice
 from .engine.scaling import SCALINGS, fit_scaler
 from .errors import InputError
 from .notes import Note, listed
@@ -17,7 +17,11 @@ from .variables import TRANSFORMS, PreparedField, Variable, spell_sum
 
 # Each is a transform and a scaling.
 PRESETS = {"uk": ("ihs", "range")}
-ORIGINS: dict[str, Any] = {"zscore": np.mean, "range": np.min, "robust": np.median}
+ORIGINS: dict[str, Callable[[Array], float]] = {
+    "zscore": np.mean,
+    "range": np.min,
+    "robust": np.median,
+}
 CORRELATED_ABOVE = 0.6
 
 
@@ -42,7 +46,10 @@ class Prepared:
 
 
 def prepare_variables(
-    X: Any, denominators: Any = None, transform: str | None = None, scaling: str | None = None
+    X: TableLike,
+    denominators: TableLike | None = None,
+    transform: str | None = None,
+    scaling: str | None = None,
 ) -> Prepared:
     """Percentages, then a transform, then a scaling. Missing values stay missing.
 

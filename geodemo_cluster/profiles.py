@@ -3,11 +3,11 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .checks import Array, Table, as_amounts
+from .checks import Array, Table, TableLike, as_amounts
 from .compute.choice import NUMPY
 from .compute.threads import in_parallel
 from .engine.scaling import extremes, row_blocks, varies
@@ -142,7 +142,7 @@ def isolated(text: str) -> str:
 
 
 def profile_clusters(
-    X: Any, labels: Array, population: Any = None, count: int | None = None
+    X: TableLike, labels: ArrayLike, population: ArrayLike | None = None, count: int | None = None
 ) -> Profiles:
     """Each cluster's means, z-scores, index scores, draft name and portrait.
 

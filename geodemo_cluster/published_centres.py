@@ -7,7 +7,7 @@ import numpy as np
 
 from .areas import Areas
 from .building import Setup
-from .checks import Table, check_choice
+from .checks import Array, Table, check_choice
 from .engine.scaling import Scaler
 from .errors import InputError
 from .fitted_range import FittedRange, check_units, fit_ranges
@@ -78,7 +78,7 @@ def _rows_by_code(table: Areas) -> dict[str, int]:
     return dict(sorted(rows.items(), key=lambda pair: code_order(pair[0])))
 
 
-def _transformed_centres(setup: Setup, centres: Areas, rows: list[int], units: str) -> np.ndarray:
+def _transformed_centres(setup: Setup, centres: Areas, rows: list[int], units: str) -> Array:
     if absent := [f"'{name}'" for name in setup.names if not centres.find(name)]:
         raise InputError(
             f"The table of centres needs a column for each variable: {listed(absent)}."
@@ -112,7 +112,7 @@ def _transformed_centres(setup: Setup, centres: Areas, rows: list[int], units: s
 
 
 def _impossibly_negative(
-    names: list[str], values: np.ndarray, ranges: list[FittedRange | None]
+    names: list[str], values: Array, ranges: list[FittedRange | None]
 ) -> list[str]:
     """Z-scores are too small to stand out from percentages in any other way."""
     return [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import chain, pairwise, zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,11 +21,15 @@ from .reading import Reading
 from .variables import Variable
 from .weights.neighbourhood import Neighbourhood
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 MOST_LEVELS = 3
 LONGEST_NAME = 120  # characters; name fields are made wide enough for it
 FAMILY_REACH = {2: 0.22, 3: 0.15}  # how far a colour may stray from its parent's, by level
 COLOUR = re.compile("#[0-9a-fA-F]{6}")
 Code = int | str  # 1, "1a", "1a1"
+ByCode = Mapping[Code, str] | Mapping[int, str] | Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -189,7 +193,7 @@ class Scheme:
             population=self.population or later.population,
         )
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         """A row for each group, by its code."""
         facts = "parent", "name", "description", "colour", "size", "population"
         rows = [
@@ -205,9 +209,9 @@ class Scheme:
 
     def edited(
         self,
-        names: Mapping[Any, str] | None = None,
-        descriptions: Mapping[Any, str] | None = None,
-        colours: Mapping[Any, str] | None = None,
+        names: ByCode | None = None,
+        descriptions: ByCode | None = None,
+        colours: ByCode | None = None,
     ) -> "Scheme":
         """Each mapping is by code. Subgroups follow a new colour, unless theirs were chosen."""
         known = {str(group.code): group for group in self.groups()}
@@ -240,7 +244,7 @@ def finite(values: Array) -> tuple[float | None, ...]:
     return tuple(value if math.isfinite(value) else None for value in values.tolist())
 
 
-def _checked(key: str, text: Any, code: Any) -> str:
+def _checked(key: str, text: object, code: Code) -> str:
     if not isinstance(text, str):
         raise InputError(f"The {key} of cluster {code} must be text, not {text!r}.")
     text = text.strip()

@@ -1,15 +1,14 @@
 """Dividing each cluster again, into nested groups with codes such as 1, 1a and 1a1."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from string import ascii_lowercase
-from typing import Any
 
 import numpy as np
 
-from .checks import Array, Table, check_whole
+from .checks import Array, Table, TableLike, check_whole
 from .compute import progress
 from .engine.classification import Classification
 from .engine.dataset import Dataset
@@ -19,6 +18,7 @@ from .errors import CollapseError, InputError
 from .notes import Note, counted, listed
 from .reading.tables import read_table
 from .weights import Weights
+from .weights.tables import WeightsLike
 
 MOST_SUBGROUPS = len(ascii_lowercase)
 SAID_OF_THE_WHOLE = ("data_", "backend")  # how the codes of such notes start
@@ -50,7 +50,9 @@ class Subdivision:
     notes: list[Note]
 
 
-def subdivide(model: Estimator, X: Any, parents: Sequence[Any], weights: Any = None) -> Subdivision:
+def subdivide(
+    model: Estimator, X: TableLike, parents: Iterable[object], weights: WeightsLike | None = None
+) -> Subdivision:
     """Fit `model` within each parent, on that parent's own scaling.
 
     `AreaClassifier` also keeps the fits, so that subgroups can be applied to other areas.
@@ -83,12 +85,11 @@ def subdivide(model: Estimator, X: Any, parents: Sequence[Any], weights: Any = N
         raise InputError("Every area needs a parent or None, and some must have a parent.")
     if names[0] == "0" and all(map(str.isdecimal, names)):
         names = [str(int(name) + 1) for name in names]
-    if model.uses_geography:
-        if weights is None:
-            raise InputError("This method needs spatial weights for the same areas.")
-        weights = Dataset.from_arguments(table, weights).weights
+    if model.uses_geography and weights is None:
+        raise InputError("This method needs spatial weights for the same areas.")
+    links = Dataset.from_arguments(table, weights).weights if model.uses_geography else None
     counts = [model.n_clusters] * len(names)
-    found = fit_subgroups(model, table, weights, names, of_area, counts)[0]
+    found = fit_subgroups(model, table, links, names, of_area, counts)[0]
     return replace(found, notes=[*table.notes, *found.notes])
 
 
@@ -205,12 +206,12 @@ def child_codes(parent: str, count: int) -> list[str]:
     return [f"{parent}{number}" for number in range(1, count + 1)]
 
 
-def code_order(code: str) -> list[tuple[int, Any]]:
+def code_order(code: str) -> list[tuple[int, int | str]]:
     """A key that sorts 2 before 10, and 1a2 before 1a10."""
     return [(0, int(part)) if part.isdecimal() else (1, part) for part in re.split(r"(\d+)", code)]
 
 
-def spell_code(value: Any) -> str:
+def spell_code(value: object) -> str:
     """Empty for no cluster."""
     if isinstance(value, Real):
         number = float(value)
@@ -220,7 +221,7 @@ def spell_code(value: Any) -> str:
     return "" if value is None or repr(value) == "<NA>" else str(value).strip()
 
 
-def number_groups(values: Sequence[Any], most: int = 1000) -> tuple[list[str], Array]:
+def number_groups(values: Iterable[object], most: int = 1000) -> tuple[list[str], Array]:
     """The distinct values as sorted text, and each value's position among them, or -1."""
     texts = [spell_code(value) for value in values]
     names = sorted(set(texts) - {""}, key=lambda code: (code_order(code), code))

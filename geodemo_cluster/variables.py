@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, cast
 
 import numpy as np
 
-from .areas import Areas, as_areas
-from .checks import Array, check_choice, check_number
+from .areas import Areas, AreasLike, as_areas
+from .checks import Array, FilePath, check_choice, check_number
 from .errors import InputError
 from .formulas import as_typed
 from .notes import listed
@@ -192,16 +192,20 @@ def spell_sum(terms: Iterable[tuple[int, str]]) -> str:
     return "".join(f" {'+' if sign > 0 else '-'} {spelled(name)}" for sign, name in terms)[3:]
 
 
-def as_variables(variables: Any) -> list[Variable]:
+VariablesLike: TypeAlias = Iterable[str | Variable | Mapping[str, object]] | AreasLike | FilePath
+
+
+def as_variables(variables: VariablesLike) -> list[Variable]:
     """From field names, `Variable`s, mappings, a data frame, a table, or a CSV file's path."""
     if isinstance(variables, str | PathLike):
-        variables = _read_csv(Path(variables))
+        items: Sequence[object] = _read_csv(Path(variables))
     elif isinstance(variables, Areas | Mapping) or hasattr(variables, "columns"):
-        table = as_areas(variables)
-        variables = under_headings(table.fields, zip(*map(table.labels, table.fields), strict=True))
-    variables = list(variables)
-    _check_headings([table_row(item) for item in variables if isinstance(item, Mapping)])
-    found = [_variable(item, number) for number, item in enumerate(variables, 1)]
+        table = as_areas(cast(AreasLike, variables))
+        items = under_headings(table.fields, zip(*map(table.labels, table.fields), strict=True))
+    else:
+        items = list(variables)
+    _check_headings([table_row(item) for item in items if isinstance(item, Mapping)])
+    found = [_variable(item, number) for number, item in enumerate(items, 1)]
     kept = [variable for variable in found if variable is not None]
     if not 0 < len(kept) <= MOST_VARIABLES:
         raise InputError(f"Give from 1 to {MOST_VARIABLES:,} variables, not {len(kept):,}.")
@@ -250,7 +254,7 @@ def _check_headings(rows: list[dict[str, str]]) -> None:
             )
 
 
-def table_row(item: Mapping[Any, Any]) -> dict[str, str]:
+def table_row(item: Mapping[str, object]) -> dict[str, str]:
     """Its cells as text, under the standard headings, less any mark that keeps a formula inert."""
     cells = {
         as_typed(str(key).strip()).casefold().replace(" ", "_"): (
@@ -265,7 +269,7 @@ def table_row(item: Mapping[Any, Any]) -> dict[str, str]:
     return cells
 
 
-def _variable(item: Any, number: int) -> Variable | None:
+def _variable(item: object, number: int) -> Variable | None:
     """None for a blank row."""
     if isinstance(item, Variable):
         return item

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..checks import Array
+from ..libraries import Sparse
 from ..weights.matrices import entries
 
 
-def members(labels: Array, count: int) -> Array:
-    """Sparse (clusters, rows)."""
+def members(labels: Array, count: int) -> Sparse:
+    """(clusters, rows)."""
     return entries(np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels)))
 
 

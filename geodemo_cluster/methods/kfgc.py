@@ -7,7 +7,7 @@ V = mean((a1 u'^m + a2 t'^eta + a3 h'^tau) K)
 
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -206,8 +206,8 @@ class KFGC(MIPFGWC):
     """
 
     sigma: float | None = None
-    typicality_shares: Any = None
-    hesitation_shares: Any = None
+    typicality_shares: Shares | None = None
+    hesitation_shares: Shares | None = None
 
     def check_parameters(self) -> None:
         super().check_parameters()

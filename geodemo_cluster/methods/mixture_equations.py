@@ -7,8 +7,8 @@ U <- rows of share f^trust exp(strength W U), scaled to sum to 1
 V = mean(U^(3-2h) / (tails s + D)^h)         h is the sharpness
 """
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -42,8 +42,8 @@ class MixtureEquations(Equations):
     population: Array | None = None  # of the rows; NaN where unknown
     learner: "Learner | None" = None  # in a fit
 
-    shares: Any = 1.0
-    spreads: Any = 1.0  # variances
+    shares: Array = field(default_factory=lambda: np.ones(1))
+    spreads: Array = field(default_factory=lambda: np.ones(1))  # variances
     factors: Array | None = None  # (r, d)
     tails: float = 20.0  # degrees of freedom
     noise: float = 0.0  # the share of a typical area's variance that falls with its population
@@ -69,7 +69,7 @@ class MixtureEquations(Equations):
     def learn(self, V: Array, lag: Array | None) -> "MixtureEquations":
         return self if self.learner is None else self.learner.advance(self, V, lag)
 
-    def distances(self, rows: Rows, V: Array, block: slice) -> tuple[Array, Any]:
+    def distances(self, rows: Rows, V: Array, block: slice) -> tuple[Array, Array | float]:
         """D over the fields that each area has, and the number of those."""
         backend, d, floor = rows.backend, V.shape[-1], FLOOR * rows.radius**2
         flat, G, lengths = V.reshape(-1, d), self.factors, rows.lengths[block]
@@ -77,10 +77,10 @@ class MixtureEquations(Equations):
         both = flat if G is None else np.concatenate([flat, G * rows.radius])
         found = backend.squared_distances(both, rows.X[block], lengths, 0.0)
         D, gaps = found[: len(flat)], rows.gaps_in(block)
-        counts: Any = d
+        counts: Array | float = d
         if gaps:
-            counts = backend.xp.full(D.shape[-1], float(d))
-            counts[gaps[0]] -= gaps[1].sum(axis=1)
+            counts = each = backend.xp.full(D.shape[-1], float(d))
+            each[gaps[0]] -= gaps[1].sum(axis=1)
             D[:, gaps[0]] -= backend.dot_products(flat**2, gaps[1])
         if G is not None:
             own = lengths - found[len(flat) :]
@@ -97,7 +97,7 @@ class MixtureEquations(Equations):
             D -= along
         return np.maximum(D, floor, out=D).reshape(*V.shape[:-1], -1), counts
 
-    def inflation(self, block: slice) -> Any:
+    def inflation(self, block: slice) -> Array | float:
         """The factor by which each area's population changes its variance."""
         if not self.noise or self.population is None:
             return 1.0
@@ -107,7 +107,7 @@ class MixtureEquations(Equations):
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
         return self.from_distances(*self.distances(rows, V, block), self.inflation(block))
 
-    def from_distances(self, D: Array, counts: Any, inflation: Any) -> Array:
+    def from_distances(self, D: Array, counts: Array | float, inflation: Array | float) -> Array:
         pair = np.empty_like(D, shape=(2, *D.shape))
         costs, logs = pair[0], pair[1]
         np.multiply(self.tails * self.spreads, inflation, out=logs)
@@ -139,8 +139,8 @@ class LearntPrior(Prior):
     kept: ClassVar[float] = 0.2
     most_steps: ClassVar[int] = 20
 
-    def tuned(self, equations: Any) -> "LearntPrior":
-        return replace(self, strength=equations.strength)
+    def tuned(self, equations: Equations) -> "LearntPrior":
+        return replace(self, strength=equations.scales()["strength"])
 
     def lag(self, P: Array, before: Array) -> Array:
         lag = self.W(before)

@@ -1,7 +1,6 @@
 """What the mixture learns besides its centres. It does so on the host, from a sample of areas."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -90,7 +89,7 @@ class Learner:
         learnt = self._step(on_host, to_host(V), N)
         return equations.with_scales(for_arrays(learnt.scales(), self.backend.asarray))
 
-    def _step(self, fit: MixtureEquations, V: Array, N: Any) -> MixtureEquations:
+    def _step(self, fit: MixtureEquations, V: Array, N: Array | float) -> MixtureEquations:
         rows = self.sample.rows
         D, counts = fit.distances(rows, V, ALL)
         inflation = fit.inflation(ALL)
@@ -130,7 +129,7 @@ class Learner:
         cost = rows.weights @ (D[labels, areas] - D[alone, areas]) / total
         return float(self.allowance / max(cost, 1e-12)) ** 0.3
 
-    def _spreads(self, fit: MixtureEquations, Q: Array, D: Array, counts: Any) -> Array:
+    def _spreads(self, fit: MixtureEquations, Q: Array, D: Array, counts: Array | float) -> Array:
         sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
         common = max(sums.sum() / masses.sum(), _least_spread(self.sample.rows))
         extra = IMAGINARY_AREAS * np.mean(counts)
@@ -138,7 +137,9 @@ class Learner:
         spreads = (sums + extra * common) / (masses + extra)
         return spreads.clip(common / reach, common * reach)[None, :, None]
 
-    def _with_prior(self, fit: MixtureEquations, P: Array, U: Array, N: Any) -> MixtureEquations:
+    def _with_prior(
+        self, fit: MixtureEquations, P: Array, U: Array, N: Array | float
+    ) -> MixtureEquations:
         """A Newton step for the log shares and the strength, as in a multinomial logit."""
         weights, logs = self.sample.rows.weights, np.log(fit.shares[0, :, 0])
         logs -= logs.mean()
@@ -164,7 +165,7 @@ class Learner:
         )
 
     def _shaped(
-        self, fit: MixtureEquations, V: Array, U: Array, pull: Array, N: Any
+        self, fit: MixtureEquations, V: Array, U: Array, pull: Array, N: Array | float
     ) -> MixtureEquations:
         """The factors and the sharpness, from how the areas lie around their centres."""
         sample, present = self.sample, self.sample.rows.present()
@@ -177,7 +178,7 @@ class Learner:
         scatter[np.diag_indices(d)] += _least_spread(sample.rows)
 
         field_weights, smoothness = np.ones(d), 0.0
-        if sample.near is not None and np.ndim(N):
+        if sample.near is not None and isinstance(N, np.ndarray):
             weighted *= sample.joined
             shared = np.einsum("ji,ij->j", weighted, sample.near - N.T @ V)
             total = np.einsum("ji,ij->j", weighted, R) + _least_spread(sample.rows)
@@ -248,14 +249,14 @@ def _log_volume(G: Array | None) -> float:
     return 0.0 if G is None else float(np.linalg.slogdet(np.eye(len(G)) - G @ G.T)[1] / 2)
 
 
-def _log_t(D: Array, counts: Any, tails: float, variance: Any) -> Array:
+def _log_t(D: Array, counts: Array | float, tails: float, variance: Array | float) -> Array:
     constant = special.gammaln((tails + counts) / 2) - special.gammaln(tails / 2)
     constant = constant - counts / 2 * np.log(tails * variance)
     return constant - (tails + counts) / 2 * np.log1p(D / (tails * variance))
 
 
 def _with_tails_and_noise(
-    fit: MixtureEquations, D: Array, counts: Any, weights: Array
+    fit: MixtureEquations, D: Array, counts: Array | float, weights: Array
 ) -> MixtureEquations:
     """By profile likelihood, from each area's D in its own cluster over that cluster's spread."""
 

@@ -47,8 +47,6 @@ class MixtureFit:
     def _fits_its_classes(self, run: Run) -> bool:
         """Without neighbours to bear them out, slices of noise or of a long tail look as sharp."""
         rows, U = self.sample.rows, _learner(run).memberships
-        if U is None:
-            return True
         residuals = np.where(rows.present(), rows.X - U.T @ _host_centres(run)[0], np.nan)
         low, middle, high = np.nanquantile(residuals, [0.05, 0.5, 0.95], axis=0)
         if (abs(low + high - 2 * middle) > MOST_SKEW * (high - low)).any():

@@ -4,9 +4,10 @@ Each starts from converged FCM, moves the centres by its own equations, and repo
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, as_amounts, check_exponent, check_number
 from ..docstrings import documented
@@ -132,7 +133,7 @@ class Possibilistic(TypicalFCM):
 
     eta: float = 2
     scale_factor: float = 1
-    scales: Any = None
+    scales: ArrayLike | None = None
 
     uses_scales: ClassVar[bool] = True  # whether g is in its equations
 
@@ -284,8 +285,8 @@ class IT2FPCM(Possibilistic):
         Whether a rival cluster's upper membership exceeds the winner's lower one.
     """
 
-    fuzzifier_range: Any = None
-    typicality_range: Any = None
+    fuzzifier_range: tuple[float, float] | None = None
+    typicality_range: tuple[float, float] | None = None
 
     uses_scales = False
 
@@ -324,5 +325,5 @@ class IT2FPCM(Possibilistic):
         self.ambiguous_ = self.result_.by_area["ambiguous"] == 1
 
 
-def _range(given: Any, middle: float) -> tuple[float, ...]:
+def _range(given: tuple[float, float] | None, middle: float) -> tuple[float, ...]:
     return ((middle + 1) / 2, (3 * middle - 1) / 2) if given is None else tuple(map(float, given))

@@ -6,7 +6,7 @@ Y, and gamma from their own.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -105,7 +105,7 @@ def sim2(data: ScaledData, shares: list[Shares]) -> SpatialSmoother | None:
     if all(alpha == 1 for alpha, _, _ in shares):
         return None
     if (keys := data.geography.order) is None:
-        columns: Any = data.rows.backend.asarray(np.array(shares).T[..., None, None, None])
+        columns = data.rows.backend.asarray(np.array(shares).T[..., None, None, None])
         return Simultaneous(data.average, *columns)
     sweeps = [data.once(f"sweep {s}", partial(_sweep, data, keys, s)) for s in shares]
     return Sequential(data.average, sweeps)

@@ -5,7 +5,7 @@ U = F(D - beta min D + lag_weight E);   V = mean(U^m) over Z = (X + lag_weight L
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -43,8 +43,8 @@ class SGFCMEquations(Equations):
     robust: bool
     noise: bool
     delta: float | None
-    own_scales: Any = 1.0
-    lag_scales: Any = 1.0
+    own_scales: Array | float = 1.0
+    lag_scales: Array | float = 1.0
 
     fitted: ClassVar[tuple[str, ...]] = ("delta", "own_scales", "lag_scales")
     can_subsample: ClassVar[bool] = False

@@ -7,16 +7,16 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ..checks import FilePath
 from ..errors import InputError
 from ..scheme import Scheme
 from ..version import __version__
 from . import version1, version2
+from .parts import Stored
 
 FORMAT, VERSION = "geodemo-model", 2
 LARGEST_FILE = 100e6
@@ -31,7 +31,7 @@ class SaveError(InputError, OSError):
     """The file could not be written."""
 
 
-def scheme_to_stored(scheme: Scheme) -> dict[str, Any]:
+def scheme_to_stored(scheme: Scheme) -> Stored:
     return {"format": FORMAT, "version": VERSION, "made_by": __version__} | version2.write(scheme)
 
 
@@ -39,7 +39,7 @@ def scheme_to_text(scheme: Scheme) -> str:
     return json.dumps(scheme_to_stored(scheme), indent=1, ensure_ascii=False, allow_nan=False)
 
 
-def scheme_from_stored(stored: Any, verify: bool = True) -> Scheme:
+def scheme_from_stored(stored: Stored, verify: bool = True) -> Scheme:
     """Call it under `refusing_damage`. `verify` also has each model classify its own centres."""
     if stored["format"] != FORMAT:
         raise InputError("it has another format")
@@ -47,7 +47,7 @@ def scheme_from_stored(stored: Any, verify: bool = True) -> Scheme:
     return version1.read(stored) if stored["version"] <= 1 else version2.read(stored, verify)
 
 
-def check_version(version: Any) -> None:
+def check_version(version: object) -> None:
     if type(version) is not int:
         raise InputError("it has another format")
     if version > VERSION:
@@ -75,7 +75,7 @@ def refusing_damage(what: object) -> Iterator[None]:
         raise InputError(f"{what} is damaged, or is not a GeoDemo model: {cause}.") from None
 
 
-def read_scheme(path: str | PathLike[str]) -> Scheme:
+def read_scheme(path: FilePath) -> Scheme:
     try:
         with open(path, "rb") as file:
             if file.read(len(GEOPACKAGE)) == GEOPACKAGE:
@@ -91,7 +91,7 @@ def read_scheme(path: str | PathLike[str]) -> Scheme:
         raise InputError(f"Could not read the model {path}: {error.strerror}.") from None
 
 
-def write_scheme(scheme: Scheme, path: str | PathLike[str]) -> None:
+def write_scheme(scheme: Scheme, path: FilePath) -> None:
     """An earlier file is replaced only by a whole one."""
     target = Path(path).resolve()
     staged = target.parent / f".{target.name}.{os.getpid()}.part"

@@ -1,6 +1,7 @@
 """What both format versions store alike, and the checks that stored values must pass."""
 
 from collections.abc import Sequence
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..notes import Note
 from ..scheme import COLOUR
 from ..weights.neighbourhood import Neighbourhood
 
+Stored = dict[str, Any]  # a JSON object, whose values may be anything until they are checked
 NOT_STORED = ("init", "init_memberships", "backend")  # they belong to one layer or one machine
 NEIGHBOURHOOD_KEYS = (
     *("kind", "neighbours", "radius", "distance_decay", "population_power", "border_power"),
@@ -24,18 +26,18 @@ NEIGHBOURHOOD_KEYS = (
 )
 
 
-def write_method(method: Estimator) -> dict[str, Any]:
+def write_method(method: Estimator) -> Stored:
     parameters = {k: v for k, v in method.get_params().items() if k not in NOT_STORED}
     return {"method": type(method).__name__, "parameters": plain(parameters)}
 
 
-def read_method(stored: dict[str, Any]) -> Estimator:
+def read_method(stored: Stored) -> Estimator:
     method = METHODS[stored["method"]](**stored["parameters"])
     method.check_parameters()
     return method
 
 
-def write_fit(model: Estimator) -> dict[str, Any]:
+def write_fit(model: Estimator) -> Stored:
     fitted = model.fitted_
     return plain(
         {
@@ -52,7 +54,7 @@ def write_fit(model: Estimator) -> dict[str, Any]:
 
 
 def read_fit(
-    stored: dict[str, Any],
+    stored: Stored,
     method: Estimator,
     fields: Sequence[str],
     count: int,
@@ -81,23 +83,23 @@ def read_fit(
     return model
 
 
-def write_notes(notes: Sequence[Note]) -> list[dict[str, Any]]:
+def write_notes(notes: Sequence[Note]) -> list[Stored]:
     return [{"code": n.code, "text": n.text, "warning": bool(n.warning)} for n in notes]
 
 
-def read_notes(stored: Any) -> list[Note]:
+def read_notes(stored: object) -> list[Note]:
     return [Note(str(n["code"]), str(n["text"]), bool(n["warning"])) for n in typed(stored, list)]
 
 
-def write_neighbourhood(neighbourhood: Neighbourhood) -> dict[str, Any]:
+def write_neighbourhood(neighbourhood: Neighbourhood) -> Stored:
     return plain({key: getattr(neighbourhood, key) for key in NEIGHBOURHOOD_KEYS})
 
 
-def read_neighbourhood(stored: dict[str, Any]) -> Neighbourhood:
+def read_neighbourhood(stored: Stored) -> Neighbourhood:
     return Neighbourhood(**{key: stored[key] for key in NEIGHBOURHOOD_KEYS})
 
 
-def write_context(context: Context) -> dict[str, Any]:
+def write_context(context: Context) -> Stored:
     return {
         "expression": context.expression,
         "shapes": plain(context.shapes),
@@ -106,13 +108,13 @@ def write_context(context: Context) -> dict[str, Any]:
     }
 
 
-def read_context(stored: dict[str, Any]) -> Context:
+def read_context(stored: Stored) -> Context:
     shapes = tuple((kind, name, first, second) for kind, name, first, second in stored["shapes"])
     is_given = typed(stored.get("is_given", False), bool)
     return Context(shapes, typed(stored["expression"], str), stored["combine"], is_given)
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
@@ -122,13 +124,13 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def typed(value: Any, kind: Any) -> Any:
+def typed(value: object, kind: type | UnionType) -> Any:
     if not isinstance(value, kind):
         raise InputError(f"it holds {str(value)[:40]} where that cannot be")
     return value
 
 
-def texts(values: Any) -> list[str]:
+def texts(values: object) -> list[str]:
     return [typed(value, str) for value in typed(values, list)]
 
 
@@ -140,19 +142,19 @@ def read_colour(value: object) -> str:
     return colour
 
 
-def figures(values: Any, count: int) -> tuple[float | None, ...]:
+def figures(values: object, count: int) -> tuple[float | None, ...]:
     """Numbers that only describe, and may be absent."""
     return tuple(plain(np.array(values, float).reshape(count)))
 
 
-def _numbers(values: Any, shape: tuple[int, ...], positive: bool = False) -> Array:
+def _numbers(values: object, shape: tuple[int, ...], positive: bool = False) -> Array:
     array = np.array(values, float)
     if array.shape != shape or not (abs(array) < 1e150).all() or (positive and (array <= 0).any()):
         raise InputError("some of its numbers are missing or impossible")
     return array
 
 
-def _scale(value: Any, n_clusters: int) -> Any:
+def _scale(value: object, n_clusters: int) -> Array | float | None:
     """A number from 0 up, a positive one for each cluster, or an array that its method checks."""
     if not isinstance(value, list):
         return None if value is None else check_number(value, "A fitted scale", 0, 1e149)

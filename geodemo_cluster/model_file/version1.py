@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from ..errors import InputError
 from ..notes import Note
@@ -10,6 +9,7 @@ from ..reading import Reading
 from ..scheme import Group, Level, Scheme
 from ..variables import Variable
 from .parts import (
+    Stored,
     figures,
     read_colour,
     read_context,
@@ -21,7 +21,7 @@ from .parts import (
 )
 
 
-def read(stored: dict[str, Any]) -> Scheme:
+def read(stored: Stored) -> Scheme:
     method, names = read_method(stored), texts(stored["names"])
     model = read_fit(stored, method, texts(stored["fields"]), method.n_clusters)
     if len(set(model.feature_names_in_)) < model.n_features_in_:
@@ -48,7 +48,7 @@ def read(stored: dict[str, Any]) -> Scheme:
     )
 
 
-def read_layer_description(stored: dict[str, Any]) -> Scheme:
+def read_layer_description(stored: Stored) -> Scheme:
     """It has no model, so its one level is read from the layer's field."""
     variables = tuple(map(Variable, texts(stored["variables"])))
     groups = tuple(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from ..checks import check_choice, check_number, check_whole
 from ..engine.estimator import Estimator
@@ -13,12 +12,12 @@ from ..reading import Reading
 from ..scheme import MOST_LEVELS, Group, Level, Scheme
 from ..variables import TRANSFORMS, PreparedField, Variable
 from . import parts
-from .parts import figures, plain, texts, typed
+from .parts import Stored, figures, plain, texts, typed
 
 DIGITS = 8  # of the figures that only describe
 
 
-def write(scheme: Scheme) -> dict[str, Any]:
+def write(scheme: Scheme) -> Stored:
     return {
         "variables": list(map(write_variable, scheme.variables)),
         "ranges": [r and _write_range(r) for r in scheme.ranges],
@@ -35,7 +34,7 @@ def write(scheme: Scheme) -> dict[str, Any]:
     }
 
 
-def read(stored: dict[str, Any], verify: bool) -> Scheme:
+def read(stored: Stored, verify: bool) -> Scheme:
     variables = tuple(map(read_variable, stored["variables"]))
     names = {variable.name for variable in variables}
     ranges = tuple(None if each is None else _read_range(each) for each in stored["ranges"])
@@ -63,7 +62,7 @@ def read(stored: dict[str, Any], verify: bool) -> Scheme:
     )
 
 
-def write_variable(variable: Variable) -> dict[str, Any]:
+def write_variable(variable: Variable) -> Stored:
     made = variable.prepared
     return {
         "name": variable.name,
@@ -85,7 +84,7 @@ def write_variable(variable: Variable) -> dict[str, Any]:
     }
 
 
-def read_variable(stored: dict[str, Any]) -> Variable:
+def read_variable(stored: Stored) -> Variable:
     made = stored["prepared"]
     if made is not None:
         check_choice(made["transform"], "A transform", (*TRANSFORMS, None))
@@ -108,7 +107,7 @@ def read_variable(stored: dict[str, Any]) -> Variable:
     return Variable(name, label, numerator, denominator, transform, weight, domain, in_names, made)
 
 
-def _write_range(fitted: FittedRange) -> dict[str, Any]:
+def _write_range(fitted: FittedRange) -> Stored:
     return {
         "low": fitted.low,
         "high": fitted.high,
@@ -119,7 +118,7 @@ def _write_range(fitted: FittedRange) -> dict[str, Any]:
     }
 
 
-def _read_range(stored: dict[str, Any]) -> FittedRange:
+def _read_range(stored: Stored) -> FittedRange:
     low, high, mean = (
         check_number(stored[k], "A range", -1e300, 1e300) for k in ("low", "high", "mean")
     )
@@ -127,7 +126,7 @@ def _read_range(stored: dict[str, Any]) -> FittedRange:
     return FittedRange(low, high, mean, typed(stored["small"], int), *flags)
 
 
-def _write_level(level: Level) -> dict[str, Any]:
+def _write_level(level: Level) -> Stored:
     stored = {"number": level.number, "groups": list(map(_write_group, level.groups))}
     if level.method is None:
         return stored | {"source": level.source}
@@ -145,9 +144,7 @@ def _write_level(level: Level) -> dict[str, Any]:
     }
 
 
-def _read_level(
-    stored: dict[str, Any], names: set[str], above: Level | None, verify: bool
-) -> Level:
+def _read_level(stored: Stored, names: set[str], above: Level | None, verify: bool) -> Level:
     number = check_whole(stored["number"], "A level", 1, MOST_LEVELS)
     groups = tuple(_read_group(each, len(names)) for each in stored["groups"])
     parents = [str(group.code) for group in above.groups] if above else [""]
@@ -175,7 +172,7 @@ def _read_level(
     )
 
 
-def _write_group(group: Group) -> dict[str, Any]:
+def _write_group(group: Group) -> Stored:
     return {
         "code": group.code,
         "parent": group.parent,
@@ -189,7 +186,7 @@ def _write_group(group: Group) -> dict[str, Any]:
     }
 
 
-def _read_group(stored: dict[str, Any], width: int) -> Group:
+def _read_group(stored: Stored, width: int) -> Group:
     parent, name, description = texts([stored[key] for key in ("parent", "name", "description")])
     colour = parts.read_colour(stored["colour"])
     size, (population,) = typed(stored["size"], int), figures(stored["population"], 1)

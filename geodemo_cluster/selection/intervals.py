@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..checks import Array
 from ..compute.choice import NUMPY
-from ..compute.threads import blocks, in_parallel
+from ..compute.threads import Result, blocks, in_parallel
 from ..engine.equations import Equations, typical
 from ..engine.loop import Problem, Stepper
 from ..engine.rows import ALL, FLOOR, Rows
@@ -30,7 +29,7 @@ class _Columns(Rows):
     def weighted_total(self, values: Array, block: slice = ALL) -> Array:
         return (values @ self.weights.transpose(0, 2, 1))[..., 0]
 
-    def each_block(self, work: Callable[[slice], Any], V: Array) -> list[Any]:
+    def each_block(self, work: Callable[[slice], Result], V: Array) -> list[Result]:
         return [work(ALL)]
 
 

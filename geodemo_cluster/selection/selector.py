@@ -1,11 +1,11 @@
 """Choosing variables: drop those that look like noise, then those that add nothing."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array, check_number, check_whole
+from ..checks import Array, TableLike, check_number, check_whole
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import MOST_CLUSTERS
@@ -184,9 +184,9 @@ class Selector:
 
 @documented(PARAMETERS)
 def select_variables(
-    X: Any,
+    X: TableLike,
     n_intervals: int = 6,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     *,
     drop_noise: bool = True,
     repeat_above: float | None = None,

@@ -1,8 +1,7 @@
 """The two factors of a gravity weight, pop_j^b / d_ij^a, with their checks."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, as_amounts, check_number
 from ..reading.tables import read_aloud
@@ -14,7 +13,7 @@ def check_decay(distance_decay: float) -> float:
     return check_number(distance_decay, "The distance decay (a)", 0, STEEPEST)
 
 
-def as_masses(population: Any, n_areas: int, population_power: float) -> Array:
+def as_masses(population: ArrayLike | None, n_areas: int, population_power: float) -> Array:
     """pop^b, at most 1. An area with no people has no mass, whatever b is."""
     power = check_number(population_power, "The population power (b)", 0, STEEPEST)
     if population is None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
@@ -33,12 +33,19 @@ class GeoShapes:
         )
 
 
-def has_geometry(areas: object) -> bool:
+class GeoFrame(Protocol):
+    """What is used of a GeoSeries or a GeoDataFrame."""
+
+    geometry: Any
+    index: Any
+
+
+def has_geometry(areas: object) -> TypeGuard[GeoFrame]:
     """Whether this is a GeoSeries, or a GeoDataFrame with a geometry column."""
     return hasattr(areas, "to_wkb") and hasattr(areas, "geometry")
 
 
-def read_geoseries(areas: Any, lonlat: bool | None = None) -> GeoShapes:
+def read_geoseries(areas: GeoFrame, lonlat: bool | None = None) -> GeoShapes:
     """Degrees are those of the CRS's own geographic system, which needs no datum grid.
 
     `lonlat=False` ignores the CRS, and True takes shapes that have none to be in degrees.

@@ -1,33 +1,33 @@
 """Weights that follow shared borders and flows: contiguity, NE and SIM2 (Son 2015)."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..checks import check_choice, check_number
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import sparse
+from ..libraries import Sparse, sparse
 from .all_pairs import gravity
 from .base import Weights
 from .borders import shared_borders
+from .borders.matching import Borders
 from .decay import STEEPEST, as_masses, attraction, check_decay
-from .geoseries import has_geometry
+from .geoseries import GeoFrame, has_geometry
 from .ids import AreaIds
-from .locations import Locations, population_of
+from .locations import Coords, Locations, Population, population_of
 from .matrices import SparseWeights, entries
 from .neighbourhood import GIVEN, Neighbourhood
 from .shared_docs import PARAMETERS
-from .tables import as_links
+from .tables import MatrixLike, as_links
 
 
 @documented(PARAMETERS)
 def contiguity(
-    borders: Any,
+    borders: GeoFrame | Borders,
     kind: str = "queen",
-    coords: Any = None,
-    population: Any = None,
+    coords: Coords | None = None,
+    population: Population = None,
     distance_decay: float = 0,
     population_power: float = 1,
     border_power: float = 1,
@@ -62,16 +62,20 @@ def contiguity(
     if has_geometry(borders):
         coords, ids = borders if coords is None else coords, AreaIds(list(borders.index))
         borders = replace(shared_borders(borders, lonlat), ids=ids)
+    if not isinstance(borders, Borders):
+        raise InputError("borders must be a GeoSeries, a GeoDataFrame or from shared_borders.")
     population = population_of(population, areas, borders.ids)
     pairs = (borders.touching if kind == "queen" else borders.lengths).tocoo()
     pulls = as_masses(population, pairs.shape[0], population_power)[pairs.col]
     if kind == "length" and pairs.nnz:
         pulls = pulls * (pairs.data / pairs.data.mean()) ** _check_power(border_power, "border")
     if check_decay(distance_decay):
-        if coords is None or len(coords) != pairs.shape[0]:
+        located = None if coords is None else Locations.from_coords(coords, lonlat)
+        if located is None or located.xy.shape[:1] != pairs.shape[:1]:
             raise InputError("A distance decay needs coords, with a row for each area.")
-        order = borders.ids and borders.ids.values
-        places = Locations.from_coords(coords, lonlat).matched_to(order, "the borders").places()
+        places = located.matched_to(
+            borders.ids.values if borders.ids else None, "the borders"
+        ).places()
         distances = places.distances(pairs.row, pairs.col) / places.extent
         pulls = attraction(pulls, distances, distance_decay)
     power = border_power if kind == "length" else None
@@ -84,10 +88,10 @@ def contiguity(
 
 @documented(PARAMETERS)
 def sim2(
-    coords: Any,
-    population: Any = None,
-    borders: Any = None,
-    migration: Any = None,
+    coords: Coords,
+    population: Population = None,
+    borders: Borders | MatrixLike | None = None,
+    migration: MatrixLike | None = None,
     distance_decay: float = 3,
     population_power: float = 1,
     border_power: float = 1,
@@ -115,8 +119,8 @@ def sim2(
 @documented(PARAMETERS)
 def with_interaction(
     base: Weights,
-    borders: Any = None,
-    migration: Any = None,
+    borders: Borders | MatrixLike | None = None,
+    migration: MatrixLike | None = None,
     border_power: float = 1,
     migration_power: float = 1,
 ) -> Weights:
@@ -142,14 +146,16 @@ def with_interaction(
     """
     ids, recipe = base.area_ids, base.recipe
     if borders is not None:
-        lengths = as_links(getattr(borders, "lengths", borders), "borders", base.n_areas)
+        lengths = as_links(
+            borders.lengths if isinstance(borders, Borders) else borders, "borders", base.n_areas
+        )
         if ids and (own := getattr(borders, "ids", None)):
             rows = replace(own, binding=ids.binding).positions_of(
                 ids.values, "the borders", "the weights"
             )
             lengths = lengths if rows is None else lengths[rows][:, rows]
         base = base.boosted(_boost(lengths, _check_power(border_power, "border")))
-        is_repeatable = hasattr(borders, "lengths") and not recipe.powers[2]
+        is_repeatable = isinstance(borders, Borders) and not recipe.powers[2]
         recipe = (
             replace(recipe, border_power=border_power) if is_repeatable else Neighbourhood(GIVEN)
         )
@@ -168,7 +174,7 @@ def _check_power(power: float, what: str) -> float:
     return check_number(power, f"The {what} power", 0, STEEPEST)
 
 
-def _boost(amounts: Any, power: float) -> Any:
+def _boost(amounts: Sparse, power: float) -> Sparse:
     boost = sparse.csr_matrix(amounts, copy=True)
     boost.eliminate_zeros()
     if boost.nnz:

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Hashable
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, RowNamer, as_amounts, row_number
 from ..docstrings import documented
 from ..errors import InputError
+from ..libraries import Sparse
 from ..notes import Note, counted, listed
 from ..reading.tables import read_column
 from .matrices import entries
@@ -23,12 +24,12 @@ SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?e\+\d+", re.ASCII)
 
 @documented(PARAMETERS)
 def flow_matrix(
-    ids: Sequence[Any],
-    origins: Sequence[Any],
-    destinations: Sequence[Any],
-    amounts: Any,
+    ids: Collection[Hashable],
+    origins: Collection[Hashable],
+    destinations: Collection[Hashable],
+    amounts: ArrayLike,
     describe_row: RowNamer = row_number,
-) -> tuple[Any, list[Note]]:
+) -> tuple[Sparse, list[Note]]:
     """A sparse matrix of flows between the areas `ids`, and notes. Repeated pairs add up.
 
     Parameters
@@ -58,12 +59,12 @@ def flow_matrix(
 
 @documented(PARAMETERS)
 def distance_matrix(
-    ids: Sequence[Any],
-    origins: Sequence[Any],
-    destinations: Sequence[Any],
-    distances: Any,
+    ids: Collection[Hashable],
+    origins: Collection[Hashable],
+    destinations: Collection[Hashable],
+    distances: ArrayLike,
     describe_row: RowNamer = row_number,
-) -> tuple[Any, list[Note]]:
+) -> tuple[Sparse, list[Note]]:
     """A sparse matrix for `from_distances`, and notes.
 
     A pair given one way only counts both ways, a repeated one by its least value, and one with
@@ -105,7 +106,7 @@ def _blank_notes(values: Array, table: str) -> list[Note]:
     return [Note("data_blank_pairs", text, True)] if blank else []
 
 
-def _spelling(value: Any) -> str:
+def _spelling(value: object) -> str:
     """An id as text, in lower case and without a spreadsheet's decimals. Empty if there is none."""
     if value is None or (isinstance(value, Real) and value != value):
         return ""
@@ -120,7 +121,7 @@ def _bare(spelling: str) -> str:
 
 
 def match_ids(
-    ids: Sequence[Any], column: Sequence[Any], table: str
+    ids: Collection[Hashable], column: Collection[Hashable], table: str
 ) -> tuple[Array, set[str], set[str]]:
     """Each value's place among `ids` or -1, those that have none, and those that lost zeros."""
     spellings = [_spelling(value) for value in ids]
@@ -142,12 +143,15 @@ def leading_zero_notes(restored: set[str], table: str) -> list[Note]:
 
 
 def _join(
-    ids: Sequence[Any], origins: Sequence[Any], destinations: Sequence[Any], table: str
+    ids: Collection[Hashable],
+    origins: Collection[Hashable],
+    destinations: Collection[Hashable],
+    table: str,
 ) -> tuple[Array, Array, Array, list[Note]]:
     """Areas of the rows that join at both ends, which rows those are, and notes."""
     if not len(origins):
         raise InputError(f"The {table} has no rows.")
-    ends, unmatched, restored = [], set(), set()
+    ids, ends, unmatched, restored = list(ids), [], set(), set()
     for column in (origins, destinations):
         areas, strangers, mended = match_ids(ids, column, table)
         ends.append(areas)

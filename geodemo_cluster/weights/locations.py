@@ -2,13 +2,18 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TypeAlias, cast
 
-from ..checks import Array, as_floats, index_of
+from numpy.typing import ArrayLike
+
+from ..checks import Array, Frame, as_floats, index_of, is_frame
 from ..errors import InputError
-from .geoseries import has_geometry, read_geoseries
+from .geoseries import GeoFrame, has_geometry, read_geoseries
 from .ids import AreaIds
 from .places import Places, as_points
+
+Coords: TypeAlias = GeoFrame | ArrayLike
+Population: TypeAlias = ArrayLike | str | None  # text names a column of the GeoDataFrame
 
 
 @dataclass(frozen=True)
@@ -18,7 +23,7 @@ class Locations:
     ids: AreaIds | None = None
 
     @classmethod
-    def from_coords(cls, coords: Any, lonlat: bool | None) -> "Locations":
+    def from_coords(cls, coords: Coords, lonlat: bool | None) -> "Locations":
         """Shapes lie on the globe if their CRS does, unless `lonlat` is False."""
         if not has_geometry(coords):
             return cls(as_floats(coords, "coords"), bool(lonlat))
@@ -33,10 +38,10 @@ class Locations:
         return Places.from_points(as_points(self.xy, self.lonlat))
 
 
-def population_of(population: Any, areas: Any, ids: AreaIds | None) -> Any:
+def population_of(population: Population, areas: object, ids: AreaIds | None) -> ArrayLike | None:
     """In the order of `ids`, from a column's name in `areas`, a series or an array."""
     if isinstance(population, str):
-        if population not in getattr(areas, "columns", ()):
+        if not is_frame(areas) or population not in areas.columns:
             raise InputError(
                 f"The areas have no column '{population}' to take the population from."
             )
@@ -44,4 +49,4 @@ def population_of(population: Any, areas: Any, ids: AreaIds | None) -> Any:
     if ids is None or (index := index_of(population)) is None:
         return population
     rows = AreaIds(list(index), ids.binding).positions_of(ids.values, "the population", "the areas")
-    return population if rows is None else population.iloc[rows]
+    return population if rows is None else cast(Frame, population).iloc[rows]

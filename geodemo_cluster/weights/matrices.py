@@ -1,12 +1,10 @@
 """Weights held as a dense or a sparse matrix."""
 
-from typing import Any
-
 import numpy as np
 
 from ..checks import Array
 from ..compute import Backend, LinearMap
-from ..libraries import sparse
+from ..libraries import Sparse, sparse
 from ..notes import counted
 from .base import Weights, normalise_rows
 
@@ -16,7 +14,7 @@ def dense_averager(matrix: Array, backend: Backend) -> LinearMap:
     return lambda M: M @ transposed
 
 
-def entries(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
+def entries(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
     """A CSR matrix in which repeated places add up. SciPy 1.13.0 sums them only from COO."""
     return sparse.coo_matrix((values, (rows, columns)), shape).tocsr()
 
@@ -37,10 +35,10 @@ class DenseWeights(Weights):
     def rows(self, areas: Array) -> Array:
         return self.matrix[areas]
 
-    def boosted(self, boost: Any) -> Weights:
+    def boosted(self, boost: Sparse) -> Weights:
         return DenseWeights(self.matrix * (1 + boost.toarray()))
 
-    def outline(self, count: int) -> Any:
+    def outline(self, count: int) -> Sparse:
         return sparse.csr_matrix(self.matrix)
 
     def _build_averager(self, backend: Backend) -> LinearMap:
@@ -53,7 +51,7 @@ class DenseWeights(Weights):
 
 
 class SparseWeights(Weights):
-    def __init__(self, raw: Any) -> None:
+    def __init__(self, raw: Sparse) -> None:
         super().__init__(raw.shape[0])
         links = sparse.csr_matrix(raw, dtype=float)
         links = links - sparse.diags(links.diagonal())
@@ -71,10 +69,10 @@ class SparseWeights(Weights):
     def average_at(self, areas: Array, M: Array, backend: Backend) -> Array:
         return self.matrix[areas] @ M
 
-    def boosted(self, boost: Any) -> Weights:
+    def boosted(self, boost: Sparse) -> Weights:
         return SparseWeights(self.matrix + self.matrix.multiply(boost))
 
-    def outline(self, count: int) -> Any:
+    def outline(self, count: int) -> Sparse:
         return self.matrix
 
     def _build_averager(self, backend: Backend) -> LinearMap:

@@ -120,7 +120,7 @@ class Neighbourhood:
 
     @classmethod
     def from_builder(
-        cls, kind: str, population: Any, decay: float, population_power: float, **more: Any
+        cls, kind: str, population: object, decay: float, population_power: float, **more: Any
     ) -> "Neighbourhood":
         """What a builder did. A column of a data frame tells its own name."""
         name = getattr(population, "name", None)

@@ -1,12 +1,10 @@
 """Sparse weights that stay small however many areas share a place."""
 
-from typing import Any
-
 import numpy as np
 
 from ..checks import Array
 from ..compute import Backend, LinearMap
-from ..libraries import sparse
+from ..libraries import Sparse, sparse
 from .base import Weights, normalise_rows
 from .matrices import entries, rank_within
 
@@ -14,7 +12,9 @@ from .matrices import entries, rank_within
 class PooledWeights(Weights):
     """The raw weight of j on i is `reach[i, place[j]] * masses[j] + extra[i, j]`."""
 
-    def __init__(self, reach: Any, place: Array, masses: Array, extra: Any = None) -> None:
+    def __init__(
+        self, reach: Sparse, place: Array, masses: Array, extra: Sparse | None = None
+    ) -> None:
         super().__init__(len(place))
         self.reach, self.place, self.masses = reach, place, masses
         self.extra = sparse.csr_matrix(self.shape) if extra is None else extra
@@ -22,7 +22,7 @@ class PooledWeights(Weights):
     def _describe(self) -> str:
         return f"linked through {self.reach.shape[1]:,} places"
 
-    def _pool(self, masses: Array) -> Any:
+    def _pool(self, masses: Array) -> Sparse:
         return entries(masses, self.place, np.arange(self.n_areas), self.reach.shape[::-1])
 
     def _pooled_between(self, targets: Array, sources: Array) -> Array:
@@ -43,7 +43,7 @@ class PooledWeights(Weights):
         raw = self.reach[areas] @ self._pool(self.masses) + self.extra[areas]
         return normalise_rows(raw.toarray(), areas)
 
-    def boosted(self, boost: Any) -> Weights:
+    def boosted(self, boost: Sparse) -> Weights:
         pairs = boost.tocoo()
         gains = pairs.data * self._pooled_between(pairs.row, pairs.col)
         extra = (
@@ -53,7 +53,7 @@ class PooledWeights(Weights):
         )
         return PooledWeights(self.reach, self.place, self.masses, extra.tocsr())
 
-    def outline(self, count: int) -> Any:
+    def outline(self, count: int) -> Sparse:
         heaviest = self.masses * (rank_within(self.place, self.masses) <= count)
         pairs = (self.reach @ self._pool(heaviest) + self.extra).tocoo()
         rows, columns = pairs.row[pairs.row != pairs.col], pairs.col[pairs.row != pairs.col]

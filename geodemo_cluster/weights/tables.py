@@ -1,15 +1,16 @@
 """Weights from distances or links that the user supplies."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence, Sized
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import sparse
+from ..libraries import Sparse, sparse
 from .base import Weights, check_dense_size
 from .decay import as_masses, attraction, check_decay
 from .ids import AreaIds
@@ -18,9 +19,23 @@ from .neighbourhood import Neighbourhood
 from .shared_docs import PARAMETERS
 
 
+class Graph(Protocol):
+    """What is used of a libpysal Graph or W."""
+
+    @property
+    def sparse(self) -> Sparse: ...
+
+
+MatrixLike: TypeAlias = ArrayLike | Sparse
+WeightsLike: TypeAlias = Weights | Graph
+
+
 @documented(PARAMETERS)
 def from_distances(
-    D: Any, population: Any = None, distance_decay: float = 3, population_power: float = 1
+    D: MatrixLike,
+    population: ArrayLike | None = None,
+    distance_decay: float = 3,
+    population_power: float = 1,
 ) -> Weights:
     """Gravity weights from distances or travel times.
 
@@ -47,10 +62,11 @@ def from_distances(
     decay = check_decay(distance_decay)
     recipe = Neighbourhood.from_builder("table", population, decay, population_power)
     if sparse.issparse(D):
-        _check_square(D.shape, "D")
-        masses = as_masses(population, D.shape[0], population_power)
-        return _from_listed(D.tocsr(), masses, decay).identified(None, recipe)
-    check_dense_size(len(D) if hasattr(D, "__len__") else 0, "A distance matrix")
+        listed = sparse.csr_matrix(D)
+        _check_square(listed.shape, "D")
+        masses = as_masses(population, listed.shape[0], population_power)
+        return _from_listed(listed, masses, decay).identified(None, recipe)
+    check_dense_size(len(D) if isinstance(D, Sized) else 0, "A distance matrix")
     distances = as_floats(D, "D")
     _check_square(distances.shape, "D")
     masses, raw = as_masses(population, len(distances), population_power), np.empty(distances.shape)
@@ -66,7 +82,7 @@ def from_distances(
 
 
 @documented(PARAMETERS)
-def from_sparse(A: Any) -> Weights:
+def from_sparse(A: MatrixLike | Graph) -> Weights:
     """Weights from a matrix of links, in the order of X.
 
     To match a libpysal graph to a data frame by id, pass the graph itself to `fit`.
@@ -91,19 +107,18 @@ def from_sparse(A: Any) -> Weights:
     return SparseWeights(as_links(A, "A")).identified(loose)
 
 
-def is_graph(value: object) -> bool:
+def is_graph(value: object) -> TypeGuard[Graph]:
     """Whether this is a libpysal Graph or W."""
     return hasattr(value, "neighbors") and hasattr(value, "sparse")
 
 
-def _graph_ids(graph: Any) -> list[Hashable] | None:
+def _graph_ids(graph: object) -> list[Hashable] | None:
     """In the order of its sparse matrix."""
-    if not is_graph(graph):
-        return None
-    return list(graph.unique_ids if hasattr(graph, "unique_ids") else graph.id_order)
+    ids = getattr(graph, "unique_ids" if hasattr(graph, "unique_ids") else "id_order", None)
+    return None if ids is None else list(ids)
 
 
-def as_weights(weights: Any, ids: Sequence[Hashable] | None = None) -> Weights:
+def as_weights(weights: WeightsLike, ids: Sequence[Hashable] | None = None) -> Weights:
     """Our weights or a libpysal graph, in the order of `ids` where both sides have ids."""
     if is_graph(weights):
         weights = from_sparse(weights).with_ids(_graph_ids(weights))
@@ -117,20 +132,20 @@ def as_weights(weights: Any, ids: Sequence[Hashable] | None = None) -> Weights:
     return weights if rows is None else weights.restricted(rows, np.ones(len(rows)))
 
 
-def as_links(A: Any, name: str, n_areas: int | None = None) -> Any:
+def as_links(A: MatrixLike | Graph, name: str, n_areas: int | None = None) -> Sparse:
     """A square CSR matrix of positive entries off the diagonal."""
-    if not sparse.issparse(A):
-        A = A.sparse if sparse.issparse(getattr(A, "sparse", None)) else as_floats(A, name)
-    _check_square(A.shape, name)
-    if n_areas not in (None, A.shape[0]):
-        raise InputError(f"{name} joins {A.shape[0]:,} areas, but there are {n_areas:,}.")
-    links = sparse.csr_matrix(A, dtype=float)
+    held: Any = getattr(A, "sparse", A)  # a graph's matrix
+    matrix = held if sparse.issparse(held) else as_floats(A, name)
+    _check_square(matrix.shape, name)
+    if n_areas not in (None, matrix.shape[0]):
+        raise InputError(f"{name} joins {matrix.shape[0]:,} areas, but there are {n_areas:,}.")
+    links = sparse.csr_matrix(matrix, dtype=float)
     if not (np.isfinite(links.data) & (links.data >= 0)).all():
         raise InputError(f"The entries of {name} must be finite and not negative.")
     return (links - sparse.diags(links.diagonal())).tocsr()
 
 
-def _from_listed(listed: Any, masses: Array, decay: float) -> Weights:
+def _from_listed(listed: Sparse, masses: Array, decay: float) -> Weights:
     pairs = listed.tocoo()
     distances = np.where(pairs.row == pairs.col, np.nan, pairs.data)
     least = np.full(len(masses), np.inf)

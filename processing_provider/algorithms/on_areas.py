@@ -134,7 +134,8 @@ class OnAreas(Algorithm):
             self.template = replace(own, levels=(top,))
 
     def with_variables(self, job: Job, classifier: AreaClassifier) -> AreaClassifier:
-        return classifier.clone(variables=self.variables(job, classifier.variables or ()))
+        known = as_variables(classifier.variables) if classifier.variables else []
+        return classifier.clone(variables=self.variables(job, known))
 
     def cluster_field(self, job: Job) -> str:
         """The chosen one, or else the lowest level's."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...areas import AreasLike
 from ...checks import Array, Table
 from ...compute import progress
 from ...compute.choice import NUMPY
@@ -121,7 +122,7 @@ def zone(
     traits: Table | None,
     wishes: Wishes,
     neighbourhood: Neighbourhood | None = None,
-    distances: object = None,
+    distances: AreasLike | None = None,
 ) -> Zoning:
     """`traits` are already on one scale, with a row for each observed area."""
     placed = observed.with_empty_areas()
@@ -195,7 +196,7 @@ def _amounts(placed: Observations, name: str | None) -> Array | None:
 
 
 def _links(
-    placed: Observations, chosen: Neighbourhood | None, distances: object
+    placed: Observations, chosen: Neighbourhood | None, distances: AreasLike | None
 ) -> tuple[Weights, str]:
     """By default polygons link to those that they touch, and points to the nearest."""
     geography = Geography(placed, distances=distances, needs_links=False)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 from ...docstrings import documented
 from ..centroids import on_globe
-from ..geoseries import has_geometry, read_geoseries
+from ..geoseries import GeoFrame, has_geometry, read_geoseries
 from ..ids import AreaIds
+from ..wkb import Shape
 from .matching import Borders, find_borders
 from .rings import read_rings
 
 
 @documented()
-def shared_borders(shapes: Iterable[Any], lonlat: bool | None = None) -> Borders:
+def shared_borders(shapes: GeoFrame | Iterable[Shape], lonlat: bool | None = None) -> Borders:
     """Which polygons touch, and along what length, even across slivers.
 
     Parameters
@@ -38,7 +39,7 @@ def shared_borders(shapes: Iterable[Any], lonlat: bool | None = None) -> Borders
     [1.0, 0.0, 0.0]
     """
     if not has_geometry(shapes):
-        return find_borders(read_rings(list(shapes)), bool(lonlat))
+        return find_borders(read_rings(list(cast(Iterable[Shape], shapes))), bool(lonlat))
     found = read_geoseries(shapes, lonlat)
     rings = read_rings(found.shapes)
     if found.to_lonlat is not None:

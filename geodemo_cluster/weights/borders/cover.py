@@ -1,12 +1,12 @@
 """Which areas cover a point."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...libraries import Sparse, Tree
 from ..matrices import entries
 from .outlines import Outlines, ranges
 from .surfaces import Plane
@@ -27,7 +27,7 @@ class Cover:
             boxes.append(_boxes(outlines.points[vertex], which, outlines.surface))
         self._centre, self._half = map(np.concatenate, zip(*boxes, strict=True))
 
-    def of(self, points: Array, exempt_area: Array) -> Any:
+    def of(self, points: Array, exempt_area: Array) -> Sparse:
         """Points by areas. A point skips its exempt area."""
         outlines, found = self._outlines, [np.empty((2, 0), dtype=np.int64)]
         tree, near = outlines.surface.tree(points), self._boxes_near(points)
@@ -55,7 +55,7 @@ class Cover:
         reach = 1.001 * (self._half + half)  # with room for rounding
         return np.flatnonzero(_within(surface.step(centre, self._centre), reach))
 
-    def _in_boxes(self, points: Array, tree: Any, boxes: Array) -> tuple[Array, Array]:
+    def _in_boxes(self, points: Array, tree: Tree, boxes: Array) -> tuple[Array, Array]:
         """Pairs of a point and a ring whose bounding box holds it."""
         surface, centre, half = self._outlines.surface, self._centre[boxes], self._half[boxes]
         hits = tree.query_ball_point(

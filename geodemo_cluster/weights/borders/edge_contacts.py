@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
 from ...compute.threads import blocks
+from ...libraries import Tree
 from .edges import Edges, sole_owners
 from .surfaces import Plane
 
@@ -75,7 +75,7 @@ class _EdgeSearch:
     def _middle(self, chosen: Array | slice) -> Array:
         return self._edges.start[chosen] + self._edges.step[chosen] / 2
 
-    def _by_size(self, chosen: Array) -> Iterator[tuple[Array, Any, float]]:
+    def _by_size(self, chosen: Array) -> Iterator[tuple[Array, Tree, float]]:
         """The members of each class of size, the tree of their middles, and their reach."""
         radius = np.abs(self._edges.step[chosen]) / 2 + self._margin[chosen]
         size_class = np.frexp(radius)[1]

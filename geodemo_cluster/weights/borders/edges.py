@@ -1,12 +1,12 @@
 """The distinct edges of some outlines, found by sorting, and the areas that hold each."""
 
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...libraries import Sparse
 from .outlines import Outlines, incidence
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -16,7 +16,7 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Vertices:
     points: Array  # distinct, in an order that ignores the order of the areas
     of_point: Array  # for each point of the outlines
-    owners: Any  # vertices by areas
+    owners: Sparse  # vertices by areas
 
     @classmethod
     def from_outlines(cls, outlines: Outlines) -> "Vertices":
@@ -41,7 +41,7 @@ class Edges:
     length: Array
     width: Array  # of the narrowest ring that holds it
     is_open: Array  # unless it has as many areas on its left as on its right
-    owners: Any  # edges by areas
+    owners: Sparse  # edges by areas
 
     @classmethod
     def from_outlines(cls, outlines: Outlines, vertices: Vertices) -> "Edges":
@@ -77,13 +77,13 @@ class Edges:
             return self
         return Edges(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def areas_of(self, edges: Array, rows: Array, n_rows: int) -> Any:
+    def areas_of(self, edges: Array, rows: Array, n_rows: int) -> Sparse:
         """Rows by areas: those that hold any of the edges that are listed for each row."""
         held = self.owners[edges].tocoo()
         return incidence(rows[held.row], held.col, (n_rows, held.shape[1]))
 
 
-def sole_owners(owners: Any) -> Array:
+def sole_owners(owners: Sparse) -> Array:
     """For each row of edges by areas, the area that holds it, or -1 where several do."""
     return np.where(np.diff(owners.indptr) == 1, owners.indices[owners.indptr[:-1]], -1)
 

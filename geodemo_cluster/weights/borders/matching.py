@@ -6,13 +6,12 @@ The length of a border is the mean of what its two sides find.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...libraries import sparse
+from ...libraries import Sparse, sparse
 from ..ids import AreaIds
 from .cover import Cover
 from .edge_contacts import ROUNDING, TOLERANCE, Contacts, find_contacts
@@ -29,8 +28,8 @@ CORNER = 2 * TOLERANCE
 class Borders:
     """Symmetric CSR matrices, areas by areas, with nothing on the diagonal."""
 
-    lengths: Any  # rook neighbours
-    touching: Any  # queen neighbours, as ones
+    lengths: Sparse  # rook neighbours
+    touching: Sparse  # queen neighbours, as ones
     ids: AreaIds | None = None
 
 
@@ -84,7 +83,7 @@ class _Pieces:
         return cls(contacts.edges[edge], start / ticks + share / 2, share, of_stretch)
 
 
-def _along_open_edges(outlines: Outlines, vertices: Vertices, edges: Edges) -> tuple[Any, ...]:
+def _along_open_edges(outlines: Outlines, vertices: Vertices, edges: Edges) -> tuple[Sparse, ...]:
     """What each area finds on its open edges, as three tables of areas by areas.
 
     They hold exact lengths, where outlines coincide; loose lengths, across slivers and through
@@ -99,7 +98,7 @@ def _along_open_edges(outlines: Outlines, vertices: Vertices, edges: Edges) -> t
     return exact, loose, meetings.table()
 
 
-def _lengths(contacts: Contacts, edges: Edges, cover: Cover) -> tuple[Any, Any]:
+def _lengths(contacts: Contacts, edges: Edges, cover: Cover) -> tuple[Sparse, Sparse]:
     """The exact and the loose lengths along one block of edges."""
     pieces = _Pieces.cut(contacts)
     coinciding, beside = _nearest_beside(pieces, contacts, edges)
@@ -121,7 +120,7 @@ class _Meetings:
         # Areas that meet exactly at a vertex were drawn together, so a gap beside it is meant.
         self._is_junction = np.diff(vertices.owners.indptr) > 1
         self._sure = sparse.csr_matrix((edges.owners.shape[1],) * 2, dtype=bool)
-        self._across_gaps: list[tuple[Array, Any]] = []  # vertices, and the areas beside each
+        self._across_gaps: list[tuple[Array, Sparse]] = []  # vertices, and the areas beside each
 
     def add(self, contacts: Contacts) -> None:
         vertex, on, is_exact = contacts.vertex, contacts.vertex_on, contacts.vertex_is_exact
@@ -133,7 +132,7 @@ class _Meetings:
         distinct, row = np.unique(vertex[unsure], return_inverse=True)
         self._across_gaps.append((distinct, self._edges.areas_of(on[unsure], row, len(distinct))))
 
-    def table(self) -> Any:
+    def table(self) -> Sparse:
         """Areas by areas."""
         found = self._sure
         for vertex, beside in self._across_gaps:
@@ -143,7 +142,7 @@ class _Meetings:
         return found
 
 
-def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[Any, Any]:
+def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[Sparse, Sparse]:
     """Pieces by areas: those whose outline coincides with the piece, and the nearest beside it."""
     stretch, piece = ranges(*pieces.of_stretch)
     along = (pieces.middle[piece] - contacts.low[stretch]) / (contacts.high - contacts.low)[stretch]
@@ -160,23 +159,23 @@ def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[
     return coinciding, nearest
 
 
-def _without_corners(exact: Any, loose: Any, outlines: Outlines) -> Any:
+def _without_corners(exact: Sparse, loose: Sparse, outlines: Outlines) -> Sparse:
     """All the lengths, but for pairs that have only a loose contact the size of a corner."""
     width = np.zeros(outlines.n_areas)
     np.maximum.at(width, outlines.area, outlines.width)
-    loose = _mutual(loose).tocoo()
-    is_long = loose.data > CORNER * np.minimum(width[loose.row], width[loose.col])
-    is_border = incidence(loose.row[is_long], loose.col[is_long], loose.shape)
-    return exact + loose.multiply(is_border + (_mutual(exact) > 0))
+    pairs = _mutual(loose).tocoo()
+    is_long = pairs.data > CORNER * np.minimum(width[pairs.row], width[pairs.col])
+    is_border = incidence(pairs.row[is_long], pairs.col[is_long], pairs.shape)
+    return exact + pairs.multiply(is_border + (_mutual(exact) > 0))
 
 
-def _total(owners: Any, length: Array, neighbours: Any) -> Any:
+def _total(owners: Sparse, length: Array, neighbours: Sparse) -> Sparse:
     """Areas by areas: the length of the lines that one holds and the other borders."""
     progress.report()
     return owners.T @ (sparse.diags(length, shape=(len(length),) * 2) @ neighbours)
 
 
-def _mutual(table: Any) -> Any:
+def _mutual(table: Sparse) -> Sparse:
     """The mean of `table` and its transpose, off the diagonal."""
     progress.report()
     upper = sparse.triu(table + table.T, k=1, format="csr") / 2

@@ -1,12 +1,12 @@
 """Rings made ready for geometry: how wide they are, and which way they turn."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...libraries import Sparse
 from ..matrices import entries
 from .rings import Rings
 from .surfaces import Plane
@@ -21,7 +21,7 @@ def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
     return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
 
 
-def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
+def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
     """A sparse table that is True at the given places."""
     return entries(np.ones(len(rows), dtype=bool), rows, columns, shape)
 

@@ -1,12 +1,10 @@
 """Measuring on a plane or on the globe. Points are complex numbers, x + iy."""
 
-from typing import Any
-
 import numpy as np
 
 from ...checks import Array
 from ...errors import InputError
-from ...libraries import spatial
+from ...libraries import Tree, spatial
 from ..places import EARTH_RADIUS_KM
 
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
@@ -42,7 +40,7 @@ class Plane:
     def search_coordinates(self, points: Array) -> Array:
         return np.column_stack([points.real, points.imag])
 
-    def tree(self, points: Array) -> Any:
+    def tree(self, points: Array) -> Tree:
         return spatial.cKDTree(
             self.search_coordinates(points),
             balanced_tree=False,
