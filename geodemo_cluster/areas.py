@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .checks import Array, Frame, RowNamer, row_number
+from .checks import Array, Frame, RowNamer, column_names, row_number
 from .errors import InputError
 from .notes import listed
 from .reading import Cells, Reading
@@ -148,12 +148,16 @@ class Areas(ABC):
         return next((long for long, cut in self.renamed.items() if cut == field), field)
 
     def require(self, names: Sequence[str]) -> None:
-        if absent := {f"'{name}'": 0 for name in names if self.find(name) is None}:
-            raise InputError(
-                f"There is no field {listed(absent).replace(' and ', ' or ')}. The fields are "
-                f"{listed(self.fields, 30)}. In a text file or a sheet, their names must be on "
-                "the first row, and text must be saved as UTF-8."
-            )
+        if absent := [name for name in names if self.find(name) is None]:
+            raise no_such_fields(absent, self.fields)
+
+
+def no_such_fields(absent: Sequence[str], fields: Sequence[str]) -> InputError:
+    names = listed((f"'{name}'" for name in dict.fromkeys(absent)), last="or")
+    return InputError(
+        f"There is no field {names}. The fields are {listed(fields, 30)}. In a text file or a "
+        "sheet, their names must be on the first row, and text must be saved as UTF-8."
+    )
 
 
 class FrameAreas(Areas):
@@ -163,15 +167,14 @@ class FrameAreas(Areas):
         self._frame: Any = frame  # each kind has its own methods
         self.index = getattr(frame, "index", None)
         shapes = frame.geometry.name if has_geometry(frame) else None
-        self._keys = {str(key): key for key in frame if key != shapes}
+        keys = column_names(frame)
+        self._keys = {name: key for name, key in keys.items() if key != shapes}
         self.fields = list(self._keys)
-        if len(set(map(str, frame))) < len(list(frame)):
-            raise InputError(f"Columns need different names, but they are {listed(frame, 30)}.")
-        if len(self._lengths()) != 1:
+        if not keys or len({len(self._stored(field)) for field in self.fields}) > 1:
             raise InputError("The table needs some columns, all of one length.")
 
-    def _lengths(self) -> set[int]:
-        return {len(self._frame[key]) for key in self._frame}
+    def _stored(self, field: str) -> Any:
+        return self._frame[self._keys[field]]
 
     def __len__(self) -> int:
         return len(self._frame[next(iter(self._frame))])
@@ -180,22 +183,22 @@ class FrameAreas(Areas):
         return {field: self._column(field) for field in fields}
 
     def _column(self, field: str) -> Array:
-        values = np.asarray(self._frame[self._keys[field]])
+        values = np.asarray(self._stored(field))
         if values.dtype.kind in "biuf":
             return values.astype(float, copy=False)
         return np.array(self.labels(field), object)
 
     def labels(self, field: str) -> list[Any]:
-        column = self._frame[self._keys[field]]
+        column = self._stored(field)
         values = np.array(column, object)
         values[np.asarray(column.isna()) if hasattr(column, "isna") else values != values] = None
         return values.tolist()
 
     def is_text(self, field: str) -> bool:
-        return np.asarray(self._frame[self._keys[field]][:100]).dtype.kind in "OU"
+        return np.asarray(self._stored(field)[:100]).dtype.kind in "OU"
 
     def is_whole(self, field: str) -> bool:
-        column = self._frame[self._keys[field]]
+        column = self._stored(field)
         return getattr(getattr(column, "dtype", None), "kind", "O") in "iu" or (
             isinstance(column, list) and all(type(cell) is int for cell in column[:100])
         )

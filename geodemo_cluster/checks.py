@@ -1,7 +1,7 @@
 """Turning what callers pass into arrays and numbers, or refusing it by name."""
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from os import PathLike
@@ -146,14 +146,20 @@ def index_of(data: object) -> Sequence[Hashable] | None:
     return getattr(data, "index", None) if hasattr(data, "iloc") else None
 
 
+def column_names(frame: Iterable[Any]) -> dict[str, Any]:
+    """Each column's key, by its name as text."""
+    keys = {str(key): key for key in frame}
+    if len(keys) < len(list(frame)):
+        raise InputError(f"Columns need different names, but they are {listed(frame, 30)}.")
+    return keys
+
+
 def as_table(data: TableLike) -> Table:
     """Plain numbers. `read_table` also asks what they mean."""
     if isinstance(data, Table):
         table = data
     elif is_frame(data):
-        names = [str(name) for name in data.columns]
-        if len(set(names)) < len(names):
-            raise InputError(f"Columns need different names, but they are {listed(names, 30)}.")
+        names = list(column_names(data))
         columns = [as_floats(data.iloc[:, j], f"Field '{name}'") for j, name in enumerate(names)]
         table = Table(np.array(columns).T, names, ids=data.index)
     else:

@@ -27,8 +27,8 @@ class AreaClassifier(Plan):
     Parameters
     ----------
     variables : list, data frame or path, optional
-        Field names, or a variable table with the columns of `Variable`. By default, every numeric
-        field but the population.
+        Field names, or a variable table with the columns of `Variable`. By default, every field
+        of numbers but the population. Text of digits alone is taken for ids.
     population : str, optional
         A field. Populous areas influence their neighbours more, and weigh more in profiles.
     n_clusters : int or "auto", default "auto"
@@ -191,6 +191,7 @@ class AreaClassifier(Plan):
             population=scheme.population,
             n_clusters=len(top.groups),
             subgroups=[level.method.n_clusters for level in lower if level.method] or None,
+            least_size=max((level.least_size for level in lower), default=0) or cls.least_size,
             method=method,
             neighbourhood=first.neighbourhood,
             context=scheme.context,

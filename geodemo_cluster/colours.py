@@ -46,9 +46,7 @@ def appearance(rgb: Array) -> Array:
 def palette(count: int) -> tuple[str, ...]:
     """Each further colour is the one least like all before it, under the least kind vision."""
     colours = list(FIRST[:count])
-    steps = np.linspace(0.06, 0.94, 12)
-    candidates = np.reshape(np.meshgrid(steps, steps, steps), (3, -1)).T
-    looks = appearance(candidates)
+    candidates, looks = _candidates(0.06, 0.94, 12)
     lightness, chroma = looks[0, :, 0], np.hypot(looks[0, :, 1], looks[0, :, 2])
     # Pale and grey colours would pass for faded or unclassified areas.
     room = np.where((lightness > 0.3) & (lightness < 0.86) & (chroma > 0.06), np.inf, 0)
@@ -97,7 +95,7 @@ def _alone(parent: str, family: tuple[str, ...], reach: float) -> tuple[str, ...
 
 def _relatives(parent: str, reach: float, count: int) -> tuple[Array, Array]:
     """Colours that could pass for kin of a parent, and their appearance."""
-    rgb, looks = _candidates(18)
+    rgb, looks = _candidates(0, 1, 18)
     offsets = looks[0] - (own := appearance(to_rgb(parent)[None])[0, 0])
     hue = own[1:] / (np.hypot(*own[1:]) or 1)
     sideways = offsets[:, 1:] - np.outer(offsets[:, 1:] @ hue, hue)
@@ -110,7 +108,7 @@ def _relatives(parent: str, reach: float, count: int) -> tuple[Array, Array]:
 
 
 @cache
-def _candidates(count: int) -> tuple[Array, Array]:
-    steps = np.linspace(0, 1, count)
+def _candidates(low: float, high: float, count: int) -> tuple[Array, Array]:
+    steps = np.linspace(low, high, count)
     rgb = np.reshape(np.meshgrid(steps, steps, steps), (3, -1)).T
     return rgb, appearance(rgb)

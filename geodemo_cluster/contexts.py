@@ -37,7 +37,7 @@ def low(values: ArrayLike, start: float | None = None, full: float | None = None
 def near(values: ArrayLike, value: float, width: float | None = None) -> Array:
     """1 at `value`, falling to 0 at a distance of `width`: by default one standard deviation."""
     numbers = _numbers(values)
-    width = (float(np.nanstd(numbers)) or 1.0) if width is None else width
+    width = _usual_width(numbers) if width is None else width
     distances = abs(numbers - value) / check_number(width, "The width of a context", 0, above=True)
     return np.nan_to_num(1 - distances).clip(0, 1)
 
@@ -46,6 +46,10 @@ def combine(contexts: list[Array], how: str = "min") -> Array:
     """Relevance to all the contexts at once: their minimum or their product."""
     check_choice(how, "how", ("min", "product"))
     return np.min(contexts, axis=0) if how == "min" else np.prod(contexts, axis=0)
+
+
+def _usual_width(numbers: Array) -> float:
+    return float(np.nanstd(numbers)) or 1.0
 
 
 def _numbers(values: ArrayLike) -> Array:
@@ -95,9 +99,15 @@ class Context:
                 check_number(number, "A context's value", -np.inf)
 
     def __str__(self) -> str:
-        parts = [f"{kind} {name} ({a:g}, {b:g})" for kind, name, a, b in self.shapes]
+        parts = [
+            f"{kind} {name} ({', '.join(f'{n:g}' for n in numbers)})".removesuffix(" ()")
+            for kind, name, *numbers in self.shapes
+        ]
         parts += filter(None, [self.expression, "given values" * self.is_given])
         return (f"{self.combine} of " if len(parts) > 1 else "") + "; ".join(parts)
+
+    def __bool__(self) -> bool:
+        return bool(self.shapes or self.expression or self.is_given)
 
     @property
     def fields(self) -> list[str]:
@@ -108,7 +118,7 @@ class Context:
             if len(given) == 2:
                 return kind, name, *given
             if kind == "near":
-                return kind, name, given[0], float(np.nanstd(_numbers(numbers[name]))) or 1.0
+                return kind, name, given[0], _usual_width(_numbers(numbers[name]))
             return kind, name, *ramp_ends(numbers[name], kind == "high")
 
         return replace(self, shapes=tuple(fitted(*shape) for shape in self.shapes))

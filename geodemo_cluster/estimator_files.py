@@ -32,12 +32,10 @@ def save_model(
         scheme = model.fitted_scheme()
     elif scheme is None or scheme.levels[0].models[""].fitted_ is not model.fitted_:  # fitted anew
         scheme = Scheme.from_estimator(model, (), model.neighbourhood_)
-    groups = scheme.levels[0].groups
-    if names and len(names) != len(groups):
-        raise InputError(f"Give a name for each of the {len(groups)} clusters, or none.")
-    write_scheme(
-        scheme.edited(dict(zip((g.code for g in groups), names or (), strict=False))), path
-    )
+    codes, names = [g.code for g in scheme.levels[0].groups], [] if names is None else list(names)
+    if names and len(names) != len(codes):
+        raise InputError(f"Give a name for each of the {len(codes)} clusters, or none.")
+    write_scheme(scheme.edited(dict(zip(codes, names, strict=False))), path)
 
 
 def load_model(path: FilePath) -> Estimator | AreaClassifier:

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import weights
 from .areas import Areas, AreasLike, as_areas
-from .checks import Array, RowNamer, as_amounts
+from .checks import Array, as_amounts
 from .errors import InputError
 from .libraries import Sparse
 from .notes import Note, counted
@@ -102,8 +102,8 @@ class Geography:
         built: Weights
         if recipe.kind == "table":
             table = self._matrix(recipe, self._distances, "distances", weights.distance_matrix)
-            points = as_points(observed.coords, observed.lonlat)
-            observed.note(contradicting_distances(table, points, self._namer(recipe)))
+            points, ids = as_points(observed.coords, observed.lonlat), self._ids(recipe)
+            observed.note(contradicting_distances(table, points, lambda area: f"'{ids[area]}'"))
             built = weights.from_distances(table, **pulls)
         elif recipe.kind == "nearest":
             built = weights.nearest(k=recipe.neighbours, **placed)
@@ -135,30 +135,22 @@ class Geography:
             raise InputError(f"These weights need a table of {what}. Pass it as {what}=.")
         if not recipe.id_field and observed.areas.index is None:
             raise InputError(f"Name the areas' id field, by which the table of {what} joins.")
-        ids = observed.areas.labels(recipe.id_field) if recipe.id_field else observed.areas.index
         names = recipe.flow_fields if what == "flows" else recipe.distance_fields
         own = observed.reading
         no_data = own.no_data + (NO_WAY if what == "distances" else "")
         pairs = read_pairs(table, names, Reading(no_data, own.real_values, own.decimal_mark))
         matrix, notes = join(
-            [ids[row] for row in observed.rows.tolist()],
-            pairs.origins,
-            pairs.destinations,
-            pairs.values,
-            pairs.describe_row,
+            self._ids(recipe), pairs.origins, pairs.destinations, pairs.values, pairs.describe_row
         )
         observed.note(pairs.notes + notes)
         return matrix
 
-    def _namer(self, recipe: Neighbourhood) -> RowNamer:
-        """Names an area as the table of distances does."""
+    def _ids(self, recipe: Neighbourhood) -> list[object]:
+        """By which the tables of distances and flows name the areas."""
         observed = self._observed
-        ids = (
-            observed.stored(recipe.id_field)
-            if recipe.id_field
-            else observed.areas.index[observed.rows]
-        )
-        return lambda area: f"'{ids[area]}'"
+        if recipe.id_field:
+            return observed.stored(recipe.id_field)
+        return list(observed.areas.index[observed.rows])
 
     def _notes(self, recipe: Neighbourhood, people: Array | None) -> Iterator[Note]:
         count, unplaced = len(self._observed), int(self._observed.unplaced.sum())
@@ -168,9 +160,12 @@ class Geography:
                 "data_no_geometry", f"{text}: {counted(unplaced, 'area')}.", unplaced == count
             )
         if not self._observed.lonlat and unplaced < count:
-            yield Note("planar", "The layer has no CRS on the globe, so distances are planar.")
+            text = "No CRS places the layer on the Earth, so distances are in its own units."
+            yield Note("planar", text)
         if people is not None and (empty := int(np.sum(people == 0))):
-            text = f"Influencing nobody, since '{recipe.population}' is zero or NULL there"
+            text = (
+                f"Given no influence on their neighbours, since '{recipe.population}' is 0 or NULL"
+            )
             yield Note("data_no_population", f"{text}: {counted(empty, 'area')}.", empty == count)
 
 

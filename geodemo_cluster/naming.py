@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, count
+from itertools import chain, combinations, count, zip_longest
 
+import numpy as np
+
+from .checks import Array
 from .variables import Variable
 
 LONGEST_LABEL = 32
@@ -27,8 +30,7 @@ class Trait:
         return strength * (1 if self.leads else 0.7) * (1 if self.z > 0 else 0.4)
 
     def words(self, within_parent: bool) -> str:
-        label = self.variable.title
-        label = label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+        label = _shortened(self.variable.title)
         is_a_kind_of_thing = bool(self.variable.denominator) and self.variable.label[:1].isupper()
         if self.z < 0 and is_a_kind_of_thing and PLURAL.search(self.variable.title):
             return f"fewer {label}" if within_parent else f"few {label}"
@@ -40,18 +42,37 @@ class Trait:
 
 
 def draft_names(
-    traits: Sequence[Sequence[Trait] | None], parent: str, taken: Sequence[str] = ()
+    traits: Sequence[Sequence[Trait] | None], parent: str, taken: Sequence[str], ranked: list[str]
 ) -> list[str]:
     """A name for each cluster's traits. None stands for a cluster with no areas.
 
-    Subgroups, whose `parent` has a code, are named by how they differ from it.
+    Subgroups, whose `parent` has a code, are named by how they differ from it. Any `ranked` names
+    come first.
     """
     used, names = {_meaning(name) for name in taken}, []
-    for own in traits:
-        name = next(name for name in _choices(own, parent) if _meaning(name) not in used)
+    for own, first in zip_longest(traits, ranked):
+        choices = chain([first] if first else [], _choices(own, parent))
+        name = next(name for name in choices if _meaning(name) not in used)
         used.add(_meaning(name))
         names.append(name)
     return names
+
+
+def ranked_names(label: str, means: Array, parent: str) -> list[str]:
+    """For the bands of a single variable, which traits would call alike. NaN has no areas."""
+    known, names = int(np.isfinite(means).sum()), []
+    for rank in np.argsort(np.argsort(-means, kind="stable")).tolist():
+        place, end = min((rank + 1, "highest"), (known - rank, "lowest"))
+        ending = {1: "st", 2: "nd", 3: "rd"}.get(place % 10 * (place // 10 != 1), "th")
+        words = end.capitalize() if place == 1 else f"{place}{ending} {end}"
+        words = "Middle" if 2 * rank + 1 == known else words
+        within = f" within {parent}" if parent else ""
+        names.append(f"{words} in {_shortened(label)}{within}" if rank < known else "")
+    return names
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
 
 
 def _meaning(name: str) -> frozenset[str]:

@@ -19,9 +19,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def listed(items: Iterable[object], most: int = 10) -> str:
+def listed(items: Iterable[object], most: int = 10, last: str = "and") -> str:
     """`a, b and c`, cut short after `most` items."""
     words = [str(item) for item in items]
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

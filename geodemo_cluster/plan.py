@@ -21,7 +21,6 @@ from .errors import InputError
 from .geography import Geography, check_neighbourhood
 from .methods.kmeans import KMeans
 from .methods.mixture import SpatialMixture
-from .notes import Note, listed
 from .observations import Observations
 from .preparation import PRESETS
 from .published_centres import scheme_from_centres
@@ -162,8 +161,6 @@ class Plan(Parameterised):
             trust_prepared=True,
         )
         observed.check_fields(set(names))
-        if self.variables is None:
-            observed.note(_passed_over(areas, self.population))
         recipe = recipe.fitted_to(observed.numbers)
         scaling, known = self._scaling(variables, method, above)
         return Setup(
@@ -180,9 +177,14 @@ class Plan(Parameterised):
         )
 
     def _variables(self, areas: Areas, transform: str | None) -> list[Variable]:
+        def is_measure(field: str) -> bool:
+            """One marker or decimal comma makes text of a whole column."""
+            return not areas.is_text(field) or holds_measures(areas.columns([field])[field][:1000])
+
         given = self.variables
         if given is None:
-            given = [f for f in areas.fields if not areas.is_text(f) and f != self.population]
+            population = areas.find(self.population or "")
+            given = [field for field in areas.fields if field != population and is_measure(field)]
         return as_variables([v.bound_to(areas, transform) for v in as_variables(given)])
 
     def _scaling(
@@ -233,13 +235,3 @@ class Plan(Parameterised):
             population=found.population or self.population or found.population,
             has_flows=found.has_flows or flows is not None,
         )
-
-
-def _passed_over(areas: Areas, population: str | None) -> list[Note]:
-    """One marker makes text of a column, which is then not among the numeric fields."""
-    texts = [field for field in areas.fields if areas.is_text(field) and field != population]
-    names = [f"'{f}'" for f in texts if holds_measures(areas.columns([f])[f][:1000])]
-    text = f"Left out for being text, although they hold numbers: {listed(names, 20)}."
-    return [Note("data_text_fields", f"{text} To use them, list the variables.", True)] * bool(
-        names
-    )

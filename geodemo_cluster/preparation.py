@@ -75,10 +75,8 @@ def prepare_variables(
     """
     check_choice(transform, "transform", (*TRANSFORMS, None))
     table, below = read_as_fitted(X, Reading(), ()), []
-    columns, notes = (
-        dict(zip(table.names, table.values.T, strict=True)),
-        [n for n in table.notes if n.code != "data_counts"],
-    )
+    columns = dict(zip(table.names, table.values.T, strict=True))
+    notes = [note for note in table.notes if note.code != "data_counts"]
     if denominators is not None:
         bases = read_as_fitted(denominators, Reading(), ())
         notes += bases.notes
@@ -116,16 +114,16 @@ def prepare(observed: Observations, scaling: str | None) -> Prepared:
     correlated, notes = _correlated(values, table.names), list(observed.notes)
     if correlated:
         pairs = listed(f"'{a}' with '{b}' ({r:.2f})" for a, b, r in correlated)
-        notes.append(Note("correlated", f"Correlated beyond {CORRELATED_ABOVE}: {pairs}."))
+        text = f"These pairs correlate beyond {CORRELATED_ABOVE}, so what they share counts twice:"
+        notes.append(Note("correlated", f"{text} {pairs}."))
     return Prepared(values, correlated, notes, variables)
 
 
 def fit_origins(table: Table, scaling: str | None) -> tuple[Array, Array]:
     """What to take from each field and then divide it by, from all the values that it has."""
     origins, spreads = np.zeros(len(table.names)), np.ones(len(table.names))
-    for j, column in enumerate(table.values.T if scaling else ()):
-        values = column[~np.isnan(column)]
-        if values.size and scaling:
+    for j, column in enumerate(table.values.T):
+        if scaling and (values := column[~np.isnan(column)]).size:
             scaler = fit_scaler(values[:, None], np.ones(len(values)), np.array([True]), scaling)
             origins[j], spreads[j] = ORIGINS[scaling](values), next(iter(scaler.spreads), 1)
     return origins, spreads

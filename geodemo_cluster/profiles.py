@@ -11,8 +11,9 @@ from .checks import Array, Table, TableLike, as_amounts
 from .compute.choice import NUMPY
 from .compute.threads import in_parallel
 from .engine.scaling import extremes, row_blocks, varies
+from .errors import InputError
 from .libraries import sparse
-from .naming import Trait, draft_names
+from .naming import Trait, draft_names, ranked_names
 from .notes import counted, listed
 from .reading.tables import read_aloud, read_table
 from .variables import Variable
@@ -86,7 +87,10 @@ class Profiles:
     def draft_names(self, parent: str = "", taken: Sequence[str] = ()) -> list[str]:
         """Short and distinct names, which also differ from those `taken`."""
         traits = [self.traits(k) if size else None for k, size in enumerate(self.sizes)]
-        return draft_names(traits, parent, taken)
+        used, ranked = [j for j, v in enumerate(self.variables) if v.weight], []
+        if len(used) == 1 and self.variables[used[0]].in_names and (parent or len(traits) > 2):
+            ranked = ranked_names(self.fields[used[0]], self.means[:, used[0]], parent)
+        return draft_names(traits, parent, taken, ranked)
 
     def leading_traits(self, cluster: int, most: int = 6) -> list[Trait]:
         """The most marked. Half of the places are kept for what it has, and those come first."""
@@ -167,6 +171,8 @@ def profile_clusters(
     ['Low x0', 'High x0']
     """
     table, labels = read_table(X), np.asarray(labels)
+    if labels.shape != (len(table.values),):
+        raise InputError(f"labels needs {len(table.values):,} values, one per area.")
     people = None
     if population is not None:
         people = as_amounts(read_aloud(population, "The population"), len(labels), "The population")

@@ -39,7 +39,7 @@ def recall_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Ass
     if not (labels[top] >= 0).any():
         raise InputError(f"No area of '{areas.name}' has a cluster.")
     model = _with_stored_results(scheme, observed, labels[top], fields.get(top, {}))
-    is_narrowed = bool(str(scheme.context)) and (labels[top] < 0).any()
+    is_narrowed = scheme.context and (labels[top] < 0).any()
     context = 1.0 * (labels[top] >= 0) if is_narrowed else None
     return Assignment(scheme, observed, labels, model, context=context).described()
 

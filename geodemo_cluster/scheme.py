@@ -156,8 +156,7 @@ class Scheme:
     def gives_probabilities(self, number: int) -> bool:
         """Whether a level's memberships are calibrated. A context scales them down."""
         models = self.level(number).models.values()
-        has_context = self.context.shapes or self.context.expression or self.context.is_given
-        return bool(models) and not has_context and all(m.gives_probabilities for m in models)
+        return bool(models) and not self.context and all(m.gives_probabilities for m in models)
 
     def down_to(self, number: int) -> "Scheme":
         return replace(self, levels=tuple(each for each in self.levels if each.number <= number))

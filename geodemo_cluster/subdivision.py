@@ -115,7 +115,7 @@ def fit_subgroups(
             except (InputError, CollapseError) as error:
                 if least_size and count > 2:
                     continue
-                notes.append(Note("undivided", f"Cluster {parent}: It stays whole. {error}", True))
+                notes.append(Note("undivided", f"Cluster {parent} stays whole. {error}", True))
                 return None
             if model.result_.sizes().min() >= least_size:
                 own = (note for note in model.notes_ if not note.code.startswith(SAID_OF_THE_WHOLE))
@@ -126,9 +126,7 @@ def fit_subgroups(
         fewer.extend([f"{parent} (1)"] * (wanted[parent] > 1))
         return None
 
-    found = _gather(
-        table, parents, of_area, fit, lambda p: models[p].n_clusters if p in models else 1
-    )
+    found = _gather(table, parents, of_area, fit, models)
     if fewer:
         text = f"So that each has at least {counted(least_size, 'area')}, there are fewer subgroups"
         notes.append(Note("fewer_subgroups", f"{text} in {listed(fewer, 30)}."))
@@ -151,9 +149,7 @@ def apply_subgroups(
             return None
         return model.classify(table, weights=weights, context=inside)
 
-    return _gather(
-        table, parents, of_area, classify, lambda p: models[p].n_clusters if p in models else 1
-    )
+    return _gather(table, parents, of_area, classify, models)
 
 
 def _gather(
@@ -161,21 +157,17 @@ def _gather(
     parents: list[str],
     of_area: Array,
     divide: Callable[[str, Array], Classification | None],
-    count_of: Callable[[str], int],
+    models: dict[str, Estimator],
 ) -> Subdivision:
-    """`divide` gives the result within a parent, or None if there is none."""
+    """`divide` gives the result within a parent, or None. It may add to `models`."""
     n = len(of_area)
-    labels, runners_up, (certainty, entropy) = (
-        np.full(n, -1),
-        np.full(n, -1),
-        np.full((2, n), np.nan),
-    )
-    status, codes, parent_of = np.full(n, Status.NO_PARENT), [], []  # type: ignore[var-annotated]
+    (labels, runners_up), (certainty, entropy) = np.full((2, n), -1), np.full((2, n), np.nan)
+    status, codes, parent_of = np.full(n, Status.NO_PARENT), list[str](), list[str]()
     for index, parent in enumerate(parents):
         inside, first = of_area == index, len(codes)
         with progress.stage(index / len(parents), (index + 1) / len(parents)):
             result = divide(parent, inside)
-        count = count_of(parent)
+        count = models[parent].n_clusters if parent in models else 1
         if result is not None:
             result = result.take(rows := np.flatnonzero(inside))
             done, status[inside] = result.classified, result.status

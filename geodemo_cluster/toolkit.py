@@ -4,7 +4,7 @@ These may change between releases.
 """
 
 from .applying import apply_scheme
-from .areas import Areas, FrameAreas
+from .areas import Areas, FrameAreas, no_such_fields
 from .assignment import Assignment, code_column
 from .building import as_subgroups, top_level
 from .checks import HIGHEST_EXPONENT, Array, RowNamer, Table, as_floats, check_number, name_feature
@@ -176,6 +176,7 @@ __all__ = [
     "may_hide_zeros",
     "membership_traits",
     "name_feature",
+    "no_such_fields",
     "number_groups",
     "on_globe",
     "outcomes_report",

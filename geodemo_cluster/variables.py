@@ -157,9 +157,8 @@ class Variable:
                     domain=self.domain or made.domain,
                     in_names=self.in_names and made.in_names,
                 )
-            alias = "" if areas.alias(field) == field else areas.alias(field)
-            self = replace(self, name=field, label=self.label or alias)
-        elif not self.numerator and not self.label and (field := areas.find(self.name) or ""):
+            self = replace(self, name=field)
+        if not (self.numerator or self.label) and (field := areas.find(self.name) or ""):
             self = replace(self, label="" if areas.alias(field) == field else areas.alias(field))
         # A whole cell may be one field with + or - in its name, such as 65+.
         numerator, denominator = (

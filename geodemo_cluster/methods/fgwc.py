@@ -36,8 +36,8 @@ def spatial_interaction(data: ScaledData, alpha: float, terms: int = 1) -> Spati
     return None if alpha == 1 else SpatialInteraction(data.average, alpha, terms)
 
 
-def check_own_share(alpha: float) -> None:
-    check_number(alpha, "The area's own share (alpha)", 0, 1)
+def check_own_share(alpha: float) -> float:
+    return check_number(alpha, "The area's own share (alpha)", 0, 1)
 
 
 @documented()

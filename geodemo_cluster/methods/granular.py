@@ -129,8 +129,8 @@ class Reduced(Granular):
         if np.isnan(values).any(axis=1).mean() > MOST_INCOMPLETE:
             kept = np.union1d(kept, replace(self._selector(), reduct=False).select(inputs).kept)
             text = (
-                "Many areas lack a kept field, so the redundant fields were clustered on too, "
-                "with any that are only faintly related to the others."
+                "Many areas have no value in one of the kept fields, so the fields that were "
+                "dropped as redundant, or as only faintly related, were clustered on after all."
             )
             notes.append(Note("redundant_kept", text))
         return scaler.narrowed(np.isin(scaler.used, kept)), notes

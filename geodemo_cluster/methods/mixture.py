@@ -121,7 +121,8 @@ class SpatialMixture(Estimator):
         if data.population is not None or not self.fitted_.scales["noise"]:
             return []
         text = (
-            "The model trusts the values of small populations less, but these areas have no "
-            "population. Each was taken to have a typical one, so some clusters may differ."
+            "The model was fitted with a population, and trusts the values of small areas less. "
+            "These areas have no population field, so each was taken to be of typical size, and "
+            "some may get another cluster. Add that field to avoid this."
         )
         return [Note("no_population", text, True)]

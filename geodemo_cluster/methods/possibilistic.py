@@ -292,10 +292,8 @@ class IT2FPCM(Possibilistic):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        for given, name in (
-            (self.fuzzifier_range, "fuzzifier"),
-            (self.typicality_range, "typicality"),
-        ):
+        ranges = {"fuzzifier": self.fuzzifier_range, "typicality": self.typicality_range}
+        for name, given in ranges.items():
             if given is not None and np.shape(given) != (2,):
                 raise InputError(f"The {name} range needs a lower and an upper end.")
             for end in () if given is None else given:

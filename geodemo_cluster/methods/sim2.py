@@ -16,13 +16,14 @@ from ..engine.dataset import ScaledData
 from ..engine.equations import SpatialSmoother
 from ..errors import InputError
 from ..libraries import linalg
+from .fgwc import check_own_share
 
 Shares = tuple[float, float, float]
 
 
 def resolve_shares(alpha: float, beta: float | None = None, gamma: float | None = None) -> Shares:
     """What is not given follows from the sum of 1, with beta twice gamma."""
-    rest = 1 - check_number(alpha, "The area's own share (alpha)", 0, 1)
+    rest = 1 - check_own_share(alpha)
     for share, name in ((beta, "The share beta"), (gamma, "The share gamma")):
         if share is not None:
             check_number(share, name, 0, 1)

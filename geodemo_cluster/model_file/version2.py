@@ -99,11 +99,8 @@ def read_variable(stored: Stored) -> Variable:
     name, label, numerator, denominator, domain = texts(
         [stored[key] for key in ("name", "label", "numerator", "denominator", "domain")]
     )
-    transform, weight, in_names = (
-        stored["transform"],
-        stored["weight"],
-        typed(stored["in_names"], bool),
-    )
+    transform, weight = stored["transform"], stored["weight"]
+    in_names = typed(stored["in_names"], bool)
     return Variable(name, label, numerator, denominator, transform, weight, domain, in_names, made)
 
 

@@ -1,1 +1,1 @@
-"""Granules: groups of alike rows that stand in for them, and the variables that define them."""
+"""Choosing variables, and grouping alike rows into granules that stand in for them."""

@@ -104,12 +104,8 @@ def _pair(forces: Array, nearest: Array, most: int) -> Array:
         if most and free[granule]:
             for partner in choices[granule]:
                 if free[partner]:
-                    keys[partner], free[granule], free[partner], most = (
-                        granule,
-                        False,
-                        False,
-                        most - 1,
-                    )
+                    keys[partner], most = granule, most - 1
+                    free[granule] = free[partner] = False
                     break
     return np.array(keys)
 

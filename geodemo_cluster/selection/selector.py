@@ -239,11 +239,11 @@ def select_variables(
 def selection_note(selection: Selection) -> Note:
     kept = selection.kept_names
     text = f"Kept {len(kept)} of {len(selection.names)} fields: {listed(kept, 30)}."
-    for verdict, reason in (
-        ("noise", "noise"),
-        ("repeat", "repeats"),
-        ("redundant", "redundant"),
-    ):
+    for verdict, reason in {
+        "noise": "noise",
+        "repeat": "repeats",
+        "redundant": "redundant",
+    }.items():
         dropped = [selection.names[j] for j in np.flatnonzero(selection.verdicts == verdict)]
         text += f" Dropped as {reason}: {listed(dropped)}." if dropped else ""
     before, after = selection.explained or (0, 0)

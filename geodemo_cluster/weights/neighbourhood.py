@@ -91,9 +91,8 @@ class Neighbourhood:
             "radius": f"within {self.radius}",
             "table": "a table",
         }.get(self.kind, f"borders ({self.kind})")
-        text += "; distance decay {:g}; population power {:g}; border power {:g}".format(
-            *self.powers
-        )
+        a, b, c = self.powers
+        text += f"; distance decay {a:g}; population power {b:g}; border power {c:g}"
         text += f"; flow power {self.flow_power:g}" if self.has_flows else ""
         return text + (f"; smoothed in the order of {self.order_field}" if self.order_field else "")
 

@@ -16,9 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import Array, blocks, listed, progress
-from ..resources import tr
+from ...geodemo_cluster.toolkit import Array, blocks, no_such_fields, progress
 from .shape_store import ShapeStore
 
 CHUNK = 512  # features between chances to cancel
@@ -147,10 +145,5 @@ def is_null(value: object) -> bool:
 def field_index(fields: QgsFields, name: str) -> int:
     index = fields.lookupField(name)
     if index < 0:
-        raise InputError(
-            tr(
-                "There is no field '{}'. The fields are {}. In a text file or a sheet, their "
-                "names must be on the first row, and text must be saved as UTF-8."
-            ).format(name, listed(fields.names(), 30))
-        )
+        raise no_such_fields([name], fields.names())
     return index

@@ -315,3 +315,54 @@ def test_fuzzed_files_classify_or_are_refused(tmp_path):
         else:
             assert np.isfinite(result.u_max).all()
     assert 100 < refused < 400
+
+
+def test_the_bands_of_one_variable_are_named_by_rank():
+    found = on_georgia(["PctBach"], n_clusters=5, subgroups=[2], least_size=1, method=KMeans())
+    groups = found.groups_.sort_values("PctBach", ascending=False)
+    ranks = "Highest", "2nd highest", "Middle", "2nd lowest", "Lowest"
+    assert list(groups[groups.parent == ""].name) == [f"{rank} in PctBach" for rank in ranks]
+    assert list(groups[groups.parent == "1"].name) == [
+        f"{rank} in PctBach within 1" for rank in ("Highest", "Lowest")
+    ]
+
+
+def test_a_loaded_classifier_fits_again_with_its_least_size(tmp_path):
+    first = on_georgia(subgroups=[4], least_size=15, method=KMeans())
+    core.save_model(first, tmp_path / "model.json", np.array(list("abcd")))
+    again = AreaClassifier.load(tmp_path / "model.json").fit(GEORGIA)
+    assert again.result_.level2.equals(first.result_.level2)
+
+
+def test_absent_fields_are_named_as_they_were_typed():
+    with pytest.raises(InputError, match="no field 'rich and old' or 'young'"):
+        on_georgia(["rich and old", "young"])
+
+
+def test_the_id_field_of_a_table_of_flows_is_found_like_any_other():
+    areas = GEORGIA.assign(code=range(500, 659))
+    flows = pd.DataFrame({"origin": [500], "destination": [501], "value": [9]})
+
+    def fit(field):
+        links = Neighbourhood(id_field=field)
+        found = AreaClassifier(RATES, n_clusters=3, method=FGWC(), neighbourhood=links)
+        return found.fit(areas, flows=flows).labels_
+
+    assert (fit("CODE") == fit("code")).all()
+    with pytest.raises(InputError, match="There is no field 'cod'"):
+        fit("cod")
+
+
+def test_the_decimal_mark_also_settles_a_table_of_centres():
+    areas, centres = {"x": [1.0, 2.0, 8.0, 9.0]}, {"x": ["1,500", "8,500"]}
+    found = AreaClassifier(["x"], centres=centres, decimal_mark=",").fit(areas)
+    assert found.labels_.tolist() == [0, 0, 1, 1]
+
+
+def test_a_context_prints_before_it_is_fitted():
+    assert str(Context([("high", "a"), ("near", "b", 3)])) == "min of high a; near b (3)"
+
+
+def test_profiles_need_a_label_for_each_area():
+    with pytest.raises(InputError, match="labels needs 159 values"):
+        core.evaluation.profile_clusters(GEORGIA[RATES], [0, 1, 1])

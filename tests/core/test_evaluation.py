@@ -140,7 +140,7 @@ def test_subdivision_nests_and_leaves_tiny_parents_whole():
     second = subdivide(FGWC(2), X, parents, w)
     assert second.codes == ["1a", "1b", "2a", "10a", "10b"] and second.labels[-1] == -1
     assert agreement(second.labels[:-2], TRUTH[:-2]) > 0.9
-    assert second.notes[0].text.startswith("Cluster 2: It stays whole")
+    assert second.notes[0].text.startswith("Cluster 2 stays whole")
     alone = FGWC(2).fit(X[:98], weights=weights.gravity(XY[:98]))
     np.testing.assert_allclose(second.certainty[:98], alone.memberships_.max(axis=1))
     third = subdivide(FCM(2), X, np.array([*second.codes, None])[second.labels])

@@ -80,3 +80,9 @@ def test_distances_count_both_ways_unless_both_are_given():
 def test_negative_flow_names_its_row():
     with pytest.raises(InputError, match="-7 in row 1"):
         weights.flow_matrix(FIPS, FIPS[:2], FIPS[1:], [5, -7])
+
+
+def test_ids_may_be_a_column_of_a_filtered_frame():
+    ids = pytest.importorskip("pandas").Series(FIPS, index=[2, 0, 7])
+    _, (note,) = weights.flow_matrix(ids, FIPS[:1], FIPS[1:2], [5])
+    assert note.text.endswith("1 area: 10001.")

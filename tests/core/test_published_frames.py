@@ -169,11 +169,12 @@ def test_refusals():
         classifier(method=FGWC()).fit(apart.assign(pop=np.nan))
 
 
-def test_numbers_in_text_are_not_passed_over_in_silence():
+def test_the_default_variables_include_numbers_that_markers_made_text():
     table = frame("text_flags")[["id", "pop", *ABC]].assign(district="007")
-    texts = [name for name in ABC if table[name].dtype.kind == "O"]
-    (note,) = (n for n in classifier(None).fit(table).notes_ if n.code == "data_text_fields")
-    assert texts and re.findall(r"'(\w+)'", note.text) == texts
+    assert any(table[name].dtype.kind == "O" for name in ABC)
+    found = classifier(None, population="POP").fit(table)
+    assert [variable.name for variable in found.variables_] == ABC
+    assert (found.labels_ == classifier().fit(table).labels_).all()
 
 
 def test_missing_values_are_named_when_a_level_is_added():

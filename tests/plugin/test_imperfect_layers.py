@@ -57,9 +57,7 @@ def test_zero_and_null_population_are_classified_and_influence_nobody():
     np.testing.assert_allclose(
         moved, clustered(columns, grid()[1], COUPLED=False).memberships(3)[2:]
     )
-    assert (
-        None not in outcome.column("cluster") and "zero or NULL there: 2 areas" in outcome.log.text
-    )
+    assert None not in outcome.column("cluster") and "is 0 or NULL: 2 areas" in outcome.log.text
 
 
 def test_no_population_field_means_equal_populations():
