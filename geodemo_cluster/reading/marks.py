@@ -149,7 +149,16 @@ def _doubt_in_floats(values: Array) -> Doubt | None:
     # One value in a thousand is whole by chance, and rates heap at a limit such as 100.
     bare = np.unique(part[_telling(part) & _whole(part)], return_counts=True)[1]
     uneven = bare.sum() > len(part) / 50 and (bare.max() == 1 or len(bare) > 2)
-    return Doubt(row, f"{values[row]:.3f}", bool(uneven))
+    return Doubt(row, f"{values[row]:.3f}", bool(uneven) or _tops_the_decimals(part))
+
+
+def _tops_the_decimals(values: Array) -> bool:
+    """Whether a few whole hundreds, and no round limit, stand far above nothing but decimals."""
+    top = np.fmax.reduce(values)
+    if not (100 < top < 999 and _whole(top) and top % 50):
+        return False
+    rest = values[(values > 0) & ~(_whole(values) & (values > 100))]
+    return bool(rest.size and top > 5 * rest.max() and _whole(rest).mean() < 0.005)
 
 
 def _falls_back_at_1000(values: Array) -> bool:
@@ -161,7 +170,11 @@ def _falls_back_at_1000(values: Array) -> bool:
     part = part[np.isfinite(part) & (part > 0)]
     is_whole = _whole(part)
     whole, fractions = np.unique(part[is_whole]), part[~is_whole]
-    if len(whole) < 2 or not fractions.size or not 100 < whole[-1] < 1000:
+    if not fractions.size or fractions.min() < 1:
+        return False
+    if _tops_the_decimals(values):
+        return True
+    if len(whole) < 2 or not 100 < whole[-1] < 1000:
         return False
     doubt = np.median(whole) > 10 * np.median(fractions) and _doubt_in_floats(part)
     return bool(doubt and doubt.uneven)

@@ -10,11 +10,9 @@ from ..checks import Array
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..engine.screening import Status
-from ..errors import CollapseError
+from ..errors import CollapseError, InputError
 from ..evaluation import Ground
 from ..evaluation.stability import matched
-from ..methods.fcm import FCM
-from ..methods.kmeans import KMeans
 from ..notes import counted, listed
 from ..scheme import Level, Scheme
 from .publication import Publication
@@ -54,8 +52,9 @@ def assess_quality(publication: Publication, scores: dict[str, float] | None = N
         spatial = ground.spatial(model)
     progress.report(0.4)
     is_fresh = hasattr(model, "history_")  # only the run that fits may fit once more
+    is_spatial = model.uses_geography and getattr(model, "strength_", None) != 0
     with progress.stage(0.4, 1):
-        plain = _against_fcm(model, ground) if is_fresh and model.uses_geography else None
+        plain = _without_geography(model, ground) if is_fresh and is_spatial else None
     local = spatial["elsa"][~np.isnan(spatial["elsa"])]
     return Quality(
         by_level,
@@ -66,17 +65,14 @@ def assess_quality(publication: Publication, scores: dict[str, float] | None = N
     )
 
 
-def _against_fcm(model: Estimator, ground: Ground) -> dict[str, float] | None:
-    """Plain FCM from the model's centres, or k-means for a method with no fuzzifier.
-
-    The difference is then not down to another start.
-    """
-    plain = FCM(fuzzifier=model.fuzzifier_) if model.has_fuzzifier else KMeans()
-    plain.set_params(n_clusters=model.n_clusters, init=model.centers_)
-    plain.set_params(scaling=model.scaling, backend=model.backend)
+def _without_geography(model: Estimator, ground: Ground) -> dict[str, float] | None:
+    """The same method from the same centres, so that no difference is down to either."""
+    plain = model.without_geography().set_params(init=model.centers_, init_memberships=None)
+    if model.has_fuzzifier:
+        plain.set_params(fuzzifier=model.fuzzifier_)
     try:
         labels = plain.fit_quietly(ground.inputs.table, context=ground.inputs.context).labels_
-    except CollapseError:
+    except (CollapseError, InputError):
         return None
     both = (labels >= 0) & (model.labels_ >= 0)
     changed = matched(model.labels_, labels, model.n_clusters)[0] != model.labels_

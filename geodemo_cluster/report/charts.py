@@ -88,7 +88,8 @@ def trade_off(
                 label=label,
             )
             for x, y, text in points:
-                axes.annotate(text, (x, y), (5, 4), textcoords="offset points", color=INK)
+                rise = -11 if text.isalpha() else 4  # "learnt" lies close to a number
+                axes.annotate(text, (x, y), (5, rise), textcoords="offset points", color=INK)
         axes.margins(0.12)
         if joined:
             axes.legend()

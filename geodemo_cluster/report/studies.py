@@ -38,12 +38,12 @@ def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
         f"{count} clusters": points
         for count in (best - 1, best, best + 1)
         if (
-            points := [
+            points := sorted(
                 p
                 for (c, s), t in sweep.trials.items()
                 if c == count
                 for p in _point(t, "learnt" if isinstance(s, str) else f"{s or 0:g}")
-            ]
+            )
         )
     }
     labellings = {c: np.asarray(trial.labels)[sweep.ground.areas] for c, trial in own.items()}

@@ -124,7 +124,7 @@ def catchments(
     reached, radius = np.unique(shares.nonzero()[0]), radius if drawn else None
     found = Catchments(grouping, sites, drawn, radius, people.toarray(), reached)
     if grouping.population_field is None:
-        text = "There is no population, so each area counts as 1."
+        text = "There is no population, so each area counts as 1. Choose a field to count people."
         grouping.observed.note([Note("no_population", text, True)])
     text = "With no geometry, or nobody inside, and so with no shares: {}."
     grouping.note("catchments_empty", text, (found.populations == 0).sum(), "catchment", True)

@@ -146,7 +146,10 @@ def market(
 
 def _notes(grouping: Grouping, counts: Array) -> None:
     if grouping.population_field is None:
-        text = "There is no base, so all areas count alike, and large ones look like good ones."
+        text = (
+            "There is no base, so all areas count alike, and large ones look like good ones. "
+            "Choose their population or their households as the base."
+        )
         grouping.observed.note([Note("no_base", text, True)])
     known, is_empty = grouping.labels >= 0, grouping.population == 0
     text = "In areas that have no cluster, and so left out of the clusters' figures: {}."

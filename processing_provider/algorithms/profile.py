@@ -114,7 +114,7 @@ class ProfileAlgorithm(OnAreas):
             found = profile_outcome(
                 labels, values, areas.population, bases, label, areas.describe_row
             )
-            outcomes[name if alias in outcomes else alias] = found
+            outcomes[f"{alias} ({name})" if alias in outcomes else alias] = found
             job.say(
                 tr("{}: {:,} of {:,} areas count.").format(
                     name, found.areas.sum(), areas.area_count

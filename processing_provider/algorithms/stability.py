@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...geodemo_cluster import AreaClassifier
+from ...geodemo_cluster import AreaClassifier, Note
 from ...geodemo_cluster.toolkit import (
     MOST_RUNS,
     Ground,
@@ -107,6 +107,12 @@ class StabilityAlgorithm(OnAreas):
         saved = self.template.levels[0].groups if self.template else ()
         if [group.size for group in saved] == [group.size for group in groups]:  # it is that fit
             groups = saved
+        elif saved:
+            text = tr(
+                "The clusters checked here differ from the saved ones, since these areas or "
+                "settings are not those of their fit. They have their own numbers and names."
+            )
+            job.note([Note("another_fit", text, True)])
         for group, mean in zip(groups, means, strict=True):
             job.say(tr("{} (mean Jaccard {:.2f})").format(group.title, mean))
         columns = [

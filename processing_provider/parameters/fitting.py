@@ -78,7 +78,7 @@ FITTING = Options(
         tr("Fuzzifier (m)"),
         tr(
             "Above 1; higher is fuzzier. Leave it empty to have it chosen from the data. "
-            "The customary 2 merges the clusters of most census data."
+            "The customary 2 merges the clusters of most census data. The mixture has none."
         ),
         low=1,
         high=HIGHEST_EXPONENT,
@@ -111,7 +111,7 @@ FITTING = Options(
     max_iter=Number(
         "MAX_ITERATIONS",
         tr("Iteration limit"),
-        tr("Leave it empty for the method's own limit, which is usually 300."),
+        tr("Empty is the method's own limit: usually 300, and 1,000 for the mixture."),
         low=1,
         high=100_000,
         whole=True,
@@ -123,7 +123,7 @@ FITTING = Options(
         tr("Tolerance"),
         tr(
             "The fit stops once no centre moves by more than this share of the data's spread. "
-            "Empty is 1e-5."
+            "Empty is the method's own, which is usually 1e-5."
         ),
         optional=True,
         high=1,

@@ -57,7 +57,10 @@ NEIGHBOURHOOD = Options(
     kind=Choice(
         "NEIGHBOURHOOD",
         tr("Neighbourhood"),
-        tr("The method's own is all pairs, but the 6 nearest for spatial FCM and borders for NE."),
+        tr(
+            "The method's own is the 8 nearest for the spatial mixture, the 6 nearest for spatial "
+            "FCM, shared borders for NE, and otherwise all pairs."
+        ),
         options=(
             (tr("The method's own"), None),
             (tr("All pairs"), "all"),
@@ -73,7 +76,7 @@ NEIGHBOURHOOD = Options(
     neighbours=Number(
         "NEIGHBOURS",
         tr("Number of nearest areas (k)"),
-        tr("For the k nearest. Areas that tie for the last place share it. Empty is 6."),
+        tr("For the k nearest. Ties share the last place. Empty is 6, or 8 for the mixture."),
         optional=True,
         low=1,
         high=10_000,
@@ -83,7 +86,7 @@ NEIGHBOURHOOD = Options(
     radius=Number(
         "RADIUS",
         tr("Radius in kilometres"),
-        tr("Between centroids, in any CRS. For a layer with no CRS it is in the layer's units."),
+        tr("For 'Within a radius', between centroids. With no CRS it is in the layer's units."),
         optional=True,
         advanced=True,
     ),

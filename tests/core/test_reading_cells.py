@@ -127,6 +127,19 @@ def test_thousands_that_a_parser_took_for_decimals():
     assert Reading().read({"a": rates, "b": ["1,5"] * 90}).values["a"] is rates
 
 
+@pytest.mark.parametrize("count", [90, 5000])
+def test_one_whole_value_above_misread_thousands_is_noticed(count):
+    meant = np.random.default_rng(0).integers(1001, 9000, count).astype(float)
+    meant[7] = 853
+    misread = np.where(meant < 1000, meant, meant / 1000)
+    with pytest.raises(InputError, match="Set the decimal mark"):
+        read(misread)
+    same(read(misread, Reading(decimal_mark=",")).values["a"], meant)
+    for real in 853.2, 500, 100:  # an outlier, and limits
+        misread[7] = real
+        assert read(misread).values["a"] is misread
+
+
 def spoiled(values, *codes):
     values = np.array(values, float)
     values[: len(codes)] = codes

@@ -1,10 +1,21 @@
+import re
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 from samples import quadrants
 
-from geodemo_cluster import FCM, FGWC, IT2FPCM, AreaClassifier, Note, weights
+from geodemo_cluster import (
+    FCM,
+    FGWC,
+    IT2FPCM,
+    KFGC,
+    AreaClassifier,
+    GrFPCM,
+    Note,
+    SpatialMixture,
+    weights,
+)
 from geodemo_cluster.checks import Table
 from geodemo_cluster.report import charts, classification_report, classification_workbook, pages
 
@@ -43,6 +54,21 @@ def test_report_is_complete_self_contained_and_keeps_text_as_text():
     ):
         assert part in page.text
     assert "nan" not in page.text.split()
+
+
+@pytest.mark.parametrize(
+    ("method", "faintest"),
+    [
+        (SpatialMixture, {"strength": 1e-6}),
+        (KFGC, {"alpha": 1 - 1e-9}),
+        (GrFPCM, {"alpha": 1 - 1e-9}),
+    ],
+)
+def test_geography_is_not_credited_with_what_the_method_does(method, faintest):
+    data = np.random.default_rng(0).standard_t(3, size=(100, 6)).cumsum(axis=1)
+    model = method(4, **faintest).fit_quietly(data, weights=weights.nearest(XY, 8))
+    text = Page(classification_report(model, data, XY)).text
+    assert float(re.search(r"(\S+)% of the areas have another cluster", text)[1]) < 2
 
 
 def test_table_without_geography_shows_notes_and_flags():

@@ -299,6 +299,19 @@ def test_given_settings_override_those_of_a_result():
     ):
         found = run("stability", given, INPUT=made, RUNS=1)
         assert found.column("cluster_b") == expected.column("cluster")
+        assert ("differ from the saved ones" in found.log.text) == ("FIELDS" not in given)
+
+
+@pytest.mark.parametrize("later", [None, "subdivide"])
+def test_a_result_of_prepared_fields_is_its_own_model(later):
+    prepared = run("preparevariables", ON_GEORGIA, PRESET=1)
+    made = run("fgwc", ON_GEORGIA, INPUT=prepared.layer, FIELDS=prepared["PREPARED_FIELDS"])
+    found = run(
+        "stability",
+        {"INPUT": (run(later, {"INPUT": made.layer}) if later else made).layer, "RUNS": 1},
+    )
+    assert found.column("cluster_c" if later else "cluster_b") == made.column("cluster")
+    assert "differ from the saved ones" not in found.log.text
 
 
 def test_its_own_centres_become_a_model(built, leicester):

@@ -24,7 +24,7 @@ def test_classes_get_a_certainty_and_a_continuum_a_membership(tmp_path):
     outcome = run("spatialfcm", ON_GEORGIA | {"METHOD": 4, "REPORT": str(report)})
     assert words(outcome, report) == ("Highest membership (u_max)", False)
     assert "Highest membership" in outcome.layer.mapTipTemplate()
-    assert "SpatialMixture" in report.read_text() and "plain k-means" in report.read_text()
+    assert "SpatialMixture" in report.read_text() and "What geography changed" in report.read_text()
 
 
 @pytest.mark.parametrize(

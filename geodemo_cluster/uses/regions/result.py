@@ -126,8 +126,8 @@ def _miss_notes(demands: Demands, labels: Array, subject: str) -> list[Note]:
     )
     text = (
         f"{subject} missed in {worst_first.size:,} of {counted(len(totals), 'region')}. "
-        f"Each should hold {allowed}, but {listed(cases)}. The search found no division that "
-        "keeps them. Ask for fewer regions or wider limits, or use smaller areas."
+        f"Each should hold {allowed}, but {listed(cases)}. The search found no division without "
+        "a miss. Ask for fewer regions or wider limits, or use smaller areas."
     )
     return [Note("limits_missed", text, True)]
 
