@@ -51,7 +51,7 @@ STRENGTHS = Numbers(
     tr("Strengths of geography to try"),
     tr(
         "Values of the method's alpha, lag weight or strength, between semicolons. Empty tries "
-        "four."
+        "four, or only its own for the mixture, which learns it."
     ),
     optional=True,
     advanced=True,
@@ -85,12 +85,12 @@ class ChooseClustersAlgorithm(OnAreas):
     section = "evaluate"
     keywords = "sweep elbow clustergram validity indices"
     paragraphs = (
-        tr("Tries each number of clusters at several strengths of geography, and recommends one."),
+        tr("Fits each number of clusters in turn, and recommends one."),
         tr(
             "If the areas fall into separate groups, it recommends their number. Otherwise it says "
             "so, and recommends a useful number from 5 to 10. A model can pass that to a "
-            "clustering algorithm. Ask for the report to see the indices, a clustergram, and what "
-            "a more coherent map costs in fit."
+            "clustering algorithm. The report has the indices and a clustergram. With several "
+            "strengths of geography, it also shows what a more coherent map costs in fit."
         ),
         tr("If the areas are a result, leave the rest empty to try its own variables and method."),
     )
@@ -112,6 +112,8 @@ class ChooseClustersAlgorithm(OnAreas):
         self.follow_input(job)
         classifier = self.with_variables(job, self.any_classifier(job, self.template))
         strengths, counts = STRENGTHS.value(job), range(FEWEST.value(job), MOST.value(job) + 1)
+        if getattr(classifier.method, "strength", None) == "auto":  # so there is none to choose
+            strengths = strengths or ()
         with progress.stage(0, 0.1):
             setup = classifier.set_up(self.areas(job), **self.pair_tables(job))
             weights = setup.geography.weights(setup.neighbourhood) if strengths else setup.weights

@@ -38,3 +38,8 @@ def test_it_can_be_swept_and_compared(algorithm, settings, text, tmp_path):
     inputs = {key: ON_GEORGIA[key] for key in ("INPUT", "FIELDS", "POPULATION")}
     run(algorithm, inputs | settings | {"REPORT": str(report := tmp_path / "report.html")})
     assert text in report.read_text()
+
+
+def test_a_sweep_tries_other_strengths_than_the_learnt_one_only_if_asked():
+    found = (run("chooseclusters", ON_GEORGIA, MAX_CLUSTERS=3, STRENGTHS=s) for s in (None, "0; 4"))
+    assert [sweep.column("strength") for sweep in found] == [[None] * 2, [0, 4, None] * 2]
