@@ -1,5 +1,7 @@
 """One object for the whole job: raw columns, variables, weights, clusters, subgroups and names."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -94,7 +96,7 @@ class AreaClassifier(Plan):
     4
     """
 
-    def fit(self, areas: AreasLike, y: object = None, **inputs: Any) -> "AreaClassifier":
+    def fit(self, areas: AreasLike, y: object = None, **inputs: Any) -> AreaClassifier:
         """Build the classification.
 
         Parameters
@@ -117,7 +119,7 @@ class AreaClassifier(Plan):
         _warn(self.scheme_.notes)
         return self
 
-    def classify(self, areas: AreasLike, *, check_units: bool = True, **inputs: Any) -> "DataFrame":
+    def classify(self, areas: AreasLike, *, check_units: bool = True, **inputs: Any) -> DataFrame:
         """The output fields of other areas, or of another year, with no new fit.
 
         Parameters
@@ -160,7 +162,7 @@ class AreaClassifier(Plan):
         *,
         descriptions: ByCode | None = None,
         colours: ByCode | None = None,
-    ) -> "AreaClassifier":
+    ) -> AreaClassifier:
         """Change groups' names, descriptions or colours (#0072b2), each by code: 1, "1a", "1a1"."""
         self.scheme_ = self.fitted_scheme().edited(names, descriptions, colours)
         if hasattr(self, "assignment_"):
@@ -172,12 +174,12 @@ class AreaClassifier(Plan):
         write_scheme(self.fitted_scheme(), path)
 
     @classmethod
-    def load(cls, path: FilePath) -> "AreaClassifier":
+    def load(cls, path: FilePath) -> AreaClassifier:
         """From a model file of any version, saved in Python or in QGIS."""
         return cls.from_scheme(read_scheme(path))
 
     @classmethod
-    def from_scheme(cls, scheme: Scheme) -> "AreaClassifier":
+    def from_scheme(cls, scheme: Scheme) -> AreaClassifier:
         """Fitted, and with the settings that would fit it again."""
         top, *lower = scheme.levels
         first = next((level for level in scheme.levels if level.method), top)
@@ -221,7 +223,7 @@ class AreaClassifier(Plan):
         return list(self.fitted_scheme().notes)
 
     @property
-    def groups_(self) -> "DataFrame":
+    def groups_(self) -> DataFrame:
         return self.fitted_scheme().to_frame()
 
     @property
@@ -229,7 +231,7 @@ class AreaClassifier(Plan):
         return self.fitted_assignment().top_labels()
 
     @property
-    def result_(self) -> "DataFrame":
+    def result_(self) -> DataFrame:
         return self.fitted_assignment().to_frame()
 
     def __sklearn_is_fitted__(self) -> bool:

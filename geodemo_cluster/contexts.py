@@ -1,5 +1,7 @@
 """Contexts: how relevant each area is to a question, from 0 to 1. Missing values give 0."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -113,7 +115,7 @@ class Context:
     def fields(self) -> list[str]:
         return [shape[1] for shape in self.shapes]
 
-    def fitted_to(self, numbers: Mapping[str, Array]) -> "Context":
+    def fitted_to(self, numbers: Mapping[str, Array]) -> Context:
         def fitted(kind: str, name: str, *given: float) -> tuple[Any, ...]:
             if len(given) == 2:
                 return kind, name, *given

@@ -37,7 +37,11 @@ def documented(shared: str = "") -> Callable[[Documented], Documented]:
             parameters |= entries(found.get("Parameters", ""))
             attributes |= entries(found.get("Attributes", ""))
             example = found.get("Examples", "").replace(source.__name__, thing.__name__) or example
-        names = [name for name in inspect.signature(thing).parameters if name in parameters]
+        signature = inspect.signature(thing)
+        names = [name for name in signature.parameters if name in parameters]
+        if inspect.isfunction(thing):  # help() would spell out ArrayLike, which takes ten lines
+            bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+            vars(thing)["__signature__"] = inspect.Signature(bare)
         found |= {
             "Parameters": "\n".join(parameters[name] for name in names),
             "Attributes": "\n".join(attributes.values()),

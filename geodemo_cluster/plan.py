@@ -1,5 +1,7 @@
 """The settings of a classification, and the course from them to fitted levels."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any

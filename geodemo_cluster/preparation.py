@@ -1,5 +1,7 @@
 """Counts to rates, transformations and scaling, as fields of their own ahead of clustering."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

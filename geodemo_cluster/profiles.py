@@ -1,5 +1,7 @@
 """What each cluster is like, in the units of the data and in words."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -99,7 +101,7 @@ class Profiles:
         chosen += [trait for trait in traits if trait not in chosen][: most - len(chosen)]
         return sorted(chosen, key=lambda trait: trait.z < 0)
 
-    def against(self, whole: "Profiles") -> "Profiles":
+    def against(self, whole: Profiles) -> Profiles:
         """With the z-scores and index scores that these clusters have among other areas."""
         return replace(
             self, overall=whole.overall, deviations=whole.deviations, has_index=whole.has_index

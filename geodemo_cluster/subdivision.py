@@ -1,5 +1,7 @@
 """Dividing each cluster again, into nested groups with codes such as 1, 1a and 1a1."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
