@@ -27,6 +27,7 @@ class Frame(Protocol):
     """What is used of a pandas data frame, since pandas is optional."""
 
     columns: Any
+    dtypes: Any
     index: Any
     iloc: Any
 

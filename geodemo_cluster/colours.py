@@ -35,6 +35,11 @@ def to_hex(rgb: Array) -> str:
     return "#" + bytes(np.rint(rgb * 255).astype(np.uint8)).hex()
 
 
+def paled(colour: str, strength: float) -> str:
+    """From white at 0 to the colour itself at 1."""
+    return to_hex(1 - strength * (1 - to_rgb(colour)))
+
+
 def appearance(rgb: Array) -> Array:
     """(visions, colours, 3) in Oklab, where distance follows perceived difference."""
     linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)

@@ -9,7 +9,7 @@ from .assignment import Assignment, code_column
 from .building import as_subgroups, top_level
 from .checks import HIGHEST_EXPONENT, Array, RowNamer, Table, as_floats, check_number, name_feature
 from .cluster_count import structure_in
-from .colours import ELSEWHERE, FIRST, GREY, palette, to_hex, to_rgb
+from .colours import ELSEWHERE, FIRST, GREY, paled, palette, to_hex, to_rgb
 from .compute import progress
 from .compute.batches import in_background
 from .compute.threads import blocks
@@ -46,7 +46,7 @@ from .report.area_names import AreaNames
 from .report.classification import publication_page, score_assignment
 from .report.maps import map_centre
 from .report.measures import MEASURES
-from .report.pages import ReportExtras, figure
+from .report.pages import ReportExtras, figure, in_units
 from .report.portraits import Bar, Portrait, draw_portraits
 from .report.publication import LEVEL_NOUNS, Figures, Publication
 from .report.regions import regions_report
@@ -165,6 +165,7 @@ __all__ = [
     "figure",
     "gathered",
     "in_background",
+    "in_units",
     "inert",
     "installed",
     "isolated",
@@ -181,6 +182,7 @@ __all__ = [
     "on_globe",
     "outcomes_report",
     "output_field",
+    "paled",
     "palette",
     "percent",
     "picked",

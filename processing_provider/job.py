@@ -28,7 +28,7 @@ from .resources import tr
 @dataclass
 class Job:
     algorithm: QgsProcessingAlgorithm
-    parameters: dict[str, Any]
+    parameters: dict[str, object]
     context: QgsProcessingContext
     feedback: QgsProcessingFeedback
     sources: dict[str, Snapshot] = field(default_factory=dict)  # by parameter, if given
@@ -40,9 +40,9 @@ class Job:
         """A parameter through QGIS's `parameterAs<kind>`."""
         return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
 
-    def given(self, name: str) -> Any:
+    def given(self, name: str) -> object:
         """A parameter's value, layer or path, without the side effects of `read`."""
-        value = self.parameters.get(name)
+        value: Any = self.parameters.get(name)
         definition = self.algorithm.parameterDefinition(name)
         if name not in self.parameters and definition and definition.isDestination():
             value = definition.defaultValue()

@@ -1,7 +1,6 @@
 """The parts of a report that come from QGIS: the map, the notes and the record."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from qgis.core import (
@@ -36,7 +35,7 @@ REPORT = FileOutput(
 
 
 def report_extras(
-    job: Job, title: str, record: Mapping[str, Any], picture: bytes | None = None
+    job: Job, title: str, record: Mapping[str, object], picture: bytes | None = None
 ) -> ReportExtras:
     """`title` has a place for the layer's name."""
     source = INPUT.value(job)

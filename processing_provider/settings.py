@@ -1,7 +1,7 @@
 """The device setting on Processing's options page."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from .resources import plugin_icon, tr
 
@@ -13,7 +13,7 @@ DEVICES = (
 )
 
 
-def _config() -> Any:
+def _config() -> ModuleType | None:
     """Processing's settings module, or None where its Python plugin is not on the path."""
     try:
         return import_module("processing.core.ProcessingConfig")

@@ -92,13 +92,5 @@ def tooltip(*lines: str) -> str:
     return "<p style='white-space:pre'>" + "<br>".join(map(html.escape, lines)) + "</p>"
 
 
-def figure(value: float, unit: str = "") -> str:
-    if not math.isfinite(value):
-        return "–"
-    if unit:
-        return f"{value:,.{2 if 0 < abs(value) < 0.1 else 1}f}{unit}"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
-
-
 def _clipped(share: float) -> float:
     return min(max(share, -1), 1)

@@ -8,7 +8,7 @@ from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTr
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.labels import level_word
-from .bars import CHART, RIGHT, ChartDelegate, Skyline, figure, swatch, tooltip
+from .bars import CHART, RIGHT, ChartDelegate, Skyline, swatch, tooltip
 from .profiles import differences, largest_first
 
 NAME, SIZE, PROFILE = range(3)
@@ -71,9 +71,7 @@ class ClusterList(QTreeWidget):
         cluster = description.clusters[index]
         profile = differences(description, cluster.centre, description.scheme.means)
         notable = [
-            tr("{}: {} (all areas: {})").format(
-                row.variable, figure(row.value, row.unit), figure(row.reference, row.unit)
-            )
+            tr("{}: {} (all areas: {})").format(row.variable, row.value, row.reference)
             for row in largest_first(profile)[:IN_TOOLTIP]
             if math.isfinite(row.deviations)
         ]

@@ -4,7 +4,6 @@ import html
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from qgis import processing
 from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsVectorLayer
@@ -80,7 +79,7 @@ class Desktop(QObject):
     def build(self) -> None:
         self.open_dialog(MAIN_ALGORITHM, suggested_parameters(self._iface.activeLayer()))
 
-    def open_dialog(self, algorithm: str, parameters: dict[str, Any]) -> None:
+    def open_dialog(self, algorithm: str, parameters: dict[str, object]) -> None:
         # The Processing plugin adds this function when it loads, which may be after this one.
         self._kept(processing.createAlgorithmDialog(algorithm, parameters)).show()
 

@@ -25,7 +25,7 @@ from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.labels import ALIASES, level_word
 from ..processing_provider.styling.provenance import Provenance
 from . import profiles
-from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, figure, swatch, tooltip
+from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, swatch, tooltip
 from .reading import number
 
 LEAST_REACH, MOST_REACH = 2, 5  # standard deviations that fill a bar
@@ -128,7 +128,7 @@ class Details(QWidget):
         self.differences.clear()
         self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Gap (SD)")])
         for row in profiles.largest_first(rows):
-            texts = [row.variable, figure(row.value, row.unit), figure(row.reference, row.unit)]
+            texts = [row.variable, row.value, row.reference]
             self.differences.add(texts, Departure(row.deviations, reach))
 
 

@@ -1,7 +1,6 @@
 """A window for the Markdown pages that ship with the plugin. It fetches nothing."""
 
 from pathlib import Path
-from typing import Any
 
 from qgis.PyQt.QtCore import Qt, QUrl
 from qgis.PyQt.QtGui import QDesktopServices, QImage, QTextCursor, QTextDocument, QTextTable
@@ -28,7 +27,7 @@ class PageBrowser(QTextBrowser):
         elif target.path().endswith(".md") and Path(target.toLocalFile()).is_file():
             self.setSource(target, QTextDocument.ResourceType.MarkdownResource)
 
-    def loadResource(self, kind: int, name: QUrl) -> Any:
+    def loadResource(self, kind: int, name: QUrl) -> object:
         if kind != QTextDocument.ResourceType.ImageResource:
             return super().loadResource(kind, name)
         picture = QImage(self.source().resolved(name).toLocalFile())

@@ -1,17 +1,22 @@
 """The object that QGIS loads and unloads."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from qgis.core import QgsApplication
 
 from ..processing_provider.provider import GeoDemoProvider
 
+if TYPE_CHECKING:
+    from qgis.gui import QgisInterface
+
+    from .desktop import Desktop
+
 
 class GeoDemoPlugin:
-    def __init__(self, iface: Any) -> None:
+    def __init__(self, iface: "QgisInterface") -> None:
         self.iface = iface
         self.provider: GeoDemoProvider | None = None
-        self.desktop: Any = None
+        self.desktop: Desktop | None = None
 
     def initProcessing(self) -> None:
         if self.provider is None:

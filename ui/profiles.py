@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from qgis.core import QgsFeature
 
 from ..geodemo_cluster import InputError, Variable
-from ..geodemo_cluster.toolkit import FrameAreas, Observations
+from ..geodemo_cluster.toolkit import FrameAreas, Observations, in_units
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.provenance import Provenance
 from .reading import number
@@ -20,9 +20,8 @@ Values = Sequence[float | None]
 @dataclass(frozen=True)
 class Difference:
     variable: str
-    value: float
-    reference: float
-    unit: str
+    value: str
+    reference: str
     deviations: float  # from the reference to the value; NaN where unknown
 
 
@@ -32,8 +31,8 @@ def differences(description: Description, values: Values, references: Values) ->
     for variable, *numbers in zip(*columns, strict=False):
         value, reference, deviation = map(number, numbers)
         score = (value - reference) / deviation if deviation > 0 else math.nan
-        unit = "%" if variable.denominator else ""
-        found.append(Difference(variable.title, value, reference, unit, score))
+        figures = in_units(variable, value), in_units(variable, reference)
+        found.append(Difference(variable.title, *figures, score))
     return found
 
 

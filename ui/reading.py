@@ -22,7 +22,7 @@ from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from .name_fields import stored_names
 
-Digest = Callable[[Iterable[QgsFeature]], Any]
+Digest = Callable[[Iterable[QgsFeature]], object]
 NO_GEOMETRY = Qgis.FeatureRequestFlag.NoGeometry
 
 
@@ -60,7 +60,7 @@ class _ReadTask(QgsTask):
         # A snapshot that follows filters and unsaved edits, and outlives the layer.
         self._source = QgsVectorLayerFeatureSource(layer)
         self._request, self._digest = request, digest
-        self.outcome: Any = None
+        self.outcome: object = None
 
     def run(self) -> bool:
         self.outcome = self._digest(self._features())

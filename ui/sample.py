@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
 
@@ -17,7 +16,7 @@ class Sample:
     file: str
     title: str
     credit: str
-    parameters: dict[str, Any]
+    parameters: dict[str, object]
     table: str = ""  # the file of its variables
 
     def load(self) -> QgsVectorLayer | None:
@@ -68,7 +67,7 @@ def _in_project(file: str) -> QgsVectorLayer | None:
     return next((x for x in QgsProject.instance().mapLayers().values() if _shows(x, file)), None)
 
 
-def suggested_parameters(active: QgsMapLayer | None) -> dict[str, Any]:
+def suggested_parameters(active: QgsMapLayer | None) -> dict[str, object]:
     """If the active layer is a sample or its table. Nothing is suggested for other layers."""
     for sample in () if active is None else (LEICESTER, GEORGIA):
         areas = _in_project(sample.file)

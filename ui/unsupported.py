@@ -1,15 +1,15 @@
 """What loads in place of the plugin where Python is too old. This file must run on Python 3.9."""
 
 import platform
-from typing import Any
 
 from qgis.core import Qgis, QgsMessageLog
+from qgis.gui import QgisInterface
 
 TITLE = "GeoDemo Cluster"
 
 
 class UnsupportedPython:
-    def __init__(self, iface: Any) -> None:
+    def __init__(self, iface: QgisInterface) -> None:
         self.iface = iface
         self.message = (
             f"It needs Python 3.10 or later, and this QGIS has {platform.python_version()}. "

@@ -1,12 +1,13 @@
 """From columns as they were published to floats, with a record of what was decided."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, RowNamer, row_number
 from ..compute import progress
@@ -80,10 +81,10 @@ class Reading:
 
     def read(
         self,
-        columns: Mapping[str, Any],
+        columns: Mapping[str, ArrayLike],
         describe_row: RowNamer = row_number,
         *,
-        others: Mapping[str, Any] = MappingProxyType({}),
+        others: Mapping[str, ArrayLike] = MappingProxyType({}),
         separator: str = "",
         own_mark: str = "",
     ) -> Cells:
@@ -173,7 +174,7 @@ class Reading:
             return None
         return ~np.any([(values < low) | (values > high) for values, low, high in known], axis=0)
 
-    def to_stored(self) -> dict[str, Any]:
+    def to_stored(self) -> dict[str, object]:
         return {
             "no_data": self.no_data,
             "real_values": self.real_values,
@@ -186,12 +187,12 @@ class Reading:
         }
 
     @classmethod
-    def from_stored(cls, stored: Any) -> "Reading":
+    def from_stored(cls, stored: object) -> "Reading":
         """A key that is absent takes its default."""
         if not isinstance(stored, dict):
             raise InputError("The stored reading of the table is damaged.")
 
-        def get(key: str, kind: type, is_sound: Any = lambda _: True) -> Any:
+        def get(key: str, kind: type, is_sound: Callable[[Any], bool] = lambda _: True) -> Any:
             value = stored.get(key, kind())
             items = value.values() if isinstance(value, dict) else value
             if not isinstance(value, kind) or not all(map(is_sound, items)):
@@ -225,9 +226,9 @@ def _ends(values: Array) -> tuple[float, float]:
     )
 
 
-def _parse(name: str, column: Any, missing: set[str], zeros: set[str]) -> Column:
+def _parse(name: str, column: ArrayLike, missing: set[str], zeros: set[str]) -> Column:
     progress.report()
-    if np.ma.isMaskedArray(column):
+    if isinstance(column, np.ma.MaskedArray):
         column = column.tolist()  # with None where it is masked
     array = np.asarray(column) if hasattr(column, "dtype") else np.array(column, object)
     if array.ndim != 1:

@@ -1,12 +1,10 @@
 """Whether a table of distances or travel times can belong to the map."""
 
-from typing import Any
-
 import numpy as np
 
 from ..checks import Array, RowNamer, row_number
 from ..compute.threads import blocks, in_parallel
-from ..libraries import sparse, spatial
+from ..libraries import Sparse, spatial
 from ..notes import Note, counted, listed
 from .samples import spaced
 
@@ -16,14 +14,14 @@ ENOUGH = 12  # partners, for their order to mean something
 
 
 def contradicting_distances(
-    distances: Any, points: Array, describe_row: RowNamer = row_number
+    distances: Array | Sparse, points: Array, describe_row: RowNamer = row_number
 ) -> list[Note]:
     """Names the areas whose nearest in the table lie far off on the map. Units do not matter.
 
     `points` are projected, or in three dimensions for a globe, and NaN where an area has none.
     """
     rows, columns, tabled = _pairs(distances)
-    possible = len(points if sparse.issparse(distances) else spaced(points, SAMPLE))
+    possible = len(spaced(points, SAMPLE) if isinstance(distances, np.ndarray) else points)
     mapped = np.linalg.norm(points[rows] - points[columns], axis=1)
     kept = (tabled > 0) & np.isfinite(tabled) & (mapped > 0)
     if kept.sum() < ENOUGH:
@@ -67,9 +65,9 @@ def contradicting_distances(
     return [Note("data_distances", text, True)]
 
 
-def _pairs(distances: Any) -> tuple[Array, Array, Array]:
+def _pairs(distances: Array | Sparse) -> tuple[Array, Array, Array]:
     """Every listed pair; or of a large matrix, each row's nearest and a sample of the rest."""
-    if sparse.issparse(distances):
+    if not isinstance(distances, np.ndarray):
         pairs = distances.tocoo()
         return pairs.row, pairs.col, pairs.data
     matrix = np.asarray(distances, float)

@@ -3,18 +3,29 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array, RowNamer, Table, as_floats, as_table, index_of, row_number
+from ..checks import (
+    Array,
+    RowNamer,
+    Table,
+    TableLike,
+    as_floats,
+    as_table,
+    index_of,
+    is_frame,
+    row_number,
+)
 from ..notes import GeoDemoWarning, Note
 from .cells import Reading
 from .fields import check_not_empty, doubtful_fields
 
 
 def read_table(
-    X: Any, *, no_data: str = "", real_values: str = "", decimal_mark: str = ""
+    X: TableLike, *, no_data: str = "", real_values: str = "", decimal_mark: str = ""
 ) -> Table:
     """X as numbers, read with your own settings. Pass the result wherever X is asked for.
 
@@ -48,13 +59,13 @@ def read_table(
     return replace(table, reading=fitted, notes=(*table.notes, *notes))
 
 
-def read_as_fitted(X: Any, reading: Reading, fields: Sequence[str]) -> Table:
+def read_as_fitted(X: TableLike, reading: Reading, fields: Sequence[str]) -> Table:
     """Other areas for a model of `fields`, which keeps the `reading` of its fit."""
     return as_table(X) if isinstance(X, Table) else _read(X, reading, fields)[0]
 
 
 def read_column(
-    values: Any, name: str, describe_row: RowNamer = row_number, no_data: str = ""
+    values: ArrayLike, name: str, describe_row: RowNamer = row_number, no_data: str = ""
 ) -> tuple[Array, list[Note]]:
     """Reads a data frame's column, or any text. An array of numbers is taken as it is."""
     if np.ndim(values) != 1 or not (index_of(values) is not None or _has_text(values)):
@@ -64,7 +75,7 @@ def read_column(
     return cells.values[field], cells.notes
 
 
-def read_aloud(values: Any, name: str, describe_row: RowNamer = row_number) -> Array:
+def read_aloud(values: ArrayLike, name: str, describe_row: RowNamer = row_number) -> Array:
     """`read_column`, for a result that has no notes."""
     numbers, notes = read_column(values, name, describe_row)
     for note in notes:
@@ -73,8 +84,8 @@ def read_aloud(values: Any, name: str, describe_row: RowNamer = row_number) -> A
     return numbers
 
 
-def _has_text(data: Any) -> bool:
-    if hasattr(data, "columns") and hasattr(data, "iloc"):
+def _has_text(data: object) -> bool:
+    if is_frame(data):
         return any(dtype.kind in "OU" for dtype in data.dtypes)
     try:
         array = np.asarray(data)
@@ -84,11 +95,11 @@ def _has_text(data: Any) -> bool:
     return kind == "U" or (kind == "O" and any(isinstance(cell, str) for cell in array.flat))
 
 
-def _read(X: Any, reading: Reading, fields: Sequence[str]) -> tuple[Table, Reading]:
+def _read(X: TableLike, reading: Reading, fields: Sequence[str]) -> tuple[Table, Reading]:
     if is_text := _has_text(X):
         cells = np.asarray(X, object)
-        blank = np.zeros(cells.shape)
-        table = as_table(type(X)(blank, X.index, X.columns) if hasattr(X, "columns") else blank)
+        blank, kind = np.zeros(cells.shape), cast(type, type(X))
+        table = as_table(kind(blank, X.index, X.columns) if is_frame(X) else blank)
         table, columns = replace(table, ids=index_of(X)), list(cells.reshape(len(cells), -1).T)
     else:
         table = as_table(X)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..compute import progress
@@ -138,7 +138,7 @@ def _by_parent(level: Level, attribute: str) -> str:
     )
 
 
-def _setting(name: str, value: Any) -> str:
+def _setting(name: str, value: ArrayLike) -> str:
     return "\N{NO-BREAK SPACE}".join([name, "=", str(value) if np.ndim(value) < 2 else "given"])
 
 

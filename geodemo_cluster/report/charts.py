@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..colours import FIRST, GREY
 from ..compute import progress
 from ..evaluation.indices import cross_table
 from ..libraries import installed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 INK = "#39424e"
 STYLE = {
@@ -32,7 +35,9 @@ STYLE = {
 _STYLING = threading.Lock()  # matplotlib's settings are global
 
 
-def _chart(draw: Callable[[Any], None], x: str, y: str, size: tuple[float, float]) -> str | None:
+def chart(
+    draw: Callable[["Axes"], object], x: str, y: str, size: tuple[float, float]
+) -> str | None:
     if not installed("matplotlib"):
         return None
     progress.report()
@@ -58,7 +63,7 @@ def lines(
 ) -> str | None:
     """Lines over whole numbers, with a vertical rule at `mark`."""
 
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         if mark is not None:
             axes.axvline(mark, color=GREY, linewidth=6, alpha=0.5)
         for index, (label, (xs, ys)) in enumerate(series.items()):
@@ -68,7 +73,7 @@ def lines(
         if len(series) > 1:
             axes.legend()
 
-    return _chart(draw, x, y, size)
+    return chart(draw, x, y, size)
 
 
 def trade_off(
@@ -76,7 +81,7 @@ def trade_off(
 ) -> str | None:
     """Explained variance against coherence, with a text beside each point."""
 
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         for index, (label, points) in enumerate(curves.items()):
             xs, ys, _ = zip(*points, strict=True)
             axes.plot(
@@ -94,12 +99,12 @@ def trade_off(
         if joined:
             axes.legend()
 
-    return _chart(draw, "Coherence", "Explained variance", (6.5, 3.8))
+    return chart(draw, "Coherence", "Explained variance", (6.5, 3.8))
 
 
 def histogram(values: Array, x: str) -> str | None:
     counts, edges = np.histogram(values[~np.isnan(values)], 25, (0, 1))
-    return _chart(
+    return chart(
         lambda axes: axes.stairs(counts, edges, fill=True, color=FIRST[0]), x, "Areas", (4.4, 2.7)
     )
 
@@ -107,13 +112,13 @@ def histogram(values: Array, x: str) -> str | None:
 def heat_map(correlations: Array) -> str | None:
     """Blue for -1 and orange for 1, as `tint` has it."""
 
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         scale = import_module("matplotlib.colors").LinearSegmentedColormap
         colours = scale.from_list("", ["#0072b2", "white", "#e68200"])
         axes.imshow(correlations, colours, vmin=-1, vmax=1, interpolation="none")
         axes.set(xticks=[], yticks=[])
 
-    return _chart(draw, "Variables", "Variables", (7.5, 7.15))
+    return chart(draw, "Variables", "Variables", (7.5, 7.15))
 
 
 def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
@@ -123,7 +128,7 @@ def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
         c: np.bincount(labels, scores, c) / sizes[c].clip(1) for c, labels in labellings.items()
     }
 
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         segments, widths = [], []
         for a, b in pairwise(labellings):
             shares = cross_table(labellings[a], labellings[b], (a, b)) / len(scores)
@@ -136,15 +141,15 @@ def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
             axes.scatter([c] * c, means[c], 600 * sizes[c] / len(scores), FIRST[1], zorder=3)
         axes.locator_params(axis="x", integer=True)
 
-    return _chart(draw, "Clusters", "Mean of the first principal component", (8.8, 4))
+    return chart(draw, "Clusters", "Mean of the first principal component", (8.8, 4))
 
 
 def lorenz(base: Array, outcome: Array) -> str | None:
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         axes.plot([0, 1], [0, 1], color=GREY)
         axes.fill_between(base, base, outcome, color=FIRST[0], alpha=0.15)
         axes.plot(base, outcome, "o-", color=FIRST[0], markersize=3)
 
-    return _chart(
+    return chart(
         draw, "Share of the base, lowest clusters first", "Share of the outcome", (3.5, 3.2)
     )

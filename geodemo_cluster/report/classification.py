@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..assignment import Assignment
 from ..checks import Array
@@ -13,12 +14,13 @@ from ..compute import progress
 from ..engine.estimator import Estimator
 from ..evaluation import Ground
 from ..scheme import Scheme
+from ..weights.locations import Coords
 from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record
 from .area_names import AreaNames
 from .maps import AreaMap
-from .pages import ReportExtras, render
+from .pages import DEFAULT_TITLE, ReportExtras, render
 from .portraits import bar_of, draw_portraits
-from .publication import DEFAULT_TITLE, LEVEL_NOUNS, Publication, by_domain
+from .publication import LEVEL_NOUNS, Publication, by_domain
 
 VARIABLES_IN_THE_INDEX, CLUSTERS_IN_A_TABLE = 200, 10
 MOST_MAPS, MOST_FULL_MAPS = 100, 12
@@ -27,10 +29,10 @@ MOST_MAPS, MOST_FULL_MAPS = 100, 12
 def classification_report(
     model: Estimator | AreaClassifier,
     X: Any = None,
-    coords: Any = None,
-    population: Any = None,
+    coords: Coords | None = None,
+    population: ArrayLike | None = None,
     lonlat: bool | None = None,
-    context: Any = None,
+    context: ArrayLike | None = None,
     title: str = DEFAULT_TITLE,
     *,
     id_field: str | None = None,
@@ -136,7 +138,7 @@ def _own_maps(publication: Publication) -> list[bytes | None]:
     return list(maps)
 
 
-def _memberships(publication: Publication) -> dict[str, Any] | None:
+def _memberships(publication: Publication) -> dict[str, object] | None:
     """Each area's highest membership: their histogram, and their mean in each cluster."""
     if publication.model is None:
         return None

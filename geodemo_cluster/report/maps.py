@@ -10,6 +10,7 @@ import numpy as np
 
 from ..checks import Array
 from ..colours import to_rgb
+from ..weights.borders.outlines import ranges
 from ..weights.geoseries import GeoShapes
 from ..weights.places import unit_vectors
 from ..weights.wkb import POINT, SHELL, Paths, map_paths
@@ -137,7 +138,8 @@ def _draw(blocks: list[Paths]) -> tuple[Array, bool, _Frame] | None:
         x, y = ((paths.xy - frame.middle) / (pixel, -pixel) + (width / 2, height / 2)).T
         areas, starts, lengths = _spans(paths, x, y, width, height)
         if (room := room - lengths.sum()) >= 0:
-            owners[_runs(starts, lengths)] = np.repeat(areas, lengths)
+            span, pixels = ranges(starts, starts + lengths)
+            owners[pixels] = areas[span]
         dots.append((np.repeat(paths.rows, paths.counts), y.astype(int) * width + x.astype(int)))
     areas, spots = map(np.concatenate, zip(*dots, strict=True))
     covered = np.bincount(owners + 1, minlength=areas.max() + 2)[1:]
@@ -156,8 +158,8 @@ def _spans(paths: Paths, x: Array, y: Array, width: int, height: int) -> tuple[A
     following[ends[filled] - 1] = (ends - counts)[filled]
     line = np.ceil(y - 0.5).astype(int)
     crossings = abs(line[following] - line) * np.repeat(paths.kinds >= SHELL, counts)
-    lines = _runs(np.minimum(line, line[following]), crossings)
-    a = np.repeat(np.arange(len(x)), crossings)
+    first = np.minimum(line, line[following])
+    a, lines = ranges(first, first + crossings)
     b = following[a]
     columns = np.ceil(x[a] + (lines + 0.5 - y[a]) * (x[b] - x[a]) / (y[b] - y[a]) - 0.5)
     # Sorted, the crossings of each polygon on each line pair up as entries and exits.
@@ -166,11 +168,6 @@ def _spans(paths: Paths, x: Array, y: Array, width: int, height: int) -> tuple[A
     keys = np.sort((polygons * height + lines) * width + columns.astype(int))
     polygons, starts = np.divmod(keys[::2], width * height)
     return paths.rows[is_shell][polygons], starts, keys[1::2] - keys[::2]
-
-
-def _runs(starts: Array, lengths: Array) -> Array:
-    """Each start, and the numbers that follow it."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 def _png(pixels: Array, palette: Array) -> bytes:

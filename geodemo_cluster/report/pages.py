@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..errors import BackendError
 from ..libraries import installed
@@ -17,14 +17,19 @@ from ..variables import Variable
 from ..version import __version__
 from .measures import MEASURES
 
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+DEFAULT_TITLE = "Area classification"
+
 
 @dataclass(frozen=True)
 class ReportExtras:
     """What a caller may add to a report."""
 
-    title: str = "Area classification"
+    title: str = DEFAULT_TITLE
     notes: Sequence[Note] = ()
-    record: Mapping[str, Any] = field(default_factory=dict)  # settings that the model lacks
+    record: Mapping[str, object] = field(default_factory=dict)  # settings that the model lacks
     picture: bytes | None = None  # a PNG of the map
 
     @property
@@ -64,7 +69,7 @@ def tint(z: float) -> str:
 
 
 @cache
-def _environment() -> Any:
+def _environment() -> "Environment":
     if not installed("jinja2"):
         raise BackendError("Reports need the Python package Jinja2, which is missing.")
     jinja = import_module("jinja2")
@@ -87,6 +92,6 @@ def _environment() -> Any:
     return environment
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     shared = {"version": __version__, "measures": MEASURES, "has_charts": installed("matplotlib")}
     return _environment().get_template(f"{template}.html").render(shared | values)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..assignment import Assignment
-from ..checks import Array, as_table
+from ..checks import Array, TableLike, as_table
 from ..compute.threads import in_parallel
 from ..engine.estimator import Estimator
 from ..engine.scaling import extremes, row_blocks, varies
@@ -18,11 +18,11 @@ from ..libraries import sparse
 from ..observations import Observations
 from ..profiles import Profiles
 from ..scheme import Group, Level, Scheme
-from ..weights.locations import Locations
+from ..weights.locations import Coords, Locations
 from .area_names import AreaNames
 from .maps import AreaMap
+from .pages import DEFAULT_TITLE
 
-DEFAULT_TITLE = "Area classification"
 LEVEL_NOUNS = {1: "cluster", 2: "group", 3: "subgroup"}
 
 
@@ -76,17 +76,17 @@ class Publication:
     def from_estimator(
         cls,
         model: Estimator,
-        X: Any,
-        coords: Any,
-        population: Any,
+        X: TableLike,
+        coords: Coords | None,
+        population: ArrayLike | None,
         lonlat: bool | None,
-        context: Any,
+        context: ArrayLike | None,
     ) -> "Publication":
         table, ground = as_table(X), Ground.of(X, coords, lonlat, model.scaling, context)
         located = None if coords is None else Locations.from_coords(coords, lonlat)
         located = located and located.matched_to(table.ids, "X")
         profiles = profile_clusters(table, model.labels_, population, model.n_clusters)
-        ids: list[Any] = list(range(len(table.values)) if table.ids is None else table.ids)
+        ids = list(range(len(table.values)) if table.ids is None else table.ids)
         return cls(
             Scheme.from_estimator(model, profiles.draft_names(), model.neighbourhood_),
             {1: model.labels_},
@@ -96,7 +96,7 @@ class Publication:
             model,
             lambda: ground,
             lambda: AreaMap.from_points(located.xy, located.lonlat) if located else None,
-            lambda areas: [ids[a] if isinstance(ids[a], str) else f"Row {ids[a]}" for a in areas],
+            lambda areas: [id_ if isinstance(id_ := ids[a], str) else f"Row {id_}" for a in areas],
         )
 
     @property

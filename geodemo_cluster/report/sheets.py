@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from ..colours import to_hex, to_rgb
+from ..colours import paled, to_rgb
 from ..compute import progress
 from ..errors import BackendError, InputError
 from ..libraries import installed
@@ -16,13 +17,14 @@ from ..libraries import installed
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767  # Excel's limits
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 ABOVE, BELOW, HEADING = "#e68200", "#0072b2", "#e9edf2"
+Cell = str | float | None
 
 
 @dataclass(frozen=True)
 class SheetColumn:
     heading: str
     kind: type  # str, int or float
-    values: Sequence[Any]  # None or NaN is an empty cell
+    values: Sequence[object]  # None or NaN is an empty cell
     width: float = 12
     form: str | Sequence[str] = ""  # Excel's number format, for all cells or for each
     fills: Sequence[str] | None = None  # colours, with "" for none
@@ -36,7 +38,7 @@ class Sheet:
     columns: Sequence[SheetColumn]
     frozen: int = 1  # columns that stay in view
 
-    def rows(self) -> Iterator[tuple[Any, ...]]:
+    def rows(self) -> Iterator[tuple[Cell, ...]]:
         columns = [[_cell(value, c.kind) for value in c.values] for c in self.columns]
         for number, row in enumerate(zip(*columns, strict=True)):
             if not number % 500:
@@ -47,7 +49,7 @@ class Sheet:
 def shade(reach: float) -> str:
     """From blue at -1, through none, to orange at 1."""
     strength = round(12 * abs(reach)) / 20
-    return to_hex(1 - strength * (1 - to_rgb(ABOVE if reach > 0 else BELOW))) if strength else ""
+    return paled(ABOVE if reach > 0 else BELOW, strength) if strength else ""
 
 
 def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
@@ -62,7 +64,7 @@ def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
         raise BackendError("A workbook needs the Python package openpyxl, or GDAL.")
 
 
-def _cell(value: Any, kind: type) -> Any:
+def _cell(value: object, kind: type) -> Cell:
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return None
     return (NOT_IN_XML.sub("", str(value))[:LONGEST_TEXT] or None) if kind is str else kind(value)
@@ -91,14 +93,14 @@ def _write_formatted(sheets: Sequence[Sheet], path: Path) -> None:
         book.save(path)  # only this removes the temporary files that hold the rows
 
 
-def _new_cell(openpyxl: Any, page: Any, value: Any) -> Any:
+def _new_cell(openpyxl: ModuleType, page: Any, value: Cell) -> Any:
     cell = openpyxl.cell.WriteOnlyCell(page, value)
     if isinstance(value, str) and value[0] in "=#+-@":
         cell.data_type, cell.quotePrefix = "s", True  # text, even after it has been edited
     return cell
 
 
-def _heading(openpyxl: Any, page: Any, column: SheetColumn) -> Any:
+def _heading(openpyxl: ModuleType, page: Any, column: SheetColumn) -> Any:
     cell, styles = _new_cell(openpyxl, page, _cell(column.heading, str)), openpyxl.styles
     cell.font, cell.fill = (
         styles.Font("Calibri", 11, bold=True),
@@ -111,9 +113,9 @@ def _heading(openpyxl: Any, page: Any, column: SheetColumn) -> Any:
     return cell
 
 
-def _formatted(openpyxl: Any, page: Any, value: Any, column: SheetColumn, row: int) -> Any:
+def _formatted(openpyxl: ModuleType, page: Any, value: Cell, column: SheetColumn, row: int) -> Any:
     is_plain = not (column.form or column.fills or column.wraps)
-    if value is None or (is_plain and not (column.kind is str and value[0] in "=#+-@")):
+    if value is None or (is_plain and not (isinstance(value, str) and value[0] in "=#+-@")):
         return value
     cell, styles = _new_cell(openpyxl, page, value), openpyxl.styles
     if column.form:

@@ -1,7 +1,6 @@
 """Reports on a sweep, a comparison, a bootstrap and outcomes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..evaluation.outcomes import Outcome
 from ..evaluation.stability import Stability
 from ..evaluation.sweep import Sweep
 from ..evaluation.trials import Trial
+from ..scheme import Group
 from . import charts
 from .measures import MEASURES
 from .pages import ReportExtras, render
@@ -68,22 +68,15 @@ def comparison_report(comparison: Comparison, extras: ReportExtras) -> str:
     return render("comparison", extras=extras, comparison=comparison, trade_off=chart)
 
 
-def stability_report(
-    stability: Stability, clusters: Sequence[Mapping[str, Any]], extras: ReportExtras
-) -> str:
-    """`clusters` each have a name, a colour and a size."""
+def stability_report(stability: Stability, clusters: Sequence[Group], extras: ReportExtras) -> str:
     chart = charts.histogram(stability.kept, "Share of runs in which an area kept its label")
     return render(
-        "stability",
-        extras=extras,
-        stability=stability,
-        clusters=clusters,
-        chart_of_areas=chart,
+        "stability", extras=extras, stability=stability, clusters=clusters, chart_of_areas=chart
     )
 
 
 def outcomes_report(
-    outcomes: Mapping[str, Outcome], clusters: Sequence[Mapping[str, Any]], extras: ReportExtras
+    outcomes: Mapping[str, Outcome], clusters: Sequence[Group], extras: ReportExtras
 ) -> str:
     curves = {
         name: charts.lorenz(*outcome.lorenz())

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..checks import Array
 from ..colours import FIRST, GREY
-from .charts import _chart
+from .charts import chart
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 LEFT, RIGHT, TALL = 300, 700, 420  # of the flow chart, in its own units
 LINE = 15  # the least room for a label
@@ -18,23 +21,23 @@ def gains(base: Array, actual: Array, colours: Sequence[str]) -> str | None:
     """From cumulative per cents, with a stretch for each cluster in its colour."""
     x, y = np.append(0, base), np.append(0, actual)
 
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         axes.plot([0, 100], [0, 100], color=GREY, linestyle="--")
         axes.fill_between(x, x, y, color=GREY, alpha=0.25, linewidth=0)
         for k, colour in enumerate(colours):
             axes.plot(x[k : k + 2], y[k : k + 2], color=colour, linewidth=4, solid_capstyle="butt")
 
-    return _chart(draw, "Per cent of the base, best clusters first", "Per cent reached", (4.4, 3.4))
+    return chart(draw, "Per cent of the base, best clusters first", "Per cent reached", (4.4, 3.4))
 
 
 def likeness(similar: Array, cut: float) -> str | None:
     counts, edges = np.histogram(similar[~np.isnan(similar)], 40, (0, 100))
 
-    def draw(axes: Any) -> None:
+    def draw(axes: "Axes") -> None:
         axes.stairs(counts, edges, fill=True, color=FIRST[0])
         axes.axvline(cut, color=FIRST[1])
 
-    return _chart(draw, "Likeness", "Areas", (4.4, 2.7))
+    return chart(draw, "Likeness", "Areas", (4.4, 2.7))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Reports on a market, on catchments, on look-alikes and on change."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def _page(
     found: Market | Catchments | Lookalikes | Change,
     extras: ReportExtras | None,
     legend: Legend,
-    **more: Any,
+    **more: object,
 ) -> str:
     grouping = found.grouping
     extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ..areas import AreasLike
 from ..assignment import Assignment
+from ..checks import FilePath
 from ..classifier import AreaClassifier
 from ..compute.threads import blocks
 from ..scheme import Level
@@ -32,8 +32,8 @@ GUIDE = {
 
 def classification_workbook(
     classifier: AreaClassifier,
-    path: str | PathLike[str],
-    areas: Any = None,
+    path: FilePath,
+    areas: AreasLike | None = None,
     *,
     id_field: str | None = None,
     name_field: str | None = None,

@@ -1,11 +1,11 @@
 """Who lives near each site?"""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..areas import Areas, as_areas
+from ..areas import Areas, AreasLike, as_areas
 from ..assignment import code_column
 from ..checks import Array, check_number
 from ..compute import progress
@@ -16,11 +16,14 @@ from ..notes import Note
 from ..output_fields import OutputColumn
 from ..weights.geoseries import GeoShapes
 from ..weights.wkb import LINE, POINT, SHELL
-from .classified import Grouping, classified, path_kinds, shapes_of
+from .classified import Classified, Grouping, classified, path_kinds, shapes_of
 from .overlay.circles import MOST_KM, circles
 from .overlay.plane import Plane
 from .overlay.shares import overlap_shares
 from .tables import PARAMETERS, as_frame, ratio
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -62,13 +65,16 @@ class Catchments:
             found += [OutputColumn(f"{kind}_{group.code}", float, each) for group, each in pairs]
         return found
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         return as_frame(self.columns(), self.sites.index)
 
 
 @documented(PARAMETERS)
 def catchments(
-    areas: Any, sites: Any, population: str | None = None, radius: float | None = None
+    areas: AreasLike | Classified,
+    sites: AreasLike,
+    population: str | None = None,
+    radius: float | None = None,
 ) -> Catchments:
     """The people in each catchment, by cluster. They are taken to be spread evenly in an area.
 

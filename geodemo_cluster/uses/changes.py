@@ -1,10 +1,11 @@
 """What moved?"""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..areas import AreasLike
 from ..assignment import code_column, name_column
 from ..checks import Array
 from ..compute import progress
@@ -13,9 +14,12 @@ from ..errors import InputError
 from ..evaluation.indices import adjusted_rand, cross_table
 from ..output_fields import OutputColumn
 from ..scheme import Group
-from .classified import Grouping, classified
+from .classified import Classified, Grouping, classified
 from .pairing import is_one_fit, match_groups, pair_areas, renumbered
 from .tables import PARAMETERS, as_frame, ratio
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 DECISIVE = 1.5  # times the other cluster's membership, at both dates
 
@@ -70,17 +74,17 @@ class Change:
             OutputColumn("share", float, shares[cells]),
         ]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         return as_frame(self.columns(), self.grouping.areas.index)
 
-    def table(self) -> Any:
+    def table(self) -> "DataFrame":
         return as_frame(self.table_columns())
 
 
 @documented(PARAMETERS)
 def change(
-    areas: Any,
-    later: Any,
+    areas: AreasLike | Classified,
+    later: AreasLike | Classified,
     id_field: str | None = None,
     population: str | None = None,
     later_id: str | None = None,

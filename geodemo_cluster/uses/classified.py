@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from ..areas import Areas, as_areas
+from ..areas import Areas, AreasLike, as_areas
 from ..checks import Array
+from ..classifier import AreaClassifier
 from ..colours import palette
 from ..errors import InputError
 from ..notes import Note, counted, listed
@@ -55,8 +55,8 @@ class Classified:
     ['1a', '1b', '2a']
     """
 
-    areas: Any
-    classification: Any = None
+    areas: AreasLike
+    classification: AreaClassifier | Scheme | None = None
     level: int | None = None
     cluster_field: str | None = None
     fields: ResultFields | None = None
@@ -65,8 +65,8 @@ class Classified:
 
     def read(self, population: str | None = None, variables: Sequence[Variable] = ()) -> "Grouping":
         """With `variables`, those are measured, and the areas need have no clusters."""
-        areas, scheme = as_areas(self.areas), self.classification
-        scheme = scheme.fitted_scheme() if hasattr(scheme, "fitted_scheme") else scheme
+        areas, given = as_areas(self.areas), self.classification
+        scheme = given.fitted_scheme() if isinstance(given, AreaClassifier) else given
         fields, level = self._fields(areas)
         if level not in fields and (fields or not variables):
             raise InputError(
@@ -106,7 +106,7 @@ class Classified:
         return {1: {"cluster": chosen}}, 1
 
 
-def classified(areas: Any) -> Classified:
+def classified(areas: AreasLike | Classified) -> Classified:
     return areas if isinstance(areas, Classified) else Classified(areas)
 
 

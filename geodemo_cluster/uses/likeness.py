@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..areas import Areas, as_areas
-from ..checks import Array
+from ..areas import Areas, AreasLike, as_areas
+from ..checks import Array, Frame, is_frame
 from ..compute import progress
 from ..compute.threads import blocks
 from ..docstrings import documented
@@ -17,10 +18,13 @@ from ..output_fields import OutputColumn
 from ..variables import Variable
 from ..weights.places import unit_vectors
 from ..weights.wkb import SHELL
-from .classified import Grouping, classified, path_kinds, shapes_of
+from .classified import Classified, Grouping, classified, path_kinds, shapes_of
 from .overlay.points import holder_of
 from .overlay.shares import overlap_shares
 from .tables import PARAMETERS, as_frame, ranks, ratio
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MOST_SEPARATE = 1000  # targets that are matched one by one
 
@@ -52,13 +56,16 @@ class Lookalikes:
         spread = self.grouping.observed.for_all_rows
         return [OutputColumn(name, kind, spread(values)) for name, kind, values in found]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         return as_frame(self.columns(), self.grouping.areas.index)
 
 
 @documented(PARAMETERS)
 def lookalikes(
-    areas: Any, targets: Any, fields: Sequence[str] = (), separately: bool = False
+    areas: AreasLike | Classified,
+    targets: Areas | Frame | ArrayLike,
+    fields: Sequence[str] = (),
+    separately: bool = False,
 ) -> Lookalikes:
     """Every area's likeness to the chosen ones, by its distance over the scaled variables.
 
@@ -150,9 +157,9 @@ def _nearest(scaled: Array, aims: Array) -> Array:
     return np.concatenate(found)
 
 
-def _marked(grouping: Grouping, targets: Any) -> Array:
+def _marked(grouping: Grouping, targets: Areas | Frame | ArrayLike) -> Array:
     owners = grouping.observed.stand_ins
-    if isinstance(targets, Areas) or hasattr(targets, "columns"):
+    if isinstance(targets, Areas) or is_frame(targets):
         areas = _under(grouping, as_areas(targets))
     elif (chosen := np.asarray(targets)).dtype == bool and chosen.shape == owners.shape:
         areas = owners[chosen]

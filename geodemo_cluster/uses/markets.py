@@ -1,11 +1,11 @@
 """Who are my customers, and where are there more?"""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..areas import as_areas
+from ..areas import AreasLike, as_areas
 from ..assignment import code_column, name_column
 from ..checks import Array
 from ..compute import progress
@@ -14,10 +14,13 @@ from ..errors import InputError
 from ..evaluation.rates import Rates
 from ..notes import Note
 from ..output_fields import OutputColumn
-from .classified import Grouping, classified
+from .classified import Classified, Grouping, classified
 from .customers import Custom, count_customers
 from .expectation import Expectation, HeldOut
 from .tables import PARAMETERS, as_frame, ranks
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -71,17 +74,17 @@ class Market:
             OutputColumn("cum_base", float, np.cumsum(base)),
         ]
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "DataFrame":
         return as_frame(self.columns(), self.grouping.areas.index)
 
-    def table(self) -> Any:
+    def table(self) -> "DataFrame":
         return as_frame(self.table_columns())
 
 
 @documented(PARAMETERS)
 def market(
-    areas: Any,
-    customers: Any,
+    areas: AreasLike | Classified,
+    customers: AreasLike,
     base: str | None = None,
     value: str | None = None,
     customer_area: str | None = None,

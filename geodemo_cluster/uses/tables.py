@@ -1,14 +1,17 @@
 """What the tools give back: columns for a layer, or a data frame."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..checks import Array
 from ..output_fields import OutputColumn
 from ..scheme import Group
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 PARAMETERS = """
 areas : GeoDataFrame, data frame or Classified
@@ -32,7 +35,9 @@ def ratio(above: Array, below: Array) -> Array:
     return above / np.where(below != 0, below, np.nan)
 
 
-def as_frame(columns: Sequence[OutputColumn], index: Any = None) -> Any:
+def as_frame(
+    columns: Sequence[OutputColumn], index: Sequence[Hashable] | None = None
+) -> "DataFrame":
     pandas = import_module("pandas")
     typed = {
         c.name: pandas.array(c.values, "Int64") if c.kind is int else c.values for c in columns

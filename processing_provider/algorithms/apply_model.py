@@ -1,7 +1,6 @@
 """geodemo:applymodel"""
 
 from dataclasses import replace
-from typing import Any
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.toolkit import Scheme, apply_scheme, progress
@@ -14,6 +13,7 @@ from ..parameters.model import MODEL
 from ..resources import tr
 from ..results import write_centres, write_result
 from ..settings import chosen_backend
+from .base import Results
 from .clustering import CENTERS, FIELDS_HELP, OUTPUT
 from .on_areas import OnAreas
 
@@ -76,7 +76,7 @@ class ApplyModelAlgorithm(OnAreas):
             context=with_own_expression(job, scheme.context),
         )
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         areas = self.areas(job)
         areas.require(list(filter(None, [POPULATION.value(job)])))
         with progress.stage(0, 0.55):

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from qgis.core import (
     QgsProcessingAlgorithm,
@@ -25,6 +25,7 @@ from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
 
+Results = dict[str, float | str | None]  # by the names of the outputs
 GROUPS = {  # the Toolbox sorts them by name
     "classify": tr("Classify"),
     "evaluate": tr("Evaluate"),
@@ -60,7 +61,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def prepare_job(self, job: Job) -> None:
         """Take what the run needs from the project, on the main thread."""
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         """Write through `job.outputs`, and return the scalar results."""
         raise NotImplementedError
 
@@ -94,7 +95,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> "Algorithm":
         return type(self)()
 
-    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
+    def initAlgorithm(self, configuration: dict[str, object] | None = None) -> None:
         for parameter in self.declared:
             self.addParameter(parameter.definition())
         for scalar in self.scalars:
@@ -109,7 +110,7 @@ class Algorithm(QgsProcessingAlgorithm):
         )
 
     def checkParameterValues(
-        self, parameters: dict[str, Any], context: QgsProcessingContext
+        self, parameters: dict[str, object], context: QgsProcessingContext
     ) -> tuple[bool, str]:
         accepted, message = super().checkParameterValues(parameters, context)
         try:
@@ -120,7 +121,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def prepareAlgorithm(
         self,
-        parameters: dict[str, Any],
+        parameters: dict[str, object],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> bool:
@@ -140,10 +141,10 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def processAlgorithm(
         self,
-        parameters: dict[str, Any],
+        parameters: dict[str, object],
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
-    ) -> dict[str, Any]:
+    ) -> Results:
         job = replace(
             self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
         )
@@ -171,7 +172,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
-    ) -> dict[str, Any]:
+    ) -> Results:
         refresh_project(context.project(), self._written)
         return {}
 

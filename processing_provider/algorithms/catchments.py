@@ -2,7 +2,6 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from qgis.core import Qgis, QgsVectorLayer
@@ -30,6 +29,7 @@ from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import label_by, outlines_only, style_backdrop, style_catchments
+from .base import Results
 from .on_result import OWN_POPULATION, RESULT, SHARED, OnResult
 
 CATCHMENTS = Source(
@@ -66,7 +66,7 @@ class CatchmentsAlgorithm(OnResult):
     )
     declared = (RESULT, CATCHMENTS, RADIUS, OWN_POPULATION, *SHARED, OUTPUT, REPORT)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         sites, population = LayerAreas(CATCHMENTS.value(job)), OWN_POPULATION.value(job)
         with progress.stage(0, 0.8):
             found = uses.catchments(self.classified(job), sites, population, RADIUS.value(job))

@@ -1,7 +1,6 @@
 """geodemo:change"""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ..results import write_areas
 from ..styling.description import Description
 from ..styling.provenance import Provenance
 from ..styling.uses import style_moves
+from .base import Results
 from .on_result import OTHER_LABELS, OWN_POPULATION, RESULT, SHARED, OnResult, as_classified
 
 EARLIER = replace(RESULT, label=tr("Earlier result"))
@@ -76,7 +76,7 @@ class ChangeAlgorithm(OnResult):
         layer = job.styled_layer(LATER.name)
         self.later = Description.from_layer(layer), Provenance.from_layer(layer)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         (description, provenance), earlier = self.later, self.classified(job)
         areas, field = LayerAreas(LATER.value(job), provenance), OTHER_LABELS.value(job)
         later = as_classified(job, areas, description, LATER_LABELS.value(job) or field)
@@ -91,7 +91,7 @@ class ChangeAlgorithm(OnResult):
             text = ", ".join(f"{code} → {group.code}" for code, group in pairs)
             job.say(tr("The later clusters were renumbered to match: {}.").format(text))
         with progress.stage(0.65, 0.9):
-            written = write_areas(job, OUTPUT.name, earlier.areas, found.columns())
+            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
         legend = style_moves(written, found)
         self.write_table(job, TABLE.name, found.table_columns())
         if job.has(REPORT.name):

@@ -1,7 +1,6 @@
 """geodemo:classify"""
 
 from dataclasses import replace
-from typing import Any
 
 from ...geodemo_cluster import AreaClassifier
 from ...geodemo_cluster.toolkit import Assignment, structure_in
@@ -15,6 +14,7 @@ from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
 from ..resources import tr
 from ..results import write_centres, write_sub_centres
+from .base import Results
 from .clustering import CENTERS, FIELDS_HELP, MODEL, OUTPUT, ClusteringAlgorithm
 from .on_areas import ANY_METHOD
 
@@ -97,7 +97,7 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             )  # a check reads none
         return self.with_context(job, self.any_classifier(job, None, **settings))
 
-    def write_tables(self, job: Job, found: Assignment) -> dict[str, Any]:
+    def write_tables(self, job: Job, found: Assignment) -> Results:
         if job.has(CENTERS.name):
             write_centres(job, CENTERS.name, found)
         if job.has(SUB_CENTERS.name):

@@ -1,7 +1,6 @@
 """geodemo:lookalikes"""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import style_likeness
+from .base import Results
 from .on_result import RESULT, SHARED, OnResult
 
 TARGETS = Source(
@@ -57,7 +57,7 @@ class LookalikesAlgorithm(OnResult):
         areas, targets = job.layer(RESULT.name), job.layer(TARGETS.name)
         self.is_own_layer = areas.source() == targets.source()  # type: ignore[union-attr]
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         result, marks = self.classified(job), TARGETS.value(job)
         is_chosen = np.isin(RESULT.value(job).ids, marks.ids)
         by_id = self.is_own_layer and 0 < is_chosen.sum() == len(marks)
@@ -67,7 +67,7 @@ class LookalikesAlgorithm(OnResult):
         job.note(found.grouping.observed.notes)
         job.say(tr("Areas to resemble: {:,}.").format(found.is_target.sum()))
         with progress.stage(0.5, 0.9):
-            written = write_areas(job, OUTPUT.name, result.areas, found.columns())
+            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
         legend = style_likeness(written, int(np.isfinite(found.similar).sum()))
         if job.has(REPORT.name):
             title = tr("Look-alikes in {}")

@@ -1,7 +1,6 @@
 """geodemo:market"""
 
 import math
-from typing import Any
 
 from ...geodemo_cluster import InputError, uses
 from ...geodemo_cluster.toolkit import market_report, progress, verdict
@@ -12,6 +11,7 @@ from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import style_gaps
+from .base import Results
 from .on_result import RESULT, SHARED, OnResult
 
 CUSTOMERS = Source(
@@ -80,7 +80,7 @@ class MarketAlgorithm(OnResult):
         if job.has(CUSTOMER_AREA.name) and not job.has(ID_FIELD.name):
             raise InputError(tr("Choose '{}' too, to join the codes by.").format(ID_FIELD.label))
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         result, customers = self.classified(job), LayerAreas(CUSTOMERS.value(job))
         fields = (each.value(job) for each in (BASE, VALUE, CUSTOMER_AREA, ID_FIELD))
         with progress.stage(0, 0.65):
@@ -90,7 +90,7 @@ class MarketAlgorithm(OnResult):
         job.say(tr("{:,} of {:,} customers are in an area.").format(matched, found.custom.listed))
         job.say(verdict(found))
         with progress.stage(0.65, 0.9):
-            written = write_areas(job, OUTPUT.name, result.areas, found.columns())
+            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
         legend = style_gaps(written, found.gaps)
         self.write_table(job, TABLE.name, found.table_columns())
         if job.has(REPORT.name):

@@ -1,7 +1,6 @@
 """geodemo:preparevariables"""
 
 from dataclasses import replace
-from typing import Any
 
 from ...geodemo_cluster import InputError, Variable
 from ...geodemo_cluster.toolkit import (
@@ -22,6 +21,7 @@ from ..parameters.fitting import SCALING
 from ..parameters.kinds import Choice, OrderedFields, Scalar, Sink, Text
 from ..resources import tr
 from ..results import write_areas
+from .base import Results
 from .on_areas import OnAreas
 
 DENOMINATORS = OrderedFields(
@@ -97,7 +97,7 @@ class PrepareVariablesAlgorithm(OnAreas):
     )
     scalars = (Scalar("PREPARED_FIELDS", tr("Prepared fields"), str),)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         areas, steps = self.areas(job), (TRANSFORM.value(job), OWN_SCALING.value(job))
         transform, scaling = PRESETS.get(PRESET.value(job), steps)
         variables = [_bound(variable, areas, transform) for variable in self._variables(job)]

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.toolkit import (
     Array,
+    Group,
     as_variables,
     counted,
     may_hide_zeros,
@@ -24,6 +24,7 @@ from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.kinds import Choice, Field, Scalar, Sink
 from ..reports import REPORT, report_extras
 from ..resources import tr
+from .base import Results
 from .on_areas import CLUSTER_FIELD, OnAreas
 
 DENOMINATOR = Field(
@@ -87,7 +88,7 @@ class ProfileAlgorithm(OnAreas):
     )
     scalars = (Scalar("GINI", tr("Gini coefficient of the first field")),)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         field, denominator = self.cluster_field(job), DENOMINATOR.value(job)
         with progress.stage(0, 0.7):
             variables = as_variables(FIELDS.value(job))
@@ -139,17 +140,11 @@ class ProfileAlgorithm(OnAreas):
             scheme = self.scheme_down_to(field)
             known = {str(g.code): g for g in scheme.levels[-1].groups} if scheme else {}
             clusters = [
-                {"name": known[code].title, "colour": known[code].colour}
-                if code in known
-                else {"name": code, "colour": colour}
+                known.get(code, Group(code, colour=colour))
                 for code, colour in zip(codes, palette(len(codes)), strict=True)
             ]
-            record = {
-                "Clusters": field,
-                "Denominator" if denominator else "Weighted by": denominator
-                or POPULATION.value(job)
-                or "area",
-            }
+            base = denominator or POPULATION.value(job) or "area"
+            record = {"Clusters": field, "Denominator" if denominator else "Weighted by": base}
             page = outcomes_report(
                 outcomes, clusters, report_extras(job, tr("Profile of {}"), record)
             )

@@ -1,7 +1,6 @@
 """geodemo:publish"""
 
 from dataclasses import replace
-from typing import Any
 
 from qgis.core import (
     Qgis,
@@ -38,6 +37,7 @@ from ..publishing.layout import Content, add_layout, write_pdf
 from ..reports import REPORT, map_frame, write_report
 from ..resources import tr
 from ..styling.description import Description
+from .base import Results
 from .clustering import MODEL
 from .on_areas import CLUSTER_FIELD, OnAreas
 
@@ -174,7 +174,7 @@ class PublishAlgorithm(OnAreas):
             if (field := CLUSTER_FIELD.value(job)) and not self.description.level_of(field):
                 self.description = None
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         areas = self.areas(job)
         with progress.stage(0, 0.15):
             given = self.description or self._foreign(job, areas)
@@ -224,7 +224,7 @@ class PublishAlgorithm(OnAreas):
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
-    ) -> dict[str, Any]:
+    ) -> Results:
         results, project = super().postProcessAlgorithm(context, feedback), context.project()
         if self._content is None or project is None:
             return results

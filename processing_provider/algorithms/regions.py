@@ -1,7 +1,6 @@
 """geodemo:regions"""
 
 from dataclasses import replace
-from typing import Any
 
 from qgis.core import QgsVectorLayer
 
@@ -30,6 +29,7 @@ from ..reports import DRAWN_UP_TO, REPORT, draw_map, report_extras
 from ..resources import tr
 from ..results import write_areas
 from ..styling.regions import region_colours, style_areas, style_outlines
+from .base import Results
 from .on_areas import OnAreas
 from .on_result import as_classified
 
@@ -155,7 +155,7 @@ class RegionsAlgorithm(OnAreas):
             raise InputError(tr("Regions can be alike in clusters or in variables, but not both."))
         self._neighbourhood(job)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         with progress.stage(0, 0.05):
             observed, traits, wishes = self._measured(job)
         if wishes.least and not wishes.population:

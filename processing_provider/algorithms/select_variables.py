@@ -1,7 +1,6 @@
 """geodemo:selectvariables"""
 
 from dataclasses import replace
-from typing import Any
 
 from ...geodemo_cluster import KMeans, Note, Variable
 from ...geodemo_cluster.toolkit import (
@@ -22,6 +21,7 @@ from ..parameters.kinds import Choice, Number, Options, Scalar, Sink
 from ..parameters.selection import DROP_NOISE, SCREEN, TOLERANCE
 from ..reports import REPORT, report_extras
 from ..resources import tr
+from .base import Results
 from .on_areas import OnAreas
 
 METHOD = Choice(
@@ -94,7 +94,7 @@ class SelectVariablesAlgorithm(OnAreas):
     )
     scalars = (Scalar("SELECTED_FIELDS", tr("Selected fields"), str),)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         settings, given = SELECTING.values(job), self.variables(job)
         if not settings["reduct"]:
             if settings["repeat_above"] is None:

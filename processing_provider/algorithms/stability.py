@@ -1,7 +1,6 @@
 """geodemo:stability"""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -29,6 +28,7 @@ from ..reports import REPORT, draw_map, report_extras
 from ..resources import tr
 from ..results import write_areas
 from ..styling.diagnostics import style_stability
+from .base import Results
 from .on_areas import ANY_METHOD, OnAreas
 
 COUNT = replace(
@@ -89,7 +89,7 @@ class StabilityAlgorithm(OnAreas):
     def check(self, job: Job) -> None:
         self._settings(job, TEMPLATE.value(job))
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         self.follow_input(job)
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))
@@ -135,6 +135,5 @@ class StabilityAlgorithm(OnAreas):
             record = {"Method": repr(setup.method), **record_of(fitted.scheme)}
             picture = draw_map(job, written.layer, observed.coords)
             extras = report_extras(job, tr("Stability of the clusters of {}"), record, picture)
-            clusters = [{"name": g.title, "colour": g.colour, "size": g.size} for g in groups]
-            job.outputs.write_text(REPORT.name, stability_report(found, clusters, extras))
+            job.outputs.write_text(REPORT.name, stability_report(found, groups, extras))
         return {"LEAST_JACCARD": float(means.min())}

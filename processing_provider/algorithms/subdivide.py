@@ -1,7 +1,6 @@
 """geodemo:subdivide"""
 
 from dataclasses import replace
-from typing import Any
 
 from ...geodemo_cluster import AreaClassifier, InputError
 from ...geodemo_cluster.toolkit import Scheme, as_subgroups, counted, progress, scheme_to_text
@@ -15,6 +14,7 @@ from ..resources import tr
 from ..results import level_fields, write_areas
 from ..styling.description import Description
 from ..styling.views import style_result
+from .base import Results
 from .clustering import MODEL, OUTPUT
 from .on_areas import ANY_METHOD, CLUSTER_FIELD, OnAreas
 
@@ -79,7 +79,7 @@ class SubdivideAlgorithm(OnAreas):
     def check(self, job: Job) -> None:
         self._settings(job, TEMPLATE.value(job))
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         areas = self.areas(job)
         field = areas.field(self.cluster_field(job))
         above = self.scheme_down_to(field)

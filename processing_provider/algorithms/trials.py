@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -28,6 +27,7 @@ from ..parameters.model import TEMPLATE
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT, report_extras
 from ..resources import tr
+from .base import Results
 from .clustering import SCORES
 from .on_areas import ANY_METHOD, OnAreas
 
@@ -108,7 +108,7 @@ class ChooseClustersAlgorithm(OnAreas):
         if FEWEST.value(job) > MOST.value(job):
             raise InputError(tr("The fewest clusters must not be more than the most."))
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         self.follow_input(job)
         classifier = self.with_variables(job, self.any_classifier(job, self.template))
         strengths, counts = STRENGTHS.value(job), range(FEWEST.value(job), MOST.value(job) + 1)
@@ -172,7 +172,7 @@ class CompareMethodsAlgorithm(OnAreas):
     def check(self, job: Job) -> None:
         self._classifiers(job)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         classifiers = self._classifiers(job)
         first = self.with_variables(job, next(iter(classifiers.values())))
         with progress.stage(0, 0.15):

@@ -68,7 +68,7 @@ class Number(Parameter):
     low: float = 0
     high: float = 1e12
     whole: bool = False
-    if_empty: Any = None  # the value of an optional number that is left empty
+    if_empty: str | None = None  # the value of an optional number that is left empty
 
     def _create(self) -> QgsProcessingParameterDefinition:
         kinds = Qgis.ProcessingNumberParameterType
@@ -115,7 +115,7 @@ class Choice(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Flag(Parameter):
-    default: Any = False
+    default: bool = False
 
     def _create(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterBoolean(self.name, self.label, self.default)

@@ -31,9 +31,8 @@ from ...geodemo_cluster.toolkit import (
     counted,
     isolated,
     listed,
+    paled,
     percent,
-    to_hex,
-    to_rgb,
 )
 from ..resources import tr
 from ..styling.description import Description
@@ -163,12 +162,10 @@ class Pages:
             sheet.text(
                 tr("Paler areas lie between {}s").format(self.noun), box._replace(height=5), 9, True
             )
-            rgb, width = to_rgb(self.top.clusters[0].colour), box.width / 6
+            colour, width = self.top.clusters[0].colour, box.width / 6
             for step in range(6):
                 strength = (FAINTEST + (100 - FAINTEST) * step / 5) / 100
-                sheet.patch(
-                    to_hex(1 - strength * (1 - rgb)), Box(box.x + step * width, y + 6, width, 4)
-                )
+                sheet.patch(paled(colour, strength), Box(box.x + step * width, y + 6, width, 4))
             ends = Box(box.x, y + 11, box.width / 2, 9)
             mixed = tr("Like all of them equally\n({} {:.0%})")
             clear = tr("Clearly in one\n({} 90% or more)")

@@ -12,7 +12,7 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import Regions
-from ...geodemo_cluster.toolkit import FIRST, GREY, palette, to_hex, to_rgb
+from ...geodemo_cluster.toolkit import FIRST, GREY, paled, palette
 from ..resources import tr
 from .symbols import INK, marked, recoloured, symbol_for
 from .uses import label_by
@@ -25,7 +25,7 @@ def region_colours(regions: Regions) -> list[str]:
     """A few regions each have their own."""
     few = regions.n_regions <= len(FIRST)
     numbers = range(regions.n_regions) if few else regions.colours.tolist()
-    tints = [to_hex(1 - STRENGTH * (1 - to_rgb(colour))) for colour in palette(max(numbers) + 1)]
+    tints = [paled(colour, STRENGTH) for colour in palette(max(numbers) + 1)]
     return [tints[number] for number in numbers]
 
 

@@ -13,7 +13,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster.toolkit import GREY, counted, to_hex, to_rgb
+from ...geodemo_cluster.toolkit import GREY, counted, paled, to_hex, to_rgb
 from ..resources import tr
 from .description import Description
 from .labels import legend_text
@@ -73,11 +73,12 @@ class Renderers:
 
     def membership(self, index: int) -> QgsFeatureRenderer:
         cluster = self._description.clusters[index]
-        rgb = to_rgb(cluster.colour)
-        tints = [to_hex(1 - share * (1 - rgb)) for share in (0.12, 0.38, 0.68, 1)]
+        tints = [paled(cluster.colour, share) for share in (0.12, 0.38, 0.68, 1)]
         labels = [f"{100 * low:.0f} – {high:.0%}" for low, high in STEPS]
         labels[-1] = tr("{} in {}").format(labels[-1], legend_text(cluster.title))
-        return self._graduated(f"u_{index + 1}", (*tints, to_hex(0.62 * rgb)), labels)
+        return self._graduated(
+            f"u_{index + 1}", (*tints, to_hex(0.62 * to_rgb(cluster.colour))), labels
+        )
 
     def _clusters(self, symbol: QgsSymbol) -> QgsFeatureRenderer:
         description, key = self._description, []

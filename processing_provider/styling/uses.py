@@ -27,9 +27,8 @@ from ...geodemo_cluster.toolkit import (
     Legend,
     counted,
     figure,
+    paled,
     title,
-    to_hex,
-    to_rgb,
 )
 from ..layers.outputs import Written
 from ..resources import tr
@@ -105,7 +104,7 @@ def style_moves(written: Written, found: Change) -> Legend:
             rules.append((f"{arrived} AND {decisive} IS NOT 0", group.colour, label))
         if ties:
             label = tr("To {}, by a near tie ({:,})").format(group.code, ties)
-            pale = to_hex(1 - 0.4 * (1 - to_rgb(group.colour)))
+            pale = paled(group.colour, 0.4)
             rules.append((f"{arrived} AND {decisive} = 0", pale, label))
     stayed = tr("Stayed ({})").format(counted(int(np.sum(found.moved == 0)), "area"))
     rules.append((f"{moved} = 0", PLAIN, stayed))

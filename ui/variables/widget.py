@@ -3,6 +3,7 @@
 from typing import Any
 
 from qgis.core import (
+    QgsFeatureSource,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingParameterDefinition,
@@ -31,7 +32,7 @@ KINDS = QgsProcessingGui.WidgetType
 class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
     """The parameter names this class, and Processing makes one for each dialog."""
 
-    def __new__(cls, parameter: QgsProcessingParameterDefinition, dialog: Any, *_: int) -> Any:
+    def __new__(cls, parameter: QgsProcessingParameterDefinition, dialog: QWidget, *_: int) -> Any:
         """Batch dialogs and the model designer get QGIS's own widget."""
         registry = QgsGui.processingGuiRegistry()
         if hasattr(dialog, "childId"):
@@ -44,7 +45,7 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
         own.setDialog(dialog)
         return own
 
-    def __init__(self, parameter: QgsProcessingParameterDefinition, *_: Any) -> None:
+    def __init__(self, parameter: QgsProcessingParameterDefinition, *_: object) -> None:
         super().__init__(parameter, KINDS.Standard)
         self._areas: QgsAbstractProcessingParameterWidgetWrapper | None = None
 
@@ -70,18 +71,18 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
         by_name = {wrapper.parameterDefinition().name(): wrapper for wrapper in wrappers}
         self._areas = by_name.get(INPUT.name)
 
-    def setWidgetValue(self, value: Any, context: QgsProcessingContext) -> None:
+    def setWidgetValue(self, value: object, context: QgsProcessingContext) -> None:
         self.picker.setValue(value, context)
         self._count()
 
-    def widgetValue(self) -> Any:
+    def widgetValue(self) -> object:
         return self.picker.value()
 
     def _announce(self) -> None:
         self._count()
         self.widgetValueHasChanged.emit(self)
 
-    def _table(self, context: QgsProcessingContext) -> Any:
+    def _table(self, context: QgsProcessingContext) -> QgsFeatureSource | None:
         definition = self.parameterDefinition()
         return QgsProcessingParameters.parameterAsSource(definition, self.widgetValue(), context)
 

@@ -7,15 +7,10 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...weights.borders.outlines import ranges
 
 BITS = 30  # of a cell's number along one axis
 BATCH = 2**17
-
-
-def runs(starts: Array, counts: Array) -> tuple[Array, Array]:
-    """For runs of consecutive numbers: the run of each number, and the number."""
-    run = np.repeat(np.arange(len(counts)), counts)
-    return run, np.arange(len(run)) + (starts - np.cumsum(counts) + counts)[run]
 
 
 def batches(costs: Array, most: int = BATCH) -> list[slice]:
@@ -63,7 +58,7 @@ def points_in_boxes(xy: Array, boxes: Array) -> Iterator[tuple[Array, Array]]:
     left, bottom, right, top = boxes.T.copy()
     for batch in batches(stops - starts):
         progress.report(batch.start / max(len(starts), 1))
-        run, at = runs(starts[batch], stops[batch] - starts[batch])
+        run, at = ranges(starts[batch], stops[batch])
         box, px, py = kept[owner[batch]][run], x[at], y[at]
         inside = (left[box] <= px) & (px <= right[box]) & (bottom[box] <= py) & (py <= top[box])
         yield points[at[inside]], box[inside]

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ...checks import Array
+from ...weights.borders.outlines import ranges
 from ...weights.borders.rings import Rings, read_rings
 from ...weights.centroids import centroids, on_globe
 from ...weights.geoseries import GeoShapes
 from ...weights.places import unit_vectors
 from ...weights.wkb import POINT, Paths, map_paths
-from .boxes import runs
 from .engine import GeometryEngine
 from .polygons import Polygons, following
 
@@ -122,6 +122,6 @@ def _finite(rings: Rings) -> Rings:
 def _divided(rings: Rings, longest: float) -> Rings:
     steps = rings.xy[following(rings)] - rings.xy
     pieces = np.ceil(np.hypot(*steps.T) / longest).clip(1, MOST_PIECES).astype(np.intp)
-    vertex, piece = runs(np.zeros_like(pieces), pieces)
+    vertex, piece = ranges(np.zeros_like(pieces), pieces)
     xy = rings.xy[vertex] + steps[vertex] * (piece / pieces[vertex])[:, None]
     return replace(rings, xy=xy, starts=np.append(0, np.cumsum(pieces))[rings.starts])

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...checks import Array
+from ...weights.borders.outlines import ranges
 from ...weights.borders.rings import Rings
-from .boxes import meet, runs
+from .boxes import meet
 
 
 class Edges(NamedTuple):
@@ -90,7 +91,7 @@ class Polygons:
         count = (density * widths).astype(np.intp) + 1
         strips = Strips(np.cumsum(count) - count, count, density, *np.empty((3, 0)))
         left, right = (self._strip(strips, self.of_vertex, x) for x in (edges.x0, edges.x1))
-        edge, strip = runs(left, right - left + 1)
+        edge, strip = ranges(left, right + 1)
         order = np.argsort(strip, kind="stable")
         starts = np.append(0, np.cumsum(np.bincount(strip, minlength=count.sum())))
         return strips._replace(
@@ -110,7 +111,7 @@ class Polygons:
         """Pairs of a query and an edge, among which are once all that lie between its two x."""
         strips = self._strips
         first, last = (self._strip(strips, polygon, x) for x in (left, right))
-        query, entry = runs(strips.starts[first], strips.starts[last + 1] - strips.starts[first])
+        query, entry = ranges(strips.starts[first], strips.starts[last + 1])
         once = strips.is_new[entry] | (entry < strips.starts[first + 1][query])
         return query[once], strips.edges[entry[once]]
 
@@ -126,7 +127,7 @@ class Polygons:
         """Whether an odd number of edges pass above each point. That needs no valid outline."""
         strips, edges = self._strips, self.edges
         strip = self._strip(strips, polygon, xy[:, 0])
-        query, entry = runs(strips.starts[strip], strips.starts[strip + 1] - strips.starts[strip])
+        query, entry = ranges(strips.starts[strip], strips.starts[strip + 1])
         edge, x = strips.edges[entry], xy[query, 0]
         above = (
             (edges.x0[edge] <= x) & (x < edges.x1[edge]) & (edges.height(edge, x) > xy[query, 1])

@@ -8,16 +8,15 @@ over the pairs of edges that lie above one another. No corner has to be found, a
 borders are no special case.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
 from ...compute.threads import in_parallel
-from ...libraries import sparse
+from ...libraries import Sparse, sparse
+from ...weights.borders.outlines import ranges
 from ...weights.geoseries import GeoShapes
-from .boxes import batches, meeting_boxes, runs
+from .boxes import batches, meeting_boxes
 from .plane import Plane
 from .points import points_in
 from .polygons import Polygons
@@ -25,7 +24,7 @@ from .polygons import Polygons
 ROUNDING = 1e-9  # of a polygon
 
 
-def overlap_shares(plane: Plane, area_of_row: Array, other: GeoShapes) -> tuple[Any, Array]:
+def overlap_shares(plane: Plane, area_of_row: Array, other: GeoShapes) -> tuple[Sparse, Array]:
     """A sparse matrix (areas, zones) of shares from 0 to 1, and the areas' relative sizes.
 
     `area_of_row` is -1 for rows to leave out. An area that is a point lies wholly in or out.
@@ -92,7 +91,7 @@ def _shares(
 
     def overlaps(batch: slice) -> Array:
         own, theirs = part[cut[batch]], zone[cut[batch]]
-        pair, e = runs(parts.starts[own], parts.counts[own])
+        pair, e = ranges(parts.starts[own], parts.starts[own] + parts.counts[own])
         left = np.maximum(edges.x0[e] + turn, zones.boxes[theirs, 0][pair])
         right = np.minimum(edges.x1[e] + turn, zones.boxes[theirs, 2][pair])
         pair, e, left, right = (each[left < right] for each in (pair, e, left, right))

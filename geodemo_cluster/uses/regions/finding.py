@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...checks import (
     RowNamer,
     Table,
+    TableLike,
     as_amounts,
     as_floats,
     check_choice,
@@ -23,7 +24,9 @@ from ...errors import InputError
 from ...notes import Note, counted
 from ...reading.tables import read_table
 from ...weights.geoseries import GeoShapes
-from ...weights.tables import as_weights
+from ...weights.locations import Coords
+from ...weights.tables import WeightsLike, as_weights
+from ...weights.wkb import Shape
 from .limits import Demands
 from .links import connect
 from .planning import Plan
@@ -35,18 +38,18 @@ FREE_COMPACTNESS, LIMITED_COMPACTNESS = 0.01, 0.5
 
 
 def find_regions(
-    X: Any,
-    weights: Any,
+    X: TableLike | None,
+    weights: WeightsLike,
     n_regions: int | None = None,
     *,
-    amounts: Any = None,
+    amounts: ArrayLike | None = None,
     balance: float | None = None,
     least: float | None = None,
-    least_of: Any = None,
+    least_of: ArrayLike | None = None,
     compactness: float | None = None,
-    coords: Any = None,
+    coords: Coords | None = None,
     lonlat: bool | None = None,
-    shapes: Sequence[Any] | GeoShapes | None = None,
+    shapes: Sequence[Shape] | GeoShapes | None = None,
     scaling: str | None = "zscore",
     random_state: int = 0,
     describe_row: RowNamer = row_number,
@@ -161,7 +164,7 @@ def find_regions(
 
 def _read_demands(
     n: int,
-    amounts: Any,
+    amounts: ArrayLike | None,
     balance: float | None,
     least: float | None,
     describe_row: RowNamer,

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from ...checks import Array
-from ...libraries import csgraph, sparse
+from ...libraries import Sparse, csgraph, sparse
 
 
 def group_sums(groups: Array, values: Array, count: int) -> Array:
@@ -40,7 +39,7 @@ def sums_before(groups: Array, values: Array) -> Array:
     return before
 
 
-def link_matrix(n: int, tails: Array, heads: Array, values: Array) -> Any:
+def link_matrix(n: int, tails: Array, heads: Array, values: Array) -> Sparse:
     """From links whose tails are in rising order."""
     starts = np.zeros(n + 1, np.int32)
     np.cumsum(np.bincount(tails, minlength=n), out=starts[1:])

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...weights.borders.outlines import ranges
 from .division import Division
 from .graph import least_in_groups, of_groups, sums_before
 
@@ -101,7 +102,5 @@ def _pairs(sources: Array, targets: Array, n_regions: int) -> tuple[Array, Array
     kept = kept[np.arange(len(kept)) - np.searchsorted(keys[kept], keys[kept]) < MOST_PARTNERS]
     opposite = (targets * n_regions + sources)[kept]
     starts, stops = (np.searchsorted(keys[kept], opposite, side) for side in ("left", "right"))
-    counts = (stops - starts) * (sources < targets)[kept]
-    there = np.repeat(np.arange(len(kept)), counts)
-    back = np.arange(len(there)) + (stops - np.cumsum(counts))[there]
+    there, back = ranges(np.where((sources < targets)[kept], starts, stops), stops)
     return np.append(kept[there], kept), np.append(kept[back], kept)

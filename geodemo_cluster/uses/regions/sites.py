@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,23 +10,25 @@ from ...weights.borders.rings import read_rings
 from ...weights.centroids import ToLonLat, on_globe
 from ...weights.geoseries import GeoShapes, has_geometry, read_geoseries
 from ...weights.ids import AreaIds
+from ...weights.locations import Coords
 from ...weights.places import as_points
+from ...weights.wkb import Shape
 
 
 @dataclass(frozen=True)
 class Sites:
     points: Array  # as `as_points` gives them
     lonlat: bool
-    shapes: Sequence[Any] | None
+    shapes: Sequence[Shape] | None
     to_lonlat: ToLonLat | None = None  # for shapes that are not in the units of the points
 
     @classmethod
     def from_coords(
         cls,
         n: int,
-        coords: Any,
+        coords: Coords | None,
         lonlat: bool | None,
-        shapes: Sequence[Any] | GeoShapes | None,
+        shapes: Sequence[Shape] | GeoShapes | None,
         ids: Sequence[Hashable] | None,
     ) -> "Sites":
         """A GeoSeries gives both points and outlines, in the order of `ids`."""
