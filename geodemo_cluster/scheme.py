@@ -48,7 +48,7 @@ class Group:
 
     @property
     def title(self) -> str:
-        return f"{self.code}: {self.name}"
+        return f"{self.code}: {self.name}" if self.name else str(self.code)
 
 
 @dataclass(frozen=True)

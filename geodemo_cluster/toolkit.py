@@ -75,7 +75,6 @@ from .uses.overlay.engine import GeometryEngine
 from .uses.overlay.plane import picked
 from .uses.regions.finding import FREE_COMPACTNESS, LIMITED_COMPACTNESS
 from .uses.regions.zoning import Wishes, Zoning, collection, gathered, membership_traits, zone
-from .uses.tables import title
 from .variables import (
     COLUMNS,
     MOST_VARIABLES,
@@ -215,7 +214,6 @@ __all__ = [
     "sweep_clusters",
     "sweep_report",
     "table_row",
-    "title",
     "to_hex",
     "to_rgb",
     "top_level",

@@ -221,9 +221,8 @@ def _are_finite(values: object) -> bool:
 
 
 def _ends(values: Array) -> tuple[float, float]:
-    return float(np.fmin.reduce(values, initial=np.nan)), float(
-        np.fmax.reduce(values, initial=np.nan)
-    )
+    low, high = (float(extreme.reduce(values, initial=np.nan)) for extreme in (np.fmin, np.fmax))
+    return low, high
 
 
 def _parse(name: str, column: ArrayLike, missing: set[str], zeros: set[str]) -> Column:

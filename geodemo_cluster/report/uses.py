@@ -7,7 +7,7 @@ import numpy as np
 from ..checks import Array
 from ..uses import Catchments, Change, Lookalikes, Market
 from ..uses.classified import Grouping
-from ..uses.tables import ratio, title
+from ..uses.tables import ratio
 from . import use_charts
 from .area_names import AreaNames
 from .pages import ReportExtras, render
@@ -28,16 +28,8 @@ def _page(
 ) -> str:
     grouping = found.grouping
     extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)
-    shared = {"found": found, "grouping": grouping, "groups": grouping.groups, "title_of": title}
-    return render(
-        name,
-        extras=extras,
-        legend=legend,
-        widest=WIDEST,
-        noun=LEVEL_NOUNS[grouping.level],
-        **shared,
-        **more,
-    )
+    more |= {"found": found, "grouping": grouping, "groups": grouping.groups, "widest": WIDEST}
+    return render(name, extras=extras, legend=legend, noun=LEVEL_NOUNS[grouping.level], **more)
 
 
 def _names(grouping: Grouping, areas: Array) -> list[str]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..checks import Array
 from ..output_fields import OutputColumn
-from ..scheme import Group
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,10 +18,6 @@ areas : GeoDataFrame, data frame or Classified
 population : str, optional
     A field. By default that of the classification, or else all areas count alike.
 """
-
-
-def title(group: Group) -> str:
-    return group.title if group.name else str(group.code)
 
 
 def ranks(scores: Array) -> Array:

@@ -28,7 +28,6 @@ from ...geodemo_cluster.toolkit import (
     counted,
     figure,
     paled,
-    title,
 )
 from ..layers.outputs import Written
 from ..resources import tr
@@ -100,7 +99,7 @@ def style_moves(written: Written, found: Change) -> Legend:
         arrived = f"{moved} = 1 AND {after} = {QgsExpression.quotedValue(group.code)}"
         ties = int(np.sum((found.after == k) & (found.decisive == 0)))
         if clear := int(np.sum((found.after == k) & (found.moved == 1))) - ties:
-            label = tr("To {} ({})").format(title(group), counted(clear, "area"))
+            label = tr("To {} ({})").format(group.title, counted(clear, "area"))
             rules.append((f"{arrived} AND {decisive} IS NOT 0", group.colour, label))
         if ties:
             label = tr("To {}, by a near tie ({:,})").format(group.code, ties)
@@ -114,14 +113,14 @@ def style_moves(written: Written, found: Change) -> Legend:
 
 def style_catchments(written: Written, groups: Sequence[Group]) -> Legend:
     """Outlines over a wash of the largest cluster's colour, so that overlaps show."""
-    classes = [(g.code, g.colour, tr("Largest is {}").format(title(g))) for g in groups]
+    classes = [(g.code, g.colour, tr("Largest is {}").format(g.title)) for g in groups]
     categories = []
     for code, colour, label in [*classes, (None, GREY, tr("Nobody"))]:
         symbol = QgsFillSymbol.createSimple(OUTLINE)
         symbol.setColor(QColor(f"#70{colour[1:]}"))
         categories.append(QgsRendererCategory(code, symbol, legend_text(label)))
     written.layer.setRenderer(QgsCategorizedSymbolRenderer(written.added["largest"], categories))
-    return [(group.colour, title(group)) for group in groups]
+    return [(group.colour, group.title) for group in groups]
 
 
 def label_by(layer: QgsVectorLayer, field: str) -> None:
