@@ -12,6 +12,7 @@ import numpy as np
 
 from ..checks import Array
 from .cells import CELL, CellPairs, halved, kernel_blocks, widened
+from .interpolation import grid_weights
 from .threads import Item, Result, blocks, in_parallel
 
 # Maps (k, n) to (k, m), each of the k rows alike.
@@ -99,13 +100,14 @@ class Backend:
 
         return apply
 
-    def tree_passes(self, basis: Array, parents: Array) -> tuple[TreePass, TreePass]:
+    def tree_passes(self, offsets: Array, parents: Array) -> tuple[TreePass, TreePass]:
         """Two passes over a run of families, in place. Family j is parents[j], 2j + 1 and 2j + 2.
 
         The first gives the parents' grids the charges that stand in for their children's. The
         second interpolates the sums on the parents' grids and adds them to their children's.
+        `offsets` (cells, 2, CELL) are the children's points in their parents' boxes.
         """
-        families = self.asarray(basis[1:]).reshape(-1, 2 * CELL, CELL)
+        families = self.asarray(grid_weights(offsets[1:])).reshape(-1, 2 * CELL, CELL)
         parents = self.asarray(parents)
 
         def raise_charges(charges: Array, run: slice) -> None:

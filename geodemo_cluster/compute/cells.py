@@ -34,29 +34,33 @@ def split_points(points: Array, dtype: type) -> Array:
 
 
 def kernel_blocks(targets: Array, sources: Array, decay: float) -> Array:
-    """1 / distance^decay as (batch, s, t), from points shaped (batch, 4, t) and (batch, 4, s)."""
+    """1 / distance^decay as (batch, s, t), from points shaped (batch, 4, t) and (batch, 4, s).
 
-    def squared_offsets(axis: int) -> Array:
-        offsets = sources[:, axis, :, None] - targets[:, axis, None, :]
-        offsets += sources[:, axis + 2, :, None]
-        offsets -= targets[:, axis + 2, None, :]
-        offsets *= offsets
-        return offsets
-
-    squared = squared_offsets(0)
-    squared += squared_offsets(1)
-    same = squared < SAME_POINT
-    squared[same] = 1
-    kernel = inverse_power(squared, decay)
-    kernel[same] = 0
-    return kernel
+    Squared distances are one matrix product, |s|² - 2 s·t + |t|², which takes a third of the time
+    of subtracting. The few that are too small for its precision are subtracted after all.
+    """
+    origin = targets[:, :, :1].astype(float)
+    t, s = ((shifted := cell - origin)[:, :2] + shifted[:, 2:] for cell in (targets, sources))
+    t_squares, s_squares = (v[:, :1] ** 2 + v[:, 1:] ** 2 for v in (t, s))
+    left = np.concatenate([s, s_squares, np.full_like(s_squares, 1)], axis=1)
+    right = np.concatenate([-2 * t, np.full_like(t_squares, 1), t_squares], axis=1)
+    squared = (left.transpose(0, 2, 1) @ right).astype(targets.dtype, copy=False)
+    least = (1e-9 * t_squares.max(axis=2, keepdims=True) + 2 * SAME_POINT).astype(targets.dtype)
+    close, flat = np.flatnonzero(squared < least), squared.reshape(-1)
+    source, target = close // t.shape[2], close % t.shape[2]
+    batch = source // s.shape[2]
+    apart = sources[batch, :, source % s.shape[2]] - targets[batch, :, target].astype(float)
+    exact = (apart[:, 0] + apart[:, 2]) ** 2 + (apart[:, 1] + apart[:, 3]) ** 2
+    flat[close] = np.where(exact < SAME_POINT, 1, exact)
+    inverse_power(flat, decay)[close[exact < SAME_POINT]] = 0
+    return squared
 
 
 def inverse_power(squared: Array, decay: float) -> Array:
     """1 / distance^decay from squared distances, which it overwrites."""
     if decay == 3:
         squared *= np.sqrt(squared)
-        return np.reciprocal(squared, out=squared)
+        return np.divide(1, squared, out=squared)
     return np.power(squared, -decay / 2, out=squared)
 
 

@@ -11,6 +11,7 @@ from ..checks import Array
 from . import progress
 from .backend import Backend, LinearMap, TreePass
 from .cells import CELL, SAME_POINT, CellPairs
+from .interpolation import grid_weights
 from .threads import Item, Result
 
 SOURCE = Path(__file__).with_name("kernels.cu")
@@ -79,10 +80,10 @@ class CudaBackend(Backend):
 
         return apply
 
-    def tree_passes(self, basis: Array, parents: Array) -> tuple[TreePass, TreePass]:
-        if basis.dtype != np.float32:
-            return super().tree_passes(basis, parents)
-        parents = self._indices(parents)
+    def tree_passes(self, offsets: Array, parents: Array) -> tuple[TreePass, TreePass]:
+        if offsets.dtype != np.float32:
+            return super().tree_passes(offsets, parents)
+        basis, parents = grid_weights(offsets), self._indices(parents)
 
         def tree_pass(name: str, matrices: Array, cells_per_family: int) -> TreePass:
             def run(values: Array, families: slice) -> None:

@@ -8,26 +8,23 @@ from ..checks import Array
 from . import numba_kernels as kernels
 from .backend import Backend, LinearMap, Scratch, TreePass
 from .cells import CellPairs
+from .interpolation import grid_factors
 from .threads import blocks
-
-FEW_CENTRES = 12  # with more, BLAS is faster
 
 
 class NumbaBackend(Backend):
     name = "numba"
 
     def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
-        if len(V) > FEW_CENTRES:
-            return super().squared_distances(V, X, lengths, floor)
         D = np.empty((len(V), len(X)))
         kernels.squared_distances(D, np.ascontiguousarray(V), X, lengths, floor)
         return D
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:
-        if len(Q) > FEW_CENTRES:
+        if X.shape[1] < kernels.DOUBLES:
             return super().weighted_sums(Q, X)
-        sums = np.zeros((len(Q), X.shape[1]))
-        kernels.add_weighted_sums(sums, np.ascontiguousarray(Q), X)
+        sums = np.empty((len(Q), X.shape[1]))
+        kernels.weighted_sums(sums, np.ascontiguousarray(Q), np.ascontiguousarray(X))
         return sums
 
     def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
@@ -42,15 +39,14 @@ class NumbaBackend(Backend):
 
         return apply
 
-    def tree_passes(self, basis: Array, parents: Array) -> tuple[TreePass, TreePass]:
-        if basis.dtype != np.float32:
-            return super().tree_passes(basis, parents)
-        spread = np.ascontiguousarray(basis.transpose(0, 2, 1))
+    def tree_passes(self, offsets: Array, parents: Array) -> tuple[TreePass, TreePass]:
+        if offsets.dtype != np.float32:
+            return super().tree_passes(offsets, parents)
+        factors = grid_factors().astype(np.float32)
+        up, down = (offsets, factors.T[None].copy(), parents), (offsets, factors, parents)
         return (
-            lambda charges, run: kernels.raise_charges(
-                charges, basis, parents, run.start, run.stop
-            ),
-            lambda sums, run: kernels.lower_sums(sums, spread, parents, run.start, run.stop),
+            lambda charges, run: kernels.raise_charges(charges, *up, run.start, run.stop),
+            lambda sums, run: kernels.lower_sums(sums, *down, run.start, run.stop),
         )
 
     def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:

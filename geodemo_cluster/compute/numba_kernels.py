@@ -10,6 +10,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from ..checks import Array
 from .cells import CELL, SAME_POINT
 from .numba_lanes import (
+    DOUBLES,
     EXPONENT_BIAS,
     exponent,
     inverse_root,
@@ -38,7 +39,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 inlined = kernel(inline="always")
-summing = kernel(fastmath={"reassoc", "contract", "nsz"})
+ROWS_IN_CACHE = 32
 
 
 def _polynomial(function: Callable[[Array], Array], degree: int) -> tuple[float, ...]:
@@ -92,17 +93,15 @@ def _fill_block(block: Array, points: Array, target: int, source: int, decay: fl
 
 
 @inlined
-def _add_product(
-    out: Array, target: int, values: Array, source: int, blocks: Array, block: int
-) -> None:
-    """out[:, target] += values[:, source] @ blocks[block], four rows at a time."""
+def _add_product(out: Array, target: int, values: Array, source: int, block: Array) -> None:
+    """out[:, target] += values[:, source] @ block[0], four rows at a time."""
     last = len(out) - 1
     for k0 in range(0, len(out), 4):
         k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
         a, b = load(out, k0, target), load(out, k1, target)
         c, d = load(out, k2, target), load(out, k3, target)
         for s in range(CELL):
-            row = load(blocks, block, s)
+            row = load(block, 0, s)
             a, b = a + row * values[k0, source, s], b + row * values[k1, source, s]
             c, d = c + row * values[k2, source, s], d + row * values[k3, source, s]
         store(out, k0, target, a)
@@ -128,20 +127,52 @@ def pair_sums(
         for pair in range(starts[target], starts[target + 1]):
             for k in range(len(charges)):
                 prefetch(charges, k, sources[pair])
+            for axis in range(4):
+                prefetch(points, sources[min(pair + 1, len(sources) - 1)], axis)
             _fill_block(block, points, target, sources[pair], decay)
-            _add_product(sums, target, charges, sources[pair], block, 0)
+            _add_product(sums, target, charges, sources[pair], block)
+
+
+@inlined
+def _grid_weight(x: Any, y: Any, f: Any) -> Any:
+    """From `grid_factors`. Computing it is faster than fetching it from memory."""
+    along = ((x - f[0]) * (x - f[1])) * ((x - f[2]) * (x - f[3])) * ((x - f[4]) * f[9])
+    return along * (((y - f[5]) * (y - f[6])) * ((y - f[7]) * (y - f[8])))
 
 
 @kernel()
-def raise_charges(charges: Array, basis: Array, parents: Array, first: int, stop: int) -> None:
+def raise_charges(
+    charges: Array, offsets: Array, factors: Array, parents: Array, first: int, stop: int
+) -> None:
+    """`factors` is (1, 10, CELL)."""
+    block, f = _new_block(), factors
+    lanes = (
+        *(load(f, 0, 0), load(f, 0, 1), load(f, 0, 2), load(f, 0, 3), load(f, 0, 4)),
+        *(load(f, 0, 5), load(f, 0, 6), load(f, 0, 7), load(f, 0, 8), load(f, 0, 9)),
+    )
     for child in range(2 * first + 1, 2 * stop + 1):
-        _add_product(charges, parents[(child - 1) // 2], charges, child, basis, child)
+        for k in range(len(charges)):
+            prefetch(charges, k, child + 1)
+            prefetch(charges, k, parents[child // 2 % len(parents)])
+        for p in range(CELL):
+            store(block, 0, p, _grid_weight(offsets[child, 0, p], offsets[child, 1, p], lanes))
+        _add_product(charges, parents[(child - 1) // 2], charges, child, block)
 
 
 @kernel()
-def lower_sums(sums: Array, spread: Array, parents: Array, first: int, stop: int) -> None:
+def lower_sums(
+    sums: Array, offsets: Array, factors: Array, parents: Array, first: int, stop: int
+) -> None:
+    """`factors` is (CELL, 10)."""
+    block = _new_block()
     for child in range(2 * first + 1, 2 * stop + 1):
-        _add_product(sums, child, sums, parents[(child - 1) // 2], spread, child)
+        for k in range(len(sums)):
+            prefetch(sums, k, child + 1)
+            prefetch(sums, k, parents[child // 2 % len(parents)])
+        x, y = load(offsets, child, 0), load(offsets, child, 1)
+        for g in range(CELL):
+            store(block, 0, g, _grid_weight(x, y, factors[g]))
+        _add_product(sums, child, sums, parents[(child - 1) // 2], block)
 
 
 @kernel()
@@ -157,32 +188,61 @@ def sparse_product(out: Array, M: Array, starts: Array, columns: Array, values: 
         out[0, i], out[k1, i], out[k2, i], out[k3, i] = a, b, c, d
 
 
-@summing
+@kernel()
 def squared_distances(D: Array, V: Array, X: Array, lengths: Array, floor: float) -> None:
-    last, squares = len(V) - 1, np.zeros(len(V))
+    """Four rows at a time, with a centre in each lane."""
+    width, last = -(-len(V) // DOUBLES) * DOUBLES, len(X) - 1
+    factors, squares = np.zeros((V.shape[1], width)), np.zeros((1, width))
+    found = np.empty((ROWS_IN_CACHE, width))
     for k in range(len(V)):
         for j in range(V.shape[1]):
-            squares[k] += V[k, j] ** 2
-    for i in range(len(X)):
-        for k0 in range(0, len(V), 4):
+            factors[j, k] = -2 * V[k, j]
+            squares[0, k] += V[k, j] ** 2
+    for first in range(0, len(X), ROWS_IN_CACHE):
+        count = min(ROWS_IN_CACHE, len(X) - first)
+        for i in range(0, count, 4):
+            i0 = first + i
+            i1, i2, i3 = min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last)
+            for j in range(0, 4 * X.shape[1], DOUBLES):
+                prefetch(X, i0 + 8, j)
+            for k in range(0, width, DOUBLES):
+                a = b = c = d = load(squares, 0, k)
+                for j in range(X.shape[1]):
+                    v = load(factors, j, k)
+                    a, b = a + v * X[i0, j], b + v * X[i1, j]
+                    c, d = c + v * X[i2, j], d + v * X[i3, j]
+                store(found, i, k, a)
+                store(found, i + 1, k, b)
+                store(found, i + 2, k, c)
+                store(found, i + 3, k, d)
+        for k in range(len(V)):
+            out, own = D[k, first:], lengths[first:]
+            for i in range(count):
+                out[i] = max(found[i, k] + own[i], floor)
+
+
+@kernel()
+def weighted_sums(sums: Array, Q: Array, X: Array) -> None:
+    """Four centres at a time, with a field in each lane. It needs a field for every lane."""
+    fields, last = X.shape[1], len(Q) - 1
+    found = np.zeros((len(Q), -(-fields // DOUBLES) * DOUBLES))
+    for first in range(0, len(X), ROWS_IN_CACHE):
+        rows = X[first : first + ROWS_IN_CACHE]
+        for k0 in range(0, len(Q), 4):
             k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
-            a = b = c = d = 0.0
-            for j in range(X.shape[1]):
-                x = X[i, j]
-                a, b, c, d = a + x * V[k0, j], b + x * V[k1, j], c + x * V[k2, j], d + x * V[k3, j]
-            for k, product in ((k0, a), (k1, b), (k2, c), (k3, d)):
-                D[k, i] = max(lengths[i] + squares[k] - 2 * product, floor)
-
-
-@summing
-def add_weighted_sums(sums: Array, Q: Array, X: Array) -> None:
-    whole = len(X) // 4 * 4
-    for i in range(0, whole, 4):
-        for k in range(len(Q)):
-            a, b, c, d = Q[k, i], Q[k, i + 1], Q[k, i + 2], Q[k, i + 3]
-            for j in range(X.shape[1]):
-                sums[k, j] += a * X[i, j] + b * X[i + 1, j] + c * X[i + 2, j] + d * X[i + 3, j]
-    for i in range(whole, len(X)):
-        for k in range(len(Q)):
-            for j in range(X.shape[1]):
-                sums[k, j] += Q[k, i] * X[i, j]
+            p, q, r, s = Q[k0, first:], Q[k1, first:], Q[k2, first:], Q[k3, first:]
+            for j in range(0, fields, DOUBLES):
+                start = min(j, fields - DOUBLES)  # the last lanes overlap those before
+                a, b = load(found, k0, j), load(found, k1, j)
+                c, d = load(found, k2, j), load(found, k3, j)
+                for i in range(len(rows)):
+                    prefetch(rows, i + ROWS_IN_CACHE, start)
+                    x = load(rows, i, start)
+                    a, b, c, d = a + x * p[i], b + x * q[i], c + x * r[i], d + x * s[i]
+                store(found, k0, j, a)
+                store(found, k1, j, b)
+                store(found, k2, j, c)
+                store(found, k3, j, d)
+    for k in range(len(Q)):
+        for j in range(fields):
+            sums[k, j] = found[k, j if j < fields - DOUBLES else j - fields + found.shape[1]]

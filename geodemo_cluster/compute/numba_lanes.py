@@ -1,108 +1,118 @@
-"""A numba type that holds one float32 for each point of a cell, in SIMD registers.
+"""numba types that hold a float32 for each point of a cell, or 8 float64, in SIMD registers.
 
-LLVM vectorises only innermost loops, and the pair sums need the loop over targets vectorised.
+LLVM vectorises only innermost loops, and the kernels need an outer one vectorised.
 `+`, `-` and `*` work between two such values, and between one and a number.
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic, models, overload, register_model
 
 from .cells import CELL
 
+DOUBLES = 8
 FLOATS = ir.VectorType(ir.FloatType(), CELL)
 INTEGERS = ir.VectorType(ir.IntType(32), CELL)
+VECTORS = {types.float32: FLOATS, types.float64: ir.VectorType(ir.DoubleType(), DOUBLES)}
 MANTISSA_BITS, EXPONENT_BIAS = 23, 127
+CACHE_LINE = 64
+
+Values = Sequence[ir.Value]
+Intrinsic = tuple[Signature, Callable[..., ir.Value]]
 
 
 class Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name=f"Lanes({__name__})")
-
-
-lanes = Lanes()
+    def __init__(self, number: types.Float) -> None:
+        self.number = number
+        super().__init__(name=f"Lanes({__name__}, {number})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Lanes) -> None:
-        super().__init__(manager, numba_type, FLOATS)
+    def __init__(self, manager: object, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, VECTORS[lanes.number])
 
 
-def _every(value: int) -> Any:
-    return ir.Constant(INTEGERS, [value] * CELL)
+def _every(value: int, count: int = CELL) -> ir.Constant:
+    return ir.Constant(ir.VectorType(ir.IntType(32), count), [value] * count)
 
 
-def _widen(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
-    """Lanes as they are; a number repeated in every lane."""
-    if numba_type == lanes:
-        return value
-    number = context.cast(builder, value, numba_type, types.float32)
-    first = builder.insert_element(ir.Constant(FLOATS, None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, _every(0))
+def _lanewise(emit: Callable[..., ir.Value], *operands: types.Type) -> Intrinsic:
+    """An intrinsic whose operands are lanes, or numbers that are repeated in every lane."""
+    lanes = next(operand for operand in operands if isinstance(operand, Lanes))
+    vector = VECTORS[lanes.number]
 
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Values
+    ) -> ir.Value:
+        def widen(value: ir.Value, kind: types.Type) -> ir.Value:
+            if kind == lanes:
+                return value
+            number = context.cast(builder, value, kind, lanes.number)
+            first = builder.insert_element(ir.Constant(vector, None), number, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, _every(0, vector.count))
 
-def _lanewise(emit: Callable[..., Any], *operands: Any) -> tuple[Any, Any]:
-    """Signature and code for an intrinsic whose operands are lanes or numbers."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_widen(context, builder, *pair) for pair in pairs))
+        return emit(builder, *map(widen, values, operands))
 
     return lanes(*operands), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, values[0])
-    indices = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
-    indices.append(context.get_constant(types.intp, 0))
-    first = cgutils.get_item_pointer(context, builder, signature.args[0], array, indices)
-    return builder.bitcast(first, FLOATS.as_pointer())
+def _at_address(emit: Callable[..., ir.Value], signature: Signature) -> Intrinsic:
+    """An intrinsic on the lanes that begin at `array[i, j]`, which are its first arguments."""
+    kind = signature.args[0]
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Values
+    ) -> ir.Value:
+        array = context.make_array(kind)(context, builder, values[0])
+        indices = [context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2)]
+        indices += [context.get_constant(types.intp, 0)] * (kind.ndim - 2)
+        first = cgutils.get_item_pointer(context, builder, kind, array, indices)
+        return emit(builder, builder.bitcast(first, VECTORS[kind.dtype].as_pointer()), *values[3:])
+
+    return signature, generate
 
 
 @intrinsic
-def load(_: Any, array: Any, i: Any, j: Any) -> Any:
-    """`array[i, j, :]` of a C-ordered float32 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
-
-    return lanes(array, i, j), generate
+def load(_: object, array: types.Array, i: types.Type, j: types.Type) -> Intrinsic:
+    """`array[i, j, :]` of a C-ordered array, or with two axes, `array[i, j:]`."""
+    signature = Lanes(array.dtype)(array, i, j)
+    return _at_address(lambda builder, address: builder.load(address, align=4), signature)
 
 
 @intrinsic
-def store(_: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[3], _address(context, builder, signature, values), align=4)
+def store(_: object, array: types.Array, i: types.Type, j: types.Type, value: Lanes) -> Intrinsic:
+    def emit(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> None:
+        builder.store(value, address, align=4)
 
-    return types.void(array, i, j, value), generate
+    return _at_address(emit, types.void(array, i, j, value))
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, i: Any, j: Any) -> Any:
-    """Start fetching `array[i, j, :]` into the cache."""
+def prefetch(_: object, array: types.Array, i: types.Type, j: types.Type) -> Intrinsic:
+    """Start fetching what `load` would. The place may lie beyond the array."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(builder: ir.IRBuilder, address: ir.Value) -> None:
         byte, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         fetch = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(ir.VoidType(), [byte] + [number] * 3), "llvm.prefetch"
         )
-        first = builder.bitcast(_address(context, builder, signature, values), byte)
-        for offset in (0, 64, 4 * CELL - 1):
-            line = builder.gep(first, [number(offset)])
+        for offset in (0, CACHE_LINE, 4 * CELL - 1) if array.dtype == types.float32 else (0,):
+            line = builder.gep(builder.bitcast(address, byte), [number(offset)])
             builder.call(fetch, [line, number(0), number(3), number(1)])
 
-    return types.void(array, i, j), generate
+    return _at_address(emit, types.void(array, i, j))
 
 
 @intrinsic
-def inverse_root(_: Any, x: Any) -> Any:
-    def emit(builder: Any, x: Any) -> Any:
+def inverse_root(_: object, x: types.Type) -> Intrinsic:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         root = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(FLOATS, [FLOATS]), f"llvm.sqrt.v{CELL}f32"
         )
@@ -113,18 +123,22 @@ def inverse_root(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def where_above(_: Any, x: Any, limit: Any, chosen: Any, otherwise: Any) -> Any:
-    def emit(builder: Any, x: Any, limit: Any, chosen: Any, otherwise: Any) -> Any:
+def where_above(
+    _: object, x: types.Type, limit: types.Type, chosen: types.Type, otherwise: types.Type
+) -> Intrinsic:
+    def emit(
+        builder: ir.IRBuilder, x: ir.Value, limit: ir.Value, chosen: ir.Value, otherwise: ir.Value
+    ) -> ir.Value:
         return builder.select(builder.fcmp_ordered(">", x, limit), chosen, otherwise)
 
     return _lanewise(emit, x, limit, chosen, otherwise)
 
 
 @intrinsic
-def exponent(_: Any, x: Any) -> Any:
+def exponent(_: object, x: types.Type) -> Intrinsic:
     """floor(log2 x), for positive x."""
 
-    def emit(builder: Any, x: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         biased = builder.lshr(builder.bitcast(x, INTEGERS), _every(MANTISSA_BITS))
         return builder.sitofp(builder.sub(biased, _every(EXPONENT_BIAS)), FLOATS)
 
@@ -132,10 +146,10 @@ def exponent(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def mantissa(_: Any, x: Any) -> Any:
+def mantissa(_: object, x: types.Type) -> Intrinsic:
     """x / 2^exponent(x), which lies in [1, 2)."""
 
-    def emit(builder: Any, x: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         bits = builder.and_(builder.bitcast(x, INTEGERS), _every(2**MANTISSA_BITS - 1))
         return builder.bitcast(builder.or_(bits, _every(EXPONENT_BIAS << MANTISSA_BITS)), FLOATS)
 
@@ -143,28 +157,28 @@ def mantissa(_: Any, x: Any) -> Any:
 
 
 @intrinsic
-def shift_into_exponent(_: Any, x: Any) -> Any:
+def shift_into_exponent(_: object, x: types.Type) -> Intrinsic:
     """2^(k - 127), where k is the whole number in the lowest bits of x."""
 
-    def emit(builder: Any, x: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         shifted = builder.shl(builder.bitcast(x, INTEGERS), _every(MANTISSA_BITS))
         return builder.bitcast(shifted, FLOATS)
 
     return _lanewise(emit, x)
 
 
-def _define(function: Callable[[Any, Any], Any], instruction: str) -> None:
-    def emit(builder: Any, a: Any, b: Any) -> Any:
+def _define(function: Callable[..., object], instruction: str) -> None:
+    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
         # Fused multiply-add is allowed. Reordering is not: it would undo the split coordinates.
         return getattr(builder, instruction)(a, b, flags=["contract"])
 
     @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
+    def operation(_: object, a: types.Type, b: types.Type) -> Intrinsic:
         return _lanewise(emit, a, b)
 
     @overload(function)  # numba wants this signature to equal the lambda's
     def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-        return (lambda a, b: operation(a, b)) if lanes in (a, b) else None
+        return (lambda a, b: operation(a, b)) if Lanes in (type(a), type(b)) else None
 
 
 _define(operator.add, "fadd")

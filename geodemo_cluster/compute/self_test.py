@@ -19,7 +19,7 @@ def _distances(backend: Backend, draw: Draw, k: int) -> Array:
 
 
 def _weighted_sums(backend: Backend, draw: Draw, k: int) -> Array:
-    Q, X = draw.random((k, 75)), draw.random((75, 7))
+    Q, X = draw.random((k, 75)), draw.random((75, 11))
     return backend.weighted_sums(backend.asarray(Q), backend.asarray(X))
 
 
@@ -30,14 +30,14 @@ def _sparse(backend: Backend, draw: Draw, k: int) -> Array:
 
 
 def _tree_passes(backend: Backend, draw: Draw, k: int) -> Array:
-    basis = draw.random((7, CELL, CELL), np.float32)
-    raise_charges, lower_sums = backend.tree_passes(basis, np.arange(3))
+    offsets = 2 * draw.random((7, 2, CELL), np.float32) - 1
+    raise_charges, lower_sums = backend.tree_passes(offsets, np.arange(3))
     values = draw.random((k, 7, CELL), np.float32)
     values[:, :3] = 0
     values = backend.asarray(values)
     raise_charges(values, slice(1, 3))
     lower_sums(values, slice(1, 3))
-    return values
+    return values + 1  # some are near 0, and the comparison is relative
 
 
 def _pair_sums(decay: float) -> Callable[[Backend, Draw, int], Array]:

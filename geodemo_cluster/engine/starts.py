@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, as_floats
+from ..compute.sorting import sorted_order
 from ..errors import InputError
 from .dataset import ScaledData
 from .rows import Rows
@@ -48,15 +49,14 @@ def given_memberships(init: Any, n_clusters: int, data: ScaledData) -> Array | N
 
 def content_order(rows: Rows) -> Array:
     """Rows sorted by what they hold. Only the last tie-break knows the order of the fields."""
-    ramp = rows.backend.asarray(np.sqrt(np.arange(2.0, rows.X.shape[1] + 2)))
-    keys = rows.X @ ramp, rows.X @ (ramp**0), rows.lengths / rows.radius
-    *ties, first = (rows.backend.to_host(key / rows.radius).round(9) for key in keys)
-    order = np.argsort(first)  # sorting by one key is several times faster, and few rows tie
-    is_repeat = first[order[1:]] == first[order[:-1]]
-    is_tied = np.append(is_repeat, False) | np.append(False, is_repeat)
-    tied = np.sort(order[is_tied])
-    order[is_tied] = tied[np.lexsort([key[tied] for key in (*ties, first)])]
-    return order
+    asarray, to_host = rows.backend.asarray, rows.backend.to_host
+    ramp = np.sqrt(np.arange(2.0, rows.X.shape[1] + 2))
+
+    def tie_breaks(tied: Array) -> Array:
+        sums = rows.backend.dot_products(asarray(np.array([ramp**0, ramp])), rows.X[asarray(tied)])
+        return (to_host(sums) / rows.radius).round(9)
+
+    return sorted_order(to_host(rows.lengths / rows.radius / rows.radius).round(9), tie_breaks)
 
 
 def sample_rows(rows: Rows, n_clusters: int, size: int = SAMPLE_SIZE) -> tuple[Rows, bool]:

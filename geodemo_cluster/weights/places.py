@@ -12,6 +12,8 @@ import numpy as np
 
 from ..checks import Array, as_floats
 from ..compute.cells import EXTENT
+from ..compute.sorting import sorted_order
+from ..compute.threads import blocks
 from ..errors import InputError
 from ..libraries import spatial
 
@@ -63,7 +65,7 @@ class Places:
         axes = np.ascontiguousarray(points[located].T)
         extent = EARTH_RADIUS_KM if len(axes) == 3 else np.ptp(axes, axis=1).max() or 1.0
         keys = np.rint(axes / (extent * RESOLUTION))
-        order = np.lexsort(keys)
+        order = sorted_order(_along_a_curve(keys), lambda tied: keys[:, tied])
         is_new = np.append(True, np.diff(keys[:, order], axis=1).any(axis=0))
         of_area[located[order]] = np.cumsum(is_new) - 1
         distinct = points[located[order[is_new]]]
@@ -101,6 +103,16 @@ class Places:
         return apart
 
 
+def _along_a_curve(axes: Array) -> Array:
+    """Positions on a Z-shaped curve, which keeps near points near in memory too."""
+    steps = np.arange(2**12)
+    spread = sum(((steps >> bit) & 1) << (3 * bit) for bit in range(12))
+    shifted = axes - axes.min(axis=1, keepdims=True)
+    cells = (shifted * ((2**20 - 1) / (shifted.max() or 1))).astype(np.int64)
+    bits = np.take(spread, cells >> 12) << 36 | np.take(spread, cells & 4095)
+    return np.bitwise_or.reduce(bits << np.arange(len(axes))[:, None])
+
+
 def flatten(points: Array) -> tuple[Array, Array]:
     """Planar points (2, n) within EXTENT, and factors s with distance = planar * s_i * s_j."""
     if points.shape[1] == 2:
@@ -123,5 +135,5 @@ def _emptiest_direction(points: Array) -> Array:
     steps = np.arange(64) + 0.5
     latitudes = np.degrees(np.arcsin(2 * steps / len(steps) - 1))
     candidates = unit_vectors(np.column_stack([steps * 137.50776, latitudes]))
-    nearness = [(points @ candidate).max() for candidate in candidates]
-    return candidates[np.argmin(nearness)]
+    nearness = [(candidates @ points[part].T).max(axis=1) for part in blocks(len(points), 1024)]
+    return candidates[np.max(nearness, axis=0).argmin()]

@@ -24,6 +24,7 @@ FUNCTIONS = {
     "einsum",
     "empty",
     "empty_like",
+    "flatnonzero",
     "full",
     "full_like",
     "matmul",
@@ -36,6 +37,7 @@ FUNCTIONS = {
 }
 METHODS = {
     "argmin",
+    "astype",
     "copy",
     "max",
     "mean",

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...checks import Array
 from ...compute.cells import kernel_blocks, split_points
+from ...compute.interpolation import ORDERS
 from ...compute.threads import blocks, in_parallel
-from .grids import ORDERS
 from .tree import Tree
 
 # What one pair's estimated error may be. With it, the true error of all pairs together stays

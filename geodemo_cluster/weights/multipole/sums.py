@@ -10,7 +10,7 @@ import numpy as np
 from ...checks import Array
 from ...compute.backend import Backend, LinearMap
 from ...compute.cells import CELL, CellPairs, split_points
-from .grids import cell_points, parent_basis
+from .grids import cell_points, offsets_in_parents
 from .pairing import PAIR_ERROR, ROUGH_PAIR_ERROR, cell_pairer
 from .tree import build_tree
 
@@ -38,7 +38,7 @@ class Multipole:
         self._points = split_points(points, self.dtype)
         rough_bytes = ROUGH_PAIRS_PER_CELL * len(points) * CELL**2 * self._points.itemsize
         self._is_large = rough_bytes > memory_budget / 2
-        self._passes = backend.tree_passes(parent_basis(tree, points, self.dtype), tree.inner)
+        self._passes = backend.tree_passes(offsets_in_parents(tree, points, self.dtype), tree.inner)
         self._levels = [backend.blocks(level.stop, 8 * CELL, level.start) for level in tree.levels]
 
     def sums(self, rough: bool) -> LinearMap:
