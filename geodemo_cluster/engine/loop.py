@@ -13,7 +13,7 @@ from ..compute import progress
 from ..notes import Note
 from .equations import Equations, SpatialSmoother
 from .rows import Rows
-from .trajectory import Trajectory
+from .trajectory import CAREFUL, EAGER, Trajectory
 
 SETTLED = 1e-6  # largest change of a settled membership; a little above float32 noise
 # Coupled centres whose every move in this many steps exceeded this share of R will not settle.
@@ -34,6 +34,12 @@ class Problem:
     @property
     def smooths_in_loop(self) -> bool:
         return self.coupled and self.smoother is not None
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether a step depends on more than the centres that it starts from."""
+        smoother = self.smoother if self.coupled else None
+        return self.equations.has_memory or (smoother is not None and smoother.needs_previous)
 
     def uncoupled(self) -> "Problem":
         return replace(self, coupled=False)
@@ -158,7 +164,8 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
     """
     rows, backend = problem.rows, problem.rows.backend
     may_circle = problem.coupled and problem.smoother is not None and problem.smoother.may_circle
-    stepper, path = Stepper(problem, V), Trajectory(rows.radius)
+    stepper = Stepper(problem, V)
+    path = Trajectory(rows.radius, CAREFUL if problem.has_memory else EAGER)
     history: list[float] = []
     converged = cycled = False
     least_shift = math.inf
@@ -171,7 +178,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
         progress.report(len(history) / max_iter)
         if tol > 0:
             shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
-            path.add(backend.to_host(stepper.V))
+            path.add(backend.to_host(before), backend.to_host(stepper.V))
             converged = shift <= tol and not stepper.equations.is_learning
             least_shift = min(least_shift, shift)
             # Slow circles seldom close exactly, so give up once the plain loop would have.

@@ -1,29 +1,44 @@
 """The path that the centres follow: skipping ahead on it, and seeing when it circles."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..checks import Array
 
-WINDOW = 6  # steps between skips
 MOST_SKIPPED = 100
 REACH = 0.1  # of R; the longest skip
-POOR_FIT = 0.05
+STALE = 0.3  # of R; steps that began farther away say little about the next
+SLIGHT = 1e-3  # of R; a move or an excursion that makes no circle
 RETURNED = 0.02  # of the farthest excursion since
+
+
+@dataclass(frozen=True)
+class Pace:
+    least_steps: int  # to learn from, before a skip
+    most_steps: int
+    worst_fit: float  # the share of the last move that they may leave unexplained
+    starts_afresh: bool  # after each skip
+
+
+# It takes a quarter fewer steps, but only where a step depends on nothing but its centres.
+EAGER = Pace(least_steps=3, most_steps=8, worst_fit=0.5, starts_afresh=False)
+CAREFUL = Pace(least_steps=6, most_steps=5, worst_fit=0.05, starts_afresh=True)
 
 
 class Trajectory:
     """Follows host centres shaped (1, c, d)."""
 
-    def __init__(self, radius: float) -> None:
-        self._radius = radius
+    def __init__(self, radius: float, pace: Pace) -> None:
+        self._radius, self._pace = radius, pace
         self.steps = 0  # that the plain loop would have taken
-        self._recent: list[Array] = []
+        self._recent: list[tuple[Array, Array]] = []
         self._marks: list[Array] = []
 
-    def add(self, V: Array) -> None:
-        self._recent = [*self._recent[1 - WINDOW :], V]
+    def add(self, before: Array, after: Array) -> None:
+        self._recent.append((before, after))
         self.steps += 1
-        self._mark(V)
+        self._mark(after)
 
     def _mark(self, V: Array) -> None:
         self._marks.append(
@@ -34,30 +49,49 @@ class Trajectory:
         """Whether the centres are back where they were before some excursion."""
         away = np.linalg.norm(np.array(self._marks[::-1]) - self._marks[-1], axis=1)
         excursion = np.maximum.accumulate(away)
-        return bool(((away < RETURNED * excursion) & (excursion > 1e-3 * self._radius)).any())
+        is_back = bool(((away < RETURNED * excursion) & (excursion > SLIGHT * self._radius)).any())
+        if is_back and self._pace is EAGER:  # perhaps only from a skip that went too far
+            self._pace, self._recent, self._marks = CAREFUL, [], []
+            return False
+        return is_back
 
     def skip_ahead(self) -> Array | None:
         """Where the loop would be many steps on, if the last moves predict that.
 
-        Over a short stretch each move is a linear function of the moves before it. Running that
-        recurrence costs nothing, and unlike solving for its fixed point it keeps to the loop's
-        own path, so it is not drawn into saddles that the loop would leave.
+        Over a short stretch each move is a linear function of the one before, which the recent
+        steps reveal. Running that recurrence costs nothing, and unlike solving for its fixed point
+        it keeps to the loop's own path, so it is not drawn into saddles that the loop would leave.
         """
-        if len(self._recent) < WINDOW:
+        if len(self._recent) < self._pace.least_steps:
             return None
-        V, moves = self._recent[-1], np.diff(np.reshape(self._recent, (WINDOW, -1)), axis=0)
-        earlier, last = moves[:-1], moves[-1]
-        recurrence = np.linalg.lstsq(earlier.T, last, rcond=1e-4)[0]
-        if np.linalg.norm(recurrence @ earlier - last) > POOR_FIT * np.linalg.norm(last):
+        V, recent = self._recent[-1][1], self._recent[-self._pace.most_steps :]
+        steps = np.reshape(recent, (len(recent), 2, -1))
+        last = steps[-1, 1] - steps[-1, 0]
+        near = np.linalg.norm(steps[:, 0] - steps[-1, 0], axis=1) <= STALE * self._radius
+        if near.sum() < 3:
             return None
-        moves, ahead = moves[1:], np.zeros_like(last)
-        for _ in range(MOST_SKIPPED):
-            move = recurrence @ moves
-            if np.linalg.norm(ahead + move) > REACH * self._radius:
-                break
-            self.steps += 1
-            moves, ahead = np.vstack([moves[1:], move]), ahead + move
-            if np.linalg.norm(move) > 1e-3 * self._radius:
-                self._mark(V + ahead.reshape(V.shape))
-        self._recent = []
-        return V + ahead.reshape(V.shape)
+        changes = np.diff(steps[near], axis=0)
+        sizes = np.maximum(np.linalg.norm(changes[:, :1], axis=2, keepdims=True), 1e-300)
+        causes, effects = (changes / sizes).transpose(1, 0, 2)
+        solved = np.linalg.lstsq(causes.T, np.vstack([last, effects]).T, rcond=1e-4)[0]
+        shares, recurrence = solved[:, 0], solved[:, 1:]
+        if np.linalg.norm(shares @ causes - last) > self._pace.worst_fit * np.linalg.norm(last):
+            return None
+        if self._pace.starts_afresh:
+            self._recent = []
+        return self._follow(V, shares, recurrence, effects)
+
+    @np.errstate(over="ignore", invalid="ignore")  # far beyond the reach
+    def _follow(self, V: Array, shares: Array, recurrence: Array, effects: Array) -> Array:
+        """The first move is `shares @ effects`, and `recurrence` gives the next one's shares."""
+        moves = shares[None]
+        while len(moves) < MOST_SKIPPED:
+            moves, recurrence = np.vstack([moves, moves @ recurrence.T]), recurrence @ recurrence
+        moves, products = moves[:MOST_SKIPPED], effects @ effects.T / self._radius**2
+        ahead = np.cumsum(moves, axis=0)
+        lengths, distances = (((each @ products) * each).sum(axis=1) for each in (moves, ahead))
+        count = int(np.cumprod(distances <= REACH**2).sum())
+        self.steps += count
+        for place in ahead[:count][lengths[:count] > SLIGHT**2]:
+            self._mark(V + (place @ effects).reshape(V.shape))
+        return V + (moves[:count].sum(axis=0) @ effects).reshape(V.shape)

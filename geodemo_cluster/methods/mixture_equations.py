@@ -58,6 +58,7 @@ class MixtureEquations(Equations):
     )
     can_subsample: ClassVar[bool] = False
     can_merge: ClassVar[bool] = False
+    has_memory: ClassVar[bool] = True
 
     @property
     def is_learning(self) -> bool:

@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 
 from geodemo_cluster import FCM, FGWC, CollapseError, GeoDemoWarning, weights
 from geodemo_cluster.engine import estimator, loop, solver
-from geodemo_cluster.engine.trajectory import Trajectory
+from geodemo_cluster.engine.trajectory import CAREFUL, Trajectory
 
 NOISE = np.random.default_rng(0).normal(size=(300, 20))
 
@@ -87,9 +87,10 @@ def test_cluster_that_labels_nothing_is_reported():
 
 @pytest.mark.parametrize(("shrink", "circles"), [(1, True), (0.99, False)])
 def test_a_circle_is_told_from_a_spiral(shrink, circles):
-    path, seen = Trajectory(1.0), False
+    path, seen, after = Trajectory(1.0, CAREFUL), False, np.zeros((1, 2, 2))
     for step in range(130):
         turn = shrink**step * np.exp(2j * np.pi * step / 60)
-        path.add(np.array([[[3 + turn.real, 1.0], [1.0, 3 + turn.imag]]]))
+        before, after = after, np.array([[[3 + turn.real, 1.0], [1.0, 3 + turn.imag]]])
+        path.add(before, after)
         seen |= path.has_circled()
     assert seen == circles

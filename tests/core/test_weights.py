@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from geodemo_cluster import InputError, weights
+from geodemo_cluster.weights.places import Places
 
 SIZES = [60, 4500]  # dense and hierarchical
 
@@ -127,7 +128,7 @@ def test_weights_survive_pickling_after_use():
 @pytest.mark.parametrize("decay", [0.5, 2, 3])
 def test_half_distances_equal_those_from_sorting_every_area(decay):
     xy = np.random.default_rng(0).random((9000, 2))
-    xy = xy[np.argsort(xy[:, 1])]  # the order of places
+    xy = Places.from_points(xy).points  # in the order that areas are sampled in
     found = weights.survey(weights.gravity(xy, distance_decay=decay), xy).half_distances
     for area in range(0, 9000, 900):
         apart = np.sort(np.hypot(*(xy - xy[area]).T))[1:]
