@@ -139,17 +139,26 @@ class Backend:
 
         halves = pairs.may_round and points.dtype == np.float32
         pack, unpack = (halved, widened) if halves else (xp.asarray, xp.asarray)
+        storable = batches[: (costs <= (2 if halves else 1) * memory_budget).sum()]
         stored: list[Array] = []
-        storable, uses, lock = (
-            batches[: (costs <= (2 if halves else 1) * memory_budget).sum()],
-            itertools.count(),
-            threading.Lock(),
-        )
+        uses, lock = itertools.count(), threading.Lock()
+
+        def store() -> list[Array]:
+            """In one allocation, which the system takes back whole when it is freed."""
+            ends = np.cumsum([0, *(sources.size * CELL**2 for _, sources in storable)]).tolist()
+            memory = xp.empty(ends[-1], np.uint16 if halves else points.dtype)
+
+            def fill(index: int) -> Array:
+                block, part = kernel(*storable[index]), memory[ends[index] : ends[index + 1]]
+                part[:] = pack(block).ravel()
+                return part.reshape(block.shape)
+
+            return self.map(fill, range(len(storable)))
 
         def apply(charges: Array) -> Array:
             with lock:
                 if not stored and (pairs.is_for_loop or next(uses) >= 2):
-                    stored.extend(self.map(lambda batch: pack(kernel(*batch)), storable))
+                    stored.extend(store())
             sums = xp.zeros_like(charges)
 
             def fill(index: int) -> None:

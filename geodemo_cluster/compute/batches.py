@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import BackendError, Cancelled
 from ..libraries import installed
 from . import progress
-from .threads import core_count
+from .threads import core_count, sparing_a_core
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 MOST_AT_ONCE = 4  # each fit uses all cores anyway, and holds its own scaled copy of the data
@@ -48,7 +48,7 @@ def _gather(futures: list[Any]) -> list[Any]:
 def in_background(work: Callable[[], Any]) -> Iterator[Callable[[], Any]]:
     """Starts `work` on a thread, and gives a function that waits for its result."""
     with _threads() as submit:
-        future = submit(work)
+        future = submit(sparing_a_core()(work))
         yield lambda: _gather([future])[0]
 
 

@@ -2,8 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,11 +14,23 @@ from . import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_spared = ContextVar("geodemo_spared_cores", default=0)
+
 
 def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+@contextmanager
+def sparing_a_core() -> Iterator[None]:
+    """Work inside the block leaves one core to another thread, whose work takes longer."""
+    token = _spared.set(1)
+    try:
+        yield
+    finally:
+        _spared.reset(token)
 
 
 @cache
@@ -49,7 +63,8 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         finally:
             waiting.clear()
 
-    helpers = [_pool().submit(drain) for _ in range(min(core_count(), len(items)) - 1)]
+    cores = core_count() - _spared.get()
+    helpers = [_pool().submit(drain) for _ in range(min(cores, len(items)) - 1)]
     try:
         drain()
     finally:

@@ -1,13 +1,14 @@
 """Local neighbourhoods. Neighbours count equally unless a decay or a population is given."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..checks import Array, check_number, check_whole
 from ..compute import progress
-from ..compute.threads import blocks
+from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..errors import InputError
 from ..libraries import sparse, spatial
@@ -57,20 +58,24 @@ def nearest(
     check_whole(k, "The number of neighbours (k)", 1)
     _check_link_count(k * len(places.points))
     counts = np.bincount(places.of_area + 1, minlength=len(places.points) + 1)[1:]
-    tree, links = spatial.KDTree(places.points, balanced_tree=False), []
-    pending, width = tree.indices, k + 2
+    tree, links = spatial.KDTree(places.points, balanced_tree=False, compact_nodes=False), []
+
+    def search(width: int, rows: Array) -> tuple[Links, Array]:
+        """The links of the places that are settled, and the others."""
+        distances, found = tree.query(places.points[rows], np.arange(width) + 1)
+        shares, may_go_on = _shares(distances, counts[found] - (found == rows[:, None]), k)
+        may_go_on &= width < len(counts)
+        at = np.nonzero(shares * ~may_go_on[:, None])
+        return (rows[at[0]], found[at], shares[at], distances[at]), rows[may_go_on]
+
+    pending, width = np.arange(len(counts)), k + 2
     while pending.size:
-        width, unsure = min(width, len(counts)), []
-        for part in blocks(len(pending), 2**18 // width):
-            progress.report()
-            rows = pending[part]
-            distances, found = tree.query(places.points[rows], np.arange(width) + 1, workers=-1)
-            shares, may_go_on = _shares(distances, counts[found] - (found == rows[:, None]), k)
-            may_go_on &= width < len(counts)
-            at = np.nonzero(shares * ~may_go_on[:, None])
-            links.append((rows[at[0]], found[at], shares[at], distances[at]))
-            unsure.append(rows[may_go_on])
+        width = min(width, len(counts))
+        parts = [pending[part] for part in blocks(len(pending), 2**16 // width)]
+        settled, unsure = zip(*in_parallel(partial(search, width), parts), strict=True)
+        links += settled
         pending, width = np.concatenate(unsure), 4 * width
+        del settled
     pulls = population, distance_decay, population_power
     built = _weigh(places, links, *pulls)
     return built.identified(

@@ -95,7 +95,7 @@ def _as_arrow(cells: Array, field: QgsField) -> Array:
     if cells.dtype != object:
         values, present = np.ma.getdata(cells), ~np.ma.getmaskarray(cells)
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
-        return _from_buffers(kind, present & ~np.isnan(values), values.astype(kind))
+        return _from_buffers(kind, present & ~np.isnan(values), np.ascontiguousarray(values, kind))
     present = np.not_equal(cells, None)  # type: ignore[call-overload]
     texts = list(map(str.encode, np.where(cells.astype(bool), cells, "").tolist()))
     offsets = np.append(0, np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))))
