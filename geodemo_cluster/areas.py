@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -70,6 +70,10 @@ class Areas(ABC):
     @abstractmethod
     def is_whole(self, field: str) -> bool:
         """Whether its type is one of whole numbers."""
+
+    def share(self, copies: Iterable[tuple[Array, Array]]) -> None:
+        """Some columns, each with a copy that will not change. The table may keep that instead."""
+        return
 
     def without_shape(self) -> Array | None:
         """Whether each row lacks geometry, found without measuring any."""

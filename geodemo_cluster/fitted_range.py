@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .checks import Array, Table
-from .compute.threads import in_parallel
-from .engine.scaling import extremes, row_blocks
+from .engine.scaling import extremes, over_rows
 from .errors import InputError
 from .notes import listed
 
@@ -66,10 +65,9 @@ def are_whole(values: Array) -> bool:
 def fit_ranges(table: Table, counts: Mapping[str, Array] = NO_COUNTS) -> list[FittedRange | None]:
     """None for a variable with no values. `counts` are the numerators of percentages."""
     values = table.values
-    low, high = extremes(values, np.arange(len(values)))
-    smalls = in_parallel(
-        lambda part: np.count_nonzero(abs(values[part] - 0.5) <= 0.5, axis=0), row_blocks(values)
-    )
+    rows = np.arange(len(values))
+    low, high = extremes(values, rows)
+    smalls = over_rows(lambda _, block: ((block >= 0) & (block <= 1)).sum(axis=0), values, rows)
     small, sample = np.sum(smalls, axis=0), values[:: len(values) // SAMPLE + 1]
     present = ~np.isnan(sample)
     means = np.where(present, sample, 0).sum(axis=0) / present.sum(axis=0).clip(1)

@@ -90,6 +90,14 @@ class Observations:
             evidence = _side_by_side(columns, len(self))
         self.real = Table(evidence, [v.name for v in variables], self.describe_row)
         self.note(self._share_notes(columns))
+        self._drop_originals(list(zip(columns, evidence.T, strict=True)))
+
+    def _drop_originals(self, copies: list[tuple[Array, Array]]) -> None:
+        """A variable that is a plain field is then in memory once, and not twice."""
+        self.real.values.flags.writeable = False
+        by_identity = {id(own): copy for own, copy in copies}
+        self.numbers = {name: by_identity.get(id(own), own) for name, own in self.numbers.items()}
+        self.areas.share(copies)
 
     def _find_roles(
         self,

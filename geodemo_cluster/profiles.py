@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 
 from .checks import Array, Table, TableLike, as_amounts
 from .compute.choice import NUMPY
-from .compute.threads import in_parallel
-from .engine.scaling import extremes, row_blocks, varies
+from .engine.scaling import extremes, over_rows, standardised, varies
 from .errors import InputError
 from .libraries import sparse
 from .naming import Trait, draft_names, ranked_names
@@ -203,26 +202,31 @@ def profile_variables(
     bases, keys = np.column_stack([weights, *denominators.values()]), ["", *denominators]
     base_of = [keys.index(v.denominator) if v.denominator in keys else 0 for v in variables]
     low, high = extremes(values, rows)
-    width, parts = np.where(varies(low, high), high - low, np.inf), row_blocks(values[: len(rows)])
+    width = np.where(varies(low, high), high - low, np.inf)
 
-    def sums(part: slice, *matrices: Array) -> Array:
-        own = labels[rows[part]]
+    def sums(part: Array, *matrices: Array, by: Array | float = 1.0) -> list[Array]:
+        own, by = labels[part], by * np.ones(len(part))
         if count > MOST_DENSE:
-            Q = sparse.csr_matrix((np.ones(len(own)), (own, range(len(own)))), (count, len(own)))
-            return np.array([Q @ M for M in matrices])
-        Q = 1.0 * (own == np.arange(count)[:, None])
-        return np.array([NUMPY.weighted_sums(Q, M) for M in matrices])
+            Q = sparse.csr_matrix((by, (own, range(len(own)))), (count, len(own)))
+            return [Q @ M for M in matrices]
+        Q = by * (own == np.arange(count)[:, None])
+        return [NUMPY.weighted_sums(Q, M) for M in matrices]
 
-    def moments(part: slice) -> Array:
-        shares = (values[rows[part]] - low) / width
-        present = ~np.isnan(shares)
-        shares[~present] = 0
-        counts = 1.0 * present
-        weighed = counts * bases[rows[part]][:, base_of if denominators else [0]]
-        first = weighed * shares
-        return sums(part, weighed, first, first * shares, counts, shares)
+    def moments(part: Array, block: Array) -> Array:
+        shares = standardised(block, low, width)
+        missing = np.isnan(shares)
+        counts = np.ones((len(part), 1))  # for every field alike, unless some are missing
+        if missing.any():
+            shares[missing], counts = 0, 1.0 - missing
+        plain = sums(part, counts, shares)
+        if denominators:
+            own = bases[part][:, base_of]
+            weighed = sums(part, counts * own, first := shares * own, first * shares)
+        else:
+            weighed = sums(part, counts, shares, shares * shares, by=weights[part])
+        return np.array(np.broadcast_arrays(*weighed, *plain))
 
-    totals = np.sum(in_parallel(moments, parts), axis=0)
+    totals = np.sum(over_rows(moments, values, rows), axis=0)
     width, whole = np.where(np.isinf(width), 0, width), totals.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
         means, mean, square = totals[1] / totals[0], whole[1] / whole[0], whole[2] / whole[0]
@@ -231,11 +235,10 @@ def profile_variables(
     upper = np.fmax(np.fmax(overall, plain_mean), np.nextafter(median, -np.inf))
     lower = np.fmin(np.fmin(overall, plain_mean), np.nextafter(median, np.inf))
 
-    def sides(part: slice) -> Array:
-        chosen = values[rows[part]]
-        return sums(part, 1.0 * (chosen > upper), 1.0 * (chosen < lower))
+    def sides(part: Array, block: Array) -> list[Array]:
+        return sums(part, (block > upper).astype(float), (block < lower).astype(float))
 
-    above, below = np.sum(in_parallel(sides, parts), axis=0) / totals[3].clip(1)
+    above, below = np.sum(over_rows(sides, values, rows), axis=0) / totals[3].clip(1)
     return Profiles(
         variables,
         sizes,

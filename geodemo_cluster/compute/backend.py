@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..checks import Array
-from .cells import CELL, CellPairs, halved, kernel_blocks, widened
+from .cells import CELL, CellPairs, both_halves, halved, kernel_blocks
 from .interpolation import grid_weights
 from .threads import Item, Result, blocks, in_parallel
 
@@ -127,46 +127,51 @@ class Backend:
         Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
         """
         xp, points = self.xp, self.asarray(pairs.points)
-        batches = [
-            (self.asarray(targets), self.asarray(sources))
-            for targets, sources in _equal_batches(pairs, 8 * self.block_values // CELL**2)
-        ]
-        costs = np.cumsum([sources.size * CELL**2 * points.itemsize for _, sources in batches])
+        on_host = _equal_batches(pairs, 8 * self.block_values // CELL**2)
+        batches = [(self.asarray(targets), self.asarray(sources)) for targets, sources in on_host]
+        halves = pairs.may_round and points.dtype == np.float32
+        sizes = [sources.size * CELL**2 for _, sources in batches]
+        if halves:  # but not for the largest cells, where many places would share one error
+            are_small = (targets[0] >= len(points) // 32 for targets, _ in on_host)
+            sizes = [size // 2 for size in itertools.compress(sizes, are_small)]
+        ends = np.cumsum([0, *sizes])
+        ends = ends[ends * points.itemsize <= memory_budget].tolist()
 
         def kernel(targets: Array, sources: Array) -> Array:
             gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
-            return kernel_blocks(points[targets], gathered, pairs.decay)
+            return kernel_blocks(points[targets], gathered, pairs.decay, pairs.is_rough)
 
-        halves = pairs.may_round and points.dtype == np.float32
-        pack, unpack = (halved, widened) if halves else (xp.asarray, xp.asarray)
-        storable = batches[: (costs <= (2 if halves else 1) * memory_budget).sum()]
         stored: list[Array] = []
         uses, lock = itertools.count(), threading.Lock()
 
         def store() -> list[Array]:
             """In one allocation, which the system takes back whole when it is freed."""
-            ends = np.cumsum([0, *(sources.size * CELL**2 for _, sources in storable)]).tolist()
-            memory = xp.empty(ends[-1], np.uint16 if halves else points.dtype)
+            memory = xp.empty(ends[-1], points.dtype)
 
             def fill(index: int) -> Array:
-                block, part = kernel(*storable[index]), memory[ends[index] : ends[index + 1]]
-                part[:] = pack(block).ravel()
-                return part.reshape(block.shape)
+                block, part = kernel(*batches[index]), memory[ends[index] : ends[index + 1]]
+                part = part.reshape(len(block), -1, CELL)
+                part[:] = halved(block) if halves else block
+                return part
 
-            return self.map(fill, range(len(storable)))
+            return self.map(fill, range(len(ends) - 1))
 
         def apply(charges: Array) -> Array:
             with lock:
-                if not stored and (pairs.is_for_loop or next(uses) >= 2):
+                if not stored and (pairs.is_rough or next(uses) >= 2):
                     stored.extend(store())
             sums = xp.zeros_like(charges)
 
             def fill(index: int) -> None:
                 targets, sources = batches[index]
-                block = unpack(stored[index]) if index < len(stored) else kernel(targets, sources)
+                block = stored[index] if index < len(stored) else kernel(targets, sources)
+                parts = both_halves(block) if halves and index < len(stored) else [block]
                 for rows in blocks(len(charges), max(self.serial_product // block[0].size, 8)):
                     gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
-                    sums[rows, targets] = (gathered @ block).transpose(1, 0, 2)
+                    found = gathered[..., : block.shape[1]] @ parts[0]
+                    if len(parts) > 1:
+                        found += gathered[..., block.shape[1] :] @ parts[1]
+                    sums[rows, targets] = found.transpose(1, 0, 2)
 
             self.map(fill, range(len(batches)))
             return sums
@@ -184,11 +189,14 @@ def _children(families: slice) -> slice:
 
 
 def _equal_batches(pairs: CellPairs, size: int) -> list[tuple[Array, Array]]:
-    """Targets with equally many sources, and those sources, in batches of about `size` pairs."""
+    """Targets with equally many sources, and those sources, in batches of about `size` pairs.
+
+    The smallest cells come first.
+    """
     counts = np.diff(pairs.starts)
     batches = []
     for count in np.unique(counts[counts > 0]):
         targets = np.flatnonzero(counts == count)
         sources = pairs.sources[pairs.starts[targets, None] + np.arange(count)]
         batches += [(targets[part], sources[part]) for part in blocks(len(targets), size // count)]
-    return batches
+    return sorted(batches, key=lambda batch: -batch[0][0])

@@ -9,6 +9,7 @@ from ..checks import Array
 CELL = 32  # points in a cell, be they places or interpolation nodes
 # Cells lie in a square of this side, so that d^-4 stays within float32 for every distance.
 EXTENT = 1e7
+LEAST_NORMAL = 0x800000  # as bits; processors are slow with smaller float32
 SAME_POINT = 1e-17  # squared distances below this are a point paired with itself
 
 
@@ -22,7 +23,7 @@ class CellPairs:
     starts: Array
     sources: Array
     decay: float
-    is_for_loop: bool = True  # if not, it may well be used only once or twice
+    is_rough: bool = False  # and so for the loop; if not, it may well be used only once or twice
     may_round: bool = False  # whether stored blocks may be `halved`
 
 
@@ -33,19 +34,23 @@ def split_points(points: Array, dtype: type) -> Array:
     return np.concatenate([rounded, (points - rounded).astype(dtype)], axis=1)
 
 
-def kernel_blocks(targets: Array, sources: Array, decay: float) -> Array:
+def kernel_blocks(targets: Array, sources: Array, decay: float, rough: bool = False) -> Array:
     """1 / distance^decay as (batch, s, t), from points shaped (batch, 4, t) and (batch, 4, s).
 
     Squared distances are one matrix product, |s|² - 2 s·t + |t|², which takes a third of the time
     of subtracting. The few that are too small for its precision are subtracted after all.
     """
-    origin = targets[:, :, :1].astype(float)
+    # Each squared distance is then right to 1e-3 or 1e-6, and most of them far better.
+    kind, too_small = (targets.dtype, 1e-3) if rough else (np.dtype(float), 1e-9)
+    origin = targets[:, :, :1].astype(kind)
     t, s = ((shifted := cell - origin)[:, :2] + shifted[:, 2:] for cell in (targets, sources))
     t_squares, s_squares = (v[:, :1] ** 2 + v[:, 1:] ** 2 for v in (t, s))
     left = np.concatenate([s, s_squares, np.full_like(s_squares, 1)], axis=1)
     right = np.concatenate([-2 * t, np.full_like(t_squares, 1), t_squares], axis=1)
     squared = (left.transpose(0, 2, 1) @ right).astype(targets.dtype, copy=False)
-    least = (1e-9 * t_squares.max(axis=2, keepdims=True) + 2 * SAME_POINT).astype(targets.dtype)
+    least = (too_small * t_squares.max(axis=2, keepdims=True) + 2 * SAME_POINT).astype(
+        targets.dtype
+    )
     close, flat = np.flatnonzero(squared < least), squared.reshape(-1)
     source, target = close // t.shape[2], close % t.shape[2]
     batch = source // s.shape[2]
@@ -65,12 +70,16 @@ def inverse_power(squared: Array, decay: float) -> Array:
 
 
 def halved(kernel: Array) -> Array:
-    """The upper 16 bits of each float32, which hold it to 0.4%: within a rough sum's error."""
-    return ((kernel.view(np.uint32) + np.uint32(0x8000)) >> np.uint32(16)).astype(np.uint16)
+    """Float32 blocks in half their size, to 0.4%: within a rough sum's error.
+
+    The upper 16 bits of the later sources' values go below those of the earlier, which are rounded
+    with that in mind and so need no unpacking. NumPy's own float16 lacks the range.
+    """
+    bits, half = kernel.view(np.int32), kernel.shape[1] // 2
+    later = (bits[:, half:] + 0x8000) >> 16
+    earlier = np.maximum(bits[:, :half] - later + 0x8000, LEAST_NORMAL)
+    return (earlier & -0x10000 | later).view(np.float32)
 
 
-def widened(halves: Array) -> Array:
-    """Undoes `halved`. NumPy's own float16 lacks the range, and converts more slowly."""
-    bits = halves.astype(np.uint32)
-    bits <<= np.uint32(16)
-    return bits.view(np.float32)
+def both_halves(packed: Array) -> list[Array]:
+    return [packed, (packed.view(np.int32) << 16).view(np.float32)]

@@ -1,16 +1,20 @@
 """Putting fields on one scale, and choosing the fuzzifier that suits the scaled rows."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..checks import Array, check_choice, check_number
-from ..compute.threads import blocks, in_parallel
+from ..compute.choice import NUMPY
+from ..compute.threads import Result, blocks, in_parallel
 from ..errors import InputError
 from ..libraries import linalg
 
 SCALINGS = ("zscore", "range", "robust", None)
+ABREAST = 32
+MOST_FIELDS_IN_TILES = 128  # BLAS's own threads are faster beyond, though they linger
 MAD_TO_SD = 1.4826
 Scaling = str | Sequence[float] | None  # one of those, or what to divide each field by
 
@@ -38,9 +42,9 @@ class Scaler:
         def fill(part: slice) -> None:
             chosen = values[rows[part]]
             chosen = chosen if len(self.used) == len(self.means) else chosen[:, self.used]
-            np.divide(chosen - means, self.spreads, out=scaled[part])
+            standardised(chosen, means, self.spreads, scaled[part])
 
-        in_parallel(fill, row_blocks(scaled))
+        in_parallel(fill, _row_blocks(scaled))
         return scaled
 
     def narrowed(self, kept: Array) -> "Scaler":
@@ -53,18 +57,40 @@ class Scaler:
         return centres
 
 
-def row_blocks(values: Array) -> list[slice]:
-    return blocks(len(values), 2**17 // values.shape[1])
+def _row_blocks(values: Array) -> list[slice]:
+    return blocks(len(values), max(2**17 // values.shape[1] // ABREAST, 1) * ABREAST)
+
+
+def over_rows(work: Callable[[Array, Array], Result], values: Array, rows: Array) -> list[Result]:
+    """`work` on blocks of the rising `rows` and their values, which it must not change."""
+    is_whole = len(rows) == len(values)
+    return in_parallel(
+        lambda part: work(rows[part], values[part if is_whole else rows[part]]),
+        _row_blocks(values[: len(rows)]),
+    )
+
+
+def _abreast(block: Array) -> Array:
+    """With several rows in each, since NumPy is slow along short ones."""
+    return block.reshape(-1, math.gcd(len(block), ABREAST) * block.shape[1])
+
+
+def standardised(block: Array, origins: Array, units: Array, out: Array | None = None) -> Array:
+    wide, out = _abreast(block), np.empty(block.shape) if out is None else out
+    origins, units = (np.tile(each, wide.shape[1] // len(each)) for each in (origins, units))
+    offsets = np.subtract(wide, origins, out=out.reshape(wide.shape))
+    offsets /= units
+    return out
 
 
 def extremes(values: Array, rows: Array) -> tuple[Array, Array]:
-    """Each field's least and greatest value among `rows`, ignoring NaN."""
+    """Each field's least and greatest value among the rising `rows`, ignoring NaN."""
 
-    def work(part: slice) -> tuple[Array, Array]:
-        chosen = values[rows[part]]
-        return np.fmin.reduce(chosen), np.fmax.reduce(chosen)
+    def work(_: Array, block: Array) -> list[Array]:
+        wide, fields = _abreast(block), block.shape[1]
+        return [f.reduce(f.reduce(wide).reshape(-1, fields)) for f in (np.fmin, np.fmax)]
 
-    lows, highs = zip(*in_parallel(work, row_blocks(values[: len(rows)])), strict=True)
+    lows, highs = zip(*over_rows(work, values, rows), strict=True)
     return np.fmin.reduce(lows), np.fmax.reduce(highs)
 
 
@@ -76,21 +102,21 @@ def varies(low: Array, high: Array) -> Array:
 def fit_scaler(values: Array, weights: Array, candidates: Array, scaling: Scaling) -> Scaler:
     """Scale the `candidates` that vary among the rows with weight, by the values they have."""
     rows = np.flatnonzero(weights > 0)
-    shares, parts = weights[rows] / weights.sum(), row_blocks(values[: len(rows)])
-    low, high = extremes(values, rows)
+    shares, (low, high) = weights / weights.sum(), extremes(values, rows)
     used = np.flatnonzero(candidates & varies(low, high))
     width = np.where(high > low, high - low, 1)
 
     def mean_of(power: int, about: Array) -> Array:
-        def work(part: slice) -> Array:
-            terms = ((values[rows[part]] - about) / width) ** power
+        def work(part: Array, block: Array) -> Array:
+            terms = standardised(block, about, width)
+            terms **= power
             sums = np.einsum("i,ij->j", shares[part], terms)
             if not np.isnan(sums).any():
                 return np.array([sums, 0 * sums])
             missing = np.isnan(terms)
             return np.einsum("i,kij->kj", shares[part], [np.where(missing, 0, terms), missing])
 
-        sums, missing = np.sum(in_parallel(work, parts), axis=0)
+        sums, missing = np.sum(over_rows(work, values, rows), axis=0)
         return sums / np.maximum(1 - missing, 1e-300)
 
     means = low.copy()
@@ -128,6 +154,17 @@ def weighted_quantile(values: Array, weights: Array, share: float) -> float:
     return float(values[order[middle]].mean())
 
 
+def _moments(X: Array, factors: Array) -> Array:
+    """Yᵀ Y, for the rows of X times their factors."""
+    if X.shape[1] > MOST_FIELDS_IN_TILES:
+        return sum((Y := X[part] * factors[part, None]).T @ Y for part in blocks(len(X), 8192))
+
+    def work(part: Array, block: Array) -> Array:
+        return NUMPY.weighted_sums(block.T * factors[part] ** 2, block)
+
+    return np.sum(over_rows(work, X, np.arange(len(X))), axis=0)
+
+
 def automatic_fuzzifier(X: Array, weights: Array, present: Array | None = None) -> float:
     """1 + the largest eigenvalue of the mean of y yᵀ, y being a centred row of length 1.
 
@@ -141,8 +178,7 @@ def automatic_fuzzifier(X: Array, weights: Array, present: Array | None = None) 
         Y = X * factors[:, None]
         moments = Y @ Y.T
     else:
-        directions = (X[part] * factors[part, None] for part in blocks(len(X), 8192))
-        moments = sum(Y.T @ Y for Y in directions)
+        moments = _moments(X, factors)
     if present is not None:
         parts = blocks(len(X), 8192)
         overlaps = sum((present[part].T * shares[part]) @ present[part] for part in parts)

@@ -7,10 +7,9 @@ from itertools import compress
 import numpy as np
 
 from ..checks import Array, Table
-from ..compute.threads import in_parallel
 from ..errors import InputError
 from ..notes import Note, counted, listed
-from .scaling import Scaler, Scaling, extremes, fit_scaler, row_blocks, varies
+from .scaling import Scaler, Scaling, extremes, fit_scaler, over_rows, varies
 
 
 class Status(IntEnum):
@@ -32,11 +31,12 @@ def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scale
     low, high = extremes(values, rows)
     candidates, enough = varies(low, high), np.zeros(len(values), bool)
 
-    def mark(part: slice) -> None:
-        missing = np.count_nonzero(np.isnan(values[rows[part]]) & candidates, axis=1)
-        enough[rows[part]] = 2 * missing <= candidates.sum()
+    def mark(part: Array, block: Array) -> None:
+        missing = np.isnan(block)
+        counts = np.count_nonzero(missing & candidates, axis=1) if missing.any() else 0
+        enough[part] = 2 * counts <= candidates.sum()
 
-    in_parallel(mark, row_blocks(values[: len(rows)]))
+    over_rows(mark, values, rows)
     if not enough.any():
         culprits = _by_missing_count(table, np.isnan(values[rows]).sum(axis=0) * candidates)
         raise InputError(f"No area has half of the values. Leave out some of {culprits}.")

@@ -42,7 +42,7 @@ def validity_indices(X: Array, U: Array, V: Array, m: float) -> dict[str, float]
     (n, c), mean = U.shape, X.mean(axis=0)
     rows = Rows.from_host(NUMPY, X, np.ones(n), 1e-100)
     sizes = U.sum(axis=0)
-    means = U.T @ X / np.maximum(sizes, 1e-300)[:, None]
+    means = rows.weighted_sums(U.T) / np.maximum(sizes, 1e-300)[:, None]
 
     def sums(block: slice) -> tuple[Array, ...]:
         u, D = np.ascontiguousarray(U[block].T), rows.squared_distances(V, block)

@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..assignment import Assignment
 from ..checks import Array, TableLike, as_table
-from ..compute.threads import in_parallel
 from ..engine.estimator import Estimator
-from ..engine.scaling import extremes, row_blocks, varies
+from ..engine.scaling import extremes, over_rows, standardised, varies
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
 from ..libraries import sparse
@@ -157,21 +156,21 @@ class Publication:
         low, high = extremes(self.transformed, areas)
         width = np.where(varies(low, high), high - low, np.nan)
 
-        def sums(part: slice) -> list[Array]:
-            values = (self.transformed[areas[part]] - low) / width
+        def sums(part: Array, block: Array) -> list[Array]:
+            values = standardised(block, low, width)
             present = ~np.isnan(values)
             values[~present] = 0
             moments, each = np.hstack([present, values, values * values]), np.arange(len(values))
             return [
                 sparse.csc_matrix(
-                    (np.ones(len(each)), (self.labels[level.number][areas[part]] + 1, each)),
+                    (np.ones(len(each)), (self.labels[level.number][part] + 1, each)),
                     (len(level.groups) + 1, len(each)),
                 )[1:]
                 @ moments
                 for level in self.scheme.levels
             ]
 
-        found, parts = {}, in_parallel(sums, row_blocks(self.transformed[: len(areas)]))
+        found, parts = {}, over_rows(sums, self.transformed, areas)
         for level, totals in zip(self.scheme.levels, zip(*parts, strict=True), strict=True):
             counts, first, second = np.hsplit(sum(totals), 3)
             about_zero = first.sum(axis=0) ** 2 / counts.sum(axis=0).clip(1)

@@ -97,7 +97,7 @@ class GravityWeights(Weights):
         """By place, so that moving values to the tree and back stays within the cache."""
         if len(areas) < ROUGH_FROM:
             return areas
-        return areas[np.argsort(self.places.of_area[areas], kind="stable")]
+        return areas[np.argsort(self.places.of_area[areas] * len(areas) + np.arange(len(areas)))]
 
     def boosted(self, boost: Any) -> Weights:
         both = (self.boost + boost + self.boost.multiply(boost)).tocsr()

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..checks import Array, as_floats
 from ..compute.cells import EXTENT
+from ..compute.choice import NUMPY
 from ..compute.sorting import sorted_order
 from ..compute.threads import blocks
 from ..errors import InputError
@@ -62,13 +63,13 @@ class Places:
         of_area = np.full(len(points), -1)
         if not located.size:
             return cls(np.zeros((1, points.shape[1])), of_area, np.ones(1), 1.0)
-        axes = np.ascontiguousarray(points[located].T)
+        axes = np.ascontiguousarray(points.take(located, axis=0).T)
         extent = EARTH_RADIUS_KM if len(axes) == 3 else np.ptp(axes, axis=1).max() or 1.0
         keys = np.rint(axes / (extent * RESOLUTION))
         order = sorted_order(_along_a_curve(keys), lambda tied: keys[:, tied])
-        is_new = np.append(True, np.diff(keys[:, order], axis=1).any(axis=0))
+        is_new = np.append(True, np.diff(keys.take(order, axis=1), axis=1).any(axis=0))
         of_area[located[order]] = np.cumsum(is_new) - 1
-        distinct = points[located[order[is_new]]]
+        distinct = points.take(located[order[is_new]], axis=0)
         inner_distance = np.full(len(distinct), extent)
         shared = np.bincount(of_area[located]) > 1
         if shared.any() and len(distinct) > 1:
@@ -123,8 +124,8 @@ def flatten(points: Array) -> tuple[Array, Array]:
         east /= np.linalg.norm(east)
         from_pole = points - EARTH_RADIUS_KM * pole
         # Inversion in the pole, which maps the sphere to a plane.
-        stretch = np.linalg.norm(from_pole, axis=1)
-        xy = np.array([from_pole @ east, from_pole @ np.cross(pole, east)]) / stretch**2
+        stretch = np.sqrt(np.einsum("ij,ij->i", from_pole, from_pole))
+        xy = NUMPY.dot_products(np.array([east, np.cross(pole, east)]), from_pole) / stretch**2
     low, high = xy.min(axis=1, keepdims=True), xy.max(axis=1, keepdims=True)
     unit = (high - low).max() / EXTENT or 1.0
     return np.ascontiguousarray((xy - (low + high) / 2) / unit), stretch * np.sqrt(unit)

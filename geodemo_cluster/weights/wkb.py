@@ -71,10 +71,12 @@ def _read_block(shapes: Sequence[Shape], first_row: int) -> Paths:
         start = len(header) + 4 * (kind != POINT)
         count = at_any_byte("<u4")[offsets + len(header)].astype(np.int64) if start > 5 else 1
         fits = sizes == start + 16 * count
-        fits &= at_any_byte(f"V{len(header)}")[offsets] == np.void(header)
-        columns = np.arange(len(wkbs)), kind, start, count, 16, 1
-        found.append(np.column_stack(np.broadcast_arrays(*columns))[fits])
-        unusual &= ~fits
+        if fits.any():
+            fits &= at_any_byte(f"V{len(header)}")[offsets] == np.void(header)
+            rows = np.flatnonzero(fits)
+            found.append(np.tile(np.array([0, kind, start, 0, 16, 1], np.int64), (len(rows), 1)))
+            found[-1][:, 0], found[-1][:, 3] = rows, (sizes[rows] - start) // 16
+            unusual &= ~fits
     walked = []
     for row in np.flatnonzero(unusual).tolist():
         try:

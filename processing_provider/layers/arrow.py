@@ -97,9 +97,11 @@ def _as_arrow(cells: Array, field: QgsField) -> Array:
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
         return _from_buffers(kind, present & ~np.isnan(values), np.ascontiguousarray(values, kind))
     present = np.not_equal(cells, None)  # type: ignore[call-overload]
-    texts = list(map(str.encode, np.where(cells.astype(bool), cells, "").tolist()))
-    offsets = np.append(0, np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))))
-    return _from_buffers("large_string", present, offsets, b"".join(texts))
+    texts = np.where(cells.astype(bool), cells, "").tolist()
+    joined = "".join(texts)
+    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
+    offsets = np.append(0, np.cumsum(np.fromiter(sizes, np.int64, len(texts))))
+    return _from_buffers("large_string", present, offsets, joined.encode())
 
 
 def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:

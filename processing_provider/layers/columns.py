@@ -37,7 +37,7 @@ class Column:
         is_long = self.kind is int and abs(np.ma.getdata(cells)).max(initial=0) >= 2**31
         field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
-            sizes = map(len, map(str.encode, filter(None, cells.tolist())))
+            sizes = map(len, map(str.encode, filter(None, set(cells.tolist()))))
             field.setLength(max(self.least_width, max(sizes, default=0)))
         return field
 

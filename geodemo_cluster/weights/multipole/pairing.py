@@ -36,17 +36,20 @@ def cell_pairer(tree: Tree, points: Array, masses: Array, decay: float) -> Calla
     uneven_mass = 0.15 * node_mass + np.sqrt(tree.fold_up((masses**2).sum(axis=1), np.add))
     least = tree.fold_up(_least_totals(tree, points, masses, node_mass, decay), np.minimum)
     sides = tree.high - tree.low
-    sides[:, tree.leaves] = 0  # leaves are exact
+    is_upright, is_inner = sides[1] > sides[0], tree.first_children() > 0
+    sides = np.where(is_upright, sides[::-1], sides)
 
     def accurate(allowance: Array, pairs: Array) -> Array:
-        targets, sources = pairs
-        gaps = _gaps(tree, pairs)
-        gap = np.hypot(*gaps)
+        gaps, errors = _gaps(tree, pairs), np.zeros(pairs.shape)
+        squared = gaps[0] ** 2 + gaps[1] ** 2
         with np.errstate(all="ignore"):
-            at_target = _relative_error(sides.take(targets, axis=1), gaps, decay)
-            at_source = _relative_error(sides.take(sources, axis=1), gaps, decay)
-            error = at_target * node_mass[sources] + at_source * uneven_mass[sources]
-            return (gap > 0) & (error <= allowance[targets] * gap**decay)
+            for nodes, error in zip(pairs, errors, strict=True):
+                grids = np.flatnonzero(is_inner[nodes] & (squared > 0))  # leaves are exact
+                own, nodes = gaps.take(grids, axis=1), nodes[grids]
+                own = np.where(is_upright[nodes], own[::-1], own)
+                error[grids] = _relative_error(sides.take(nodes, axis=1), own, decay)
+            error = errors[0] * node_mass[pairs[1]] + errors[1] * uneven_mass[pairs[1]]
+            return (squared > 0) & (error <= allowance[pairs[0]] * squared ** (decay / 2))
 
     return lambda error: _traverse(tree, node_mass, partial(accurate, error * least))
 
@@ -55,17 +58,17 @@ def _relative_error(sides: Array, gaps: Array, decay: float) -> Array:
     """Estimated error of interpolating 1 / d^decay over boxes, relative to its value at the gap.
 
     Along each side it is the first Chebyshev coefficient left out, which falls geometrically with
-    the size of the largest ellipse around that side that avoids the other box.
+    the size of the largest ellipse around that side that avoids the other box. The longer
+    sides come first.
     """
     across = gaps[::-1] ** 2
     to_ends = np.where(
         gaps > 0,
-        np.sqrt(gaps**2 + across) + np.sqrt((gaps + sides) ** 2 + across),
+        np.sqrt(across[0] + across[1]) + np.sqrt((gaps + sides) ** 2 + across),
         np.sqrt(sides**2 + 4 * across),
     )
     ellipse = to_ends / sides
     rates = ellipse + np.sqrt(np.maximum(ellipse**2 - 1, 0))
-    rates = np.where(sides[0] >= sides[1], rates, rates[::-1])
     along, across = (
         math.sqrt(math.prod((decay + j) / (j + 1) for j in range(order))) * rate**-order
         for rate, order in zip(rates, ORDERS, strict=True)
@@ -80,30 +83,34 @@ def _least_totals(
     longest = (tree.high - tree.low).max(axis=0)
 
     def apart(pairs: Array) -> Array:
-        return longest[pairs].max(axis=0) < 2 * np.hypot(*_gaps(tree, pairs))
+        return np.maximum(*longest[pairs]) < 2 * _lengths(_gaps(tree, pairs))
 
     pairs = _traverse(tree, node_mass, apart)
-    targets, sources = pairs[:, pairs[0] != pairs[1]]
-    spans = np.maximum(
-        tree.high[:, targets] - tree.low[:, sources], tree.high[:, sources] - tree.low[:, targets]
-    )
-    least = node_mass[sources] / np.hypot(*spans) ** decay
+    targets, sources = pairs.compress(pairs[0] != pairs[1], axis=1)
+    spans = -np.minimum(*_spaces(tree, targets, sources))
+    least = node_mass[sources] / _lengths(spans) ** decay
     leaves = split_points(points[tree.leaves], np.float64)
 
     def from_own_leaf(part: slice) -> Array:
-        kernel = kernel_blocks(leaves[part], leaves[part], decay)
+        kernel = kernel_blocks(leaves[part], leaves[part], decay, rough=True)
         return (masses[part, None, :] @ kernel).min(axis=(1, 2))
 
-    own = np.concatenate(in_parallel(from_own_leaf, blocks(len(leaves), 64)))
+    own = np.concatenate(in_parallel(from_own_leaf, blocks(len(leaves), 128)))
     return own + tree.fold_down(np.bincount(targets, least, len(node_mass)))
 
 
-def _gaps(tree: Tree, pairs: Array) -> Array:
-    """(2, pairs): the space between two boxes along each axis."""
-    targets, sources = pairs
+def _spaces(tree: Tree, targets: Array, sources: Array) -> tuple[Array, Array]:
+    """Each (2, pairs): from the end of one box to the start of the other, along each axis."""
     before = tree.low.take(targets, axis=1) - tree.high.take(sources, axis=1)
-    after = tree.low.take(sources, axis=1) - tree.high.take(targets, axis=1)
-    return np.maximum(np.maximum(before, after), 0)
+    return before, tree.low.take(sources, axis=1) - tree.high.take(targets, axis=1)
+
+
+def _gaps(tree: Tree, pairs: Array) -> Array:
+    return np.maximum(np.maximum(*_spaces(tree, *pairs)), 0)
+
+
+def _lengths(offsets: Array) -> Array:
+    return np.sqrt(offsets[0] ** 2 + offsets[1] ** 2)  # several times faster than np.hypot
 
 
 def _traverse(tree: Tree, node_mass: Array, accept: PairTest) -> Array:
@@ -112,15 +119,17 @@ def _traverse(tree: Tree, node_mass: Array, accept: PairTest) -> Array:
     first_children = tree.first_children()
 
     def split(pairs: Array) -> tuple[Array, Array]:
-        pairs = pairs[:, node_mass[pairs[1]] > 0]
-        is_leaf = first_children[pairs] == 0
-        settled = is_leaf.all(axis=0) | accept(pairs)
-        rest, is_leaf = pairs[:, ~settled], is_leaf[:, ~settled]
-        larger = TARGET_FIRST * longest[rest[0]] > longest[rest[1]]
-        of_target = (larger | is_leaf[1]) & ~is_leaf[0]
+        pairs = pairs.compress(node_mass[pairs[1]] > 0, axis=1)
+        settled = ~first_children[pairs].any(axis=0)
+        undecided = np.flatnonzero(~settled)
+        settled[undecided] = accept(pairs.take(undecided, axis=1))
+        rest = pairs.compress(~settled, axis=1)
         first = first_children[rest]
-        halves = [np.where([of_target, ~of_target], child, rest) for child in (first, first + 1)]
-        return pairs[:, settled], np.hstack(halves)
+        larger = TARGET_FIRST * longest[rest[0]] > longest[rest[1]]
+        of_target = (larger | (first[1] == 0)) & (first[0] > 0)
+        is_split = np.array([of_target, ~of_target])
+        half = rest + is_split * (first - rest)
+        return pairs.compress(settled, axis=1), np.hstack([half, half + is_split])
 
     found: list[Array] = []
     pending = np.zeros((2, 1), np.intp)

@@ -16,6 +16,7 @@ from .tree import build_tree
 
 STEEPEST_IN_FLOAT32 = 4
 ROUGH_PAIRS_PER_CELL = 11  # on a typical map
+MOST_BYTES_PER_PLACE = 950  # in a large layer; about two thirds of the rounded blocks
 
 
 class Multipole:
@@ -45,7 +46,7 @@ class Multipole:
         """Charges (k, slots), which it overwrites, -> the sums at the same slots.
 
         The rough and the fine form each get half of the memory budget. Where that is too little
-        for the rough one, which every step uses, it gets all, and stores its blocks rounded.
+        for the rough one, which every step uses, it alone stores its blocks, rounded.
         """
         backend, levels, (raise_charges, lower_sums) = self._backend, self._levels, self._passes
         targets, sources = self._pair_up(ROUGH_PAIR_ERROR if rough else PAIR_ERROR)
@@ -54,8 +55,10 @@ class Multipole:
         pairs = CellPairs(
             self._points, starts, sources[order], self._decay, rough, rough and self._is_large
         )
-        share = float(rough) if self._is_large else 0.5
-        between_cells = backend.pair_sums(pairs, share * self._memory_budget)
+        budget = self._memory_budget / 2
+        if self._is_large:
+            budget = rough * min(self._memory_budget, MOST_BYTES_PER_PLACE * len(self.slots))
+        between_cells = backend.pair_sums(pairs, budget)
 
         def apply(flat: Array) -> Array:
             charges = flat.reshape(len(flat), -1, CELL)
