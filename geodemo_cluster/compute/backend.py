@@ -17,6 +17,8 @@ from .threads import Item, Result, blocks, in_parallel
 
 # Maps (k, n) to (k, m), each of the k rows alike.
 LinearMap = Callable[[Array], Array]
+# Several such maps of separate arrays, which may share some work.
+JointMap = Callable[[Sequence[Array]], list[Array]]
 TreePass = Callable[[Array, slice], None]
 
 
@@ -121,7 +123,7 @@ class Backend:
 
         return raise_charges, lower_sums
 
-    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
+    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> JointMap:
         """Charges (k, cells, CELL) -> the kernel sums at the same points, valid until the next.
 
         Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
@@ -129,7 +131,7 @@ class Backend:
         xp, points = self.xp, self.asarray(pairs.points)
         on_host = _equal_batches(pairs, 8 * self.block_values // CELL**2)
         batches = [(self.asarray(targets), self.asarray(sources)) for targets, sources in on_host]
-        halves = pairs.may_round and points.dtype == np.float32
+        halves = pairs.is_rough and points.dtype == np.float32
         sizes = [sources.size * CELL**2 for _, sources in batches]
         if halves:  # but not for the largest cells, where many places would share one error
             are_small = (targets[0] >= len(points) // 32 for targets, _ in on_host)
@@ -156,25 +158,27 @@ class Backend:
 
             return self.map(fill, range(len(ends) - 1))
 
-        def apply(charges: Array) -> Array:
+        def apply(sets: Sequence[Array]) -> list[Array]:
             with lock:
-                if not stored and (pairs.is_rough or next(uses) >= 2):
+                if not stored and (pairs.is_rough or next(uses) >= 1):
                     stored.extend(store())
-            sums = xp.zeros_like(charges)
+            results = [xp.zeros_like(charges) for charges in sets]
 
             def fill(index: int) -> None:
                 targets, sources = batches[index]
                 block = stored[index] if index < len(stored) else kernel(targets, sources)
                 parts = both_halves(block) if halves and index < len(stored) else [block]
-                for rows in blocks(len(charges), max(self.serial_product // block[0].size, 8)):
-                    gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
-                    found = gathered[..., : block.shape[1]] @ parts[0]
-                    if len(parts) > 1:
-                        found += gathered[..., block.shape[1] :] @ parts[1]
-                    sums[rows, targets] = found.transpose(1, 0, 2)
+                height = max(self.serial_product // block[0].size, 8)
+                for charges, sums in zip(sets, results, strict=True):
+                    for rows in blocks(len(charges), height):
+                        gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
+                        found = gathered[..., : block.shape[1]] @ parts[0]
+                        if len(parts) > 1:
+                            found += gathered[..., block.shape[1] :] @ parts[1]
+                        sums[rows, targets] = found.transpose(1, 0, 2)
 
             self.map(fill, range(len(batches)))
-            return sums
+            return results
 
         return apply
 

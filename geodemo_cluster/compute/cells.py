@@ -23,8 +23,8 @@ class CellPairs:
     starts: Array
     sources: Array
     decay: float
-    is_rough: bool = False  # and so for the loop; if not, it may well be used only once or twice
-    may_round: bool = False  # whether stored blocks may be `halved`
+    # Rough sums serve the loop, and their blocks are stored `halved`. Others may be used only once.
+    is_rough: bool = False
 
 
 def split_points(points: Array, dtype: type) -> Array:

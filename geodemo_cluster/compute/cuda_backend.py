@@ -9,7 +9,7 @@ import numpy as np
 
 from ..checks import Array
 from . import progress
-from .backend import Backend, LinearMap, TreePass
+from .backend import Backend, JointMap, LinearMap, TreePass
 from .cells import CELL, SAME_POINT, CellPairs
 from .interpolation import grid_weights
 from .threads import Item, Result
@@ -99,7 +99,7 @@ class CudaBackend(Backend):
             tree_pass("lower_sums", self.asarray(basis.transpose(0, 2, 1)), 2),
         )
 
-    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
+    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> JointMap:
         if pairs.points.dtype != np.float32:
             return super().pair_sums(pairs, memory_budget)
         plan = self.asarray(pairs.points), self._indices(pairs.starts), self._indices(pairs.sources)
@@ -111,7 +111,7 @@ class CudaBackend(Backend):
             self._launch("pair_sums", threads, sums, charges, *plan, *numbers)
             return sums
 
-        return apply
+        return lambda sets: [apply(charges) for charges in sets]
 
 
 def create() -> Backend:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..checks import Array
 from . import numba_kernels as kernels
-from .backend import Backend, LinearMap, Scratch, TreePass
+from .backend import Backend, JointMap, LinearMap, Scratch, TreePass
 from .cells import CellPairs
 from .interpolation import grid_factors
 from .threads import blocks
@@ -49,20 +49,22 @@ class NumbaBackend(Backend):
             lambda sums, run: kernels.lower_sums(sums, *down, run.start, run.stop),
         )
 
-    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> LinearMap:
+    def pair_sums(self, pairs: CellPairs, memory_budget: float) -> JointMap:
         if pairs.points.dtype != np.float32:
             return super().pair_sums(pairs, memory_budget)
         plan, scratch = (pairs.points, pairs.starts, pairs.sources, pairs.decay), Scratch()
 
-        def apply(charges: Array) -> Array:
-            sums = scratch(charges.shape, np.float32)
+        def apply(charges: Array, sums: Array) -> Array:
             self.map(
                 lambda cells: kernels.pair_sums(sums, charges, *plan, cells.start, cells.stop),
                 blocks(len(pairs.points), 256),
             )
             return sums
 
-        return apply
+        return lambda sets: [
+            apply(charges, (np.empty if index else scratch)(charges.shape, np.float32))
+            for index, charges in enumerate(sets)
+        ]
 
 
 def create() -> Backend:

@@ -45,7 +45,7 @@ def _pair_sums(decay: float) -> Callable[[Backend, Draw, int], Array]:
         points = split_points(EXTENT / 3 + draw.random((3, 2, CELL)), np.float32)
         pairs = CellPairs(points, np.array([0, 3, 3, 5]), np.array([0, 1, 2, 0, 2]), decay)
         charges = draw.random((k, 3, CELL), np.float32)
-        return backend.pair_sums(pairs, 1e6)(backend.asarray(charges))
+        return backend.pair_sums(pairs, 1e6)([backend.asarray(charges)])[0]
 
     return run
 

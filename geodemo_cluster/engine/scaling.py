@@ -157,7 +157,8 @@ def weighted_quantile(values: Array, weights: Array, share: float) -> float:
 def _moments(X: Array, factors: Array) -> Array:
     """Yᵀ Y, for the rows of X times their factors."""
     if X.shape[1] > MOST_FIELDS_IN_TILES:
-        return sum((Y := X[part] * factors[part, None]).T @ Y for part in blocks(len(X), 8192))
+        parts = (X[part] * factors[part, None] for part in blocks(len(X), 8192))
+        return sum((Y.T @ Y for Y in parts), np.zeros(X.shape[1]))
 
     def work(part: Array, block: Array) -> Array:
         return NUMPY.weighted_sums(block.T * factors[part] ** 2, block)

@@ -65,7 +65,7 @@ class Trajectory:
         if len(self._recent) < self._pace.least_steps:
             return None
         V, recent = self._recent[-1][1], self._recent[-self._pace.most_steps :]
-        steps = np.reshape(recent, (len(recent), 2, -1))
+        steps: Array = np.array(recent).reshape(len(recent), 2, -1)
         last = steps[-1, 1] - steps[-1, 0]
         near = np.linalg.norm(steps[:, 0] - steps[-1, 0], axis=1) <= STALE * self._radius
         if near.sum() < 3:

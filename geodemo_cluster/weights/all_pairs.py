@@ -111,7 +111,7 @@ class GravityWeights(Weights):
         if not raw.nnz:
             return raw
         backend = choose_backend("cpu", self.n_areas)[0]
-        return sparse.diags(self._sums(backend).scaled(rough=False)[1]) @ raw
+        return sparse.diags(self._sums(backend).inverse_totals()) @ raw
 
     def _restrict(self, areas: Array, influence: Array) -> Weights:
         return GravityWeights(
@@ -127,12 +127,12 @@ class GravityWeights(Weights):
             return lambda M: M.copy()
         if self.n_areas <= DENSE_UP_TO:
             return dense_averager(self.toarray(), backend)
-        return self._sums(backend).scaled(rough=False)[0]
+        return self._sums(backend).averager(rough=False)
 
     def _build_rough_averager(self, backend: Backend) -> LinearMap:
         if self.n_areas < ROUGH_FROM or not self.masses.any():
             return self.averager(backend)
-        return self._sums(backend).scaled(rough=True)[0]
+        return self._sums(backend).averager(rough=True)
 
     def _sums(self, backend: Backend) -> GravitySums:
         def build() -> GravitySums:

@@ -1,15 +1,18 @@
 """The gravity mean of many areas: a multipole sum between places, and sparse sums within them."""
 
-from typing import Any
+import threading
+from collections.abc import Callable
 
 import numpy as np
 
 from ..checks import Array
 from ..compute import Backend, LinearMap
-from ..libraries import sparse
+from ..libraries import Sparse, sparse
 from .matrices import entries
 from .multipole.sums import Multipole
 from .places import Places, flatten
+
+Finisher = Callable[[Array, Array], Array]  # from values and their multipole sums, to their means
 
 
 class GravitySums:
@@ -20,7 +23,7 @@ class GravitySums:
         places: Places,
         masses: Array,
         decay: float,
-        extra: Any,
+        extra: Sparse,
         backend: Backend,
         memory_budget: float,
     ) -> None:
@@ -42,33 +45,57 @@ class GravitySums:
         self._pool, self._share, own = _within_places(places, masses, decay)
         self._direct = extra - own
 
-    def scaled(self, rough: bool) -> tuple[LinearMap, Array]:
-        """The averager, and 1 / each row's total weight, which is 0 for an island."""
-        backend, sums, ones = self._backend, self._plan.sums(rough), np.ones(len(self._has_mass))
-        # Dividing by the same approximate sums keeps the rows at 1 and cancels much of the error.
-        far = backend.to_host(sums(self._charges(backend.asarray(ones[None]))))[0]
-        totals = self._collect @ far + self._share @ (self._pool @ ones) + self._direct @ ones
-        influenced = (totals > 0) & (self._has_mass.sum() > self._has_mass)
-        inverse = np.divide(1, totals, out=np.zeros_like(totals), where=influenced)
-        scale = sparse.diags(inverse)
-        direct = scale @ self._direct + sparse.diags(1.0 * ~influenced)
-        collected, pooled, shared, added = (
-            backend.sparse_map(matrix.tocsr())
-            for matrix in (scale @ self._collect, self._pool, scale @ self._share, direct)
-        )
+    def inverse_totals(self) -> Array:
+        """1 / each row's total weight, which is 0 for an island."""
+        return self._inverse(self._plan.sums(rough=False)([self._unit_charges()])[0])
+
+    def averager(self, rough: bool) -> LinearMap:
+        """Its first use finds the rows' totals too, which saves evaluating the kernel again."""
+        sums, lock = self._plan.sums(rough), threading.Lock()
+        finishers: list[Finisher] = []
 
         def average(M: Array) -> Array:
-            mean = collected(sums(self._charges(M)))
-            if self._pool.nnz:
+            with lock:
+                if not finishers:
+                    unit_charges = self._unit_charges()
+                    far, far_totals = sums([self._charges(M), unit_charges])
+                    finishers.append(self._finisher(self._inverse(far_totals)))
+                    return finishers[0](M, far)
+            return finishers[0](M, sums([self._charges(M)])[0])
+
+        return average
+
+    def _unit_charges(self) -> Array:
+        return self._charges(self._backend.asarray(np.ones((1, len(self._has_mass))))).copy()
+
+    def _inverse(self, far_totals: Array) -> Array:
+        # Dividing by the same approximate sums keeps the rows at 1 and cancels much of the error.
+        far, ones = self._backend.to_host(far_totals)[0], np.ones(len(self._has_mass))
+        totals = self._collect @ far + self._share @ (self._pool @ ones) + self._direct @ ones
+        influenced = (totals > 0) & (self._has_mass.sum() > self._has_mass)
+        return np.divide(1, totals, out=np.zeros_like(totals), where=influenced)
+
+    def _finisher(self, inverse: Array) -> Finisher:
+        scale = sparse.diags(inverse)
+        direct = scale @ self._direct + sparse.diags(1.0 * (inverse == 0))
+        collected, pooled, shared, added = (
+            self._backend.sparse_map(matrix.tocsr())
+            for matrix in (scale @ self._collect, self._pool, scale @ self._share, direct)
+        )
+        has_pools, has_direct = self._pool.nnz, direct.nnz
+
+        def finish(M: Array, far: Array) -> Array:
+            mean = collected(far)
+            if has_pools:
                 mean += shared(pooled(M))
-            if direct.nnz:
+            if has_direct:
                 mean += added(M)
             return mean
 
-        return average, inverse
+        return finish
 
 
-def _within_places(places: Places, masses: Array, decay: float) -> tuple[Any, Any, Any]:
+def _within_places(places: Places, masses: Array, decay: float) -> tuple[Sparse, Sparse, Sparse]:
     """For areas that share a place: pooling them, sharing the pools, and each one's own part."""
     of_area, n = places.of_area, len(masses)
     areas = np.flatnonzero((of_area >= 0) & (np.bincount(of_area + 1)[of_area + 1] > 1))

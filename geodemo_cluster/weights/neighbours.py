@@ -58,7 +58,8 @@ def nearest(
     check_whole(k, "The number of neighbours (k)", 1)
     _check_link_count(k * len(places.points))
     counts = np.bincount(places.of_area + 1, minlength=len(places.points) + 1)[1:]
-    tree, links = spatial.KDTree(places.points, balanced_tree=False, compact_nodes=False), []
+    tree = spatial.KDTree(places.points, balanced_tree=False, compact_nodes=False)
+    links: list[Links] = []
 
     def search(width: int, rows: Array) -> tuple[Links, Array]:
         """The links of the places that are settled, and the others."""

@@ -45,27 +45,14 @@ def test_recomputed_blocks_equal_stored_ones():
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_rough_sums_in_the_loop_cost_no_accuracy(name, monkeypatch):
+@pytest.mark.parametrize("backend", ["cpu", "numpy"])  # which rounds the blocks that it stores
+def test_rough_sums_in_the_loop_cost_no_accuracy(name, backend, monkeypatch):
     xy, people, lonlat = layout(name, all_pairs.ROUGH_FROM)
     rng = np.random.default_rng(0)
     X = hard_columns(xy, people, rng)[:, 1:3] * 3 + rng.normal(size=(len(xy), 2))
     model = FGWC(4, init=[[0, 0], [0, 3], [3, 0], [3, 3]], alpha=0.5, tol=0, max_iter=5)
-    w = weights.gravity(xy, people, lonlat=lonlat)
+    model.backend, w = backend, weights.gravity(xy, people, lonlat=lonlat)
     rough = model.clone().fit_quietly(X, weights=w)
     monkeypatch.setattr(all_pairs, "ROUGH_FROM", np.inf)
     fine = model.fit_quietly(X, weights=weights.gravity(xy, people, lonlat=lonlat))
     assert 0 < abs(rough.memberships_ - fine.memberships_).max() < 2e-5
-
-
-@pytest.mark.parametrize("name", ["empty towns", "worldwide"])  # the first is the hardest
-def test_blocks_stored_at_half_their_size_stay_well_within_1e_4(name):
-    xy, people, lonlat = layout(name, all_pairs.ROUGH_FROM)
-    rng = np.random.default_rng(0)
-    X = hard_columns(xy, people, rng)[:, 1:3] * 3 + rng.normal(size=(len(xy), 2))
-    start = [[0, 0], [0, 3], [3, 0], [3, 3]]
-    model = FGWC(4, init=start, alpha=0.5, tol=0, max_iter=5, backend="numpy")
-    whole, halved = (
-        model.clone().fit_quietly(X, weights=weights.gravity(xy, people, 3, 1, lonlat, budget))
-        for budget in (2e9, 4e7)
-    )
-    assert 0 < abs(whole.memberships_ - halved.memberships_).max() < 3e-5

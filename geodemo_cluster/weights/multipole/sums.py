@@ -3,20 +3,22 @@
 This is a kernel-independent fast multipole method (an H²-matrix) on the plane.
 """
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from ...checks import Array
-from ...compute.backend import Backend, LinearMap
+from ...compute.backend import Backend, JointMap
 from ...compute.cells import CELL, CellPairs, split_points
 from .grids import cell_points, offsets_in_parents
 from .pairing import PAIR_ERROR, ROUGH_PAIR_ERROR, cell_pairer
 from .tree import build_tree
 
 STEEPEST_IN_FLOAT32 = 4
-ROUGH_PAIRS_PER_CELL = 11  # on a typical map
-MOST_BYTES_PER_PLACE = 950  # in a large layer; about two thirds of the rounded blocks
+# What a large layer stores for each place. That holds two thirds of a typical map's rough blocks.
+STORED_BYTES = 950
 
 
 class Multipole:
@@ -37,36 +39,32 @@ class Multipole:
         self.slot_count = len(points) * CELL
         self._pair_up = cell_pairer(tree, points, leaf_masses, decay)
         self._points = split_points(points, self.dtype)
-        rough_bytes = ROUGH_PAIRS_PER_CELL * len(points) * CELL**2 * self._points.itemsize
-        self._is_large = rough_bytes > memory_budget / 2
         self._passes = backend.tree_passes(offsets_in_parents(tree, points, self.dtype), tree.inner)
         self._levels = [backend.blocks(level.stop, 8 * CELL, level.start) for level in tree.levels]
 
-    def sums(self, rough: bool) -> LinearMap:
-        """Charges (k, slots), which it overwrites, -> the sums at the same slots.
-
-        The rough and the fine form each get half of the memory budget. Where that is too little
-        for the rough one, which every step uses, it alone stores its blocks, rounded.
-        """
+    def sums(self, rough: bool) -> JointMap:
+        """Charges (k, slots), which it overwrites, -> the sums at the same slots."""
         backend, levels, (raise_charges, lower_sums) = self._backend, self._levels, self._passes
         targets, sources = self._pair_up(ROUGH_PAIR_ERROR if rough else PAIR_ERROR)
         order = np.argsort(targets * len(self._points) + sources)
         starts = np.searchsorted(targets[order], np.arange(len(self._points) + 1))
-        pairs = CellPairs(
-            self._points, starts, sources[order], self._decay, rough, rough and self._is_large
-        )
-        budget = self._memory_budget / 2
-        if self._is_large:
-            budget = rough * min(self._memory_budget, MOST_BYTES_PER_PLACE * len(self.slots))
-        between_cells = backend.pair_sums(pairs, budget)
+        pairs = CellPairs(self._points, starts, sources[order], self._decay, rough)
+        between_cells = backend.pair_sums(pairs, self._budget(rough))
 
-        def apply(flat: Array) -> Array:
-            charges = flat.reshape(len(flat), -1, CELL)
-            for parts in reversed(levels):
+        def apply(flats: Sequence[Array]) -> list[Array]:
+            sets = [flat.reshape(len(flat), -1, CELL) for flat in flats]
+            for charges, parts in product(sets, reversed(levels)):
                 backend.map(partial(raise_charges, charges), parts)
-            sums = between_cells(charges)
-            for parts in levels:
+            results = between_cells(sets)
+            for sums, parts in product(results, levels):
                 backend.map(partial(lower_sums, sums), parts)
-            return sums.reshape(flat.shape)
+            return [sums.reshape(len(sums), -1) for sums in results]
 
         return apply
+
+    def _budget(self, rough: bool) -> float:
+        """In a large layer only the rough form, which every step uses, stores its blocks."""
+        whole, by_size = self._memory_budget, STORED_BYTES * len(self.slots)
+        if by_size > whole / 5:
+            return min(by_size, whole) if rough else 0
+        return whole / 5 if rough else whole / 2
