@@ -76,9 +76,13 @@ def halved(kernel: Array) -> Array:
     with that in mind and so need no unpacking. NumPy's own float16 lacks the range.
     """
     bits, half = kernel.view(np.int32), kernel.shape[1] // 2
-    later = (bits[:, half:] + 0x8000) >> 16
-    earlier = np.maximum(bits[:, :half] - later + 0x8000, LEAST_NORMAL)
-    return (earlier & -0x10000 | later).view(np.float32)
+    later = bits[:, half:] + 0x8000
+    later >>= 16
+    earlier = bits[:, :half] - later
+    earlier += 0x8000
+    earlier &= -0x10000
+    earlier |= later
+    return np.maximum(earlier, later | LEAST_NORMAL, out=earlier).view(np.float32)
 
 
 def both_halves(packed: Array) -> list[Array]:

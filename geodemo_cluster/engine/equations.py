@@ -46,8 +46,11 @@ class Equations:
     is_crisp: ClassVar[bool] = False
     # Whether clusters with one centre are one cluster, which the guard then tries to part.
     can_merge: ClassVar[bool] = True
-    # Whether `learn` carries anything from one step to the next.
-    has_memory: ClassVar[bool] = False
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether `learn` or `refit_scales` carries anything from one step to the next."""
+        return False
 
     @property
     def is_learning(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from ..checks import Array
 
 MOST_SKIPPED = 100
+MOST_EAGER_STEPS = 60  # by when its skips may be what keeps the centres from settling
 REACH = 0.1  # of R; the longest skip
 STALE = 0.3  # of R; steps that began farther away say little about the next
 SLIGHT = 1e-3  # of R; a move or an excursion that makes no circle
@@ -39,6 +40,8 @@ class Trajectory:
         self._recent.append((before, after))
         self.steps += 1
         self._mark(after)
+        if self._pace is EAGER and len(self._recent) >= MOST_EAGER_STEPS:
+            self._pace, self._recent = CAREFUL, []
 
     def _mark(self, V: Array) -> None:
         self._marks.append(

@@ -58,7 +58,10 @@ class MixtureEquations(Equations):
     )
     can_subsample: ClassVar[bool] = False
     can_merge: ClassVar[bool] = False
-    has_memory: ClassVar[bool] = True
+
+    @property
+    def has_memory(self) -> bool:
+        return True
 
     @property
     def is_learning(self) -> bool:

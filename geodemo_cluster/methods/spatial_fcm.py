@@ -49,6 +49,10 @@ class SGFCMEquations(Equations):
     fitted: ClassVar[tuple[str, ...]] = ("delta", "own_scales", "lag_scales")
     can_subsample: ClassVar[bool] = False
 
+    @property
+    def has_memory(self) -> bool:
+        return self.robust
+
     def start(self, rows: Rows, V: Array) -> "SGFCMEquations":
         if not self.noise or self.delta is not None:
             return self
