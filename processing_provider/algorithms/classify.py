@@ -5,10 +5,11 @@ from dataclasses import replace
 from ...geodemo_cluster import AreaClassifier
 from ...geodemo_cluster.toolkit import Assignment, structure_in
 from ..job import Job
+from ..layer_areas import LayerAreas
 from ..parameters.context import CONTEXT
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
-from ..parameters.fitting import ANY_COUNT, FITTING, LEAST_SIZE
-from ..parameters.geography import GEOGRAPHY
+from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
+from ..parameters.geography import DISTANCE_TABLE, GEOGRAPHY
 from ..parameters.kinds import Choice, Options, Scalar, Sink, Source, Text
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
@@ -18,6 +19,13 @@ from .base import Results
 from .clustering import CENTERS, FIELDS_HELP, MODEL, OUTPUT, ClusteringAlgorithm
 from .on_areas import ANY_METHOD
 
+COUNT = replace(
+    CLUSTERS,
+    label=tr("Number of clusters (empty: recommended)"),
+    default=None,
+    if_empty="auto",
+    optional=True,
+)
 SUBGROUPS = Text(
     "SUBGROUPS",
     tr("Subgroups, such as 3 or 3;2"),
@@ -75,10 +83,10 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
         ),
     )
     options = Options(
-        n_clusters=ANY_COUNT, subgroups=SUBGROUPS, least_size=LEAST_SIZE, centre_units=CENTER_UNITS
+        n_clusters=COUNT, subgroups=SUBGROUPS, least_size=LEAST_SIZE, centre_units=CENTER_UNITS
     )
     declared = (
-        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, ANY_COUNT, SUBGROUPS),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, SUBGROUPS),
         *(METHOD, LEAST_SIZE, GIVEN_CENTERS, CENTER_UNITS),
         *(*GEOGRAPHY, *FITTING.declared, *CONTEXT, *READING.declared),
         *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
@@ -95,7 +103,11 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             settings["centres"] = (
                 self.table(job, GIVEN_CENTERS) if job.sources else ()
             )  # a check reads none
-        return self.with_context(job, self.any_classifier(job, None, **settings))
+        chosen, source = METHOD.value(job), INPUT.value(job)
+        method = chosen.estimator if chosen else AreaClassifier(**settings).chosen_method()
+        if not chosen and source is not None and not LayerAreas(source).has_shapes:
+            method = method if job.has(DISTANCE_TABLE.name) else method.without_geography()
+        return self.with_context(job, self.classifier(job, method, **settings))
 
     def write_tables(self, job: Job, found: Assignment) -> Results:
         if job.has(CENTERS.name):

@@ -9,7 +9,7 @@ from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Variab
 from ...geodemo_cluster.toolkit import Estimator, Observations, Reading, Scheme, as_variables
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..methods import method_choice
+from ..methods import METHODS, method_choice
 from ..parameters.context import EXPRESSION, with_own_expression
 from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import fitting_settings
@@ -24,7 +24,7 @@ from .base import Algorithm
 
 ANY_METHOD = replace(
     method_choice(
-        tr("Empty is the method that made the input, if that is a result, or else the mixture.")
+        tr("Empty is the method that made the input, if that is a result, or else FGWC.")
     ),
     default=None,
     optional=True,
@@ -114,12 +114,9 @@ class OnAreas(Algorithm):
         return classifier
 
     def any_classifier(self, job: Job, template: Scheme | None, **settings: Any) -> AreaClassifier:
-        """From a saved model, or the chosen method, or else the recommended one."""
-        chosen, source = ANY_METHOD.value(job), INPUT.value(job)
-        method = chosen.estimator if chosen else AreaClassifier(**settings).chosen_method()
-        if not chosen and source is not None and not LayerAreas(source).has_shapes:
-            method = method if job.has(DISTANCE_TABLE.name) else method.without_geography()
-        return self.classifier(job, method, template, **settings)
+        """From a saved model, or the chosen method, or else FGWC."""
+        method = ANY_METHOD.value(job) or METHODS["FGWC"]
+        return self.classifier(job, method.estimator, template, **settings)
 
     def follow_input(self, job: Job) -> None:
         """Take a result as its own model, unless a model or a method with variables is given."""

@@ -20,7 +20,7 @@ from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
-from ..parameters.fitting import ANY_COUNT, DASK, FITTING
+from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Number, Scalar, Sink
 from ..parameters.model import TEMPLATE
@@ -32,9 +32,11 @@ from .base import Results
 from .on_areas import ANY_METHOD, OnAreas
 
 COUNT = replace(
-    ANY_COUNT,
-    label=tr("Number of clusters"),
-    help=tr("Empty is that of the input, if it is a result, or else the recommended number."),
+    CLUSTERS,
+    help=tr("Empty is that of the input, if it is a result, or else 6."),
+    default=None,
+    if_empty=CLUSTERS.default,
+    optional=True,
 )
 RUNS = Number(
     "RUNS",
@@ -65,7 +67,7 @@ class StabilityAlgorithm(OnAreas):
         tr("Refits a classification on resampled areas, to show which parts of it hold."),
         tr(
             "Choose a result as the areas, and leave the rest empty. For other areas, give the "
-            "settings as in <i>Build a classification</i> or, under Advanced, a model."
+            "variables and, under Advanced, a method or a model."
         ),
         tr(
             "<b>stable</b> is the share of refits in which an area kept its cluster. <b>elsa</b> "

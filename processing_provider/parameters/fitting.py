@@ -1,6 +1,5 @@
 """The parameters of the loop that all methods share."""
 
-from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster.toolkit import HIGHEST_EXPONENT, MOST_CLUSTERS
@@ -16,13 +15,6 @@ CLUSTERS = Number(
     low=2,
     high=MOST_CLUSTERS,
     whole=True,
-)
-ANY_COUNT = replace(
-    CLUSTERS,
-    label=tr("Number of clusters (empty: recommended)"),
-    default=None,
-    if_empty="auto",
-    optional=True,
 )
 LEAST_SIZE = Number(
     "LEAST_SIZE",

@@ -281,13 +281,9 @@ def test_a_result_is_its_own_model(algorithm, settings):
     assert pytest.approx(made["EXPLAINED"]) in sweep.column("explained")
 
 
-@pytest.mark.parametrize("has_shapes", [True, False])
-def test_stability_has_the_defaults_of_classify(has_shapes):
-    table = COUNTIES[RATES].to_dict("list")
-    given = {"INPUT": GEORGIA if has_shapes else make_layer(table), "FIELDS": RATES, "REPORT": None}
-    assert run("stability", given, RUNS=1).column("cluster") == run("classify", given).column(
-        "cluster"
-    )
+def test_on_a_plain_layer_stability_has_the_defaults_of_fgwc():
+    given = {"INPUT": GEORGIA, "FIELDS": RATES}
+    assert run("stability", given, RUNS=1).column("cluster") == run("fgwc", given).column("cluster")
 
 
 def test_given_settings_override_those_of_a_result():

@@ -30,7 +30,7 @@ def test_classes_get_a_certainty_and_a_continuum_a_membership(tmp_path):
 @pytest.mark.parametrize(
     ("algorithm", "settings", "text"),
     [
-        ("chooseclusters", {"MAX_CLUSTERS": 3}, "learnt"),
+        ("chooseclusters", {"METHOD": MIXTURE, "MAX_CLUSTERS": 3}, "learnt"),
         ("comparemethods", {"METHODS": [0, MIXTURE]}, "mixture"),
     ],
 )
