@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from ..checks import Array
 from ..compute.threads import blocks, in_parallel
-from ..libraries import spatial
+from ..libraries import Sparse, Tree, spatial
 from .matrices import entries
 from .places import Places
 
@@ -21,7 +20,7 @@ def strongest_sources(
     between: Callable[[Array, Array], Array],
     decay: float,
     count: int,
-) -> Any:
+) -> Sparse:
     """A sparse matrix that marks each area's `count` strongest sources, and the heaviest area.
 
     Sources are searched class by class of mass, until no farther one of the class could compete.
@@ -31,24 +30,24 @@ def strongest_sources(
     points = places.points[places.of_area]
     best, strengths = np.zeros((n, count), np.intp), np.zeros((n, count))
     # Searches for neighbouring targets find their data in the cache.
-    targets = targets[spatial.cKDTree(points[targets], balanced_tree=False).indices]
+    targets = targets[np.argsort(places.of_area[targets], kind="stable")]
+    classes = np.floor(np.log2(np.where(masses > 0, masses, np.nan)) / 2)
 
-    def improve(tree: Any, members: Array, searched: int, rows: Array) -> Array:
+    def improve(tree: Tree, members: Array, searched: int, rows: Array) -> Array:
         """With the nearest of a class. Returns the mass that a farther one needs to compete."""
-        distances, nearest = tree.query(points[rows], np.arange(searched) + 1)
-        found = members[nearest]
-        known = (found[..., None] == best[rows, None]) & (strengths[rows, None] > 0)
-        is_new = (found != rows[:, None]) & ~known.any(axis=2)
-        pulls = np.hstack([strengths[rows], between(rows[:, None], found) * is_new])
-        top = np.argsort(-pulls, axis=1)[:, :count]
-        best[rows] = np.take_along_axis(np.hstack([best[rows], found]), top, axis=1)
-        strengths[rows] = np.take_along_axis(pulls, top, axis=1)
+        distances, nearest = tree.query(points.take(rows, axis=0), np.arange(searched) + 1)
+        found, known = members[nearest], best.take(rows, axis=0)
+        # Those of this class that a narrower search found are among these again.
+        kept = strengths.take(rows, axis=0) * (classes[known] != classes[members[0]])
+        pulls = np.hstack([kept, between(rows[:, None], found) * (found != rows[:, None])])
+        top = np.argsort(-pulls, axis=1)[:, :count] + pulls.shape[1] * np.arange(len(rows))[:, None]
+        best[rows], strengths[rows] = np.hstack([known, found]).take(top), pulls.take(top)
         return strengths[rows, -1] * (distances[:, -1] / places.extent) ** decay
 
-    classes = np.floor(np.log2(masses[sources]) / 2)
-    for level in np.unique(classes)[::-1]:
-        members = sources[classes == level]
-        tree, heaviest = spatial.KDTree(points[members]), masses[members].max()
+    for level in np.unique(classes[sources])[::-1]:
+        members = targets[classes[targets] == level]
+        tree = spatial.KDTree(points[members], balanced_tree=False)
+        heaviest = masses[members].max()
         pending, searched = targets, 0
         while pending.size and searched < min(len(members), WIDEST_SEARCH):
             searched = min(max(4 * searched, count + 1), len(members))

@@ -1,7 +1,8 @@
 """What a set of weights looks like: its strongest links, its islands and its reach."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from ..checks import Array, check_whole, index_of
 from ..compute.threads import in_parallel
 from ..docstrings import documented
 from ..libraries import csgraph
+from .base import Weights
 from .geoseries import has_geometry
-from .locations import Locations
+from .locations import Coords, Locations
 from .matrices import rank_within
+from .places import Places
 from .shared_docs import PARAMETERS
-from .tables import as_weights
+from .tables import WeightsLike, as_weights
 
 SAMPLED_AREAS = 300
 
@@ -28,11 +31,16 @@ class Survey:
     distances: Array
     islands: Array  # areas that nothing influences
     components: Array  # a number for each area
-    half_distances: Array  # within which half of the influence lies, for an even sample of areas
+    _find_halves: Callable[[], list[float]] = field(repr=False)
+
+    @cached_property
+    def half_distances(self) -> Array:
+        """Within which half of the influence lies, for an even sample of areas."""
+        return np.array(self._find_halves())
 
 
 @documented(PARAMETERS)
-def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> Survey:
+def survey(w: WeightsLike, coords: Coords, links: int = 3, lonlat: bool | None = None) -> Survey:
     """The strongest links, the islands and the components of some weights.
 
     Parameters
@@ -54,17 +62,17 @@ def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> S
     >>> weights.survey(weights.within(coords, 1.5), coords).islands.tolist()
     [2]
     """
-    w, places = (
+    weights, places = (
         as_weights(w, index_of(coords) if has_geometry(coords) else None),
         Locations.from_coords(coords, lonlat).places(),
     )
-    outline = w.outline(check_whole(links, "The number of links", 1, 100)).tocsr()
+    outline = weights.outline(check_whole(links, "The number of links", 1, 100)).tocsr()
     outline.eliminate_zeros()
     pairs = outline.tocoo()
     targets, sources, shares = (
         v[pairs.row != pairs.col] for v in (pairs.row, pairs.col, pairs.data)
     )
-    is_island = np.bincount(targets, minlength=w.n_areas) == 0
+    is_island = np.bincount(targets, minlength=weights.n_areas) == 0
     ranks = rank_within(targets, shares)
     kept = np.flatnonzero(ranks < links)
     kept = kept[np.argsort(targets[kept].astype(np.int64) * links + ranks[kept], kind="stable")]
@@ -72,9 +80,6 @@ def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> S
     candidates = np.flatnonzero((places.of_area >= 0) & ~is_island)
     candidates = candidates[np.argsort(places.of_area[candidates], kind="stable")]
     sampled = candidates[:: max(len(candidates) // SAMPLED_AREAS, 1), None]
-    halves = in_parallel(
-        lambda area: _half_distance(w.rows(area)[0], places.distances_from(area)[0]), list(sampled)
-    )
     return Survey(
         targets[kept],
         sources[kept],
@@ -83,12 +88,13 @@ def survey(w: Any, coords: Any, links: int = 3, lonlat: bool | None = None) -> S
         places.distances(targets[kept], sources[kept]),
         np.flatnonzero(is_island),
         csgraph.connected_components(outline, directed=False)[1],
-        np.array(halves),
+        partial(in_parallel, partial(_half_distance, weights, places), list(sampled)),
     )
 
 
-def _half_distance(shares: Array, distances: Array) -> float:
+def _half_distance(weights: Weights, places: Places, area: Array) -> float:
     """Only the nearest areas are sorted, if they hold half of the influence."""
+    shares, distances = weights.rows(area)[0], places.distances_from(area)[0]
     for reach in np.sort(distances[::256])[[0, len(distances) // 4096]]:
         near = np.flatnonzero(distances <= reach)
         if shares[near].sum() >= 0.5:

@@ -8,7 +8,15 @@ import numpy as np
 from qgis.core import Qgis
 
 from ...geodemo_cluster import InputError, Neighbourhood, weights
-from ...geodemo_cluster.toolkit import Array, Geography, Observations, counted, listed, progress
+from ...geodemo_cluster.toolkit import (
+    Array,
+    Geography,
+    Observations,
+    counted,
+    in_background,
+    listed,
+    progress,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..layers.snapshot import Snapshot
@@ -83,21 +91,13 @@ class WeightsAlgorithm(OnAreas):
         job.note(note for note in areas.notes if note.code != "data_islands")  # said below
         ids = areas.stored(recipe.id_field) if recipe.id_field else source.ids[areas.rows].tolist()
         names = np.array([None if value is None else str(value) for value in ids], object)
-        components, halves = int(found.components.max()) + 1, found.half_distances
+        components = int(found.components.max()) + 1
         job.say(
             tr("{}. {}").format(
                 counted(len(found.islands), "island"), listed(names[found.islands], 20)
             )
         )
         job.say(tr("{} of linked areas.").format(counted(components, "group")))
-        half = float(np.nanmedian(halves)) if np.isfinite(halves).any() else None
-        if half is not None:
-            text = tr(
-                "Half of an area's influence typically lies within {:.4g} {} (quartiles {:.4g} "
-                "and {:.4g})."
-            )
-            unit = "km" if areas.lonlat else tr("map units")
-            job.say(text.format(half, unit, *np.nanquantile(halves, [0.25, 0.75])))
         columns = [
             Column("source", str, names[found.sources]),
             Column("target", str, names[found.targets]),
@@ -106,11 +106,21 @@ class WeightsAlgorithm(OnAreas):
             Column("distance", float, found.distances),
         ]
         lines, crs = _lines(source, areas, found.sources, found.targets), source.crs
-        with progress.stage(0.5, 1):
+        # Writing keeps only one core busy.
+        with progress.stage(0.5, 1), in_background(lambda: found.half_distances) as measuring:
             written = job.outputs.write_table(
                 OUTPUT.name, columns, lines, Qgis.WkbType.LineString, crs
             )
+            halves = measuring()
         style_links(written.layer)
+        half = float(np.nanmedian(halves)) if np.isfinite(halves).any() else None
+        if half is not None:
+            text = tr(
+                "Half of an area's influence typically lies within {:.4g} {} (quartiles {:.4g} "
+                "and {:.4g})."
+            )
+            unit = "km" if areas.lonlat else tr("map units")
+            job.say(text.format(half, unit, *np.nanquantile(halves, [0.25, 0.75])))
         return {
             "ISLANDS": len(found.islands),
             "COMPONENTS": components,
@@ -128,9 +138,9 @@ def _lines(
     ends = np.hstack([xy[sources], xy[targets]])
     if layer.crs.isGeographic():  # the short way across 180°
         ends[:, 0] -= 360 * np.round((ends[:, 0] - ends[:, 2]) / 360)
-    header = np.frombuffer(struct.pack("<BII", 1, 2, 2), np.uint8)
-    records = np.hstack([np.tile(header, (len(ends), 1)), ends.astype("<f8").view(np.uint8)])
-    lines = records.view(f"V{records.shape[1]}").ravel().tolist()
+    records = np.empty(len(ends), [("header", "V9"), ("ends", "<f8", 4)])
+    records["header"], records["ends"] = np.void(struct.pack("<BII", 1, 2, 2)), ends
+    lines = records.view(f"V{records.itemsize}").tolist()
     for row in np.flatnonzero(~np.isfinite(ends).all(axis=1)):
         lines[row] = None
     return lines

@@ -14,6 +14,7 @@ from qgis.core import QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.toolkit import Array, blocks, progress
+from .columns import encoded
 from .datasets import closing, opened, require
 from .places import Place, place_of_layer
 from .rows import DTYPES, GrowingCells, Rows
@@ -97,11 +98,8 @@ def _as_arrow(cells: Array, field: QgsField) -> Array:
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
         return _from_buffers(kind, present & ~np.isnan(values), np.ascontiguousarray(values, kind))
     present = np.not_equal(cells, None)  # type: ignore[call-overload]
-    texts = np.where(cells.astype(bool), cells, "").tolist()
-    joined = "".join(texts)
-    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
-    offsets = np.append(0, np.cumsum(np.fromiter(sizes, np.int64, len(texts))))
-    return _from_buffers("large_string", present, offsets, joined.encode())
+    data, sizes = encoded(cells)
+    return _from_buffers("large_string", present, np.append(0, np.cumsum(sizes)), data)
 
 
 def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:

@@ -37,9 +37,16 @@ class Column:
         is_long = self.kind is int and abs(np.ma.getdata(cells)).max(initial=0) >= 2**31
         field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
-            sizes = map(len, map(str.encode, filter(None, set(cells.tolist()))))
-            field.setLength(max(self.least_width, max(sizes, default=0)))
+            field.setLength(int(encoded(cells)[1].max(initial=self.least_width)))
         return field
+
+
+def encoded(cells: Array) -> tuple[bytes, Array]:
+    """Texts as UTF-8 from end to end, and the size of each. NULL is empty."""
+    texts = np.where(cells.astype(bool), cells, "").tolist()
+    joined = "".join(texts)
+    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
+    return joined.encode(), np.fromiter(sizes, np.int64, len(texts))
 
 
 def free_suffix(fields: QgsFields, names: Iterable[str]) -> str:

@@ -30,8 +30,9 @@ class ShapeStore(Sequence[bytes | None]):
 
     def extend(self, wkbs: Iterable[bytes | None]) -> None:
         filled = [b"" if wkb is None else wkb for wkb in wkbs]
-        data, offsets = b"".join(filled), np.cumsum([0, *map(len, filled)], dtype=np.int64)
-        starts: Array = offsets[:-1][np.diff(offsets) > 0]
+        data, sizes = b"".join(filled), np.fromiter(map(len, filled), np.int64, len(filled))
+        offsets = np.append(0, np.cumsum(sizes))
+        starts: Array = offsets[:-1][sizes > 0]
         codes = np.frombuffer(data, np.uint8)[starts[:, None] + [1, 2]] @ [1, 256]
         self.is_straight &= bool(np.isin(codes, STRAIGHT).all())
         try:

@@ -41,5 +41,6 @@ def test_it_can_be_swept_and_compared(algorithm, settings, text, tmp_path):
 
 
 def test_a_sweep_tries_other_strengths_than_the_learnt_one_only_if_asked():
-    found = (run("chooseclusters", ON_GEORGIA, MAX_CLUSTERS=3, STRENGTHS=s) for s in (None, "0; 4"))
+    given = ON_GEORGIA | {"METHOD": MIXTURE, "MAX_CLUSTERS": 3}
+    found = (run("chooseclusters", given, STRENGTHS=s) for s in (None, "0; 4"))
     assert [sweep.column("strength") for sweep in found] == [[None] * 2, [0, 4, None] * 2]
