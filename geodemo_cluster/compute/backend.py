@@ -6,12 +6,14 @@ Everything that has a value per area keeps the areas on its last axis.
 import itertools
 import threading
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, cast
 
 import numpy as np
 
 from ..checks import Array
 from .cells import CELL, CellPairs, both_halves, halved, kernel_blocks
+from .fusing import elementwise
 from .interpolation import grid_weights
 from .threads import Item, Result, blocks, in_parallel
 
@@ -59,10 +61,8 @@ class Backend:
 
     def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
         """|x - v|², at least `floor`, as (k, n). `lengths` holds |x|² for the rows of X."""
-        D = self.dot_products(-2 * V, X)
-        D += lengths
-        D += (V * V).sum(axis=1)[:, None]
-        return self.xp.maximum(D, floor, out=D)
+        products, squares = self.dot_products(-2 * V, X), (V * V).sum(axis=1)[:, None]
+        return _completed_squares(products, lengths, squares, floor)
 
     def dot_products(self, V: Array, X: Array) -> Array:
         """V @ X.T"""
@@ -181,6 +181,15 @@ class Backend:
             return results
 
         return apply
+
+
+@elementwise
+def _completed_squares(
+    xp: ModuleType, D: Array, lengths: Array, squares: Array, floor: float
+) -> Array:
+    D += lengths
+    D += squares
+    return xp.maximum(D, floor, out=D)
 
 
 def _by_tile(values: Array, count: int) -> Array:

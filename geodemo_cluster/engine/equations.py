@@ -5,12 +5,12 @@ Centres V are (batch, c, d), so that a search can step many solutions at once. A
 """
 
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any, ClassVar, TypeVar
-
-import numpy as np
 
 from ..checks import Array
 from ..compute import LinearMap
+from ..compute.fusing import elementwise
 from .rows import Rows
 
 AnyEquations = TypeVar("AnyEquations", bound="Equations")
@@ -18,18 +18,46 @@ AnyEquations = TypeVar("AnyEquations", bound="Equations")
 
 def fuzzy(D: Array, m: float) -> Array:
     """F(D): memberships that fall with a positive dissimilarity and sum to 1 over the clusters."""
-    U = D.min(axis=-2, keepdims=True) / D
-    U **= 1 / (m - 1)
-    U *= 1 / U.sum(axis=-2, keepdims=True)
-    return U
+    U = _ratios(D, D.min(axis=-2, keepdims=True), 1 / (m - 1))
+    return normalised(U, U.sum(axis=-2, keepdims=True), 1.0)
+
+
+@elementwise
+def _ratios(_: ModuleType, D: Array, least: Array, power: float) -> Array:
+    ratios = least / D
+    ratios **= power
+    return ratios
+
+
+@elementwise
+def normalised(_: ModuleType, shares: Array, sums: Array, total: float) -> Array:
+    """In place."""
+    shares *= total / sums
+    return shares
 
 
 def typical(D: Array, g: Array | float, p: float) -> Array:
     """Typicalities, which are 1 at a centre and 1/2 at the dissimilarity g."""
-    T = np.minimum(D / g, 1e100 ** min(p - 1, 1))  # capped short of overflow
-    T **= 1 / (p - 1)
+    return _typical(D, g, 1 / (p - 1), 1e100 ** min(p - 1, 1))  # capped short of overflow
+
+
+@elementwise
+def _typical(xp: ModuleType, D: Array, g: Array | float, power: float, most: float) -> Array:
+    T = xp.minimum(D / g, most)
+    T **= power
     T += 1
-    return np.reciprocal(T, out=T)
+    return xp.reciprocal(T, out=T)
+
+
+@elementwise
+def _pulls_and_costs(_: ModuleType, U: Array, D: Array, m: float) -> tuple[Array, Array]:
+    Q = U**m
+    return Q, Q * D
+
+
+@elementwise
+def _means(xp: ModuleType, V: Array, sums: Array, masses: Array) -> Array:
+    return xp.where(masses > 0, sums / xp.where(masses > 0, masses, 1.0), V)
 
 
 @dataclass(frozen=True)
@@ -77,13 +105,11 @@ class Equations:
 
     def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
         """Q, in V = mean(Q), and each area's share of the objective J."""
-        Q = P[0] ** self.m
-        return Q, Q * D
+        return _pulls_and_costs(P[0], D, self.m)
 
     def update(self, V: Array, sums: Array, masses: Array) -> Array:
         """mean(Q), from Q @ X and the sums of Q. A centre with no weight stays where it is."""
-        has_mass = masses[..., None] > 0
-        return np.where(has_mass, sums / np.where(has_mass, masses[..., None], 1), V)
+        return _means(V, sums, masses[..., None])
 
     def outputs(self, P: Array) -> dict[str, Array]:
         """The results that a settled partition holds."""

@@ -6,10 +6,10 @@ V = mean(U'^m),  J = sum U'^m D     Equations.centre_weights
 """
 
 from dataclasses import dataclass
-
-import numpy as np
+from types import ModuleType
 
 from ..checks import Array, check_number
+from ..compute.fusing import elementwise
 from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations, SpatialSmoother
@@ -28,8 +28,14 @@ class SpatialInteraction(SpatialSmoother):
         return self.count
 
     def blend(self, P: Array, lag: Array, before: Array) -> Array:
-        blended = self.alpha * P + (1 - self.alpha) * lag
-        return np.clip(blended, 0, 1, out=blended)  # a hierarchical W can overshoot by 1e-5
+        return _blended(P, lag, self.alpha, 1 - self.alpha)
+
+
+@elementwise
+def _blended(xp: ModuleType, P: Array, lag: Array, alpha: float, beta: float) -> Array:
+    blended = alpha * P
+    blended += beta * lag
+    return xp.clip(blended, 0.0, 1.0, out=blended)  # a hierarchical W can overshoot by 1e-5
 
 
 def spatial_interaction(data: ScaledData, alpha: float, terms: int = 1) -> SpatialSmoother | None:

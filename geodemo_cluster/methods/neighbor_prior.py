@@ -4,14 +4,14 @@ U <- rows of F(D) exp(strength W U), scaled to sum to 1;   V = mean(U^m)
 """
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import ClassVar
 
-import numpy as np
-
 from ..checks import Array, check_number
+from ..compute.fusing import elementwise
 from ..docstrings import documented
 from ..engine.dataset import ScaledData
-from ..engine.equations import Equations, SpatialSmoother
+from ..engine.equations import Equations, SpatialSmoother, normalised
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem
 from ..weights.neighbourhood import Neighbourhood
@@ -35,11 +35,16 @@ class Prior(SpatialSmoother):
         return blended
 
     def belief(self, P: Array, lag: Array, total: float = 1) -> Array:
-        belief = self.strength * lag
-        np.exp(belief, out=belief)
-        belief *= P
-        belief *= total / belief.sum(axis=-2, keepdims=True)
-        return belief
+        belief = _favoured(P, lag, self.strength)
+        return normalised(belief, belief.sum(axis=-2, keepdims=True), total)
+
+
+@elementwise
+def _favoured(xp: ModuleType, P: Array, lag: Array, strength: float) -> Array:
+    belief = strength * lag
+    xp.exp(belief, out=belief)
+    belief *= P
+    return belief
 
 
 @documented()

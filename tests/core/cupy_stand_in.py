@@ -15,10 +15,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 # tests/gpu holds these names against the real CuPy.
-FUNCTIONS = {
+FUSABLE = {"clip", "exp", "maximum", "minimum", "reciprocal", "where"}
+FUNCTIONS = FUSABLE | {
     "ascontiguousarray",
     "arange",
-    "clip",
     "concatenate",
     "cumsum",
     "einsum",
@@ -28,10 +28,7 @@ FUNCTIONS = {
     "full",
     "full_like",
     "matmul",
-    "maximum",
-    "minimum",
     "stack",
-    "where",
     "zeros",
     "zeros_like",
 }
@@ -132,7 +129,49 @@ class ndarray(NDArrayOperatorsMixin):
 def __getattr__(name):
     if name not in FUNCTIONS:
         raise AttributeError(name)
-    return lambda *arguments, **options: _call(getattr(np, name), *arguments, **options)
+
+    def function(*arguments, **options):
+        if any(isinstance(argument, Traced) for argument in arguments):
+            assert name in FUSABLE, name
+            return _traced(getattr(np, name), *arguments, **options)
+        return _call(getattr(np, name), *arguments, **options)
+
+    return function
+
+
+def fuse(kernel_name):
+    """As one launch. Like CuPy, it traces the function on values that offer only arithmetic."""
+
+    def fusing(function):
+        def launch(*values):
+            results = function(*(Traced(np.asarray(value)) for value in values))
+            return tuple(r.value for r in results) if type(results) is tuple else results.value
+
+        def run(*values):
+            results = _call(launch, *values)
+            return tuple(map(ndarray, results)) if type(results) is tuple else results
+
+        return run
+
+    return fusing
+
+
+class Traced(NDArrayOperatorsMixin):
+    def __init__(self, value):
+        self.value = value
+
+    def __array_ufunc__(self, ufunc, method, *arguments, **options):
+        assert method == "__call__"
+        return _traced(ufunc, *arguments, **options)
+
+    def __bool__(self):
+        raise TypeError("A traced value has no truth.")
+
+
+def _traced(function, *arguments, out=None):
+    (out,) = out if type(out) is tuple else (out,)
+    options = {} if out is None else {"out": out.value}
+    return Traced(function(*(getattr(a, "value", a) for a in arguments), **options))
 
 
 def asarray(values, order=None):

@@ -127,3 +127,22 @@ def test_kernels_compile_for_sm_90(tmp_path):
     source, binary = ROOT / "geodemo_cluster/compute/kernels.cu", tmp_path / "kernels.cubin"
     subprocess.run(["nvcc", "-arch=sm_90", "-cubin", source, "-o", binary], check=True)
     assert b"pair_sums" in binary.read_bytes()
+
+
+def test_a_step_fuses_its_element_wise_arithmetic(monkeypatch):
+    X, xy, _ = quadrants(12)
+    call, names, counts = cupy_stand_in._call, [], []
+
+    def spy(function, *arguments, **options):
+        if isinstance(function, np.ufunc) and function is not np.matmul:
+            names.append(function.__name__)
+        return call(function, *arguments, **options)
+
+    choice.load_accelerator("cuda")
+    monkeypatch.setattr(cupy_stand_in, "_call", spy)
+    for steps in (1, 2):
+        names.clear()
+        model = FGWC(4, init=X[:4], max_iter=steps, tol=0, backend="cuda")
+        model.fit_quietly(X, weights=weights.gravity(xy))
+        counts.append(len(names))
+    assert counts[1] - counts[0] == 3  # two on the centres alone, and the rows' weights
