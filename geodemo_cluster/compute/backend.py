@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..checks import Array
+from ..libraries import Sparse
 from .cells import CELL, CellPairs, both_halves, halved, kernel_blocks
 from .fusing import elementwise
 from .interpolation import grid_weights
@@ -29,7 +30,7 @@ class Scratch(threading.local):
 
     array: Array | None = None
 
-    def __call__(self, shape: tuple[int, ...], dtype: Any) -> Array:
+    def __call__(self, shape: tuple[int, ...], dtype: type) -> Array:
         if self.array is None or self.array.shape != shape:
             self.array = np.empty(shape, dtype)
         return self.array
@@ -87,7 +88,9 @@ class Backend:
         runs = [(slice(0, whole * tile), whole), (slice(whole * tile, count), 1)]
         return [(rows, tiles) for rows, tiles in runs if rows.stop > rows.start]
 
-    def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
+    def sparse_map(
+        self, matrix: Sparse, dtype: type = np.float64, reuse: bool = False
+    ) -> LinearMap:
         """M -> (matrix @ M.T).T, for a SciPy CSR matrix. With `reuse`, results share memory."""
         empty = Scratch() if reuse else np.empty
 

@@ -6,20 +6,37 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, Union
 
 from ..errors import BackendError, Cancelled
 from ..libraries import installed
 from . import progress
-from .threads import core_count, sparing_a_core
+from .threads import Item, Result, core_count, sparing_a_core
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Dask: TypeAlias = Union["Client", str]  # or a scheduler's address
+Shared = TypeVar("Shared")
+Outcome = TypeVar("Outcome", covariant=True)
 
 PACKAGE = __name__.rsplit(".", 2)[0]
 MOST_AT_ONCE = 4  # each fit uses all cores anyway, and holds its own scaled copy of the data
 
 
+class Pending(Protocol[Outcome]):
+    """A future of Python's or of Dask's."""
+
+    def done(self) -> bool: ...
+    def result(self) -> Outcome: ...
+
+
 def run_batch(
-    work: Callable[[Any, Any], Any], shared: Any, tasks: Sequence[Any], dask: Any = None
-) -> list[Any]:
+    work: Callable[[Shared, Item], Result],
+    shared: Shared,
+    tasks: Sequence[Item],
+    dask: Dask | None = None,
+) -> list[Result]:
     """`work(shared, task)` for every task. `dask` is a Client, or a scheduler's address.
 
     On Dask, `shared` is sent once, and `work` must return only built-in types and arrays.
@@ -37,7 +54,7 @@ def run_batch(
             client.cancel(futures)
 
 
-def _gather(futures: list[Any]) -> list[Any]:
+def _gather(futures: Sequence[Pending[Result]]) -> list[Result]:
     while (done := sum(future.done() for future in futures)) < len(futures):
         progress.report(done / len(futures))
         time.sleep(0.005)
@@ -45,7 +62,7 @@ def _gather(futures: list[Any]) -> list[Any]:
 
 
 @contextmanager
-def in_background(work: Callable[[], Any]) -> Iterator[Callable[[], Any]]:
+def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
     """Starts `work` on a thread, and gives a function that waits for its result."""
     with _threads() as submit:
         future = submit(sparing_a_core()(work))
@@ -73,7 +90,7 @@ def _threads() -> Iterator[Callable[..., Any]]:
 
 
 @contextmanager
-def _connected(dask: Any) -> Iterator[Any]:
+def _connected(dask: Dask) -> Iterator["Client"]:
     if not isinstance(dask, str):
         yield dask
         return
@@ -89,7 +106,7 @@ def _connected(dask: Any) -> Iterator[Any]:
         yield client
 
 
-def _check_workers(client: Any) -> None:
+def _check_workers(client: "Client") -> None:
     """Inside QGIS this package has a longer name, which the cluster must learn."""
 
     def introduce(name: str) -> str | None:  # travels by value, so it imports for itself

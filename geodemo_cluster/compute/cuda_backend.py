@@ -8,6 +8,7 @@ import cupy
 import numpy as np
 
 from ..checks import Array
+from ..libraries import Sparse
 from . import progress
 from .backend import Backend, JointMap, LinearMap, TreePass
 from .cells import CELL, SAME_POINT, CellPairs
@@ -67,7 +68,9 @@ class CudaBackend(Backend):
     def _indices(self, values: Array) -> Array:
         return self.asarray(values.astype(np.int64))
 
-    def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
+    def sparse_map(
+        self, matrix: Sparse, dtype: type = np.float64, reuse: bool = False
+    ) -> LinearMap:
         values = self.asarray(matrix.data.astype(float))
         entries = self._indices(matrix.indptr), self._indices(matrix.indices), values
         height, width = map(int, matrix.shape)

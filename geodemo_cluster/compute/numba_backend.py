@@ -1,10 +1,9 @@
 """The numba back end: NumPy's, with the hot primitives compiled."""
 
-from typing import Any
-
 import numpy as np
 
 from ..checks import Array
+from ..libraries import Sparse
 from . import numba_kernels as kernels
 from .backend import Backend, JointMap, LinearMap, Scratch, TreePass
 from .cells import CellPairs
@@ -27,7 +26,9 @@ class NumbaBackend(Backend):
         kernels.weighted_sums(sums, np.ascontiguousarray(Q), np.ascontiguousarray(X))
         return sums
 
-    def sparse_map(self, matrix: Any, dtype: type = np.float64, reuse: bool = False) -> LinearMap:
+    def sparse_map(
+        self, matrix: Sparse, dtype: type = np.float64, reuse: bool = False
+    ) -> LinearMap:
         empty = Scratch() if reuse else np.empty
         # Unsigned indices spare numba its check for negative ones.
         entries = matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data

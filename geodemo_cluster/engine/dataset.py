@@ -5,14 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array, Table, as_amounts
+from ..checks import Array, Table, TableLike, as_amounts
 from ..compute import Backend, LinearMap
 from ..compute.choice import NUMPY
+from ..compute.threads import Result
 from ..errors import InputError
 from ..reading.tables import read_column, read_table
 from ..weights import Weights
-from ..weights.tables import as_weights
+from ..weights.tables import WeightsLike, as_weights
 from .rows import Rows
 from .scaling import Scaler
 from .screening import Status
@@ -30,11 +32,11 @@ class Dataset:
     @classmethod
     def from_arguments(
         cls,
-        X: Any,
-        weights: Any = None,
-        sample_weight: Any = None,
-        context: Any = None,
-        population: Any = None,
+        X: TableLike,
+        weights: WeightsLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        population: ArrayLike | None = None,
     ) -> "Dataset":
         table = read_table(X)
         n_areas, ones = len(table.values), np.ones(len(table.values))
@@ -138,7 +140,7 @@ class ScaledData:
         weights = self.geography
         return lambda M: weights.averager(self.rows.backend, rough=not self.for_output)(M)
 
-    def once(self, key: str, build: Callable[[], Any]) -> Any:
+    def once(self, key: str, build: Callable[[], Result]) -> Result:
         """Something costly that every problem of this fit shares."""
         if key not in self._kept:
             self._kept[key] = build()

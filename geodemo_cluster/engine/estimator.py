@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array
+from ..checks import Array, TableLike
 from ..compute import Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..docstrings import documented
@@ -15,7 +16,7 @@ from ..reading import Reading
 from ..weights import Weights
 from ..weights.islands import island_notes
 from ..weights.neighbourhood import Neighbourhood
-from ..weights.tables import is_graph
+from ..weights.tables import WeightsLike, is_graph
 from .classification import Classification
 from .dataset import Dataset, ScaledData
 from .fitted import Fitted, for_arrays
@@ -99,13 +100,13 @@ class Estimator(Predictor):
     @documented(PARAMETERS)
     def fit(
         self: Self,
-        X: Any,
-        y: Any = None,
+        X: TableLike,
+        y: object = None,
         *,
-        weights: Any = None,
-        sample_weight: Any = None,
-        context: Any = None,
-        population: Any = None,
+        weights: WeightsLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        population: ArrayLike | None = None,
     ) -> Self:
         """Cluster the rows of X, and return the estimator."""
         weights = y if isinstance(y, Weights) or is_graph(y) else weights
@@ -117,19 +118,19 @@ class Estimator(Predictor):
                 warnings.warn(note.text, GeoDemoWarning, stacklevel=2)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
+    def fit_predict(self, X: TableLike, y: object = None, **fit_params: Any) -> Array:
         """The `labels_` after `fit`, which takes the same arguments."""
         return self.fit(X, y, **fit_params).labels_
 
     @documented(PARAMETERS)
     def fit_quietly(
         self: Self,
-        X: Any,
+        X: TableLike,
         *,
-        weights: Any = None,
-        sample_weight: Any = None,
-        context: Any = None,
-        population: Any = None,
+        weights: WeightsLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        population: ArrayLike | None = None,
     ) -> Self:
         """`fit`, with warnings left in `notes_` alone."""
         self.check_parameters()

@@ -5,7 +5,9 @@ from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from typing import Any, TypeVar
 
-from ..checks import check_choice, check_exponent, check_number, check_whole
+from numpy.typing import ArrayLike
+
+from ..checks import Frame, check_choice, check_exponent, check_number, check_whole
 from ..compute import BACKENDS
 from ..errors import InputError
 from .scaling import Scaling, check_scaling
@@ -106,8 +108,8 @@ class SharedParameters(Parameterised):
     _: KW_ONLY
     fuzzifier: float | str = "auto"
     scaling: Scaling = "zscore"
-    init: Any = None
-    init_memberships: Any = None
+    init: ArrayLike | Frame | None = None
+    init_memberships: ArrayLike | None = None
     search: str = "restarts"
     search_objective: str = "centres"
     context_constraint: str = "sum"

@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array, Table, as_table, check_exponent
+from ..checks import Array, Table, TableLike, as_table, check_exponent
 from ..compute import run_on_backend
 from ..docstrings import documented
 from ..errors import InputError, NotFittedError
@@ -16,6 +17,7 @@ from ..reading import Reading
 from ..reading.tables import read_as_fitted
 from ..weights import Weights, from_sparse
 from ..weights.ids import AreaIds
+from ..weights.tables import WeightsLike
 from .classification import Classification, for_all_areas
 from .dataset import Dataset, ScaledData
 from .fitted import Fitted, for_arrays
@@ -44,7 +46,12 @@ class Predictor(SharedParameters):
 
     @documented(PARAMETERS)
     def classify(
-        self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None
+        self,
+        X: TableLike,
+        *,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        population: ArrayLike | None = None,
     ) -> Classification:
         """Memberships for other areas, from the fitted scaling and centres.
 
@@ -73,7 +80,12 @@ class Predictor(SharedParameters):
 
     @documented(PARAMETERS)
     def applied_to(
-        self: Self, X: Any, *, weights: Any = None, context: Any = None, population: Any = None
+        self: Self,
+        X: TableLike,
+        *,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        population: ArrayLike | None = None,
     ) -> Self:
         """A copy whose `result_`, `labels_` and `memberships_` are those of the areas X.
 
@@ -95,7 +107,7 @@ class Predictor(SharedParameters):
         model._ids = table.ids
         return model
 
-    def read(self, X: Any) -> Table:
+    def read(self, X: TableLike) -> Table:
         """Other areas as numbers, by the no-data codes and decimal marks of the fit."""
         return read_as_fitted(X, self.reading_, self.feature_names_in_)
 
@@ -131,7 +143,10 @@ class Predictor(SharedParameters):
         return model
 
     def with_centres(
-        self: Self, centres: Any, fields: list[str] | None = None, scaler: Scaler | None = None
+        self: Self,
+        centres: TableLike,
+        fields: list[str] | None = None,
+        scaler: Scaler | None = None,
     ) -> Self:
         """A copy that classifies by given centres, such as published ones, with no fit.
 
@@ -164,11 +179,11 @@ class Predictor(SharedParameters):
         model.centers_, model.notes_ = values.copy(), []
         return model
 
-    def predict(self, X: Any, **classify_params: Any) -> Array:
+    def predict(self, X: TableLike, **classify_params: Any) -> Array:
         """Each area's cluster, from 0, or -1 for none. The arguments are `classify`'s."""
         return self.classify(X, **classify_params).labels
 
-    def predict_proba(self, X: Any, **classify_params: Any) -> Array:
+    def predict_proba(self, X: TableLike, **classify_params: Any) -> Array:
         """Each area's memberships, scaled to sum to 1, or NaN. The arguments are `classify`'s."""
         return self.classify(X, **classify_params).shares
 

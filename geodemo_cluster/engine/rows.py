@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..checks import Array
 from ..compute import Backend
+from ..compute.threads import Result
 
 ALL = slice(None)
 FLOOR = 1e-14  # of R²; smaller squared distances are rounding noise
@@ -103,7 +103,7 @@ class Rows:
             values.shape[:-1]
         )
 
-    def each_block(self, work: Callable[[slice], Any], V: Array) -> list[Any]:
+    def each_block(self, work: Callable[[slice], Result], V: Array) -> list[Result]:
         """`work` on blocks of rows, sized for the centres V."""
         width = max(V.size // V.shape[-1], 4)
         return self.backend.map(work, self.backend.blocks(len(self), width))

@@ -1,11 +1,11 @@
 """Seeded starting centres that do not depend on the order of rows or fields, or on units."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array, as_floats
+from ..checks import Array, Frame, as_floats
 from ..compute.sorting import sorted_order
 from ..errors import InputError
 from .dataset import ScaledData
@@ -21,7 +21,9 @@ def as_seed(random_state: int | None) -> int:
     return int(np.random.default_rng().integers(2**32)) if random_state is None else random_state
 
 
-def given_centres(init: Any, n_clusters: int, names: list[str], scaler: Scaler) -> Array | None:
+def given_centres(
+    init: ArrayLike | Frame | None, n_clusters: int, names: list[str], scaler: Scaler
+) -> Array | None:
     """Scaled. A data frame's columns are matched by name."""
     if init is None:
         return None
@@ -34,7 +36,9 @@ def given_centres(init: Any, n_clusters: int, names: list[str], scaler: Scaler) 
     return scaler.scale(centres)
 
 
-def given_memberships(init: Any, n_clusters: int, data: ScaledData) -> Array | None:
+def given_memberships(
+    init: ArrayLike | Frame | None, n_clusters: int, data: ScaledData
+) -> Array | None:
     """(c, classified areas)"""
     if init is None:
         return None

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..checks import Array, Table, row_number
+from ..checks import Array, Table, TableLike, is_frame, row_number
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
@@ -16,8 +17,8 @@ from ..errors import InputError
 from ..notes import Note
 from ..observations import Observations
 from ..weights import Weights, nearest
-from ..weights.locations import Locations
-from ..weights.tables import as_weights
+from ..weights.locations import Coords, Locations
+from ..weights.tables import WeightsLike, as_weights
 from .indices import explained_variance, validity_indices
 from .shared_docs import PARAMETERS
 from .spatial import coherence, elsa, inconsistency, morans_i
@@ -46,11 +47,11 @@ class Ground:
     @documented(PARAMETERS)
     def of(
         cls,
-        X: Any,
-        coords: Any = None,
+        X: TableLike,
+        coords: Coords | None = None,
         lonlat: bool | None = None,
         scaling: Scaling = "zscore",
-        context: Any = None,
+        context: ArrayLike | None = None,
     ) -> "Ground":
         """The areas on which sweeps, bootstraps and comparisons fit and score their models.
 
@@ -119,7 +120,7 @@ class Ground:
             "coherence": coherence(labels[placed], w) if w else np.nan,
         }
 
-    def match(self, weights: Any) -> Weights | None:
+    def match(self, weights: WeightsLike | None) -> Weights | None:
         """Our weights or a libpysal graph, in the order of this ground's areas."""
         return None if weights is None else as_weights(weights, self.inputs.table.ids)
 
@@ -177,11 +178,11 @@ def _alike(a: Scaler, b: Scaler) -> bool:
 @documented(PARAMETERS)
 def assess(
     model: Estimator,
-    X: Any,
-    coords: Any = None,
+    X: TableLike,
+    coords: Coords | None = None,
     lonlat: bool | None = None,
-    context: Any = None,
-    weights: Any = None,
+    context: ArrayLike | None = None,
+    weights: WeightsLike | None = None,
 ) -> dict[str, Any]:
     """Every measure of a model on some areas. A data frame's columns are matched by name.
 
@@ -212,11 +213,11 @@ def assess(
     return ground.score(model) | ground.spatial(model)
 
 
-def _model_fields(model: Estimator, X: Any) -> Table:
+def _model_fields(model: Estimator, X: TableLike) -> Table:
     """Those of the model's fields that X has, which must include all that it uses."""
     names = model.feature_names_in_
-    if set(names) & set(map(str, columns := getattr(X, "columns", []))):
-        X = X.loc[:, [str(column) in names for column in columns]]
+    if is_frame(X) and set(names) & set(map(str, X.columns)):
+        X = X.iloc[:, [str(column) in names for column in X.columns]]
     table = model.read(X)
     present = np.flatnonzero(np.isin(names, table.names))
     return table.with_fields(names, np.union1d(model.fitted_.scaler.used, present))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..checks import Array
 from ..compute import choose_backend, progress
 from ..docstrings import documented
 from ..engine.estimator import Estimator
+from ..weights.tables import WeightsLike
 from .assessment import Ground
 from .indices import adjusted_rand
 from .shared_docs import PARAMETERS
@@ -23,7 +23,9 @@ class Comparison:
 
 
 @documented(PARAMETERS)
-def compare_methods(methods: Mapping[str, tuple[Estimator, Any]], ground: Ground) -> Comparison:
+def compare_methods(
+    methods: Mapping[str, tuple[Estimator, WeightsLike | None]], ground: Ground
+) -> Comparison:
     """Methods run one after another, with their weights built first, so that times compare.
 
     Parameters

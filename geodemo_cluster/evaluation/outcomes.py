@@ -1,9 +1,9 @@
 """How an outcome that took no part in the fit differs between clusters."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, RowNamer, as_amounts, row_number
 from ..docstrings import documented
@@ -49,9 +49,9 @@ class Outcome:
 @documented(PARAMETERS)
 def profile_outcome(
     labels: Array,
-    values: Any,
-    population: Any = None,
-    denominators: Any = None,
+    values: ArrayLike,
+    population: ArrayLike | None = None,
+    denominators: ArrayLike | None = None,
     name: str = "The outcome",
     describe_row: RowNamer = row_number,
 ) -> Outcome:

@@ -1,8 +1,7 @@
 """How a classification sits on the map. Memberships U are (n, c), with no NaN."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, index_of
 from ..compute.threads import blocks, in_parallel
@@ -10,18 +9,18 @@ from ..docstrings import documented
 from ..libraries import spatial, special
 from ..weights import Weights
 from ..weights.matrices import rank_within
-from ..weights.tables import as_weights
+from ..weights.tables import WeightsLike, as_weights
 from .shared_docs import PARAMETERS
 
 MOST_NEIGHBOURS = 50  # that ELSA looks at, by their weight
 
 
-def _with_weights(values: Any, w: Any) -> tuple[Array, Weights]:
+def _with_weights(values: ArrayLike, w: WeightsLike) -> tuple[Array, Weights]:
     return np.asarray(values), as_weights(w, index_of(values))
 
 
 @documented(PARAMETERS)
-def coherence(labels: Array, w: Any) -> float:
+def coherence(labels: Array, w: WeightsLike) -> float:
     """How far neighbours share a cluster.
 
     Returns
@@ -46,7 +45,7 @@ def coherence(labels: Array, w: Any) -> float:
 
 
 @documented(PARAMETERS)
-def morans_i(U: Array, w: Any) -> Array:
+def morans_i(U: Array, w: WeightsLike) -> Array:
     """Moran's I of each cluster's memberships.
 
     Returns
@@ -68,7 +67,7 @@ def morans_i(U: Array, w: Any) -> Array:
 
 
 @documented(PARAMETERS)
-def inconsistency(U: Array, w: Any) -> float:
+def inconsistency(U: Array, w: WeightsLike) -> float:
     """sum w_ij |u_i - u_j|², over its mean under permutation.
 
     Returns
@@ -92,7 +91,7 @@ def inconsistency(U: Array, w: Any) -> float:
 
 
 @documented(PARAMETERS)
-def elsa(U: Array, V: Array, w: Any) -> Array:
+def elsa(U: Array, V: Array, w: WeightsLike) -> Array:
     """Fuzzy ELSA: high where an area differs from neighbours that also differ among themselves.
 
     An island gets 0, and an area with one neighbour is scaled as if it had two.

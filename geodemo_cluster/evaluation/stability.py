@@ -1,18 +1,20 @@
 """How much of a classification survives refitting on resampled areas."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..checks import Array, check_whole
-from ..compute.batches import run_batch
+from ..compute.batches import Dask, run_batch
 from ..docstrings import documented
+from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
 from ..engine.starts import as_seed, content_order
 from ..errors import CollapseError, InputError
 from ..libraries import optimize
 from ..notes import Note
+from ..weights import Weights
+from ..weights.tables import WeightsLike
 from .assessment import Ground
 from .indices import cross_table
 from .shared_docs import PARAMETERS
@@ -35,7 +37,9 @@ def matched(reference: Array, labels: Array, count: int) -> tuple[Array, Array]:
     return np.append(columns.argsort(), -1)[labels], jaccard[rows, columns]
 
 
-def _refit(shared: tuple[Any, ...], run: int) -> tuple[Array, Array] | str:
+def _refit(
+    shared: tuple[Estimator, Array, Dataset, Weights | None, Array, int], run: int
+) -> tuple[Array, Array] | str:
     model, reference, inputs, weights, areas, seed = shared
     counts = np.zeros(len(reference))
     draws = np.random.default_rng([seed, run]).integers(0, len(areas), len(areas))
@@ -54,9 +58,9 @@ def _refit(shared: tuple[Any, ...], run: int) -> tuple[Array, Array] | str:
 def bootstrap_stability(
     model: Estimator,
     ground: Ground,
-    weights: Any = None,
+    weights: WeightsLike | None = None,
     runs: int = 30,
-    dask: Any = None,
+    dask: Dask | None = None,
 ) -> Stability:
     """Refit a fitted model from scratch, with each area counted as often as a bootstrap drew it.
 

@@ -9,10 +9,12 @@ import numpy as np
 from ..checks import Array
 from ..cluster_count import Recommendation, recommend_count
 from ..compute import progress
-from ..compute.batches import run_batch
+from ..compute.batches import Dask, run_batch
 from ..docstrings import documented
 from ..engine.estimator import Estimator
+from ..engine.solver import Starts
 from ..errors import InputError
+from ..weights.tables import WeightsLike
 from .assessment import Ground
 from .shared_docs import PARAMETERS
 from .trials import Trial, try_fit
@@ -60,8 +62,8 @@ def sweep_clusters(
     ground: Ground,
     n_clusters: Iterable[int] = range(2, 11),
     strengths: Iterable[float] | None = None,
-    weights: Any = None,
-    dask: Any = None,
+    weights: WeightsLike | None = None,
+    dask: Dask | None = None,
 ) -> Sweep:
     """Fit a model with each number of clusters, at its own strength of geography and at others.
 
@@ -99,7 +101,9 @@ def sweep_clusters(
         each.check_parameters()
     # Strength by strength, so that the later ones find their number's search already made.
     queue = sorted(cases, key=lambda case: levels.index(case[1]))
-    made = run_batch(try_fit, (ground, ground.match(weights), {}), [*map(models.get, queue)], dask)
+    starts: Starts = {}
+    shared = ground, ground.match(weights), starts
+    made = run_batch(try_fit, shared, [models[case] for case in queue], dask)
     found = [Trial(**made[queue.index(case)]) for case in cases]
     with progress.stage(1, 1):
         recommendation = recommend_count(ground.inputs, model.scaling)

@@ -1,18 +1,16 @@
 """Gravity weights over all pairs of areas."""
 
-from typing import Any
-
 import numpy as np
 
 from ..checks import Array, check_number
 from ..compute import Backend, LinearMap, choose_backend
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
-from ..libraries import sparse
+from ..libraries import Sparse, sparse
 from .base import Weights, normalise_rows
 from .decay import as_masses, attraction, check_decay
 from .gravity_sums import GravitySums
-from .locations import Locations, population_of
+from .locations import Coords, Locations, Population, population_of
 from .matrices import dense_averager, entries
 from .neighbourhood import Neighbourhood
 from .places import Places
@@ -26,8 +24,8 @@ MEMORY_BUDGET = 2e9
 
 @documented(PARAMETERS)
 def gravity(
-    coords: Any,
-    population: Any = None,
+    coords: Coords,
+    population: Population = None,
     distance_decay: float = 3,
     population_power: float = 1,
     lonlat: bool | None = None,
@@ -64,7 +62,12 @@ class GravityWeights(Weights):
     """`boost` is sparse, and multiplies the weight of each pair by 1 + its entry."""
 
     def __init__(
-        self, places: Places, masses: Array, decay: float, memory_budget: float, boost: Any = None
+        self,
+        places: Places,
+        masses: Array,
+        decay: float,
+        memory_budget: float,
+        boost: Sparse | None = None,
     ) -> None:
         super().__init__(len(masses))
         self.places, self.decay, self.memory_budget = places, decay, memory_budget
@@ -99,11 +102,11 @@ class GravityWeights(Weights):
             return areas
         return areas[np.argsort(self.places.of_area[areas] * len(areas) + np.arange(len(areas)))]
 
-    def boosted(self, boost: Any) -> Weights:
+    def boosted(self, boost: Sparse) -> Weights:
         both = (self.boost + boost + self.boost.multiply(boost)).tocsr()
         return GravityWeights(self.places, self.masses, self.decay, self.memory_budget, both)
 
-    def outline(self, count: int) -> Any:
+    def outline(self, count: int) -> Sparse:
         found = strongest_sources(self.places, self.masses, self.between, self.decay, count)
         pairs = (found + self.boost).tocoo()
         raw = entries(self.between(pairs.row, pairs.col), pairs.row, pairs.col, self.shape)

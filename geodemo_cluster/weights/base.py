@@ -9,10 +9,13 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats
 from ..compute import Backend, LinearMap, run_on_backend
+from ..compute.threads import Result
 from ..errors import InputError
+from ..libraries import Sparse
 from ..notes import listed
 from .ids import AreaIds
 from .neighbourhood import GIVEN, Neighbourhood
@@ -94,10 +97,10 @@ class Weights(ABC):
     def _describe(self) -> str:
         return "all pairs"
 
-    def __matmul__(self, M: Any) -> Array:
+    def __matmul__(self, M: ArrayLike) -> Array:
         return self.apply(M)
 
-    def apply(self, M: Any, backend: str = "auto") -> Array:
+    def apply(self, M: ArrayLike, backend: str = "auto") -> Array:
         """`self @ M` on a chosen back end. M has a row for each area."""
         values = as_floats(M, "M")
         if values.ndim not in (1, 2) or len(values) != self.n_areas or not values.size:
@@ -134,7 +137,7 @@ class Weights(ABC):
     def _build_rough_averager(self, backend: Backend) -> LinearMap:
         return self.averager(backend)
 
-    def _once(self, name: str, backend: Backend, build: Callable[[], Any]) -> Any:
+    def _once(self, name: str, backend: Backend, build: Callable[[], Result]) -> Result:
         with self._lock:
             if (key := (name, backend.name)) not in self._built:
                 if backend.xp is not np:  # weights outlive the run that put them on the GPU
@@ -159,7 +162,7 @@ class Weights(ABC):
         """`areas` in the order that makes products fastest."""
         return areas
 
-    def in_order(self, keys: Any) -> "Weights":
+    def in_order(self, keys: ArrayLike) -> "Weights":
         """The same weights, which SIM2 methods sweep one area at a time, by rising key."""
         check_dense_size(self.n_areas, "Smoothing in a given order")
         name, keys = getattr(keys, "name", None), as_floats(keys, "The order")
@@ -184,11 +187,11 @@ class Weights(ABC):
         """Exact rows of W."""
 
     @abstractmethod
-    def boosted(self, boost: Any) -> "Weights":
+    def boosted(self, boost: Sparse) -> "Weights":
         """Weights with each pair's multiplied by 1 + its entry in a sparse matrix."""
 
     @abstractmethod
-    def outline(self, count: int) -> Any:
+    def outline(self, count: int) -> Sparse:
         """Sparse entries of W: each row's `count` largest, and enough to connect what W does."""
 
     @abstractmethod

@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from ..compute import progress
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import sparse, spatial
+from ..libraries import Sparse, sparse, spatial
 from .base import Weights
 from .decay import as_masses, attraction, check_decay
-from .locations import Locations, population_of
+from .locations import Coords, Locations, Population, population_of
 from .matrices import SparseWeights, entries
 from .neighbourhood import Neighbourhood
 from .places import EARTH_RADIUS_KM, Places
@@ -28,9 +27,9 @@ Links = tuple[Array, Array, Array, Array]  # target places, source places, share
 
 @documented(PARAMETERS)
 def nearest(
-    coords: Any,
+    coords: Coords,
     k: int = 6,
-    population: Any = None,
+    population: Population = None,
     distance_decay: float = 0,
     population_power: float = 1,
     lonlat: bool | None = None,
@@ -96,9 +95,9 @@ def _shares(distances: Array, counts: Array, k: int) -> tuple[Array, Array]:
 
 @documented(PARAMETERS)
 def within(
-    coords: Any,
+    coords: Coords,
     radius: float,
-    population: Any = None,
+    population: Population = None,
     distance_decay: float = 0,
     population_power: float = 1,
     lonlat: bool | None = None,
@@ -151,7 +150,7 @@ def _check_link_count(links: float) -> None:
         )
 
 
-def _between_places(places: Places, links: list[Links], decay: float) -> Any:
+def _between_places(places: Places, links: list[Links], decay: float) -> Sparse:
     """It empties `links` as it goes, so that they are not held twice."""
     parts = []
     while links:
@@ -165,7 +164,11 @@ def _between_places(places: Places, links: list[Links], decay: float) -> Any:
 
 
 def _weigh(
-    places: Places, links: list[Links], population: Any, decay: float, population_power: float
+    places: Places,
+    links: list[Links],
+    population: Population,
+    decay: float,
+    population_power: float,
 ) -> Weights:
     located, place = places.of_area >= 0, places.of_area.clip(0)
     masses = as_masses(population, len(located), population_power) * located

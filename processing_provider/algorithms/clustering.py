@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from ..parameters.model import MODEL_FILTER
 from ..reports import REPORT, write_report
 from ..resources import tr
 from ..results import write_centres, write_result
+from .base import Results
 from .on_areas import OnAreas
 
 OUTPUT = Sink(
@@ -106,7 +107,7 @@ class ClusteringAlgorithm(OnAreas):
         method = classifier.chosen_method().clone(context_constraint=CONSTRAINT.value(job))
         return classifier.clone(method=method, context=chosen_context(job))
 
-    def write_tables(self, job: Job, found: Assignment) -> dict[str, Any]:
+    def write_tables(self, job: Job, found: Assignment) -> Results:
         """Gives any scalar results of its own."""
         if job.has(CENTERS.name):
             write_centres(job, CENTERS.name, found, fitted=True)
@@ -115,7 +116,7 @@ class ClusteringAlgorithm(OnAreas):
     def check(self, job: Job) -> None:
         self.settings(job)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         areas, classifier = self.areas(job), self.with_variables(job, self.settings(job))
         with progress.stage(0, 0.65):
             found = classifier.build(areas, **self.pair_tables(job))

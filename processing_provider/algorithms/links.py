@@ -2,7 +2,6 @@
 
 import struct
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from qgis.core import Qgis
@@ -25,6 +24,7 @@ from ..parameters.geography import GEOGRAPHY, NEIGHBOURHOOD, chosen_neighbourhoo
 from ..parameters.kinds import Number, Scalar, Sink
 from ..resources import tr
 from ..styling.diagnostics import style_links
+from .base import Results
 from .on_areas import OnAreas
 
 LINKS = Number(
@@ -76,7 +76,7 @@ class WeightsAlgorithm(OnAreas):
     def check(self, job: Job) -> None:
         chosen_neighbourhood(job, Neighbourhood(), None)
 
-    def execute(self, job: Job) -> dict[str, Any]:
+    def execute(self, job: Job) -> Results:
         source, recipe = (
             INPUT.value(job),
             chosen_neighbourhood(job, Neighbourhood(), POPULATION.value(job)),
