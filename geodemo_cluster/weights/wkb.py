@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 
@@ -34,6 +34,12 @@ class HasWkb(Protocol):
     def wkb(self) -> bytes: ...
 
 
+@runtime_checkable
+class PackedShapes(Protocol):
+    def packed(self, rows: slice) -> tuple[bytes, Array]:
+        """Neighbouring rows, of which shape i is data[offsets[i] : offsets[i + 1]]."""
+
+
 Shape = bytes | bytearray | memoryview | HasWkb | None
 Result = TypeVar("Result")
 
@@ -53,14 +59,20 @@ def map_paths(work: Callable[[Paths], Result], shapes: Sequence[Shape]) -> list[
     results = []
     for block in blocks(len(shapes), SHAPES_PER_BLOCK) or [slice(0, 0)]:
         progress.report(block.start / max(len(shapes), 1))
-        results.append(work(_read_block(shapes[block], block.start)))
+        results.append(work(_read_block(*_packed(shapes, block), block.start)))
     return results
 
 
-def _read_block(shapes: Sequence[Shape], first_row: int) -> Paths:
-    wkbs = [s if type(s) is bytes else _as_bytes(s, row) for row, s in enumerate(shapes, first_row)]
-    sizes = np.fromiter(map(len, wkbs), np.int64, len(wkbs))
-    offsets, data = np.cumsum(sizes) - sizes, b"".join([*wkbs, bytes(32)])
+def _packed(shapes: Sequence[Shape], block: slice) -> tuple[bytes, Array]:
+    if isinstance(shapes, PackedShapes):
+        return shapes.packed(block)
+    numbered = enumerate(shapes[block], block.start)
+    wkbs = [shape if type(shape) is bytes else _as_bytes(shape, row) for row, shape in numbered]
+    return b"".join(wkbs), np.cumsum([0, *map(len, wkbs)], dtype=np.int64)
+
+
+def _read_block(packed: bytes, bounds: Array, first_row: int) -> Paths:
+    offsets, sizes, data = bounds[:-1], np.diff(bounds), packed + bytes(32)
 
     def at_any_byte(dtype: str) -> Array:
         return np.ndarray(len(data) - np.dtype(dtype).itemsize + 1, dtype, data, strides=(1,))
@@ -79,8 +91,9 @@ def _read_block(shapes: Sequence[Shape], first_row: int) -> Paths:
             unusual &= ~fits
     walked = []
     for row in np.flatnonzero(unusual).tolist():
+        wkb = packed[bounds[row] : bounds[row + 1]]
         try:
-            walked += [(row, *path) for path in _walk(wkbs[row], first_row + row)]
+            walked += [(row, *path) for path in _walk(wkb, first_row + row)]
         except (struct.error, IndexError):
             raise _damaged(first_row + row) from None
     table = np.concatenate([*found, np.array(walked, np.int64).reshape(-1, 6)])

@@ -44,7 +44,7 @@ class ShapeStore(Sequence[bytes | None]):
         self._offsets.frombytes((offsets[1:] + self._offsets[-1]).tobytes())
 
     def packed(self, rows: slice) -> tuple[bytes, Array]:
-        """Neighbouring rows, of which shape i is data[offsets[i] : offsets[i + 1]]."""
+        """As the core's `PackedShapes` asks."""
         start, stop, _ = rows.indices(len(self))
         offsets = np.array(self._offsets[start : max(start, stop) + 1])
         with self._lock:
