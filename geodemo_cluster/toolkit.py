@@ -12,7 +12,7 @@ from .cluster_count import structure_in
 from .colours import ELSEWHERE, FIRST, GREY, paled, palette, to_hex, to_rgb
 from .compute import progress
 from .compute.batches import in_background
-from .compute.threads import blocks
+from .compute.threads import blocks, one_ahead
 from .engine.dataset import Dataset
 from .engine.estimator import MOST_CLUSTERS, Estimator
 from .evaluation import Ground, compare_methods, profile_outcome, sweep_clusters
@@ -187,6 +187,7 @@ __all__ = [
     "picked",
     "prepare",
     "profile_outcome",
+    "one_ahead",
     "progress",
     "publication_page",
     "read_layer_description",

@@ -73,3 +73,13 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     for helper in started:
         helper.result()
     return results
+
+
+def one_ahead(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`work` for every item, with progress. The next is under way while the caller uses one."""
+    pending = [_pool().submit(work, item) for item in items[:1]]
+    for done in range(len(items)):
+        progress.report(done / len(items))
+        result = pending.pop().result()
+        pending += [_pool().submit(work, item) for item in items[done + 1 : done + 2]]
+        yield result

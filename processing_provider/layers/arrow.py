@@ -3,7 +3,7 @@
 The results are those of going feature by feature, in a fifth of the time. Writing needs pyarrow.
 """
 
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +13,7 @@ from osgeo import gdal, ogr
 from qgis.core import QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.toolkit import Array, blocks, progress
+from ...geodemo_cluster.toolkit import Array, blocks, one_ahead, progress
 from .columns import encoded
 from .datasets import closing, opened, require
 from .places import Place, place_of_layer
@@ -108,12 +108,21 @@ def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:
     return pa.Array.from_buffers(pa.type_for_alias(kind), len(present), list(buffers))
 
 
+def _batch(rows: Rows, names: list[str], shape: str, block: slice) -> object:
+    columns = zip(names, rows.cells, rows.fields, strict=True)
+    batch = {name: _as_arrow(cells[block], field) for name, cells, field in columns}
+    if rows.wkbs:
+        data, offsets = rows.wkbs.packed(block)
+        batch[shape] = _from_buffers("large_binary", np.diff(offsets) > 0, offsets, data)
+    return import_module("pyarrow").StructArray.from_arrays(list(batch.values()), list(batch))
+
+
 def write(rows: Rows, template: Path, path: Path) -> None:
     """A GeoPackage like `template`, which QGIS made with no rows. Failures raise RuntimeError.
 
     GDAL builds the spatial index in bulk only for a table that it has just created.
     """
-    pa, driver = import_module("pyarrow"), gdal.GetDriverByName("GPKG")
+    driver = gdal.GetDriverByName("GPKG")
     with gdal.config_option("OGR_SQLITE_PRAGMA", "page_size=32768"):  # a fifth faster than 4096
         created = driver.Create(str(path), 0, 0, 0, 0)
     with closing(created) as dataset, opened(template) as empty:
@@ -128,14 +137,6 @@ def write(rows: Rows, template: Path, path: Path) -> None:
             require(layer.CreateField(field) == ogr.OGRERR_NONE)
         names = [key, *(field.name for field in like.schema)][-len(rows.cells) :]
         dataset.StartTransaction()
-        for block in blocks(len(rows), BATCH):
-            progress.report(block.start / len(rows))
-            columns = zip(names, rows.cells, rows.fields, strict=True)
-            batch = {name: _as_arrow(cells[block], field) for name, cells, field in columns}
-            if rows.wkbs:
-                data, offsets = rows.wkbs.packed(block)
-                batch[shape] = _from_buffers("large_binary", np.diff(offsets) > 0, offsets, data)
-            struct = pa.StructArray.from_arrays(list(batch.values()), list(batch))
-            status = layer.WritePyArrow(struct, options)
-            require(status == ogr.OGRERR_NONE)
+        for batch in one_ahead(partial(_batch, rows, names, shape), blocks(len(rows), BATCH)):
+            require(layer.WritePyArrow(batch, options) == ogr.OGRERR_NONE)
         require(dataset.CommitTransaction() == ogr.OGRERR_NONE)
