@@ -6,7 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .qgis_session import run_seconds, started, without_numba, write_census
+import numpy as np
+
+from .qgis_session import peak_of_run, run_seconds, started, without_numba, write_census
 from .timing import CPU_BACKENDS, at_most, row, table
 
 SIZES = (500, 24_000, 240_000)
@@ -22,16 +24,17 @@ SECOND_LAYERS = {
 
 def main() -> None:
     algorithms = [kind.key for kind in _module("processing_provider.provider").ALGORITHMS]
-    with TemporaryDirectory() as name:
-        layers = [_prepare(n, Path(name)) for n in SIZES]
+    with TemporaryDirectory() as folder:
+        layers = [_prepare(n, Path(folder)) for n in SIZES]
         title = "Seconds for 60 fields and 8 clusters, as " + " / ".join(CPU_BACKENDS)
-        table(title, "Algorithm", *(f"{n:,}" for n in SIZES), "10 × areas: time")
+        table(title, "Algorithm", *(f"{n:,}" for n in SIZES), "10 × areas: time", "memory")
         for key in algorithms:
-            times = [
-                [_seconds(key, layer, backend) for backend in CPU_BACKENDS] for layer in layers
-            ]
+            name, runs = f"geodemo:{key}", [_parameters(key, layer) for layer in layers]
+            times = [[_seconds(name, run, backend) for backend in CPU_BACKENDS] for run in runs]
             cells = (" / ".join(f"{time:.2g}" for time in pair) for pair in times)
-            row(key, *cells, at_most(times[2][0] / times[1][0], 13))
+            idle, small, large = (peak_of_run(name, run, numba=False) for run in runs)
+            growth = max(np.divide(times[2], times[1])), (large - idle) / (small - idle)
+            row(key, *cells, *(at_most(ratio, 13) for ratio in growth))
 
 
 def _module(name: str) -> Any:
@@ -46,14 +49,19 @@ def _prepare(n: int, folder: Path) -> dict[str, Any]:
     return parameters | LIGHTER | {"OUTPUT": str(folder / "out.gpkg"), "made": made}
 
 
-def _seconds(key: str, layer: dict[str, Any], backend: str) -> float:
+def _parameters(key: str, layer: dict[str, Any]) -> dict[str, Any]:
     own = {
         "applymodel": {"MODEL": layer["made"]["MODEL"]},
         "subdivide": {"INPUT": layer["made"]["OUTPUT"], "CLUSTERS": 2},
         "regions": {"REGIONS": 20, "BALANCE": 5},
         "profile": {"INPUT": layer["made"]["OUTPUT"]},
+        "publish": {"INPUT": layer["made"]["OUTPUT"], "REPORT": layer["OUTPUT"] + ".html"},
     }
     for use, other in SECOND_LAYERS.items():
         own[use] = dict.fromkeys(["INPUT", other], layer["made"]["OUTPUT"])
+    return layer | own.get(key, {})
+
+
+def _seconds(name: str, parameters: dict[str, Any], backend: str) -> float:
     with nullcontext() if backend == "numba" else without_numba():
-        return run_seconds(f"geodemo:{key}", layer | own.get(key, {}))
+        return run_seconds(name, parameters)

@@ -1,7 +1,5 @@
 """Whole Processing runs, from file to file, beside a script and QGIS's own algorithms."""
 
-import subprocess
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +12,15 @@ from sklearn.preprocessing import StandardScaler
 from geodemo_cluster import weights
 
 from .data import SHARED
-from .qgis_session import run_seconds, started, tracts, without_numba, without_pyarrow, write_census
+from .qgis_session import (
+    peak_of_run,
+    run_seconds,
+    started,
+    tracts,
+    without_numba,
+    without_pyarrow,
+    write_census,
+)
 from .timing import at_most, row, seconds, table
 
 
@@ -43,30 +49,26 @@ def script(parameters: dict[str, Any]) -> None:
     areas.to_file(parameters["OUTPUT"], use_arrow=True)
 
 
-def against_the_script(parameters: dict[str, Any], repeats: int = 3) -> float:
-    """Returns the seconds of a run with every library."""
-    peer, label = seconds(lambda: script(parameters), repeats), "FGWC at 240,000 × 60"
-    best = run_seconds("geodemo:fgwc", parameters, repeats)
-    row(f"{label}, against geopandas and KMeans", best, peer, at_most(best / peer, 0.8))
-    with without_numba():
-        ours = run_seconds("geodemo:fgwc", parameters, repeats)
-        row("The same without numba", ours, peer, at_most(ours / peer, 1.2))
-        with without_pyarrow():
-            ours = run_seconds("geodemo:fgwc", parameters)
-            row("The same without pyarrow too", ours, peer, ours / peer)
+def against_the_script(parameters: dict[str, Any], rounds: int = 5) -> float:
+    """Returns the seconds of a run with every library. They take turns, to share any noise."""
+
+    def one_round() -> tuple[float, float, float]:
+        peer, ours = seconds(lambda: script(parameters)), run_seconds("geodemo:fgwc", parameters)
+        with without_numba():
+            return peer, ours, run_seconds("geodemo:fgwc", parameters)
+
+    peer, best, plain = map(min, zip(*(one_round() for _ in range(rounds)), strict=True))
+    row("FGWC at 240,000 × 60, against the script", best, peer, at_most(best / peer, 0.8))
+    row("The same without numba", plain, peer, at_most(plain / peer, 1.2))
+    with without_numba(), without_pyarrow():
+        bare = run_seconds("geodemo:fgwc", parameters)
+    row("The same without pyarrow too", bare, peer, bare / peer)
     return best
 
 
 def peak_memory(parameters: dict[str, Any]) -> None:
-    """Of a process of its own, with QGIS in it."""
-    for label, setting in (("", "nullcontext"), (", without numba", "without_numba")):
-        code = (
-            "from contextlib import nullcontext\nfrom benchmarks.qgis_session import *\n"
-            f"with {setting}(): run_seconds('geodemo:fgwc', {parameters!r})\n"
-            "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], flush=True)"
-        )
-        done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-        peak = int(done.stdout) * 1024 / 1e9
+    for label, numba in (("", True), (", without numba", False)):
+        peak = peak_of_run("geodemo:fgwc", parameters, numba)
         row(f"Peak memory in GB at 500,000 × 60{label}", "", "", at_most(peak, 2))
 
 

@@ -1,5 +1,6 @@
 """A QGIS with the plugin loaded, and made-up layers to run it on."""
 
+import subprocess
 import sys
 from contextlib import AbstractContextManager
 from functools import cache
@@ -44,6 +45,17 @@ def run_seconds(name: str, parameters: dict[str, Any], repeats: int = 1) -> floa
         algorithm.run(parameters, context, QgsProcessingFeedback(), {}, False)
 
     return seconds(run, repeats)
+
+
+def peak_of_run(name: str, parameters: dict[str, Any], numba: bool) -> float:
+    """The most GB that a process of its own holds, with QGIS in it."""
+    code = (
+        "from contextlib import nullcontext\nfrom benchmarks.qgis_session import *\n"
+        "from benchmarks.timing import peak_gigabytes\n"
+        f"with {'nullcontext' if numba else 'without_numba'}():\n"
+        f"    run_seconds({name!r}, {parameters!r})\nprint(peak_gigabytes(), flush=True)"
+    )
+    return float(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout)
 
 
 def without_numba() -> AbstractContextManager[object]:

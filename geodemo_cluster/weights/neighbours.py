@@ -57,7 +57,7 @@ def nearest(
     check_whole(k, "The number of neighbours (k)", 1)
     _check_link_count(k * len(places.points))
     counts = np.bincount(places.of_area + 1, minlength=len(places.points) + 1)[1:]
-    tree = spatial.KDTree(places.points, balanced_tree=False, compact_nodes=False)
+    tree = spatial.KDTree(places.points, leafsize=16, balanced_tree=False)
     links: list[Links] = []
 
     def search(width: int, rows: Array) -> tuple[Links, Array]:
@@ -150,17 +150,18 @@ def _check_link_count(links: float) -> None:
         )
 
 
-def _between_places(places: Places, links: list[Links], decay: float) -> Sparse:
-    """It empties `links` as it goes, so that they are not held twice."""
-    parts = []
+def _pulls(places: Places, links: list[Links], decay: float, rows: Array) -> Sparse:
+    """With each place at its entry in `rows`. It empties `links`, so they are not held twice."""
+    parts, rows = [], rows.astype(np.int32)
     while links:
         targets, sources, shares, distances = links.pop(0)
-        distances = np.where(targets == sources, places.inner_distance[targets], distances)
-        pulls = attraction(shares, distances / places.extent, decay)
-        parts.append((pulls, targets.astype(np.int32), sources.astype(np.int32)))
+        if decay:
+            distances = np.where(targets == sources, places.inner_distance[targets], distances)
+            shares = attraction(shares, distances / places.extent, decay)
+        parts.append((shares, rows[targets], rows[sources]))
     pulls, targets, sources = map(np.concatenate, zip(*parts, strict=True))
     parts.clear()
-    return entries(pulls, targets, sources, (len(places.points),) * 2)
+    return entries(pulls, targets, sources, (len(places.of_area),) * 2)
 
 
 def _weigh(
@@ -172,9 +173,11 @@ def _weigh(
 ) -> Weights:
     located, place = places.of_area >= 0, places.of_area.clip(0)
     masses = as_masses(population, len(located), population_power) * located
-    reach = _between_places(places, links, check_decay(decay))[place]
-    reach = (sparse.diags(1.0 * located) @ reach).tocsr()
-    if located.sum() > len(places.points):
-        return PooledWeights(reach, place, masses)
-    reach = reach[:, place] @ sparse.diags(masses)
+    rows, decay = np.arange(len(places.points)), check_decay(decay)
+    if located.sum() > len(rows):
+        reach = _pulls(places, links, decay, rows)[:, : len(rows)][place]
+        return PooledWeights((sparse.diags(1.0 * located) @ reach).tocsr(), place, masses)
+    rows[place[located]] = np.flatnonzero(located)
+    reach = _pulls(places, links, decay, rows)
+    reach.data *= masses[reach.indices]
     return SparseWeights(reach)
