@@ -13,11 +13,11 @@ from .checks import Array, Table, TableLike, as_amounts
 from .compute.choice import NUMPY
 from .engine.scaling import extremes, over_rows, standardised, varies
 from .errors import InputError
-from .libraries import sparse
 from .naming import Trait, draft_names, ranked_names
 from .notes import counted, listed
 from .reading.tables import read_aloud, read_table
 from .variables import Variable
+from .weights.matrices import entries
 
 NOTABLE = 0.3  # standard deviations; nearer the average, a variable is never called high or low
 MARKED = 1.0
@@ -207,7 +207,7 @@ def profile_variables(
     def sums(part: Array, *matrices: Array, by: Array | float = 1.0) -> list[Array]:
         own, by = labels[part], by * np.ones(len(part))
         if count > MOST_DENSE:
-            Q = sparse.csr_matrix((by, (own, range(len(own)))), (count, len(own)))
+            Q = entries(by, own, np.arange(len(own)), (count, len(own)))
             return [Q @ M for M in matrices]
         Q = by * (own == np.arange(count)[:, None])
         return [NUMPY.weighted_sums(Q, M) for M in matrices]

@@ -1,10 +1,13 @@
-"""Sorting by several keys, of which the first nearly always decides."""
+"""Sorting by several keys, and by place."""
 
 from collections.abc import Callable
+from itertools import product
 
 import numpy as np
 
 from ..checks import Array
+
+KEY_BITS = 60
 
 
 def sorted_order(first: Array, tie_breaks: Callable[[Array], Array]) -> Array:
@@ -18,3 +21,20 @@ def sorted_order(first: Array, tie_breaks: Callable[[Array], Array]) -> Array:
     if (tied := np.sort(order[is_tied])).size:
         order[is_tied] = tied[np.lexsort([*tie_breaks(tied)[::-1], first[tied]])]
     return order
+
+
+def z_order(cells: Array) -> Array:
+    """Positions on a Z-shaped curve, for (axes, points) whole numbers that share `KEY_BITS`."""
+    axes, digits = len(cells), np.arange(1024, dtype=np.int64)
+    spread = np.sum([((digits >> bit) & 1) << (axes * bit) for bit in range(10)], axis=0)
+    keys = np.zeros(cells.shape[1], np.int64)
+    for shift, axis in product(range(0, KEY_BITS // axes, 10), range(axes)):
+        keys |= (spread << (shift * axes + axis))[(cells[axis] >> shift) & 1023]
+    return keys
+
+
+def along_a_curve(points: Array) -> Array:
+    """The `z_order` of (axes, points) coordinates. It keeps near points near in memory too."""
+    shifted = points - points.min(axis=1, keepdims=True)
+    shifted *= (2 ** (KEY_BITS // len(points)) - 1) / (shifted.max() or 1)
+    return z_order(shifted.astype(np.int64))

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from ..assignment import Assignment
 from ..checks import Array, TableLike, as_table
 from ..engine.estimator import Estimator
+from ..engine.explained import members
 from ..engine.scaling import extremes, over_rows, standardised, varies
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
-from ..libraries import sparse
 from ..observations import Observations
 from ..profiles import Profiles
 from ..scheme import Group, Level, Scheme
@@ -160,13 +160,9 @@ class Publication:
             values = standardised(block, low, width)
             present = ~np.isnan(values)
             values[~present] = 0
-            moments, each = np.hstack([present, values, values * values]), np.arange(len(values))
+            moments = np.hstack([present, values, values * values])
             return [
-                sparse.csc_matrix(
-                    (np.ones(len(each)), (self.labels[level.number][part] + 1, each)),
-                    (len(level.groups) + 1, len(each)),
-                )[1:]
-                @ moments
+                members(self.labels[level.number][part] + 1, len(level.groups) + 1)[1:] @ moments
                 for level in self.scheme.levels
             ]
 

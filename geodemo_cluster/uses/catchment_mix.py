@@ -11,10 +11,10 @@ from ..checks import Array, check_number
 from ..compute import progress
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import sparse
 from ..notes import Note
 from ..output_fields import OutputColumn
 from ..weights.geoseries import GeoShapes
+from ..weights.matrices import entries
 from ..weights.wkb import LINE, POINT, SHELL
 from .classified import Classified, Grouping, classified, path_kinds, shapes_of
 from .overlay.circles import MOST_KM, circles
@@ -126,7 +126,7 @@ def catchments(
         raise InputError("No catchment overlaps an area. Check that both have their true CRS.")
     count = len(grouping.groups) + 1
     places = np.arange(len(grouping)), grouping.labels % count
-    people = shares.T @ sparse.csr_matrix((grouping.population, places), (len(grouping), count))
+    people = shares.T @ entries(grouping.population, *places, (len(grouping), count))
     reached, radius = np.unique(shares.nonzero()[0]), radius if drawn else None
     found = Catchments(grouping, sites, drawn, radius, people.toarray(), reached)
     if grouping.population_field is None:

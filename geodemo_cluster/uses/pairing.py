@@ -9,10 +9,11 @@ from ..checks import Array
 from ..colours import palette
 from ..compute import progress
 from ..errors import InputError
-from ..libraries import Sparse, optimize, sparse
+from ..libraries import Sparse, optimize
 from ..notes import listed
 from ..scheme import Group
 from ..weights.joining import leading_zero_notes, match_ids
+from ..weights.matrices import entries
 from .classified import Grouping
 from .overlay.plane import Plane
 from .overlay.points import holder_of
@@ -39,7 +40,7 @@ def pair_areas(earlier: Grouping, later: Grouping, ids: str | None, later_ids: s
     earlier.note("only_later", "In the later result only: {}.", unused, "area")
     known = np.flatnonzero(later.labels >= 0)
     shape = len(later), len(later.groups)
-    members = sparse.csr_matrix((np.ones(len(known)), (known, later.labels[known])), shape)
+    members = entries(np.ones(len(known)), known, later.labels[known], shape)
     parts = (shares @ members).toarray()
     cover = parts.sum(axis=1, keepdims=True)
     scale = (cover >= LEAST_COVER) / cover.clip(LEAST_COVER)
@@ -58,7 +59,7 @@ def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Spar
         raise InputError(
             f"The ids {rivals} differ only in leading zeros, and the {table} has just one of them."
         )
-    return sparse.csr_matrix((np.ones(len(rows)), (rows, found[rows])), (len(earlier), len(later)))
+    return entries(np.ones(len(rows)), rows, found[rows], (len(earlier), len(later)))
 
 
 def _by_overlap(earlier: Grouping, later: Grouping) -> Sparse:
@@ -73,7 +74,7 @@ def _by_overlap(earlier: Grouping, later: Grouping) -> Sparse:
         return _by_points(earlier, later, rows)
     with progress.stage(0, 0.95):
         shares = overlap_shares(earlier.plane, mine, later.shapes)[0]
-    areas = sparse.csr_matrix((np.ones(len(rows)), (rows, theirs[rows])), (len(theirs), len(later)))
+    areas = entries(np.ones(len(rows)), rows, theirs[rows], (len(theirs), len(later)))
     return shares @ areas
 
 
@@ -85,7 +86,7 @@ def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Sparse:
     areas, points = mine[holders[holders >= 0]], later.observed.stand_ins[own[holders >= 0]]
     weights = later.population[points] + 1e-9
     shares = weights / np.bincount(areas, weights)[areas]
-    return sparse.csr_matrix((shares, (areas, points)), (len(earlier), len(later)))
+    return entries(shares, areas, points, (len(earlier), len(later)))
 
 
 def is_one_fit(a: Grouping, b: Grouping) -> bool:

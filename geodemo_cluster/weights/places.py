@@ -13,7 +13,7 @@ import numpy as np
 from ..checks import Array, as_floats
 from ..compute.cells import EXTENT
 from ..compute.choice import NUMPY
-from ..compute.sorting import sorted_order
+from ..compute.sorting import along_a_curve, sorted_order
 from ..compute.threads import blocks
 from ..errors import InputError
 from ..libraries import spatial
@@ -66,7 +66,7 @@ class Places:
         axes = np.ascontiguousarray(points.take(located, axis=0).T)
         extent = EARTH_RADIUS_KM if len(axes) == 3 else np.ptp(axes, axis=1).max() or 1.0
         keys = np.rint(axes / (extent * RESOLUTION))
-        order = sorted_order(_along_a_curve(keys), lambda tied: keys[:, tied])
+        order = sorted_order(along_a_curve(keys), lambda tied: keys[:, tied])
         is_new = np.append(True, np.diff(keys.take(order, axis=1), axis=1).any(axis=0))
         of_area[located[order]] = np.cumsum(is_new) - 1
         distinct = points.take(located[order[is_new]], axis=0)
@@ -102,16 +102,6 @@ class Places:
         for place in (a, b):
             np.copyto(apart, np.nan, where=place < 0)
         return apart
-
-
-def _along_a_curve(axes: Array) -> Array:
-    """Positions on a Z-shaped curve, which keeps near points near in memory too."""
-    steps = np.arange(2**12)
-    spread = sum(((steps >> bit) & 1) << (3 * bit) for bit in range(12))
-    shifted = axes - axes.min(axis=1, keepdims=True)
-    cells = (shifted * ((2**20 - 1) / (shifted.max() or 1))).astype(np.int64)
-    bits = np.take(spread, cells >> 12) << 36 | np.take(spread, cells & 4095)
-    return np.bitwise_or.reduce(bits << np.arange(len(axes))[:, None])
 
 
 def flatten(points: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -102,8 +103,10 @@ class ProfileAlgorithm(OnAreas):
             name, alias = variable.name, variable.title
             progress.report()
             bases, label = areas.numbers.get(denominator), f"Field '{name}'"
-            is_blank = np.array([not str(v or "").strip() for v in areas.stored(name)])
-            is_blank &= np.isnan(values) & (labels >= 0)
+            is_blank = np.isnan(values) & (labels >= 0)
+            if is_blank.any():
+                cells = compress(areas.stored(name), is_blank.tolist())
+                is_blank[is_blank] = [not str(cell or "").strip() for cell in cells]
             if NULLS.value(job) is not None:
                 values = np.where(is_blank, NULLS.value(job), values)
             elif may_hide_zeros(values, is_blank & (bases is None or bases > 0), bool(denominator)):

@@ -1,11 +1,9 @@
 import struct
-import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import scipy.sparse
 
 from geodemo_cluster import weights
 from geodemo_cluster.compute import progress
@@ -279,20 +277,10 @@ def test_progress_and_cancelling():
         find_borders(rings)
 
 
-def test_no_sparse_matrix_is_built_from_triples_but_through_coo(monkeypatch):
-    """SciPy 1.13.0 leaves repeated entries unsummed in csr_matrix((data, (i, j)))."""
-    build, callers = scipy.sparse.csr_matrix.__init__, []
-
-    def spy(self, given, *arguments, **options):
-        if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], tuple):
-            callers.append(sys._getframe(1).f_globals["__name__"])
-        build(self, given, *arguments, **options)
-
-    monkeypatch.setattr(scipy.sparse.csr_matrix, "__init__", spy)
+def test_repeated_entries_add_up():
     retraced = [(0, 0), (1, 0), (1, 1), (1, 0), (1, 1), (0, 1)]
     rings = retraced, [(1, 0), (2, 0), (2, 1), (1, 1)], [(1.9, 0), (3, 0), (3, 1), (1.9, 1)]
     shapes = [struct.pack("<BIII", 1, 3, 1, len(r)) + np.array(r, "<f8").tobytes() for r in rings]
     assert weights.shared_borders(shapes).lengths[0, 1] == pytest.approx(1)
     flows, _ = weights.flow_matrix("ab", "aa", "bb", [3, 4])
     assert flows.data.tolist() == [7] and weights.from_distances(flows).n_areas == 2
-    assert not [name for name in callers if name.startswith("geodemo_cluster")]

@@ -1,4 +1,4 @@
-"""Imports point one way."""
+"""Rules for all the source: imports point one way, and sparse matrices are built safely."""
 
 import ast
 
@@ -62,3 +62,14 @@ def test_the_plugin_imports_only_what_the_core_exports(folder):
 )
 def test_the_plugins_parts_keep_apart(folder, forbidden):
     assert [pair for pair in imports(folder) if pair[1][: len(forbidden)] == forbidden] == []
+
+
+def test_no_sparse_matrix_is_built_from_triples_but_through_coo():
+    """SciPy 1.13.0 leaves repeated entries unsummed in csr_matrix((data, (i, j)), shape)."""
+    for path in (ROOT / "geodemo_cluster").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and getattr(node.func, "attr", "")[:4] in (
+                "csr_",
+                "csc_",
+            ):
+                assert len(getattr(node.args[0], "elts", ())) != 2, f"{path.name}:{node.lineno}"

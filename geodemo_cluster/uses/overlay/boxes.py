@@ -7,9 +7,10 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...compute.sorting import KEY_BITS, z_order
 from ...weights.borders.outlines import ranges
 
-BITS = 30  # of a cell's number along one axis
+BITS = KEY_BITS // 2  # of a cell's number along one axis
 BATCH = 2**17
 
 
@@ -45,7 +46,7 @@ def points_in_boxes(xy: Array, boxes: Array) -> Iterator[tuple[Array, Array]]:
         unit = (places.clip(low, high) - low) / ((high - low).max() or 1)
         return (unit * (2**BITS - 1)).astype(np.int64)
 
-    keys = _z_order(cells(xy[points]))
+    keys = z_order(cells(xy[points]).T)
     order = np.argsort(keys)
     keys, points = keys[order], points[order]
     x, y = xy[points].T.copy()
@@ -53,7 +54,9 @@ def points_in_boxes(xy: Array, boxes: Array) -> Iterator[tuple[Array, Array]]:
     shift = np.frexp((last - first).max(axis=1) // 2)[1].astype(np.int64)[:, None]
     corners = (first >> shift)[:, None] + np.mgrid[:3, :3].reshape(2, -1).T
     owner, corner = np.nonzero((corners <= (last >> shift)[:, None]).all(axis=2))
-    cell, size = _z_order(corners[owner, corner]), 2 * shift[owner, 0]
+    cell, size = z_order(corners[owner, corner].T), 2 * shift[owner, 0]
+    rising = np.argsort(cell << size)  # so that the searches stay within the cache
+    owner, cell, size = owner[rising], cell[rising], size[rising]
     starts, stops = (np.searchsorted(keys, each << size) for each in (cell, cell + 1))
     left, bottom, right, top = boxes.T.copy()
     for batch in batches(stops - starts):
@@ -77,10 +80,3 @@ def meeting_boxes(a: Array, b: Array) -> tuple[Array, Array]:
             found.append(np.array([j, i] if small else [i, j])[:, kept])
     first, second = np.concatenate(found, axis=1)
     return first, second
-
-
-def _z_order(cells: Array) -> Array:
-    for width in (16, 8, 4, 2, 1):
-        mask = sum((2**width - 1) << start for start in range(0, 64, 2 * width))
-        cells = (cells | cells << width) & mask
-    return cells[:, 0] | cells[:, 1] << 1

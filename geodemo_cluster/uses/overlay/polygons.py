@@ -1,14 +1,18 @@
 """Single polygons as edges, indexed by the upright strips that they cross."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ...checks import Array
+from ...compute.threads import Result, in_parallel
 from ...weights.borders.outlines import ranges
 from ...weights.borders.rings import Rings
-from .boxes import meet
+from .boxes import batches, meet
+
+VERTICES_IN_CACHE = 2**15
 
 
 class Edges(NamedTuple):
@@ -41,6 +45,7 @@ class Polygons:
         self.rings, leads = rings, np.flatnonzero(~rings.is_hole)
         self.owners, self.starts = rings.area_of_ring[leads], rings.starts[leads]
         self.counts = np.diff(self.starts, append=len(rings.xy))
+        self._first_rings = np.append(leads, len(rings.is_hole))
         ends = (extreme.reduceat(rings.xy, self.starts) for extreme in (np.minimum, np.maximum))
         self.boxes = np.hstack(list(ends))
 
@@ -51,36 +56,60 @@ class Polygons:
     def of_vertex(self) -> Array:
         return np.repeat(np.arange(len(self)), self.counts)
 
+    def _in_batches(self, work: Callable[[slice, Rings, slice], Result]) -> list[Result]:
+        """`work` on a few polygons at a time, with their rings and the run of their vertices."""
+
+        def run(part: slice) -> Result:
+            first, stop = self._first_rings[[part.start, part.stop]]
+            rings, starts = self.rings, self.rings.starts[first : stop + 1]
+            vertices, own = slice(starts[0], starts[-1]), slice(first, stop)
+            xy, starts = rings.xy[vertices], starts - starts[0]
+            few = Rings(xy, starts, rings.area_of_ring[own], rings.is_hole[own], rings.n_areas)
+            return work(part, few, vertices)
+
+        return in_parallel(run, batches(self.counts, VERTICES_IN_CACHE))
+
     @cached_property
-    def _turning(self) -> tuple[Array, Array, Array, Array]:
-        """By edge: its far end, its sense, and the area and centroid of its triangle."""
-        rings, firsts = self.rings, self.rings.starts[:-1]
-        after, origins = rings.xy[following(rings)], self.boxes[self.of_vertex, :2]
-        a, b = rings.xy - origins, after - origins
-        cross = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
-        senses = np.sign(np.add.reduceat(cross, firsts)) * np.where(rings.is_hole, -1, 1)
-        sense = np.repeat(senses, np.diff(rings.starts))
-        return after, sense, sense * cross / 2, (a + b) / 3
+    def _moments(self) -> tuple[Array, Array]:
+        """By ring, its sense. By polygon, its area and that times its centroid's x and y."""
+
+        def work(part: slice, rings: Rings, vertices: slice) -> tuple[Array, Array]:
+            a = (rings.xy - self.boxes[part, :2].repeat(self.counts[part], axis=0)).T.copy()
+            b = a.take(following(rings), axis=1)
+            cross = a[0] * b[1] - a[1] * b[0]
+            by_ring = np.add.reduceat([cross / 2, *(cross * (a + b) / 6)], rings.starts[:-1], 1)
+            senses = np.sign(by_ring[0]) * np.where(rings.is_hole, -1, 1)
+            return senses, np.add.reduceat(senses * by_ring, np.flatnonzero(~rings.is_hole), 1)
+
+        senses, moments = zip(*self._in_batches(work), strict=True)
+        return np.concatenate(senses), np.hstack(moments).T
 
     @cached_property
     def sizes(self) -> Array:
         """In the plane."""
-        return np.add.reduceat(self._turning[2], self.starts).clip(0)
+        return self._moments[1][:, 0].clip(0)
 
     @cached_property
     def centres(self) -> Array:
-        *_, areas, middles = self._turning
-        moments = np.add.reduceat(areas[:, None] * middles, self.starts)
-        return self.boxes[:, :2] + moments / np.where(self.sizes > 0, self.sizes, np.inf)[:, None]
+        sizes = np.where(self.sizes > 0, self.sizes, np.inf)
+        return self.boxes[:, :2] + self._moments[1][:, 1:] / sizes[:, None]
 
     @cached_property
     def edges(self) -> Edges:
-        (after, sense, *_), xy = self._turning, self.rings.xy
-        backwards = after[:, :1] < xy[:, :1]
-        x0, y0 = np.where(backwards, after, xy).T.copy()
-        x1, y1 = np.where(backwards, xy, after).T.copy()
-        slope = (y1 - y0) / np.where(x1 > x0, x1 - x0, np.inf)
-        return Edges(x0, y0, x1, y1, slope, np.where(backwards[:, 0], sense, -sense))
+        found = np.empty((len(Edges._fields), len(self.rings.xy)))
+        found[-1] = np.repeat(self._moments[0], np.diff(self.rings.starts))
+
+        def fill(_: slice, rings: Rings, vertices: slice) -> None:
+            own, xy = found[:, vertices], rings.xy.T.copy()
+            after = xy.take(following(rings), axis=1)
+            backwards = after[0] < xy[0]
+            own[:2], own[2:4] = np.where(backwards, after, xy), np.where(backwards, xy, after)
+            x0, y0, x1, y1, slope, side = own
+            slope[:] = (y1 - y0) / np.where(x1 > x0, x1 - x0, np.inf)
+            side *= np.where(backwards, 1, -1)
+
+        self._in_batches(fill)
+        return Edges(*found)
 
     @cached_property
     def _strips(self) -> Strips:
@@ -90,13 +119,17 @@ class Polygons:
         density = self.counts / np.where(lengths > 0, lengths, np.inf)
         count = (density * widths).astype(np.intp) + 1
         strips = Strips(np.cumsum(count) - count, count, density, *np.empty((3, 0)))
-        left, right = (self._strip(strips, self.of_vertex, x) for x in (edges.x0, edges.x1))
-        edge, strip = ranges(left, right + 1)
-        order = np.argsort(strip, kind="stable")
-        starts = np.append(0, np.cumsum(np.bincount(strip, minlength=count.sum())))
-        return strips._replace(
-            starts=starts, edges=edge[order], is_new=(strip == left[edge])[order]
-        )
+
+        def entries(part: slice, _: Rings, vertices: slice) -> tuple[Array, Array, Array]:
+            polygon = np.arange(part.start, part.stop).repeat(self.counts[part])
+            left, right = (self._strip(strips, polygon, x[vertices]) for x in (edges.x0, edges.x1))
+            edge, strip = ranges(left, right + 1)
+            order = np.argsort(strip, kind="stable")
+            sizes = np.bincount(strip - strips.first[part][:1], minlength=count[part].sum())
+            return sizes, edge[order] + vertices.start, (strip == left[edge])[order]
+
+        sizes, edge, is_new = map(np.concatenate, zip(*self._in_batches(entries), strict=True))
+        return strips._replace(starts=np.append(0, np.cumsum(sizes)), edges=edge, is_new=is_new)
 
     def _strip(self, strips: Strips, polygon: Array, x: Array) -> Array:
         along = (x - self.boxes[polygon, 0]) * strips.density[polygon]

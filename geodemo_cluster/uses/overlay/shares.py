@@ -13,9 +13,10 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.threads import in_parallel
-from ...libraries import Sparse, sparse
+from ...libraries import Sparse
 from ...weights.borders.outlines import ranges
 from ...weights.geoseries import GeoShapes
+from ...weights.matrices import entries
 from .boxes import batches, meeting_boxes
 from .plane import Plane
 from .points import points_in
@@ -52,8 +53,8 @@ def overlap_shares(plane: Plane, area_of_row: Array, other: GeoShapes) -> tuple[
     is_point = np.where(near, sizes == 0, np.bincount(area_of_row[rough.owners], None, count) == 0)
     if is_point.any():
         found.append(_point_shares(plane, area_of_row, is_point, zones))
-    values, *places = map(np.concatenate, zip(*found, strict=True))
-    matrix = sparse.csr_matrix((values, tuple(places)), (count, len(other.shapes)))
+    values, of_area, of_zone = map(np.concatenate, zip(*found, strict=True))
+    matrix = entries(values, of_area, of_zone, (count, len(other.shapes)))
     matrix.data = matrix.data.clip(0, 1)
     matrix.eliminate_zeros()
     return matrix, sizes

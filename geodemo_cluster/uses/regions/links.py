@@ -6,9 +6,10 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...libraries import csgraph, sparse, spatial
+from ...libraries import csgraph, spatial
 from ...notes import Note
 from ...weights import Weights
+from ...weights.matrices import entries
 from .graph import Graph, connected_pieces, distinct_links, least_in_groups, sums_before
 from .sites import Sites
 
@@ -69,7 +70,7 @@ def _join_parts(parts: Array, points: Array, owners: Array) -> list[Join]:
         ends = parts[owners[first]], parts[owners[second]]
         # Ranks stand for the gaps, of which a spanning tree would ignore those of length 0.
         order = np.argsort(gaps, kind="stable")
-        ranks = sparse.csr_matrix((np.argsort(order) + 1.0, ends), (parts.max() + 1,) * 2)
+        ranks = entries(np.argsort(order) + 1.0, *ends, (parts.max() + 1,) * 2)
         tree = csgraph.minimum_spanning_tree(ranks)
         for at in order[np.sort(tree.data).astype(int) - 1]:
             joins.append(Join(int(owners[first[at]]), int(owners[second[at]]), float(gaps[at])))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...compute.sorting import along_a_curve
 from ...compute.threads import blocks
 from ...libraries import Tree
 from .edges import Edges, sole_owners
@@ -47,8 +48,10 @@ class Contacts:
 
 def find_contacts(edges: Edges, surface: Plane) -> Iterator[Contacts]:
     """For one compact block of edges after another, since all at once would fill the memory."""
-    order = surface.tree(edges.start).indices
-    search, nothing = _EdgeSearch(edges, surface), np.empty(0, dtype=np.int64)
+    if not len(edges.start):
+        return
+    order = np.argsort(along_a_curve(np.array([edges.start.real, edges.start.imag])))
+    search, nothing = _EdgeSearch(edges, surface, order), np.empty(0, dtype=np.int64)
     for block in blocks(len(order), EDGES_PER_BLOCK):
         progress.report(block.start / len(order))
         examined = np.sort(order[block])
@@ -66,11 +69,11 @@ def _tolerance(width: Array, length: Array, surface: Plane) -> Array:
 class _EdgeSearch:
     """Edges of like size share a tree, so that long ones do not widen the search among short."""
 
-    def __init__(self, edges: Edges, surface: Plane) -> None:
+    def __init__(self, edges: Edges, surface: Plane, order: Array) -> None:
         self._edges, self._surface, self._owner = edges, surface, sole_owners(edges.owners)
         tolerance = _tolerance(edges.width, edges.length, surface)
         self._margin = surface.span(tolerance, self._middle(slice(None)))
-        self._classes = list(self._by_size(np.arange(len(edges.length))))
+        self._classes = list(self._by_size(order))  # a tree of points in order builds faster
 
     def _middle(self, chosen: Array | slice) -> Array:
         return self._edges.start[chosen] + self._edges.step[chosen] / 2
