@@ -264,7 +264,7 @@ def test_an_area_with_no_location_joins_the_row_before():
 
 
 @pytest.mark.parametrize("build", [weights.gravity, lambda xy: weights.within(xy, 9)])
-def test_wide_neighbourhoods_are_cut_down_to_near_links(build):
+def test_wide_neighbourhoods_are_cut_down_to_near_links(build, full_search):
     xy = grid(24, 4)[0]
     found = find_regions(abs(xy[:, 0] - 11.5) > 3, build(xy), 3, coords=xy)
     assert (found.labels == (xy[:, 0] > 8).astype(int) + (xy[:, 0] > 14)).all()

@@ -97,16 +97,17 @@ class Polygons:
     @cached_property
     def edges(self) -> Edges:
         found = np.empty((len(Edges._fields), len(self.rings.xy)))
-        found[-1] = np.repeat(self._moments[0], np.diff(self.rings.starts))
+        senses = self._moments[0]
 
-        def fill(_: slice, rings: Rings, vertices: slice) -> None:
+        def fill(part: slice, rings: Rings, vertices: slice) -> None:
             own, xy = found[:, vertices], rings.xy.T.copy()
             after = xy.take(following(rings), axis=1)
             backwards = after[0] < xy[0]
             own[:2], own[2:4] = np.where(backwards, after, xy), np.where(backwards, xy, after)
             x0, y0, x1, y1, slope, side = own
             slope[:] = (y1 - y0) / np.where(x1 > x0, x1 - x0, np.inf)
-            side *= np.where(backwards, 1, -1)
+            sense = senses[self._first_rings[part.start] : self._first_rings[part.stop]]
+            side[:] = sense.repeat(np.diff(rings.starts)) * np.where(backwards, 1, -1)
 
         self._in_batches(fill)
         return Edges(*found)
@@ -126,10 +127,13 @@ class Polygons:
             edge, strip = ranges(left, right + 1)
             order = np.argsort(strip, kind="stable")
             sizes = np.bincount(strip - strips.first[part][:1], minlength=count[part].sum())
-            return sizes, edge[order] + vertices.start, (strip == left[edge])[order]
+            numbers = (edge[order] + vertices.start).astype(np.int32)  # which halves their memory
+            return sizes.astype(np.int32), numbers, (strip == left[edge])[order]
 
         sizes, edge, is_new = map(np.concatenate, zip(*self._in_batches(entries), strict=True))
-        return strips._replace(starts=np.append(0, np.cumsum(sizes)), edges=edge, is_new=is_new)
+        return strips._replace(
+            starts=np.append(0, np.cumsum(sizes, dtype=np.intp)), edges=edge, is_new=is_new
+        )
 
     def _strip(self, strips: Strips, polygon: Array, x: Array) -> Array:
         along = (x - self.boxes[polygon, 0]) * strips.density[polygon]

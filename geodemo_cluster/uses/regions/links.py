@@ -48,7 +48,7 @@ def _neighbour_links(weights: Weights, points: Array) -> tuple[Array, Array, lis
     notes = []
     if is_partial or len(tails) > MOST_LINKS * n or len(tails) == n * (n - 1) > STRONGEST * n:
         apart = sum((axis[tails] - axis[heads]) ** 2 for axis in points.T)
-        order = np.lexsort([apart, -pulls])
+        order = np.lexsort([heads, apart, -pulls])
         order = order[sums_before(tails[order], np.ones(len(order))) < STRONGEST]
         tails, heads = tails[order], heads[order]
         text = (
