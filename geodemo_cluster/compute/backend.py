@@ -3,7 +3,6 @@
 Everything that has a value per area keeps the areas on its last axis.
 """
 
-import itertools
 import threading
 from collections.abc import Callable, Sequence
 from types import ModuleType
@@ -13,9 +12,10 @@ import numpy as np
 
 from ..checks import Array
 from ..libraries import Sparse
-from .cells import CELL, CellPairs, both_halves, halved, kernel_blocks
+from .cells import CELL, CellPairs, by_tile
 from .fusing import elementwise
 from .interpolation import grid_weights
+from .stored_sums import StoredSums
 from .threads import Item, Result, blocks, in_parallel
 
 # Maps (k, n) to (k, m), each of the k rows alike.
@@ -70,13 +70,13 @@ class Backend:
         products = np.empty((len(V), len(X)))
         for rows, count in self._tiles(len(X), V.size):
             tiles = X[rows].reshape(count, -1, X.shape[1]).transpose(0, 2, 1)
-            np.matmul(V, tiles, out=_by_tile(products[:, rows], count))
+            np.matmul(V, tiles, out=by_tile(products[:, rows], count))
         return products
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:
         """Q @ X, for Q (k, n) and X (n, d)."""
         parts = (
-            (_by_tile(Q[:, rows], count) @ X[rows].reshape(count, -1, X.shape[1])).sum(axis=0)
+            (by_tile(Q[:, rows], count) @ X[rows].reshape(count, -1, X.shape[1])).sum(axis=0)
             for rows, count in self._tiles(len(X), len(Q) * X.shape[1])
         )
         return cast(Array, sum(parts))
@@ -116,7 +116,7 @@ class Backend:
         parents = self.asarray(parents)
 
         def raise_charges(charges: Array, run: slice) -> None:
-            below = _by_tile(charges[:, _children(run)], run.stop - run.start)
+            below = by_tile(charges[:, _children(run)], run.stop - run.start)
             charges[:, parents[run]] = (below @ families[run]).transpose(1, 0, 2)
 
         def lower_sums(sums: Array, run: slice) -> None:
@@ -131,59 +131,7 @@ class Backend:
 
         Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
         """
-        xp, points = self.xp, self.asarray(pairs.points)
-        on_host = _equal_batches(pairs, 8 * self.block_values // CELL**2)
-        batches = [(self.asarray(targets), self.asarray(sources)) for targets, sources in on_host]
-        halves = pairs.is_rough and points.dtype == np.float32
-        sizes = [sources.size * CELL**2 for _, sources in batches]
-        if halves:  # but not for the largest cells, where many places would share one error
-            are_small = (targets[0] >= len(points) // 32 for targets, _ in on_host)
-            sizes = [size // 2 for size in itertools.compress(sizes, are_small)]
-        ends = np.cumsum([0, *sizes])
-        ends = ends[ends * points.itemsize <= memory_budget].tolist()
-
-        def kernel(targets: Array, sources: Array) -> Array:
-            gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
-            return kernel_blocks(points[targets], gathered, pairs.decay, pairs.is_rough)
-
-        stored: list[Array] = []
-        uses, lock = itertools.count(), threading.Lock()
-
-        def store() -> list[Array]:
-            """In one allocation, which the system takes back whole when it is freed."""
-            memory = xp.empty(ends[-1], points.dtype)
-
-            def fill(index: int) -> Array:
-                block, part = kernel(*batches[index]), memory[ends[index] : ends[index + 1]]
-                part = part.reshape(len(block), -1, CELL)
-                part[:] = halved(block) if halves else block
-                return part
-
-            return self.map(fill, range(len(ends) - 1))
-
-        def apply(sets: Sequence[Array]) -> list[Array]:
-            with lock:
-                if not stored and (pairs.is_rough or next(uses) >= 1):
-                    stored.extend(store())
-            results = [xp.zeros_like(charges) for charges in sets]
-
-            def fill(index: int) -> None:
-                targets, sources = batches[index]
-                block = stored[index] if index < len(stored) else kernel(targets, sources)
-                parts = both_halves(block) if halves and index < len(stored) else [block]
-                height = max(self.serial_product // block[0].size, 8)
-                for charges, sums in zip(sets, results, strict=True):
-                    for rows in blocks(len(charges), height):
-                        gathered = _by_tile(charges[rows].take(sources, axis=1), len(targets))
-                        found = gathered[..., : block.shape[1]] @ parts[0]
-                        if len(parts) > 1:
-                            found += gathered[..., block.shape[1] :] @ parts[1]
-                        sums[rows, targets] = found.transpose(1, 0, 2)
-
-            self.map(fill, range(len(batches)))
-            return results
-
-        return apply
+        return StoredSums(self, pairs, memory_budget)
 
 
 @elementwise
@@ -195,24 +143,5 @@ def _completed_squares(
     return xp.maximum(D, floor, out=D)
 
 
-def _by_tile(values: Array, count: int) -> Array:
-    """View (k, ...) as (count, k, tile)."""
-    return values.reshape(len(values), count, -1).transpose(1, 0, 2)
-
-
 def _children(families: slice) -> slice:
     return slice(2 * families.start + 1, 2 * families.stop + 1)
-
-
-def _equal_batches(pairs: CellPairs, size: int) -> list[tuple[Array, Array]]:
-    """Targets with equally many sources, and those sources, in batches of about `size` pairs.
-
-    The smallest cells come first.
-    """
-    counts = np.diff(pairs.starts)
-    batches = []
-    for count in np.unique(counts[counts > 0]):
-        targets = np.flatnonzero(counts == count)
-        sources = pairs.sources[pairs.starts[targets, None] + np.arange(count)]
-        batches += [(targets[part], sources[part]) for part in blocks(len(targets), size // count)]
-    return sorted(batches, key=lambda batch: -batch[0][0])

@@ -9,7 +9,6 @@ from ..checks import Array
 CELL = 32  # points in a cell, be they places or interpolation nodes
 # Cells lie in a square of this side, so that d^-4 stays within float32 for every distance.
 EXTENT = 1e7
-LEAST_NORMAL = 0x800000  # as bits; processors are slow with smaller float32
 SAME_POINT = 1e-17  # squared distances below this are a point paired with itself
 
 
@@ -23,7 +22,7 @@ class CellPairs:
     starts: Array
     sources: Array
     decay: float
-    # Rough sums serve the loop, and their blocks are stored `halved`. Others may be used only once.
+    # Rough sums serve the loop, and their blocks are stored rounded. Others may be used only once.
     is_rough: bool = False
 
 
@@ -48,10 +47,8 @@ def kernel_blocks(targets: Array, sources: Array, decay: float, rough: bool = Fa
     left = np.concatenate([s, s_squares, np.full_like(s_squares, 1)], axis=1)
     right = np.concatenate([-2 * t, np.full_like(t_squares, 1), t_squares], axis=1)
     squared = (left.transpose(0, 2, 1) @ right).astype(targets.dtype, copy=False)
-    least = (too_small * t_squares.max(axis=2, keepdims=True) + 2 * SAME_POINT).astype(
-        targets.dtype
-    )
-    close, flat = np.flatnonzero(squared < least), squared.reshape(-1)
+    least = too_small * t_squares.max(axis=2, keepdims=True) + 2 * SAME_POINT
+    close, flat = np.flatnonzero(squared < least.astype(squared.dtype)), squared.reshape(-1)
     source, target = close // t.shape[2], close % t.shape[2]
     batch = source // s.shape[2]
     apart = sources[batch, :, source % s.shape[2]] - targets[batch, :, target].astype(float)
@@ -69,21 +66,6 @@ def inverse_power(squared: Array, decay: float) -> Array:
     return np.power(squared, -decay / 2, out=squared)
 
 
-def halved(kernel: Array) -> Array:
-    """Float32 blocks in half their size, to 0.4%: within a rough sum's error.
-
-    The upper 16 bits of the later sources' values go below those of the earlier, which are rounded
-    with that in mind and so need no unpacking. NumPy's own float16 lacks the range.
-    """
-    bits, half = kernel.view(np.int32), kernel.shape[1] // 2
-    later = bits[:, half:] + 0x8000
-    later >>= 16
-    earlier = bits[:, :half] - later
-    earlier += 0x8000
-    earlier &= -0x10000
-    earlier |= later
-    return np.maximum(earlier, later | LEAST_NORMAL, out=earlier).view(np.float32)
-
-
-def both_halves(packed: Array) -> list[Array]:
-    return [packed, (packed.view(np.int32) << 16).view(np.float32)]
+def by_tile(values: Array, count: int) -> Array:
+    """View (k, ...) as (count, k, tile)."""
+    return values.reshape(len(values), count, -1).transpose(1, 0, 2)
