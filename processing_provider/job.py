@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qgis.core import (
+    QgsApplication,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
@@ -143,5 +144,7 @@ class Job:
     def advance(self, fraction: float) -> None:
         if 100 * fraction >= self.feedback.progress() + 0.5:
             self.feedback.setProgress(100 * fraction)
+        if QgsApplication.platform() == "qgis_process":  # it hears of Ctrl+C only through events
+            QgsApplication.processEvents()
         if self.feedback.isCanceled():
             raise Cancelled(tr("Cancelled."))

@@ -11,7 +11,7 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, Q
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.toolkit import inert
 from ..resources import tr
-from .columns import Column, distinct_names, free_suffix
+from .columns import Column, distinct_names, free_suffix, widen_to_fit
 from .destinations import Destination
 from .rows import Rows
 from .shape_store import ShapeStore
@@ -101,8 +101,9 @@ class Outputs:
             at = own.index(column.name)
             kept[at] = column.cells(escape)
             definitions[at] = column.field(column.name, kept[at])
-        for field, free in zip(definitions, names, strict=False):
+        for field, values, free in zip(definitions, kept, names, strict=False):
             field.setName(free)
+            widen_to_fit(field, values)
             fields.append(field)
         for column, free, values in zip(columns, names[len(own) :], cells, strict=True):
             fields.append(column.field(free, values))

@@ -102,7 +102,7 @@ NEIGHBOURHOOD = Options(
     ),
     border_power=_power(
         "BORDER_POWER",
-        tr("Border power (c)"),
+        tr("Border power"),
         tr("A longer shared border strengthens a link: 1 for the KFGC family and NE, else 0."),
     ),
     id_field=Field(

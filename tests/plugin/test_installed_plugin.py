@@ -21,7 +21,7 @@ from qgis.core import (
     QgsProcessingException,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QCoreApplication
+from qgis.PyQt.QtCore import QCoreApplication, QTimer
 from real_layers import ROOT
 
 
@@ -142,3 +142,13 @@ def test_broken_numba_leaves_a_whole_result_and_a_note(monkeypatch):
     finally:
         choice.load_accelerator.cache_clear()
     assert "installed but cannot run" in outcome.log.text and None not in outcome.column("cluster")
+
+
+def test_qgis_process_hears_of_a_cancel_that_waits_among_its_events(monkeypatch, tmp_path):
+    monkeypatch.setattr(QgsApplication, "platform", lambda: "qgis_process")
+    feedback, output = Log(), tmp_path / "out.gpkg"
+    QTimer.singleShot(0, feedback.cancel)
+    algorithm = QgsApplication.processingRegistry().algorithmById("geodemo:fgwc")
+    parameters = ON_GEORGIA | {"OUTPUT": str(output)}
+    _, succeeded = algorithm.run(parameters, QgsProcessingContext(), feedback)
+    assert feedback.isCanceled() and not succeeded and not output.exists()

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from geodemo.processing_provider.styling.description import Description
 from helpers import ON_GEORGIA, SAMPLE, column, grid, make_layer, on_grid, run, save
+from osgeo import ogr
 from qgis.core import (
     QgsFeatureRequest,
     QgsField,
@@ -194,3 +195,15 @@ def test_a_csv_spares_the_style_of_a_shapefile_of_its_name(tmp_path):
     assert "would restyle another layer" in outcome.log.warnings[0]
     kept = QgsVectorLayer(str(tmp_path / "same.shp"))
     assert len(kept.renderer().categories()) == 4
+
+
+@pytest.mark.parametrize("text", ["LS1 4AP", "Môn🏠é"])  # QGIS counts an emoji twice
+@pytest.mark.parametrize("ending", ["gpkg", "shp"])
+def test_text_that_is_longer_than_its_field_is_copied_whole(text, ending, tmp_path):
+    source = save(make_layer(*grid(6)), tmp_path / "in.gpkg")
+    with ogr.Open(str(source), 1) as dataset:
+        table = dataset.GetLayer(0).GetName()
+        dataset.ExecuteSQL(f'ALTER TABLE "{table}" ADD COLUMN code TEXT(5)')
+        dataset.ExecuteSQL(f"UPDATE \"{table}\" SET code = '{text}' WHERE fid = 2")
+    found = run("fgwc", on_grid(str(source)), OUTPUT=str(tmp_path / f"out.{ending}"))
+    assert found.column("code")[:2] == [None, text]
