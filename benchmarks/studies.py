@@ -11,7 +11,7 @@ from .timing import at_most, row, table
 
 
 def main() -> None:
-    table("The longest runs", "Run", "Seconds", "CPU seconds", "CPU time in fgwc runs")
+    table("The longest runs", "Run", "Seconds", "CPU seconds", "Time in fgwc runs")
     with TemporaryDirectory() as name:
         output = {"OUTPUT": str(Path(name) / "out.gpkg")}
         if SHARED.is_dir():
@@ -20,17 +20,17 @@ def main() -> None:
 
 
 def on_tracts(parameters: dict[str, Any]) -> None:
-    seconds, unit = _timed("fgwc", parameters, 3)
-    row("fgwc on the tracts", seconds, unit, 1)
+    unit, cpu = _timed("fgwc", parameters, 3)
+    row("fgwc on the tracts", unit, cpu, 1)
     for key in ("chooseclusters", "stability"):
         seconds, cpu = _timed(key, parameters)
-        row(f"{key} on the tracts", seconds, cpu, at_most(cpu / unit, 4))
+        row(f"{key} on the tracts", seconds, cpu, at_most(seconds / unit, 4))
     seconds, cpu = _timed("fgwc", parameters | {"CLUSTERS": 100})
-    row("fgwc on the tracts with 100 clusters", at_most(seconds, 89 / 3), cpu, cpu / unit)
+    row("fgwc on the tracts with 100 clusters", at_most(seconds, 89 / 3), cpu, seconds / unit)
 
 
 def links(parameters: dict[str, Any]) -> None:
-    seconds, cpu = _timed("weights", parameters, 2)
+    seconds, cpu = _timed("weights", parameters, 3)
     row("weights at 240,000 areas", at_most(seconds, 5), cpu, "")
 
 
