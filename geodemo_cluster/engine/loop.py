@@ -219,8 +219,8 @@ def assign(problem: Problem, V: Array) -> tuple[dict[str, Array], float]:
 
 
 def _settle(rows: Rows, V: Array, smoother: SpatialSmoother, P: Array) -> Array:
-    """Smooth until nothing changes."""
-    smoothed = P.copy()
+    """Smooth until nothing changes. One step of it may overwrite P."""
+    smoothed = P.copy() if smoother.needs_previous else P
 
     def work(lag: Array, block: slice) -> float:
         after = smoother.blend(P[..., block], lag[..., block], smoothed[..., block])

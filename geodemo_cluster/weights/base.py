@@ -129,7 +129,8 @@ class Weights(ABC):
     def averager(self, backend: Backend, rough: bool = False) -> LinearMap:
         """M -> (W @ M.T).T for values of order 1, built once for each back end.
 
-        A rough one is only good for means over many areas, such as centres.
+        A rough one is only good for means over many areas, such as centres. Its result may
+        last only until the same thread asks for the next.
         """
         build = self._build_rough_averager if rough else self._build_averager
         return self._once(build.__name__, backend, lambda: build(backend))

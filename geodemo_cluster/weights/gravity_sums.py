@@ -59,7 +59,7 @@ class GravitySums:
                 if not finishers:
                     unit_charges = self._unit_charges()
                     far, far_totals = sums([self._charges(M), unit_charges])
-                    finishers.append(self._finisher(self._inverse(far_totals)))
+                    finishers.append(self._finisher(self._inverse(far_totals), reuse=rough))
                     return finishers[0](M, far)
             return finishers[0](M, sums([self._charges(M)])[0])
 
@@ -75,12 +75,13 @@ class GravitySums:
         influenced = (totals > 0) & (self._has_mass.sum() > self._has_mass)
         return np.divide(1, totals, out=np.zeros_like(totals), where=influenced)
 
-    def _finisher(self, inverse: Array) -> Finisher:
+    def _finisher(self, inverse: Array, reuse: bool) -> Finisher:
         scale = sparse.diags(inverse)
         direct = scale @ self._direct + sparse.diags(1.0 * (inverse == 0))
-        collected, pooled, shared, added = (
+        collected = self._backend.sparse_map((scale @ self._collect).tocsr(), reuse=reuse)
+        pooled, shared, added = (
             self._backend.sparse_map(matrix.tocsr())
-            for matrix in (scale @ self._collect, self._pool, scale @ self._share, direct)
+            for matrix in (self._pool, scale @ self._share, direct)
         )
         has_pools, has_direct = self._pool.nnz, direct.nnz
 

@@ -88,7 +88,7 @@ class Geography:
         return build()
 
     def smooth(self, smoother, M):
-        return _settle(self.rows, np.zeros((1, 1, 1)), smoother, M[None, None, None]).ravel()
+        return _settle(self.rows, np.zeros((1, 1, 1)), smoother, np.array([[[M]]])).ravel()
 
 
 def test_three_areas_by_hand():
