@@ -9,7 +9,7 @@ from ..checks import Array
 MOST_SKIPPED = 100
 MOST_EAGER_STEPS = 60  # by when its skips may be what keeps the centres from settling
 REACH = 0.1  # of R; the longest skip
-STALE = 0.3  # of R; steps that began farther away say little about the next
+NOISE = 1e-4  # the least relative error of what a step reveals
 SLIGHT = 1e-3  # of R; a move or an excursion that makes no circle
 RETURNED = 0.02  # of the farthest excursion since
 
@@ -20,11 +20,12 @@ class Pace:
     most_steps: int
     worst_fit: float  # the share of the last move that they may leave unexplained
     starts_afresh: bool  # after each skip
+    doubt: float  # the relative error of what a step reveals, for each R that it lies behind
 
 
-# It takes a quarter fewer steps, but only where a step depends on nothing but its centres.
-EAGER = Pace(least_steps=3, most_steps=8, worst_fit=0.5, starts_afresh=False)
-CAREFUL = Pace(least_steps=6, most_steps=5, worst_fit=0.05, starts_afresh=True)
+# It takes fewer steps, but only where a step depends on nothing but its centres.
+EAGER = Pace(least_steps=2, most_steps=8, worst_fit=0.7, starts_afresh=False, doubt=3)
+CAREFUL = Pace(least_steps=6, most_steps=5, worst_fit=0.05, starts_afresh=True, doubt=0)
 
 
 class Trajectory:
@@ -70,13 +71,16 @@ class Trajectory:
         V, recent = self._recent[-1][1], self._recent[-self._pace.most_steps :]
         steps: Array = np.array(recent).reshape(len(recent), 2, -1)
         last = steps[-1, 1] - steps[-1, 0]
-        near = np.linalg.norm(steps[:, 0] - steps[-1, 0], axis=1) <= STALE * self._radius
-        if near.sum() < 3:
-            return None
-        changes = np.diff(steps[near], axis=0)
+        changes = np.diff(steps, axis=0)
         sizes = np.maximum(np.linalg.norm(changes[:, :1], axis=2, keepdims=True), 1e-300)
         causes, effects = (changes / sizes).transpose(1, 0, 2)
-        solved = np.linalg.lstsq(causes.T, np.vstack([last, effects]).T, rcond=1e-4)[0]
+        # A ridge fit, so that of two steps in one direction the nearer is believed.
+        away = np.linalg.norm(steps[:, 0] - steps[-1, 0], axis=1) / self._radius
+        away = np.maximum(away[:-1], away[1:])
+        errors = NOISE + self._pace.doubt * (away - away.min())
+        solved = np.linalg.solve(
+            causes @ causes.T + np.diag(errors**2), causes @ np.vstack([last, effects]).T
+        )
         shares, recurrence = solved[:, 0], solved[:, 1:]
         if np.linalg.norm(shares @ causes - last) > self._pace.worst_fit * np.linalg.norm(last):
             return None
