@@ -16,8 +16,6 @@ from .layers.snapshot import Snapshot
 from .resources import tr
 from .styling.provenance import Provenance
 
-LARGEST_EMPTY = 13  # bytes of WKB in a polygon with no points
-
 
 class LayerAreas(Areas):
     """Any expression but the user's own `trusted` one may come from a file, and must be plain."""
@@ -105,7 +103,7 @@ class LayerAreas(Areas):
 
     def without_shape(self) -> Array | None:
         shapes = self.snapshot.rows.wkbs
-        return shapes.sizes() <= LARGEST_EMPTY if shapes else None
+        return shapes.are_empty() if shapes else None
 
     @cached_property
     def shapes(self) -> GeoShapes | None:

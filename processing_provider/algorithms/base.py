@@ -151,9 +151,10 @@ class Algorithm(QgsProcessingAlgorithm):
         del self._job  # it refers back to the algorithm, and would keep the inputs open
         with _spoken_errors(), progress.listening(job.advance), closing(job):
             share = 0.1 / max(len(job.sources), 1)
-            for index, source in enumerate(job.sources.values()):
+            to_geopackage = any(to.driver == "GPKG" for to in job.outputs.destinations.values())
+            for index, (name, source) in enumerate(job.sources.items()):
                 with progress.stage(index * share, (index + 1) * share):
-                    source.take()
+                    source.take(for_geopackage=to_geopackage and name == "INPUT")
             with progress.stage(0.1, 0.98):
                 results = self.execute(job)
             results |= self._deliver(job)

@@ -15,7 +15,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.toolkit import Array, blocks, one_ahead, progress
 from .columns import encoded
-from .datasets import closing, opened, require
+from .datasets import PAGE_SIZE, closing, opened, require
 from .places import Place, place_of_layer
 from .rows import DTYPES, GrowingCells, Rows
 from .shape_store import ShapeStore
@@ -123,7 +123,7 @@ def write(rows: Rows, template: Path, path: Path) -> None:
     GDAL builds the spatial index in bulk only for a table that it has just created.
     """
     driver = gdal.GetDriverByName("GPKG")
-    with gdal.config_option("OGR_SQLITE_PRAGMA", "page_size=32768"):  # a fifth faster than 4096
+    with gdal.config_option("OGR_SQLITE_PRAGMA", f"page_size={PAGE_SIZE}"):
         created = driver.Create(str(path), 0, 0, 0, 0)
     with closing(created) as dataset, opened(template) as empty:
         like = empty.GetLayer(0)

@@ -15,6 +15,7 @@ from ...geodemo_cluster.toolkit import Array, blocks
 from ..resources import tr
 
 MOST_IN_MEMORY = 32_000_000  # bytes
+LARGEST_EMPTY = 13  # bytes of WKB in a polygon with no points
 # WKB's codes for points, lines and polygons, single or multiple, with any Z and M.
 STRAIGHT = [1000 * axes + kind for axes in range(4) for kind in range(1, 7)]
 
@@ -51,9 +52,8 @@ class ShapeStore(Sequence[bytes | None]):
             self._file.seek(offsets[0])
             return self._file.read(offsets[-1] - offsets[0]), offsets - offsets[0]
 
-    def sizes(self) -> Array:
-        """In bytes."""
-        return np.diff(self._offsets)
+    def are_empty(self) -> Array:
+        return np.diff(self._offsets) <= LARGEST_EMPTY
 
     def __len__(self) -> int:
         return len(self._offsets) - 1

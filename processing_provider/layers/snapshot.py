@@ -1,6 +1,7 @@
 """An input, read once. Nothing that happens to its layer afterwards matters."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -25,6 +26,7 @@ from . import arrow, expressions
 from .globe import LonLatTransform
 from .joined_files import joined_files
 from .places import is_scratch
+from .private_copy import copy_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 from .text_files import TextFile
@@ -63,9 +65,16 @@ class Snapshot:
         self.is_whole = self._selected is None and self._limit is None and not self._filter
         self._table = arrow.plain_table(layer) if self.is_whole else None
 
-    def take(self) -> None:
-        found = self._table and arrow.read(self._table, self.fields, self._with_shapes)
+    def take(self, for_geopackage: bool = False) -> None:
+        """`for_geopackage` says that its rows may be written to one, which a copy speeds up."""
+        with progress.stage(0, 0):
+            copy = copy_of(self._table) if self._table and for_geopackage else None
+        table = copy.place if copy else self._table
+        found = table and arrow.read(table, self.fields, self._with_shapes)
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+        if copy and found:
+            copy.cells, copy.wkbs = self.rows.cells, self.rows.wkbs
+            self.rows = replace(self.rows, copy=copy)
         del self._source  # it keeps the layer's file open
         for _, table in self.joined:
             with progress.stage(1, 1):

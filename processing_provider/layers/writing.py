@@ -2,6 +2,8 @@
 
 import math
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ..resources import tr
-from . import arrow
+from . import arrow, filling
 from .columns import distinct_names
 from .destinations import Destination
 from .places import Place
@@ -55,22 +57,10 @@ def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVe
     options.layerName = place.table or path.stem
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = _layer_options(rows, driver, to.geometry_column)
-    by_columns = path.suffix.lower() == ".gpkg" and arrow.can_write(rows)
-    target = path.with_name(f"empty {path.name}") if by_columns else path
-    writer = QgsVectorFileWriter.create(
-        str(target), rows.fields, rows.wkb_type, rows.crs, QgsCoordinateTransformContext(), options
-    )
-    try:
-        if writer.hasError():
-            raise RuntimeError(writer.errorMessage())
-        if not by_columns:
+    if not (path.suffix.lower() == ".gpkg" and _write_in_bulk(rows, path, options)):
+        with _writer(rows, path, options) as writer:
             _add_all(rows, writer)
-    finally:
-        sip.delete(writer)  # closes the file, whatever still refers to the writer
-    if by_columns:
-        arrow.write(rows, target, path)
-        target.unlink()
-    elif place.table:  # in a database whose ending QGIS may have added to
+    if place.table:  # in a database whose ending QGIS may have added to
         next(folder.iterdir()).replace(path)
     if driver == "ESRI Shapefile" and not rows.has_geometry:
         path = path.with_suffix(".dbf")  # which is all that OGR wrote
@@ -79,6 +69,36 @@ def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVe
     return _reopened(
         f"{path}|layername={options.layerName}" if by_name else str(path), "ogr", len(rows)
     )
+
+
+@contextmanager
+def _writer(
+    rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions
+) -> Iterator[QgsVectorFileWriter]:
+    writer = QgsVectorFileWriter.create(
+        str(path), rows.fields, rows.wkb_type, rows.crs, QgsCoordinateTransformContext(), options
+    )
+    try:
+        if writer.hasError():
+            raise RuntimeError(writer.errorMessage())
+        yield writer
+    finally:
+        sip.delete(writer)  # closes the file, whatever still refers to the writer
+
+
+def _write_in_bulk(rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions) -> bool:
+    """A large GeoPackage, if there is a faster way than by features. QGIS still lays it out."""
+    if not (rows.copy or arrow.can_write(rows)):
+        return False
+    template = path.with_name(f"empty {path.name}")
+    with _writer(rows, template, options):
+        pass
+    if rows.copy and filling.fill(template, rows, rows.copy):
+        template.replace(path)
+    elif arrow.can_write(rows):
+        arrow.write(rows, template, path)
+    template.unlink(missing_ok=True)
+    return path.exists()
 
 
 def _layer_options(rows: Rows, driver: str, geometry_column: str) -> list[str]:

@@ -1,0 +1,167 @@
+"""Filling a new GeoPackage from an input's private copy, in half the time that Arrow takes.
+
+SQLite carries over the input's own fields, shapes and spatial index. Only new columns are passed.
+"""
+# ruff: noqa: S608 (every name is quoted, and every value is bound)
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from qgis.core import QgsSqliteUtils
+
+from ...geodemo_cluster.toolkit import Array, blocks, one_ahead
+from ..resources import tr
+from .datasets import PAGE_SIZE
+from .private_copy import PrivateCopy
+from .rows import Rows, as_list
+
+MOST_VALUES = 30_000  # that one statement may bind
+quoted = QgsSqliteUtils.quotedIdentifier
+
+
+@dataclass(frozen=True)
+class Table:
+    """The only table of an attached GeoPackage."""
+
+    schema: str
+    name: str
+    key: str
+    fields: list[str]  # without the key and the shape
+    shape: str | None
+    shape_kind: tuple[object, ...]  # its type, CRS, z and m
+
+    @classmethod
+    def find(cls, database: sqlite3.Connection, schema: str) -> "Table":
+        name, shape, *kind = database.execute(
+            "SELECT table_name, column_name, upper(geometry_type_name), g.srs_id, z, m "
+            f"FROM {schema}.gpkg_contents LEFT JOIN {schema}.gpkg_geometry_columns g "
+            "USING (table_name) ORDER BY table_name = 'layer_styles'"
+        ).fetchone()
+        columns = database.execute(f"PRAGMA {schema}.table_xinfo({quoted(name)})").fetchall()
+        key = next((column[1] for column in columns if column[5]), "")
+        fields = [column[1] for column in columns if column[1] not in (key, shape)]
+        return cls(schema, name, key, fields, shape, tuple(kind))
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{quoted(self.name)}"
+
+    def index(self, part: str) -> str:
+        """One of the plain tables behind its R-tree."""
+        return f"{self.schema}.{quoted(f'rtree_{self.name}_{self.shape}_{part}')}"
+
+
+def fill(template: Path, rows: Rows, copy: PrivateCopy) -> bool:
+    """A GeoPackage that QGIS made with no rows, unless its shapes or keys differ from the copy's.
+
+    Failures raise RuntimeError.
+    """
+    if rows.wkbs is not copy.wkbs or not rows.wkbs.is_straight:
+        return False
+    with _connected(template, copy.place.container) as database:
+        old, new = Table.find(database, "copy"), Table.find(database, "main")
+        has_same_keys = len(new.fields) < len(rows.cells) or _counts_from_1(rows.ids)
+        if not (has_same_keys and _is_alike(database, old, new, rows, copy)):
+            return False
+        database.execute("BEGIN")
+        with _without_triggers(database, new):
+            _insert(database, old, new, rows, copy)
+        _describe(database, old, new, len(rows))
+        database.execute("COMMIT")
+    return True
+
+
+@contextmanager
+def _connected(path: Path, copy: str) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+            database.executescript(
+                "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "
+                f"PRAGMA page_size = {PAGE_SIZE}; VACUUM"
+            )
+            database.execute("ATTACH ? AS copy", [copy])
+            yield database
+    except sqlite3.Error as error:
+        raise RuntimeError(error) from None
+
+
+def _counts_from_1(ids: Array) -> bool:
+    return np.array_equal(ids, np.arange(1, len(ids) + 1))
+
+
+def _is_alike(
+    database: sqlite3.Connection, old: Table, new: Table, rows: Rows, copy: PrivateCopy
+) -> bool:
+    """Whether we know the copy's columns, and its shapes and their index suit the new table."""
+    if not old.key or len(old.fields) + 1 != len(copy.cells) or old.shape_kind != new.shape_kind:
+        return False
+    if old.shape is None:
+        return True
+    try:
+        indexed = database.execute(f"SELECT count(*), total(rowid) FROM {old.index('rowid')}")
+    except sqlite3.OperationalError:  # it has no index
+        return False
+    placed = rows.ids[~rows.wkbs.are_empty()]
+    return indexed.fetchone() == (len(placed), float(placed.sum()))
+
+
+@contextmanager
+def _without_triggers(database: sqlite3.Connection, table: Table) -> Iterator[None]:
+    """They keep the index and the count row by row, through functions that only GDAL has."""
+    query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
+    triggers = database.execute(query, [table.name]).fetchall()
+    for name, _ in triggers:
+        database.execute(f"DROP TRIGGER main.{quoted(name)}")
+    yield
+    for _, definition in triggers:
+        database.execute(definition)
+
+
+def _insert(
+    database: sqlite3.Connection, old: Table, new: Table, rows: Rows, copy: PrivateCopy
+) -> None:
+    stored = dict(zip(map(id, copy.cells), [old.key, *old.fields], strict=True))
+    sources, given = {new.key: f"old.{quoted(old.key)}"}, [rows.ids]
+    if new.shape:
+        sources[new.shape] = f"old.{quoted(old.shape)}"
+    for name, cells in zip(new.fields, rows.cells[-len(new.fields) :], strict=True):
+        if id(cells) in stored:
+            sources[name] = f"old.{quoted(stored[id(cells)])}"
+        else:
+            given.append(cells)
+            sources[name] = f"given.column{len(given)}"
+
+    def statement(block: slice) -> tuple[str, list[object]]:
+        places = ", ".join([f"({', '.join('?' * len(given))})"] * (block.stop - block.start))
+        by_row = zip(*(as_list(cells[block]) for cells in given), strict=True)
+        return (
+            f"INSERT INTO {new} ({', '.join(map(quoted, sources))}) "
+            f"SELECT {', '.join(sources.values())} FROM (VALUES {places}) given "
+            f"CROSS JOIN {old} old ON old.{quoted(old.key)} = given.column1",
+            list(chain.from_iterable(by_row)),
+        )
+
+    inserted = 0
+    for text, values in one_ahead(statement, blocks(len(rows), MOST_VALUES // len(given))):
+        inserted += database.execute(text, values).rowcount
+    if inserted != len(rows):
+        raise RuntimeError(tr("it is incomplete."))
+
+
+def _describe(database: sqlite3.Connection, old: Table, new: Table, count: int) -> None:
+    """With its count, and the copy's extent and index."""
+    database.execute("UPDATE main.gpkg_ogr_contents SET feature_count = ?", [count])
+    if new.shape:
+        box = "min_x, min_y, max_x, max_y"
+        database.execute(
+            f"UPDATE main.gpkg_contents SET ({box}) = "
+            f"(SELECT {box} FROM copy.gpkg_contents WHERE table_name = ?)",
+            [old.name],
+        )
+        for part in ("node", "parent", "rowid"):
+            database.execute(f"DELETE FROM {new.index(part)}")
+            database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")

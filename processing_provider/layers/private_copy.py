@@ -1,0 +1,61 @@
+"""A large GeoPackage, copied in one transaction, to read a snapshot and fill an output from."""
+
+import shutil
+import weakref
+from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
+
+from osgeo import gdal
+from qgis.core import QgsSqliteUtils
+
+from ...geodemo_cluster.toolkit import Array, in_background
+from .datasets import PAGE_SIZE, opened, require
+from .places import Place
+from .shape_store import ShapeStore
+
+
+class PrivateCopy:
+    """Its file goes with the last reference to it."""
+
+    # What was read from it. A column that is still one of these need not pass through Python.
+    cells: list[Array]
+    wkbs: ShapeStore
+
+    def __init__(self, table: str | None) -> None:
+        folder = mkdtemp(prefix="geodemo_")
+        self.place = Place(str(Path(folder, "input.gpkg")), table)
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+
+
+def copy_of(source: Place) -> PrivateCopy | None:
+    """None if its file holds other data too, or if there is no room."""
+    try:
+        # Through GDAL: closing any other handle on the file would undo QGIS's locks on it.
+        with opened(source.container) as dataset:
+            require(_tables(dataset) - {"layer_styles"} == {source.table})
+            copy = PrivateCopy(source.table)
+            with in_background(partial(_save_as, dataset, copy.place.container)) as finish:
+                try:
+                    finish()
+                finally:
+                    dataset.AbortSQL()  # after a cancel
+            return copy
+    except (OSError, RuntimeError):
+        return None
+
+
+def _tables(dataset: gdal.Dataset) -> set[str]:
+    listed = dataset.ExecuteSQL("SELECT table_name FROM gpkg_contents")
+    require(listed is not None)
+    with listed:
+        return {row[0] for row in listed}
+
+
+def _save_as(dataset: gdal.Dataset, path: str) -> None:
+    with gdal.quiet_errors():
+        dataset.ExecuteSQL("PRAGMA synchronous = OFF")
+        dataset.ExecuteSQL(f"PRAGMA page_size = {PAGE_SIZE}")
+        gdal.ErrorReset()
+        dataset.ExecuteSQL(f"VACUUM INTO {QgsSqliteUtils.quotedString(path)}")
+        require(gdal.GetLastErrorType() < gdal.CE_Failure)
