@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..checks import Array
 
@@ -33,29 +34,39 @@ def split_points(points: Array, dtype: type) -> Array:
     return np.concatenate([rounded, (points - rounded).astype(dtype)], axis=1)
 
 
-def kernel_blocks(targets: Array, sources: Array, decay: float, rough: bool = False) -> Array:
-    """1 / distance^decay as (batch, s, t), from points shaped (batch, 4, t) and (batch, 4, s).
+def kernel_blocks(
+    targets: Array, sources: Array, decay: float, dtype: DTypeLike, rough: bool = False
+) -> Array:
+    """1 / distance^decay as (batch, s, t), from float64 points (2, batch, t) and (2, batch, s).
 
     Squared distances are one matrix product, |s|² - 2 s·t + |t|², which takes a third of the time
     of subtracting. The few that are too small for its precision are subtracted after all.
     """
     # Each squared distance is then right to 1e-3 or 1e-6, and most of them far better.
-    kind, too_small = (targets.dtype, 1e-3) if rough else (np.dtype(float), 1e-9)
-    origin = targets[:, :, :1].astype(kind)
-    t, s = ((shifted := cell - origin)[:, :2] + shifted[:, 2:] for cell in (targets, sources))
-    t_squares, s_squares = (v[:, :1] ** 2 + v[:, 1:] ** 2 for v in (t, s))
-    left = np.concatenate([s, s_squares, np.full_like(s_squares, 1)], axis=1)
-    right = np.concatenate([-2 * t, np.full_like(t_squares, 1), t_squares], axis=1)
-    squared = (left.transpose(0, 2, 1) @ right).astype(targets.dtype, copy=False)
-    least = too_small * t_squares.max(axis=2, keepdims=True) + 2 * SAME_POINT
-    close, flat = np.flatnonzero(squared < least.astype(squared.dtype)), squared.reshape(-1)
-    source, target = close // t.shape[2], close % t.shape[2]
-    batch = source // s.shape[2]
-    apart = sources[batch, :, source % s.shape[2]] - targets[batch, :, target].astype(float)
-    exact = (apart[:, 0] + apart[:, 2]) ** 2 + (apart[:, 1] + apart[:, 3]) ** 2
-    flat[close] = np.where(exact < SAME_POINT, 1, exact)
-    inverse_power(flat, decay)[close[exact < SAME_POINT]] = 0
+    kind, too_small = (dtype, 1e-3) if rough else (float, 1e-9)
+    left, right = (_lifted(each, targets[..., :1], kind) for each in (sources, targets))
+    least = too_small * right[2].max(axis=1)[:, None, None] + 2 * SAME_POINT
+    right = np.stack([-2 * right[0], -2 * right[1], right[3], right[2]], axis=1)
+    squared = (left.transpose(1, 2, 0) @ right).astype(dtype, copy=False)
+    close, flat = np.flatnonzero(squared < least.astype(dtype)), squared.reshape(-1)
+    source, width = close // targets.shape[2], targets.shape[2]
+    target = source // sources.shape[2] * width + close % width
+    x, y = sources.reshape(2, -1).take(source, 1) - targets.reshape(2, -1).take(target, 1)
+    exact = x * x + y * y
+    is_same = exact < SAME_POINT
+    flat[close] = exact + is_same
+    inverse_power(flat, decay)[close[is_same]] = 0
     return squared
+
+
+def _lifted(points: Array, origins: Array, dtype: DTypeLike) -> Array:
+    """x, y, x² + y² and 1, about the origins."""
+    lifted = np.empty_like(points, dtype, "C", shape=(4, *points.shape[1:]))
+    np.subtract(points, origins, out=lifted[:2])
+    np.multiply(lifted[:2], lifted[:2], out=lifted[2:])
+    lifted[2] += lifted[3]
+    lifted[3] = 1
+    return lifted
 
 
 def inverse_power(squared: Array, decay: float) -> Array:

@@ -2,9 +2,9 @@
 
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -19,21 +19,27 @@ LEAST_NORMAL = 0x800000  # as bits; processors are slow with smaller float32
 LARGEST_CELLS = 1 / 32  # of all; they are never rounded, since many places would share one error
 
 
+class Batch(NamedTuple):
+    targets: Array
+    sources: list[Array]  # each (targets, few enough to keep a product on one thread)
+    is_halved: bool  # if it is stored
+
+
 class StoredSums:
     """`Backend.pair_sums`. It stores rough blocks at once, and fine ones at their second use."""
 
     def __init__(self, backend: "Backend", pairs: CellPairs, memory_budget: float) -> None:
-        self._backend, self._pairs, self._points = backend, pairs, backend.asarray(pairs.points)
-        batches = _equal_batches(pairs, 8 * backend.block_values // CELL**2)
-        self._batches = [tuple(map(backend.asarray, batch)) for batch in batches]
-        self._halves = pairs.is_rough and pairs.points.dtype == np.float32
-        sizes = [sources.size * CELL**2 for _, sources in batches]
-        if self._halves:
-            are_small = (targets[0] >= LARGEST_CELLS * len(pairs.points) for targets, _ in batches)
-            sizes = [size // 2 for size in itertools.compress(sizes, are_small)]
+        self._backend, self._pairs, self._dtype = backend, pairs, pairs.points.dtype
+        split = pairs.points.transpose(1, 0, 2)
+        self._xy = backend.asarray(np.add(split[:2], split[2:], dtype=float, order="C"))
+        self._batches = _equal_batches(pairs, backend)
+        sizes = [
+            sum(part.size for part in batch.sources) * CELL**2 // (1 + batch.is_halved)
+            for batch in self._batches
+        ]
         ends = np.cumsum([0, *sizes])
         self._ends = ends[ends * pairs.points.itemsize <= memory_budget].tolist()
-        self._stored: list[Array] = []
+        self._stored: list[list[Array]] = []
         self._uses, self._lock = itertools.count(), threading.Lock()
 
     def __call__(self, sets: Sequence[Array]) -> list[Array]:
@@ -44,49 +50,61 @@ class StoredSums:
         self._backend.map(partial(self._fill, sets, results), range(len(self._batches)))
         return results
 
-    def _block(self, batch: int) -> Array:
-        (targets, sources), points, pairs = self._batches[batch], self._points, self._pairs
-        gathered = points[sources].transpose(0, 2, 1, 3).reshape(len(targets), 4, -1)
-        return kernel_blocks(points[targets], gathered, pairs.decay, pairs.is_rough)
+    def _blocks(self, batch: Batch) -> Iterator[Array]:
+        targets, pairs = self._xy.take(batch.targets, axis=1), self._pairs
+        for part in batch.sources:
+            sources = self._xy.take(part, axis=1).reshape(2, len(part), -1)
+            yield kernel_blocks(targets, sources, pairs.decay, self._dtype, pairs.is_rough)
 
-    def _store(self) -> list[Array]:
+    def _store(self) -> list[list[Array]]:
         """In one allocation, which the system takes back whole when it is freed."""
-        ends, memory = self._ends, self._backend.xp.empty(self._ends[-1], self._points.dtype)
+        memory = self._backend.xp.empty(self._ends[-1], self._dtype)
 
-        def fill(batch: int) -> Array:
-            block = self._block(batch)
-            part = memory[ends[batch] : ends[batch + 1]].reshape(len(block), -1, CELL)
-            part[:] = _halved(block) if self._halves else block
-            return part
+        def fill(index: int) -> list[Array]:
+            batch, start, parts = self._batches[index], self._ends[index], []
+            for block in self._blocks(batch):
+                block = _halved(block) if batch.is_halved else block
+                parts.append(memory[start : start + block.size].reshape(block.shape))
+                parts[-1][:], start = block, start + block.size
+            return parts
 
-        return self._backend.map(fill, range(len(ends) - 1))
+        return self._backend.map(fill, range(len(self._ends) - 1))
 
-    def _fill(self, sets: Sequence[Array], results: list[Array], batch: int) -> None:
-        (targets, sources), is_stored = self._batches[batch], batch < len(self._stored)
-        block = self._stored[batch] if is_stored else self._block(batch)
-        later = _later_half(block) if is_stored and self._halves else None
-        height = max(self._backend.serial_product // block[0].size, 8)
-        for charges, sums in zip(sets, results, strict=True):
-            for rows in blocks(len(charges), height):
-                gathered = by_tile(charges[rows].take(sources, axis=1), len(targets))
-                found = gathered[..., : block.shape[1]] @ block
-                if later is not None:
-                    found += gathered[..., block.shape[1] :] @ later
-                sums[rows, targets] = found.transpose(1, 0, 2)
+    def _fill(self, sets: Sequence[Array], results: list[Array], index: int) -> None:
+        batch, is_stored = self._batches[index], index < len(self._stored)
+        kernels = self._stored[index] if is_stored else self._blocks(batch)
+        for order, (sources, block) in enumerate(zip(batch.sources, kernels, strict=True)):
+            later = _later_half(block) if is_stored and batch.is_halved else None
+            height = max(self._backend.serial_product // block[0].size, 8)
+            for charges, sums in zip(sets, results, strict=True):
+                for rows in blocks(len(charges), height):
+                    gathered = by_tile(charges[rows].take(sources, axis=1), len(sources))
+                    found = gathered[..., : block.shape[1]] @ block
+                    if later is not None:
+                        found += gathered[..., block.shape[1] :] @ later
+                    if order:
+                        found += sums[rows, batch.targets].transpose(1, 0, 2)
+                    sums[rows, batch.targets] = found.transpose(1, 0, 2)
 
 
-def _equal_batches(pairs: CellPairs, size: int) -> list[tuple[Array, Array]]:
-    """Targets with equally many sources, and those sources, in batches of about `size` pairs.
-
-    The smallest cells come first.
-    """
-    counts = np.diff(pairs.starts)
-    batches = []
+def _equal_batches(pairs: CellPairs, backend: "Backend") -> list[Batch]:
+    """Targets with equally many sources, in batches of one size. The smallest cells come first."""
+    counts, size = np.diff(pairs.starts), 8 * backend.block_values // CELL**2
+    most_sources, groups = backend.serial_product // (8 * CELL**2), []
     for count in np.unique(counts[counts > 0]):
         targets = np.flatnonzero(counts == count)
-        sources = pairs.sources[pairs.starts[targets, None] + np.arange(count)]
-        batches += [(targets[part], sources[part]) for part in blocks(len(targets), size // count)]
-    return sorted(batches, key=lambda batch: -batch[0][0])
+        groups += [targets[part] for part in blocks(len(targets), size // min(count, most_sources))]
+    may_halve = pairs.is_rough and pairs.points.dtype == np.float32
+
+    def batch(targets: Array) -> Batch:
+        sources = pairs.sources[pairs.starts[targets, None] + np.arange(counts[targets[0]])]
+        return Batch(
+            backend.asarray(targets),
+            [backend.asarray(sources[:, part]) for part in blocks(sources.shape[1], most_sources)],
+            may_halve and bool(targets[0] >= LARGEST_CELLS * len(pairs.points)),
+        )
+
+    return [batch(targets) for targets in sorted(groups, key=lambda targets: -targets[0])]
 
 
 def _halved(kernel: Array) -> Array:

@@ -63,9 +63,9 @@ def test_wandering_centres_are_given_up_early_with_the_same_result(monkeypatch):
     rng, runs = np.random.default_rng(0), []
     X, w = rng.lognormal(size=(500, 8)), weights.gravity(rng.random((500, 2)))
     monkeypatch.setattr(solver, "iterate", lambda *a: runs.append(loop.iterate(*a)) or runs[-1])
-    early = FGWC(40).fit_quietly(X, weights=w)
+    early = FGWC(60).fit_quietly(X, weights=w)
     monkeypatch.setattr(loop, "WANDERING_MOVE", np.inf)
-    late = FGWC(40).fit_quietly(X, weights=w)
+    late = FGWC(60).fit_quietly(X, weights=w)
     short, long = (len(run.history) for run in runs if run.problem.coupled)
     assert short == 101 and long > 150
     assert "uncoupled" in codes(early) and (early.memberships_ == late.memberships_).all()

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from ...checks import Array
-from ...compute.cells import kernel_blocks, split_points
+from ...compute.cells import kernel_blocks
 from ...compute.interpolation import ORDERS
 from ...compute.threads import blocks, in_parallel
 from .tree import Tree
@@ -89,13 +89,13 @@ def _least_totals(
     targets, sources = pairs.compress(pairs[0] != pairs[1], axis=1)
     spans = -np.minimum(*_spaces(tree, targets, sources))
     least = node_mass[sources] / _lengths(spans) ** decay
-    leaves = split_points(points[tree.leaves], np.float64)
+    leaves = points[tree.leaves].transpose(1, 0, 2)
 
     def from_own_leaf(part: slice) -> Array:
-        kernel = kernel_blocks(leaves[part], leaves[part], decay, rough=True)
+        kernel = kernel_blocks(leaves[:, part], leaves[:, part], decay, float, rough=True)
         return (masses[part, None, :] @ kernel).min(axis=(1, 2))
 
-    own = np.concatenate(in_parallel(from_own_leaf, blocks(len(leaves), 128)))
+    own = np.concatenate(in_parallel(from_own_leaf, blocks(len(masses), 128)))
     return own + tree.fold_down(np.bincount(targets, least, len(node_mass)))
 
 
