@@ -184,7 +184,7 @@ class Assignment:
             return (self._column(pattern.format(k), float, v) for k, v in enumerate(values.T, 1))
 
         yield from by_cluster("u_{}", result.memberships)
-        yield self._column("u_max", float, result.memberships.max(axis=1))
+        yield self._column("u_max", float, result.certainty)
         yield self._codes("second", self.scheme.levels[0].groups, result.runners_up)
         yield self._column("entropy", float, result.entropy)
         yield self._status(result.status)

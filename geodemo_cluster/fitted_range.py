@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .checks import Array, Table
-from .engine.scaling import extremes, over_rows
+from .engine.passes import extremes, over_rows
 from .errors import InputError
 from .notes import listed
 

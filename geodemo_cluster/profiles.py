@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .checks import Array, Table, TableLike, as_amounts
 from .compute.choice import NUMPY
-from .engine.scaling import extremes, over_rows, standardised, varies
+from .engine.passes import extremes, over_rows, standardised, varies
 from .errors import InputError
 from .naming import Trait, draft_names, ranked_names
 from .notes import counted, listed

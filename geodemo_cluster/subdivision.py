@@ -175,7 +175,7 @@ def _gather(
             done, status[inside] = result.classified, result.status
             labels[rows[done]] = first + result.labels[done]
             runners_up[rows[done]] = first + result.runners_up[done]
-            certainty[rows], entropy[rows] = result.memberships.max(axis=1), result.entropy
+            certainty[rows], entropy[rows] = result.certainty, result.entropy
         elif count == 1:
             present = (~np.isnan(table.values[inside])).mean(axis=1)
             status[inside] = np.select(

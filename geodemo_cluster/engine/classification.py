@@ -34,6 +34,11 @@ class Classification:
         return np.where(self.classified, self.memberships.argmax(axis=1), -1)
 
     @property
+    def certainty(self) -> Array:
+        """The highest membership."""
+        return np.take_along_axis(self.memberships, self.labels[:, None], axis=1)[:, 0]
+
+    @property
     def runners_up(self) -> Array:
         """The cluster with the second highest membership or, if crisp, the second nearest."""
         distances = self.by_cluster.get("distances")
@@ -44,14 +49,13 @@ class Classification:
     @property
     def shares(self) -> Array:
         """Memberships that sum to 1, also with a context or a noise cluster."""
-        U = self.memberships + 1e-300
-        return U / U.sum(axis=1, keepdims=True)
+        return _normalised(self.memberships + 1e-300)
 
     @property
     def entropy(self) -> Array:
         """From 0 for an area in one cluster, to 1 for an area equally in all."""
-        shares = self.memberships / self.memberships.sum(axis=1, keepdims=True)
-        return (special.entr(shares).sum(axis=1) / np.log(shares.shape[1])).clip(0, 1)
+        terms = special.entr(_normalised(self.memberships))
+        return (np.einsum("ij->i", terms) / np.log(terms.shape[1])).clip(0, 1)
 
     def sizes(self, weights: Array | None = None) -> Array:
         return np.bincount(self.labels + 1, weights, self.memberships.shape[1] + 1)[1:]
@@ -66,6 +70,10 @@ class Classification:
     def reordered(self, order: Array) -> "Classification":
         by_cluster = {name: values.take(order, axis=1) for name, values in self.by_cluster.items()}
         return replace(self, by_cluster=by_cluster)
+
+
+def _normalised(U: Array) -> Array:
+    return U / np.einsum("ij->i", U)[:, None]  # `sum` is slow along short rows
 
 
 def for_all_areas(values: Array, areas: Array, n_areas: int) -> Array:

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..reading.tables import read_column, read_table
 from ..weights import Weights
 from ..weights.tables import WeightsLike, as_weights
+from .passes import squared_lengths
 from .rows import Rows
 from .scaling import Scaler
 from .screening import Status
@@ -71,22 +72,24 @@ class Dataset:
         """
         areas = self.relevant
         X = scaler.scale(self.table.values, areas)
-        incomplete = np.flatnonzero(np.isnan(np.einsum("ij->i", X)))
+        lengths = squared_lengths(X)
+        incomplete = np.flatnonzero(np.isnan(lengths))
         present = ~np.isnan(X[incomplete])
         X[incomplete] = np.where(present, X[incomplete], 0)
+        lengths[incomplete] = squared_lengths(X[incomplete])
         enough = present.mean(axis=1) >= 0.5
         status = np.full(len(self.context), Status.OUTSIDE_CONTEXT, np.int8)
         status[areas] = Status.COMPLETE
         status[areas[incomplete]] = np.where(enough, Status.PARTIAL, Status.TOO_FEW_VALUES)
         if not enough.all():
             kept = status[areas] <= Status.PARTIAL
-            areas, X = areas[kept], X[kept]
+            areas, X, lengths = areas[kept], X[kept], lengths[kept]
         partial = np.flatnonzero(status[areas] == Status.PARTIAL)
         gaps = (partial, present[enough]) if partial.size else None
         row_weights = self.row_weights[areas]
-        rows = replace(Rows.from_host(NUMPY, X, row_weights, radius or 1.0), gaps=gaps)
+        rows = Rows(NUMPY, X, lengths, row_weights, radius or 1.0, gaps)
         if radius is None:
-            lengths = rows.lengths.copy()
+            lengths = lengths.copy()
             lengths[partial] /= present[enough].mean(axis=1)
             variance = np.average(lengths, weights=row_weights)
             rows = replace(rows, radius=float(np.sqrt(variance)))

@@ -183,7 +183,10 @@ class Estimator(Predictor):
             problem_at=lambda m: self._problem_at(data, m),
             solve=lambda problem: self._solve(problem, solver, data),
             automatic_m=lambda: automatic_fuzzifier(
-                data.X, data.row_weights, data.rows.gaps and data.rows.present()
+                data.X,
+                data.row_weights,
+                data.rows.gaps and data.rows.present(),
+                backend.to_host(data.rows.lengths),
             ),
             fixed_m=self._fixed_fuzzifier(),
             may_fall_back=self.tol > 0,

@@ -8,6 +8,7 @@ import numpy as np
 from ..checks import Array
 from ..compute import Backend
 from ..compute.threads import Result
+from .passes import squared_lengths
 
 ALL = slice(None)
 FLOOR = 1e-14  # of R²; smaller squared distances are rounding noise
@@ -26,7 +27,7 @@ class Rows:
     @classmethod
     def from_host(cls, backend: Backend, X: Array, weights: Array, radius: float) -> "Rows":
         """From host arrays."""
-        lengths = backend.asarray(np.einsum("ij,ij->i", X, X))
+        lengths = backend.asarray(squared_lengths(X))
         return cls(backend, backend.asarray(X), lengths, backend.asarray(weights), radius)
 
     def __len__(self) -> int:

@@ -9,7 +9,8 @@ import numpy as np
 from ..checks import Array, Table
 from ..errors import InputError
 from ..notes import Note, counted, listed
-from .scaling import Scaler, Scaling, extremes, fit_scaler, over_rows, varies
+from .passes import over_rows, summarise, varies
+from .scaling import Scaler, Scaling, fit_scaler
 
 
 class Status(IntEnum):
@@ -28,25 +29,27 @@ def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scale
         raise InputError(
             "Every area has a weight or a context of zero, so there is nothing to fit."
         )
-    low, high = extremes(values, rows)
-    candidates, enough = varies(low, high), np.zeros(len(values), bool)
+    found = summarise(values, weights)
+    candidates, enough = varies(found.low, found.high), weights > 0
 
     def mark(part: Array, block: Array) -> None:
         missing = np.isnan(block)
         counts = np.count_nonzero(missing & candidates, axis=1) if missing.any() else 0
         enough[part] = 2 * counts <= candidates.sum()
 
-    over_rows(mark, values, rows)
+    if found.has_gaps:
+        over_rows(mark, values, rows)
     if not enough.any():
         culprits = _by_missing_count(table, np.isnan(values[rows]).sum(axis=0) * candidates)
         raise InputError(f"No area has half of the values. Leave out some of {culprits}.")
-    scaler = fit_scaler(values, weights * enough, candidates, scaling)
+    known = found if enough[rows].all() else None
+    scaler = fit_scaler(values, weights * enough, candidates, scaling, known)
     if not scaler.used.size:
         raise InputError(
             f"The areas do not differ in {listed(names)}. Choose a field whose values vary."
         )
     notes = list(table.notes)
-    empty = np.isnan(low)
+    empty = np.isnan(found.low)
     constant = np.setdiff1d(np.flatnonzero(~empty), scaler.used)
     if constant.size:
         notes.append(

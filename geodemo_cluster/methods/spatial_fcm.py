@@ -167,7 +167,7 @@ class SpatialFCM(Estimator):
             return result
         by_cluster = dict(result.by_cluster)
         noise = by_cluster.pop("noise")[:, 0]
-        outlier = np.where(result.classified, noise > result.memberships.max(axis=1), np.nan)
+        outlier = np.where(result.classified, noise > result.certainty, np.nan)
         return replace(result, by_cluster=by_cluster, by_area={"noise": noise, "outlier": outlier})
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:

@@ -11,7 +11,7 @@ from ..assignment import Assignment
 from ..checks import Array, TableLike, as_table
 from ..engine.estimator import Estimator
 from ..engine.explained import members
-from ..engine.scaling import extremes, over_rows, standardised, varies
+from ..engine.passes import extremes, over_rows, standardised, varies
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
 from ..observations import Observations

@@ -38,15 +38,26 @@ def centroids(
             f"the globe in the layer's CRS{crs_name and f' ({crs_name})'}. "
             "Assign the layer its true CRS."
         )
-    points, weighed = unit_vectors(lonlat), (areas > 0) & (np.bincount(rows)[rows] > 1)
-    if weighed.any():  # an area on the globe is the layer's own, times the local scale of its CRS
-        east, north = (
-            unit_vectors(on_globe(to_lonlat(xy[weighed] + step))) - points[weighed]
-            for step in (1e-5 if in_degrees else 1.0) * np.eye(2)
+    located, several = np.full((len(shapes), 2), np.nan), np.bincount(rows)[rows] > 1
+    located[rows] = lonlat
+    # Only several parts, or a point past the globe's edges, need the way round by the sphere.
+    if (others := several | (np.abs(lonlat) > (180, 90)).any(axis=1)).any():
+        rows, xy, areas, points = (
+            rows[others],
+            xy[others],
+            areas[others],
+            unit_vectors(lonlat[others]),
         )
-        areas[weighed] *= np.nan_to_num(np.linalg.norm(np.cross(east, north), axis=1))
-    x, y, z = _mean_by_row(rows, points, areas, len(shapes)).T
-    return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+        if (weighed := several[others] & (areas > 0)).any():
+            # An area on the globe is the layer's own, times the local scale of its CRS.
+            east, north = (
+                unit_vectors(on_globe(to_lonlat(xy[weighed] + step))) - points[weighed]
+                for step in (1e-5 if in_degrees else 1.0) * np.eye(2)
+            )
+            areas[weighed] *= np.nan_to_num(np.linalg.norm(np.cross(east, north), axis=1))
+        x, y, z = _mean_by_row(rows, points, areas, len(shapes))[rows].T
+        located[rows] = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).T
+    return located
 
 
 def on_globe(lonlat: Array) -> Array:

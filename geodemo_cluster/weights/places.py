@@ -45,7 +45,8 @@ def as_points(coords: Any, lonlat: bool) -> Array:
 
 def unit_vectors(lonlat: Array) -> Array:
     lon, lat = np.radians(lonlat).T
-    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    across = np.cos(lat)
+    return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
 
 
 @dataclass(frozen=True)

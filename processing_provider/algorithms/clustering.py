@@ -164,7 +164,7 @@ def _summarise(job: Job, found: Assignment, model: Estimator, scores: dict[str, 
             text = tr("The fit took {} on {}, with fuzzifier {:.3f}.")
         job.say(text.format(counted(model.n_iter_, "iteration"), model.backend_, model.fuzzifier_))
     top, *lower = found.scheme.levels
-    means = result.sizes(np.nan_to_num(result.memberships.max(axis=1))) / result.sizes().clip(1)
+    means = result.sizes(np.nan_to_num(result.certainty)) / result.sizes().clip(1)
     for group, mean in zip(top.groups, means, strict=True):
         text = tr("{} ({}, mean membership {:.2f})")
         job.say(text.format(group.title, counted(group.size, "area"), mean))

@@ -282,6 +282,6 @@ def _content(
     job: Job, publication: Publication, found: Assignment, layer: QgsVectorLayer
 ) -> Content:
     frame = map_frame(job, layer, found.observed.coords)
-    is_crisp = found.top is not None and not (found.top.memberships.max(axis=1) < 1).any()
+    is_crisp = found.top is not None and not (found.top.certainty < 1).any()
     portraits = draw_portraits(publication)
     return Content(publication.title, publication.scheme.credits, portraits, frame, not is_crisp)

@@ -14,7 +14,6 @@ from qgis.core import QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.toolkit import Array, blocks, one_ahead, progress
-from .columns import encoded
 from .datasets import PAGE_SIZE, closing, opened, require
 from .places import Place, place_of_layer
 from .rows import DTYPES, GrowingCells, Rows
@@ -98,8 +97,16 @@ def _as_arrow(cells: Array, field: QgsField) -> Array:
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
         return _from_buffers(kind, present & ~np.isnan(values), np.ascontiguousarray(values, kind))
     present = np.not_equal(cells, None)  # type: ignore[call-overload]
-    data, sizes = encoded(cells)
+    data, sizes = _encoded(cells)
     return _from_buffers("large_string", present, np.append(0, np.cumsum(sizes)), data)
+
+
+def _encoded(cells: Array) -> tuple[bytes, Array]:
+    """Texts as UTF-8 from end to end, and the size of each. NULL is empty."""
+    texts = np.where(cells.astype(bool), cells, "").tolist()
+    joined = "".join(texts)
+    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
+    return joined.encode(), np.fromiter(sizes, np.int64, len(texts))
 
 
 def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:

@@ -37,7 +37,8 @@ class Column:
         is_long = self.kind is int and abs(np.ma.getdata(cells)).max(initial=0) >= 2**31
         field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
-            field.setLength(int(encoded(cells)[1].max(initial=self.least_width)))
+            sizes = (len(text.encode()) for text in set(cells.tolist()) if text)
+            field.setLength(max([self.least_width, *sizes]))
         return field
 
 
@@ -47,14 +48,6 @@ def widen_to_fit(field: QgsField, cells: Array) -> None:
         long = (text for text in cells.tolist() if text and 2 * len(text) > field.length())
         longest = max((len(text.encode("utf-16-le")) // 2 for text in long), default=0)
         field.setLength(max(field.length(), longest))
-
-
-def encoded(cells: Array) -> tuple[bytes, Array]:
-    """Texts as UTF-8 from end to end, and the size of each. NULL is empty."""
-    texts = np.where(cells.astype(bool), cells, "").tolist()
-    joined = "".join(texts)
-    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
-    return joined.encode(), np.fromiter(sizes, np.int64, len(texts))
 
 
 def free_suffix(fields: QgsFields, names: Iterable[str]) -> str:

@@ -6,14 +6,17 @@ are numbered level by level, so the j-th inner node has the children 2j + 1 and 
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from ...checks import Array
 from ...compute import progress
 from ...compute.cells import CELL
+from ...compute.threads import in_parallel
 
 LEAST_SHARE = 0.05  # of a node's places that either child gets, which bounds the depth
+RUN_SIZE = 2**15  # places, beyond which nodes are shared between threads
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ class Tree:
         return sums[self.leaves]
 
 
+class Run(NamedTuple):
+    """Neighbouring nodes of one level."""
+
+    places: Array
+    points: Array
+    sizes: Array  # of the nodes
+
+
 def build_tree(xy: Array) -> Tree:
     """Cut the places, shaped (2, n), near the middle of their longer side, into full cells.
 
@@ -59,26 +70,12 @@ def build_tree(xy: Array) -> Tree:
     places = np.arange(-(-xy.shape[1] // CELL) * CELL)
     places[xy.shape[1] :] = 0
     points, sizes = xy.take(places, axis=1), np.array([len(places)])
-    generations = []
-    while sizes.size:
+    generations, runs = [], [Run(places, points, sizes)]
+    while runs:
         progress.report()
-        starts = np.cumsum(sizes) - sizes
-        low, high = np.minimum.reduceat(points, starts, 1), np.maximum.reduceat(points, starts, 1)
-        splits = sizes > CELL
-
-        axis, nodes = (high - low).argmax(axis=0), np.arange(len(sizes))
-        side = np.maximum((high - low)[axis, nodes], np.finfo(float).tiny)
-        along = np.where(axis.repeat(sizes), points[1], points[0]) - low[axis, nodes].repeat(sizes)
-        along /= side.repeat(sizes)
-        before_middle = np.add.reduceat(along < 0.5, starts, dtype=np.intp)
-        least = np.ceil(LEAST_SHARE * sizes / CELL)
-        cuts = CELL * np.rint(before_middle / CELL).clip(least, sizes // CELL - least).astype(int)
-
-        continuing = splits.repeat(sizes)
-        generations.append((low, high, splits, places[~continuing]))
-        order = np.argsort(2 * nodes.repeat(sizes) + along)[continuing]
-        places, points = places.take(order), points.take(order, axis=1)
-        sizes = np.column_stack([cuts, sizes - cuts])[splits].ravel()
+        found, below = zip(*in_parallel(_cut, runs), strict=True)
+        generations.append([np.hstack(each) for each in zip(*found, strict=True)])
+        runs = [part for run in below for part in _parted(run)]
     lows, highs, is_inner, members = zip(*generations, strict=True)
     ends = np.cumsum([0] + [splits.sum() for splits in is_inner[:-1]])
     return Tree(
@@ -89,3 +86,39 @@ def build_tree(xy: Array) -> Tree:
         np.hstack(lows),
         np.hstack(highs),
     )
+
+
+def _cut(run: Run) -> tuple[tuple[Array, ...], Run]:
+    """The nodes' corners, which are cut and the others' places; and the run of their children."""
+    places, points, sizes = run
+    starts = np.cumsum(sizes) - sizes
+    low, high = np.minimum.reduceat(points, starts, 1), np.maximum.reduceat(points, starts, 1)
+    splits = sizes > CELL
+
+    axis, nodes = (high - low).argmax(axis=0), np.arange(len(sizes))
+    side = np.maximum((high - low)[axis, nodes], np.finfo(float).tiny)
+    along = np.where(axis.repeat(sizes), points[1], points[0]) - low[axis, nodes].repeat(sizes)
+    along /= side.repeat(sizes)
+    before_middle = np.add.reduceat(along < 0.5, starts, dtype=np.intp)
+    least = np.ceil(LEAST_SHARE * sizes / CELL)
+    cuts = CELL * np.rint(before_middle / CELL).clip(least, sizes // CELL - least).astype(int)
+
+    continuing = splits.repeat(sizes)
+    order = np.argsort(2 * nodes.repeat(sizes) + along)[continuing]
+    sizes = np.column_stack([cuts, sizes - cuts])[splits].ravel()
+    below = Run(places.take(order), points.take(order, axis=1), sizes)
+    return (low, high, splits, places[~continuing]), below
+
+
+def _parted(run: Run) -> list[Run]:
+    """In two if it is long, and in none if it is empty."""
+    places, points, sizes = run
+    if len(places) <= RUN_SIZE:
+        return [run] if len(places) else []
+    ends = np.cumsum(sizes[:-1])
+    count = int(abs(ends - len(places) / 2).argmin()) + 1
+    cut = ends[count - 1]
+    return [
+        Run(places[:cut], points[:, :cut], sizes[:count]),
+        Run(places[cut:], points[:, cut:], sizes[count:]),
+    ]
