@@ -128,6 +128,8 @@ class Job:
 
     def close(self) -> None:
         """Let go of the inputs, and remove whatever was not put in place."""
+        for source in self.sources.values():
+            source.close()
         self.sources.clear()
         for staged in self.outputs.staged.values():
             staged.discard()

@@ -56,18 +56,16 @@ class Table:
 
 
 def fill(template: Path, rows: Rows, copy: PrivateCopy) -> bool:
-    """A GeoPackage that QGIS made with no rows, unless its shapes or keys differ from the copy's.
+    """A GeoPackage that QGIS made with no rows, unless its keys or CRS differ from the copy's.
 
     Failures raise RuntimeError.
     """
-    if rows.wkbs is not copy.wkbs or not rows.wkbs.is_straight:
-        return False
     with _connected(template, copy.place.container) as database:
         old, new = Table.find(database, "copy"), Table.find(database, "main")
         has_same_keys = len(new.fields) < len(rows.cells) or _counts_from_1(rows.ids)
         if not (has_same_keys and _is_alike(database, old, new, rows, copy)):
             return False
-        database.execute("BEGIN")
+        database.executescript("PRAGMA main.synchronous = FULL; BEGIN")
         with _without_triggers(database, new):
             _insert(database, old, new, rows, copy)
         _describe(database, old, new, len(rows))

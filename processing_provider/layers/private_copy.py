@@ -16,7 +16,7 @@ from .shape_store import ShapeStore
 
 
 class PrivateCopy:
-    """Its file goes with the last reference to it."""
+    """It serves one output."""
 
     # What was read from it. A column that is still one of these need not pass through Python.
     cells: list[Array]
@@ -25,7 +25,11 @@ class PrivateCopy:
     def __init__(self, table: str | None) -> None:
         folder = mkdtemp(prefix="geodemo_")
         self.place = Place(str(Path(folder, "input.gpkg")), table)
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.discard = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+
+    def holds(self, wkbs: ShapeStore) -> bool:
+        """Whether it is still there, and these are its shapes. Only GDAL registers curves."""
+        return self.discard.alive and wkbs is self.wkbs and wkbs.is_straight
 
 
 def copy_of(source: Place) -> PrivateCopy | None:

@@ -26,7 +26,7 @@ from . import arrow, expressions
 from .globe import LonLatTransform
 from .joined_files import joined_files
 from .places import is_scratch
-from .private_copy import copy_of
+from .private_copy import PrivateCopy, copy_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 from .text_files import TextFile
@@ -64,11 +64,12 @@ class Snapshot:
         self._limit = subset.featureLimit if subset.featureLimit >= 0 else None
         self.is_whole = self._selected is None and self._limit is None and not self._filter
         self._table = arrow.plain_table(layer) if self.is_whole else None
+        self._copy: PrivateCopy | None = None
 
     def take(self, for_geopackage: bool = False) -> None:
         """`for_geopackage` says that its rows may be written to one, which a copy speeds up."""
         with progress.stage(0, 0):
-            copy = copy_of(self._table) if self._table and for_geopackage else None
+            self._copy = copy = copy_of(self._table) if self._table and for_geopackage else None
         table = copy.place if copy else self._table
         found = table and arrow.read(table, self.fields, self._with_shapes)
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
@@ -79,6 +80,11 @@ class Snapshot:
         for _, table in self.joined:
             with progress.stage(1, 1):
                 table.take()
+
+    def close(self) -> None:
+        """At the end of a run, since an error's traceback may keep this object for long."""
+        if self._copy:
+            self._copy.discard()
 
     def _read(self) -> tuple[list[Array], Array, ShapeStore]:
         request, selected = QgsFeatureRequest(), self._selected

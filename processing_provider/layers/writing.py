@@ -88,13 +88,15 @@ def _writer(
 
 def _write_in_bulk(rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions) -> bool:
     """A large GeoPackage, if there is a faster way than by features. QGIS still lays it out."""
-    if not (rows.copy or arrow.can_write(rows)):
+    copy = rows.copy if rows.copy and rows.copy.holds(rows.wkbs) else None
+    if not (copy or arrow.can_write(rows)):
         return False
     template = path.with_name(f"empty {path.name}")
     with _writer(rows, template, options):
         pass
-    if rows.copy and filling.fill(template, rows, rows.copy):
+    if copy and filling.fill(template, rows, copy):
         template.replace(path)
+        copy.discard()
     elif arrow.can_write(rows):
         arrow.write(rows, template, path)
     template.unlink(missing_ok=True)

@@ -17,8 +17,8 @@ from .pairing import PAIR_ERROR, ROUGH_PAIR_ERROR, cell_pairer
 from .tree import build_tree
 
 STEEPEST_IN_FLOAT32 = 4
-# What a large layer stores for each place. That holds two thirds of a typical map's rough blocks.
-STORED_BYTES = 950
+# What a large layer stores for each place. That holds three fifths of a typical map's rough blocks.
+STORED_BYTES = 850
 
 
 class Multipole:
