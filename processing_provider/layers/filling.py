@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 from qgis.core import QgsSqliteUtils
 
-from ...geodemo_cluster.toolkit import Array, blocks, one_ahead
+from ...geodemo_cluster.toolkit import blocks, one_ahead
 from ..resources import tr
-from .datasets import PAGE_SIZE
+from .datasets import PAGE_SIZE, opened
 from .private_copy import PrivateCopy
 from .rows import Rows, as_list
 
@@ -60,49 +60,54 @@ def fill(template: Path, rows: Rows, copy: PrivateCopy) -> bool:
 
     Failures raise RuntimeError.
     """
-    with _connected(template, copy.place.container) as database:
-        old, new = Table.find(database, "copy"), Table.find(database, "main")
-        has_same_keys = len(new.fields) < len(rows.cells) or _counts_from_1(rows.ids)
-        if not (has_same_keys and _is_alike(database, old, new, rows, copy)):
+    with _connected(template) as database:
+        try:
+            database.execute("ATTACH ? AS copy", [copy.place.container])
+            old, new = Table.find(database, "copy"), Table.find(database, "main")
+            if not (_are_alike(old, new, rows, copy) and _has_whole_index(database, old, rows)):
+                return False
+        except sqlite3.Error:  # it lacks one of the usual tables, such as an index
             return False
         database.executescript("PRAGMA main.synchronous = FULL; BEGIN")
         with _without_triggers(database, new):
             _insert(database, old, new, rows, copy)
-        _describe(database, old, new, len(rows))
+        database.execute("UPDATE main.gpkg_ogr_contents SET feature_count = ?", [len(rows)])
+        for part in ("node", "parent", "rowid") if new.shape else ():
+            database.execute(f"DELETE FROM {new.index(part)}")
+            database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")
         database.execute("COMMIT")
+    if new.shape:  # from the index, since the input's own may be out of date
+        with opened(template, update=True) as dataset:
+            dataset.GetLayer(0).GetExtent(can_return_null=True)  # which it saves
     return True
 
 
 @contextmanager
-def _connected(path: Path, copy: str) -> Iterator[sqlite3.Connection]:
+def _connected(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as database:
             database.executescript(
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "
                 f"PRAGMA page_size = {PAGE_SIZE}; VACUUM"
             )
-            database.execute("ATTACH ? AS copy", [copy])
             yield database
     except sqlite3.Error as error:
         raise RuntimeError(error) from None
 
 
-def _counts_from_1(ids: Array) -> bool:
-    return np.array_equal(ids, np.arange(1, len(ids) + 1))
-
-
-def _is_alike(
-    database: sqlite3.Connection, old: Table, new: Table, rows: Rows, copy: PrivateCopy
-) -> bool:
-    """Whether we know the copy's columns, and its shapes and their index suit the new table."""
-    if not old.key or len(old.fields) + 1 != len(copy.cells) or old.shape_kind != new.shape_kind:
+def _are_alike(old: Table, new: Table, rows: Rows, copy: PrivateCopy) -> bool:
+    """Whether the copy's columns are those that were read, and its keys and shapes may stay."""
+    is_renumbered = len(new.fields) == len(rows.cells)  # the old key is an ordinary field
+    if is_renumbered and not np.array_equal(rows.ids, np.arange(1, len(rows) + 1)):
         return False
-    if old.shape is None:
+    is_known = bool(old.key) and len(old.fields) + 1 == len(copy.cells)
+    return is_known and old.shape_kind == new.shape_kind
+
+
+def _has_whole_index(database: sqlite3.Connection, table: Table, rows: Rows) -> bool:
+    if table.shape is None:
         return True
-    try:
-        indexed = database.execute(f"SELECT count(*), total(rowid) FROM {old.index('rowid')}")
-    except sqlite3.OperationalError:  # it has no index
-        return False
+    indexed = database.execute(f"SELECT count(*), total(rowid) FROM {table.index('rowid')}")
     placed = rows.ids[~rows.wkbs.are_empty()]
     return indexed.fetchone() == (len(placed), float(placed.sum()))
 
@@ -148,18 +153,3 @@ def _insert(
         inserted += database.execute(text, values).rowcount
     if inserted != len(rows):
         raise RuntimeError(tr("it is incomplete."))
-
-
-def _describe(database: sqlite3.Connection, old: Table, new: Table, count: int) -> None:
-    """With its count, and the copy's extent and index."""
-    database.execute("UPDATE main.gpkg_ogr_contents SET feature_count = ?", [count])
-    if new.shape:
-        box = "min_x, min_y, max_x, max_y"
-        database.execute(
-            f"UPDATE main.gpkg_contents SET ({box}) = "
-            f"(SELECT {box} FROM copy.gpkg_contents WHERE table_name = ?)",
-            [old.name],
-        )
-        for part in ("node", "parent", "rowid"):
-            database.execute(f"DELETE FROM {new.index(part)}")
-            database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")

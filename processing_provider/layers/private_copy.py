@@ -2,9 +2,10 @@
 
 import shutil
 import weakref
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 
 from osgeo import gdal
 from qgis.core import QgsSqliteUtils
@@ -35,16 +36,17 @@ class PrivateCopy:
 def copy_of(source: Place) -> PrivateCopy | None:
     """None if its file holds other data too, or if there is no room."""
     try:
+        # The shapes and the output may need room on the same disk.
+        require(shutil.disk_usage(gettempdir()).free > 3 * Path(source.container).stat().st_size)
         # Through GDAL: closing any other handle on the file would undo QGIS's locks on it.
-        with opened(source.container) as dataset:
-            require(_tables(dataset) - {"layer_styles"} == {source.table})
-            copy = PrivateCopy(source.table)
-            with in_background(partial(_save_as, dataset, copy.place.container)) as finish:
-                try:
-                    finish()
-                finally:
-                    dataset.AbortSQL()  # after a cancel
-            return copy
+        with ExitStack() as on_failure:
+            with opened(source.container) as dataset:
+                require(_tables(dataset) - {"layer_styles"} == {source.table})
+                copy = PrivateCopy(source.table)
+                on_failure.callback(copy.discard)
+                _save_until_cancelled(dataset, copy.place.container)
+            on_failure.pop_all()
+        return copy
     except (OSError, RuntimeError):
         return None
 
@@ -54,6 +56,14 @@ def _tables(dataset: gdal.Dataset) -> set[str]:
     require(listed is not None)
     with listed:
         return {row[0] for row in listed}
+
+
+def _save_until_cancelled(dataset: gdal.Dataset, path: str) -> None:
+    with in_background(partial(_save_as, dataset, path)) as finish:
+        try:
+            finish()
+        finally:
+            dataset.AbortSQL()
 
 
 def _save_as(dataset: gdal.Dataset, path: str) -> None:

@@ -27,7 +27,7 @@ class ShapeStore(Sequence[bytes | None]):
         self.is_straight = True  # whether none can hold a curve
         self._file = SpooledTemporaryFile(MOST_IN_MEMORY)  # noqa: SIM115
         self._offsets, self._lock = array("q", [0]), threading.Lock()
-        weakref.finalize(self, self._file.close)
+        self.close = weakref.finalize(self, self._file.close)
 
     def extend(self, wkbs: Iterable[bytes | None]) -> None:
         filled = [b"" if wkb is None else wkb for wkb in wkbs]

@@ -70,8 +70,8 @@ class Snapshot:
         """`for_geopackage` says that its rows may be written to one, which a copy speeds up."""
         with progress.stage(0, 0):
             self._copy = copy = copy_of(self._table) if self._table and for_geopackage else None
-        table = copy.place if copy else self._table
-        found = table and arrow.read(table, self.fields, self._with_shapes)
+        place = copy.place if copy else self._table
+        found = place and arrow.read(place, self.fields, self._with_shapes)
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
         if copy and found:
             copy.cells, copy.wkbs = self.rows.cells, self.rows.wkbs
@@ -85,6 +85,8 @@ class Snapshot:
         """At the end of a run, since an error's traceback may keep this object for long."""
         if self._copy:
             self._copy.discard()
+        if hasattr(self, "rows"):
+            self.rows.wkbs.close()
 
     def _read(self) -> tuple[list[Array], Array, ShapeStore]:
         request, selected = QgsFeatureRequest(), self._selected

@@ -1,8 +1,10 @@
 """A quick run of each algorithm that writes, for the promises that all of them make."""
 
 import os
+import resource
+import signal
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -108,3 +110,16 @@ class At(Log):
         if percent >= self.percent and not self.happened:
             self.happened = True
             (self.action or self.cancel)()
+
+
+@contextmanager
+def room_for(size):
+    """No file may grow past it, as on a disk that fills."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)

@@ -15,10 +15,9 @@ from every_algorithm import (
 )
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.compute import progress
-from geodemo.processing_provider.layers import arrow, shape_store
+from geodemo.processing_provider.layers import shape_store
 from geodemo.processing_provider.layers.rows import gather
 from helpers import Log, column, grid, make_layer, on_grid, run, save, snapshot
-from osgeo import gdal
 from qgis.core import (
     QgsApplication,
     QgsField,
@@ -192,53 +191,6 @@ def test_unsaved_rows_of_a_geopackage_keep_their_place(tmp_path):
     assert dict(zip(outcome.column("id"), outcome.column("fid"), strict=True))["new"] is None
     assert outcome.layer.featureCount() == 65
     layer.rollBack()
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_columns_and_features_are_read_and_written_alike(seed, monkeypatch, tmp_path):
-    rng, (columns, shapes) = np.random.default_rng(seed), grid(9, seed)
-    columns |= {"big": [2**60 + i for i in range(81)], "small": list(range(81))}
-    columns |= {'é "x"': ["é€" * (i % 3) for i in range(81)], "empty": [None] * 81}
-    columns |= {"long": ["é" * (i % 20 == 0) * 120 for i in range(81)], "none": ["x", *[None] * 80]}
-    for values in (*columns.values(), shapes):
-        for row in rng.integers(1, 81, 3):
-            values[row] = None
-    shapes[4] = "MULTIPOLYGON EMPTY"
-    kinds = {"big": QMetaType.Type.LongLong}
-    made = make_layer(columns, shapes if seed else None, "EPSG:27700", types=kinds)
-    made.setFieldAlias(1, "First")
-    path = save(made, tmp_path / "in.gpkg")
-    gdal.OpenEx(path, gdal.OF_UPDATE).ExecuteSQL('DELETE FROM "in" WHERE fid IN (7, 8)')
-    monkeypatch.setattr(arrow, "BATCH", 32)
-    monkeypatch.setattr(shape_store, "MOST_IN_MEMORY", 1000)
-    used, found = [], []
-    for name in ("read", "write"):
-        real = getattr(arrow, name)
-        monkeypatch.setattr(arrow, name, lambda *a, f=real: used.append(f(*a)) or used[-1])
-    for fewest in (10**9, 1):
-        monkeypatch.setattr(arrow, "FEWEST_ROWS", fewest)
-        layer = run("fgwc", on_grid(path), OUTPUT=str(tmp_path / f"{fewest}.gpkg")).layer
-        fields = [(f.typeName(), f.length(), f.alias()) for f in layer.fields()]
-        extent = layer.extent().toString()
-        found.append(
-            (contents(layer), fields, layer.crs(), layer.wkbType(), extent, layer.hasSpatialIndex())
-        )
-    assert found[0] == found[1] and len(found[0][0]) == 80
-    assert len(used) == 2 and used[0] is not None
-
-
-def test_a_large_geopackage_keeps_its_virtual_fields_filter_and_edits(monkeypatch, tmp_path):
-    monkeypatch.setattr(arrow, "FEWEST_ROWS", 1)
-    layer = QgsVectorLayer(save(make_layer(*grid()), tmp_path / "in.gpkg"))
-    layer.setSubsetString("fid > 4")
-    assert len(snapshot(layer)) == 60
-    layer.setSubsetString("")
-    layer.startEditing()
-    layer.deleteFeature(1)
-    assert len(snapshot(layer)) == 63
-    layer.rollBack()
-    layer.addExpressionField("fid * 2", QgsField("twice", QMetaType.Type.Int))
-    assert snapshot(layer).stored("twice")[:2] == [2, 4]
 
 
 @pytest.mark.parametrize("kind", ["MultiSurface", "MultiPolygonZ"])

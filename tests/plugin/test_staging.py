@@ -4,13 +4,11 @@ import gc
 import json
 import os
 import re
-import resource
 import shutil
 import signal
 import subprocess
 import sys
 import weakref
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -23,6 +21,7 @@ from every_algorithm import (
     files_for,
     open_files,
     parameters_of,
+    room_for,
     run_on,
 )
 from geodemo.processing_provider.layers import delivery, outputs
@@ -67,7 +66,7 @@ def test_a_run_lets_go_of_its_input_at_once(algorithm, monkeypatch):
     """Its shapes may fill a temporary file, and Python seldom looks for cycles."""
     source, take, taken = areas(), Snapshot.take, []
     monkeypatch.setattr(
-        Snapshot, "take", lambda self: taken.append(weakref.ref(self)) or take(self)
+        Snapshot, "take", lambda self, **how: taken.append(weakref.ref(self)) or take(self, **how)
     )
     gc.disable()
     try:
@@ -156,19 +155,6 @@ def test_killing(postgis, tmp_path):
     assert postgis.sql("SELECT count(*) FROM centres") == [[2]]
     left = (bytes_in(folder).keys() - before.keys()) | (postgis.tables() - {"centres"})
     assert all(name.startswith("geodemo_unfinished_") for name in left)
-
-
-@contextmanager
-def room_for(size):
-    """No file may grow past it, as on a disk that fills."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
 
 
 @pytest.mark.parametrize(
