@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .checks import Array
 from .engine.classification import Classification
+from .engine.dataset import ScaledData
 from .engine.estimator import Estimator
 from .engine.screening import Status
 from .errors import InputError
@@ -44,6 +45,7 @@ class Assignment:
     lowest: Subdivision | None = None
     context: Array | None = None
     outside: Array | None = None  # whether an area lies outside the fitted range
+    scaled: ScaledData | None = None  # as the top level's fit had them
     # By the parent's code, which is "" for the top level. Subgroups are set against their parent.
     profiles: dict[str, Profiles] = field(default_factory=dict)
 

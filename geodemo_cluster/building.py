@@ -11,7 +11,7 @@ from .checks import Array, Table, check_whole
 from .cluster_count import recommend_count
 from .compute import progress
 from .contexts import Context
-from .engine.dataset import Dataset
+from .engine.dataset import Dataset, ScaledData
 from .engine.estimator import Estimator
 from .engine.screening import choose_scaler
 from .errors import InputError
@@ -71,7 +71,7 @@ class Setup:
         is_fixed = is_weighed or not self.known_spreads.keys().isdisjoint(self.names)
         return self.method.clone(scaling=self.spreads if is_fixed else self.scaling)
 
-    def fit(self, n_clusters: int | str) -> Estimator:
+    def fit(self, n_clusters: int | str) -> tuple[Estimator, ScaledData]:
         """With the recommended number for "auto"."""
         if isinstance(n_clusters, str):
             with progress.stage(0, 0):
@@ -80,9 +80,10 @@ class Setup:
             self.observed.note([recommended.note])
             n_clusters = recommended.count
         model = self.scaled_method.clone(n_clusters=n_clusters)
-        model.fit_quietly(self.table, weights=self.weights, context=self.relevance)
+        inputs = Dataset.from_arguments(self.table, self.weights, context=self.relevance)
+        scaled = model.fit_dataset(inputs)
         self.observed.note(model.notes_)
-        return model
+        return model, replace(scaled, inputs=replace(inputs, weights=None))
 
     def level(
         self, number: int, groups: list[Group], method: Estimator, models: dict[str, Estimator]

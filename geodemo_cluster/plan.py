@@ -72,8 +72,11 @@ class Plan(Parameterised):
         if as_subgroups(self.subgroups) and self.centres is not None:
             raise InputError("With a table of centres, subgroups are its rows 1a, 1b and so on.")
 
-    def build(self, areas: Areas, **inputs: Any) -> Assignment:
-        """What `fit` stores, with warnings left as notes and this object unchanged."""
+    def build(self, areas: Areas, *, to_score: bool = False, **inputs: Any) -> Assignment:
+        """What `fit` stores, with warnings left as notes and this object unchanged.
+
+        With `to_score`, a single level keeps its scaled rows, which its scores need again.
+        """
         with progress.stage(0, 0.2):
             setup = self.set_up(areas, **inputs)
         if self.centres is not None:
@@ -83,7 +86,11 @@ class Plan(Parameterised):
         if count == "auto" and lower and isinstance(lower[0], list):
             count = len(lower[0])
         with progress.stage(0.2, 0.5 if lower else 0.95):
-            found = top_level(setup, setup.fit(count))
+            model, scaled = setup.fit(count)
+            found = replace(
+                top_level(setup, model), scaled=scaled if to_score and not lower else None
+            )
+            del scaled
         if lower:
             count = len(found.scheme.levels[0].groups)
             setup.observed.note(small_cluster_notes(found.labels[1], count, self.least_size))

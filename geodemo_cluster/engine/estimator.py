@@ -136,8 +136,12 @@ class Estimator(Predictor):
         population: ArrayLike | None = None,
     ) -> Self:
         """`fit`, with warnings left in `notes_` alone."""
+        self.fit_dataset(Dataset.from_arguments(X, weights, sample_weight, context, population))
+        return self
+
+    def fit_dataset(self, inputs: Dataset) -> ScaledData:
+        """`fit_quietly`, which gives the scaled rows for use after the fit."""
         self.check_parameters()
-        inputs = Dataset.from_arguments(X, weights, sample_weight, context, population)
         scaler, notes = self._choose_scaler(inputs)
         data = inputs.scaled(scaler)
         notes += missing_notes(inputs.table, scaler, data.status)
@@ -152,7 +156,7 @@ class Estimator(Predictor):
         self.notes_ = notes + backend_notes + fit_notes
         self.reading_ = inputs.table.reading or Reading()
         progress.report(1)
-        return self
+        return data
 
     def with_strength(self: Self, strength: float | None) -> Self:
         """An unfitted copy with another value of the parameter in `strengths`."""

@@ -16,7 +16,7 @@ from .rows import Rows
 from .searches import Search
 from .starts import content_order, sample_rows
 
-REHEARSAL_STEPS, REHEARSAL_TOL = 40, 1e-3
+REHEARSAL_STEPS, REHEARSAL_TOL = 40, 1e-3  # its steps count those that it skips
 # What searches on samples found, by all that decides it. Geography plays no part in those.
 Starts = dict[Hashable, tuple[Array, list[float]]]
 

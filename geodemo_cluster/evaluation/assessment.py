@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, Table, TableLike, is_frame, row_number
 from ..docstrings import documented
-from ..engine.dataset import Dataset
+from ..engine.dataset import Dataset, ScaledData
 from ..engine.estimator import Estimator
 from ..engine.scaling import Scaler, Scaling
 from ..engine.screening import Status, choose_scaler, missing_notes
@@ -72,14 +72,26 @@ class Ground:
         """
         inputs = Dataset.from_arguments(X, context=context)
         scaler, notes = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
-        data = inputs.scaled(scaler)
+        return cls.from_scaled(inputs.scaled(scaler), scaler, coords, lonlat, notes)
+
+    @classmethod
+    def from_scaled(
+        cls,
+        data: ScaledData,
+        scaler: Scaler,
+        coords: Coords | None,
+        lonlat: bool | None,
+        notes: Sequence[Note] = (),
+    ) -> "Ground":
+        """The areas keep the order that they have in `data`."""
+        inputs = data.inputs
         placed, neighbours = data.areas[:0], None
         if coords is not None:
             locations = Locations.from_coords(coords, lonlat).matched_to(inputs.table.ids, "X")
             xy = locations.xy
             if xy.shape != (len(data.status), 2):
                 raise InputError(f"coords needs two numbers for each area, not shape {xy.shape}.")
-            placed = data.areas[~np.isnan(xy[data.areas]).any(axis=1)]
+            placed = data.areas[~np.isnan(xy[:, 0] + xy[:, 1])[data.areas]]
             if len(placed) > 2:
                 neighbours = nearest(xy[placed], NEIGHBOURS, lonlat=locations.lonlat)
         measured = _measured(data.status[data.areas])
@@ -92,7 +104,7 @@ class Ground:
             scaler,
             placed,
             neighbours,
-            notes + missing_notes(inputs.table, scaler, data.status),
+            [*notes, *missing_notes(inputs.table, scaler, data.status)],
             None if data.complete[measured].all() else data.rows.present(),
         )
 
@@ -140,12 +152,13 @@ class Ground:
         fitted, result = model.fitted_, model.result_
         areas = np.flatnonzero(_measured(result.status))
         table = self.inputs.table.with_fields(model.feature_names_in_, fitted.scaler.used)
-        is_same = table is self.inputs.table and np.array_equal(areas, self.areas)
+        is_same = table is self.inputs.table and np.array_equal(areas, np.sort(self.areas))
         is_same = is_same and self.present is None and _alike(fitted.scaler, self.scaler)
+        areas = self.areas if is_same else areas
         X = self.X if is_same else fitted.scaler.scale(table.values, areas)
         if (result.status[areas] != Status.COMPLETE).any():
             X = np.where(np.isnan(X), result.shares[areas] @ fitted.V, X)
-        indices = validity_indices(X, result.shares[areas], fitted.V, fitted.m)
+        indices = validity_indices(X, result.shares.take(areas, axis=0), fitted.V, fitted.m)
         return self.score_labels(model.labels_) | indices
 
     def spatial(self, model: Estimator) -> dict[str, Any]:

@@ -75,8 +75,11 @@ def classification_report(
 def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
     """Of its top level."""
     model = found.top_model()
-    names = model.feature_names_in_
-    ground = Ground.from_observations(found.observed, names, model.scaling, found.context)
+    names, scaler, observed = model.feature_names_in_, model.fitted_.scaler, found.observed
+    if found.scaled and len(scaler.used) == len(names):  # scores cover the fields that it dropped
+        ground = Ground.from_scaled(found.scaled, scaler, observed.coords, observed.lonlat)
+    else:
+        ground = Ground.from_observations(observed, names, model.scaling, found.context)
     return ground, ground.score(model)
 
 

@@ -124,7 +124,7 @@ class GravityWeights(Weights):
             self.masses[areas] * influence,
             self.decay,
             self.memory_budget,
-            self.boost[areas][:, areas],
+            self.boost[areas][:, areas] if self.boost.nnz else None,
         )
 
     def _build_averager(self, backend: Backend) -> LinearMap:

@@ -78,7 +78,9 @@ class GravitySums:
     def _finisher(self, inverse: Array, reuse: bool) -> Finisher:
         scale = sparse.diags(inverse)
         direct = scale @ self._direct + sparse.diags(1.0 * (inverse == 0))
-        collected = self._backend.sparse_map((scale @ self._collect).tocsr(), reuse=reuse)
+        collect = self._collect.copy()
+        collect.data *= inverse.repeat(np.diff(collect.indptr))
+        collected = self._backend.sparse_map(collect, reuse=reuse)
         pooled, shared, added = (
             self._backend.sparse_map(matrix.tocsr())
             for matrix in (self._pool, scale @ self._share, direct)

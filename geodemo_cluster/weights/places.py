@@ -60,7 +60,7 @@ class Places:
 
     @classmethod
     def from_points(cls, points: Array) -> "Places":
-        located = np.flatnonzero(~np.isnan(points).any(axis=1))
+        located = np.flatnonzero(~np.isnan(np.einsum("ij->i", points)))
         of_area = np.full(len(points), -1)
         if not located.size:
             return cls(np.zeros((1, points.shape[1])), of_area, np.ones(1), 1.0)

@@ -119,7 +119,7 @@ class ClusteringAlgorithm(OnAreas):
     def execute(self, job: Job) -> Results:
         areas, classifier = self.areas(job), self.with_variables(job, self.settings(job))
         with progress.stage(0, 0.65):
-            found = classifier.build(areas, **self.pair_tables(job))
+            found = classifier.build(areas, to_score=True, **self.pair_tables(job))
         job.note(found.notes)
         # Writing keeps only one core busy.
         with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:

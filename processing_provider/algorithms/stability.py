@@ -98,7 +98,7 @@ class StabilityAlgorithm(OnAreas):
         with progress.stage(0, 0.08):
             setup = classifier.set_up(areas, **self.pair_tables(job))
         with progress.stage(0.08, 0.12):
-            model, observed = setup.fit(classifier.n_clusters), setup.observed
+            model, observed = setup.fit(classifier.n_clusters)[0], setup.observed
             ground = Ground.from_observations(observed, setup.names, model.scaling, setup.relevance)
         with progress.stage(0.12, 0.85):
             runs, dask = RUNS.value(job), DASK.value(job) or None

@@ -8,17 +8,16 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from qgis.core import QgsSqliteUtils
 
-from ...geodemo_cluster.toolkit import blocks, one_ahead
+from ...geodemo_cluster.toolkit import blocks, progress
 from ..resources import tr
 from .datasets import PAGE_SIZE, opened
 from .private_copy import PrivateCopy
-from .rows import Rows, as_list
+from .rows import Rows
 
 MOST_VALUES = 30_000  # that one statement may bind
 quoted = QgsSqliteUtils.quotedIdentifier
@@ -138,18 +137,18 @@ def _insert(
             given.append(cells)
             sources[name] = f"given.column{len(given)}"
 
-    def statement(block: slice) -> tuple[str, list[object]]:
-        places = ", ".join([f"({', '.join('?' * len(given))})"] * (block.stop - block.start))
-        by_row = zip(*(as_list(cells[block]) for cells in given), strict=True)
-        return (
-            f"INSERT INTO {new} ({', '.join(map(quoted, sources))}) "
-            f"SELECT {', '.join(sources.values())} FROM (VALUES {places}) given "
-            f"CROSS JOIN {old} old ON old.{quoted(old.key)} = given.column1",
-            list(chain.from_iterable(by_row)),
-        )
-
-    inserted = 0
-    for text, values in one_ahead(statement, blocks(len(rows), MOST_VALUES // len(given))):
-        inserted += database.execute(text, values).rowcount
+    names, selected = ", ".join(map(quoted, sources)), ", ".join(sources.values())
+    copying = f"INSERT INTO {new} ({names}) SELECT {selected}"
+    joining = f"CROSS JOIN {old} old ON old.{quoted(old.key)} = given.column1"
+    width, inserted = len(given), 0
+    for block in blocks(len(rows), MOST_VALUES // width):
+        progress.report(block.start / len(rows))
+        count = block.stop - block.start
+        values: list[object] = [None] * (count * width)
+        for position, cells in enumerate(given):
+            values[position::width] = cells[block].tolist()  # SQLite stores NaN as NULL
+        places = ", ".join([f"({', '.join('?' * width)})"] * count)
+        statement = f"{copying} FROM (VALUES {places}) given {joining}"
+        inserted += database.execute(statement, values).rowcount
     if inserted != len(rows):
         raise RuntimeError(tr("it is incomplete."))
