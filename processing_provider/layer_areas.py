@@ -47,7 +47,7 @@ class LayerAreas(Areas):
     def _as_written(self, field: str, values: Array) -> Array:
         """The file's own text, for decimals that may have been written as 2.442 or 1.200."""
         is_decimal = self.snapshot.fields.field(field).type() == QMetaType.Type.Double
-        if not is_decimal or (values[values > -99] >= 1000).any():
+        if not is_decimal or values.dtype == object or (values[values > -99] >= 1000).any():
             return values
         if (name := self.snapshot.spelling(field)) in self._joined:
             table, theirs, rows = self._joined[name]

@@ -15,7 +15,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.toolkit import Array, blocks, one_ahead, progress
 from .datasets import PAGE_SIZE, closing, opened, require
-from .places import Place, place_of_layer
+from .places import Place
 from .rows import DTYPES, GrowingCells, Rows
 from .shape_store import ShapeStore
 
@@ -41,15 +41,13 @@ def can_write(rows: Rows) -> bool:
     return _suits(rows.fields, len(rows)) and _pyarrow() is not None
 
 
-def plain_table(layer: QgsVectorLayer) -> Place | None:
-    """The GeoPackage table that a layer shows, if it shows all of it and nothing else."""
+def can_read(layer: QgsVectorLayer) -> bool:
+    """Whether a layer shows all of a large GeoPackage table, and nothing else."""
     if layer.providerType() != "ogr" or layer.storageType() != "GPKG":
-        return None
+        return False
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
     is_plain = {key for key, value in parts.items() if value} <= {"path", "layerName", "layerId"}
-    if is_plain and not layer.isEditable() and _suits(layer.fields(), layer.featureCount()):
-        return place_of_layer(layer)
-    return None
+    return is_plain and not layer.isEditable() and _suits(layer.fields(), layer.featureCount())
 
 
 def read(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from osgeo import gdal
 
@@ -27,3 +28,13 @@ def opened(path: Path | str, update: bool = False) -> AbstractContextManager[gda
     """Failures raise RuntimeError."""
     flags = gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | (gdal.OF_UPDATE if update else 0)
     return closing(gdal.OpenEx(str(path), flags))
+
+
+def selected(dataset: gdal.Dataset, query: str) -> list[list[Any]]:
+    """The rows of an SQL query. Failures raise RuntimeError."""
+    found = dataset.ExecuteSQL(query)
+    require(found is not None)
+    try:
+        return [[row.GetField(j) for j in range(row.GetFieldCount())] for row in found]
+    finally:
+        dataset.ReleaseResultSet(found)

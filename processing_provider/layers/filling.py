@@ -20,6 +20,8 @@ from .private_copy import PrivateCopy
 from .rows import Rows
 
 MOST_VALUES = 30_000  # that one statement may bind
+INDEX_TRIGGERS = 6  # the fewest that any version of the standard has
+ENTRY_SIZE = 24  # bytes of a key and a box
 quoted = QgsSqliteUtils.quotedIdentifier
 
 
@@ -63,17 +65,22 @@ def fill(template: Path, rows: Rows, copy: PrivateCopy) -> bool:
         try:
             database.execute("ATTACH ? AS copy", [copy.place.container])
             old, new = Table.find(database, "copy"), Table.find(database, "main")
-            if not (_are_alike(old, new, rows, copy) and _has_whole_index(database, old, rows)):
+            if not _are_alike(old, new, rows, copy):
                 return False
-        except sqlite3.Error:  # it lacks one of the usual tables, such as an index
+            if new.shape:
+                database.execute(
+                    f"DELETE FROM {new.index('node')} WHERE 0"
+                )  # some builds forbid it
+                if not _has_sound_index(database, old, rows):
+                    return False
+        except sqlite3.Error:  # or it lacks one of the usual tables
             return False
         database.executescript("PRAGMA main.synchronous = FULL; BEGIN")
         with _without_triggers(database, new):
             _insert(database, old, new, rows, copy)
         database.execute("UPDATE main.gpkg_ogr_contents SET feature_count = ?", [len(rows)])
-        for part in ("node", "parent", "rowid") if new.shape else ():
-            database.execute(f"DELETE FROM {new.index(part)}")
-            database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")
+        if new.shape:
+            _copy_index(database, old, new)
         database.execute("COMMIT")
     if new.shape:  # from the index, since the input's own may be out of date
         with opened(template, update=True) as dataset:
@@ -103,19 +110,39 @@ def _are_alike(old: Table, new: Table, rows: Rows, copy: PrivateCopy) -> bool:
     return is_known and old.shape_kind == new.shape_kind
 
 
-def _has_whole_index(database: sqlite3.Connection, table: Table, rows: Rows) -> bool:
-    if table.shape is None:
-        return True
+def _triggers(database: sqlite3.Connection, table: Table) -> list[tuple[str, str]]:
+    """Their names and definitions."""
+    query = f"SELECT name, sql FROM {table.schema}.sqlite_master WHERE type = ? AND tbl_name = ?"
+    return database.execute(query, ["trigger", table.name]).fetchall()
+
+
+def _has_sound_index(database: sqlite3.Connection, table: Table, rows: Rows) -> bool:
+    """Whether it has every shape, and triggers have kept it up to date."""
+    if sum(name.startswith("rtree_") for name, _ in _triggers(database, table)) < INDEX_TRIGGERS:
+        return False
     indexed = database.execute(f"SELECT count(*), total(rowid) FROM {table.index('rowid')}")
     placed = rows.ids[~rows.wkbs.are_empty()]
     return indexed.fetchone() == (len(placed), float(placed.sum()))
 
 
+def _copy_index(database: sqlite3.Connection, old: Table, new: Table) -> None:
+    for part in ("parent", "rowid"):
+        database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")
+    nodes = database.execute(f"SELECT nodeno, data FROM {old.index('node')}").fetchall()
+    cleaned = ((number, _without_leftovers(node)) for number, node in nodes)
+    database.executemany(f"REPLACE INTO {new.index('node')} VALUES (?, ?)", cleaned)
+
+
+def _without_leftovers(node: bytes) -> bytes:
+    """Past its entries, an R-tree's node can still hold the keys and boxes of deleted rows."""
+    count = int.from_bytes(node[2:4], "big")
+    return node[: 4 + ENTRY_SIZE * count].ljust(len(node), b"\0")
+
+
 @contextmanager
 def _without_triggers(database: sqlite3.Connection, table: Table) -> Iterator[None]:
     """They keep the index and the count row by row, through functions that only GDAL has."""
-    query = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?"
-    triggers = database.execute(query, [table.name]).fetchall()
+    triggers = _triggers(database, table)
     for name, _ in triggers:
         database.execute(f"DROP TRIGGER main.{quoted(name)}")
     yield

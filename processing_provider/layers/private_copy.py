@@ -11,7 +11,7 @@ from osgeo import gdal
 from qgis.core import QgsSqliteUtils
 
 from ...geodemo_cluster.toolkit import Array, in_background
-from .datasets import PAGE_SIZE, opened, require
+from .datasets import PAGE_SIZE, opened, require, selected
 from .places import Place
 from .shape_store import ShapeStore
 
@@ -41,7 +41,8 @@ def copy_of(source: Place) -> PrivateCopy | None:
         # Through GDAL: closing any other handle on the file would undo QGIS's locks on it.
         with ExitStack() as on_failure:
             with opened(source.container) as dataset:
-                require(_tables(dataset) - {"layer_styles"} == {source.table})
+                others = "SELECT table_name FROM gpkg_contents WHERE table_name <> 'layer_styles'"
+                require(selected(dataset, others) == [[source.table]])
                 copy = PrivateCopy(source.table)
                 on_failure.callback(copy.discard)
                 _save_until_cancelled(dataset, copy.place.container)
@@ -49,13 +50,6 @@ def copy_of(source: Place) -> PrivateCopy | None:
         return copy
     except (OSError, RuntimeError):
         return None
-
-
-def _tables(dataset: gdal.Dataset) -> set[str]:
-    listed = dataset.ExecuteSQL("SELECT table_name FROM gpkg_contents")
-    require(listed is not None)
-    with listed:
-        return {row[0] for row in listed}
 
 
 def _save_until_cancelled(dataset: gdal.Dataset, path: str) -> None:

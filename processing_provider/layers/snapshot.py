@@ -22,10 +22,10 @@ from ...geodemo_cluster import InputError
 from ...geodemo_cluster.toolkit import Array, RowNamer, name_feature, progress
 from ..layer_names import name_of
 from ..resources import tr
-from . import arrow, expressions
+from . import arrow, expressions, stray_cells
 from .globe import LonLatTransform
 from .joined_files import joined_files
-from .places import is_scratch
+from .places import is_scratch, place_of_layer
 from .private_copy import PrivateCopy, copy_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
@@ -63,16 +63,22 @@ class Snapshot:
         self._filter = subset.filterExpression
         self._limit = subset.featureLimit if subset.featureLimit >= 0 else None
         self.is_whole = self._selected is None and self._limit is None and not self._filter
-        self._table = arrow.plain_table(layer) if self.is_whole else None
+        is_sqlite = layer.providerType() == "ogr" and layer.storageType() in ("GPKG", "SQLite")
+        self._table = place_of_layer(layer) if is_sqlite else None
+        self._by_columns = self.is_whole and arrow.can_read(layer)
         self._copy: PrivateCopy | None = None
+        self._strays: stray_cells.StrayCells = {}
 
     def take(self, for_geopackage: bool = False) -> None:
         """`for_geopackage` says that its rows may be written to one, which a copy speeds up."""
-        with progress.stage(0, 0):
-            self._copy = copy = copy_of(self._table) if self._table and for_geopackage else None
-        place = copy.place if copy else self._table
-        found = place and arrow.read(place, self.fields, self._with_shapes)
+        place, copy, found = self._table, None, None
+        if place and self._by_columns:
+            with progress.stage(0, 0):
+                self._copy = copy = copy_of(place) if for_geopackage else None
+            place = copy.place if copy else place
+            found = arrow.read(place, self.fields, self._with_shapes)
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+        self._strays = stray_cells.take_out(self.rows, place) if place else {}
         if copy and found:
             copy.cells, copy.wkbs = self.rows.cells, self.rows.wkbs
             self.rows = replace(self.rows, copy=copy)
@@ -129,6 +135,7 @@ class Snapshot:
     def columns(self, names: Iterable[str]) -> dict[str, Array]:
         """Floats with NaN for NULL, or for a field that is not numeric, text with None for NULL.
 
+        A numeric field with stray text gives its numbers and that text.
         They are not to be written to, since they may be the snapshot's own arrays.
         """
         return {name: self._column(name) for name in names}
@@ -136,6 +143,10 @@ class Snapshot:
     def _column(self, name: str) -> Array:
         index = field_index(self.fields, name)
         field, cells = self.fields[index], self.rows.cells[index]
+        if strays := self._strays.get(index):
+            mixed = np.array(as_list(cells), object)
+            mixed[list(strays)] = list(strays.values())
+            return mixed
         if field.isNumeric() or field.type() == QMetaType.Type.Bool:
             return np.ma.filled(cells.astype(float, copy=False), np.nan)
         if field.type() == QMetaType.Type.QString:

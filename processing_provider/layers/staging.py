@@ -193,4 +193,7 @@ def _style(layer: QgsVectorLayer) -> str:
 
 
 def _reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error)
+    text = getattr(error, "strerror", None) or str(error)
+    if text.startswith("sqlite3_") or "disk I/O error" in text:  # GDAL quotes its whole statement
+        return tr("{}. Is the disk full?").format(text.rpartition(": ")[2])
+    return text

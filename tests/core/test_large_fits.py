@@ -34,14 +34,15 @@ def runs(monkeypatch):
     """Each run of the loop, with layers of 2,000 areas counting as large."""
     found = []
     monkeypatch.setattr(estimator, "REHEARSED_FROM", 2000)
-    monkeypatch.setattr(estimator, "REHEARSAL_SIZE", 600)
+    monkeypatch.setattr(estimator, "REHEARSAL_SIZE", 2000)
     monkeypatch.setattr(solver, "iterate", lambda *a: found.append(loop.iterate(*a)) or found[-1])
     return found
 
 
 @pytest.mark.parametrize("backend", CPU_BACKENDS)
-def test_a_rehearsal_shortens_the_loop_and_keeps_the_result(backend, runs, monkeypatch):
-    X, xy, _ = quadrants(50)
+def test_a_rehearsal_gives_a_nearer_start_and_keeps_the_result(backend, runs, monkeypatch):
+    X, xy, _ = quadrants(90, strength=4)
+    X[::3] = np.random.default_rng(1).permutation(X[::3])  # so that geography moves the centres
     X[7, 0], X[8], xy[9] = np.nan, np.nan, np.nan
     context, order = np.linspace(0, 1, len(X)), np.random.default_rng(0).permutation(len(X))
 
@@ -50,12 +51,13 @@ def test_a_rehearsal_shortens_the_loop_and_keeps_the_result(backend, runs, monke
         return model.fit_quietly(X[rows], weights=weights.gravity(xy[rows]), context=context[rows])
 
     rehearsed, moved = fit(slice(None)), fit(order)
-    assert [len(run.problem.rows) for run in runs] == [600, 2498] * 2
+    assert [len(run.problem.rows) for run in runs] == [2000, 8098] * 2
     np.testing.assert_allclose(moved.memberships_, rehearsed.memberships_[order], atol=1e-9)
     monkeypatch.setattr(estimator, "REHEARSED_FROM", np.inf)
     direct = fit(slice(None))
     np.testing.assert_allclose(rehearsed.memberships_, direct.memberships_, atol=1e-6)
-    assert rehearsed.history_[0] != direct.history_[0] and rehearsed.n_iter_ <= direct.n_iter_
+    near, far = (abs(model.history_[0] - model.history_[-1]) for model in (rehearsed, direct))
+    assert near < far / 3
 
 
 @pytest.mark.parametrize("fault", ["unsettled", "merged"])

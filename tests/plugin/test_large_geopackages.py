@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import struct
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -139,6 +141,7 @@ def test_fields_and_shapes_that_a_run_changes(source, ways, tmp_path):
         ("", "DELETE FROM areas WHERE fid > 60", "copy"),  # which leaves its extent too wide
         ("", "UPDATE gpkg_contents SET min_x = NULL, max_y = 0", "copy"),
         ("", "DELETE FROM rtree_areas_geom WHERE id = 21", "arrow"),
+        ("", "DROP TRIGGER rtree_areas_geom_insert; DROP TRIGGER rtree_areas_geom_delete", "arrow"),
         ("-lco SPATIAL_INDEX=NO", "", "arrow"),
         ("-dim XYZ", "", "copy"),
         ("-nlt GEOMETRY", "", "arrow"),
@@ -150,9 +153,37 @@ def test_fields_and_shapes_that_a_run_changes(source, ways, tmp_path):
 def test_files_from_other_tools(options, change, way, source, ways, tmp_path):
     path = str(tmp_path / "other.gpkg")
     gdal.VectorTranslate(path, source, options=f"-nln areas -unsetFid {options}".replace("'", '"'))
-    execute(path, *filter(None, [change]))
+    execute(path, *filter(None, change.split(";")))
     check_against_features(path, tmp_path)
     assert ways == [way]
+
+
+def test_nothing_of_deleted_rows_reaches_the_output(ways, tmp_path):
+    columns, _ = grid(30)
+    places = np.random.default_rng(0).integers(10**5, 10**6, (900, 2)) + 0.5
+    made = make_layer(columns, [f"POINT({x} {y})" for x, y in places], kind="Point")
+    source = save(made, tmp_path / "in.gpkg")
+    execute(source, 'DELETE FROM "in" WHERE fid % 5 = 0')
+    traces = [
+        struct.pack(">2f", x, x)
+        for x in set(places[4::5, 0]) - set(np.delete(places, np.s_[4::5], 0).flat)
+    ]
+    check_against_features(source, tmp_path)
+    output = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "out.gpkg"))["OUTPUT"]
+    found = [any(t in Path(path).read_bytes() for t in traces) for path in (source, output)]
+    assert found == [True, False] and ways == ["copy"] * 2
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs setconfig")
+def test_an_sqlite_that_guards_its_indexes(source, ways, monkeypatch, tmp_path):
+    def guarded(*arguments, connect=sqlite3.connect, **options):
+        database = connect(*arguments, **options)
+        database.setconfig(sqlite3.SQLITE_DBCONFIG_DEFENSIVE)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", guarded)
+    check_against_features(source, tmp_path)
+    assert ways == ["arrow"]
 
 
 def test_a_crs_that_the_user_assigned(source, ways, tmp_path):

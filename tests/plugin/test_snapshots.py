@@ -1,6 +1,8 @@
 """An input is read once, whatever its source, and whatever happens to it afterwards."""
 
+import sqlite3
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -15,15 +17,17 @@ from every_algorithm import (
 )
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.compute import progress
-from geodemo.processing_provider.layers import shape_store
+from geodemo.processing_provider.layers import arrow, shape_store
 from geodemo.processing_provider.layers.rows import gather
 from helpers import Log, column, grid, make_layer, on_grid, run, save, snapshot
+from osgeo import gdal
 from qgis.core import (
     QgsApplication,
     QgsField,
     QgsGeometry,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
+    QgsProcessingException,
     QgsProcessingFeatureSourceDefinition,
     QgsProject,
     QgsVectorLayer,
@@ -217,3 +221,44 @@ def test_geometry_collections_get_a_report(algorithm, tmp_path):
     expected = run_on(algorithm, make_layer(columns, shapes)).column("cluster")
     assert run_on(algorithm, layer, **outputs).column("cluster") == expected
     assert "</html>" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("way", ["small", "large", "filtered", "sqlite"])
+def test_text_in_a_numeric_field_is_read_as_it_is_written(way, monkeypatch, tmp_path):
+    monkeypatch.setattr(arrow, "FEWEST_ROWS", 1 if way == "large" else 10**9)
+    columns, shapes = grid()
+    columns |= {"count": list(range(100, 164))}
+    typed = {"a": {3: "n/a", 4: "", 5: "1,001.5"}, "count": {6: "x", 7: 120.7, 8: 5_000_000_000}}
+    meant = {"a": {3: None, 4: None, 5: 1001.5}, "count": {6: None, 7: 120.7, 8: 5e9}}
+    path = save(
+        make_layer(columns, shapes), tmp_path / f"in.{'sqlite' if way == 'sqlite' else 'gpkg'}"
+    )
+    with gdal.OpenEx(path, gdal.OF_UPDATE) as dataset:
+        for field, cells in typed.items():
+            for row, cell in cells.items():
+                dataset.ExecuteSQL(f'UPDATE "in" SET {field} = {cell!r} WHERE rowid = {row + 1}')
+    for field, cells in meant.items():
+        columns[field] = [cells.get(row, float(value)) for row, value in enumerate(columns[field])]
+    layer, fields = QgsVectorLayer(path), {"FIELDS": ["a", "b", "count"]}
+    layer.setSubsetString("b IS NOT NULL" if way == "filtered" else "")
+    found = run("fgwc", on_grid(layer) | fields, OUTPUT=str(tmp_path / "out.gpkg"))
+    expected = run("fgwc", on_grid(make_layer(columns, shapes)) | fields)
+    np.testing.assert_allclose(found.memberships(3), expected.memberships(3), atol=1e-9)
+    assert found.column("status") == expected.column("status")
+    with closing(sqlite3.connect(found["OUTPUT"])) as output:
+        (cell,) = output.execute("SELECT a FROM out LIMIT 1 OFFSET 3").fetchone()
+    assert cell == ("n/a" if way == "large" else None)
+
+
+def test_words_in_a_numeric_field_are_refused_until_they_are_edited(tmp_path):
+    path = save(make_layer(*grid()), tmp_path / "in.gpkg")
+    with gdal.OpenEx(path, gdal.OF_UPDATE) as dataset:
+        dataset.ExecuteSQL("""UPDATE "in" SET a = 'ask Jo' WHERE fid = 9""")
+    layer = QgsVectorLayer(path)
+    with pytest.raises(QgsProcessingException, match="'a' holds 'ask Jo' in feature 9"):
+        run("fgwc", on_grid(layer))
+    layer.startEditing()
+    layer.changeAttributeValue(9, layer.fields().indexOf("a"), 2.0)
+    outcome = run("fgwc", on_grid(layer))
+    assert dict(zip(outcome.column("fid"), outcome.column("a"), strict=True))[9] == 2
+    layer.rollBack()

@@ -1,0 +1,89 @@
+"""Cells that are not of their field's numeric type, which SQLite allows.
+
+GDAL reads 'n/a' there as 0 and '3,5' as 3, and in a field of whole numbers 12.7 as 12.
+"""
+# ruff: noqa: S608 (every name is quoted)
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from osgeo import gdal
+from qgis.core import QgsField, QgsSqliteUtils
+from qgis.PyQt.QtCore import QMetaType
+
+from ...geodemo_cluster.toolkit import Array, blocks, progress
+from .datasets import opened, selected
+from .places import Place
+from .rows import DTYPES, Rows
+
+StrayCells = dict[int, dict[int, str]]  # as text, by the positions of their field and their row
+AS_READ = {
+    QMetaType.Type.Int: "({} << 32 >> 32)",
+    QMetaType.Type.LongLong: "({} | 0)",
+    QMetaType.Type.Double: "CAST({} AS REAL)",
+}
+MOST_FIELDS = 500  # in one condition
+quoted = QgsSqliteUtils.quotedIdentifier
+
+
+def take_out(rows: Rows, table: Place) -> StrayCells:
+    """They become NULL in `rows`, which were read from the table."""
+    found: StrayCells = {}
+    positions: dict[int, int] = {}
+    with suppress(RuntimeError), opened(table.container) as dataset:  # it may be gone by now
+        for index, key, text, as_read in _strays(dataset, table.table, rows):
+            positions = positions or {key: row for row, key in enumerate(rows.ids.tolist())}
+            cells, row = rows.cells[index], positions.get(key)
+            # A cell that has been edited no longer holds what GDAL read.
+            if row is not None and cells[row] == as_read and not _spells(text, as_read):
+                found.setdefault(index, {})[row] = text
+                cells[row] = np.nan if cells.dtype.kind == "f" else np.ma.masked
+    return found
+
+
+def _strays(
+    dataset: gdal.Dataset, name: str | None, rows: Rows
+) -> Iterator[tuple[int, int, str, float]]:
+    """The field, feature id and text of each, and what GDAL makes of it."""
+    layer = dataset.GetLayerByName(name or "")
+    if layer is None or not layer.GetFIDColumn():
+        return
+    table, key, own = quoted(name), quoted(layer.GetFIDColumn()), {f.name for f in layer.schema}
+    suspects = [
+        (index, field)
+        for index, field in enumerate(rows.fields)
+        if field.name() in own and field.type() in DTYPES and _has_whole(rows.cells[index])
+    ]
+    for part in blocks(len(suspects), MOST_FIELDS):
+        progress.report()
+        any_stray = " OR ".join(_is_stray(field) for _, field in suspects[part])
+        if not selected(dataset, f"SELECT 1 FROM {table} WHERE {any_stray} LIMIT 1"):
+            continue
+        for index, field in suspects[part]:
+            progress.report()
+            cell, number = quoted(field.name()), _as_read(field)
+            wanted = f"{key} || '' AS 'key', {cell} || '' AS 'text', {number} + 0.0 AS 'number'"
+            query = f"SELECT {wanted} FROM {table} WHERE {_is_stray(field)}"
+            yield from ((index, int(fid), *rest) for fid, *rest in selected(dataset, query))
+
+
+def _spells(text: str, number: float) -> bool:
+    with suppress(ValueError):
+        return float(text) == number
+    return False
+
+
+def _has_whole(cells: Array) -> bool:
+    """Text that is misread gives a whole number."""
+    return cells.dtype.kind != "f" or bool((cells == np.trunc(cells)).any())
+
+
+def _as_read(field: QgsField) -> str:
+    return AS_READ[field.type()].format(quoted(field.name()))
+
+
+def _is_stray(field: QgsField) -> str:
+    if field.type() == QMetaType.Type.Double:
+        return f"{quoted(field.name())} >= ''"  # text sorts after every number
+    return f"{quoted(field.name())} <> {_as_read(field)}"
