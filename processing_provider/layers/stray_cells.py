@@ -23,6 +23,7 @@ AS_READ = {
     QMetaType.Type.LongLong: "({} | 0)",
     QMetaType.Type.Double: "CAST({} AS REAL)",
 }
+CLAMPED = -(2**31), 2**31 - 1  # what the SQLite driver gives where the GeoPackage driver wraps
 MOST_FIELDS = 500  # in one condition
 quoted = QgsSqliteUtils.quotedIdentifier
 
@@ -36,7 +37,7 @@ def take_out(rows: Rows, table: Place) -> StrayCells:
             positions = positions or {key: row for row, key in enumerate(rows.ids.tolist())}
             cells, row = rows.cells[index], positions.get(key)
             # A cell that has been edited no longer holds what GDAL read.
-            if row is not None and cells[row] == as_read and not _spells(text, as_read):
+            if row is not None and cells[row] in (as_read, *CLAMPED) and not _spells(text, as_read):
                 found.setdefault(index, {})[row] = text
                 cells[row] = np.nan if cells.dtype.kind == "f" else np.ma.masked
     return found
@@ -65,7 +66,8 @@ def _strays(
             cell, number = quoted(field.name()), _as_read(field)
             wanted = f"{key} || '' AS 'key', {cell} || '' AS 'text', {number} + 0.0 AS 'number'"
             query = f"SELECT {wanted} FROM {table} WHERE {_is_stray(field)}"
-            yield from ((index, int(fid), *rest) for fid, *rest in selected(dataset, query))
+            for fid, text, as_read in selected(dataset, query):
+                yield index, int(fid), text, as_read
 
 
 def _spells(text: str, number: float) -> bool:
