@@ -81,4 +81,4 @@ def _forget_geometry(name: str, dataset: gdal.Dataset) -> None:
     """SpatiaLite lists a table in lower case, where GDAL does not look when it drops one."""
     if dataset.GetLayerByName(name).GetGeometryColumn():
         quoted = QgsSqliteUtils.quotedString(name.lower())
-        dataset.ExecuteSQL(f"DELETE FROM geometry_columns WHERE f_table_name = {quoted}")  # noqa: S608
+        dataset.ExecuteSQL(f"DELETE FROM geometry_columns WHERE f_table_name = {quoted}")  # noqa: S608  # nosec

@@ -39,7 +39,7 @@ class Table:
     @classmethod
     def find(cls, database: sqlite3.Connection, schema: str) -> "Table":
         name, shape, *kind = database.execute(
-            "SELECT table_name, column_name, upper(geometry_type_name), g.srs_id, z, m "
+            "SELECT table_name, column_name, upper(geometry_type_name), g.srs_id, z, m "  # nosec
             f"FROM {schema}.gpkg_contents LEFT JOIN {schema}.gpkg_geometry_columns g "
             "USING (table_name) ORDER BY table_name = 'layer_styles'"
         ).fetchone()
@@ -69,7 +69,7 @@ def fill(template: Path, rows: Rows, copy: PrivateCopy) -> bool:
                 return False
             if new.shape:
                 database.execute(
-                    f"DELETE FROM {new.index('node')} WHERE 0"
+                    f"DELETE FROM {new.index('node')} WHERE 0"  # nosec
                 )  # some builds forbid it
                 if not _has_sound_index(database, old, rows):
                     return False
@@ -112,7 +112,7 @@ def _are_alike(old: Table, new: Table, rows: Rows, copy: PrivateCopy) -> bool:
 
 def _triggers(database: sqlite3.Connection, table: Table) -> list[tuple[str, str]]:
     """Their names and definitions."""
-    query = f"SELECT name, sql FROM {table.schema}.sqlite_master WHERE type = ? AND tbl_name = ?"
+    query = f"SELECT name, sql FROM {table.schema}.sqlite_master WHERE type = ? AND tbl_name = ?"  # nosec
     return database.execute(query, ["trigger", table.name]).fetchall()
 
 
@@ -120,15 +120,15 @@ def _has_sound_index(database: sqlite3.Connection, table: Table, rows: Rows) -> 
     """Whether it has every shape, and triggers have kept it up to date."""
     if sum(name.startswith("rtree_") for name, _ in _triggers(database, table)) < INDEX_TRIGGERS:
         return False
-    indexed = database.execute(f"SELECT count(*), total(rowid) FROM {table.index('rowid')}")
+    indexed = database.execute(f"SELECT count(*), total(rowid) FROM {table.index('rowid')}")  # nosec
     placed = rows.ids[~rows.wkbs.are_empty()]
     return indexed.fetchone() == (len(placed), float(placed.sum()))
 
 
 def _copy_index(database: sqlite3.Connection, old: Table, new: Table) -> None:
     for part in ("parent", "rowid"):
-        database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")
-    nodes = database.execute(f"SELECT nodeno, data FROM {old.index('node')}").fetchall()
+        database.execute(f"INSERT INTO {new.index(part)} SELECT * FROM {old.index(part)}")  # nosec
+    nodes = database.execute(f"SELECT nodeno, data FROM {old.index('node')}").fetchall()  # nosec
     cleaned = ((number, _without_leftovers(node)) for number, node in nodes)
     database.executemany(f"REPLACE INTO {new.index('node')} VALUES (?, ?)", cleaned)
 

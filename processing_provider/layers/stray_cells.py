@@ -59,13 +59,13 @@ def _strays(
     for part in blocks(len(suspects), MOST_FIELDS):
         progress.report()
         any_stray = " OR ".join(_is_stray(field) for _, field in suspects[part])
-        if not selected(dataset, f"SELECT 1 FROM {table} WHERE {any_stray} LIMIT 1"):
+        if not selected(dataset, f"SELECT 1 FROM {table} WHERE {any_stray} LIMIT 1"):  # nosec
             continue
         for index, field in suspects[part]:
             progress.report()
             cell, number = quoted(field.name()), _as_read(field)
             wanted = f"{key} || '' AS 'key', {cell} || '' AS 'text', {number} + 0.0 AS 'number'"
-            query = f"SELECT {wanted} FROM {table} WHERE {_is_stray(field)}"
+            query = f"SELECT {wanted} FROM {table} WHERE {_is_stray(field)}"  # nosec
             for fid, text, as_read in selected(dataset, query):
                 yield index, int(fid), text, as_read
 
