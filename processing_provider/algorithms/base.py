@@ -54,6 +54,7 @@ class Algorithm(QgsProcessingAlgorithm):
     keywords: ClassVar[str] = ""
     declared: ClassVar[tuple[Parameter, ...]]
     scalars: ClassVar[tuple[Scalar, ...]] = ()
+    passes_on: ClassVar[str] = "INPUT"  # the source whose rows an output repeats, if any
 
     def check(self, job: Job) -> None:
         """Raise for parameters that are wrong whatever the data."""
@@ -154,7 +155,7 @@ class Algorithm(QgsProcessingAlgorithm):
             to_geopackage = any(to.driver == "GPKG" for to in job.outputs.destinations.values())
             for index, (name, source) in enumerate(job.sources.items()):
                 with progress.stage(index * share, (index + 1) * share):
-                    source.take(for_geopackage=to_geopackage and name == "INPUT")
+                    source.take(for_geopackage=to_geopackage and name == self.passes_on)
             with progress.stage(0.1, 0.98):
                 results = self.execute(job)
             results |= self._deliver(job)

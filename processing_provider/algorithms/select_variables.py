@@ -71,6 +71,7 @@ class SelectVariablesAlgorithm(OnAreas):
     key = "selectvariables"
     title = tr("Select variables")
     section = "prepare"
+    passes_on = ""
     keywords = "reduct core significance correlation redundant noise"
     paragraphs = (
         tr("Finds the variables that look like noise, or repeat another."),

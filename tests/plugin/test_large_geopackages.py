@@ -114,8 +114,10 @@ def test_odd_cells_names_and_shapes(seed, way, ways, tmp_path):
 
 
 @every_algorithm
-def test_every_algorithm(algorithm, source, tmp_path):
-    check_against_features(source, tmp_path, algorithm)
+def test_every_algorithm(algorithm, source, ways, tmp_path):
+    with patch.object(private_copy, "_save_as", wraps=private_copy._save_as) as copying:
+        check_against_features(source, tmp_path, algorithm)
+    assert copying.call_count == ways.count("copy")  # it is made only to be used
 
 
 def test_a_table_in_an_existing_file(source, ways, tmp_path):
