@@ -67,13 +67,9 @@ def fill(template: Path, rows: Rows, copy: PrivateCopy) -> bool:
             old, new = Table.find(database, "copy"), Table.find(database, "main")
             if not _are_alike(old, new, rows, copy):
                 return False
-            if new.shape:
-                database.execute(
-                    f"DELETE FROM {new.index('node')} WHERE 0"  # nosec
-                )  # some builds forbid it
-                if not _has_sound_index(database, old, rows):
-                    return False
-        except sqlite3.Error:  # or it lacks one of the usual tables
+            if new.shape and not _can_copy_index(database, old, new, rows):
+                return False
+        except sqlite3.Error:  # such as for a missing index
             return False
         database.executescript("PRAGMA main.synchronous = FULL; BEGIN")
         with _without_triggers(database, new):
@@ -116,11 +112,15 @@ def _triggers(database: sqlite3.Connection, table: Table) -> list[tuple[str, str
     return database.execute(query, ["trigger", table.name]).fetchall()
 
 
-def _has_sound_index(database: sqlite3.Connection, table: Table, rows: Rows) -> bool:
-    """Whether it has every shape, and triggers have kept it up to date."""
-    if sum(name.startswith("rtree_") for name, _ in _triggers(database, table)) < INDEX_TRIGGERS:
+def _can_copy_index(database: sqlite3.Connection, old: Table, new: Table, rows: Rows) -> bool:
+    """Whether it has every shape, and triggers have kept it up to date.
+
+    It raises with an SQLite that is built to forbid writing to an index's own tables.
+    """
+    database.execute(f"DELETE FROM {new.index('node')} WHERE 0")  # nosec
+    if sum(name.startswith("rtree_") for name, _ in _triggers(database, old)) < INDEX_TRIGGERS:
         return False
-    indexed = database.execute(f"SELECT count(*), total(rowid) FROM {table.index('rowid')}")  # nosec
+    indexed = database.execute(f"SELECT count(*), total(rowid) FROM {old.index('rowid')}")  # nosec
     placed = rows.ids[~rows.wkbs.are_empty()]
     return indexed.fetchone() == (len(placed), float(placed.sum()))
 
