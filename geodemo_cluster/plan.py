@@ -90,7 +90,7 @@ class Plan(Parameterised):
             found = replace(
                 top_level(setup, model), scaled=scaled if to_score and not lower else None
             )
-            del scaled
+            del scaled  # before the lower levels scale their own
         if lower:
             count = len(found.scheme.levels[0].groups)
             setup.observed.note(small_cluster_notes(found.labels[1], count, self.least_size))

@@ -76,7 +76,7 @@ def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
     """Of its top level."""
     model = found.top_model()
     names, scaler, observed = model.feature_names_in_, model.fitted_.scaler, found.observed
-    if found.scaled and len(scaler.used) == len(names):  # scores cover the fields that it dropped
+    if found.scaled and len(scaler.used) == len(names):  # else it lacks a dropped field
         ground = Ground.from_scaled(found.scaled, scaler, observed.coords, observed.lonlat)
     else:
         ground = Ground.from_observations(observed, names, model.scaling, found.context)

@@ -42,12 +42,8 @@ def centroids(
     located[rows] = lonlat
     # Only several parts, or a point past the globe's edges, need the way round by the sphere.
     if (others := several | (np.abs(lonlat) > (180, 90)).any(axis=1)).any():
-        rows, xy, areas, points = (
-            rows[others],
-            xy[others],
-            areas[others],
-            unit_vectors(lonlat[others]),
-        )
+        rows, xy, areas = rows[others], xy[others], areas[others]
+        points = unit_vectors(lonlat[others])
         if (weighed := several[others] & (areas > 0)).any():
             # An area on the globe is the layer's own, times the local scale of its CRS.
             east, north = (

@@ -262,9 +262,10 @@ def test_a_disk_that_fills_during_the_copy_or_the_output(ways, tmp_path):
         with (
             patch.object(shape_store, "MOST_IN_MEMORY", 10**9),
             room_for(size),
-            pytest.raises(QgsProcessingException, match="nothing was replaced"),
+            pytest.raises(QgsProcessingException, match="nothing was replaced") as error,
         ):
             run("fgwc", parameters)
+        assert "sqlite3_" not in str(error.value) and "disk full?" in str(error.value)
         assert bytes_in(tmp_path) == before and ways[-1] == way
 
 

@@ -54,7 +54,7 @@ class Tree:
         return sums[self.leaves]
 
 
-class Run(NamedTuple):
+class Nodes(NamedTuple):
     """Neighbouring nodes of one level."""
 
     places: Array
@@ -70,7 +70,7 @@ def build_tree(xy: Array) -> Tree:
     places = np.arange(-(-xy.shape[1] // CELL) * CELL)
     places[xy.shape[1] :] = 0
     points, sizes = xy.take(places, axis=1), np.array([len(places)])
-    generations, runs = [], [Run(places, points, sizes)]
+    generations, runs = [], [Nodes(places, points, sizes)]
     while runs:
         progress.report()
         found, below = zip(*in_parallel(_cut, runs), strict=True)
@@ -88,7 +88,7 @@ def build_tree(xy: Array) -> Tree:
     )
 
 
-def _cut(run: Run) -> tuple[tuple[Array, ...], Run]:
+def _cut(run: Nodes) -> tuple[tuple[Array, ...], Nodes]:
     """The nodes' corners, which are cut and the others' places; and the run of their children."""
     places, points, sizes = run
     starts = np.cumsum(sizes) - sizes
@@ -106,11 +106,11 @@ def _cut(run: Run) -> tuple[tuple[Array, ...], Run]:
     continuing = splits.repeat(sizes)
     order = np.argsort(2 * nodes.repeat(sizes) + along)[continuing]
     sizes = np.column_stack([cuts, sizes - cuts])[splits].ravel()
-    below = Run(places.take(order), points.take(order, axis=1), sizes)
+    below = Nodes(places.take(order), points.take(order, axis=1), sizes)
     return (low, high, splits, places[~continuing]), below
 
 
-def _parted(run: Run) -> list[Run]:
+def _parted(run: Nodes) -> list[Nodes]:
     """In two if it is long, and in none if it is empty."""
     places, points, sizes = run
     if len(places) <= RUN_SIZE:
@@ -119,6 +119,6 @@ def _parted(run: Run) -> list[Run]:
     count = int(abs(ends - len(places) / 2).argmin()) + 1
     cut = ends[count - 1]
     return [
-        Run(places[:cut], points[:, :cut], sizes[:count]),
-        Run(places[cut:], points[:, cut:], sizes[count:]),
+        Nodes(places[:cut], points[:, :cut], sizes[:count]),
+        Nodes(places[cut:], points[:, cut:], sizes[count:]),
     ]
