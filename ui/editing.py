@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QEventLoop, QObject, Qt
-from qgis.PyQt.QtWidgets import QApplication, QUndoCommand
+from qgis.PyQt.QtWidgets import QApplication
 
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.toolkit import Code
@@ -17,6 +17,11 @@ from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style
 from ..processing_provider.styling.views import redescribe
 from .name_fields import NameField, in_update_mode
+
+try:
+    from qgis.PyQt.QtGui import QUndoCommand
+except ImportError:  # Qt 5
+    from qgis.PyQt.QtWidgets import QUndoCommand
 
 LONGEST_PAUSE = 0.05  # seconds
 
