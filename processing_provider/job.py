@@ -94,6 +94,8 @@ class Job:
             name, kind = definition.name(), definition.type()
             if not (self.has(name) and kind in ("file", "source", "vector")):
                 continue
+            if kind == "file" and Path(str(self.given(name))).is_dir():  # it is not read
+                continue
             if kind == "file" and Path(str(self.given(name))).suffix.lower() == ".json":
                 places.append(Place(str(self.given(name))))
             elif (layer := self.layer(name)) is not None:

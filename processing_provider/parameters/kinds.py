@@ -263,6 +263,15 @@ class FileOrLayer(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Folder(Text):
+    """A folder to write into, which need not exist yet."""
+
+    def _create(self) -> QgsProcessingParameterDefinition:
+        behaviour = Qgis.ProcessingFileParameterBehavior.Folder
+        return QgsProcessingParameterFile(self.name, self.label, behaviour)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Layer(Parameter):
     """A layer whose features are not read."""
 
