@@ -54,7 +54,6 @@ class Algorithm(QgsProcessingAlgorithm):
     keywords: ClassVar[str] = ""
     declared: ClassVar[tuple[Parameter, ...]]
     scalars: ClassVar[tuple[Scalar, ...]] = ()
-    passes_on: ClassVar[str] = "INPUT"  # the source whose rows an output repeats, if any
 
     def check(self, job: Job) -> None:
         """Raise for parameters that are wrong whatever the data."""
@@ -152,10 +151,9 @@ class Algorithm(QgsProcessingAlgorithm):
         del self._job  # it refers back to the algorithm, and would keep the inputs open
         with _spoken_errors(), progress.listening(job.advance), closing(job):
             share = 0.1 / max(len(job.sources), 1)
-            to_geopackage = any(to.driver == "GPKG" for to in job.outputs.destinations.values())
-            for index, (name, source) in enumerate(job.sources.items()):
+            for index, source in enumerate(job.sources.values()):
                 with progress.stage(index * share, (index + 1) * share):
-                    source.take(for_geopackage=to_geopackage and name == self.passes_on)
+                    source.take()
             with progress.stage(0.1, 0.98):
                 results = self.execute(job)
             results |= self._deliver(job)

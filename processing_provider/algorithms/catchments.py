@@ -54,7 +54,6 @@ OUTPUT = Sink(
 class CatchmentsAlgorithm(OnResult):
     key = "catchments"
     title = tr("Profile catchments")
-    passes_on = "CATCHMENTS"
     keywords = "trade area store site buffer radius apportion mix"
     paragraphs = (
         tr("Shows who lives near each site: how many people, and from which clusters."),

@@ -49,7 +49,6 @@ class WeightsAlgorithm(OnAreas):
     key = "weights"
     title = tr("Show spatial weights")
     section = "prepare"
-    passes_on = ""
     keywords = "neighbours links islands components influence"
     paragraphs = (
         tr("Draws who influences whom, so that you can judge a neighbourhood before using it."),

@@ -61,7 +61,6 @@ class ProfileAlgorithm(OnAreas):
     key = "profile"
     title = tr("Profile clusters")
     section = "evaluate"
-    passes_on = ""
     keywords = "outcome index lorenz gini rate"
     paragraphs = (
         tr("Shows how other fields, or the rate of an outcome, differ between clusters."),

@@ -71,7 +71,6 @@ class SelectVariablesAlgorithm(OnAreas):
     key = "selectvariables"
     title = tr("Select variables")
     section = "prepare"
-    passes_on = ""
     keywords = "reduct core significance correlation redundant noise"
     paragraphs = (
         tr("Finds the variables that look like noise, or repeat another."),

@@ -83,7 +83,6 @@ class ChooseClustersAlgorithm(OnAreas):
     key = "chooseclusters"
     title = tr("Choose the number of clusters")
     section = "evaluate"
-    passes_on = ""
     keywords = "sweep elbow clustergram validity indices"
     paragraphs = (
         tr("Fits each number of clusters in turn, and recommends one."),
@@ -147,7 +146,6 @@ class CompareMethodsAlgorithm(OnAreas):
     key = "comparemethods"
     title = tr("Compare methods")
     section = "evaluate"
-    passes_on = ""
     keywords = "agreement benchmark validity indices"
     paragraphs = (
         tr("Runs several methods on one layer, and scores them on the same ground."),

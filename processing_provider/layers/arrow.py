@@ -1,8 +1,10 @@
-"""Reading and writing large GeoPackages by columns, through GDAL's Arrow interface.
+"""Reading large files, and writing large GeoPackages, by columns through GDAL's Arrow interface.
 
-The results are those of going feature by feature, in a fifth of the time. Writing needs pyarrow.
+The results are those of going feature by feature, in less time. Writing needs pyarrow.
 """
 
+import struct
+from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -10,18 +12,26 @@ from types import ModuleType
 
 import numpy as np
 from osgeo import gdal, ogr
-from qgis.core import QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer
+from qgis.core import Qgis, QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.toolkit import Array, blocks, one_ahead, progress
-from .datasets import PAGE_SIZE, closing, opened, require
-from .places import Place
-from .rows import DTYPES, GrowingCells, Rows
+from .datasets import closing, opened, require
+from .rows import GrowingCells, Rows
 from .shape_store import ShapeStore
 
 FEWEST_ROWS = 5000  # below this there is little to save
 BATCH = 8192
-TYPES = {*DTYPES, QMetaType.Type.QString}
+PAGE_SIZE = 32768  # of a large GeoPackage; a fifth faster to write than SQLite's 4096
+TYPES = {
+    QMetaType.Type.Int: ogr.OFTInteger,
+    QMetaType.Type.LongLong: ogr.OFTInteger64,
+    QMetaType.Type.Double: ogr.OFTReal,
+    QMetaType.Type.QString: ogr.OFTString,
+}
+SHAPEFILE = "ESRI Shapefile"
+# Formats that must be parsed whole on opening, such as GeoJSON, take longer by columns.
+FORMATS = {"GPKG", "SQLite", SHAPEFILE, "FlatGeobuf", "OpenFileGDB", "MapInfo File", "CSV"}
 
 
 @cache
@@ -41,46 +51,83 @@ def can_write(rows: Rows) -> bool:
     return _suits(rows.fields, len(rows)) and _pyarrow() is not None
 
 
-def can_read(layer: QgsVectorLayer) -> bool:
-    """Whether a layer shows all of a large GeoPackage table, and nothing else."""
-    if layer.providerType() != "ogr" or layer.storageType() != "GPKG":
-        return False
-    parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
-    is_plain = {key for key, value in parts.items() if value} <= {"path", "layerName", "layerId"}
-    return is_plain and not layer.isEditable() and _suits(layer.fields(), layer.featureCount())
+@dataclass(frozen=True)
+class Stream:
+    """A large layer of a file, which can be read by columns on any thread."""
+
+    path: str
+    layer: str | int  # its name or number
+    open_options: list[str]
+    fields: QgsFields
+    wkb_type: Qgis.WkbType
+
+    @classmethod
+    def of(cls, layer: QgsVectorLayer) -> "Stream | None":
+        """The stream of a layer that shows all that its file stores. For the main thread."""
+        if layer.providerType() != "ogr" or layer.storageType() not in FORMATS:
+            return None
+        parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
+        is_plain = {key for key, value in parts.items() if value} <= {
+            "path",
+            "layerName",
+            "layerId",
+        }
+        encoding, is_shapefile = layer.dataProvider().encoding(), layer.storageType() == SHAPEFILE
+        decodes_alike = encoding == "UTF-8" or (is_shapefile and encoding == "ISO-8859-1")
+        if layer.isEditable() or not (is_plain and decodes_alike):
+            return None
+        if not _suits(layer.fields(), layer.featureCount()):
+            return None
+        name = parts.get("layerName") or parts.get("layerId") or 0
+        options = [f"ENCODING={encoding}"] if is_shapefile else []
+        return cls(parts["path"], name, options, QgsFields(layer.fields()), layer.wkbType())
+
+    def read(self, with_shapes: bool) -> tuple[list[Array], Array, ShapeStore] | None:
+        """Read as `rows.gather` does. None if QGIS has other fields, or must mend the data."""
+        try:
+            with opened(self.path, options=self.open_options) as dataset:
+                layer = dataset.GetLayer(self.layer)
+                require(layer is not None and self._has_same_fields(layer))
+                return self._read_layer(layer, with_shapes)
+        except (RuntimeError, ValueError, KeyError, ImportError):
+            return None
+
+    def _has_same_fields(self, layer: ogr.Layer) -> bool:
+        stored = [(field.name, field.type) for field in layer.schema]
+        key = [(layer.GetFIDColumn(), ogr.OFTInteger64)] if layer.GetFIDColumn() else []
+        # A stream narrows values to their subtype, and may give a domain's labels for its codes.
+        is_recoded = any(field.GetSubType() or field.GetDomainName() for field in layer.schema)
+        shown = [(field.name(), TYPES[field.type()]) for field in self.fields]
+        return key + stored == shown and not is_recoded
+
+    def _read_layer(
+        self, layer: ogr.Layer, with_shapes: bool
+    ) -> tuple[list[Array], Array, ShapeStore]:
+        key, shape = layer.GetFIDColumn() or "OGC_FID", layer.GetGeometryColumn() or "wkb_geometry"
+        require({key, shape}.isdisjoint(field.name for field in layer.schema))
+        total, count, wkbs = len(layer), 0, ShapeStore()
+        columns = {field.name(): GrowingCells(field, total) for field in self.fields}
+        ids = GrowingCells(QgsField(key, QMetaType.Type.LongLong), total)
+        layer.SetIgnoredFields([] if with_shapes else ["OGR_GEOMETRY"])
+        with layer.GetArrowStreamAsNumPy([f"MAX_FEATURES_IN_BATCH={BATCH}"]) as stream:
+            for batch in stream:
+                progress.report(count / max(total, 1))
+                count += len(batch[key])
+                ids.extend(batch[key])
+                for name, column in columns.items():
+                    column.extend(_as_text(batch[name]) if column.dtype is object else batch[name])
+                if with_shapes:
+                    wkbs.extend(_as_shapes(batch[shape], self.wkb_type))
+        require(count == total)
+        return [column.cells() for column in columns.values()], np.ma.getdata(ids.cells()), wkbs
 
 
-def read(
-    table: Place, fields: QgsFields, with_shapes: bool
-) -> tuple[list[Array], Array, ShapeStore] | None:
-    """As `rows.gather`. None if the layer has fields of its own, or QGIS must mend the data."""
-    try:
-        with opened(table.container) as dataset:
-            layer = dataset.GetLayerByName(table.table)
-            require(layer is not None)
-            require([layer.GetFIDColumn(), *(f.name for f in layer.schema)] == fields.names())
-            return _read_layer(layer, fields, with_shapes)
-    except (RuntimeError, ValueError, ImportError):
-        return None
-
-
-def _read_layer(
-    layer: ogr.Layer, fields: QgsFields, with_shapes: bool
-) -> tuple[list[Array], Array, ShapeStore]:
-    total, count, wkbs = len(layer), 0, ShapeStore()
-    columns = {field.name(): GrowingCells(field, total) for field in fields}
-    layer.SetIgnoredFields([] if with_shapes else ["OGR_GEOMETRY"])
-    with layer.GetArrowStreamAsNumPy([f"MAX_FEATURES_IN_BATCH={BATCH}"]) as stream:
-        for batch in stream:
-            progress.report(count / max(total, 1))
-            count += len(batch[layer.GetFIDColumn()])
-            for name, column in columns.items():
-                column.extend(_as_text(batch[name]) if column.dtype is object else batch[name])
-            if with_shapes:
-                wkbs.extend(batch[layer.GetGeometryColumn()].tolist())
-    require(count == total)
-    cells = [column.cells() for column in columns.values()]
-    return cells, np.ma.getdata(cells[0]), wkbs
+def _as_shapes(column: Array, wkb_type: Qgis.WkbType) -> list[bytes | None]:
+    """WKB of the layer's type. As in QGIS, a polygon becomes a multipolygon if need be."""
+    own, single = (struct.pack("<BI", 1, t) for t in (wkb_type, QgsWkbTypes.singleType(wkb_type)))
+    wrappers = {single: own + struct.pack("<I", 1), own: b""}  # any other type is a KeyError
+    shapes = (None if wkb is None else bytes(wkb) for wkb in column.tolist())
+    return [wkb and wrappers[wkb[:5]] + wkb for wkb in shapes]
 
 
 def _as_text(column: Array) -> Array:

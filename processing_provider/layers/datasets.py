@@ -1,13 +1,13 @@
 """Files opened with GDAL itself, whether or not another plugin has turned its exceptions on."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from osgeo import gdal
 
-PAGE_SIZE = 32768  # of a large GeoPackage; a fifth faster to write than SQLite's 4096
+FIRST_SAFE_THREADS = 3_11_04_00  # a version of GDAL
 
 
 def require(succeeded: object) -> None:
@@ -24,10 +24,33 @@ def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
         require(not getattr(dataset, "Close", dataset.FlushCache)())  # Close came with GDAL 3.8
 
 
-def opened(path: Path | str, update: bool = False) -> AbstractContextManager[gdal.Dataset]:
-    """Failures raise RuntimeError."""
+@contextmanager
+def opened(
+    path: Path | str, update: bool = False, options: Sequence[str] = ()
+) -> Iterator[gdal.Dataset]:
+    """Open a file so that it is safe to stream or translate. Failures raise RuntimeError."""
     flags = gdal.OF_VECTOR | gdal.OF_VERBOSE_ERROR | (gdal.OF_UPDATE if update else 0)
-    return closing(gdal.OpenEx(str(path), flags))
+    with _plain_streams(), closing(gdal.OpenEx(str(path), flags, open_options=options)) as dataset:
+        yield dataset
+
+
+@contextmanager
+def _plain_streams() -> Iterator[None]:
+    """Keep this thread from the drivers' own Arrow streams, where those are faulty.
+
+    FlatGeobuf's fails on missing values. In older versions, GeoPackage's runs on several threads,
+    which can give wrong values or crash once a feature has been deleted.
+    """
+    faulty = ["FLATGEOBUF", *["GPKG"] * (int(gdal.VersionInfo()) < FIRST_SAFE_THREADS)]
+    names = [f"OGR_{driver}_STREAM_BASE_IMPL" for driver in faulty]
+    before = {name: gdal.GetThreadLocalConfigOption(name, None) for name in names}
+    for name in names:
+        gdal.SetThreadLocalConfigOption(name, "YES")
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            gdal.SetThreadLocalConfigOption(name, value)
 
 
 def selected(dataset: gdal.Dataset, query: str) -> list[list[Any]]:

@@ -17,7 +17,6 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.toolkit import Array, blocks, no_such_fields, progress
-from .private_copy import PrivateCopy
 from .shape_store import ShapeStore
 
 CHUNK = 512  # features between chances to cancel
@@ -42,7 +41,6 @@ class Rows:
     wkbs: ShapeStore  # empty if geometry is absent, or was not read
     wkb_type: Qgis.WkbType
     crs: QgsCoordinateReferenceSystem
-    copy: PrivateCopy | None = None  # that they were read from
 
     def __len__(self) -> int:
         return len(self.ids)

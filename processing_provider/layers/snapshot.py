@@ -1,7 +1,6 @@
 """An input, read once. Nothing that happens to its layer afterwards matters."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -26,7 +25,6 @@ from . import arrow, expressions, stray_cells
 from .globe import LonLatTransform
 from .joined_files import joined_files
 from .places import is_scratch, place_of_layer
-from .private_copy import PrivateCopy, copy_of
 from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 from .text_files import TextFile
@@ -65,23 +63,14 @@ class Snapshot:
         self.is_whole = self._selected is None and self._limit is None and not self._filter
         is_sqlite = layer.providerType() == "ogr" and layer.storageType() in ("GPKG", "SQLite")
         self._table = place_of_layer(layer) if is_sqlite else None
-        self._by_columns = self.is_whole and arrow.can_read(layer)
-        self._copy: PrivateCopy | None = None
+        self._stream = arrow.Stream.of(layer) if self.is_whole else None
         self._strays: stray_cells.StrayCells = {}
 
-    def take(self, for_geopackage: bool = False) -> None:
-        """`for_geopackage` says that its rows may be written to one, which a copy speeds up."""
-        place, copy, found = self._table, None, None
-        if place and self._by_columns:
-            with progress.stage(0, 0):
-                self._copy = copy = copy_of(place) if for_geopackage else None
-            place = copy.place if copy else place
-            found = arrow.read(place, self.fields, self._with_shapes)
+    def take(self) -> None:
+        """Read the rows: by columns if that is possible, and otherwise feature by feature."""
+        found = self._stream.read(self._with_shapes) if self._stream else None
         self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
-        self._strays = stray_cells.take_out(self.rows, place) if place else {}
-        if copy and found:
-            copy.cells, copy.wkbs = self.rows.cells, self.rows.wkbs
-            self.rows = replace(self.rows, copy=copy)
+        self._strays = stray_cells.take_out(self.rows, self._table) if self._table else {}
         del self._source  # it keeps the layer's file open
         for _, table in self.joined:
             with progress.stage(1, 1):
@@ -89,8 +78,6 @@ class Snapshot:
 
     def close(self) -> None:
         """At the end of a run, since an error's traceback may keep this object for long."""
-        if self._copy:
-            self._copy.discard()
         if hasattr(self, "rows"):
             self.rows.wkbs.close()
 

@@ -19,7 +19,7 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ..resources import tr
-from . import arrow, filling
+from . import arrow
 from .columns import distinct_names
 from .destinations import Destination
 from .places import Place
@@ -57,7 +57,9 @@ def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVe
     options.layerName = place.table or path.stem
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = _layer_options(rows, driver, to.geometry_column)
-    if not (path.suffix.lower() == ".gpkg" and _write_in_bulk(rows, path, options)):
+    if path.suffix.lower() == ".gpkg" and arrow.can_write(rows):
+        _write_by_columns(rows, path, options)
+    else:
         with _writer(rows, path, options) as writer:
             _add_all(rows, writer)
     if place.table:  # in a database whose ending QGIS may have added to
@@ -86,21 +88,15 @@ def _writer(
         sip.delete(writer)  # closes the file, whatever still refers to the writer
 
 
-def _write_in_bulk(rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions) -> bool:
-    """A large GeoPackage, if there is a faster way than by features. QGIS still lays it out."""
-    copy = rows.copy if rows.copy and rows.copy.holds(rows.wkbs) else None
-    if not (copy or arrow.can_write(rows)):
-        return False
+def _write_by_columns(
+    rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions
+) -> None:
+    """Write a large GeoPackage, in the layout that QGIS gives to an empty one."""
     template = path.with_name(f"empty {path.name}")
     with _writer(rows, template, options):
         pass
-    if copy and filling.fill(template, rows, copy):
-        template.replace(path)
-        copy.discard()
-    elif arrow.can_write(rows):
-        arrow.write(rows, template, path)
-    template.unlink(missing_ok=True)
-    return path.exists()
+    arrow.write(rows, template, path)
+    template.unlink()
 
 
 def _layer_options(rows: Rows, driver: str, geometry_column: str) -> list[str]:

@@ -1,13 +1,10 @@
-"""The shortcuts for large GeoPackages give what going feature by feature gives."""
+"""Reading and writing large files by columns gives what going feature by feature gives."""
 
 import shutil
 import sqlite3
 import struct
-import sys
-import tempfile
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -18,13 +15,12 @@ from every_algorithm import (
     bytes_in,
     contents,
     every_algorithm,
-    open_files,
-    room_for,
     run_on,
 )
-from geodemo.processing_provider.layers import arrow, filling, private_copy, shape_store
-from helpers import Log, grid, make_layer, on_grid, run, save, snapshot
-from osgeo import gdal
+from geodemo.processing_provider.layers import arrow, shape_store
+from geodemo.processing_provider.layers.rows import as_list
+from helpers import grid, make_layer, on_grid, run, save, snapshot
+from osgeo import gdal, ogr
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsField,
@@ -32,25 +28,38 @@ from qgis.core import (
     QgsProcessingException,
     QgsRectangle,
     QgsVectorLayer,
+    QgsWkbTypes,
     edit,
 )
 from qgis.PyQt.QtCore import QMetaType
 
 
 @pytest.fixture(autouse=True)
-def ways(monkeypatch, tmp_path):
-    """Every layer is large. Gives the shortcuts that wrote, and ends with no copy left."""
-    (temporary := tmp_path / "temporary é's").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+def ways(monkeypatch):
+    """Every layer is large. Gives each 'read' and 'write' that went by columns."""
     monkeypatch.setattr(arrow, "FEWEST_ROWS", 1)
     monkeypatch.setattr(arrow, "BATCH", 32)
-    monkeypatch.setattr(filling, "MOST_VALUES", 300)
     monkeypatch.setattr(shape_store, "MOST_IN_MEMORY", 1000)
-    used, insert, write = [], filling._insert, arrow.write
-    monkeypatch.setattr(filling, "_insert", lambda *a: used.append("copy") or insert(*a))
-    monkeypatch.setattr(arrow, "write", lambda *a: used.append("arrow") or write(*a))
-    yield used
-    assert not list(temporary.iterdir())
+    used, read, write = [], arrow.Stream.read, arrow.write
+
+    def recorded_read(*arguments):
+        found = read(*arguments)
+        used.extend(["read"] if found else [])
+        return found
+
+    monkeypatch.setattr(arrow.Stream, "read", recorded_read)
+    monkeypatch.setattr(arrow, "write", lambda *a: used.append("write") or write(*a))
+    return used
+
+
+def check_reading(layer):
+    """Its snapshot is the one that QGIS's features give. Returns its rows."""
+    found = snapshot(layer).rows
+    with patch.object(arrow, "FEWEST_ROWS", 10**9):
+        expected = snapshot(layer).rows
+    assert list(map(as_list, found.cells)) == list(map(as_list, expected.cells))
+    assert found.ids.tolist() == expected.ids.tolist() and list(found.wkbs) == list(expected.wkbs)
+    return found
 
 
 def execute(path, *statements):
@@ -90,9 +99,7 @@ def source(tmp_path):
     return save(make_layer(*banded(9)), tmp_path / "in.gpkg")
 
 
-@pytest.mark.parametrize("way", ["copy", "arrow"])
-@pytest.mark.parametrize("seed", range(3))
-def test_odd_cells_names_and_shapes(seed, way, ways, tmp_path):
+def odd_layer(seed, with_shapes=True):
     rng, (columns, shapes) = np.random.default_rng(seed), grid(9, seed)
     columns |= {"big": [2**60 + i for i in range(81)], "small": list(range(81))}
     columns |= {'é "x"': ["é€" * (i % 3) for i in range(81)], "empty": [None] * 81}
@@ -103,27 +110,108 @@ def test_odd_cells_names_and_shapes(seed, way, ways, tmp_path):
             values[row] = None
     shapes[4] = "MULTIPOLYGON EMPTY"
     kinds = {"big": QMetaType.Type.LongLong}
-    made = make_layer(columns, shapes if seed else None, "EPSG:27700", types=kinds)
+    return make_layer(columns, shapes if with_shapes else None, "EPSG:27700", types=kinds)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_odd_cells_names_and_shapes(seed, ways, tmp_path):
+    made = odd_layer(seed, with_shapes=seed > 0)
     made.setFieldAlias(1, "First")
     path = save(made, tmp_path / "in.gpkg", "old's")
     execute(path, """DELETE FROM "old's" WHERE fid IN (7, 8)""")
-    if way == "arrow":
-        save(made, Path(path), "second")
     found = check_against_features(f"{path}|layername=old's", tmp_path, name="a ? b's.gpkg")
-    assert len(found[0]) == 80 and ways == [way]
+    assert len(found[0]) == 80 and ways == ["read", "write"]
+
+
+@pytest.mark.parametrize("ending", ["shp", "dbf", "sqlite", "fgb", "gdb", "csv", "tab"])
+def test_other_formats_are_read_by_columns(ending, ways, tmp_path):
+    source = save(odd_layer(1, with_shapes=ending != "dbf"), tmp_path / "in.gpkg")
+    if ending == "tab":  # which holds neither an empty shape nor such names
+        source = save(make_layer(*grid(9)), tmp_path / "plain.gpkg")
+    options = {"fgb": "-lco SPATIAL_INDEX=NO", "shp": "-lco ENCODING=UTF-8"}.get(ending, "")
+    gdal.VectorTranslate(path := str(tmp_path / f"in.{ending}"), source, options=options)
+    assert len(check_reading(QgsVectorLayer(path))) == 81 and ways == ["read"]
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ["POINT(1 2)", "POINT(3 4)"],
+        ["POINT ZM(1 2 3 4)", None],
+        ["MULTIPOINT(1 2,3 4)", "MULTIPOINT(5 6)"],
+        ["LINESTRING(0 0,1 1)", "MULTILINESTRING((0 0,1 1),(2 2,3 3))"],
+        ["POLYGON Z((0 0 1,0 9 2,9 9 3,0 0 1))", None],
+        [
+            "POLYGON((0 0,0 9,9 9,9 0,0 0),(1 1,2 1,2 2,1 1))",
+            "MULTIPOLYGON(((0 0,0 1,1 1,0 0)),((5 5,5 6,6 6,5 5)))",
+        ],
+    ],
+)
+def test_each_kind_of_shapefile(shapes, ways, tmp_path):
+    kind = QgsWkbTypes.displayString(QgsGeometry.fromWkt(shapes[1] or shapes[0]).wkbType())
+    path = save(make_layer({"a": [1, 2]}, shapes, kind=kind), tmp_path / "in.shp")
+    assert check_reading(QgsVectorLayer(path)).wkbs[0] and ways == ["read"]
+
+
+@pytest.mark.parametrize("stored", ["UTF-8", "ISO-8859-1", "CP1250"])
+@pytest.mark.parametrize("chosen", [None, "UTF-8", "ISO-8859-1", "Shift_JIS"])
+def test_a_shapefile_in_the_encoding_that_the_layer_has(stored, chosen, ways, tmp_path):
+    source = save(make_layer({"name": ["Zürich", " é ", None]}), tmp_path / "in.gpkg")
+    gdal.VectorTranslate(
+        path := str(tmp_path / "in.dbf"), source, options=f"-lco ENCODING={stored}"
+    )
+    layer = QgsVectorLayer(path)
+    if chosen:
+        layer.setProviderEncoding(chosen)
+    check_reading(layer)
+    assert ways or chosen or stored == "CP1250"
+
+
+def test_what_a_stream_would_change_is_left_to_qgis(ways, tmp_path):
+    numbered = save(make_layer({"OGC_FID": [7, 9]}, grid(2)[1]), tmp_path / "numbered.shp")
+    narrow = save(make_layer({"a": [1, 2]}), tmp_path / "narrow.gpkg")
+    execute(narrow, "ALTER TABLE narrow ADD f FLOAT", "UPDATE narrow SET f = 0.1")
+    deleted = save(make_layer(*grid()), tmp_path / "deleted.shp")
+    with gdal.OpenEx(deleted, gdal.OF_UPDATE, open_options=["AUTO_REPACK=NO"]) as dataset:
+        dataset.GetLayer(0).DeleteFeature(3)
+    for path in (numbered, narrow, deleted):
+        check_reading(QgsVectorLayer(path))
+    assert not ways
+
+
+@pytest.mark.parametrize(("version", "is_plain"), [("3100300", True), ("3110400", False)])
+def test_an_older_gdal_never_streams_on_threads(version, is_plain, source, monkeypatch, tmp_path):
+    """They can give wrong values or crash, where a table's ids have a gap."""
+    seen = {}
+
+    def watch(owner, name):
+        call = getattr(owner, name)
+
+        def watched(*arguments, **options):
+            seen[name] = gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL") == "YES"
+            return call(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, watched)
+
+    watch(ogr.Layer, "GetArrowStreamAsNumPy")
+    watch(gdal, "VectorTranslate")
+    monkeypatch.setattr(gdal, "VersionInfo", lambda *_: version)
+    execute(source, 'DELETE FROM "in" WHERE fid = 5')
+    check_against_features(source, tmp_path, name="in.gpkg|layername=result")
+    assert list(seen.values()) == [is_plain] * 2
+    assert gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL") is None
 
 
 @every_algorithm
 def test_every_algorithm(algorithm, source, ways, tmp_path):
-    with patch.object(private_copy, "_save_as", wraps=private_copy._save_as) as copying:
-        check_against_features(source, tmp_path, algorithm)
-    assert copying.call_count == ways.count("copy")  # it is made only to be used
+    check_against_features(source, tmp_path, algorithm)
+    assert "read" in ways
 
 
 def test_a_table_in_an_existing_file(source, ways, tmp_path):
     save(make_layer(*grid()), tmp_path / "all.gpkg")
     check_against_features(source, tmp_path, name="all.gpkg|layername=result")
-    assert ways == ["copy"]
+    assert ways == ["read", "write"]
 
 
 def test_fields_and_shapes_that_a_run_changes(source, ways, tmp_path):
@@ -131,33 +219,37 @@ def test_fields_and_shapes_that_a_run_changes(source, ways, tmp_path):
     (names := tmp_path / "names.csv").write_text("cluster,name\n1,Renamed\n")
     only_layer = {"CLUSTER_FIELD": None, "FIELDS": None, "NAMES": str(names)}
     header, *rows = check_against_features(result, tmp_path, "publish", **only_layer)[0]
-    assert "Renamed" in {row[header.index("cl_name")] for row in rows} and ways == ["copy"] * 2
+    assert "Renamed" in {row[header.index("cl_name")] for row in rows} and ways == [
+        "read",
+        "write",
+        "read",
+        "read",
+        "write",
+    ]
 
 
 @pytest.mark.parametrize(
-    ("options", "change", "way"),
+    ("options", "change"),
     [
-        ("-lco FID=OBJECTID -lco GEOMETRY_NAME=Shape", "", "copy"),
-        ("-lco FID=OBJECTID", "DELETE FROM areas WHERE OBJECTID = 3", "arrow"),
-        ("", "UPDATE areas SET fid = -5 WHERE fid = 3", "arrow"),
-        ("", "DELETE FROM areas WHERE fid > 60", "copy"),  # which leaves its extent too wide
-        ("", "UPDATE gpkg_contents SET min_x = NULL, max_y = 0", "copy"),
-        ("", "DELETE FROM rtree_areas_geom WHERE id = 21", "arrow"),
-        ("", "DROP TRIGGER rtree_areas_geom_insert; DROP TRIGGER rtree_areas_geom_delete", "arrow"),
-        ("-lco SPATIAL_INDEX=NO", "", "arrow"),
-        ("-dim XYZ", "", "copy"),
-        ("-nlt GEOMETRY", "", "arrow"),
-        ("-nlt MULTISURFACE", "", "arrow"),
-        ("-a_srs '+proj=tmerc +lon_0=3 +ellps=GRS80'", "", "copy"),
-        ("-nlt NONE", "", "copy"),
+        ("-lco FID=OBJECTID -lco GEOMETRY_NAME=Shape", ""),
+        ("-lco FID=OBJECTID", "DELETE FROM areas WHERE OBJECTID = 3"),
+        ("", "UPDATE areas SET fid = -5 WHERE fid = 3"),
+        ("", "DELETE FROM areas WHERE fid > 60"),  # which leaves its extent too wide
+        ("", "UPDATE gpkg_contents SET min_x = NULL, max_y = 0"),
+        ("-lco SPATIAL_INDEX=NO", ""),
+        ("-dim XYZ", ""),
+        ("-nlt GEOMETRY", ""),
+        ("-nlt MULTISURFACE", ""),
+        ("-a_srs '+proj=tmerc +lon_0=3 +ellps=GRS80'", ""),
+        ("-nlt NONE", ""),
     ],
 )
-def test_files_from_other_tools(options, change, way, source, ways, tmp_path):
+def test_files_from_other_tools(options, change, source, ways, tmp_path):
     path = str(tmp_path / "other.gpkg")
     gdal.VectorTranslate(path, source, options=f"-nln areas -unsetFid {options}".replace("'", '"'))
     execute(path, *filter(None, change.split(";")))
     check_against_features(path, tmp_path)
-    assert ways == [way]
+    assert ways == ["read", "write"]
 
 
 def test_nothing_of_deleted_rows_reaches_the_output(ways, tmp_path):
@@ -173,25 +265,13 @@ def test_nothing_of_deleted_rows_reaches_the_output(ways, tmp_path):
     check_against_features(source, tmp_path)
     output = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "out.gpkg"))["OUTPUT"]
     found = [any(t in Path(path).read_bytes() for t in traces) for path in (source, output)]
-    assert found == [True, False] and ways == ["copy"] * 2
-
-
-@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs setconfig")
-def test_an_sqlite_that_guards_its_indexes(source, ways, monkeypatch, tmp_path):
-    def guarded(*arguments, connect=sqlite3.connect, **options):
-        database = connect(*arguments, **options)
-        database.setconfig(sqlite3.SQLITE_DBCONFIG_DEFENSIVE)
-        return database
-
-    monkeypatch.setattr(sqlite3, "connect", guarded)
-    check_against_features(source, tmp_path)
-    assert ways == ["arrow"]
+    assert found == [True, False] and ways == ["read", "write"] * 2
 
 
 def test_a_crs_that_the_user_assigned(source, ways, tmp_path):
     layer = QgsVectorLayer(source)
     layer.setCrs(crs := QgsCoordinateReferenceSystem("EPSG:27700"))
-    assert crs in check_against_features(layer, tmp_path) and ways == ["arrow"]
+    assert crs in check_against_features(layer, tmp_path) and ways == ["read", "write"]
 
 
 def test_saved_edits_that_are_still_in_the_log(source, ways, tmp_path):
@@ -199,15 +279,16 @@ def test_saved_edits_that_are_still_in_the_log(source, ways, tmp_path):
         other.ReleaseResultSet(other.ExecuteSQL("PRAGMA journal_mode = WAL"))
         other.ExecuteSQL("""UPDATE "in" SET id = 'edited' WHERE fid = 1""")
         assert Path(f"{source}-wal").stat().st_size
-        assert "edited" in check_against_features(source, tmp_path)[0][1] and ways == ["copy"]
+        assert "edited" in check_against_features(source, tmp_path)[0][1] and ways == [
+            "read",
+            "write",
+        ]
 
 
 def test_no_need_of_pyarrow(source, ways, monkeypatch, tmp_path):
     monkeypatch.setattr(arrow, "_pyarrow", lambda: None)
     check_against_features(source, tmp_path)
-    execute(source, "SELECT DisableSpatialIndex('in', 'geom')")
-    check_against_features(source, tmp_path)
-    assert ways == ["copy"]
+    assert ways == ["read"]
 
 
 def test_an_output_keeps_its_index_and_count_when_edited(source, ways, tmp_path):
@@ -218,7 +299,7 @@ def test_an_output_keeps_its_index_and_count_when_edited(source, ways, tmp_path)
         layer.deleteFeature(6)
     layer = QgsVectorLayer(path)
     assert [f.id() for f in layer.getFeatures(far)] == [5] and layer.featureCount() == 80
-    assert ways == ["copy"]
+    assert ways == ["read", "write"]
 
 
 @pytest.mark.parametrize("fate", ["edited", "overwritten", "deleted"])
@@ -235,46 +316,17 @@ def test_the_input_changes_once_it_is_read(fate, source, ways, tmp_path):
         contents(run("fgwc", on_grid(source), log, OUTPUT=str(tmp_path / "2.gpkg")).layer)
         == expected
     )
-    assert log.happened and ways == ["copy"] * 2
+    assert log.happened and ways == ["read", "write"] * 2
 
 
-@pytest.mark.parametrize("percent", [0, 3, 40, 75])
-def test_a_cancel_leaves_the_earlier_output_and_no_copy(percent, source, monkeypatch, tmp_path):
-    parameters = on_grid(source) | {"OUTPUT": str(tmp_path / "out.gpkg")}
-    run("fgwc", parameters)
-    before, log = bytes_in(tmp_path), At(percent) if percent else Log()
-    if not percent:  # during the copy
-        save_as = private_copy._save_as
-        monkeypatch.setattr(private_copy, "_save_as", lambda *a: log.cancel() or save_as(*a))
-    with pytest.raises(QgsProcessingException, match="Cancelled") as error:
-        run("fgwc", parameters, log)
-    assert error.traceback and not list(Path(tempfile.gettempdir()).iterdir())
-    assert bytes_in(tmp_path) == before and not open_files(tempfile.gettempdir())
-
-
-def test_a_disk_that_fills_during_the_copy_or_the_output(ways, tmp_path):
-    source = save(make_layer(*grid(72)), tmp_path / "in.gpkg")
+@pytest.mark.parametrize("percent", [3, 40, 75])
+def test_a_cancel_leaves_the_earlier_output(percent, source, tmp_path):
     parameters = on_grid(source) | {"OUTPUT": str(tmp_path / "out.gpkg")}
     run("fgwc", parameters)
     before = bytes_in(tmp_path)
-    for share, way in ((0.3, "arrow"), (0.9, "copy")):
-        size = share * len(before["out.gpkg"])
-        with (
-            patch.object(shape_store, "MOST_IN_MEMORY", 10**9),
-            room_for(size),
-            pytest.raises(QgsProcessingException, match="nothing was replaced") as error,
-        ):
-            run("fgwc", parameters)
-        assert "sqlite3_" not in str(error.value) and "disk full?" in str(error.value)
-        assert bytes_in(tmp_path) == before and ways[-1] == way
-
-
-def test_no_copy_is_made_without_room_or_use(source, ways, monkeypatch, tmp_path):
-    monkeypatch.setattr(private_copy, "PrivateCopy", None)
-    assert run("fgwc", on_grid(source), OUTPUT="memory:").layer.featureCount() == 81
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**5))
-    check_against_features(source, tmp_path)
-    assert ways == ["arrow"]
+    with pytest.raises(QgsProcessingException, match="Cancelled"):
+        run("fgwc", parameters, At(percent))
+    assert bytes_in(tmp_path) == before
 
 
 def test_a_large_geopackage_keeps_its_virtual_fields_filter_and_edits(tmp_path):

@@ -247,7 +247,7 @@ def test_text_in_a_numeric_field_is_read_as_it_is_written(way, monkeypatch, tmp_
     assert found.column("status") == expected.column("status")
     with closing(sqlite3.connect(found["OUTPUT"])) as output:
         (cell,) = output.execute("SELECT a FROM out LIMIT 1 OFFSET 3").fetchone()
-    assert cell == ("n/a" if way == "large" else None)
+    assert cell is None
 
 
 def test_words_in_a_numeric_field_are_refused_until_they_are_edited(tmp_path):

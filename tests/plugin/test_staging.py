@@ -66,7 +66,7 @@ def test_a_run_lets_go_of_its_input_at_once(algorithm, monkeypatch):
     """Its shapes may fill a temporary file, and Python seldom looks for cycles."""
     source, take, taken = areas(), Snapshot.take, []
     monkeypatch.setattr(
-        Snapshot, "take", lambda self, **how: taken.append(weakref.ref(self)) or take(self, **how)
+        Snapshot, "take", lambda self: taken.append(weakref.ref(self)) or take(self)
     )
     gc.disable()
     try:
@@ -187,9 +187,10 @@ def test_full_disk_while_writing_by_columns(tmp_path):
     before = bytes_in(tmp_path)
     for share in (0.5, 0.97):  # the spatial index comes last
         size = share * len(before["out.gpkg"])
-        with room_for(size), pytest.raises(QgsProcessingException, match="nothing was replaced"):
+        with room_for(size), pytest.raises(QgsProcessingException) as error:
             run("preparevariables", parameters)
-        assert bytes_in(tmp_path) == before
+        assert re.search(r"nothing was replaced.*disk full\?", str(error.value))
+        assert "sqlite3_" not in str(error.value) and bytes_in(tmp_path) == before
 
 
 def kept_files(error):
