@@ -21,6 +21,7 @@ from .accelerators import accelerators_page
 from .arrivals import Arrivals
 from .explorer import Explorer
 from .icons import icon_named
+from .keeping import Keeper
 from .models import open_in_designer, own_copy
 from .pages import README, PageWindow
 from .result import usable_description
@@ -60,12 +61,16 @@ class Desktop(QObject):
         iface.addToolBarIcon(self._toggle)
         self._arrivals = Arrivals(self)
         self._arrivals.arrived.connect(self._welcome)
+        self._keeper = Keeper(self)
+        self._keeper.warned.connect(self._warn)
+        iface.layerSavedAs.connect(self._keeper.keep_export)
         self._following = iface.currentLayerChanged.connect(self.explorer.follow)
         self.explorer.follow(iface.activeLayer())
 
     def remove(self) -> None:
         QObject.disconnect(self._following)
         sip.delete(self._arrivals)
+        sip.delete(self._keeper)
         for window in self._open_windows():
             window.close()
         self.explorer.shut_down()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import ClassVar
 
@@ -10,12 +10,13 @@ from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QEventLoop, QObject, Qt
 from qgis.PyQt.QtWidgets import QApplication
 
-from ..geodemo_cluster import InputError
+from ..geodemo_cluster import InputError, Note
 from ..geodemo_cluster.toolkit import Code
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style
 from ..processing_provider.styling.views import redescribe
+from ..processing_provider.typed_names import typed_names
 from .name_fields import NameField, in_update_mode
 
 try:
@@ -34,20 +35,39 @@ def edit_group(layer: QgsVectorLayer, level: int, code: Code, **changes: str) ->
         return
     with _one_edit(layer, tr("Rename {}").format(code)) as breathe:
         if "cl_name" in (own := new.within(layer).at(level)).fields:
-            NameField(layer, own, breathe).write(code)
-        if layer.isEditable():
-            before = next(group.name for group in old.scheme.groups() if group.code == code)
-            _EditSession.of(layer).push(_Rename(layer, code, before, changes["name"]))
-        else:
-            redescribe(layer, old, new)
+            NameField(layer, own, breathe).write_one(code, _names(old)[code])
+        _take_names(layer, old, new)
 
 
-def write_names(layer: QgsVectorLayer, description: Description) -> None:
-    """Make every name field agree with the classification."""
-    with _one_edit(layer, tr("Write the groups' names")) as breathe:
+def keep_typed_names(layer: QgsVectorLayer, description: Description) -> list[Note]:
+    """Take names typed in the attribute table into the classification, and into all their areas."""
+    notes = []
+    with _one_edit(layer, tr("Keep the typed names")) as breathe:
         for level, fields in description.within(layer).added.items():
             if {"cluster", "cl_name"} <= fields.keys():
-                NameField(layer, description.at(level), breathe).write()
+                cells = NameField(layer, description.at(level), breathe).cells()
+                names, found = typed_names(description.at(level).clusters, cells)
+                new = replace(description, scheme=description.scheme.edited(names))
+                NameField(layer, new.at(level), breathe).write_all()
+                _take_names(layer, description, new)
+                description = new
+                notes += found
+    return notes
+
+
+def _names(description: Description) -> dict[Code, str]:
+    return {group.code: group.name for group in description.scheme.groups()}
+
+
+def _take_names(layer: QgsVectorLayer, old: Description, new: Description) -> None:
+    """Into the classification, in edit mode as part of the edit."""
+    if not layer.isEditable():
+        redescribe(layer, old, new)
+        return
+    before = _names(old)
+    for code, name in _names(new).items():
+        if name != before[code]:
+            _EditSession.of(layer).push(_Rename(layer, code, before[code], name))
 
 
 def save(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
@@ -64,9 +84,13 @@ def _repaint() -> None:
     QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
 
 
+def saving_style(layer: QgsVectorLayer) -> AbstractContextManager[None]:
+    """Otherwise saving changes a GeoPackage's journal under the layer, which then reads nothing."""
+    return in_update_mode(layer) if layer.storageType() == "GPKG" else nullcontext()
+
+
 def _save_now(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
-    # Otherwise saving changes a GeoPackage's journal under the layer, which then reads nothing.
-    with in_update_mode(layer) if layer.storageType() == "GPKG" else nullcontext():
+    with saving_style(layer):
         error = save_style(layer)
     if error:
         warn(tr("The project has the change, but not the file's style: {}").format(error))

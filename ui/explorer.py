@@ -25,6 +25,8 @@ from qgis.PyQt.QtWidgets import (
 
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.toolkit import Group, counted
+from ..processing_provider.publishing.folder import default_folder
+from ..processing_provider.publishing.project import COPY_OF
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.labels import level_word
 from ..processing_provider.styling.views import CLUSTERS, MEMBERSHIP
@@ -56,7 +58,7 @@ class Explorer(QgsDockWidget):
         self.controls, self.clusters, self.details = MapControls(), ClusterList(), Details()
         self.levels, self.editor, self._body = QTabBar(), GroupEditor(), QWidget()
         self.misnamed = plain_label()
-        self.mend = _tool("mActionRefresh", tr("Write the names"), self._write_names)
+        self.mend = _tool("mActionRefresh", tr("Keep typed names"), self._keep_typed_names)
         self.tools = {
             LOOKALIKES: _tool("search", tr("Find look-alikes…"), self._find_lookalikes),
             PUBLISH: _tool("mActionSharingExport", tr("Publish…"), self._publish),
@@ -84,9 +86,11 @@ class Explorer(QgsDockWidget):
         return self.result is not None and (self.result.busy or self.controls.busy)
 
     def follow(self, layer: QgsMapLayer | None) -> None:
-        """Show the layer if it is a result."""
+        """Show the layer if it is a result, unless it is the published copy of the one on show."""
         if layer is not None and is_result(layer):
             self.list_layers()
+            if layer.property(COPY_OF) == self.layers.currentData():
+                return
             if (place := self.layers.findData(layer.id())) >= 0:
                 self.layers.setCurrentIndex(place)
 
@@ -110,6 +114,7 @@ class Explorer(QgsDockWidget):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.tools[LOOKALIKES].setToolTip(tr("Rank all areas by their likeness to those selected"))
+        self.mend.setToolTip(tr("Give each group the name typed for it, here and in all its areas"))
         self.misnamed.setStyleSheet("color: #b2182b")
         tools, notice = QHBoxLayout(), QHBoxLayout()
         tools.addWidget(_tool("mActionDeselectActiveLayer", tr("Deselect"), self._deselect))
@@ -271,9 +276,9 @@ class Explorer(QgsDockWidget):
         if self.result is not None:
             self.result.edit_group(group.code, **changes)
 
-    def _write_names(self) -> None:
+    def _keep_typed_names(self) -> None:
         if self.result is not None:
-            self.result.write_names()
+            self.result.keep_typed_names()
 
     def _warn(self, text: str) -> None:
         if not sip.isdeleted(self):  # a layer's edits can be saved after the plugin is unloaded
@@ -282,7 +287,9 @@ class Explorer(QgsDockWidget):
     def _publish(self) -> None:
         self.editor.finish()
         if self.result is not None:
-            self.dialog_wanted.emit(PUBLISH, {"INPUT": self.result.layer.id()})
+            layer = self.result.layer
+            folder = default_folder(layer, QgsProject.instance())
+            self.dialog_wanted.emit(PUBLISH, {"INPUT": layer.id(), "FOLDER": str(folder)})
 
     def _find_lookalikes(self) -> None:
         if self.result is not None:

@@ -1,10 +1,12 @@
 """Writing groups' names into a result's name fields, in all its features, whatever its filter."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 
 from qgis.core import (
+    NULL,
     Qgis,
     QgsExpression,
     QgsFeatureRequest,
@@ -15,11 +17,14 @@ from qgis.core import (
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.toolkit import inert
 from ..processing_provider.layers.outputs import RUN_FORMULAS
+from ..processing_provider.layers.places import place_of_layer
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
+from .workbooks import SIGNS, holds_other_work
 
 BATCH = 1000  # features between turns of the interface
 CHANGED_IN_PLACE = ("GPKG", "SQLite", "ESRI Shapefile")  # other files are rewritten at each change
+Row = tuple[int, object, object]  # a feature's id, code and name
 
 
 def stored_names(layer: QgsVectorLayer, description: Description) -> dict[str, str]:
@@ -37,13 +42,42 @@ class NameField:
         self._layer, self._description, self._breathe = layer, description, breathe
         self._name = description.fields["cl_name"]
         self._index = layer.fields().indexOf(self._name)
+        self._code_index = layer.fields().indexOf(description.fields["cluster"])
 
-    def write(self, code: object = None) -> None:
-        """One group's name, or every group's. If it raises, the field is as it was."""
-        self._require_writable()
+    def cells(self) -> Iterator[tuple[object, object]]:
+        """Each area's code and name."""
+        return ((code, name) for _, code, name in self._rows(self._request()))
+
+    def write_all(self) -> None:
         names = stored_names(self._layer, self._description)
-        names = names if code is None else {str(code): names[str(code)]}
-        old, new = self._differing(names)
+        self._write(self._rows(self._request()), names)
+
+    def write_one(self, code: object, former: str) -> None:
+        """A group's new name. Areas that were moved out of it take their own groups' names.
+
+        Left with its `former` name, they would seem to have had that typed into them.
+        """
+        names, quoted = stored_names(self._layer, self._description), QgsExpression.quotedString
+        request = self._request().setFilterExpression(
+            f"{self._description.column('cluster')} IN ({quoted(str(code))}) OR "
+            f"{self._description.column('cl_name')} IN ({quoted(former)}, {quoted(inert(former))})"
+        )
+        rows = list(self._rows(request))
+        counts = Counter(str(own) for _, own, _ in rows)
+        for group in self._description.clusters:
+            if group.code != code and counts[str(group.code)] >= group.size:  # so it was typed
+                del names[str(group.code)]
+        self._write(rows, names)
+
+    def _write(self, rows: Iterable[Row], names: Mapping[str, str]) -> None:
+        """If it raises, the field is as it was."""
+        old, new = {}, {}
+        for feature, code, name in rows:
+            if names.get(str(code), name) != name:
+                old[feature], new[feature] = name, names[str(code)]
+        if not new:
+            return
+        self._require_writable()
         if self._layer.isEditable():
             self._edit(old, new)
         elif reason := self._store(new) or self._misread(new):
@@ -62,25 +96,24 @@ class NameField:
             raise self._refusal(advice)
         if layer.fields().fieldOrigin(self._index) not in origins:
             raise self._refusal(tr("it is a virtual or joined field."))
+        driver = layer.storageType()
+        if driver in SIGNS and holds_other_work(str(place_of_layer(layer)), driver):
+            advice = tr(
+                "QGIS would rewrite the whole workbook, and its sheets would lose their formulas "
+                "and formats. Export the layer to a GeoPackage, and rename there."
+            )
+            raise self._refusal(advice)
 
-    def _differing(self, names: Mapping[str, str]) -> tuple[dict[int, object], dict[int, str]]:
-        """By feature, the present name and the right one."""
-        codes = ", ".join(map(QgsExpression.quotedString, names))
-        request = self._request().setFilterExpression(
-            f"{self._description.column('cluster')} IN ({codes})"
-        )
-        code_index = self._layer.fields().indexOf(self._description.fields["cluster"])
-        old, new, source = {}, {}, self._whole_source()
+    def _rows(self, request: QgsFeatureRequest) -> Iterator[Row]:
+        source = self._whole_source()
         for feature in source.getFeatures(request):
-            name, right = feature[self._index], names.get(str(feature[code_index]))
-            if right is not None and name != right:
-                old[feature.id()], new[feature.id()] = name, right
+            code = feature[self._code_index]
+            yield feature.id(), None if code == NULL else code, feature[self._index]
             self._breathe()
-        return old, new
 
     def _request(self) -> QgsFeatureRequest:
         request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        return request.setSubsetOfAttributes([self._index])
+        return request.setSubsetOfAttributes([self._code_index, self._index])
 
     def _whole_source(self) -> QgsVectorLayerFeatureSource:
         with _unfiltered(self._layer):

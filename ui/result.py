@@ -151,8 +151,13 @@ class Result(QObject):
             lambda: editing.edit_group(self.layer, level, code, **changes), "name" in changes
         )
 
-    def write_names(self) -> None:
-        self._write(lambda: editing.write_names(self.layer, self.description))
+    def keep_typed_names(self) -> None:
+        def keep() -> None:
+            for note in editing.keep_typed_names(self.layer, self.description):
+                if note.warning:
+                    self._warn(note.text)
+
+        self._write(keep)
 
     def _write(self, change: Callable[[], None], changes_fields: bool = True) -> None:
         self._is_writing = True  # events are handled meanwhile, and must start no read

@@ -1,16 +1,17 @@
 """geodemo:publish"""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from qgis.core import (
     Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
-    QgsProcessingUtils,
+    QgsProcessingOutputFolder,
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster import InputError, Note
 from ...geodemo_cluster.toolkit import (
     AreaNames,
     Assignment,
@@ -31,15 +32,27 @@ from ...geodemo_cluster.toolkit import (
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS, INPUT, POPULATION
-from ..parameters.kinds import Field, FileOutput, Flag, Number, Sink, Source, Text
+from ..parameters.kinds import Field, Flag, Number, Source, Text
 from ..publishing.layers import write_dissolved, write_named
-from ..publishing.layout import Content, add_layout, write_pdf
-from ..reports import REPORT, map_frame, write_report
+from ..publishing.layout import Content, write_pdf
+from ..publishing.project import COPY_OF, Published, lay_out, open_copy, opened_by_processing
+from ..reports import map_frame, write_report
 from ..resources import tr
 from ..styling.description import Description
+from ..typed_names import typed_names
 from .base import Results
 from .clustering import MODEL
 from .on_areas import CLUSTER_FIELD, OnAreas
+from .publish_outputs import (
+    DISSOLVED,
+    FOLDER,
+    OUTPUT,
+    PDF,
+    REPORT,
+    TITLES,
+    WORKBOOK,
+    send_to_folder,
+)
 
 RESULT = replace(
     INPUT,
@@ -111,34 +124,6 @@ FOREIGN = (
         advanced=True,
     ),
 )
-OUTPUT = Sink(
-    "OUTPUT",
-    tr("Published clusters"),
-    tr("The areas with the final names, styled."),
-    made_by_default=True,
-)
-WORKBOOK = FileOutput(
-    "WORKBOOK",
-    tr("Workbook"),
-    tr("The grand index of each level, the variables, and each area's groups."),
-    file_filter=tr("Excel workbooks (*.xlsx)"),
-    optional=True,
-    made_by_default=True,
-)
-PDF = FileOutput(
-    "PDF",
-    tr("PDF"),
-    tr("An overview, and a page for each cluster."),
-    file_filter=tr("PDF files (*.pdf)"),
-    optional=True,
-    made_by_default=True,
-)
-DISSOLVED = Sink(
-    "DISSOLVED",
-    tr("Dissolved clusters"),
-    tr("One feature for each cluster, with its name and colour, for a web map."),
-    optional=True,
-)
 
 
 class PublishAlgorithm(OnAreas):
@@ -150,16 +135,22 @@ class PublishAlgorithm(OnAreas):
         tr("Makes a report, a workbook and a PDF of a finished classification, for a client."),
         tr(
             "Nothing is fitted again. The names, descriptions and colours are those given in the "
-            "Cluster Explorer, or in a table. The layer and the model get them too."
+            "Cluster Explorer, typed in the attribute table, or given in a table of names. The "
+            "layer and the model get them too."
         ),
         tr("The PDF's print layout is added to the project, where it can be edited and exported."),
     )
     declared = (
-        *(RESULT, NAMES, TITLE, CREDITS, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL, *FOREIGN),
-        *(OUTPUT, replace(REPORT, made_by_default=True), WORKBOOK, PDF, MODEL, DISSOLVED),
+        *(RESULT, NAMES, TITLE, CREDITS, FOLDER, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL, *FOREIGN),
+        *(OUTPUT, REPORT, WORKBOOK, PDF, MODEL, DISSOLVED),
     )
-    _content: Content | None = None  # of a layout to add
-    _shown: dict[str, Description]  # the layers that it could show, by id, the best first
+    _published: Published | None = None  # if a layout is to be added
+
+    def initAlgorithm(self, configuration: dict[str, object] | None = None) -> None:
+        super().initAlgorithm(configuration)
+        self.addOutput(QgsProcessingOutputFolder(FOLDER.name, tr("Folder")))
+        for output, title in TITLES.items():  # for the Results Viewer and the model designer
+            self.outputDefinition(output.name).setDescription(title)
 
     def flags(self) -> Qgis.ProcessingAlgorithmFlags:
         """A print layout may only be touched on the main thread."""
@@ -168,17 +159,37 @@ class PublishAlgorithm(OnAreas):
     def prepare_job(self, job: Job) -> None:
         super().prepare_job(job)
         layer: QgsVectorLayer = job.layer(INPUT.name)
-        self._input_id = layer.id()
+        self._input_id, self._input_name = layer.id(), RESULT.value(job).name
         if self.description is not None:
             self.description = self.description.within(layer)
             if (field := CLUSTER_FIELD.value(job)) and not self.description.level_of(field):
                 self.description = None
+        self._is_layer_in_folder = OUTPUT.name not in job.outputs.destinations
+        self._folder, self._is_folder_new = send_to_folder(job)
+
+    def processAlgorithm(
+        self,
+        parameters: dict[str, object],
+        context: QgsProcessingContext,
+        feedback: QgsProcessingFeedback | None,
+    ) -> Results:
+        try:
+            results = super().processAlgorithm(parameters, context, feedback)
+        finally:
+            if self._folder is not None and self._is_folder_new:
+                with suppress(OSError):  # it stays unless a failure has left it empty
+                    self._folder.rmdir()
+        self._output = str(results[OUTPUT.name])
+        if feedback is not None:
+            for place in (each.place for each in self._written if each.place):
+                feedback.pushInfo(tr("Saved {}").format(place))
+        return results
 
     def execute(self, job: Job) -> Results:
         areas = self.areas(job)
         with progress.stage(0, 0.15):
             given = self.description or self._foreign(job, areas)
-            final = self._with_final_words(job, given.scheme)
+            final = self._with_final_words(job, areas, given)
             found = recall_assignment(final, areas, given.added)
         job.note(found.notes)
         # The layer's figures are those of its areas. The model keeps those of its fit.
@@ -206,39 +217,36 @@ class PublishAlgorithm(OnAreas):
                 write_dissolved(
                     job, DISSOLVED.name, areas, found, level, publication.figures[level]
                 )
-        if job.has(REPORT.name):
+        if REPORT.name in job.outputs.destinations:
             with progress.stage(0.4, 0.55):
                 write_report(job, publication)
-        if job.has(WORKBOOK.name):
+        if WORKBOOK.name in job.outputs.destinations:
             with progress.stage(0.55, 0.7), job.outputs.file(WORKBOOK.name) as path:
                 write_sheets([*summary_sheets(publication), *lookup_sheets(found, names)], path)
-        if job.has(PDF.name):
+        if PDF.name in job.outputs.destinations:
             with progress.stage(0.7, 1), job.outputs.file(PDF.name) as path:
                 content = _content(job, publication, found, layer)
                 write_pdf(content, layer, written, path)
-            self._content = content if LAYOUT.value(job) else None
-            self._shown = {layer.id(): written}
-            if areas.snapshot.is_whole:
-                self._shown[self._input_id] = shown
-        return {}
+            if LAYOUT.value(job):
+                self._published = Published(
+                    content, written, shown if areas.snapshot.is_whole else None
+                )
+        return {FOLDER.name: str(self._folder) if self._folder else None}
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
         results, project = super().postProcessAlgorithm(context, feedback), context.project()
-        if self._content is None or project is None:
+        if project is None:
             return results
-        loading = [
-            QgsProcessingUtils.mapLayerFromString(key, context, False)
-            for key in context.layersToLoadOnCompletion()
-        ]
-        layers = {each.id(): each for each in loading if each is not None} | project.mapLayers()
-        text = tr("The layout was not added to the project, since its layer is not opened there.")
-        if key := next((key for key in self._shown if key in layers), None):
-            name = add_layout(self._content, layers[key], self._shown[key], project)
-            text = tr("To edit the PDF, open the layout '{}' under Project > Layouts.").format(name)
-        if feedback is not None:
-            feedback.pushInfo(text)
+        copy = opened_by_processing(self._output, context)
+        if self._published is not None:
+            if copy is None and self._is_layer_in_folder:
+                copy = open_copy(self._output, self._input_name, project)
+            note = lay_out(self._published, copy, project.mapLayer(self._input_id), project)
+            _log(feedback or QgsProcessingFeedback(), [note])
+        if copy is not None:
+            copy.setProperty(COPY_OF, self._input_id)
         return results
 
     def _foreign(self, job: Job, areas: LayerAreas) -> Description:
@@ -262,12 +270,23 @@ class PublishAlgorithm(OnAreas):
         )
         return Description(scheme, {1: {"cluster": field}}, 1)
 
-    def _with_final_words(self, job: Job, scheme: Scheme) -> Scheme:
-        if (table := self.table(job, NAMES)) is not None:
-            if not any(changes := read_names(table)):
-                text = tr("'{}' has nothing in a column 'name', 'description' or 'colour'.")
-                raise InputError(text.format(table.name))
-            scheme = scheme.edited(*changes)
+    def _with_final_words(self, job: Job, areas: LayerAreas, given: Description) -> Scheme:
+        """The table of names overrides what was typed in the layer, and that the Explorer's."""
+        scheme, changes = given.scheme, []
+        if (table := self.table(job, NAMES)) is not None and not any(changes := read_names(table)):
+            text = tr("'{}' has nothing in a column 'name', 'description' or 'colour'.")
+            raise InputError(text.format(table.name))
+        for level, fields in given.added.items():
+            if {"cluster", "cl_name"} <= fields.keys():
+                codes, cells = areas.labels(fields["cluster"]), areas.labels(fields["cl_name"])
+                names, notes = typed_names(
+                    given.at(level).clusters,
+                    zip(codes, cells, strict=True),
+                    settled=changes[0] if changes else (),
+                )
+                scheme = scheme.edited(names)
+                _log(job.feedback, notes)  # not as notes, which the client's report would repeat
+        scheme = scheme.edited(*changes)
         title, credits = TITLE.value(job) or scheme.title, CREDITS.value(job) or scheme.credits
         return replace(scheme, title=title, credits=credits)
 
@@ -276,6 +295,11 @@ class PublishAlgorithm(OnAreas):
         if source := scheme.levels[0].source:
             text = tr("The layer holds no fit, so the model can only read codes from '{}'.")
             job.feedback.pushWarning(text.format(source))
+
+
+def _log(feedback: QgsProcessingFeedback, notes: list[Note]) -> None:
+    for note in notes:
+        (feedback.pushWarning if note.warning else feedback.pushInfo)(note.text)
 
 
 def _content(

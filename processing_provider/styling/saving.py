@@ -50,17 +50,34 @@ def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Ite
     ]
 
 
+def save_style_of_copy(layer: QgsVectorLayer, original: Place | None) -> str:
+    """For a file that QGIS wrote. A .qml that the user made stays. Returns any error."""
+    if (sidecar := style_file(layer)) is not None:
+        if sidecar.is_file() and b"geodemo/" not in sidecar.read_bytes():
+            return tr("{} is a style of your own, which would be replaced.").format(sidecar)
+        path = Path(str(place_of_layer(layer)))
+        if error := _spare_shared_style(path, layer, [original] if original else []):
+            return error
+    return save_style(layer)
+
+
 def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:
     """Unless its .qml would be another layer's style too, which is the error returned."""
-    layer, path = staged.layer, Path(staged.place.container)
-    if not _keeps_styles(layer) and _is_shared(path, layer, inputs):
-        if (description := Description.from_layer(layer)) is not None:  # the explorer must spare it
-            redescribe(layer, description, replace(description, shares_style_file=True))
-        return _would_restyle_another(path.with_suffix(".qml"))
+    if error := _spare_shared_style(Path(staged.place.container), staged.layer, inputs):
+        return error
     with staged.writing():
-        if error := save_style(layer):
+        if error := save_style(staged.layer):
             raise RuntimeError(error)
     return ""
+
+
+def _spare_shared_style(path: Path, layer: QgsVectorLayer, inputs: Collection[Place]) -> str:
+    """If its .qml is another layer's too, tell the Explorer so and return an error."""
+    if _keeps_styles(layer) or not _is_shared(path, layer, inputs):
+        return ""
+    if (description := Description.from_layer(layer)) is not None:
+        redescribe(layer, description, replace(description, shares_style_file=True))
+    return _would_restyle_another(path.with_suffix(".qml"))
 
 
 def _is_shared(path: Path, layer: QgsVectorLayer, inputs: Collection[Place]) -> bool:

@@ -105,7 +105,7 @@ def test_unloading_leaves_nothing_behind(iface):
         assert desktop.explorer.result.busy
         while_loaded = listeners()
         desktop.remove()
-        assert [a - b for a, b in zip(while_loaded, listeners(), strict=True)] == [1, 1, 1, 1]
+        assert [a - b for a, b in zip(while_loaded, listeners(), strict=True)] == [1, 2, 1, 1]
         layer.selectAll()
         iface.currentLayerChanged.emit(layer)
         QTest.qWait(100)
@@ -165,8 +165,9 @@ def press_and_run(desktop, algorithm, monkeypatch):
     return processing.run(f"geodemo:{algorithm}", given, context=context)
 
 
-def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch):
+def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch, tmp_path):
     project = QgsProject.instance()
+    project.setFileName(str(tmp_path / "project.qgz"))
     layer = project.addMapLayer(run("fgwc", ON_GEORGIA).layer)
     project.addMapLayer(made_result()).setName("A result that comes first")
     choose(desktop, "Cluster Explorer")
@@ -177,7 +178,8 @@ def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch)
     assert column(alike, "target") == [value > 30 for value in column(layer, "PctBach")]
     published = press_and_run(desktop, "publish", monkeypatch)
     assert column(published["OUTPUT"], "cl_name") == column(layer, "cl_name")
-    assert all(Path(published[key]).stat().st_size for key in ("REPORT", "WORKBOOK", "PDF"))
+    files = [Path(published[key]) for key in ("REPORT", "WORKBOOK", "PDF")]
+    assert all(file.stat().st_size and file.parent.parent == tmp_path for file in files)
     assert len(project.layoutManager().printLayouts()) == 1
 
 

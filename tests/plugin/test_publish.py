@@ -363,7 +363,8 @@ def test_each_page_is_exported_from_a_layout_of_its_own(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Pages, "draw", spy)
     given = {"INPUT": small().layer, "TITLE": "Towns", "CREDITS": "ONS", "LAYOUT": False}
-    pages = pdf_pages(processing.run("geodemo:publish", given))  # no output need be named
+    given["FOLDER"] = str(tmp_path)  # no output need be named
+    pages = pdf_pages(processing.run("geodemo:publish", given))
     assert sizes == [1] * 4 and len(pages) == 4
     assert all(f"Towns · {n}" in page and "ONS · Made" in page for n, page in enumerate(pages, 1))
 

@@ -1,0 +1,65 @@
+"""Finding the names that a user typed into a result's name field, in the attribute table."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
+
+from ..geodemo_cluster import Note
+from ..geodemo_cluster.toolkit import Code, Group, counted, inert, listed, spell_codes
+from .resources import tr
+
+CUT_FROM = 250  # bytes; a Shapefile holds no more than 254
+STAND_INS = "?_\N{REPLACEMENT CHARACTER}"  # for letters that a file's encoding lacks
+
+
+def typed_names(
+    groups: Sequence[Group], cells: Iterable[tuple[object, object]], settled: Container[str] = ()
+) -> tuple[dict[Code, str], list[Note]]:
+    """The new names of one level's groups, from each area's code and name, and notes on them.
+
+    One cell is enough to rename a group. Among several new names, the commonest wins. Groups
+    whose codes are `settled` are passed over.
+    """
+    pairs = Counter((code, name) for code, name in cells if isinstance(name, str) and name.strip())
+    spelled = spell_codes(code for code, _ in pairs)
+    by_code: dict[str, Counter[str]] = defaultdict(Counter)
+    for (code, name), count in pairs.items():
+        by_code[spelled[code]][name.strip()] += count
+    names, notes = {}, []
+    for group in groups:
+        found = by_code[str(group.code)]
+        # An area that was moved here still has its old group's name, so that needs all to agree.
+        known = groups if len(found) > 1 else [group]
+        typed = [
+            (name, count)
+            for name, count in found.most_common()
+            if not any(_is_copy(name, other.name) for other in known)
+        ]
+        if typed and str(group.code) not in settled:
+            names[group.code] = typed[0][0]
+            notes.append(_note(group, typed))
+    return names, notes
+
+
+def _is_copy(cell: str, name: str) -> bool:
+    """Whether a cell holds the name, as well as its file could."""
+    for written in (name, inert(name)):
+        if len(cell.encode(errors="replace")) >= CUT_FROM:
+            written = written[: len(cell)]
+        if len(cell) == len(written) and all(
+            got == letter or (got in STAND_INS and not letter.isascii())
+            for got, letter in zip(cell, written, strict=True)
+        ):
+            return True
+    return False
+
+
+def _note(group: Group, typed: list[tuple[str, int]]) -> Note:
+    (name, count), *others = typed
+    text = tr("Cluster {} is now '{}', as typed in {}.").format(
+        group.code, name, counted(count, "area")
+    )
+    if others:
+        text += tr(
+            " Also typed for it, but no more often: {}. To choose, rename it in the Explorer."
+        ).format(listed(f"'{other}'" for other, _ in others))
+    return Note("typed_name", text, bool(others))
