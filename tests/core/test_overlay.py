@@ -91,6 +91,51 @@ def test_a_radius_is_in_true_kilometres_even_across_180_degrees(crs, sites_crs):
     assert found.share_1[0] == pytest.approx(50, abs=0.1)
 
 
+WIDE = [
+    shapely.box(-100, -60, 100, 80),
+    shapely.box(-140, -60, 140, 80),
+    shapely.box(-179, -80, 179, 33),
+    shapely.box(-180, -80, 180, 80),
+    shapely.box(-170, 31, 170, 33),
+    shapely.box(-83, -60, 150, 80),
+    shapely.box(-170, -60, 170, 80) - shapely.box(-84, 32, 120, 33),
+    shapely.Polygon([(-175, 32), (175, 32), (175, 70), (-175, 70)]).segmentize(40),
+    shapely.Polygon([(179, 32), *((x, 40) for x in range(179, -180, -2)), (-179, 32)]),
+    shapely.box(0, -60, 170, 80),
+]
+
+
+@pytest.mark.parametrize("crs", [4326, 3857, 3832, 5070, 32617])
+@pytest.mark.parametrize("zones_crs", [4326, 3857])
+def test_a_wide_zone_is_read_as_drawn(crs, zones_crs):
+    corners = np.mgrid[-86:-80:0.7, 30:35:0.7].reshape(2, -1)
+    areas = shapely.box(*corners, *(corners + 0.2))
+    expected = shapely.area(shapely.intersection(areas[:, None], WIDE)) / 0.04
+    areas = geopandas.GeoSeries(areas, crs=4326).segmentize(0.05).to_crs(crs)
+    zones = geopandas.GeoSeries(WIDE, crs=4326).to_crs(zones_crs)
+    found = shares_of(list(areas), list(zones), crs, zones_crs)
+    np.testing.assert_allclose(found, expected, atol=3e-3)
+
+
+@pytest.mark.parametrize("crs", [4326, 3857, 3832, 3460])
+@pytest.mark.parametrize("ccw", [False, True])
+def test_a_zone_that_crosses_180_degrees_is_joined_up(crs, ccw):
+    def wrapped(shapes):
+        return shapely.transform(shapes, lambda xy: xy - (xy[:, :1] > 180) * (360, 0))
+
+    corners = np.mgrid[176.1:184:0.7, -20:-14:0.7].reshape(2, -1)
+    areas, disc = shapely.box(*corners, *(corners + 0.2)), shapely.Point(180.1, -17).buffer(2.5)
+    zones = [
+        shapely.box(179, -18, 181, -16, ccw=ccw),
+        disc - shapely.box(178.5, -18, 179.5, -16) - shapely.box(180.5, -18, 181.5, -16),
+        shapely.box(20, -18, 300, 10, ccw=ccw).segmentize(3),
+    ]
+    expected = shapely.area(shapely.intersection(areas[:, None], zones)) / 0.04
+    areas = geopandas.GeoSeries(wrapped(shapely.segmentize(areas, 0.05)), crs=4326).to_crs(crs)
+    found = shares_of(list(areas), list(wrapped(np.array(zones))), crs, 4326)
+    np.testing.assert_allclose(found, expected, atol=3e-3)
+
+
 @needs_shared
 def test_real_counties_with_invalid_and_empty_shapes():
     areas = geopandas.read_file(SHARED / "data" / "us_counties.gpkg").assign(cluster=1)

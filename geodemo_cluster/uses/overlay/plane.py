@@ -15,6 +15,7 @@ from ...weights.places import unit_vectors
 from ...weights.wkb import POINT, Paths, map_paths
 from .engine import GeometryEngine
 from .polygons import Polygons, following
+from .wrapping import are_wide, cropped, unwrapped, window_round
 
 DEGREE = 111_000  # metres, roughly; other units are taken for metres, which only sets tolerances
 LONGEST_EDGE = 2000  # metres that stay straight in another CRS
@@ -70,28 +71,27 @@ class Plane:
         shapes = picked(source.shapes, rows)
         rings = _finite(read_rings(shapes))
         own = self if source is self.shapes else Plane(source, self.engine)
-        rings, jumping = own.unwrapped(rings)
+        rings, jumping = unwrapped(rings, own.period)
         if repair:  # which would tear a ring that jumps at 180°
             mended = self.engine.repaired(shapes)
             for row in jumping.tolist():
                 mended[row] = shapes[row]
             if mended != shapes:
-                rings, _ = own.unwrapped(_finite(read_rings(mended)))
+                rings, _ = unwrapped(_finite(read_rings(mended)), own.period)
         if not self.engine.is_same_crs(source, self.shapes):
-            rings = _divided(rings, LONGEST_EDGE * own.metre)
-            rings, _ = self.unwrapped(_finite(replace(rings, xy=self.brought(rings.xy, source))))
+            rings = _divided(self._near_own_shapes(rings, own), LONGEST_EDGE * own.metre)
+            rings = _finite(replace(rings, xy=self.brought(rings.xy, source)))
+            rings, _ = unwrapped(rings, self.period)
         return Polygons(replace(rings, area_of_ring=rows[rings.area_of_ring]))
 
-    def unwrapped(self, rings: Rings) -> tuple[Rings, Array]:
-        """With no jump at the edge of the world, and the shapes that had one."""
-        x, nothing = rings.xy[:, 0], np.empty(0, np.intp)
-        if not (len(x) and self.period and np.ptp(x) > 0.75 * self.period):
-            return rings, nothing
-        found, steps = Polygons(rings), abs(x[following(rings)] - x) / self.period
-        jumps = np.logical_or.reduceat((steps > 0.75) & (steps < 0.999997), found.starts)
-        middles = np.where(jumps, (found.boxes[:, 0] + found.boxes[:, 2]) / 2, -np.inf)
-        shifts = np.outer(x < middles[found.of_vertex], [self.period, 0])
-        return replace(rings, xy=rings.xy + shifts), found.owners[jumps]
+    def _near_own_shapes(self, rings: Rings, source: "Plane") -> Rings:
+        """Cut wide polygons down to this layer's part of the world, which its CRS can map."""
+        polygons = Polygons(rings)
+        if not (source.period and are_wide(polygons, source.period).any()):
+            return rings
+        vertices = np.vstack(map_paths(lambda paths: paths.xy, self.shapes.shapes))
+        window = window_round(source.brought(vertices, self.shapes), source.period)
+        return rings if window is None else cropped(polygons, window, source.period)
 
     def scales(self, xy: Array) -> Array:
         """The area on the globe of a unit square at each place, up to one factor."""
@@ -113,10 +113,8 @@ def _finite(rings: Rings) -> Rings:
     """Without the polygons that have a vertex which is nowhere."""
     if np.isfinite(rings.xy).all():
         return rings
-    polygon = np.cumsum(~rings.is_hole) - 1
-    sound = np.isfinite(Polygons(rings).boxes).all(axis=1)[polygon]
-    numbered = replace(rings, area_of_ring=np.arange(len(sound)))
-    return numbered.regrouped(np.where(sound, rings.area_of_ring, -1), rings.n_areas)
+    polygons = Polygons(rings)
+    return polygons.rings_of(np.isfinite(polygons.boxes).all(axis=1))
 
 
 def _divided(rings: Rings, longest: float) -> Rings:

@@ -1,6 +1,7 @@
 """Single polygons as edges, indexed by the upright strips that they cross."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,9 +53,11 @@ class Polygons:
     def __len__(self) -> int:
         return len(self.owners)
 
-    @cached_property
-    def of_vertex(self) -> Array:
-        return np.repeat(np.arange(len(self)), self.counts)
+    def rings_of(self, is_chosen: Array) -> Rings:
+        """The rings of some of the polygons."""
+        rings, kept = self.rings, is_chosen.repeat(np.diff(self._first_rings))
+        numbered = replace(rings, area_of_ring=np.arange(len(kept)))
+        return numbered.regrouped(np.where(kept, rings.area_of_ring, -1), rings.n_areas)
 
     def _in_batches(self, work: Callable[[slice, Rings, slice], Result]) -> list[Result]:
         """`work` on a few polygons at a time, with their rings and the run of their vertices."""
