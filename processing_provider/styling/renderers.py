@@ -6,7 +6,6 @@ from qgis.core import (
     QgsCategorizedSymbolRenderer,
     QgsFeatureRenderer,
     QgsGraduatedSymbolRenderer,
-    QgsProperty,
     QgsRendererCategory,
     QgsRendererRange,
     QgsSymbol,
@@ -17,9 +16,9 @@ from ...geodemo_cluster.toolkit import GREY, counted, paled, to_hex, to_rgb
 from ..resources import tr
 from .description import Description
 from .labels import legend_text
-from .symbols import marked, recoloured, symbol_for
+from .symbols import marked, recoloured, symbol_for, whitened
 
-FAINTEST = 35  # per cent opacity of an area that is equally in all clusters
+FAINTEST = 35  # per cent of its colour that an area keeps if it is equally in all clusters
 PALE_GREY = "#e2e2e2"  # for areas below the chosen certainty
 TYPICAL, OUTLIER = "#cfe0ec", "#b2182b"
 UNCERTAINTY = ("#fff3d1", "#fdd9a0", "#f7a975", "#d5606f", "#662479")
@@ -40,12 +39,8 @@ class Renderers:
         if "u_max" not in self._description.fields:
             return self.clusters()
         certainty, least = self._description.column("u_max"), 1 / len(self._description.clusters)
-        opacity = f"scale_linear({certainty}, {least:.4f}, 0.9, {FAINTEST}, 100)"
-        symbol = self._symbol.clone()
-        symbol.setDataDefinedProperty(
-            QgsSymbol.Property.Opacity, QgsProperty.fromExpression(opacity)
-        )
-        return self._clusters(symbol)
+        strength = f"scale_linear({certainty}, {least:.4f}, 0.9, {FAINTEST / 100}, 1)"
+        return self._clusters(whitened(self._symbol, strength))
 
     def runner_up(self) -> QgsFeatureRenderer:
         categories = [

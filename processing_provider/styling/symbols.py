@@ -46,6 +46,16 @@ def recoloured(symbol: QgsSymbol, colour: str) -> QgsSymbol:
     return copy
 
 
+def whitened(symbol: QgsSymbol, strength: str) -> QgsSymbol:
+    """A copy whose colour fades to solid white as the expression `strength` falls from 1 to 0."""
+    copy, keys = symbol.clone(), QgsSymbolLayer.Property
+    copy.symbolLayer(0).setDataDefinedProperty(
+        keys.StrokeColor if symbol.type() == Qgis.SymbolType.Line else keys.FillColor,
+        QgsProperty.fromExpression(f"color_mix_rgb('#ffffff', @symbol_color, {strength})"),
+    )
+    return copy
+
+
 def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
     """A copy with dark hatching, a ring or dashes, for the features that meet the condition."""
     if symbol.type() == Qgis.SymbolType.Marker:

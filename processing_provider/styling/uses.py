@@ -2,22 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
     QgsExpression,
+    QgsFeatureRequest,
     QgsFillSymbol,
     QgsPalLayerSettings,
     QgsRendererCategory,
     QgsRuleBasedRenderer,
+    QgsSimpleFillSymbolLayer,
     QgsSingleSymbolRenderer,
     QgsTextFormat,
     QgsVectorLayer,
     QgsVectorLayerSimpleLabeling,
 )
-from qgis.PyQt.QtGui import QColor
 
 from ...geodemo_cluster.toolkit import (
     GREY,
@@ -38,6 +40,7 @@ PLAIN = "#eeeeee"
 GAPS = ("#b35806", "#f7b267", PLAIN, "#a6cee3", "#3d7fb5")  # from too few customers to many
 LIKENESS = ("#08306b", "#2f7ebc", "#94c4df", "#d6e6f4")
 TARGET = "#e66100"
+TINT = 0.45  # of a cluster's colour, so that outlines and labels show on it
 OUTLINE = {"outline_color": INK, "outline_width": "0.4"}
 Rules = list[tuple[str, str, str]]  # a filter, a colour and a label
 
@@ -112,14 +115,22 @@ def style_moves(written: Written, found: Change) -> Legend:
 
 
 def style_catchments(written: Written, groups: Sequence[Group]) -> Legend:
-    """Outlines over a wash of the largest cluster's colour, so that overlaps show."""
-    classes = [(g.code, g.colour, tr("Largest is {}").format(g.title)) for g in groups]
-    categories = []
-    for code, colour, label in [*classes, (None, GREY, tr("Nobody"))]:
-        symbol = QgsFillSymbol.createSimple(OUTLINE)
-        symbol.setColor(QColor(f"#70{colour[1:]}"))
-        categories.append(QgsRendererCategory(code, symbol, legend_text(label)))
-    written.layer.setRenderer(QgsCategorizedSymbolRenderer(written.added["largest"], categories))
+    """Tints of the largest cluster's colour. Small catchments and all outlines lie on top."""
+    is_largest = partial(QgsExpression.createFieldEqualityExpression, written.added["largest"])
+    rules = [(is_largest(g.code), g.colour, tr("Largest is {}").format(g.title)) for g in groups]
+    root = QgsRuleBasedRenderer.Rule(None)
+    for condition, colour, label in [*rules, ("ELSE", GREY, tr("Nobody"))]:
+        symbol = QgsFillSymbol.createSimple({"color": paled(colour, TINT), "outline_style": "no"})
+        outline = QgsSimpleFillSymbolLayer.create(OUTLINE | {"style": "no"})
+        outline.setLocked(True)  # keeps its colour when the symbol is recoloured
+        outline.setRenderingPass(1)
+        symbol.appendSymbolLayer(outline)
+        root.appendChild(QgsRuleBasedRenderer.Rule(symbol, 0, 0, condition, legend_text(label)))
+    renderer = QgsRuleBasedRenderer(root)
+    widest_first = QgsFeatureRequest.OrderByClause("area($geometry)", False)
+    renderer.setOrderBy(QgsFeatureRequest.OrderBy([widest_first]))
+    renderer.setOrderByEnabled(True)
+    written.layer.setRenderer(renderer)
     return [(group.colour, group.title) for group in groups]
 
 

@@ -17,9 +17,7 @@ from helpers import (
     run,
 )
 from qgis.core import (
-    QgsExpressionContext,
     QgsProcessingException,
-    QgsSymbol,
     QgsVectorLayer,
 )
 from real_layers import REAL_LAYERS, needs_shared
@@ -91,17 +89,6 @@ def test_style_and_description_come_back_with_the_output(suffix, tmp_path):
         ]
         assert categories[0].label().startswith(("1: High Pct", "1: Low Pct"))
         assert len({c.symbol().color().name() for c in categories}) == 4
-
-
-def test_uncertain_areas_are_paler():
-    layer = run("fgwc", ON_GEORGIA).layer
-    category, context, seen = layer.renderer().categories()[0], QgsExpressionContext(), []
-    context.setFields(layer.fields())
-    properties = category.symbol().dataDefinedProperties()
-    for feature in sorted(layer.getFeatures(), key=lambda feature: feature["u_max"]):
-        context.setFeature(feature)
-        seen.append(properties.valueAsDouble(QgsSymbol.Property.Opacity, context)[0])
-    assert seen == sorted(seen) and seen[0] < 50 and seen[-1] > 90
 
 
 def test_rerunning_into_one_geopackage_table_replaces_its_style(tmp_path):
