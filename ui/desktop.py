@@ -6,7 +6,16 @@ from contextlib import suppress
 from functools import partial
 
 from qgis import processing
-from qgis.core import Qgis, QgsApplication, QgsProcessingModelAlgorithm, QgsVectorLayer
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingModelAlgorithm,
+    QgsProcessingUtils,
+    QgsProject,
+    QgsVectorLayer,
+)
 from qgis.gui import QgisInterface
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
@@ -26,6 +35,8 @@ from .models import open_in_designer, own_copy
 from .pages import README, PageWindow
 from .result import usable_description
 from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters
+from .variables.editor import TableEditor
+from .variables.project_tables import keep_in_project, paired_with
 
 TITLE = "GeoDemo Cluster"
 MAIN_ALGORITHM = "geodemo:classify"
@@ -43,12 +54,13 @@ class Desktop(QObject):
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.explorer)
         self.menu = QMenu(TITLE, iface.mainWindow())
         self.menu.setIcon(plugin_icon())
+        theme = QgsApplication.getThemeIcon
         self._add(plugin_icon(), tr("Build a classification…"), self.build)
+        self._add(theme("mActionOpenTable.svg"), tr("Edit the variables…"), self.edit_variables)
         self._toggle = self.menu.addAction(icon_named("explorer"), tr("Cluster Explorer"))
         self._toggle.setCheckable(True)
         self.explorer.setToggleVisibilityAction(self._toggle)
         self.menu.addSeparator()
-        theme = QgsApplication.getThemeIcon
         samples = {tr("Load sample data"): LEICESTER, tr("Load the Georgia sample"): GEORGIA}
         for text, sample in samples.items():
             self._add(theme("mActionAddOgrLayer.svg"), text, partial(self.load_sample, sample))
@@ -82,11 +94,34 @@ class Desktop(QObject):
         sip.delete(self.menu)
 
     def build(self) -> None:
-        self.open_dialog(MAIN_ALGORITHM, suggested_parameters(self._iface.activeLayer()))
+        self.open_dialog(MAIN_ALGORITHM, _parameters_for(self._iface.activeLayer()))
+
+    def edit_variables(self) -> None:
+        """Open the active layer's variable table as a grid, and go on to Build."""
+        active = self._iface.activeLayer()
+        if not (isinstance(active, QgsVectorLayer) and active.isValid()):
+            self._warn(tr("First choose the layer of areas in the Layers panel."))
+            return
+        given, context = {"INPUT": active.id()} | _parameters_for(active), QgsProcessingContext()
+        context.setProject(QgsProject.instance())
+        areas, table = (
+            QgsProcessingUtils.mapLayerFromString(given.get(name, ""), context)
+            for name in ("INPUT", "VARIABLES")
+        )
+        editor = TableEditor(table, areas, self._iface.mainWindow())
+        editor.accepted.connect(partial(self._take_variables, editor, given))
+        self._kept(editor).open()
+
+    def _take_variables(self, editor: TableEditor, given: dict[str, object]) -> None:
+        areas = QgsProject.instance().mapLayer(given["INPUT"])
+        if areas is not None and editor.path is not None:
+            given = given | {"VARIABLES": keep_in_project(editor.path, areas)}
+        self.open_dialog(MAIN_ALGORITHM, given)
 
     def open_dialog(self, algorithm: str, parameters: dict[str, object]) -> None:
         # The Processing plugin adds this function when it loads, which may be after this one.
-        self._kept(processing.createAlgorithmDialog(algorithm, parameters)).show()
+        dialog = self._kept(processing.createAlgorithmDialog(algorithm, parameters))
+        getattr(dialog, "showWidget", dialog.show)()  # from QGIS 4.2, a window or dock holds it
 
     def edit_model(self, model: QgsProcessingModelAlgorithm, *_: object) -> None:
         try:
@@ -133,3 +168,13 @@ class Desktop(QObject):
         self._iface.messageBar().pushMessage(
             TITLE, html.escape(text), Qgis.MessageLevel.Warning, 10
         )
+
+
+def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:
+    """What Build starts with: a sample's settings, and the table that was made for the areas."""
+    suggested, project = suggested_parameters(active), QgsProject.instance()
+    layer = project.mapLayer(suggested["INPUT"]) if suggested else active
+    if layer is None or (pair := paired_with(layer)) is None:
+        return suggested
+    areas, table = pair
+    return suggested_parameters(areas) | {"INPUT": areas.id(), "VARIABLES": table.id()}

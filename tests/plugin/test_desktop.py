@@ -8,19 +8,21 @@ from unittest.mock import MagicMock
 import numpy as np
 import processing
 import pytest
+from geodemo.geodemo_cluster.variables import as_variables
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import Description
 from geodemo.ui import accelerators
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageWindow
-from geodemo.ui.sample import suggested_parameters
-from helpers import ON_GEORGIA, column, run
+from geodemo.ui.sample import LEICESTER, suggested_parameters
+from geodemo.ui.variables.editor import TableEditor
+from helpers import GEORGIA, ON_GEORGIA, column, run
 from made_results import all_styles, made_result
 from processing.tools.general import createAlgorithmDialog
 from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingContext, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, QUrl, pyqtSignal
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QMainWindow, QMenu
+from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QMainWindow, QMenu, QWidget
 from real_layers import ROOT
 
 
@@ -181,6 +183,67 @@ def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch,
     files = [Path(published[key]) for key in ("REPORT", "WORKBOOK", "PDF")]
     assert all(file.stat().st_size and file.parent.parent == tmp_path for file in files)
     assert len(project.layoutManager().printLayouts()) == 1
+
+
+@pytest.fixture
+def dialogs(monkeypatch, tmp_path):
+    """Stands in for the function that makes an algorithm's dialog."""
+    monkeypatch.setattr(QgsApplication, "qgisSettingsDirPath", lambda: str(tmp_path))
+    create = MagicMock(side_effect=lambda *_: QDialog())
+    monkeypatch.setattr("qgis.processing.createAlgorithmDialog", create, raising=False)
+    return create
+
+
+def edit_variables(desktop, active):
+    desktop._iface.activeLayer = lambda: active
+    choose(desktop, "Edit the variables…")
+    editors = desktop._iface.mainWindow().findChildren(TableEditor)
+    return next((editor for editor in editors if editor.isVisible()), None)
+
+
+def test_the_menu_edits_a_table_that_the_project_keeps_for_build(desktop, dialogs, tmp_path):
+    project = QgsProject.instance()
+    assert edit_variables(desktop, None) is None
+    assert "First choose" in desktop._iface.messageBar().pushMessage.call_args.args[1]
+    areas = project.addMapLayer(QgsVectorLayer(GEORGIA, "Georgia"))
+    edit_variables(desktop, areas).reject()
+    assert not dialogs.called and project.count() == 1
+    editor = edit_variables(desktop, areas)
+    editor.grid.set_rows([{"name": "PctPov"}, {"name": "PctBach"}])
+    editor.accept()
+    (table,) = project.mapLayersByName("Variables of Georgia")
+    given = {"INPUT": areas.id(), "VARIABLES": table.id()}
+    dialogs.assert_called_once_with("geodemo:classify", given)
+    assert project.write(saved := str(tmp_path / "project.qgs")) and project.read(saved)
+    editor = edit_variables(desktop, project.mapLayer(given["VARIABLES"]))
+    assert "PctEld" in editor.grid.fields
+    editor.grid.add_rows([{"name": "PctEld"}])
+    editor.accept()
+    desktop._iface.activeLayer = lambda: project.mapLayer(given["INPUT"])
+    choose(desktop, "Build a classification…")
+    assert [call.args[1] for call in dialogs.call_args_list] == [given] * 3 and project.count() == 2
+    result = run("classify", given, CLUSTERS=3, METHOD=0, REPORT=None).layer
+    assert Description.from_layer(result).variables == ["PctPov", "PctBach", "PctEld"]
+
+
+def test_the_samples_table_is_edited_as_a_copy(desktop, dialogs):
+    areas = LEICESTER.load()
+    editor = edit_variables(desktop, areas)
+    editor.grid.removeRow(0)
+    editor.accept()
+    given = dialogs.call_args.args[1]
+    assert QgsProject.instance().mapLayer(given["VARIABLES"]).featureCount() == 59
+    assert given["CLUSTERS"] == 8 and len(edit_variables(desktop, areas).grid.rows()) == 59
+    assert len(as_variables(suggested_parameters(areas)["VARIABLES"])) == 60
+
+
+def test_a_dialog_that_is_a_widget_in_a_window_opens_that_window(desktop, dialogs):
+    window = QDialog()  # as from QGIS 4.2
+    widget = QWidget(window)
+    widget.showWidget, dialogs.side_effect = window.show, lambda *_: widget
+    choose(desktop, "Build a classification…")
+    assert widget.isVisible()
+    window.close()
 
 
 def test_help_follows_links_between_pages_and_shows_pictures():

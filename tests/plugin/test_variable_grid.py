@@ -1,11 +1,14 @@
 """The variable table's widget and grid."""
 
 import csv
+import errno
+import os
 import random
 import shlex
 import sys
 
 import pytest
+from every_algorithm import open_files
 from geodemo.geodemo_cluster.formulas import FORMULA
 from geodemo.geodemo_cluster.variables import as_variables
 from geodemo.processing_provider.styling.description import Description
@@ -138,3 +141,52 @@ def test_the_model_designer_keeps_the_widget_of_qgis(classify, monkeypatch):
     widget = dialog.widget.widget.wrappers["VARIABLES"]
     widget.setWidgetValue(QgsProcessingModelChildParameterSource.fromStaticValue(GEORGIA))
     assert widget.value().staticValue() == GEORGIA
+
+
+@pytest.fixture
+def windows_locks(monkeypatch):
+    """GDAL and Qt share an open file for reading and writing, but not for moving or deleting."""
+
+    def refusing(act):
+        def locked(*paths, **options):
+            if any(open_files(path) for path in paths):
+                raise PermissionError(errno.EACCES, "Access is denied")
+            return act(*paths, **options)
+
+        return locked
+
+    for name in ("replace", "rename", "unlink", "remove"):
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+
+
+@pytest.mark.parametrize("provider", ["ogr", "delimitedtext"])
+@pytest.mark.parametrize("is_locked", [True, False])
+def test_saving_over_a_loaded_csv_renews_its_layer(provider, is_locked, tmp_path, request):
+    path = tmp_path / "table.csv"
+    path.write_text("name,label\n" + "".join(f"v{k},{'long ' * 20}\n" for k in range(9)))
+    source = str(path) if provider == "ogr" else f"{path.as_uri()}?type=csv&geomType=none"
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(source, "Mine", provider))
+    editor = TableEditor(layer, None, None)
+    reading = layer.getFeatures()  # as an attribute table would
+    next(reading)
+    if is_locked:
+        request.getfixturevalue("windows_locks")
+        with pytest.raises(PermissionError):
+            path.unlink()
+    editor.grid.set_rows([{"name": "a", "weight": "2"}])
+    editor.save(str(path))
+    assert editor.status.text().startswith("Saved") and not list(tmp_path.glob(".*"))
+    assert [(v.name, v.weight) for v in as_variables(path)] == [("a", 2)]
+    assert [(f["name"], float(f["weight"])) for f in layer.getFeatures()] == [("a", 2)]
+    assert layer.name() == "Mine"
+
+
+def test_a_csv_that_is_being_edited_is_not_saved_over(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("name,label\na,b\n")
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path), "Mine"))
+    editor = TableEditor(layer, None, None)
+    assert layer.startEditing()
+    editor.save(str(path))
+    assert "'Mine' is being edited" in editor.status.text()
+    assert path.read_text() == "name,label\na,b\n"

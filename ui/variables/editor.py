@@ -28,6 +28,7 @@ from ...processing_provider.styling.provenance import Provenance
 from ..details import plain_label
 from .field_list import FieldList
 from .grid import Grid
+from .project_tables import point_at
 from .table import Row, escaped, keep_rows, read_rows, write_rows
 
 TABLES = tr("Tables (*.csv *.xlsx *.ods *.gpkg *.dbf);;All files (*)")
@@ -93,10 +94,14 @@ class TableEditor(QDialog):
 
     def save(self, path: str) -> None:
         with self._reporting():
+            place, project = Place(path), QgsProject.instance()
+            if edited := layers_at(place, project, being_edited=True):
+                text = tr("'{}' is being edited. Save or discard its edits first.")
+                raise InputError(text.format(edited[0].name()))
             write_rows(self.grid.rows(), Path(path))
             self.path, self._saved = path, self.grid.rows()
-            for layer in layers_at(Place(path), QgsProject.instance(), being_edited=False):
-                layer.reload()
+            for layer in layers_at(place, project, being_edited=False):
+                point_at(layer, layer.source(), layer.providerType())
             self._say(tr("Saved as {}.").format(path))
 
     def accept(self) -> None:

@@ -51,22 +51,33 @@ def _as_csv(rows: list[Row]) -> bytes:
 
 
 def write_rows(rows: list[Row], path: Path) -> None:
-    """An earlier file is replaced only by a whole one."""
-    staged = path.with_name(f".{path.name}.part")
+    """Write a CSV file. An earlier one is touched only once the new one has fitted on the disk."""
+    staged, content = path.with_name(f".{path.name}.part"), _as_csv(rows)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        staged.write_bytes(_as_csv(rows))
-        staged.replace(path)
+        staged.write_bytes(content)
+        try:
+            staged.replace(path)
+        except PermissionError:  # on Windows, a file that QGIS has open can only be written into
+            staged.unlink()
+            with path.open("r+b") as file:
+                file.write(content)
+                file.truncate()
     except OSError as error:
         with suppress(OSError):
             staged.unlink()
-        raise InputError(tr("Could not write {}: {}.").format(path, error.strerror)) from None
+        text = tr("Could not write {}: {}. Close it in other programs, or choose another place.")
+        raise InputError(text.format(path, error.strerror)) from None
+
+
+def kept_tables_folder() -> Path:
+    return Path(QgsApplication.qgisSettingsDirPath(), "geodemo")
 
 
 def keep_rows(rows: list[Row]) -> Path:
     """In the user's profile, named after its contents, so that the history can always replay it."""
     name = f"variables_{hashlib.sha256(_as_csv(rows)).hexdigest()[:10]}.csv"
-    path = Path(QgsApplication.qgisSettingsDirPath(), "geodemo", name)
+    path = kept_tables_folder() / name
     if not (path.is_file() and path.read_bytes() == _as_csv(rows)):
         write_rows(rows, path)
     return path
