@@ -5,10 +5,14 @@ OWN_MAMBA := $(CURDIR)/.env/mamba/bin/micromamba
 CONDA ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(OWN_MAMBA))
 RUN = $(CONDA) run -p $(ENV) env PROJ_NETWORK=OFF QT_QPA_PLATFORM=offscreen
 READY = $(ENV)/.ready
+QT6 = $(ENV)/qt6
+# Each process has its own QGIS profile, PostGIS server and scratch folders. 0 runs the tests in one.
+JOBS ?= 2
+PARALLEL = -n $(JOBS) --dist loadfile
 DEMO = $(CURDIR)/build/demo
 QGIS_PROCESS = $(RUN) QGIS_CUSTOM_CONFIG_PATH=$(DEMO)/config qgis_process
 
-.PHONY: env test test-core test-plugin test-windows lint zip demo bench quality papers gpu desktop clean
+.PHONY: env test test-core test-plugin test-qt6 test-windows lint zip demo bench quality papers gpu desktop clean
 
 env: $(READY)
 
@@ -20,14 +24,24 @@ $(READY): environment.yml | $(filter $(OWN_MAMBA),$(CONDA))
 	$(CONDA) env create --yes --quiet -p $(ENV) -f environment.yml
 	touch $@
 
-# Two processes, since the plugin imports the core under another name.
-test: test-core test-plugin
+# Apart from the environment's own packages, where it cannot meet QGIS's PyQt5.
+$(QT6)/.ready: $(READY)
+	$(RUN) python -m pip install --quiet --upgrade --target $(QT6) PyQt6
+	touch $@
+
+# Separate runs, since the plugin imports the core under another name, and one Qt excludes another.
+test: test-qt6 test-core test-plugin
 
 test-core: $(READY)
-	$(RUN) python -m pytest -q -p no:pytest_qgis tests/core
+	$(RUN) python -m pytest -q $(PARALLEL) -p no:pytest_qgis tests/core
 
 test-plugin: $(READY)
-	$(RUN) python -m pytest -q tests/plugin
+	$(RUN) python -m pytest -q $(PARALLEL) tests/plugin
+
+# Qt 6 takes its system libraries, such as libEGL, from the environment.
+test-qt6: $(QT6)/.ready
+	$(RUN) PYTHONPATH=$(QT6) LD_LIBRARY_PATH=$(ENV)/lib QT_PLUGIN_PATH= \
+		python -m pytest -q -p no:pytest_qgis tests/qt6
 
 # Needs Wine, and micromamba as CONDA.
 test-windows: | $(filter $(OWN_MAMBA),$(CONDA))

@@ -24,6 +24,7 @@ dependencies:
       - pygeoda
       - pytest
       - pytest-qgis
+      - pytest-xdist
       - ruff
       - scikit-fuzzy
       - scikit-learn
