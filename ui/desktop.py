@@ -18,7 +18,7 @@ from qgis.core import (
 )
 from qgis.gui import QgisInterface
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
@@ -109,14 +109,16 @@ class Desktop(QObject):
             for name in ("INPUT", "VARIABLES")
         )
         editor = TableEditor(table, areas, self._iface.mainWindow())
-        editor.accepted.connect(partial(self._take_variables, editor, given))
+        editor.accepted.connect(partial(self._take_variables, editor, areas.id()))
         self._kept(editor).open()
 
-    def _take_variables(self, editor: TableEditor, given: dict[str, object]) -> None:
-        areas = QgsProject.instance().mapLayer(given["INPUT"])
+    def _take_variables(self, editor: TableEditor, areas_id: str) -> None:
+        areas = QgsProject.instance().mapLayer(areas_id)
         if areas is not None and editor.path is not None:
-            given = given | {"VARIABLES": keep_in_project(editor.path, areas)}
-        self.open_dialog(MAIN_ALGORITHM, given)
+            keep_in_project(editor.path, areas)
+        given = {"INPUT": areas_id} | _parameters_for(areas)
+        # Not at once: making the dialog deletes the closed editor, whose signal is still running.
+        QTimer.singleShot(0, partial(self.open_dialog, MAIN_ALGORITHM, given))
 
     def open_dialog(self, algorithm: str, parameters: dict[str, object]) -> None:
         # The Processing plugin adds this function when it loads, which may be after this one.
@@ -177,4 +179,5 @@ def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:
     if layer is None or (pair := paired_with(layer)) is None:
         return suggested
     areas, table = pair
-    return suggested_parameters(areas) | {"INPUT": areas.id(), "VARIABLES": table.id()}
+    settings = {key: value for key, value in suggested_parameters(areas).items() if key != "FIELDS"}
+    return settings | {"INPUT": areas.id(), "VARIABLES": table.id()}

@@ -211,6 +211,7 @@ def test_the_menu_edits_a_table_that_the_project_keeps_for_build(desktop, dialog
     editor = edit_variables(desktop, areas)
     editor.grid.set_rows([{"name": "PctPov"}, {"name": "PctBach"}])
     editor.accept()
+    QTest.qWait(10)
     (table,) = project.mapLayersByName("Variables of Georgia")
     given = {"INPUT": areas.id(), "VARIABLES": table.id()}
     dialogs.assert_called_once_with("geodemo:classify", given)
@@ -219,6 +220,7 @@ def test_the_menu_edits_a_table_that_the_project_keeps_for_build(desktop, dialog
     assert "PctEld" in editor.grid.fields
     editor.grid.add_rows([{"name": "PctEld"}])
     editor.accept()
+    QTest.qWait(10)
     desktop._iface.activeLayer = lambda: project.mapLayer(given["INPUT"])
     choose(desktop, "Build a classification…")
     assert [call.args[1] for call in dialogs.call_args_list] == [given] * 3 and project.count() == 2
@@ -231,10 +233,27 @@ def test_the_samples_table_is_edited_as_a_copy(desktop, dialogs):
     editor = edit_variables(desktop, areas)
     editor.grid.removeRow(0)
     editor.accept()
+    QTest.qWait(10)
     given = dialogs.call_args.args[1]
     assert QgsProject.instance().mapLayer(given["VARIABLES"]).featureCount() == 59
     assert given["CLUSTERS"] == 8 and len(edit_variables(desktop, areas).grid.rows()) == 59
     assert len(as_variables(suggested_parameters(areas)["VARIABLES"])) == 60
+
+
+def test_the_grid_leads_on_to_a_filled_in_dialog(desktop, dialogs, monkeypatch):
+    monkeypatch.setattr("processing.gui.ParametersPanel.iface", None)
+    dialogs.side_effect = createAlgorithmDialog
+    choose(desktop, "Load the Georgia sample")  # whose suggested fields give way to the table
+    editor = edit_variables(desktop, *QgsProject.instance().mapLayers().values())
+    editor.grid.set_rows([{"name": "PctPov"}, {"name": "PctBach"}])
+    editor.accept()
+    QTest.qWait(10)
+    shown = [each for each in QgsApplication.topLevelWidgets() if each.isVisible()]
+    (dialog,) = [each for each in shown if hasattr(each, "createProcessingParameters")]
+    given = dialog.createProcessingParameters()
+    dialog.close()
+    result = run("classify", given, OUTPUT="TEMPORARY_OUTPUT", METHOD=0, REPORT=None).layer
+    assert Description.from_layer(result).variables == ["PctPov", "PctBach"]
 
 
 def test_a_dialog_that_is_a_widget_in_a_window_opens_that_window(desktop, dialogs):

@@ -21,15 +21,15 @@ def paired_with(layer: QgsMapLayer) -> tuple[QgsVectorLayer, QgsVectorLayer] | N
     return None
 
 
-def keep_in_project(path: str, areas: QgsVectorLayer) -> str | None:
-    """Make a CSV file the areas' table, and return its layer's id. With no path they have none."""
+def keep_in_project(path: str, areas: QgsVectorLayer) -> None:
+    """Make a CSV file the areas' table. With an empty path, they have none any more."""
     project, pair = QgsProject.instance(), paired_with(areas)
     earlier = pair[1] if pair else None
     if earlier is not None:
         earlier.removeCustomProperty(AREAS_ID)
     project.setDirty(True)
     if not path:
-        return None
+        return
     loaded = layers_at(Place(path), project, being_edited=False)
     if free := [layer for layer in loaded if paired_with(layer) is None]:
         table = free[0]
@@ -40,7 +40,6 @@ def keep_in_project(path: str, areas: QgsVectorLayer) -> str | None:
         name = tr("Variables of {}").format(areas.name())
         table = project.addMapLayer(QgsVectorLayer(path, name, "ogr"))
     table.setCustomProperty(AREAS_ID, areas.id())
-    return table.id()
 
 
 def _is_replaceable(table: QgsVectorLayer) -> bool:
