@@ -119,7 +119,7 @@ def style_catchments(written: Written, groups: Sequence[Group]) -> Legend:
     is_largest = partial(QgsExpression.createFieldEqualityExpression, written.added["largest"])
     rules = [(is_largest(g.code), g.colour, tr("Largest is {}").format(g.title)) for g in groups]
     root = QgsRuleBasedRenderer.Rule(None)
-    for condition, colour, label in [*rules, ("ELSE", GREY, tr("Nobody"))]:
+    for condition, colour, label in [*rules, (is_largest(None), GREY, tr("Nobody"))]:
         symbol = QgsFillSymbol.createSimple({"color": paled(colour, TINT), "outline_style": "no"})
         outline = QgsSimpleFillSymbolLayer.create(OUTLINE | {"style": "no"})
         outline.setLocked(True)  # keeps its colour when the symbol is recoloured
