@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from .checks import Array, Frame, RowNamer, column_names, row_number
 from .errors import InputError
 from .notes import listed
-from .reading import Cells, Reading
+from .reading import Cells, Reading, Repeats, find_repeats
 from .reading.samples import spaced
 from .weights.geoseries import GeoShapes, has_geometry, read_geoseries
 
@@ -23,10 +23,10 @@ DECIMAL = re.compile(r"\s*[-−]?\d*[.,]\d+\s*")
 
 
 class LazyColumns(Mapping[str, Array]):
-    """Fetched when they are asked for, and once."""
+    """Columns that are fetched when they are asked for. The last few are kept."""
 
     def __init__(self, names: Callable[[], list[str]], fetch: Callable[[str], Array]) -> None:
-        self._names, self._fetch = cache(names), cache(fetch)
+        self._names, self._fetch = cache(names), lru_cache(32)(fetch)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names())
@@ -79,15 +79,44 @@ class Areas(ABC):
         """Whether each row lacks geometry, found without measuring any."""
         return None
 
-    def read(self, reading: Reading, columns: Mapping[str, Array], describe_row: RowNamer) -> Cells:
+    def read(
+        self,
+        reading: Reading,
+        columns: Mapping[str, Array],
+        describe_row: RowNamer,
+        are_amounts: bool = False,
+    ) -> Cells:
         """Some of its cells as numbers, by all that the table shows of its conventions."""
         return reading.read(
             columns,
             describe_row,
-            others=LazyColumns(lambda: self.fields, lambda field: self.columns([field])[field]),
+            others=self._every_column(),
             separator=self.separator,
             own_mark=self.decimal_mark,
+            are_amounts=are_amounts,
         )
+
+    def _every_column(self) -> Mapping[str, Array]:
+        return LazyColumns(lambda: self.fields, lambda field: self.columns([field])[field])
+
+    def repeats(self, measured: Collection[str], rows: Array) -> Repeats | None:
+        """Find out whether `rows` hold each area several times, as for several years."""
+        columns = LazyColumns(
+            lambda: [*[""] * self._is_indexed, *self.fields],
+            lambda field: self.typed(field) if field else np.fromiter(self.index, object),
+        )
+        return find_repeats(
+            columns, measured, lambda: self.shapes.shapes if self.shapes else (), rows
+        )
+
+    def typed(self, field: str) -> Array:
+        """A column as `columns` gives it, but never read again from its file."""
+        return self.columns([field])[field]
+
+    @property
+    def _is_indexed(self) -> bool:
+        """Whether it has an index that is more than the rows' numbers."""
+        return self.index is not None and not hasattr(self.index, "step")
 
     def identifiers(self, measured: Collection[str]) -> Mapping[str, Array]:
         """The other columns that may hold ids or names. A frame's index has the name ""."""
@@ -102,8 +131,8 @@ class Areas(ABC):
             values = self.labels(field) if field else self.index
             return np.fromiter(values, object, len(self))
 
-        is_indexed = self.index is not None and not hasattr(self.index, "step")
-        return LazyColumns(lambda: [*filter(may_identify, self.fields), *[""] * is_indexed], fetch)
+        index = [""] * self._is_indexed
+        return LazyColumns(lambda: [*filter(may_identify, self.fields), *index], fetch)
 
     @property
     def shapes(self) -> GeoShapes | None:

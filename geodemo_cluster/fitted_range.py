@@ -13,7 +13,8 @@ from .notes import listed
 MARGIN = 0.01  # of the range, so that rounding marks nothing
 FEW_AREAS = 5  # fewer may simply be extreme, unless most of their variables are
 SAMPLE = 20_000
-NO_COUNTS: Mapping[str, Array] = {}
+Counts = Mapping[str, tuple[Array, Array]]  # the numerator and the denominator of each percentage
+NO_COUNTS: Counts = {}
 
 
 @dataclass(frozen=True)
@@ -31,39 +32,49 @@ class FittedRange:
     def from_scaling(cls, mean: float, deviation: float) -> "FittedRange":
         return cls(mean - 10 * deviation, mean + 10 * deviation, mean, 20, False, True)
 
-    def other_units(self, values: Array, counts: Array | None = None) -> str | None:
-        """What the values seem to be, if plainly not the fitted units. A share has `counts`."""
+    def other_units(self, values: Array, counts: Sequence[Array] = ()) -> str | None:
+        """Say what the values seem to be, if plainly not in the fitted units.
+
+        `counts` are the numerator and the denominator of a percentage.
+        """
         low, high, width = self.low, self.high, self.high - self.low
         if not (values.size and width > 0):
             return None
-        # Estimated counts are not whole either, but they give the same rates.
-        has_moved = not self.mean / 1.5 <= values.mean() <= self.mean * 1.5
-        like_rates = counts is not None and not are_whole(counts) and counts.max() <= 100
-        if self.is_whole and like_rates and has_moved:
-            return "rates, where the model had counts"
+        if counts and self.is_whole:
+            # Estimated counts are not whole either, but nor are their bases.
+            above, below = counts
+            like_rates = not _all_whole(above) and _all_whole(below) and above.max() <= 100
+            if like_rates and not self.mean / 1.5 <= values.mean() <= self.mean * 1.5:
+                return "rates, where the model had counts"
+        if counts and (self.is_whole or high <= 100.5) and np.median(values) <= max(high, 100):
+            return None  # a share of a count has no unit, however unusual it is
         is_per_cent = 2 < self.mean < 100 and (self.is_guessed or (low >= 0 and high <= 100.5))
         is_fraction = values.min() >= 0 and 0 < values.max() <= 1
         if is_per_cent and is_fraction and (len(values) > self.small or low > 1):
             return "fractions, where the model had percentages"
-        became_whole = not self.is_whole and are_whole(values)
+        became_whole = not self.is_whole and _all_whole(values)
         grew = became_whole or values.mean() > 10 * abs(self.mean)
         if np.mean(values > high + width) > 0.5 or (
             grew and np.mean(values > high + width / 4) > 0.1
         ):
             if high <= 1 and values.max() <= 100:
                 return "percentages, where the model had fractions"
-            return "counts, where the model had rates" if became_whole else "far larger"
-        if np.mean(values < (low / 4 if low > 0 else low - width)) > 0.5:
+            if became_whole:
+                return "counts, where the model had rates"
+            return None if low >= 0 and values.max() <= 100 else "far larger"
+        # The countryside is far less dense than a city, but not in its villages too.
+        is_below = np.mean(values < (low / 4 if low > 0 else low - width)) > 0.5
+        if is_below and (low <= 0 or values.max() < self.mean / 4):
             return "far smaller"
         return None
 
 
-def are_whole(values: Array) -> bool:
+def _all_whole(values: Array) -> bool:
     return not (abs(values - np.round(values)) > 1e-6).any()
 
 
-def fit_ranges(table: Table, counts: Mapping[str, Array] = NO_COUNTS) -> list[FittedRange | None]:
-    """None for a variable with no values. `counts` are the numerators of percentages."""
+def fit_ranges(table: Table, counts: Counts = NO_COUNTS) -> list[FittedRange | None]:
+    """The range of each variable, or None for one with no values."""
     values = table.values
     rows = np.arange(len(values))
     low, high = extremes(values, rows)
@@ -72,7 +83,7 @@ def fit_ranges(table: Table, counts: Mapping[str, Array] = NO_COUNTS) -> list[Fi
     present = ~np.isnan(sample)
     means = np.where(present, sample, 0).sum(axis=0) / present.sum(axis=0).clip(1)
     pairs = zip(table.names, sample.T, strict=True)
-    is_whole = np.array([are_whole(counts.get(name, column)) for name, column in pairs])
+    is_whole = np.array([_all_whole(counts.get(name, [column])[0]) for name, column in pairs])
     return [
         None if np.isnan(each[0]) else FittedRange(*each)
         for each in zip(*(a.tolist() for a in (low, high, means, small, is_whole)), strict=True)
@@ -92,13 +103,14 @@ def check_units(
     table: Table,
     ranges: Sequence[FittedRange | None],
     remedy: str,
-    counts: Mapping[str, Array] = NO_COUNTS,
+    counts: Counts = NO_COUNTS,
 ) -> None:
+    """Stop if some variables are plainly in other units than they were fitted in."""
     suspects: dict[str, list[str]] = {}
     for name, column, fitted in zip(table.names, table.values.T, ranges, strict=True):
         present = ~np.isnan(column)
-        values, above = column[present], counts[name][present] if name in counts else None
-        if fitted is not None and (verdict := fitted.other_units(values, above)):
+        values, parts = column[present], [each[present] for each in counts.get(name, ())]
+        if fitted is not None and (verdict := fitted.other_units(values, parts)):
             suspects.setdefault(verdict, []).append(
                 f"'{name}' (mean {values.mean():.3g}, against {fitted.mean:.3g})"
             )

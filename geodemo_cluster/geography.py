@@ -15,7 +15,7 @@ from .libraries import Sparse
 from .notes import Note, counted
 from .observations import Observations
 from .pair_tables import read_pairs
-from .reading import Reading, contradicting_distances
+from .reading import contradicting_distances
 from .weights.base import Weights, check_dense_size
 from .weights.borders.matching import Borders, find_borders
 from .weights.borders.rings import read_rings
@@ -136,9 +136,8 @@ class Geography:
         if not recipe.id_field and observed.areas.index is None:
             raise InputError(f"Name the areas' id field, by which the table of {what} joins.")
         names = recipe.flow_fields if what == "flows" else recipe.distance_fields
-        own = observed.reading
-        no_data = own.no_data + (NO_WAY if what == "distances" else "")
-        pairs = read_pairs(table, names, Reading(no_data, own.real_values, own.decimal_mark))
+        reading = observed.reading.for_another_table(NO_WAY if what == "distances" else "")
+        pairs = read_pairs(table, names, reading)
         matrix, notes = join(
             self._ids(recipe), pairs.origins, pairs.destinations, pairs.values, pairs.describe_row
         )

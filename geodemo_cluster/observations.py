@@ -76,6 +76,10 @@ class Observations:
             found = RowRoles.all_areas(len(areas), cells.headers)
         else:
             found = self._find_roles(evidence, people, raw, cells.headers, familiar)
+        # A total or an empty row may be one of each area's several rows.
+        is_counted = ~np.isin(found.roles, (Role.HEADER, Role.PART))
+        self.repeats = areas.repeats(raw, np.flatnonzero(is_counted))
+        self._allow_repeats(reading.every_row or bool(areas.status_field))
         values = self._set_aside(found, cells.values)
         self.reading = cells.reading if is_fitted else cells.reading.fitted_to(values)
         self.numbers = {name: values[field] for name, field in fields.items()}
@@ -112,13 +116,25 @@ class Observations:
             roles = {status: role for role, status in ROLES.items()}
             known = np.array([roles.get(s, Role.AREA) for s in areas.labels(areas.status_field)])
             known[headers] = Role.HEADER
-            return recall_non_areas(known, values, texts, areas.describe_row)
+            return recall_non_areas(known, values, people, texts, areas.describe_row)
         if not values.size and people is not None:
             values = np.where(people > 0, people, np.nan)[:, None]
         unplaced = areas.without_shape()
         return find_non_areas(
             values, people, unplaced, texts, areas.describe_row, headers, familiar
         )
+
+    def _allow_repeats(self, on_purpose: bool) -> None:
+        """Stop at a table with several rows for each area, unless they are pooled on purpose."""
+        if self.repeats and not on_purpose:
+            raise InputError(
+                f"{self.repeats} {self.repeats.remedy}, or make a column of each category. To "
+                "pool the rows on purpose, as for several years, treat every row as an area "
+                "(ROWS, or every_row=True in Python)."
+            )
+        if self.repeats:
+            text = f"{self.repeats} They are pooled, so sums of people count an area in each row."
+            self.note([Note("data_pooled", text, True)])
 
     def _set_aside(self, found: RowRoles, columns: dict[str, Array]) -> Mapping[str, Array]:
         """Settles which rows are areas, and gives their values."""
@@ -234,10 +250,10 @@ class Observations:
             status[self.roles == role] = text
         return status
 
-    def counts(self) -> dict[str, Array]:
-        """The numerator of each percentage whose fields are at hand."""
+    def counts(self) -> dict[str, tuple[Array, Array]]:
+        """The numerator and the denominator of each percentage whose fields are at hand."""
         shares = (v for v in self.variables if v.base and self.numbers.keys() >= set(v.fields))
-        return {variable.name: self._sum(variable.counted) for variable in shares}
+        return {v.name: (self._sum(v.counted), self.denominators[v.denominator]) for v in shares}
 
     def _sum(self, terms: list[tuple[int, str]]) -> Array:
         (_, first), *rest = terms

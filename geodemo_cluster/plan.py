@@ -157,13 +157,7 @@ class Plan(Parameterised):
                 *inherited,
                 *(v for v in variables if v.name not in {each.name for each in inherited}),
             ],
-            replace(
-                above.reading if above else self.reading or Reading(),
-                no_data=self.no_data,
-                real_values=self.real_values,
-                decimal_mark=self.decimal_mark,
-                every_row=self.every_row,
-            ),
+            self._reading(self.reading or (above.reading if above else Reading())),
             self.population,
             [*recipe.fields, *(neighbourhood.fields if weights is None else ()), *numbers],
             optional={v.name for v in inherited} - set(names),
@@ -184,6 +178,12 @@ class Plan(Parameterised):
             scaling,
             known,
         )
+
+    def _reading(self, earlier: Reading) -> Reading:
+        """What an earlier step found, with those of our settings that differ from its own."""
+        names = "no_data", "real_values", "decimal_mark", "every_row"
+        own = {name: getattr(self, name) for name in names}
+        return earlier.with_settings(**{k: v for k, v in own.items() if v != getattr(earlier, k)})
 
     def _variables(self, areas: Areas, transform: str | None) -> list[Variable]:
         def is_measure(field: str) -> bool:

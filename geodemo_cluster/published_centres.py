@@ -84,7 +84,7 @@ def _transformed_centres(setup: Setup, centres: Areas, rows: list[int], units: s
             f"The table of centres needs a column for each variable: {listed(absent)}."
         )
     fields = [centres.field(name) for name in setup.names]
-    reading = Reading(decimal_mark=setup.observed.reading.decimal_mark)
+    reading = Reading(decimal_mark=setup.observed.reading.decimal_mark, is_borrowed=True)
     cells = centres.read(reading, centres.columns(fields), centres.describe_row).values
     values = np.column_stack([cells[field] for field in fields])[rows]
     variables = [v for v in setup.observed.variables if v.name in setup.names]

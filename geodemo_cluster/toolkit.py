@@ -39,7 +39,7 @@ from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, output_fie
 from .preparation import PRESETS, prepare, shares_of
 from .profiles import isolated, percent
 from .published_centres import read_names
-from .reading import Reading
+from .reading import Cells, Reading, may_have_lost_thousands
 from .recalling import recall_assignment
 from .report.appendix import record_of
 from .report.area_names import AreaNames
@@ -117,6 +117,7 @@ __all__ = [
     "Array",
     "Assignment",
     "Bar",
+    "Cells",
     "Change",
     "Classified",
     "Code",
@@ -173,6 +174,7 @@ __all__ = [
     "lookup_sheets",
     "map_centre",
     "market_report",
+    "may_have_lost_thousands",
     "may_hide_zeros",
     "membership_traits",
     "name_feature",

@@ -1,6 +1,6 @@
 """A snapshot of a layer, as the core's table of areas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,16 @@ from qgis.core import Qgis, QgsExpressionContext, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.toolkit import Areas, Array, GeoShapes, RowNamer, progress
+from ..geodemo_cluster.toolkit import (
+    Areas,
+    Array,
+    Cells,
+    GeoShapes,
+    Reading,
+    RowNamer,
+    may_have_lost_thousands,
+    progress,
+)
 from .layers.expressions import require_safe
 from .layers.joined_files import matching_rows
 from .layers.snapshot import Snapshot
@@ -53,10 +62,32 @@ class LayerAreas(Areas):
             table, theirs, rows = self._joined[name]
             written = table.columns([theirs])[theirs]
             return values if written.dtype != object else np.array([*written, None], object)[rows]
-        if not self.snapshot.text_file.as_text:
+        file = self.snapshot.text_file
+        if not (file.may_be_misread or (file.as_text and may_have_lost_thousands(values))):
             return values
         text, rows = self._text
         return text.columns([field])[field][rows] if field in text.fields.names() else values
+
+    def typed(self, field: str) -> Array:
+        return self.snapshot.columns([field])[field]
+
+    def read(
+        self,
+        reading: Reading,
+        columns: Mapping[str, Array],
+        describe_row: RowNamer,
+        are_amounts: bool = False,
+    ) -> Cells:
+        """Also puts right in the snapshot, and so in outputs, the numbers that QGIS misread."""
+        found = super().read(reading, columns, describe_row, are_amounts)
+        for field, values in found.values.items():
+            is_own = field in self.fields and len(values) == len(self)
+            if is_own and columns[field].dtype == object and found.reading.marks.get(field) == ",":
+                index, cells = self.fields.index(field), self.snapshot.rows.cells
+                if cells[index].dtype.kind == "f":
+                    is_misread = np.isclose(values, 1000 * cells[index])
+                    cells[index] = np.where(is_misread, values, cells[index])
+        return found
 
     @cached_property
     def _joined(self) -> dict[str, tuple["LayerAreas", str, Array]]:

@@ -1,6 +1,5 @@
 """From columns as they were published to floats, with a record of what was decided."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
@@ -13,10 +12,12 @@ from ..checks import Array, RowNamer, row_number
 from ..compute import progress
 from ..compute.threads import in_parallel
 from ..errors import InputError
-from ..notes import Note, counted, listed
+from ..notes import Note, listed
 from .codes import Declared, Ends, among, examine
-from .marks import Column, decide_marks, regrouped
-from .spelling import Kind, Spelled, spell
+from .lost_thousands import refuse_lost_thousands
+from .marks import Column, Hints, decide_marks
+from .spelling import Spelled, spell
+from .trimmings import Findings, as_numbers, tallied
 from .words import find_headers, refuse_words, without_rows
 
 # The code of each note, whether it warns, and its text around the fields and what was found.
@@ -30,11 +31,6 @@ _NOTES = {
         "Far from the other values of their field, and read as they stand: {}. If they mean "
         "'missing', declare them as no-data codes. If not, declare them as real values.",
     ),
-    "data_round_thousands": (
-        True,
-        "These fields were loaded as decimals, so 2.000 cannot be told from 2, and was read as 2: "
-        "{}. Load the file with its fields as text.",
-    ),
     "data_declared": (False, "Read as missing, as declared: {}."),
     "data_markers": (
         False,
@@ -44,7 +40,6 @@ _NOTES = {
     "data_flags": (False, "Numbers were read without their flags: {}."),
     "data_decimal_comma": (False, "Read with a decimal comma, and any points as thousands: {}."),
 }
-Findings = dict[str, str]  # for one field, by the code of the note
 
 
 @dataclass(frozen=True)
@@ -67,7 +62,9 @@ class Reading:
     signed: tuple[str, ...] = ()  # the fields with real negative values
     # Of each field among the fitted areas. A small table cannot make a code of a value in there.
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict, repr=False)
-    every_row: bool = False  # is an area, even if it looks like a total, a part or an empty one
+    every_row: bool = False  # is an area, even if it is a total, a part, a repeat or an empty one
+    # The decimal mark was chosen for another table, so whatever this one shows comes first.
+    is_borrowed: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.decimal_mark not in ("", ".", ","):
@@ -87,12 +84,14 @@ class Reading:
         others: Mapping[str, ArrayLike] = MappingProxyType({}),
         separator: str = "",
         own_mark: str = "",
+        are_amounts: bool = False,
     ) -> Cells:
-        """The columns as floats. A clean column of floats comes back itself.
+        """Read the columns as floats. A clean column of floats comes back itself.
 
         `others` are more columns of the table, asked for only to settle a decimal mark.
-        `separator` divides the columns of a text file whose numbers were parsed with points.
-        `own_mark` is a decimal mark that the user chose on loading that file.
+        `separator` divides the columns of a text file, and `own_mark` is a decimal mark that the
+        user chose on loading it. `are_amounts` says that the numbers come from accounts and not
+        from a statistics office, so that none is a bound, is flagged, or is a guessed code.
         """
         missing, real = self._declared()
         zeros = {text for text in real.texts if not any(map(str.isdigit, text))}
@@ -109,13 +108,19 @@ class Reading:
             for name in others
             if name not in columns
         )
-        marks, assumptions = decide_marks(
-            parsed, witnesses, self.decimal_mark or own_mark, self.marks, separator, describe_row
-        )
+        setting = own_mark if self.is_borrowed else self.decimal_mark or own_mark
+        hints = Hints(setting, separator, self.marks, self.decimal_mark)
+        marks, assumptions = decide_marks(parsed, witnesses, hints, describe_row)
 
         def finish(name: str) -> tuple[Array, Ends, Findings]:
-            values, found = _numbers(name, parsed[name], marks.get(name, "."), describe_row)
-            values, ends, more = self._without_codes(name, values, missing, real, describe_row)
+            values = parsed[name]
+            found: Findings = {}
+            if isinstance(values, Spelled):
+                mark = marks.get(name, ".")
+                values, found = as_numbers(name, values, mark, are_amounts, describe_row)
+            elif (setting or self.decimal_mark) != "." and separator != ",":
+                refuse_lost_thousands(name, values, self._had_thousands(name), describe_row)
+            values, ends, more = self._without_codes(name, values, are_amounts, describe_row)
             return values, ends, found | more
 
         done = dict(zip(parsed, in_parallel(finish, list(parsed)), strict=True))
@@ -135,9 +140,14 @@ class Reading:
             headers,
         )
 
+    def _had_thousands(self, name: str) -> bool:
+        """Whether a field was written with points between thousands when it was fitted."""
+        return self.marks.get(name) == "," and self.ranges.get(name, (0, 0))[1] >= 1000
+
     def _without_codes(
-        self, name: str, values: Array, missing: Declared, real: Declared, describe_row: RowNamer
+        self, name: str, values: Array, only_declared: bool, describe_row: RowNamer
     ) -> tuple[Array, Ends, Findings]:
+        missing, real = self._declared()
         packed = np.ascontiguousarray(values)
         declared, kept = _remove(packed, missing.numbers)
         stored = [code for code in self.codes.get(name, ()) if not among(code, real.numbers)]
@@ -149,6 +159,8 @@ class Reading:
                 f"Field '{name}' is infinite in {row}. Correct the value or set it to NULL."
             )
         ends = examine(kept, low, high, real.numbers, name in self.signed)
+        if only_declared:
+            ends = replace(ends, codes=[], suspects=ends.codes)
         if name in self.ranges:
             least, most = self.ranges[name]
             ends = replace(ends, codes=[code for code in ends.codes if not least <= code <= most])
@@ -158,14 +170,30 @@ class Reading:
             "data_codes": known | new,
             "data_suspect_codes": _remove(kept, ends.suspects)[0],
         }
-        found = {code: _tallied(tally) for code, tally in tallies.items() if tally}
+        found = {code: tallied(tally) for code, tally in tallies.items() if tally}
         return values if kept is packed else kept, ends, found
 
     def fitted_to(self, columns: Mapping[str, Array]) -> "Reading":
         """With the ranges of these values, which are real and belong to areas."""
         found = dict(zip(columns, in_parallel(_ends, list(columns.values())), strict=True))
         ranges = {name: ends for name, ends in found.items() if not np.isnan(ends[0])}
-        return replace(self, ranges={**self.ranges, **ranges})
+        return replace(self, ranges={**self.ranges, **ranges}, is_borrowed=True)
+
+    def with_settings(self, **settings: Any) -> "Reading":
+        """With settings that the user gave for the table at hand."""
+        is_borrowed = self.is_borrowed and "decimal_mark" not in settings
+        return replace(self, is_borrowed=is_borrowed, **settings)
+
+    def for_another_table(self, no_data: str = "") -> "Reading":
+        """Keep only what cannot spoil a table of flows or distances.
+
+        That is the codes that none of its values could be, and the mark as a last resort.
+        """
+        missing = self._declared()[0]
+        words = sorted(text for text in missing.texts if not any(map(str.isdigit, text)))
+        negatives = [repr(number) for number in missing.numbers if number < 0]
+        no_data = ";".join([*words, *negatives, no_data])
+        return Reading(no_data, self.real_values, self.decimal_mark, is_borrowed=True)
 
     def familiar(self, columns: Mapping[str, Array]) -> Array | None:
         """Whether each row lies within the fitted ranges, or None if there are none."""
@@ -210,6 +238,7 @@ class Reading:
             tuple(get("signed", list, lambda name: isinstance(name, str))),
             {name: (float(low), float(high)) for name, (low, high) in ranges.items()},
             stored.get("every_row") is True,
+            is_borrowed=True,
         )
 
 
@@ -241,53 +270,6 @@ def _parse(name: str, column: ArrayLike, missing: set[str], zeros: set[str]) -> 
     return spell(array, missing, zeros)
 
 
-def _numbers(
-    name: str, column: Column, mark: str, describe_row: RowNamer
-) -> tuple[Array, Findings]:
-    found = {"data_decimal_comma": ""} if mark == "," else {}
-    if not isinstance(column, Spelled):
-        if mark == ",":
-            column, unsure = regrouped(column)
-            found |= {"data_round_thousands": f" ({counted(unsure, 'row')})"} if unsure else {}
-        return column, found
-    numbers, kinds, counts = column.under[mark], column.kinds, column.counts()
-    plain = numbers[(kinds == Kind.NUMBER) & (counts > 0)]
-
-    def refuse(cells: Array, problem: str) -> None:
-        if cells.any():
-            row = column.first_row(cells)
-            raise InputError(
-                f"Field '{name}' holds '{column.cell(row)}' in {describe_row(row)}, {problem}"
-            )
-
-    lower = kinds == Kind.LOWER_BOUND
-    if lower.any() and (plain >= 0).any():
-        floor = np.quantile(plain[plain >= 0], 0.1, method="higher")
-        refuse(
-            lower & ((numbers > floor) | (len(np.unique(numbers[lower])) > 2)),
-            "which is not its lower bound. If that is a minus sign, put it before the number.",
-        )
-    if (numbers[kinds == Kind.PER_CENT] > 1).any() and (abs(plain) < 1).all():
-        refuse(
-            (kinds == Kind.NUMBER) & (numbers != 0) & (counts > 0),
-            "but has per cent signs elsewhere. Write all its numbers in one way.",
-        )
-    for code, chosen in [
-        ("data_markers", kinds == Kind.MARKER),
-        ("data_bounds", lower | (kinds == Kind.BOUND)),
-        ("data_flags", kinds == Kind.FLAGGED),
-    ]:
-        tally: Counter[str] = Counter()
-        for i in np.flatnonzero(chosen & (counts > 0)):
-            cell = column.cells[i]
-            if code == "data_flags":
-                cell = cell.lstrip("0123456789.,'’+-−% \xa0\u2009\u202f")
-            tally[f"'{cell}'"] += int(counts[i])
-        if tally:
-            found[code] = _tallied(tally)
-    return numbers[column.index], found
-
-
 def _remove(values: Array, numbers: list[float]) -> tuple[dict[str, int], Array]:
     """How often each number occurs, and the values without them."""
     tally = {}
@@ -296,8 +278,3 @@ def _remove(values: Array, numbers: list[float]) -> tuple[dict[str, int], Array]
             tally[f"{number:.12g}"] = int(found.sum())
             values = np.where(found, np.nan, values)
     return tally, values
-
-
-def _tallied(tally: Mapping[str, int]) -> str:
-    items = (f"{value} in {counted(count, 'row')}" for value, count in tally.items())
-    return f" ({listed(items, 8)})"

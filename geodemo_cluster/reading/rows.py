@@ -1,4 +1,7 @@
-"""Rows that are not areas: labels, totals, places with no people, and parts of one area."""
+"""Rows that are not areas: labels, totals, places with no people, and parts of one area.
+
+Only numbers prove that. A row that merely looks like one of these stays an area, and is named.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,6 +14,7 @@ from ..checks import Array, RowNamer, row_number
 from ..notes import Note, counted, listed
 from .fields import names_a_code
 from .samples import spaced
+from .total_labels import called_totals
 from .totals import find_totals, texts_of
 
 Group = tuple[str, list[int]]  # an area's id, and the rows of its parts
@@ -62,7 +66,7 @@ def find_non_areas(
     headers: Sequence[int] | Array = (),
     familiar: Array | None = None,
 ) -> RowRoles:
-    """`values` are counts or rates, and `unplaced` marks the rows that have no geometry.
+    """Find each row's role. `values` are counts or rates, and `unplaced` rows have no geometry.
 
     `texts` are the columns that may hold ids and names, asked for only on a suspicion.
     `headers` are those of `Cells`. `familiar` marks rows that are like the areas of an earlier fit,
@@ -72,33 +76,51 @@ def find_non_areas(
     found = RowRoles.all_areas(len(values), headers)
     if not values.size:
         return found
-    roles = found.roles
-    roles[_empty_rows(values, population, familiar)] = Role.EMPTY
+    roles, doubts = found.roles, []
+    if population is not None:
+        roles[_empty_rows(values, population, familiar)] = Role.EMPTY
     groups = _split_areas(values, population, texts, np.flatnonzero(found.areas))
+    if population is None:
+        doubts += _doubts_without_population(values, groups, describe_row)
+        groups = []
     _join_parts(found, groups)
     rows = np.flatnonzero(found.areas)
     totals, more = find_totals(values, population, unplaced, texts, rows, familiar)
     roles[totals] = Role.TOTAL
     roles[roles[found.stands_for] == Role.TOTAL] = Role.TOTAL
-    notes = _notes(roles, groups, texts, describe_row)
     if more:
         text = (
             "The other rows add up to more than their total, so some of them may be subtotals. "
             "Those were not found: filter the table to one level of areas."
         )
-        notes.append(Note("data_hidden_totals", text, True))
-    return replace(found, notes=notes)
+        doubts.append(Note("data_hidden_totals", text, True))
+    called = called_totals(values, population, unplaced, texts, np.flatnonzero(found.areas))
+    if called.size:
+        text = (
+            "Called totals, but kept as areas, since no sum proves it: "
+            f"{_with_names(called, texts, describe_row)}. If they are totals, filter them out."
+        )
+        doubts.append(Note("data_suspect_totals", text, True))
+    return replace(found, notes=_notes(roles, groups, texts, describe_row) + doubts)
 
 
 def recall_non_areas(
-    known: Array, values: Array, texts: Mapping[str, Array], describe_row: RowNamer = row_number
+    known: Array,
+    values: Array,
+    population: Array | None,
+    texts: Mapping[str, Array],
+    describe_row: RowNamer = row_number,
 ) -> RowRoles:
-    """From the roles that an earlier run wrote down. A part whose numbers differ is an area."""
+    """Take over the roles that an earlier run wrote down.
+
+    A part whose numbers differ from its area's is an area, as is an empty row that has people.
+    """
     parts = known == Role.PART
-    found = RowRoles(np.where(parts, Role.AREA, known), np.arange(len(known)), [])
+    is_area = parts if population is None else parts | ((known == Role.EMPTY) & (population > 0))
+    found = RowRoles(np.where(is_area, Role.AREA, known), np.arange(len(known)), [])
     groups: list[Group] = []
     if parts.any():
-        rows, keys = _twins(values, None, np.flatnonzero(found.areas), with_blanks=True)
+        rows, keys = _twins(values, population, np.flatnonzero(found.areas), with_blanks=True)
         # Of the columns that tell the whole areas apart, the ids gather the most parts.
         for name in texts:
             column = np.asarray(texts[name], object)
@@ -106,9 +128,41 @@ def recall_non_areas(
             if 2 * len(uses) > uses.total():
                 own = _by_id(column, rows, keys)
                 own = [(id_, g) for id_, g in own if uses[id_] <= 1 and parts[g].any()]
-                groups = max(groups, own, key=lambda each: sum(len(g) for _, g in each))
+                groups = max(groups, own, key=_extra_rows)
     _join_parts(found, groups)
     return replace(found, notes=_notes(found.roles, groups, texts, describe_row))
+
+
+def _extra_rows(groups: list[Group]) -> int:
+    return sum(len(rows) - 1 for _, rows in groups)
+
+
+def _spell_groups(groups: list[Group]) -> str:
+    return listed(f"'{name}' ({len(rows):,} rows)" for name, rows in groups)
+
+
+def _doubts_without_population(
+    values: Array, groups: list[Group], describe_row: RowNamer
+) -> list[Note]:
+    """Name the rows that a population could prove to be parts, or empty."""
+    notes = []
+    if groups:
+        text = (
+            "Counted separately, although they repeat an id and its values: "
+            f"{_spell_groups(groups)}. If they are the parts of one area, give the population."
+        )
+        notes.append(Note("data_suspect_parts", text, True))
+    zeros = np.arange(len(values))
+    for field in values.T:
+        zeros = zeros[field[zeros] == 0]
+    if zeros.size and len(_far_from_zero(spaced(values))) > 1:
+        text = (
+            f"Clustered as they stand, although every value is 0: {counted(len(zeros), 'area')} "
+            f"({listed(map(describe_row, zeros.tolist()))}). If nobody lives there, give the "
+            "population, and they will be set aside."
+        )
+        notes.append(Note("data_suspect_empty", text, True))
+    return notes
 
 
 def _join_parts(found: RowRoles, groups: list[Group]) -> None:
@@ -121,10 +175,9 @@ def _notes(
 ) -> list[Note]:
     found = {}
     if groups:
-        named = listed(f"'{name}' ({len(rows):,} rows)" for name, rows in groups)
         found["data_parts"] = (
             "Counted once, although their values are repeated for each of their parts: "
-            f"{named}. Every part has its area's result."
+            f"{_spell_groups(groups)}. Every part has its area's result."
         )
     if (totals := np.flatnonzero(roles == Role.TOTAL)).size:
         named = _with_names(totals, texts, describe_row)
@@ -147,29 +200,18 @@ def _with_names(rows: Array, texts: Mapping[str, Array], describe_row: RowNamer)
     )
 
 
-def _empty_rows(values: Array, population: Array | None, familiar: Array | None) -> Array:
-    """Rows of zeros that have no people, or whose zeros no inhabited area comes near."""
-    people = np.full(len(values), np.nan) if population is None else population
-    rows = np.flatnonzero(people == 0)
-    unknown = np.flatnonzero(np.isnan(people))
-    unknown = unknown[values[unknown, 0] == 0]
-    for field in values.T[1:]:
-        unknown = unknown[field[unknown] == 0]
-    if not (rows.size or unknown.size):
+def _empty_rows(values: Array, population: Array, familiar: Array | None) -> Array:
+    """Rows with no people, and with 0 in place of their values."""
+    rows = np.flatnonzero(population == 0)
+    if not rows.size:
         return rows
-    telling = _far_from_zero(spaced(values)[spaced(people) != 0])
+    telling = _far_from_zero(spaced(values)[spaced(population) != 0])
     zero, other = values[rows] == 0, np.abs(values[rows]) > 0
     only_zeros = zero.any(axis=1) & ~other.any(axis=1)
     mostly_zeros = (zero[:, telling].sum(axis=1) > 1) & (zero.sum(axis=1) > other.sum(axis=1))
     if familiar is not None:
-        mostly_zeros, unknown = mostly_zeros & ~familiar[rows], unknown[~familiar[unknown]]
-    rows = rows[only_zeros | mostly_zeros]
-    # With no population to go by, the zeros must be many, or else be found in hardly any other row.
-    if unknown.size and (len(telling) < 4 or values.shape[1] < 10):
-        zeros = np.count_nonzero(values[:, telling] == 0, axis=0) - len(rows)
-        if np.count_nonzero(zeros < 1.1 * len(unknown)) < 2:
-            return rows
-    return np.concatenate([rows, unknown])
+        mostly_zeros &= ~familiar[rows]
+    return rows[only_zeros | mostly_zeros]
 
 
 def _far_from_zero(sample: Array) -> list[int]:
@@ -208,10 +250,11 @@ def _split_areas(
     values: Array, population: Array | None, texts: Mapping[str, Array], areas: Array
 ) -> list[Group]:
     """The id and the rows of each area that is repeated. Equal numbers alone prove nothing."""
+    if population is not None:
+        areas = areas[population[areas] > 0]
     rows, keys = _twins(values, population, areas)
     best: list[Group] = []
     peopled = population is not None and len(np.unique(population[rows][population[rows] > 99])) > 9
-    most_ids = 4  # fewer are classes, not ids
     for name in texts if rows.size else ():
         column = np.asarray(texts[name], object)
         split = _by_id(column, rows, keys)
@@ -221,10 +264,10 @@ def _split_areas(
             continue
         uses = Counter(filter(None, texts_of(column[areas])))
         # An id repeats only with the same numbers, and most ids name one row or one population.
-        agrees = sum(len(group) - 1 for _, group in split) >= 0.9 * (uses.total() - len(uses))
+        agrees = _extra_rows(split) >= 0.9 * (uses.total() - len(uses))
         single = 2 * sum(count == 1 for count in uses.values()) >= len(uses)
-        if agrees and (single or peopled) and len(uses) > most_ids:
-            best, most_ids = split, len(uses)
+        if agrees and (single or peopled) and len(uses) > 4:  # fewer are classes, not ids
+            best = max(best, split, key=_extra_rows)
     return best
 
 

@@ -13,3 +13,9 @@ def could_be_counts(sample: Array) -> Array:
     """For each field, whether it has values and all are whole and not negative."""
     absent = np.isnan(sample)
     return (absent | ((sample >= 0) & (sample == np.round(sample)))).all(0) & ~absent.all(0)
+
+
+def are_whole(values: Array) -> Array:
+    """For each value, whether it is a whole number but for rounding."""
+    with np.errstate(invalid="ignore"):
+        return abs(values - np.round(values)) < 1e-6

@@ -52,6 +52,7 @@ _MARKER = re.compile(
     | not\ (?:available|applicable)""",
     re.VERBOSE | re.IGNORECASE,
 )
+HAS_CURRENCY = re.compile(_CURRENCY)
 _INFINITE = [sign + word for sign in ("", "-") for word in ("inf", "Inf", "Infinity", "∞")]
 _LONGEST = 60  # characters in a number with its trimmings
 

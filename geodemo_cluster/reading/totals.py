@@ -1,11 +1,9 @@
-"""Totals and subtotals among the rows of a table.
+"""Totals and subtotals among the rows of a table, as their numbers prove them.
 
 A sum can match by chance, so it never decides alone. The other fields must be the sums or the
 weighted means of the same rows, and the totals together must account for most of the table.
 """
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -20,13 +18,6 @@ SMALL = 25  # smaller numbers add up to each other all the time
 MOST_LEVELS = 5
 LEAST_SHOWN = 0.75  # of a total, where some of its rows are withheld or left out
 WITNESSES = 6  # fields that are asked to confirm a sum
-_LABEL = re.compile(
-    r"""\b(?:(?:sub-?)?tota(?:l|ls|le|al|lt|ux)|(?:ins)?gesamt|zusammen|summe|i\ alt
-    |yhteensä|ogółem|razem|celkem|összesen|toplam|jumlah|итого|всего)\b|合計|合计""",
-    re.VERBOSE | re.IGNORECASE,
-)
-# These name a total only as a whole cell that occurs once among names: they may also be a class.
-_LOOSE_LABELS = {"all", "all areas", "sum", "overall", "average", "ensemble", "country", "national"}
 
 
 def texts_of(column: Array) -> list[str]:
@@ -113,37 +104,31 @@ def find_totals(
         return rows[:0], False
     if unplaced is None or unplaced[rows].all():
         unplaced = np.zeros(len(values), bool)
-    # Labels are believed only in rows that the numbers make suspect.
-    suspects = unplaced[rows] | (population is None and _ends_in_a_mean(values, rows))
     table = _sized(values, population, rows)
     if table is None:
-        return _labelled(texts, rows, suspects), False
-    sizes, suspect, grand = table.sizes, False, 0.0
+        return rows[:0], False
+    grand = 0.0
     for _ in range(2 * MOST_LEVELS):
         if len(table.rows) < FEWEST_ROWS:
             break
-        found, matched = _beside_their_rows(table)
-        suspect |= matched or table.sizes.max() > 0.25 * table.sizes.sum()
+        found = _beside_their_rows(table)
         stands_out = not found.any() and table.sizes.max() > 3 * np.median(table.sizes)
         if stands_out and table.levels_under(largest := _largest(table), 0.001):
             found, grand = largest, table.sizes.max()
         if not found.any():
-            sets = _whole_levels(table, unplaced[table.rows], texts if grand else {})
-            found = next(sets, found)
+            has_more = bool(grand and table.sizes.sum() > 1.5 * grand)
+            found = next(_whole_levels(table, unplaced[table.rows], texts, has_more), found)
         if stands_out and not found.any() and table.tops_the_others(int(np.argmax(table.sizes))):
             found = _largest(table)
         if not found.any():
             break
         table = table.only(~found)
-    is_total = np.ones(len(values), bool)  # only `rows` are looked up
-    is_total[table.rows] = False
-    if familiar is not None and familiar[rows[is_total[rows]]].all():
-        is_total[:], grand = False, 0  # sums by chance, since real totals outgrow every area
-    if suspect or len(table.rows) < len(rows):
-        suspects |= sizes >= np.median(sizes)
-    is_total[_labelled(texts, rows, suspects)] = True
-    left = sizes[~is_total[rows]].sum()
-    return rows[is_total[rows]], bool(grand and left > 1.5 * grand)
+    is_area = np.zeros(len(values), bool)
+    is_area[table.rows] = True
+    totals = rows[~is_area[rows]]
+    if familiar is not None and familiar[totals].all():
+        return rows[:0], False  # sums by chance, since real totals outgrow every area
+    return totals, bool(grand and table.sizes.sum() > 1.5 * grand)
 
 
 def _sized(values: Array, population: Array | None, rows: Array) -> _Rows | None:
@@ -173,23 +158,19 @@ def _largest(table: _Rows) -> Array:
     return np.arange(len(table.rows)) == np.argmax(table.sizes)
 
 
-def _beside_their_rows(table: _Rows) -> tuple[Array, bool]:
-    """Subtotals that each stand just above, or each just below, the rows that they add up.
-
-    Also says whether any row at all is such a sum.
-    """
+def _beside_their_rows(table: _Rows) -> Array:
+    """Subtotals that each stand just above, or each just below, the rows that they add up."""
     if np.median(table.sizes) < SMALL:
-        return np.zeros(len(table.rows), bool), False
-    results = []
-    for step in 1, -1:
-        turned = table.only(slice(None, None, step))
-        for rounded in False, True:
-            found, matched = _above_their_rows(turned, rounded)
-            results.append((found[::step], matched and not rounded))
-    return max((found for found, _ in results), key=np.sum), any(some for _, some in results)
+        return np.zeros(len(table.rows), bool)
+    results = (
+        _above_their_rows(table.only(slice(None, None, step)), rounded)[::step]
+        for step in (1, -1)
+        for rounded in (False, True)
+    )
+    return max(results, key=np.sum)
 
 
-def _above_their_rows(table: _Rows, rounded: bool) -> tuple[Array, bool]:
+def _above_their_rows(table: _Rows, rounded: bool) -> Array:
     sizes, found = table.sizes, np.zeros(len(table.rows), bool)
     ends = np.cumsum(sizes)
 
@@ -206,15 +187,16 @@ def _above_their_rows(table: _Rows, rounded: bool) -> tuple[Array, bool]:
         return (stops - heads)[stops - heads > 3].sum() / len(sizes)
 
     if cover(*runs(np.flatnonzero(sizes[:-2] > sizes[1:-1] + sizes[2:]))) < 0.1:
-        return found, False
+        return found
     heads, stops = runs(np.flatnonzero(sizes > 0))
     agreed = table.agree(np.array([heads, heads + 1]), np.array([heads + 1, stops]))
     sure, every = _outermost(heads[agreed], stops[agreed]), _outermost(heads, stops)
     if cover(*sure) > 0.1:
         heads_of_short, stops_of_short = _short_of_rows(table, *sure)
         sure = np.union1d(sure[0], heads_of_short), np.union1d(sure[1], stops_of_short)
-    # Medians confirm nothing, but many exact sums of large numbers that fill a table need no help.
-    if not rounded and cover(*every) > 0.9 and len(every[0]) > 3 and np.median(sizes) > 100:
+    # Medians confirm nothing, but exact sums that fill a table can rule out chance by themselves.
+    digits_matched = len(every[0]) * np.log10(np.median(sizes))
+    if not rounded and cover(*every) > 0.9 and len(every[0]) > 3 and digits_matched > 8:
         found[every[0]] = True
     elif cover(*sure) > 0.6 and (len(sure[0]) > 2 or cover(*sure) > 0.95):
         free = np.searchsorted(sure[1], heads, "right") == np.searchsorted(sure[0], stops)
@@ -222,7 +204,7 @@ def _above_their_rows(table: _Rows, rounded: bool) -> tuple[Array, bool]:
         # A short or unconfirmed run must join on to another.
         joined = np.isin(heads, [0, *stops]) | np.isin(stops, [*heads, len(sizes)])
         found[heads[joined | (np.isin(heads, sure[0]) & (stops - heads > 3))]] = True
-    return found, cover(*sure) > 0
+    return found
 
 
 def _short_of_rows(table: _Rows, heads: Array, stops: Array) -> Array:
@@ -245,8 +227,13 @@ def _outermost(heads: Array, stops: Array) -> tuple[Array, Array]:
     return heads[kept], stops[kept]
 
 
-def _whole_levels(table: _Rows, unplaced: Array, texts: Mapping[str, Array]) -> Iterator[Array]:
-    """Sets of rows that together add up to the others."""
+def _whole_levels(
+    table: _Rows, unplaced: Array, texts: Mapping[str, Array], has_more: bool
+) -> Iterator[Array]:
+    """Sets of rows that together add up to the others.
+
+    `has_more` says that the rows add up to several times a grand total, so some must be subtotals.
+    """
     sizes, count = table.sizes, len(table.rows)
     if 0 < np.count_nonzero(unplaced) <= count / 3:
         if table.levels_under(unplaced, 1e-9):
@@ -256,7 +243,7 @@ def _whole_levels(table: _Rows, unplaced: Array, texts: Mapping[str, Array]) -> 
         overlapping = large.sum() > 2 and sizes[large].sum() > 1.5 * sizes[~large].sum()
         if overlapping or table.levels_under(large, 0.01):
             yield large
-    by_size = np.argsort(-sizes) if texts else None
+    by_size = np.argsort(-sizes) if has_more else None
     for order in np.arange(count), np.arange(count)[::-1], by_size:
         if order is None:
             continue
@@ -271,45 +258,15 @@ def _whole_levels(table: _Rows, unplaced: Array, texts: Mapping[str, Array]) -> 
                 chosen = np.isin(np.arange(count), order[: last + 1])
                 if table.levels_under(chosen, 0.0005 if levels == 1 else 1e-9):
                     yield chosen
-    for name in texts:  # a column of levels, or ids whose length tells the level
+    for name in (
+        texts if has_more else ()
+    ):  # a column of levels, or ids whose length tells the level
         cells = np.array(texts_of(np.asarray(texts[name], object)[table.rows]))
         for keys in cells, np.char.str_len(cells), np.char.endswith(cells, "000"):
             kinds, counts = np.unique(keys, return_counts=True)
             for kind in kinds[counts <= count / 3] if len(kinds) <= 2 * MOST_LEVELS else ():
-                if table.levels_under(keys == kind, 0.001):
-                    yield keys == kind
-
-
-def _ends_in_a_mean(values: Array, rows: Array) -> bool:
-    """Whether the first or last row of rates is near the mean of some rows beside it."""
-    for part in rows[:2000], rows[::-1][:2000], spaced(rows), spaced(rows[::-1]):
-        fields = np.nan_to_num(spaced(values[part].T, WITNESSES + 1).T)
-        means = np.cumsum(fields[1:], axis=0) / np.arange(1, len(fields))[:, None]
-        if (abs(means[2:] - fields[0]) <= 0.4 * fields.std(axis=0)).all(axis=1).any():
-            return True
-    return False
-
-
-def _labelled(texts: Mapping[str, Array], rows: Array, suspects: Array) -> Array:
-    """Those suspects among `rows` that are called a total."""
-
-    def called_total(column: Array) -> Array:
-        cells = texts_of(column)
-        uses = Counter(cells)
-        loose = _LOOSE_LABELS if 2 * len(uses) > len(cells) else ()
-        labels = {
-            cell
-            for cell, count in uses.items()
-            if _LABEL.search(cell) or (count == 1 and cell.lower() in loose)
-        }
-        return np.fromiter(map(labels.__contains__, cells), bool, len(cells))
-
-    found = np.zeros(np.count_nonzero(suspects), bool)
-    for name in texts if found.size else ():
-        column = np.asarray(texts[name], object)
-        # More would be a heading, such as "Total" for both sexes.
-        asked = np.union1d(spaced(rows), rows[suspects])
-        called = called_total(column[asked])
-        if called[np.isin(asked, spaced(rows))].mean() <= 0.25:
-            found |= called[np.isin(asked, rows[suspects])]
-    return rows[suspects][found]
+                chosen = keys == kind
+                # Rows picked at random can hold half of the people too, but are no larger.
+                are_larger = np.median(sizes[chosen]) > 1.5 * np.median(sizes[~chosen])
+                if are_larger and table.levels_under(chosen, 0.001):
+                    yield chosen

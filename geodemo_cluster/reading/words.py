@@ -28,7 +28,8 @@ def find_headers(columns: Mapping[str, Column], describe_row: RowNamer) -> tuple
     )
     words = sum(_labels(column)[column.index] for column in wordy.values())
     labelled = np.asarray(words > numbers)
-    top = int(np.argmax(~labelled & (numbers > 0)))
+    above_numbers = labelled[: np.argmax(~labelled & (numbers > 0))]
+    top = int(np.flatnonzero(above_numbers).max(initial=-1)) + 1
     if top > MOST_HEADERS:
         top = 0
     for name, column in wordy.items():

@@ -132,8 +132,8 @@ def change(
         cross_table(before, after, (len(old.groups), len(new.groups))),
         is_one_fit(old, new),
     )
-    matches = np.arange(len(new.groups)) if is_same else match_groups(shared)
-    groups = new.groups if is_same else renumbered(old.groups, new.groups, matches)
+    matches = match_groups(old, new, shared)
+    groups = renumbered(old.groups, new.groups, matches, keep_codes=is_same)
     people = np.column_stack([old.totals(old.population * part) for part in paired.parts.T])
     moved = np.where(both, matches[after] != before, np.nan)
     decisive, movers = np.full(len(old), np.nan), np.flatnonzero(moved == 1)

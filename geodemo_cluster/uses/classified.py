@@ -43,9 +43,11 @@ class Classified:
     fields : mapping, optional
         By level, the table's names for the output fields. By default they are looked for.
     reading : Reading, optional
-        How to read numbers that are text. By default, as the classification did.
+        How to read these areas' cells. By default, as the classification did.
     engine : GeometryEngine, optional
         What changes the CRS of shapes, and repairs them.
+    allow_repeats : bool, default False
+        Goes on if each area has several rows, as after pooling years. Sums then count every row.
 
     Examples
     --------
@@ -62,6 +64,7 @@ class Classified:
     fields: ResultFields | None = None
     reading: Reading | None = None
     engine: GeometryEngine = field(default_factory=GeometryEngine)
+    allow_repeats: bool = False
 
     def read(self, population: str | None = None, variables: Sequence[Variable] = ()) -> "Grouping":
         """With `variables`, those are measured, and the areas need have no clusters."""
@@ -86,6 +89,11 @@ class Classified:
             own = fields[min(fields)].items()
             measured = [Variable(name) for key, name in own if key.startswith("u_")]
         observed = Observations(areas, measured, reading, population, trust_prepared=True)
+        if observed.repeats and not self.allow_repeats:
+            raise InputError(
+                f"{observed.repeats} Sums over '{areas.name}' would count each area several "
+                f"times. {observed.repeats.remedy}."
+            )
         return Grouping(observed, scheme, fields, level, population, self.engine)
 
     def _fields(self, areas: Areas) -> tuple[ResultFields, int]:

@@ -32,14 +32,16 @@ def count_customers(
     value: str | None,
     customer_area: str | None,
     id_field: str | None,
+    reading: Reading,
 ) -> Custom:
+    """Add up the customers by area. `reading` is for their `value`, and for nothing else."""
     if not len(customers):
         raise InputError("The customer list is empty, or none of it is selected.")
     if customer_area:
         areas = _by_code(grouping, customers, customer_area, id_field)
     else:
         areas = _by_place(grouping, customers)
-    values = _values(grouping, customers, value) if value else np.ones(len(customers))
+    values = _values(grouping, customers, value, reading) if value else np.ones(len(customers))
     values, areas = values[areas >= 0], areas[areas >= 0]
     counts, amounts = (np.bincount(areas, each, len(grouping)) for each in (None, values))
     lump = float(values @ values / (abs(values).sum() or 1))
@@ -92,10 +94,10 @@ def _by_place(grouping: Grouping, customers: Areas) -> Array:
     return areas
 
 
-def _values(grouping: Grouping, customers: Areas, name: str) -> Array:
-    field, own = customers.field(name), grouping.observed.reading
-    reading = Reading(own.no_data, own.real_values, own.decimal_mark)
-    cells = customers.read(reading, customers.columns([field]), customers.describe_row)
+def _values(grouping: Grouping, customers: Areas, name: str, reading: Reading) -> Array:
+    field = customers.field(name)
+    columns = customers.columns([field])
+    cells = customers.read(reading, columns, customers.describe_row, are_amounts=True)
     grouping.observed.note(cells.notes)
     values = cells.values[field]
     text = "Counted with a value of 0, for having none: {}."

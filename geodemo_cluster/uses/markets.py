@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..evaluation.rates import Rates
 from ..notes import Note
 from ..output_fields import OutputColumn
+from ..reading import Reading
 from .classified import Classified, Grouping, classified
 from .customers import Custom, count_customers
 from .expectation import Expectation, HeldOut
@@ -89,6 +90,10 @@ def market(
     value: str | None = None,
     customer_area: str | None = None,
     id_field: str | None = None,
+    *,
+    no_data: str = "",
+    real_values: str = "",
+    decimal_mark: str = "",
 ) -> Market:
     """Each cluster's share of the customers, and each area's gap from what its kind would give.
 
@@ -104,6 +109,12 @@ def market(
         The customers' field of area codes, which is then used in place of any geometry.
     id_field : str, optional
         The areas' field of those codes.
+    no_data : str, optional
+        Values of `value`, between semicolons, that mean "missing". None is ever guessed.
+    real_values : str, optional
+        Values that only look as if they did.
+    decimal_mark : {".", ","}, optional
+        For a `value` in text that could be read either way.
 
     Returns
     -------
@@ -122,7 +133,10 @@ def market(
     with progress.stage(0, 0.1):
         grouping = classified(areas).read(base)
     with progress.stage(0.1, 0.7):
-        custom = count_customers(grouping, as_areas(customers), value, customer_area, id_field)
+        reading = Reading(no_data, real_values, decimal_mark)
+        custom = count_customers(
+            grouping, as_areas(customers), value, customer_area, id_field, reading
+        )
     labels, bases, amounts = grouping.labels, grouping.population, custom.amounts
     known = labels >= 0
     used = known & (bases > 0)

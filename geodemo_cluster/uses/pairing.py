@@ -90,13 +90,15 @@ def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Sparse:
 
 
 def is_one_fit(a: Grouping, b: Grouping) -> bool:
-    """Whether both come from one classification, so that their codes already mean the same."""
-    if [g.code for g in a.groups] != [g.code for g in b.groups]:
-        return False
+    """Whether both come from one classification, so that their codes already mean the same.
+
+    Without a model on both sides, the names must show it. Either side may lack some groups.
+    """
     mine, theirs = _centres(a), _centres(b)
     if mine.size and theirs.size:
         return mine.shape == theirs.shape and np.allclose(mine, theirs, 1e-9, 0, equal_nan=True)
-    return all(g.name and g.name == h.name for g, h in zip(a.groups, b.groups, strict=True))
+    same_code = _alike(a, b, "code")
+    return bool(same_code.any() and (same_code == _alike(a, b, "name")).all())
 
 
 def _centres(grouping: Grouping) -> Array:
@@ -105,8 +107,23 @@ def _centres(grouping: Grouping) -> Array:
     return np.concatenate([[], *(model.centers_.ravel() for model in models)])
 
 
-def match_groups(shared: Array) -> Array:
-    """For each later group the earlier one, or -1, such that most areas stay."""
+def _alike(a: Grouping, b: Grouping, attribute: str) -> Array:
+    """For each pair of groups, whether they have one code, or one name."""
+    mine, theirs = (np.array([str(getattr(g, attribute)) for g in x.groups]) for x in (a, b))
+    return (mine[:, None] == theirs) & (theirs != "")
+
+
+def match_groups(earlier: Grouping, later: Grouping, shared: Array) -> Array:
+    """For each later group, the earlier one or -1. `shared` counts the areas of each pair.
+
+    One fit's groups pair by code. Those of two fits pair so that most areas stay.
+    """
+    same_code = _alike(earlier, later, "code")
+    if is_one_fit(earlier, later):
+        shared = same_code
+    elif not (_centres(earlier).size and _centres(later).size):
+        # It may be one fit of which some groups were renamed. The others are still known.
+        shared = shared + (shared.sum() + 1) * (same_code & _alike(earlier, later, "name"))
     rows, columns = optimize.linear_sum_assignment(shared, maximize=True)
     matches = np.full(shared.shape[1], -1)
     matches[columns] = np.where(shared[rows, columns] > 0, rows, -1)
@@ -114,7 +131,7 @@ def match_groups(shared: Array) -> Array:
 
 
 def renumbered(
-    earlier: tuple[Group, ...], later: tuple[Group, ...], matches: Array
+    earlier: tuple[Group, ...], later: tuple[Group, ...], matches: Array, keep_codes: bool
 ) -> tuple[Group, ...]:
     """The later groups, with the codes and colours of their matches, or with unused ones."""
     numbers = [group.code for group in earlier if isinstance(group.code, int)]
@@ -124,6 +141,6 @@ def renumbered(
     return tuple(
         replace(group, code=earlier[k].code, colour=earlier[k].colour)
         if k >= 0
-        else replace(group, code=next(codes), colour=next(colours))  # type: ignore[arg-type]
+        else replace(group, code=group.code if keep_codes else next(codes), colour=next(colours))  # type: ignore[arg-type]
         for group, k in zip(later, matches.tolist(), strict=True)
     )

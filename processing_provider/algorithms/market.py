@@ -1,11 +1,13 @@
 """geodemo:market"""
 
 import math
+from dataclasses import replace
 
 from ...geodemo_cluster import InputError, uses
 from ...geodemo_cluster.toolkit import market_report, progress, verdict
 from ..job import Job
 from ..layer_areas import LayerAreas
+from ..parameters.data import READING
 from ..parameters.kinds import Field, Scalar, Sink, Source
 from ..reports import REPORT
 from ..resources import tr
@@ -83,8 +85,13 @@ class MarketAlgorithm(OnResult):
     def execute(self, job: Job) -> Results:
         result, customers = self.classified(job), LayerAreas(CUSTOMERS.value(job))
         fields = (each.value(job) for each in (BASE, VALUE, CUSTOMER_AREA, ID_FIELD))
+        settings = READING.given(job)
+        rows = {"every_row": settings.pop("every_row")} if "every_row" in settings else {}
+        if self.description and job.has(VALUE.name) and not job.has(BASE.name):
+            # The settings are for the fields chosen here, and those are all the customers'.
+            result = replace(result, reading=self.description.scheme.reading.with_settings(**rows))
         with progress.stage(0, 0.65):
-            found = uses.market(result, customers, *fields)
+            found = uses.market(result, customers, *fields, **settings)
         job.note(found.grouping.observed.notes)
         matched = found.custom.listed - found.unmatched
         job.say(tr("{:,} of {:,} customers are in an area.").format(matched, found.custom.listed))

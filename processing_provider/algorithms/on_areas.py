@@ -78,7 +78,7 @@ class OnAreas(Algorithm):
 
     def reading(self, job: Job, inherited: Scheme | None = None) -> Reading:
         """What the user declared, and otherwise what the earlier steps did."""
-        return replace((inherited or self.provenance).reading, **READING.given(job))
+        return (inherited or self.provenance).reading.with_settings(**READING.given(job))
 
     def observe(
         self, job: Job, variables: Sequence[Variable], numbers: Iterable[str] = ()

@@ -77,8 +77,13 @@ class OnResult(OnAreas):
 def as_classified(
     job: Job, areas: LayerAreas, description: Description | None, field: str | None
 ) -> Classified:
-    engine = QgisEngine(job.context.transformContext())
+    found = Classified(
+        areas,
+        cluster_field=field,
+        engine=QgisEngine(job.context.transformContext()),
+        allow_repeats=READING.given(job).get("every_row", False),
+    )
     if description is None:
-        return Classified(areas, cluster_field=field, engine=engine)
+        return found
     scheme, level = description.scheme, description.level
-    return Classified(areas, scheme, level, field, description.added, engine=engine)
+    return replace(found, classification=scheme, level=level, fields=description.added)

@@ -16,7 +16,7 @@ from ...geodemo_cluster.toolkit import (
 )
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..parameters.data import FIELDS, INPUT, PRESET, READING, VARIABLES
+from ..parameters.data import FIELDS, INPUT, PRESET, READING, ROWS_POPULATION, VARIABLES
 from ..parameters.fitting import SCALING
 from ..parameters.kinds import Choice, OrderedFields, Scalar, Sink, Text
 from ..resources import tr
@@ -93,7 +93,7 @@ class PrepareVariablesAlgorithm(OnAreas):
                 ),
             ),
         ),
-        *(TRANSFORM, OWN_SCALING, PREFIX, *READING.declared, PREPARED),
+        *(TRANSFORM, OWN_SCALING, PREFIX, ROWS_POPULATION, *READING.declared, PREPARED),
     )
     scalars = (Scalar("PREPARED_FIELDS", tr("Prepared fields"), str),)
 
@@ -102,7 +102,8 @@ class PrepareVariablesAlgorithm(OnAreas):
         transform, scaling = PRESETS.get(PRESET.value(job), steps)
         variables = [_bound(variable, areas, transform) for variable in self._variables(job)]
         with progress.stage(0, 0.35):
-            observed = Observations(areas, variables, self.reading(job), trust_prepared=True)
+            reading, population = self.reading(job), ROWS_POPULATION.value(job)
+            observed = Observations(areas, variables, reading, population, trust_prepared=True)
         if len(DENOMINATORS.value(job)) > 1:
             job.say(
                 tr("In the order given: {}.").format(listed((v.formula() for v in variables), 99))

@@ -15,7 +15,7 @@ from ...geodemo_cluster.toolkit import (
 )
 from ..job import Job
 from ..layers.columns import Column
-from ..parameters.data import INPUT, PRESET, RATE_FIELDS, READING, VARIABLES
+from ..parameters.data import INPUT, PRESET, RATE_FIELDS, READING, ROWS_POPULATION, VARIABLES
 from ..parameters.fitting import CLUSTERS
 from ..parameters.kinds import Choice, Number, Options, Scalar, Sink
 from ..parameters.selection import DROP_NOISE, SCREEN, TOLERANCE
@@ -89,7 +89,7 @@ class SelectVariablesAlgorithm(OnAreas):
         VARIABLES,
         replace(RATE_FIELDS, label=tr("Candidate fields")),
         PRESET,
-        *(*SELECTING.declared, *READING.declared),
+        *(*SELECTING.declared, ROWS_POPULATION, *READING.declared),
         *(VERDICTS, KEPT, REPORT),
     )
     scalars = (Scalar("SELECTED_FIELDS", tr("Selected fields"), str),)

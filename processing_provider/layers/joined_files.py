@@ -20,7 +20,7 @@ class JoinedFile:
 def joined_files(layer: QgsVectorLayer) -> Iterator[tuple[JoinedFile, QgsVectorLayer]]:
     for join in layer.vectorJoins():
         table = join.joinLayer()
-        if table is None or not TextFile.behind(table).as_text:
+        if table is None or not TextFile.behind(table).may_be_misread:
             continue
         fields = layer.fields()
         names = {join.prefixedFieldName(field): field.name() for field in table.fields()}

@@ -20,7 +20,12 @@ class TextFile:
 
     separator: str = ""
     decimal_mark: str = ""  # if the user chose the comma
-    as_text: str = ""  # a source of the same rows as text, if QGIS may have misread 2.442 or 1.200
+    as_text: str = ""  # a source of the same rows as text, if QGIS gave its fields their types
+
+    @property
+    def may_be_misread(self) -> bool:
+        """Whether its style is one in which 2.442 and 1.200 are often whole numbers."""
+        return bool(self.as_text and (self.separator != "," or self.decimal_mark))
 
     @classmethod
     def behind(cls, layer: QgsVectorLayer) -> "TextFile":
@@ -35,8 +40,6 @@ class TextFile:
         is_csv = options.get("type", "csv") in ("csv", "plain")
         separator = options.get("delimiter", ",") if is_csv else " "
         mark = "," if options.get("decimalPoint") == "," else ""
-        if separator == "," and not mark:
-            return cls(separator)
         for key in options.keys() - SPLITTING:
             query.removeAllQueryItems(key)
         query.addQueryItem("detectTypes", "no")

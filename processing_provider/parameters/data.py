@@ -46,6 +46,11 @@ POPULATION = Field(
     tr("Areas with more people influence their neighbours more. Without it, all count alike."),
     optional=True,
 )
+ROWS_POPULATION = replace(
+    POPULATION,
+    help=tr("It shows which rows are totals, empty areas or the repeated parts of one area."),
+    advanced=True,
+)
 READING = Options(
     no_data=Text(
         "NO_DATA",
@@ -72,8 +77,11 @@ READING = Options(
     ),
     every_row=Choice(
         "ROWS",
-        tr("Totals, empty areas and repeated parts"),
-        tr("They are set aside, unless you or a saved model say otherwise."),
+        tr("Totals, empty areas and repeated rows"),
+        tr(
+            "They are set aside, unless you or a saved model say otherwise. To pool several "
+            "years of the same areas, treat every row as an area."
+        ),
         options=((tr("Set them aside"), False), (tr("Treat every row as an area"), True)),
         default=None,
         optional=True,

@@ -78,12 +78,22 @@ def test_a_case_reads_as_its_clean_twin(case, load):
     assert all(words in notes[code] for code, words in SAME[case].items()), notes
 
 
-@pytest.mark.parametrize("case", ["rows_totals", "rows_empty_as_zero", "rows_split_area"])
-def test_the_same_rows_are_found_with_no_population_or_no_geometry(case):
+@pytest.mark.parametrize(
+    ("case", "doubt", "words"),
+    [
+        ("rows_totals", "data_suspect_totals", "'Region 3 total'"),
+        ("rows_empty_as_zero", "data_suspect_empty", "6 areas"),
+        ("rows_split_area", "data_suspect_parts", "'Z000' (25 rows)"),
+    ],
+)
+def test_the_population_is_the_proof_and_without_it_rows_are_only_named(case, doubt, words):
     table, found, _ = examined(columns := as_text(case, "dirty"))
-    for people, unplaced in (None, np.isnan(table[:, -1])), (table[:, 0], None), (None, None):
-        other = find_non_areas(table[:, 1:-2], people, unplaced, {"id": columns["id"]})
-        assert sorted(other.roles) == sorted(found.roles)
+    values, ids = table[:, 1:-2], {"id": columns["id"]}
+    assert sorted(find_non_areas(values, table[:, 0], None, ids).roles) == sorted(found.roles)
+    for unplaced in np.isnan(table[:, -1]), None:
+        unproven = find_non_areas(values, None, unplaced, ids)
+        assert unproven.areas.all() and [note.code for note in unproven.notes] == [doubt]
+        assert words in unproven.notes[0].text
 
 
 def test_every_part_points_to_the_row_that_stands_for_it():

@@ -1,6 +1,7 @@
 """Cells as statistics offices write them."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -76,6 +77,8 @@ def test_all_leftover_words_are_listed_and_can_be_declared():
     [
         (["1.5", "2,5"], "mixes.*'1.5' in row 0 and '2,5' in row 1"),
         (["3", "12.5-", "4", "20"], "'12.5-' in row 1.*minus sign"),
+        (["30.50", "12.00-", "45.10"], "'12.00-' in row 1.*minus sign"),
+        (["£1.20", "99p"], "'99p' in row 1.*smaller unit"),
         (["12%", "0.15", "30%"], "'0.15' in row 1.*per cent"),
         (["1", "-inf"], "infinite in row 1"),
         (["1", "1e999"], "infinite in row 1"),
@@ -111,20 +114,59 @@ def test_rates_with_three_decimals_are_read():
     assert "data_three_decimals" in said(cells)
 
 
-def test_thousands_that_a_parser_took_for_decimals():
-    flows = np.array([2.442, 74, 1.2, 1.205, 612])
-    with pytest.raises(InputError, match=r"'2\.442' in row 0"):
-        read(flows, separator=";")
-    meant = [2442, 74, 1200, 1205, 612]
-    same(read(flows, Reading(decimal_mark=","), separator=";").values["a"], meant)
-    same(Reading().read({"a": flows, "b": ["1,5"] * 5}).values["a"], meant)
-    assert read(flows, separator=",").values["a"] is flows
-    assert read(flows, separator=";", others={"b": flows / 10}).values["a"] is flows
-    same(read(np.array([1.205, 612, 2, 3.417]), Reading(decimal_mark=",")).values["a"][2], 2000)
-    unsure = read(np.array([1.205, 6, 2, 3.417]), Reading(decimal_mark=","))
-    assert "'a' (1 row)" in said(unsure)["data_round_thousands"]
-    rates = spoiled(RATES + 0.123, *[100] * 9)
-    assert Reading().read({"a": rates, "b": ["1,5"] * 90}).values["a"] is rates
+def test_a_stored_number_is_never_rescaled():
+    stored = np.array([2.442, 3, 1.2, 1.205, 4, 2.151])
+    for reading in Reading(), Reading(decimal_mark=","), Reading(marks={"a": ","}):
+        for separator in "", ",", ";":
+            cells = reading.read({"a": stored, "b": ["9,4"] * 6}, separator=separator)
+            assert cells.values["a"] is stored and "'a'" not in said(cells)["data_decimal_comma"]
+
+
+def test_a_field_that_had_thousands_in_its_fit_does_not_pass_for_decimals():
+    fitted = read(["2.442", "3", "4", "1.205"], Reading(decimal_mark=","))
+    with pytest.raises(InputError, match=r"'2\.442' in row 0.*fields as text"):
+        read(np.array([2.442, 3, 4, 1.205]), fitted.reading.fitted_to(fitted.values))
+
+
+def test_a_mark_that_was_set_for_one_table_yields_to_the_evidence_of_the_next():
+    fitted = Reading(decimal_mark=",").fitted_to({})
+    even, uneven = ["2.442", "1.205"], ["2.442", "74"]
+    same(read(even, fitted, separator=",").values["a"], [2.442, 1.205])
+    same(read(uneven, fitted, others={"b": ["1.5", "2"]}).values["a"], [2.442, 74])
+    same(read(uneven, fitted).values["a"], [2442, 74])
+    given = fitted.with_settings(decimal_mark=",")
+    same(read(even, given, separator=",").values["a"], [2442, 1205])
+    with pytest.raises(InputError, match="Set the decimal mark"):
+        read(even, Reading(marks={"a": ","}), separator=",")
+
+
+def test_a_list_in_an_unused_column_does_not_make_thousands_of_decimals():
+    cells = read(["2.442", "1.205"], separator=",", others={"wards": ["9,4", "3"]})
+    same(cells.values["a"], [2.442, 1.205])
+
+
+def test_another_table_takes_only_the_codes_that_it_could_not_hold():
+    reading = Reading("99; -1; withheld").for_another_table()
+    same(read(["99", "-1", "withheld", "5"], reading).values["a"], [99, NAN, NAN, 5])
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["29", "99", "29", "999", "99"], [29, 99, 29, 999, 99]),
+        (["30.5", "-99", "-99", "45"], [30.5, -99, -99, 45]),
+        (["30.50", "12.00-", "£45.10", "£5-"], [30.5, -12, 45.1, -5]),
+        (["30,50", "12,-", "12,00-"], [30.5, 12, -12]),
+    ],
+)
+def test_amounts_have_no_guessed_codes_and_no_bounds(cells, numbers):
+    same(read(cells, are_amounts=True).values["a"], numbers)
+
+
+@pytest.mark.parametrize("cell", ["99p", "99 c", "12.00 cr", "<5", "100+", "(12.00)"])
+def test_what_is_no_plain_amount_is_refused(cell):
+    with pytest.raises(InputError, match=f"'{re.escape(cell)}' in row 1"):
+        read(["1.20", cell], are_amounts=True)
 
 
 @pytest.mark.parametrize("count", [90, 5000])
@@ -132,9 +174,9 @@ def test_one_whole_value_above_misread_thousands_is_noticed(count):
     meant = np.random.default_rng(0).integers(1001, 9000, count).astype(float)
     meant[7] = 853
     misread = np.where(meant < 1000, meant, meant / 1000)
-    with pytest.raises(InputError, match="Set the decimal mark"):
-        read(misread)
-    same(read(misread, Reading(decimal_mark=",")).values["a"], meant)
+    for reading in Reading(), Reading(decimal_mark=","):
+        with pytest.raises(InputError, match=r"such as 853.*fields as text"):
+            read(misread, reading)
     for real in 853.2, 500, 100:  # an outlier, and limits
         misread[7] = real
         assert read(misread).values["a"] is misread
@@ -286,7 +328,6 @@ def test_thousands_that_were_parsed_as_decimals_elsewhere_are_named():
     parsed = np.where(people < 1000, people, people / 1000)
     with pytest.raises(InputError, match=r"'a' holds '\d+\.\d{3}'"):
         Reading().read({"a": parsed})
-    np.testing.assert_array_equal(Reading(decimal_mark=",").read({"a": parsed}).values["a"], people)
     np.testing.assert_array_equal(Reading(decimal_mark=".").read({"a": parsed}).values["a"], parsed)
 
 

@@ -84,11 +84,12 @@ def test_shuffled_totals_are_found_by_geometry_or_level_or_else_announced():
     ]
 
 
-def test_totals_of_rates_with_no_population_are_found_by_their_labels():
+def test_totals_of_rates_with_no_population_are_named_for_their_labels():
     counts, levels = with_totals("above", np.random.default_rng(0))
-    names = np.where(levels > 0, "Bezirk insgesamt", "Country Club Hills")
+    names = [f"{'Insgesamt' if level else 'Country Club'} {i}" for i, level in enumerate(levels)]
     found = find_non_areas(rates(counts), texts={"name": names, "sex": ["Total"] * len(names)})
-    assert list(found.areas) == list(levels == 0)
+    (note,) = found.notes
+    assert found.areas.all() and "'Insgesamt 0'" in note.text and "Club" not in note.text
 
 
 def test_areas_that_only_resemble_something_else():
@@ -110,12 +111,13 @@ def test_a_district_s_values_joined_to_its_areas_make_no_parts():
     assert find_non_areas(values, texts={"district": np.arange(120) // 6}).areas.all()
 
 
-def test_empty_areas_and_parts_with_no_population():
-    values, ids = rates(census(np.random.default_rng(0))), np.arange(120)
-    values[[3, 4]] = 0
+def test_empty_areas_and_parts_with_missing_values():
+    counts, ids = census(np.random.default_rng(0)), np.arange(120)
+    values, people = rates(counts), counts[:, 0]
+    values[[3, 4, 5]], people[[3, 4, 5]] = 0, [0, 0, np.nan]
     values[50, 1] = np.nan
-    values[[7, 99]], ids[[7, 99]] = values[50], 50
-    found = find_non_areas(values, texts={"id": ids})
+    values[[7, 99]], people[[7, 99]], ids[[7, 99]] = values[50], people[50], 50
+    found = find_non_areas(values, people, texts={"id": ids})
     assert list(np.flatnonzero(found.roles == Role.EMPTY)) == [3, 4]
     assert list(found.stands_for[[7, 50, 99]]) == [7, 7, 7] and found.areas.sum() == 116
 

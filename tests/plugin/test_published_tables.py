@@ -330,7 +330,7 @@ def rents_as_read(layer, **settings):
 def test_thousands_that_qgis_takes_for_decimals(options, rents):
     layer = delimited(rents("{},5"), options)
     outcome = rents_as_read(layer)
-    assert outcome.column("p_rent") == RENTS and outcome.column("rent") == column(layer, "rent")
+    assert outcome.column("p_rent") == outcome.column("rent") == RENTS
     QgsProject.instance().addMapLayer(layer)
     layer.selectByExpression("id IN ('A3', 'A5')")
     chosen = QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
