@@ -51,7 +51,6 @@ from .report.portraits import Bar, Portrait, draw_portraits
 from .report.publication import LEVEL_NOUNS, Figures, Publication
 from .report.regions import regions_report
 from .report.selection import selection_report
-from .report.sheets import write_sheets
 from .report.studies import comparison_report, outcomes_report, stability_report, sweep_report
 from .report.uses import (
     MOST_CATCHMENTS,
@@ -63,6 +62,7 @@ from .report.uses import (
     verdict,
 )
 from .report.workbook import lookup_sheets, summary_sheets
+from .report.xlsx import write_sheets
 from .result_fields import spell_codes
 from .scheme import LONGEST_NAME, MOST_LEVELS, Code, Group, Level, Scheme
 from .selection.harm import LIMITS

@@ -16,7 +16,8 @@ from ..version import __version__
 from .area_names import AreaNames
 from .portraits import bar_of
 from .publication import LEVEL_NOUNS, Publication, by_domain
-from .sheets import MOST_ROWS, Sheet, SheetColumn, shade, write_sheets
+from .sheets import MOST_ROWS, Sheet, SheetColumn, shade
+from .xlsx import write_sheets
 
 GUIDE = {
     "Clusters": "Every group, with its name and size. To rename groups, edit this sheet and give "
@@ -39,8 +40,6 @@ def classification_workbook(
     name_field: str | None = None,
 ) -> None:
     """Write an Excel workbook with the grand index, the variables and each area's groups.
-
-    It needs openpyxl. Without that, GDAL writes the same sheets unformatted.
 
     Parameters
     ----------

@@ -17,7 +17,6 @@ import processing
 import pytest
 from every_algorithm import At, banded, bytes_in, open_files
 from geodemo.geodemo_cluster.engine.estimator import Estimator
-from geodemo.geodemo_cluster.report import sheets
 from geodemo.processing_provider.publishing.layout import Pages
 from geodemo.processing_provider.styling.description import Description
 from helpers import Log, column, grid, make_layer, on_grid, run
@@ -199,20 +198,15 @@ def test_the_workbooks_first_sheet_is_a_table_of_names(leicester, tmp_path):
         ]
 
 
-def test_gdal_writes_the_same_sheets_with_no_formula_and_whole_ids(monkeypatch, tmp_path):
-    result, books = small(SUBGROUPS="2").layer, []
+def test_the_workbook_has_no_formula_and_whole_ids(tmp_path):
+    result = small(SUBGROUPS="2").layer
     names = make_layer({"cluster": [1, 2, 3], "name": ["=1+1", "#N/A", "007\x07"]})
-    for has_openpyxl in (True, False):
-        monkeypatch.setattr(sheets, "installed", {"openpyxl": has_openpyxl, "osgeo": True}.get)
-        path = publish(result, tmp_path, "WORKBOOK", NAMES=names)["WORKBOOK"]
-        with zipfile.ZipFile(path) as parts:
-            assert not any(re.search(b'<f>|t="e"', parts.read(name)) for name in parts.namelist())
-        books.append({page.title: list(page.values) for page in openpyxl.load_workbook(path)})
-    assert list(books[0]) == list(books[1])
-    for name, rows in books[0].items():
-        assert books[1][name] == [pytest.approx(row) for row in rows]
-    assert [row[0] for row in books[0]["Areas"][1:]] == column(result, "id")
-    assert [row[1] for row in books[0]["Clusters"][1:4]] == ["=1+1", "#N/A", "007"]
+    path = publish(result, tmp_path, "WORKBOOK", NAMES=names)["WORKBOOK"]
+    with zipfile.ZipFile(path) as parts:
+        assert not any(re.search(b'<f>|t="e"', parts.read(name)) for name in parts.namelist())
+    book = {page.title: list(page.values) for page in openpyxl.load_workbook(path)}
+    assert [row[0] for row in book["Areas"][1:]] == column(result, "id")
+    assert [row[1] for row in book["Clusters"][1:4]] == ["=1+1", "#N/A", "007"]
 
 
 def test_a_filtered_and_edited_layer_is_described_as_it_now_is(tmp_path):

@@ -1,0 +1,213 @@
+"""Writing sheets as an Excel workbook, which is a zip of XML parts.
+
+It takes only the standard library: openpyxl writes through lxml, which can crash QGIS on Windows.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from io import TextIOWrapper
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from ..colours import to_rgb
+from ..errors import InputError
+from .sheets import MOST_COLUMNS, Cell, Sheet, SheetColumn, as_cell
+
+HEADING = "#e9edf2"
+FIRST_OWN_FORMAT = 164  # lower numbers are Excel's built-in number formats
+DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+SCHEMAS = "http://schemas.openxmlformats.org"
+MAIN, LINKS = f"{SCHEMAS}/spreadsheetml/2006/main", f"{SCHEMAS}/officeDocument/2006/relationships"
+CONTENT = "application/vnd.openxmlformats"
+
+
+@dataclass(frozen=True)
+class CellStyle:
+    form: str = ""  # Excel's number format
+    fill: str = ""
+    rule: str = ""  # the colour of a line below
+    is_bold: bool = False
+    alignment: str = ""  # the attributes of that element
+    stays_text: bool = False  # even after it has been edited
+
+
+Styles = dict[CellStyle, int]  # the number of each, in order of first use
+
+
+def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
+    """Write a workbook in which all text is text, and none a formula."""
+    for sheet in sheets:
+        if len(sheet.columns) > MOST_COLUMNS:
+            raise InputError(f"The sheet '{sheet.name}' would have too many columns for Excel.")
+    pages = [f"worksheets/sheet{number}.xml" for number in range(1, len(sheets) + 1)]
+    parts = dict.fromkeys(pages, "worksheet") | {"styles.xml": "styles"}
+    styles = {CellStyle(): 0}
+    with ZipFile(path, "w", ZIP_DEFLATED) as book:
+        book.writestr("[Content_Types].xml", _content_types(parts | {"workbook.xml": "sheet.main"}))
+        book.writestr("_rels/.rels", _links({"xl/workbook.xml": "officeDocument"}))
+        book.writestr("xl/_rels/workbook.xml.rels", _links(parts))
+        book.writestr("xl/workbook.xml", _workbook(sheets))
+        for sheet, page in zip(sheets, pages, strict=True):
+            with TextIOWrapper(book.open(f"xl/{page}", "w"), "utf-8", newline="") as file:
+                file.writelines(_worksheet(sheet, styles))
+        book.writestr("xl/styles.xml", _style_sheet(list(styles)))
+
+
+def _content_types(parts: dict[str, str]) -> str:
+    kinds = "".join(
+        f'<Override PartName="/xl/{name}" '
+        f'ContentType="{CONTENT}-officedocument.spreadsheetml.{kind}+xml"/>'
+        for name, kind in parts.items()
+    )
+    return (
+        f'{DECLARATION}<Types xmlns="{SCHEMAS}/package/2006/content-types">'
+        f'<Default Extension="rels" ContentType="{CONTENT}-package.relationships+xml"/>'
+        f'<Default Extension="xml" ContentType="application/xml"/>{kinds}</Types>'
+    )
+
+
+def _links(parts: dict[str, str]) -> str:
+    links = "".join(
+        f'<Relationship Id="rId{number}" Type="{LINKS}/{kind}" Target="{name}"/>'
+        for number, (name, kind) in enumerate(parts.items(), 1)
+    )
+    space = f"{SCHEMAS}/package/2006/relationships"
+    return f'{DECLARATION}<Relationships xmlns="{space}">{links}</Relationships>'
+
+
+def _workbook(sheets: Sequence[Sheet]) -> str:
+    """The list of sheets. Each repeats its first row and column on every printed page."""
+    listed = titles = ""
+    for index, sheet in enumerate(sheets):
+        listed += (
+            f'<sheet name="{escape(sheet.name)}" sheetId="{index + 1}" r:id="rId{index + 1}"/>'
+        )
+        name = escape(sheet.name.replace("'", "''"))
+        titles += f'<definedName name="_xlnm.Print_Titles" localSheetId="{index}">'
+        titles += f"'{name}'!$A:$A,'{name}'!$1:$1</definedName>"
+    return (
+        f'{DECLARATION}<workbook xmlns="{MAIN}" xmlns:r="{LINKS}">'
+        f"<bookViews><workbookView/></bookViews><sheets>{listed}</sheets>"
+        f"<definedNames>{titles}</definedNames></workbook>"
+    )
+
+
+def _worksheet(sheet: Sheet, styles: Styles) -> Iterator[str]:
+    columns, letters = sheet.columns, [_letters(index) for index in range(len(sheet.columns))]
+    split, pane = (
+        (f'xSplit="{sheet.frozen}"', "bottomRight") if sheet.frozen else ("", "bottomLeft")
+    )
+    yield (
+        f'{DECLARATION}<worksheet xmlns="{MAIN}"><sheetPr><pageSetUpPr fitToPage="1"/></sheetPr>'
+        f'<sheetViews><sheetView workbookViewId="0"><pane {split} ySplit="1" state="frozen" '
+        f'topLeftCell="{_letters(sheet.frozen)}2" activePane="{pane}"/>'
+        "</sheetView></sheetViews><cols>"
+    )
+    for number, column in enumerate(columns, 1):
+        yield f'<col min="{number}" max="{number}" width="{column.width}" customWidth="1"/>'
+    lines = max(math.ceil(1.5 * len(column.heading) / column.width) for column in columns)
+    yield f'</cols><sheetData><row r="1" ht="{15 * min(lines, 9) + 4}" customHeight="1">'
+    for letter, column in zip(letters, columns, strict=True):
+        heading = as_cell(column.heading, str)
+        yield _cell(f"{letter}1", heading, _heading_style(column, heading), styles)
+    for index, row in enumerate(sheet.rows()):
+        yield f'</row><row r="{index + 2}">' + "".join(
+            _cell(f"{letter}{index + 2}", value, _body_style(column, index, value), styles)
+            for letter, column, value in zip(letters, columns, row, strict=True)
+            if value is not None
+        )
+    pages = math.ceil(sum(column.width for column in columns) / 220)
+    yield f'</row></sheetData><pageSetup orientation="landscape" fitToWidth="{pages}" '
+    yield 'fitToHeight="0"/></worksheet>'
+
+
+def _letters(index: int) -> str:
+    """The name of a column, from A for 0."""
+    return ("" if index < 26 else _letters(index // 26 - 1)) + chr(ord("A") + index % 26)
+
+
+def _cell(address: str, value: Cell, style: CellStyle, styles: Styles) -> str:
+    start = f'<c r="{address}" s="{styles.setdefault(style, len(styles))}"'
+    if isinstance(value, str):
+        text = escape(value, quote=False).replace("\r", "&#13;")
+        return f'{start} t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
+    return f"{start}/>" if value is None else f"{start}><v>{value}</v></c>"
+
+
+def _looks_like_formula(value: Cell) -> bool:
+    return isinstance(value, str) and value[0] in "=#+-@"
+
+
+def _heading_style(column: SheetColumn, heading: Cell) -> CellStyle:
+    side = "left" if column.kind is str else "right"
+    alignment = f'horizontal="{side}" wrapText="1" indent="{int(bool(column.accent))}"'
+    return CellStyle("", HEADING, column.accent, True, alignment, _looks_like_formula(heading))
+
+
+def _body_style(column: SheetColumn, row: int, value: Cell) -> CellStyle:
+    return CellStyle(
+        column.form if isinstance(column.form, str) else column.form[row],
+        column.fills[row] if column.fills else "",
+        alignment='wrapText="1"' if column.wraps else "",
+        stays_text=_looks_like_formula(value),
+    )
+
+
+def _style_sheet(styles: list[CellStyle]) -> str:
+    """Each style refers to a format, a font, a fill and a border by its place in their lists."""
+    formats: list[str] = []
+    fonts: list[str] = []
+    fills = [f'<patternFill patternType="{kind}"/>' for kind in ("none", "gray125")]  # required
+    borders: list[str] = []
+    cells = [
+        f'<xf numFmtId="{FIRST_OWN_FORMAT + _place(formats, style.form) if style.form else 0}" '
+        f'fontId="{_place(fonts, _font(style))}" fillId="{_place(fills, _fill(style))}" '
+        f'borderId="{_place(borders, _border(style))}" xfId="0" '
+        f'quotePrefix="{int(style.stays_text)}" applyNumberFormat="1" applyFont="1" applyFill="1" '
+        f'applyBorder="1" applyAlignment="1"><alignment {style.alignment}/></xf>'
+        for style in styles
+    ]
+    lists = {
+        "numFmts": [
+            f'<numFmt numFmtId="{number}" formatCode="{escape(code)}"/>'
+            for number, code in enumerate(formats, FIRST_OWN_FORMAT)
+        ],
+        "fonts": [f"<font>{font}</font>" for font in fonts],
+        "fills": [f"<fill>{fill}</fill>" for fill in fills],
+        "borders": [f"<border>{border}</border>" for border in borders],
+        "cellStyleXfs": ['<xf numFmtId="0" fontId="0" fillId="0" borderId="0"/>'],
+        "cellXfs": cells,
+        "cellStyles": ['<cellStyle name="Normal" xfId="0" builtinId="0"/>'],
+    }
+    body = "".join(
+        f'<{tag} count="{len(items)}">{"".join(items)}</{tag}>'
+        for tag, items in lists.items()
+        if items
+    )
+    return f'{DECLARATION}<styleSheet xmlns="{MAIN}">{body}</styleSheet>'
+
+
+def _place(items: list[str], item: str) -> int:
+    """The position of an item, which is added if it is new."""
+    if item not in items:
+        items.append(item)
+    return items.index(item)
+
+
+def _font(style: CellStyle) -> str:
+    is_on_dark = style.fill and to_rgb(style.fill) @ (0.3, 0.6, 0.1) < 0.45
+    bold, colour = "<b/>" if style.is_bold else "", '<color rgb="FFFFFFFF"/>' if is_on_dark else ""
+    return f'{bold}<sz val="11"/>{colour}<name val="Calibri"/>'
+
+
+def _fill(style: CellStyle) -> str:
+    if not style.fill:
+        return '<patternFill patternType="none"/>'
+    return f'<patternFill patternType="solid"><fgColor rgb="FF{style.fill[1:]}"/></patternFill>'
+
+
+def _border(style: CellStyle) -> str:
+    rule = f'<bottom style="thick"><color rgb="FF{style.rule[1:]}"/></bottom>'
+    return f"<left/><right/><top/>{rule if style.rule else '<bottom/>'}<diagonal/>"
