@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -22,6 +21,7 @@ from ..geodemo_cluster import Cancelled, InputError, Note
 from .layers.destinations import Destination, file_destination, layer_destination
 from .layers.outputs import Outputs
 from .layers.places import Place, places_behind
+from .layers.postgis import with_provider
 from .layers.snapshot import Snapshot
 from .resources import tr
 
@@ -53,7 +53,7 @@ class Job:
             value = value.source
         if isinstance(value, QgsProperty):
             value = value.value(self.context.expressionContext())[0]
-        return value
+        return with_provider(value)
 
     def has(self, name: str) -> bool:
         value = self.given(name)
@@ -88,21 +88,16 @@ class Job:
             subset = None
         return Snapshot(layer, self.context.expressionContext(), subset, with_shapes)
 
-    def input_places(self) -> list[Place]:
-        places = []
-        for definition in self.algorithm.parameterDefinitions():
-            name, kind = definition.name(), definition.type()
-            if not (self.has(name) and kind in ("file", "source", "vector")):
-                continue
-            if kind == "file" and Path(str(self.given(name))).is_dir():  # it is not read
-                continue
-            if kind == "file" and Path(str(self.given(name))).suffix.lower() == ".json":
-                places.append(Place(str(self.given(name))))
-            elif (layer := self.layer(name)) is not None:
-                places += places_behind(layer, self.context)
-            elif kind == "file":
-                places.append(Place(str(self.given(name))))
-        return places
+    def guard_layer(self, name: str) -> bool:
+        """Keep outputs away from the data of a parameter's layer. Returns whether it gives one."""
+        layer = self.layer(name) if self.has(name) else None
+        if layer is not None:
+            self.inputs += places_behind(layer, self.context)
+        return layer is not None
+
+    def guard_file(self, path: str) -> None:
+        """Keep outputs away from a file."""
+        self.inputs.append(Place(path))
 
     def destinations(self) -> dict[str, Destination]:
         definitions = self.algorithm.destinationParameterDefinitions()

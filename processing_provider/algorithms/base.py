@@ -20,7 +20,8 @@ from ..job import Job
 from ..layer_names import without_passwords
 from ..layers.destinations import check_destinations
 from ..layers.outputs import Outputs
-from ..layers.staging import put_in_place, refresh_project, taking_turns
+from ..layers.postgis import with_provider
+from ..layers.staging import put_in_place, refresh_project, tables_on_show, taking_turns
 from ..parameters.kinds import Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
@@ -112,7 +113,8 @@ class Algorithm(QgsProcessingAlgorithm):
     def checkParameterValues(
         self, parameters: dict[str, object], context: QgsProcessingContext
     ) -> tuple[bool, str]:
-        accepted, message = super().checkParameterValues(parameters, context)
+        values = {name: with_provider(value) for name, value in parameters.items()}
+        accepted, message = super().checkParameterValues(values, context)
         try:
             self._check_all(Job(self, parameters, context, QgsProcessingFeedback()))
         except GeoDemoError as error:  # ours name the cause, and QGIS's only the parameter
@@ -137,6 +139,7 @@ class Algorithm(QgsProcessingAlgorithm):
             }
             self.prepare_job(job)
         self._job = job
+        self._tables_on_show = tables_on_show(context.project(), job.outputs.destinations.values())
         return True
 
     def processAlgorithm(
@@ -166,14 +169,14 @@ class Algorithm(QgsProcessingAlgorithm):
             with saving_styles(staged.values(), job.inputs) as notes:
                 progress.report(0.99)  # the last chance to cancel
                 put_in_place(staged.values(), job.context)
-            job.note(notes)
+            job.note([*job.outputs.notes, *notes])
             self._written = [each.destination for each in staged.values()]
             return {name: each.hand_over(job.context) for name, each in staged.items()}
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
-        refresh_project(context.project(), self._written)
+        refresh_project(context.project(), self._written, self._tables_on_show)
         return {}
 
     def _check_all(self, job: Job) -> None:
@@ -183,5 +186,7 @@ class Algorithm(QgsProcessingAlgorithm):
         for parameter in self.declared:
             parameter.check(job)
         self.check(job)
-        job.outputs, job.inputs = Outputs(job.destinations()), job.input_places()
+        job.outputs = Outputs(job.destinations())
+        for parameter in self.declared:
+            parameter.guard_inputs(job)
         check_destinations(job.outputs.destinations.values(), job.inputs, job.context.project())

@@ -180,7 +180,7 @@ def write(rows: Rows, template: Path, path: Path) -> None:
     with closing(created) as dataset, opened(template) as empty:
         like = empty.GetLayer(0)
         key, shape = like.GetFIDColumn(), like.GetGeometryColumn()
-        options = [f"FID={key}", f"GEOMETRY_NAME={shape or 'geom'}"]
+        options = [f"FID={key}", *([f"GEOMETRY_NAME={shape}"] if shape else [])]
         layer = dataset.CreateLayer(
             like.GetName(), like.GetSpatialRef(), like.GetGeomType(), options
         )

@@ -1,5 +1,6 @@
 """Files opened with GDAL itself, whether or not another plugin has turned its exceptions on."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,12 +8,26 @@ from typing import Any
 
 from osgeo import gdal
 
+from ..resources import tr
+
 FIRST_SAFE_THREADS = 3_11_04_00  # a version of GDAL
 
 
 def require(succeeded: object) -> None:
     if not succeeded:
         raise RuntimeError(gdal.GetLastErrorMsg())
+
+
+def reason_for(error: Exception) -> str:
+    """The cause of a failure to read or write, and any remedy, without the SQL that GDAL quotes."""
+    text = getattr(error, "strerror", None) or str(error)
+    if "is locked" in text:
+        return tr("another program or layer has locked the file. Save or close it there.")
+    if cause := re.search("disk I/O error|database or disk is full", text):
+        return tr("{}. Is the disk full?").format(cause[0])
+    if text.startswith("sqlite3_"):
+        return tr("{}. Is the disk full?").format(text.partition("\nMay be")[0].rpartition(": ")[2])
+    return text
 
 
 @contextmanager

@@ -45,6 +45,7 @@ def _opens_a_set(file: Path) -> bool:
 def replacing_tables(path: str, tables: dict[str, Path]) -> Iterator[None]:
     """Copy tables, each from its own file, in a transaction that ends with the block."""
     with opened(path, update=True) as dataset:
+        _check_unlocked(dataset)
         require(dataset.StartTransaction() == ogr.OGRERR_NONE)
         try:
             for name, file in tables.items():
@@ -54,6 +55,14 @@ def replacing_tables(path: str, tables: dict[str, Path]) -> Iterator[None]:
             dataset.RollbackTransaction()
             raise
         require(dataset.CommitTransaction() == ogr.OGRERR_NONE)
+
+
+def _check_unlocked(dataset: gdal.Dataset) -> None:
+    """Ask for the right to write. Later, GDAL would bury a lock under the errors that follow it."""
+    gdal.ErrorReset()
+    dataset.ExecuteSQL("BEGIN IMMEDIATE")
+    require(gdal.GetLastErrorType() < gdal.CE_Failure)
+    dataset.ExecuteSQL("END")
 
 
 def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -18,10 +19,14 @@ from qgis.core import (
 
 from ...geodemo_cluster import InputError
 from ..resources import tr
-from . import postgis
+from . import postgis, sqlite_files
+from .datasets import opened, reason_for
 from .places import Place, layers_at
 
 HOLD_TABLES = ("GPKG", "SQLite", "SpatiaLite")
+HOLD_SHEETS = ("XLSX", "ODS")
+RESERVED_TABLES = ("layer_styles", "qgis_projects", "geometry_columns", "spatial_ref_sys")
+RESERVED_PREFIXES = ("gpkg_", "sqlite_")  # in a file
 CONNECTIONS = ("pg", "postgresql")  # the prefixes of GDAL and of psql
 HOLD_NO_RESULT = ("DGN", "DXF", "GeoRSS", "GPX", "PDF", "PGDUMP", "S57")
 
@@ -35,10 +40,11 @@ class Destination:
     geometry_column: str = ""  # of a table in a file, if it is not the driver's usual
     encoding: str = "UTF-8"
     to_load: QgsProcessingContext.LayerDetails | None = None
+    joins_others: bool = False  # a whole file was asked for, but it holds other tables
 
     def refusal(self, reason: object) -> InputError:
         text = tr("Cannot write '{}' to {}: {}.")
-        return InputError(text.format(self.label, self.place or self.text, reason))
+        return InputError(text.format(self.label, self.place or self.text, str(reason).rstrip(".")))
 
 
 def layer_destination(label: str, text: str) -> Destination:
@@ -91,7 +97,30 @@ def _in_file(label: str, path: str, table: str, is_spatialite: bool = False) -> 
         raise found.refusal(tr("only a GeoPackage or SQLite file takes a table, as |layername="))
     if driver in HOLD_NO_RESULT:
         raise found.refusal(tr("that format cannot hold the result's fields. Choose another"))
-    return found
+    try:
+        if not would_lose_tables(found):
+            return found
+    except RuntimeError as error:
+        raise found.refusal(reason_for(error)) from None
+    table = _table_of(found)
+    return replace(
+        found, text=f"{path}|layername={table}", place=_file(path, table), joins_others=True
+    )
+
+
+def would_lose_tables(output: Destination) -> bool:
+    """Whether it is a whole database that holds other data. Failures raise RuntimeError."""
+    place = output.place
+    if place is None or place.table or output.driver not in HOLD_TABLES:
+        return False
+    return sqlite_files.holds_more_than(place.container, _table_of(output))
+
+
+def _table_of(output: Destination) -> str:
+    """The name of its table, which by default is that of its file. Empty if it is no table."""
+    if output.place is None or (output.place.is_file and output.driver not in HOLD_TABLES):
+        return ""
+    return output.place.table or Path(output.place.container).stem
 
 
 def file_destination(label: str, path: str) -> Destination:
@@ -107,10 +136,16 @@ def check_destinations(
 ) -> None:
     placed = [(output, output.place) for output in outputs if output.place]
     for output, place in placed:
-        if any(map(place.overlaps, inputs)):
+        asked = replace(place, table=None) if output.joins_others else place
+        if any(map(asked.overlaps, inputs)):
             text = tr("'{}' would overwrite an input, {}. Choose another file or table.")
             raise InputError(text.format(output.label, place))
         check_unedited(output, project)
+        table = _table_of(output).lower()
+        if table in RESERVED_TABLES or (place.is_file and table.startswith(RESERVED_PREFIXES)):
+            raise output.refusal(
+                tr("that name is reserved for the database's own use. Choose another")
+            )
         if place.is_file:
             _check_file(output, place)
     for (first, a), (second, b) in combinations(placed, 2):
@@ -130,9 +165,17 @@ def _check_file(output: Destination, place: Place) -> None:
     can_replace = not os.path.exists(path) or (path.is_file() and os.access(path, os.W_OK))
     if not (can_replace and os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):
         raise output.refusal(tr("choose a writable file in a writable folder"))
+    if output.driver in HOLD_SHEETS and path.is_file() and _count_sheets(path) > 1:
+        raise output.refusal(tr("its other sheets would be lost. Choose another file"))
     for file in filter(Path.is_file, place.files() if place.table is None else ()):
         try:
             os.rename(file, file)  # Windows refuses this for a file that is open
         except OSError:
             reason = tr("it is in use. Remove its layer from the project, or close its program")
             raise output.refusal(reason) from None
+
+
+def _count_sheets(path: Path) -> int:
+    with suppress(RuntimeError), opened(path) as workbook:
+        return workbook.GetLayerCount()
+    return 0

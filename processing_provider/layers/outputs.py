@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, QgsVectorLayer
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster import InputError, Note
 from ...geodemo_cluster.toolkit import inert
 from ..resources import tr
 from .columns import Column, distinct_names, free_suffix, widen_to_fit
 from .destinations import Destination
+from .format_limits import fit_to_format
 from .rows import Rows
 from .shape_store import ShapeStore
 from .snapshot import Snapshot
@@ -38,6 +39,7 @@ class Outputs:
     def __init__(self, destinations: dict[str, Destination]) -> None:
         self.destinations = destinations
         self.staged: dict[str, Staged] = {}
+        self.notes: list[Note] = []  # on what was written otherwise than it was asked for
 
     def write_snapshot(
         self,
@@ -107,8 +109,14 @@ class Outputs:
             fields.append(field)
         for column, free, values in zip(columns, names[len(own) :], cells, strict=True):
             fields.append(column.field(free, values))
-        layer = staged.write(replace(rows, fields=fields, cells=[*kept, *cells]))
-        stored = _as_stored(names, len(columns), layer.fields())
+        to = staged.destination
+        rows, notes = fit_to_format(replace(rows, fields=fields, cells=[*kept, *cells]), to)
+        self.notes += notes
+        if to.joins_others and to.place:
+            text = tr("{} holds other tables, which are kept. '{}' is its table '{}'.")
+            self.notes.append(Note("table", text.format(to.place, to.label, to.place.table)))
+        layer = staged.write(rows)
+        stored = _as_stored(rows.fields.names(), len(columns), layer.fields())
         added = dict(zip((column.name for column in columns), stored[len(own) :], strict=True))
         return Written(layer, added, dict(zip(own, stored, strict=False)), suffix)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +18,10 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QUrl
 
-from . import postgis
-from .datasets import opened
+from ...geodemo_cluster import InputError
+from ..resources import tr
+from . import postgis, sqlite_files
+from .datasets import opened, reason_for
 
 # The endings of the files that make up one layer.
 FILE_SETS = (
@@ -43,6 +46,10 @@ class Place:
         """With no password."""
         return self.container if self.is_file else str(self.table)
 
+    @property
+    def is_query(self) -> bool:
+        return bool(re.match(r"\s*(\(|(select|with)\s)", self.table or "", re.IGNORECASE))
+
     def files(self) -> list[Path]:
         path = Path(self.container)
         if not (self.is_file and path.name):
@@ -62,8 +69,8 @@ class Place:
     def _may_read(self, table: str | None) -> bool:
         if self.table is None or table is None:
             return True
-        if re.match(r"\s*(\(|(select|with)\s)", self.table, re.IGNORECASE):
-            return bool(re.search(rf"(?<!\w){re.escape(table)}(?!\w)", self.table, re.IGNORECASE))
+        if self.is_query:
+            return sqlite_files.mentions(self.table, table)
         return self.table.lower() == table.lower()
 
 
@@ -96,7 +103,7 @@ def place_of_layer(layer: QgsVectorLayer) -> Place | None:
 def places_behind(
     layer: QgsVectorLayer, context: QgsProcessingContext, seen: frozenset[str] = frozenset()
 ) -> list[Place]:
-    """Where a layer's data lies, with its joins and the sources of a virtual layer."""
+    """Where a layer's data lies, with its joins and the sources of a view or a virtual layer."""
     own, seen = place_of_layer(layer), seen | {layer.id()}
     places, behind = [own] if own else [], [join.joinLayer() for join in layer.vectorJoins()]
     behind += [context.getMapLayer(other.layerId()) for other in layer.dependencies()]
@@ -104,13 +111,31 @@ def places_behind(
         definition = QgsVirtualLayerDefinition.fromUrl(QUrl.fromEncoded(layer.source().encode()))
         embedded = [each for each in definition.sourceLayers() if not each.isReferenced()]
         behind += [QgsVectorLayer(each.source(), "", each.provider()) for each in embedded]
-    elif own and (layer.storageType() == "OGR_VRT" or os.path.isdir(own.container)):
-        with opened(own.container) as dataset:
-            places += map(Place, dataset.GetFileList() or ())
+    elif own:
+        try:
+            places += _places_under(own, layer.storageType())
+        except RuntimeError as error:
+            text = tr("Could not read {}: {}")
+            raise InputError(text.format(own, reason_for(error))) from None
     for other in behind:
         if isinstance(other, QgsVectorLayer) and other.id() not in seen:
             places += places_behind(other, context, seen)
     return places
+
+
+def _places_under(place: Place, storage: str) -> list[Place]:
+    """The tables that a view or query reads, or the files of a folder or a VRT."""
+    if not place.is_file:
+        with suppress(RuntimeError):  # the server itself never drops a table under a view
+            return [Place(*found, False) for found in postgis.tables_under(place.container)]
+        return []
+    if place.table and sqlite_files.is_database(place.container):
+        tables = sqlite_files.tables_under(place.container, place.table)
+        return [Place(place.container, table) for table in tables]
+    if storage == "OGR_VRT" or os.path.isdir(place.container):
+        with opened(place.container) as dataset:
+            return list(map(Place, dataset.GetFileList() or ()))
+    return []
 
 
 def layers_at(

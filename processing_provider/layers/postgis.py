@@ -1,11 +1,16 @@
 """Tables on a PostgreSQL server, each known by its URI. Failures raise RuntimeError."""
 
-from collections.abc import Iterable
+import json
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProviderRegistry
 
 from ..resources import tr
+from .columns import distinct_names
+from .postgis_rights import PASSING_ON
 
 
 def _execute(uri: str, sql: str) -> list[list[object]]:
@@ -22,9 +27,25 @@ def _quoted(*names: str) -> str:
     return ".".join('"{}"'.format(name.replace('"', '""')) for name in names if name)
 
 
+def _literal(text: str) -> str:
+    return "E'{}'".format(text.replace("\\", "\\\\").replace("'", "''"))
+
+
 def _table(uri: str) -> str:
     parts = QgsDataSourceUri(uri)
     return _quoted(parts.schema(), parts.table())
+
+
+def with_provider(value: object) -> object:
+    """A parameter's value, with postgres:// before a table's bare URI.
+
+    Processing would try to open that as a file, and log its password.
+    """
+    if not (isinstance(value, str) and re.match(r"\s*(dbname|service|host)=", value)):
+        return value
+    parts = QgsDataSourceUri(value)
+    is_on_server = parts.host() or parts.service() or parts.schema()
+    return f"postgres://{value}" if parts.table() and is_on_server else value
 
 
 def with_schema(uri: str) -> str:
@@ -39,10 +60,32 @@ def with_schema(uri: str) -> str:
     return parts.uri(False)
 
 
-def with_geometry(uri: str, has_geometry: bool) -> str:
+def with_geometry(uri: str, has_geometry: bool, fields: list[str]) -> str:
+    """The URI with a column for any shapes, under a name that none of the fields has."""
     parts = QgsDataSourceUri(uri)
-    parts.setGeometryColumn((parts.geometryColumn() or "geom") if has_geometry else "")
+    name = distinct_names([*fields, parts.geometryColumn() or "geom"])[-1]
+    parts.setGeometryColumn(name if has_geometry else "")
     return parts.uri(False)
+
+
+def keep_time_zones(uri: str, columns: Iterable[str]) -> None:
+    """Let columns of an empty table hold zones. QGIS makes every column of times without."""
+    for column in columns:
+        _execute(uri, f"ALTER TABLE {_table(uri)} ALTER {_quoted(column)} TYPE timestamptz")
+
+
+def tables_under(uri: str) -> Iterator[tuple[str, str]]:
+    """The URI and name of each table that the server scans to read a view or query."""
+    parts = QgsDataSourceUri(uri)
+    source = parts.table() if parts.table().lstrip().startswith("(") else _table(uri)
+    plan = _execute(uri, f"EXPLAIN (VERBOSE, FORMAT JSON) SELECT * FROM {source} AS input")[0][0]  # noqa: S608  # nosec
+    plans: Any = json.loads(plan) if isinstance(plan, str) else plan
+    steps = [each["Plan"] for each in plans]
+    while steps:
+        steps += (step := steps.pop()).get("Plans", [])
+        if "Relation Name" in step:
+            parts.setDataSource(step["Schema"], step["Relation Name"], "")
+            yield parts.uri(False), step["Relation Name"]
 
 
 def renamed(uri: str, table: str) -> str:
@@ -67,12 +110,16 @@ def may_be_one_table(first: str, second: str) -> bool:
 
 
 def replace_tables(moves: Iterable[tuple[str, str]]) -> None:
-    """Give each first table the place of the second, in one transaction of one database."""
+    """Give each first table the place and the rights of the second, in one transaction."""
     steps = ["SET LOCAL lock_timeout = '20s'"]
     for staged, final in moves:
-        name = _quoted(QgsDataSourceUri(final).table())
-        steps += [f"DROP TABLE IF EXISTS {_table(final)}"]
-        steps += [f"ALTER TABLE {_table(staged)} RENAME TO {name}"]
+        parts, old, new = QgsDataSourceUri(final), _table(final), _table(staged)
+        steps += [f"DROP TABLE IF EXISTS {old}"]
+        steps += [f"ALTER TABLE {new} RENAME TO {_quoted(parts.table())}"]
+        if parts.geometryColumn():
+            steps += [f"CREATE INDEX ON {old} USING gist ({_quoted(parts.geometryColumn())})"]
+        rights = _execute(final, PASSING_ON.format(old=_literal(old), new=_literal(new)))
+        steps += [str(statement) for (statement,) in rights]
     _execute(final, "; ".join(steps))
 
 

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsMapLayerStyle,
     QgsProcessingContext,
     QgsProject,
+    QgsProviderRegistry,
     QgsVectorLayer,
     QgsWkbTypes,
 )
@@ -23,9 +24,10 @@ from ...geodemo_cluster import GeoDemoError
 from ...geodemo_cluster.toolkit import progress
 from ..resources import tr
 from . import postgis
+from .datasets import reason_for
 from .delivery import replacing_files, replacing_tables
-from .destinations import Destination, check_unedited
-from .places import Place, layers_at
+from .destinations import Destination, check_unedited, would_lose_tables
+from .places import Place, layers_at, place_of_layer
 from .rows import Rows
 from .writing import release, write_file, write_memory, write_postgis
 
@@ -61,7 +63,7 @@ class Staged:
             yield
         except (OSError, RuntimeError) as error:
             text, place = tr("Could not write {}, so nothing was replaced: {}"), self.place
-            raise GeoDemoError(text.format(place.container and place, _reason(error))) from None
+            raise GeoDemoError(text.format(place.container and place, reason_for(error))) from None
 
     def file(self) -> Path:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -75,7 +77,7 @@ class Staged:
             elif place.is_file:
                 self.layer = write_file(rows, self.file().parent, to, place)
             else:
-                uri = postgis.with_geometry(place.container, rows.has_geometry)
+                uri = postgis.with_geometry(place.container, rows.has_geometry, rows.fields.names())
                 self.place = replace(place, container=uri)
                 self.destination = replace(to, text=f"postgres://{uri}", place=self.place)
                 self._table = postgis.renamed(uri, self._name)
@@ -161,6 +163,8 @@ def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> 
                     ]
                 elif place.table and path.exists() and path.stat().st_size:
                     in_files[place.container][place.table] = staged.file()
+                elif would_lose_tables(staged.destination):
+                    raise RuntimeError(tr("{} now holds other tables.").format(path))
                 else:
                     moving = replacing_files(staged._folder, path.parent, staged.obsolete)
                     undoable.enter_context(moving)
@@ -171,12 +175,34 @@ def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> 
     except (OSError, RuntimeError, GeoDemoError) as error:
         text = tr("The run finished, but its outputs could not be put in place: {}\nThey are in {}")
         kept = ", ".join(staged.keep() for staged in outputs)
-        raise GeoDemoError(text.format(error, kept)) from None
+        raise GeoDemoError(text.format(reason_for(error), kept)) from None
 
 
-def refresh_project(project: QgsProject | None, written: Collection[Destination]) -> None:
+def tables_on_show(project: QgsProject | None, outputs: Collection[Destination]) -> dict[str, str]:
+    """The table that each layer shows, by its id, in files that will get a table."""
+    places = [to.place for to in outputs if to.place and to.place.is_file and to.place.table]
+    layers = [each for p in places for each in layers_at(Place(p.container), project, False)]
+    shown = {layer.id(): place_of_layer(layer) for layer in layers}
+    return {
+        key: place.table
+        for key, place in shown.items()
+        if place and place.table and not place.is_query
+    }
+
+
+def refresh_project(
+    project: QgsProject | None, written: Collection[Destination], shown_before: dict[str, str]
+) -> None:
     """Let the project's layers see outputs that replaced their data. For the main thread."""
-    options = QgsDataProvider.ProviderOptions()
+    options, registry = QgsDataProvider.ProviderOptions(), QgsProviderRegistry.instance()
+    for key, table in shown_before.items():
+        layer = None if project is None else project.mapLayer(key)
+        if layer is None or layer.providerType() != "ogr" or layer.isEditable():
+            continue
+        parts = registry.decodeUri("ogr", layer.source())
+        if not parts.get("layerName"):  # it goes by position, which may have changed
+            named = registry.encodeUri("ogr", parts | {"layerName": table, "layerId": None})
+            layer.setDataSource(named, layer.name(), "ogr", options)
     for to in written:
         for layer in layers_at(to.place, project, being_edited=False) if to.place else ():
             layer.reload()
@@ -190,10 +216,3 @@ def _style(layer: QgsVectorLayer) -> str:
     style = QgsMapLayerStyle()
     style.readFromLayer(layer)
     return style.xmlData()
-
-
-def _reason(error: Exception) -> str:
-    text = getattr(error, "strerror", None) or str(error)
-    if text.startswith("sqlite3_") or "disk I/O error" in text:  # GDAL quotes its whole statement
-        return tr("{}. Is the disk full?").format(text.rpartition(": ")[2])
-    return text

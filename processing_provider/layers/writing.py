@@ -17,15 +17,18 @@ from qgis.core import (
     QgsVectorLayerExporter,
 )
 from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QDateTime, QMetaType, Qt
 
 from ..resources import tr
-from . import arrow
+from . import arrow, postgis
 from .columns import distinct_names
 from .destinations import Destination
+from .format_limits import sheet_name
 from .places import Place
 from .rows import Rows, as_geometry
 
 KEYS = {"GPKG": "fid", "SQLite": "ogc_fid", "SpatiaLite": "ogc_fid"}
+SHAPE_COLUMNS = {"GPKG": "geom", "SQLite": "GEOMETRY", "SpatiaLite": "GEOMETRY"}
 ENDINGS = {"CSV": b"\n", "GeoJSONSeq": b"}\n", "GML": b"FeatureCollection>\n"}
 
 
@@ -41,10 +44,21 @@ def write_postgis(rows: Rows, uri: str) -> QgsVectorLayer:
     try:
         if exporter.errorCode() != Qgis.VectorExportResult.Success:
             raise RuntimeError(exporter.errorMessage())
+        postgis.keep_time_zones(uri, _fields_with_zones(rows))
         _add_all(rows, exporter)
     finally:
         sip.delete(exporter)
     return _reopened(uri, "postgres", len(rows))
+
+
+def _fields_with_zones(rows: Rows) -> Iterator[str]:
+    def has_zone(time: object) -> bool:
+        return isinstance(time, QDateTime) and time.timeSpec() != Qt.TimeSpec.LocalTime
+
+    for field, cells in zip(rows.fields, rows.cells, strict=True):
+        is_time = field.type() == QMetaType.Type.QDateTime
+        if is_time and (field.typeName() == "timestamptz" or any(map(has_zone, cells))):
+            yield field.name()
 
 
 def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVectorLayer:
@@ -54,7 +68,7 @@ def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVe
         path = path.with_suffix(".shp")
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.fileEncoding = driver, to.encoding
-    options.layerName = place.table or path.stem
+    options.layerName = sheet_name(path.stem) if driver == "XLSX" else place.table or path.stem
     options.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     options.layerOptions = _layer_options(rows, driver, to.geometry_column)
     if path.suffix.lower() == ".gpkg" and arrow.can_write(rows):
@@ -104,8 +118,8 @@ def _layer_options(rows: Rows, driver: str, geometry_column: str) -> list[str]:
     if driver in KEYS and not _has_own_key(rows, KEYS[driver]):
         # A field of the key's name stays an ordinary column, and the key gets another name.
         options["FID"] = distinct_names([*rows.fields.names(), KEYS[driver]])[-1]
-    if geometry_column:
-        options["GEOMETRY_NAME"] = geometry_column
+    if shape := geometry_column or SHAPE_COLUMNS.get(driver):
+        options["GEOMETRY_NAME"] = distinct_names([*rows.fields.names(), shape])[-1]
     if "LAUNDER" in options:
         options["LAUNDER"] = "NO"
     if driver == "FlatGeobuf" and not (

@@ -62,6 +62,9 @@ class Parameter:
     def check(self, job: Job) -> None:
         """Raise if the value is wrong on its own."""
 
+    def guard_inputs(self, job: Job) -> None:
+        """Tell the job of the files and tables that it reads, which no output may replace."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Parameter):
@@ -171,6 +174,9 @@ class Source(Parameter):
         """Its `Snapshot`, or None if it is optional and was not given."""
         return job.sources.get(self.name)
 
+    def guard_inputs(self, job: Job) -> None:
+        job.guard_layer(self.name)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Field(Parameter):
@@ -261,6 +267,12 @@ class FileOrLayer(Parameter):
     def _create(self) -> QgsProcessingParameterDefinition:
         return _FileThatMayBeALayer(self.name, self.label, fileFilter=self.file_filter)
 
+    def guard_inputs(self, job: Job) -> None:
+        path = str(job.given(self.name))
+        is_model_file = path.lower().endswith(".json")  # which GDAL need not try to open
+        if job.has(self.name) and (is_model_file or not job.guard_layer(self.name)):
+            job.guard_file(path)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Folder(Text):
@@ -279,6 +291,9 @@ class Layer(Parameter):
         return QgsProcessingParameterVectorLayer(
             self.name, self.label, [Qgis.ProcessingSourceType.Vector]
         )
+
+    def guard_inputs(self, job: Job) -> None:
+        job.guard_layer(self.name)
 
 
 @dataclass(frozen=True, kw_only=True)

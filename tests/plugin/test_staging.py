@@ -243,9 +243,10 @@ def test_a_table_that_a_view_needs_undoes_all_and_keeps_the_result(postgis, tmp_
 
 @every_algorithm
 def test_running_onto_a_loaded_copy_of_a_result(algorithm, project, tmp_path):
-    first = run_on(algorithm, areas(1), OUTPUT=str(tmp_path / "first.gpkg"))["OUTPUT"]
-    copy = str(shutil.copy(first, tmp_path / "copy.gpkg"))
-    shown = [QgsVectorLayer(source) for source in (copy, f"{copy}|layername=first")]
+    (tmp_path / "first").mkdir()
+    first = run_on(algorithm, areas(1), OUTPUT=str(tmp_path / "first" / "out.gpkg"))["OUTPUT"]
+    copy = str(shutil.copy(first, tmp_path))
+    shown = [QgsVectorLayer(source) for source in (copy, f"{copy}|layername=out")]
     before = [contents(layer) for layer in project.addMapLayers(shown)]
     expected = contents(run_on(algorithm, areas(), OUTPUT=str(tmp_path / "new.gpkg")).layer)
     run_on(algorithm, areas(), OUTPUT=copy)
