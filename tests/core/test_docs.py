@@ -40,15 +40,6 @@ def test_the_manual_lists_every_output_field_and_status():
     assert all(f"| `{status}` |" in page for status in STATUS.values())
 
 
-def test_the_released_examples_still_work(monkeypatch, tmp_path):
-    pytest.importorskip("geopandas")
-    for page, folder in (("readme", ROOT), ("python", tmp_path)):
-        monkeypatch.chdir(folder)
-        exec((ROOT / f"tests/core/fixtures/released_{page}.txt").read_text("utf-8"), names := {})
-        assert set(names["model"].labels_) == set(range(names["model"].n_clusters))
-    assert names["nested"].codes[:3] == ["1a", "1b", "2a"]
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))

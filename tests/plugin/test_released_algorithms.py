@@ -1,0 +1,21 @@
+"""Users' Processing models store the names of parameters and outputs, and the order of choices."""
+
+import json
+from pathlib import Path
+
+import pytest
+from qgis.core import QgsApplication
+
+STORED = Path(__file__).parent / "fixtures" / "0988401_algorithms.json"
+RELEASED = json.loads(STORED.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_an_algorithm_keeps_its_names_and_the_order_of_its_choices(name):
+    algorithm = QgsApplication.processingRegistry().algorithmById(f"geodemo:{name}")
+    released = RELEASED[name]
+    assert {p.name() for p in algorithm.parameterDefinitions()} >= {*released["parameters"].split()}
+    assert {o.name() for o in algorithm.outputDefinitions()} >= {*released["outputs"].split()}
+    for parameter, joined in released["choices"].items():
+        options = joined.split(" | ")
+        assert algorithm.parameterDefinition(parameter).options()[: len(options)] == options
