@@ -7,8 +7,8 @@ from sklearn.cluster import KMeans
 
 from geodemo_cluster import evaluation, select_variables
 from geodemo_cluster.checks import Array
-from geodemo_cluster.cluster_count import Recommendation, recommend_count
 from geodemo_cluster.engine.dataset import Dataset
+from geodemo_cluster.selection.cluster_count import Recommendation, recommend_count
 
 from .data import SEED
 from .planted import TEN, plant

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from geodemo_cluster import FCM, FGWC, KFGC, MIPFGWC, CollapseError, contexts, weights
+from geodemo_cluster import FCM, FGWC, KFGC, MIPFGWC, CollapseError, weights
+from geodemo_cluster.data import contexts
 from geodemo_cluster.evaluation import assess
 
 from .data import SHARED, layer, numbers, read_csv

@@ -13,9 +13,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from geodemo_cluster import FGWC, NeighborPriorFCM, SpatialFCM, evaluation, weights
 from geodemo_cluster.checks import Array
+from geodemo_cluster.classifier import DEFAULT_METHOD
 from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.methods.catalogue import METHODS
-from geodemo_cluster.plan import DEFAULT_METHOD
 
 from .choices import count_board, real_choices_board
 from .data import SEED, SHARED, census

@@ -6,8 +6,8 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from typing import Any
 
+from geodemo_cluster.compute.libraries import installed
 from geodemo_cluster.engine.estimator import Estimator
-from geodemo_cluster.libraries import installed
 
 from .data import Census
 

@@ -1,8 +1,13 @@
 """Geodemographic classification. `AreaClassifier` does the whole job; estimators take arrays."""
 
-from . import contexts, evaluation, uses, weights
+from . import evaluation, uses, weights
+from .classification.preparation import prepare_variables
+from .classification.subdivision import subdivide
 from .classifier import AreaClassifier
-from .contexts import Context
+from .data import contexts
+from .data.contexts import Context
+from .data.read_table import read_table
+from .data.variables import Variable
 from .errors import BackendError, Cancelled, CollapseError, GeoDemoError, InputError, NotFittedError
 from .estimator_files import load_model, save_model
 from .methods.fcm import FCM
@@ -10,17 +15,13 @@ from .methods.fgwc import FGWC, NE
 from .methods.granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
 from .methods.kfgc import IPFGWC, KFGC, MIPFGWC
 from .methods.kmeans import KMeans
-from .methods.mixture import SpatialMixture
+from .methods.mixture.estimator import SpatialMixture
 from .methods.neighbor_prior import NeighborPriorFCM
 from .methods.possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .methods.spatial_fcm import SpatialFCM
 from .notes import GeoDemoWarning, Note
-from .preparation import prepare_variables
-from .reading.tables import read_table
 from .selection.selector import select_variables
-from .subdivision import subdivide
 from .uses.regions import Regions, find_regions
-from .variables import Variable
 from .version import __version__
 from .weights.neighbourhood import Neighbourhood
 

@@ -2,19 +2,15 @@
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .errors import InputError
-from .notes import Note, listed
-
-if TYPE_CHECKING:
-    from .reading import Reading
+from .notes import listed
 
 # Of any shape and element type. On the GPU's back end, CuPy's arrays stand in for NumPy's.
 Array: TypeAlias = NDArray[Any]
@@ -102,46 +98,6 @@ def as_amounts(
     return np.nan_to_num(amounts)
 
 
-@dataclass(frozen=True)
-class Table:
-    """Attributes, areas by fields, with NaN where missing and the names that messages use."""
-
-    values: Array
-    names: list[str]
-    describe_row: RowNamer = row_number
-    is_named: bool = True
-    ids: Sequence[Hashable] | None = None  # a data frame's index
-    population: Array | None = None  # for a method that trusts small ones less; NaN if unknown
-    # How a caller's own array or frame was read, and what was found in it.
-    reading: "Reading | None" = None
-    notes: tuple[Note, ...] = ()
-
-    def with_fields(self, names: list[str], needed: Array) -> "Table":
-        """The columns for a model's fields: by name, or by position if either side has no names."""
-        if self.names == names:
-            return self
-        lacks_names = names == _numbered(len(names)) and not all(
-            names[j] in self.names for j in needed
-        )
-        if lacks_names or not self.is_named:
-            if len(self.names) != len(names):
-                raise InputError(f"The model has {len(names)} fields, and X has {len(self.names)}.")
-            return replace(self, names=names, is_named=True)
-        missing = [f"'{names[j]}'" for j in needed if names[j] not in self.names]
-        if missing:
-            raise InputError(f"The model needs fields that are missing: {listed(missing)}.")
-        values = np.full((len(self.values), len(names)), np.nan)
-        values[:, needed] = self.values[:, [self.names.index(names[j]) for j in needed]]
-        return replace(self, values=values, names=names)
-
-
-TableLike: TypeAlias = ArrayLike | Frame | Table  # what estimators take as X
-
-
-def _numbered(count: int) -> list[str]:
-    return [f"x{j}" for j in range(count)]
-
-
 def index_of(data: object) -> Sequence[Hashable] | None:
     """The index of a data frame or a series."""
     return getattr(data, "index", None) if hasattr(data, "iloc") else None
@@ -153,35 +109,6 @@ def column_names(frame: Iterable[Any]) -> dict[str, Any]:
     if len(keys) < len(list(frame)):
         raise InputError(f"Columns need different names, but they are {listed(frame, 30)}.")
     return keys
-
-
-def as_table(data: TableLike) -> Table:
-    """Plain numbers. `read_table` also asks what they mean."""
-    if isinstance(data, Table):
-        table = data
-    elif is_frame(data):
-        names = list(column_names(data))
-        columns = [as_floats(data.iloc[:, j], f"Field '{name}'") for j, name in enumerate(names)]
-        table = Table(np.array(columns).T, names, ids=data.index)
-    else:
-        values = as_floats(data, "X")
-        values = values[:, None] if values.ndim == 1 else values
-        table = Table(
-            values,
-            _numbered(values.shape[1] if values.ndim else 0),
-            is_named=False,
-            ids=index_of(data),
-        )
-    if table.values.ndim != 2 or not table.values.size:
-        raise InputError("There is nothing to cluster: at least one area and one field are needed.")
-    infinite = np.isinf(table.values)
-    if infinite.any():
-        row, field = np.argwhere(infinite)[0]
-        raise InputError(
-            f"Field '{table.names[field]}' is infinite in {table.describe_row(row)}. "
-            "Correct the value or set it to NULL."
-        )
-    return table
 
 
 def check_number(

@@ -4,26 +4,55 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from .applying import apply_scheme
-from .areas import AreasLike, as_areas
-from .assignment import Assignment
-from .checks import Array, FilePath
+from numpy.typing import ArrayLike
+
+from .checks import Array, FilePath, check_choice, check_whole
+from .classification.apply import apply_scheme, relevance_of
+from .classification.assignment import Assignment
+from .classification.fit import (
+    Counts,
+    FitInputs,
+    add_level,
+    as_subgroups,
+    fit_levels,
+    read_parents,
+)
+from .classification.model_file import read_scheme, write_scheme
+from .classification.preparation import PRESETS
+from .classification.published_centres import scheme_from_centres
+from .classification.scheme import ByCode, Scheme
+from .classification.settings import choose_neighbourhood, choose_scaling, choose_variables
+from .compute import progress
+from .data.areas import Areas, AreasLike, as_areas
+from .data.contexts import Context
+from .data.observations import Observations
+from .data.reading import Reading
+from .data.variable_table import VariablesLike
+from .data.variables import Variable
 from .engine.estimator import Estimator
-from .errors import NotFittedError
-from .model_file import read_scheme, write_scheme
+from .engine.parameters import Parameterised
+from .engine.scaling import SCALINGS
+from .engine.screening import missing_notes
+from .errors import InputError, NotFittedError
+from .methods.kmeans import KMeans
+from .methods.mixture.estimator import SpatialMixture
 from .notes import GeoDemoWarning, Note
-from .plan import Plan
-from .scheme import ByCode, Scheme
-from .variables import Variable
+from .weights.geography import Geography, check_neighbourhood
+from .weights.neighbourhood import GIVEN, Neighbourhood
+from .weights.tables import WeightsLike
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class AreaClassifier(Plan):
+DEFAULT_METHOD = SpatialMixture
+
+
+@dataclass(eq=False, repr=False)
+class AreaClassifier(Parameterised):
     """A classification of areas, from raw counts to named groups that apply to other areas too.
 
     Parameters
@@ -96,7 +125,36 @@ class AreaClassifier(Plan):
     4
     """
 
-    def fit(self, areas: AreasLike, y: object = None, **inputs: Any) -> AreaClassifier:
+    variables: VariablesLike | None = None
+    _: KW_ONLY
+    population: str | None = None
+    n_clusters: int | str = "auto"
+    subgroups: int | str | Sequence[Counts] | None = None
+    least_size: int = 5
+    preset: str | None = None
+    scaling: str | None = "auto"
+    method: Estimator | None = None
+    neighbourhood: Neighbourhood | str | None = None
+    context: Context | None = None
+    centres: AreasLike | None = None
+    centre_units: str = "real"
+    no_data: str = ""
+    real_values: str = ""
+    decimal_mark: str = ""
+    every_row: bool = False
+    reading: Reading | None = None
+    random_state: int | None = None
+
+    def fit(
+        self,
+        areas: AreasLike,
+        y: object = None,
+        *,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        flows: AreasLike | None = None,
+        distances: AreasLike | None = None,
+    ) -> AreaClassifier:
         """Build the classification.
 
         Parameters
@@ -114,12 +172,23 @@ class AreaClassifier(Plan):
         -------
         AreaClassifier
         """
-        self.assignment_ = self.build(as_areas(areas), **inputs)
+        self.assignment_ = self.build(
+            as_areas(areas), weights=weights, context=context, flows=flows, distances=distances
+        )
         self.scheme_ = self.assignment_.scheme
         _warn(self.scheme_.notes)
         return self
 
-    def classify(self, areas: AreasLike, *, check_units: bool = True, **inputs: Any) -> DataFrame:
+    def classify(
+        self,
+        areas: AreasLike,
+        *,
+        check_units: bool = True,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        flows: AreasLike | None = None,
+        distances: AreasLike | None = None,
+    ) -> DataFrame:
         """The output fields of other areas, or of another year, with no new fit.
 
         Parameters
@@ -136,11 +205,35 @@ class AreaClassifier(Plan):
         data frame
             On the index of `areas`. Clusters count from 1, as on a map.
         """
-        return self.assign(areas, check_units=check_units, **inputs).to_frame()
+        return self.assign(
+            areas,
+            check_units=check_units,
+            weights=weights,
+            context=context,
+            flows=flows,
+            distances=distances,
+        ).to_frame()
 
-    def assign(self, areas: AreasLike, *, check_units: bool = True, **inputs: Any) -> Assignment:
-        """`classify`, with arrays and profiles in place of a data frame."""
-        found = apply_scheme(self.fitted_scheme(), as_areas(areas), check=check_units, **inputs)
+    def assign(
+        self,
+        areas: AreasLike,
+        *,
+        check_units: bool = True,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        flows: AreasLike | None = None,
+        distances: AreasLike | None = None,
+    ) -> Assignment:
+        """Classify areas as `classify` does, giving arrays and profiles in place of a frame."""
+        found = apply_scheme(
+            self.fitted_scheme(),
+            as_areas(areas),
+            check=check_units,
+            weights=weights,
+            context=context,
+            flows=flows,
+            distances=distances,
+        )
         _warn(found.notes)
         return found
 
@@ -153,7 +246,7 @@ class AreaClassifier(Plan):
         return self.assign(areas, **inputs).top_shares()
 
     def fit_predict(self, areas: AreasLike, y: object = None, **inputs: Any) -> Array:
-        """`fit`, and then `labels_`."""
+        """Fit, and return `labels_`. The arguments are those of `fit`."""
         return self.fit(areas, **inputs).labels_
 
     def rename(
@@ -233,6 +326,116 @@ class AreaClassifier(Plan):
     @property
     def result_(self) -> DataFrame:
         return self.fitted_assignment().to_frame()
+
+    def check_parameters(self) -> None:
+        """Raise `InputError` for a parameter that no data could make right."""
+        check_choice(self.preset, "preset", (*PRESETS, None))
+        check_choice(self.scaling, "scaling", ("auto", *SCALINGS))
+        check_whole(self.least_size, "The least size of a subgroup", 1)
+        if not isinstance(self.method, Estimator | None):
+            raise InputError(f"method must be an estimator such as FGWC(), not {self.method!r}.")
+        count = 2 if self.n_clusters == "auto" else self.n_clusters
+        self.chosen_method().clone(n_clusters=count).check_parameters()
+        if as_subgroups(self.subgroups) and self.centres is not None:
+            raise InputError("With a table of centres, subgroups are its rows 1a, 1b and so on.")
+
+    def chosen_method(self) -> Estimator:
+        """A copy of `method`, or of the default method, with the seed."""
+        method = self.method or (DEFAULT_METHOD() if self.centres is None else KMeans())
+        seed = {} if self.random_state is None else {"random_state": self.random_state}
+        return method.clone(**seed)
+
+    def build(self, areas: Areas, *, to_score: bool = False, **given: Any) -> Assignment:
+        """Do the work of `fit`, but leave warnings as notes and this object unchanged."""
+        with progress.stage(0, 0.2):
+            inputs = self.prepare(areas, **given)
+        if self.centres is not None:
+            scheme = scheme_from_centres(inputs, as_areas(self.centres), self.centre_units)
+            return apply_scheme(scheme, areas, **given).with_notes()
+        with progress.stage(0.2, 0.95):
+            lower = as_subgroups(self.subgroups)
+            found = fit_levels(inputs, self.n_clusters, lower, self.least_size, to_score)
+        return found.described().with_notes()
+
+    def build_below(
+        self, areas: Areas, field: str, above: Scheme | None, **given: Any
+    ) -> Assignment:
+        """Add a level under the groups in `field`: the lowest of `above`, if that is known."""
+        (counts,) = as_subgroups(self.subgroups)
+        with progress.stage(0, 0.25):
+            inputs = self.prepare(areas, above, **given)
+        with progress.stage(0.25, 0.95):
+            parents = read_parents(inputs, field, above)
+            found = add_level(parents, inputs, counts, self.least_size, self.scaling != "auto")
+        if found.lowest is not None:
+            inputs.observed.note(missing_notes(inputs.table, None, found.lowest.status))
+        return found.described().with_notes()
+
+    def prepare(
+        self,
+        areas: Areas,
+        above: Scheme | None = None,
+        *,
+        weights: WeightsLike | None = None,
+        context: ArrayLike | None = None,
+        flows: AreasLike | None = None,
+        distances: AreasLike | None = None,
+    ) -> FitInputs:
+        """Read and measure the areas. The variables and scaling of a level `above` carry over."""
+        self.check_parameters()
+        variables = choose_variables(self.variables, areas, self.population, self.preset)
+        names = [variable.name for variable in variables if variable.weight]
+        method = self.chosen_method()
+        has_geography = areas.has_shapes or weights is not None or distances is not None
+        if self.method is None and not has_geography:
+            method = method.without_geography()
+        if weights is not None:
+            neighbourhood = getattr(weights, "recipe", Neighbourhood(GIVEN))
+        else:
+            tables = flows is not None, distances is not None
+            neighbourhood = choose_neighbourhood(
+                self.neighbourhood, method, self.population, *tables
+            )
+            if method.uses_geography:
+                check_neighbourhood(neighbourhood, areas)
+        recipe = Context() if above else self.context or Context()
+        recipe = replace(
+            recipe, is_given=recipe.is_given or (context is not None and not recipe.expression)
+        )
+        inherited = above.variables if above else ()
+        observed = Observations(
+            areas,
+            [
+                *inherited,
+                *(v for v in variables if v.name not in {each.name for each in inherited}),
+            ],
+            self._reading(self.reading or (above.reading if above else Reading())),
+            self.population,
+            [*recipe.fields, *(neighbourhood.fields if weights is None else ())],
+            optional={v.name for v in inherited} - set(names),
+            trust_prepared=True,
+        )
+        observed.check_fields(set(names))
+        recipe = recipe.fitted_to(observed.numbers)
+        scaling, known = choose_scaling(self.scaling, self.preset, variables, method, above)
+        return FitInputs(
+            observed,
+            Geography(observed, flows, distances, weights),
+            names,
+            method,
+            neighbourhood,
+            self.population,
+            recipe,
+            relevance_of(recipe, observed, context),
+            scaling,
+            known,
+        )
+
+    def _reading(self, earlier: Reading) -> Reading:
+        """What an earlier step found, with those of our settings that differ from its own."""
+        names = "no_data", "real_values", "decimal_mark", "every_row"
+        own = {name: getattr(self, name) for name in names}
+        return earlier.with_settings(**{k: v for k, v in own.items() if v != getattr(earlier, k)})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "scheme_")

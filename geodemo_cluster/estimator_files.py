@@ -1,13 +1,15 @@
 """Saving and loading a bare estimator, in the file format of `AreaClassifier`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 from .checks import FilePath
+from .classification.model_file import read_scheme, write_scheme
+from .classification.scheme import Scheme
 from .classifier import AreaClassifier
 from .engine.estimator import Estimator
 from .errors import InputError
-from .model_file import read_scheme, write_scheme
-from .scheme import Scheme
 
 
 def save_model(

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from qgis.core import Qgis, QgsCoordinateTransform, QgsCoordinateTransformContext
 
-from ..geodemo_cluster.toolkit import Array, GeometryEngine, GeoShapes, progress
+from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.compute import progress
+from ..geodemo_cluster.geometry import GeometryEngine, GeoShapes
+from .layers.feature_table import CHUNK, as_geometry
 from .layers.globe import LonLatTransform, transformed
-from .layers.rows import CHUNK, as_geometry
 
 
 class QgisEngine(GeometryEngine):

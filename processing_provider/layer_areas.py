@@ -9,16 +9,10 @@ from qgis.core import Qgis, QgsExpressionContext, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.toolkit import (
-    Areas,
-    Array,
-    Cells,
-    GeoShapes,
-    Reading,
-    RowNamer,
-    may_have_lost_thousands,
-    progress,
-)
+from ..geodemo_cluster.checks import Array, RowNamer
+from ..geodemo_cluster.compute import progress
+from ..geodemo_cluster.data import Areas, Cells, Reading, may_have_lost_thousands
+from ..geodemo_cluster.geometry import GeoShapes
 from .layers.expressions import require_safe
 from .layers.joined_files import matching_rows
 from .layers.snapshot import Snapshot

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .. import geodemo_cluster as core
-from ..geodemo_cluster.toolkit import Estimator
+from ..geodemo_cluster.engine import Estimator
 from .parameters.kinds import Choice
 from .resources import tr
 

@@ -16,7 +16,8 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QBuffer, QIODevice, QSize, Qt
 from qgis.PyQt.QtGui import QImage, QPainter
 
-from ..geodemo_cluster.toolkit import Array, Publication, ReportExtras, map_centre, publication_page
+from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.report import Publication, ReportExtras, map_centre, publication_page
 from .job import Job
 from .parameters.data import INPUT
 from .parameters.kinds import FileOutput

@@ -4,7 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..geodemo_cluster.toolkit import LEVEL_FIELDS, LONGEST_NAME, Assignment, Group, OutputColumn
+from ..geodemo_cluster.classification import (
+    LEVEL_FIELDS,
+    LONGEST_NAME,
+    Assignment,
+    Group,
+    OutputColumn,
+)
 from .job import Job
 from .layer_areas import LayerAreas
 from .layers.columns import Column, free_suffix

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 
 from ..geodemo_cluster import Note
-from ..geodemo_cluster.toolkit import Code, Group, counted, inert, listed, spell_codes
+from ..geodemo_cluster.classification import Code, Group, spell_codes
+from ..geodemo_cluster.data import escape_formula
+from ..geodemo_cluster.notes import counted, listed
 from .resources import tr
 
 CUT_FROM = 250  # bytes; a Shapefile holds no more than 254
@@ -42,7 +44,7 @@ def typed_names(
 
 def _is_copy(cell: str, name: str) -> bool:
     """Whether a cell holds the name, as well as its file could."""
-    for written in (name, inert(name)):
+    for written in (name, escape_formula(name)):
         if len(cell.encode(errors="replace")) >= CUT_FROM:
             written = written[: len(cell)]
         if len(cell) == len(written) and all(

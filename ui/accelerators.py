@@ -5,7 +5,7 @@ from importlib import metadata
 
 import numpy as np
 
-from ..geodemo_cluster.toolkit import installed
+from ..geodemo_cluster.compute import installed
 from ..processing_provider.resources import tr
 
 # CuPy's distributions are named after the CUDA release that they need.

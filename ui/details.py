@@ -28,7 +28,7 @@ from . import profiles
 from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, swatch, tooltip
 from .reading import number
 
-LEAST_REACH, MOST_REACH = 2, 5  # standard deviations that fill a bar
+MIN_REACH, MAX_REACH = 2, 5  # standard deviations that fill a bar
 
 
 def plain_label(text: str = "") -> QLabel:
@@ -124,7 +124,7 @@ class Details(QWidget):
 
     def _show_differences(self, rows: list[profiles.Difference], headings: list[str]) -> None:
         sizes = [abs(row.deviations) for row in rows if math.isfinite(row.deviations)]
-        reach = min(max([LEAST_REACH, *sizes]), MOST_REACH)
+        reach = min(max([MIN_REACH, *sizes]), MAX_REACH)
         self.differences.clear()
         self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Gap (SD)")])
         for row in profiles.largest_first(rows):

@@ -11,7 +11,7 @@ from qgis.PyQt.QtCore import QEventLoop, QObject, Qt
 from qgis.PyQt.QtWidgets import QApplication
 
 from ..geodemo_cluster import InputError, Note
-from ..geodemo_cluster.toolkit import Code
+from ..geodemo_cluster.classification import Code
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style

@@ -24,7 +24,8 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.toolkit import Group, counted
+from ..geodemo_cluster.classification import Group
+from ..geodemo_cluster.notes import counted
 from ..processing_provider.publishing.folder import default_folder
 from ..processing_provider.publishing.project import COPY_OF
 from ..processing_provider.resources import tr

@@ -5,7 +5,7 @@ from qgis.PyQt.QtCore import QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtGui import QColor, QFocusEvent
 from qgis.PyQt.QtWidgets import QGridLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from ..geodemo_cluster.toolkit import Group
+from ..geodemo_cluster.classification import Group
 from ..processing_provider.resources import tr
 
 

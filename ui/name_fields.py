@@ -15,7 +15,7 @@ from qgis.core import (
 )
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.toolkit import inert
+from ..geodemo_cluster.data import escape_formula
 from ..processing_provider.layers.outputs import RUN_FORMULAS
 from ..processing_provider.layers.places import place_of_layer
 from ..processing_provider.resources import tr
@@ -29,7 +29,7 @@ Row = tuple[int, object, object]  # a feature's id, code and name
 
 def stored_names(layer: QgsVectorLayer, description: Description) -> dict[str, str]:
     """By code, the names of one level as its field should hold them."""
-    escape = inert if layer.storageType() in RUN_FORMULAS else str
+    escape = escape_formula if layer.storageType() in RUN_FORMULAS else str
     return {str(group.code): escape(group.name) for group in description.clusters}
 
 
@@ -58,9 +58,10 @@ class NameField:
         Left with its `former` name, they would seem to have had that typed into them.
         """
         names, quoted = stored_names(self._layer, self._description), QgsExpression.quotedString
+        spellings = ", ".join(map(quoted, (former, escape_formula(former))))
         request = self._request().setFilterExpression(
             f"{self._description.column('cluster')} IN ({quoted(str(code))}) OR "
-            f"{self._description.column('cl_name')} IN ({quoted(former)}, {quoted(inert(former))})"
+            f"{self._description.column('cl_name')} IN ({spellings})"
         )
         rows = list(self._rows(request))
         counts = Counter(str(own) for _, own, _ in rows)

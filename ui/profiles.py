@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from qgis.core import QgsFeature
 
 from ..geodemo_cluster import InputError, Variable
-from ..geodemo_cluster.toolkit import FrameAreas, Observations, in_units
+from ..geodemo_cluster.data import FrameAreas, Observations
+from ..geodemo_cluster.report import in_units
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.provenance import Provenance
 from .reading import number
 
-MOST_MEMBERSHIPS = 3
+MAX_MEMBERSHIPS = 3
 
 Values = Sequence[float | None]
 
@@ -60,7 +61,7 @@ def memberships(feature: QgsFeature, description: Description) -> list[tuple[int
     shares = sorted((pair for pair in shares if pair[1] >= 0.005), key=lambda pair: -pair[1])
     own = cluster_in(feature, description, "cluster")
     if shares or own is None:
-        return shares[:MOST_MEMBERSHIPS]
+        return shares[:MAX_MEMBERSHIPS]
     second = cluster_in(feature, description, "second")
     first = own, number(added_value(feature, description, "u_max"))
     return [first] if second is None else [first, (second, math.nan)]

@@ -17,7 +17,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ..geodemo_cluster.toolkit import Array
+from ..geodemo_cluster.checks import Array
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from .name_fields import stored_names

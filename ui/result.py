@@ -7,7 +7,7 @@ from qgis.core import QgsFeature, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ..geodemo_cluster import InputError
-from ..geodemo_cluster.toolkit import Code
+from ..geodemo_cluster.classification import Code
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import PROPERTY, Description
 from ..processing_provider.styling.views import (

@@ -1,6 +1,21 @@
 """Back ends, threads, progress and cancelling."""
 
+from . import progress
 from .backend import Backend, LinearMap
+from .batches import in_background
 from .choice import BACKENDS, choose_backend, run_on_backend
+from .libraries import installed
+from .threads import blocks, one_ahead
 
-__all__ = ["BACKENDS", "Backend", "LinearMap", "choose_backend", "run_on_backend"]
+__all__ = [
+    "BACKENDS",
+    "Backend",
+    "LinearMap",
+    "blocks",
+    "choose_backend",
+    "in_background",
+    "installed",
+    "one_ahead",
+    "progress",
+    "run_on_backend",
+]

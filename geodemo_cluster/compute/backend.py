@@ -11,10 +11,10 @@ from typing import Any, cast
 import numpy as np
 
 from ..checks import Array
-from ..libraries import Sparse
 from .cells import CELL, CellPairs, by_tile
 from .fusing import elementwise
 from .interpolation import grid_weights
+from .libraries import Sparse
 from .stored_sums import StoredSums
 from .threads import Item, Result, blocks, in_parallel
 

@@ -9,8 +9,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, Union
 
 from ..errors import BackendError, Cancelled
-from ..libraries import installed
 from . import progress
+from .libraries import installed
 from .threads import Item, Result, core_count, sparing_a_core
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ Shared = TypeVar("Shared")
 Outcome = TypeVar("Outcome", covariant=True)
 
 PACKAGE = __name__.rsplit(".", 2)[0]
-MOST_AT_ONCE = 4  # each fit uses all cores anyway, and holds its own scaled copy of the data
+MAX_AT_ONCE = 4  # each fit uses all cores anyway, and holds its own scaled copy of the data
 
 
 class Pending(Protocol[Outcome]):
@@ -72,7 +72,7 @@ def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
 @contextmanager
 def _threads() -> Iterator[Callable[..., Any]]:
     """Gives a function that submits work. Work that is left at the end is cancelled."""
-    abandoned, pool = threading.Event(), ThreadPoolExecutor(min(core_count(), MOST_AT_ONCE))
+    abandoned, pool = threading.Event(), ThreadPoolExecutor(min(core_count(), MAX_AT_ONCE))
 
     def check(_: float) -> None:
         if abandoned.is_set():

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from ..checks import check_choice
 from ..errors import BackendError
-from ..libraries import installed
 from ..notes import Note
 from .backend import Backend
+from .libraries import installed
 from .self_test import check_against
 
 BACKENDS = ("auto", "cpu", "numpy", "numba", "cuda")

@@ -8,11 +8,11 @@ import cupy
 import numpy as np
 
 from ..checks import Array
-from ..libraries import Sparse
 from . import progress
 from .backend import Backend, JointMap, LinearMap, TreePass
 from .cells import CELL, SAME_POINT, CellPairs
 from .interpolation import grid_weights
+from .libraries import Sparse
 from .threads import Item, Result
 
 SOURCE = Path(__file__).with_name("kernels.cu")

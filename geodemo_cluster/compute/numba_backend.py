@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..checks import Array
-from ..libraries import Sparse
 from . import numba_kernels as kernels
 from .backend import Backend, JointMap, LinearMap, Scratch, TreePass
 from .cells import CellPairs
 from .interpolation import grid_factors
+from .libraries import Sparse
 from .threads import blocks
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..checks import Array
 from ..errors import BackendError
-from ..libraries import sparse
 from .backend import Backend
 from .cells import CELL, EXTENT, CellPairs, split_points
+from .libraries import sparse
 
 Draw = np.random.Generator
 

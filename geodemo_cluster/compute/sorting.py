@@ -38,3 +38,10 @@ def along_a_curve(points: Array) -> Array:
     shifted = points - points.min(axis=1, keepdims=True)
     shifted *= (2 ** (KEY_BITS // len(points)) - 1) / (shifted.max() or 1)
     return z_order(shifted.astype(np.int64))
+
+
+def rank_within(groups: Array, values: Array) -> Array:
+    """Each value's rank in its group, from 0 for the largest."""
+    order, ranks = np.lexsort([-values, groups]), np.empty(len(groups), np.intp)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

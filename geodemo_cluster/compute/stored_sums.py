@@ -2,9 +2,9 @@
 
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,10 +12,7 @@ from ..checks import Array
 from .cells import CELL, CellPairs, by_tile, kernel_blocks
 from .threads import blocks
 
-if TYPE_CHECKING:
-    from .backend import Backend
-
-LEAST_NORMAL = 0x800000  # as bits; processors are slow with smaller float32
+MIN_NORMAL = 0x800000  # as bits; processors are slow with smaller float32
 LARGEST_CELLS = 1 / 32  # of all; they are never rounded, since many places would share one error
 
 
@@ -25,10 +22,22 @@ class Batch(NamedTuple):
     is_halved: bool  # if it is stored
 
 
+class ArrayBackend(Protocol):
+    """What the sums use of a `Backend`."""
+
+    xp: Any
+    block_values: int
+    serial_product: int
+
+    def asarray(self, values: Array) -> Array: ...
+
+    def map(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]: ...
+
+
 class StoredSums:
     """`Backend.pair_sums`. It stores rough blocks at once, and fine ones at their second use."""
 
-    def __init__(self, backend: "Backend", pairs: CellPairs, memory_budget: float) -> None:
+    def __init__(self, backend: ArrayBackend, pairs: CellPairs, memory_budget: float) -> None:
         self._backend, self._pairs, self._dtype = backend, pairs, pairs.points.dtype
         split = pairs.points.transpose(1, 0, 2)
         self._xy = backend.asarray(np.add(split[:2], split[2:], dtype=float, order="C"))
@@ -87,7 +96,7 @@ class StoredSums:
                     sums[rows, batch.targets] = found.transpose(1, 0, 2)
 
 
-def _equal_batches(pairs: CellPairs, backend: "Backend") -> list[Batch]:
+def _equal_batches(pairs: CellPairs, backend: ArrayBackend) -> list[Batch]:
     """Targets with equally many sources, in batches of one size. The smallest cells come first."""
     counts, size = np.diff(pairs.starts), 8 * backend.block_values // CELL**2
     most_sources, groups = backend.serial_product // (8 * CELL**2), []
@@ -120,7 +129,7 @@ def _halved(kernel: Array) -> Array:
     earlier += 0x8000
     earlier &= -0x10000
     earlier |= later
-    return np.maximum(earlier, later | LEAST_NORMAL, out=earlier).view(np.float32)
+    return np.maximum(earlier, later | MIN_NORMAL, out=earlier).view(np.float32)
 
 
 def _later_half(packed: Array) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..checks import Array
-from ..libraries import special
+from ..compute.libraries import special
 from ..notes import Note
 from .screening import Status
 

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, Table, TableLike, as_amounts
+from ..checks import Array, as_amounts
 from ..compute import Backend, LinearMap
 from ..compute.choice import NUMPY
 from ..compute.threads import Result
+from ..data.read_table import read_column, read_table
+from ..data.table import Table, TableLike
 from ..errors import InputError
-from ..reading.tables import read_column, read_table
 from ..weights import Weights
 from ..weights.tables import WeightsLike, as_weights
 from .passes import squared_lengths

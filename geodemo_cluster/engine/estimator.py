@@ -7,12 +7,13 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, TableLike
+from ..checks import Array
 from ..compute import Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
+from ..data.reading import Reading
+from ..data.table import TableLike
 from ..docstrings import documented
 from ..notes import GeoDemoWarning, Note, listed
-from ..reading import Reading
 from ..weights import Weights
 from ..weights.islands import island_notes
 from ..weights.neighbourhood import Neighbourhood
@@ -23,7 +24,7 @@ from .equations import Equations
 from .fitted import Fitted, for_arrays
 from .guard import Guard
 from .loop import Problem, Run
-from .parameters import MOST_CLUSTERS
+from .parameters import MAX_CLUSTERS
 from .predictor import Predictor
 from .rows import Rows
 from .scaling import Scaler, automatic_fuzzifier
@@ -33,7 +34,7 @@ from .shared_docs import PARAMETERS
 from .solver import Solver, Starts
 from .starts import as_seed, content_order, given_centres, given_memberships, sample_positions
 
-__all__ = ["MOST_CLUSTERS", "Estimator", "Fitted"]
+__all__ = ["MAX_CLUSTERS", "Estimator", "Fitted"]
 
 REHEARSED_FROM, REHEARSAL_SIZE = 150_000, 10_000  # areas
 

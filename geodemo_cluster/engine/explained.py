@@ -3,13 +3,14 @@
 import numpy as np
 
 from ..checks import Array
-from ..libraries import Sparse
-from ..weights.matrices import entries
+from ..compute.libraries import Sparse, sparse_from_entries
 
 
 def members(labels: Array, count: int) -> Sparse:
     """(clusters, rows)."""
-    return entries(np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels)))
+    return sparse_from_entries(
+        np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels))
+    )
 
 
 def share_explained(X: Array, labels: Array) -> float:

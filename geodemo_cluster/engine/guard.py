@@ -7,13 +7,13 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import progress
+from ..compute.libraries import csgraph
 from ..errors import CollapseError
-from ..libraries import csgraph
 from ..notes import Note, counted, listed
 from .loop import Problem, Run
 
 MERGED_WITHIN = 0.05  # of R
-MOST_HALVINGS = 4
+MAX_HALVINGS = 4
 
 
 def merged_pairs(problem: Problem, V: Array, spreads: Array) -> Array:
@@ -86,7 +86,7 @@ class Guard:
             )
             self.notes.append(Note("uncoupled", text))
             run = self.solve(self.problem_at(m).uncoupled())
-        for _ in range(0 if self.fixed_m or self.merging_is_expected else MOST_HALVINGS):
+        for _ in range(0 if self.fixed_m or self.merging_is_expected else MAX_HALVINGS):
             if not merged_in(run).any():
                 break
             lower = 1 + (m - 1) / 2
@@ -98,7 +98,7 @@ class Guard:
     def _working_fuzzifier(self, failed: float) -> float | None:
         """A lower fuzzifier, tried here, that keeps the centres apart."""
         first = min(self.automatic_m(), 1 + (failed - 1) / 2)
-        for halvings in range(MOST_HALVINGS + 1):
+        for halvings in range(MAX_HALVINGS + 1):
             m = 1 + float(f"{(first - 1) / 2**halvings:.2g}")
             if not merged_in(self.solve(self.problem_at(m).uncoupled())).any():
                 return m

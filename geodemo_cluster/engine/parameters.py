@@ -13,7 +13,7 @@ from ..errors import InputError
 from .scaling import Scaling, check_scaling
 from .searches import OBJECTIVES, SEARCHES
 
-MOST_CLUSTERS = 100
+MAX_CLUSTERS = 100
 
 Self = TypeVar("Self", bound="Parameterised")
 
@@ -121,7 +121,7 @@ class SharedParameters(Parameterised):
 
     def check_parameters(self) -> None:
         """Raise `InputError` for a parameter that no data could make right."""
-        check_whole(self.n_clusters, "The number of clusters", 2, MOST_CLUSTERS)
+        check_whole(self.n_clusters, "The number of clusters", 2, MAX_CLUSTERS)
         if not (isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"):
             check_exponent(self.fuzzifier, "The fuzzifier (m)")
         check_scaling(self.scaling)

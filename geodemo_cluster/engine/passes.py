@@ -25,13 +25,13 @@ def over_rows(work: Callable[[Array, Array], Result], values: Array, rows: Array
     )
 
 
-def _abreast(block: Array) -> Array:
+def _widen_rows(block: Array) -> Array:
     """With several rows in each, since NumPy is slow along short ones."""
     return block.reshape(-1, math.gcd(len(block), ABREAST) * block.shape[1])
 
 
 def standardised(block: Array, origins: Array, units: Array, out: Array | None = None) -> Array:
-    wide, out = _abreast(block), np.empty(block.shape) if out is None else out
+    wide, out = _widen_rows(block), np.empty(block.shape) if out is None else out
     origins, units = (np.tile(each, wide.shape[1] // len(each)) for each in (origins, units))
     offsets = np.subtract(wide, origins, out=out.reshape(wide.shape))
     offsets /= units
@@ -39,7 +39,7 @@ def standardised(block: Array, origins: Array, units: Array, out: Array | None =
 
 
 def _block_extremes(block: Array) -> list[Array]:
-    wide, fields = _abreast(block), block.shape[1]
+    wide, fields = _widen_rows(block), block.shape[1]
     return [f.reduce(f.reduce(wide).reshape(-1, fields)) for f in (np.fmin, np.fmax)]
 
 
@@ -84,7 +84,7 @@ def summarise(values: Array, weights: Array) -> Summary:
         if np.isnan(sums).any():
             terms[missing := np.isnan(terms)] = 0
             sums, mass = np.einsum("i,kij->kj", own, [terms, ~missing])
-        mean, wide = sums / np.maximum(mass, 1e-300), _abreast(terms)
+        mean, wide = sums / np.maximum(mass, 1e-300), _widen_rows(terms)
         wide -= np.tile(mean, wide.shape[1] // len(mean))
         wide *= wide
         if missing is not None:

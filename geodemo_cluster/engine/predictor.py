@@ -8,15 +8,16 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, Table, TableLike, as_table, check_exponent
+from ..checks import Array, check_exponent
 from ..compute import run_on_backend
+from ..data.read_table import read_as_fitted
+from ..data.reading import Reading
+from ..data.table import Table, TableLike, as_table
 from ..docstrings import documented
 from ..errors import InputError, NotFittedError
+from ..geometry.ids import AreaIds
 from ..notes import Note
-from ..reading import Reading
-from ..reading.tables import read_as_fitted
 from ..weights import Weights, from_sparse
-from ..weights.ids import AreaIds
 from ..weights.tables import WeightsLike
 from .classification import Classification, for_all_areas
 from .dataset import Dataset, ScaledData

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..checks import Array, check_choice, check_number
 from ..compute.choice import NUMPY
+from ..compute.libraries import linalg
 from ..compute.threads import blocks, in_parallel
 from ..errors import InputError
-from ..libraries import linalg
 from .passes import Summary, over_rows, row_blocks, squared_lengths, standardised, summarise, varies
 
 SCALINGS = ("zscore", "range", "robust", None)
-MOST_FIELDS_IN_TILES = 128  # BLAS's own threads are faster beyond, though they linger
+MAX_FIELDS_IN_TILES = 128  # BLAS's own threads are faster beyond, though they linger
 MAD_TO_SD = 1.4826
 Scaling = str | Sequence[float] | None  # one of those, or what to divide each field by
 
@@ -100,7 +100,7 @@ def weighted_quantile(values: Array, weights: Array, share: float) -> float:
 
 def _moments(X: Array, factors: Array) -> Array:
     """Yᵀ Y, for the rows of X times their factors."""
-    if X.shape[1] > MOST_FIELDS_IN_TILES:
+    if X.shape[1] > MAX_FIELDS_IN_TILES:
         parts = (X[part] * factors[part, None] for part in blocks(len(X), 8192))
         return sum((Y.T @ Y for Y in parts), np.zeros(X.shape[1]))
 

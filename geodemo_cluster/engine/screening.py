@@ -6,7 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from ..checks import Array, Table
+from ..checks import Array
+from ..data.table import Table
 from ..errors import InputError
 from ..notes import Note, counted, listed
 from .passes import over_rows, summarise, varies

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..checks import Array
 
-MOST_SKIPPED = 100
-MOST_EAGER_STEPS = 60  # by when its skips may be what keeps the centres from settling
+MAX_SKIPPED = 100
+MAX_EAGER_STEPS = 60  # by when its skips may be what keeps the centres from settling
 REACH = 0.1  # of R; the longest skip
 NOISE = 1e-4  # the least relative error of what a step reveals
 SLIGHT = 1e-3  # of R; a move or an excursion that makes no circle
@@ -20,12 +20,13 @@ class Pace:
     most_steps: int
     worst_fit: float  # the share of the last move that they may leave unexplained
     starts_afresh: bool  # after each skip
-    doubt: float  # the relative error of what a step reveals, for each R that it lies behind
+    # The relative error of what a step reveals, for each R that it lies behind.
+    error_growth: float
 
 
 # It takes fewer steps, but only where a step depends on nothing but its centres.
-EAGER = Pace(least_steps=2, most_steps=8, worst_fit=0.7, starts_afresh=False, doubt=3)
-CAREFUL = Pace(least_steps=6, most_steps=5, worst_fit=0.05, starts_afresh=True, doubt=0)
+EAGER = Pace(least_steps=2, most_steps=8, worst_fit=0.7, starts_afresh=False, error_growth=3)
+CAREFUL = Pace(least_steps=6, most_steps=5, worst_fit=0.05, starts_afresh=True, error_growth=0)
 
 
 class Trajectory:
@@ -41,7 +42,7 @@ class Trajectory:
         self._recent.append((before, after))
         self.steps += 1
         self._mark(after)
-        if self._pace is EAGER and len(self._recent) >= MOST_EAGER_STEPS:
+        if self._pace is EAGER and len(self._recent) >= MAX_EAGER_STEPS:
             self._pace, self._recent = CAREFUL, []
 
     def _mark(self, V: Array) -> None:
@@ -77,7 +78,7 @@ class Trajectory:
         # A ridge fit, so that of two steps in one direction the nearer is believed.
         away = np.linalg.norm(steps[:, 0] - steps[-1, 0], axis=1) / self._radius
         away = np.maximum(away[:-1], away[1:])
-        errors = NOISE + self._pace.doubt * (away - away.min())
+        errors = NOISE + self._pace.error_growth * (away - away.min())
         solved = np.linalg.solve(
             causes @ causes.T + np.diag(errors**2), causes @ np.vstack([last, effects]).T
         )
@@ -92,9 +93,9 @@ class Trajectory:
     def _follow(self, V: Array, shares: Array, recurrence: Array, effects: Array) -> Array:
         """The first move is `shares @ effects`, and `recurrence` gives the next one's shares."""
         moves = shares[None]
-        while len(moves) < MOST_SKIPPED:
+        while len(moves) < MAX_SKIPPED:
             moves, recurrence = np.vstack([moves, moves @ recurrence.T]), recurrence @ recurrence
-        moves, products = moves[:MOST_SKIPPED], effects @ effects.T / self._radius**2
+        moves, products = moves[:MAX_SKIPPED], effects @ effects.T / self._radius**2
         ahead = np.cumsum(moves, axis=0)
         lengths, distances = (((each @ products) * each).sum(axis=1) for each in (moves, ahead))
         count = int(np.cumprod(distances <= REACH**2).sum())

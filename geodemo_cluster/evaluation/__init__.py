@@ -1,13 +1,14 @@
 """Judging and reading a classification."""
 
-from ..profiles import profile_clusters
+from ..classification.profiles import profile_clusters
 from .assessment import Ground, assess
 from .comparison import compare_methods
 from .indices import adjusted_rand, explained_variance, validity_indices
-from .outcomes import profile_outcome
+from .outcomes import may_hide_zeros, profile_outcome
 from .spatial import coherence, elsa, inconsistency, morans_i
-from .stability import bootstrap_stability
+from .stability import MAX_RUNS, bootstrap_stability
 from .sweep import sweep_clusters
+from .trials import Trial
 
 __all__ = [
     "Ground",
@@ -25,3 +26,5 @@ __all__ = [
     "sweep_clusters",
     "validity_indices",
 ]
+# For the plugin. These may change between releases.
+__all__ += ["MAX_RUNS", "Trial", "may_hide_zeros"]

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, Table, TableLike, is_frame, row_number
+from ..checks import Array, is_frame, row_number
+from ..data.observations import Observations
+from ..data.table import Table, TableLike
 from ..docstrings import documented
 from ..engine.dataset import Dataset, ScaledData
 from ..engine.estimator import Estimator
 from ..engine.scaling import Scaler, Scaling
 from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
+from ..geometry.locations import Coords, Locations
 from ..notes import Note
-from ..observations import Observations
 from ..weights import Weights, nearest
-from ..weights.locations import Coords, Locations
 from ..weights.tables import WeightsLike, as_weights
 from .indices import explained_variance, validity_indices
 from .shared_docs import PARAMETERS

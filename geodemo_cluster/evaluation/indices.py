@@ -4,11 +4,11 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.choice import NUMPY
+from ..compute.libraries import spatial, special
 from ..docstrings import documented
 from ..engine.explained import members, share_explained
 from ..engine.rows import Rows
 from ..engine.starts import content_order
-from ..libraries import spatial, special
 from .shared_docs import PARAMETERS
 
 SILHOUETTE_SAMPLE = 1500

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, RowNamer, as_amounts, row_number
+from ..data.read_table import read_aloud
 from ..docstrings import documented
 from ..errors import InputError
-from ..reading.tables import read_aloud
 from .rates import Rates
 from .shared_docs import PARAMETERS
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array
-from ..libraries import special
+from ..compute.libraries import special
 
 UNSEEN = 3.689  # the mean of a Poisson count that is 0 once in 40 times
 
@@ -20,7 +20,7 @@ class Rates:
     bases: Array
     variances: Array  # of the totals; NaN with under two areas
     freedom: Array
-    lump: float  # the variance that a unit of the total brings, over all clusters
+    min_dispersion: float  # the variance that a unit of the total brings, over all clusters
 
     @classmethod
     @np.errstate(invalid="ignore", divide="ignore")
@@ -59,7 +59,7 @@ class Rates:
         """For amounts that are never negative."""
         factor, is_none = _reach(self._squared_errors, self.freedom), self.totals <= 0
         lower = np.where(is_none, self.totals, self.totals / factor)
-        upper = np.where(is_none, UNSEEN * self.lump, self.totals * factor)
+        upper = np.where(is_none, UNSEEN * self.min_dispersion, self.totals * factor)
         return lower / self._bases, upper / self._bases
 
     @property
@@ -75,7 +75,7 @@ class Rates:
         errors = self._squared_errors + (known.sum() - known) / rest**2
         doubt = doubts / own**4 + (doubts.sum() - doubts) / rest**4
         factor = _reach(errors, np.where(doubt > 0, errors**2 / doubt, self.freedom))
-        unseen = UNSEEN * self.lump * (np.count_nonzero(self.bases) > 1)
+        unseen = UNSEEN * self.min_dispersion * (np.count_nonzero(self.bases) > 1)
         lower = np.where(own > 0, own / (own + np.where(rest > 0, rest * factor, unseen)), 0)
         upper = np.where(rest > 0, 1 - rest / (rest + np.where(own > 0, own * factor, unseen)), 1)
         scale = 100 * self.bases.sum() / self._bases

@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, index_of
+from ..compute.libraries import spatial, special
+from ..compute.sorting import rank_within
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
-from ..libraries import spatial, special
 from ..weights import Weights
-from ..weights.matrices import rank_within
 from ..weights.tables import WeightsLike, as_weights
 from .shared_docs import PARAMETERS
 
-MOST_NEIGHBOURS = 50  # that ELSA looks at, by their weight
+MAX_NEIGHBOURS = 50  # that ELSA looks at, by their weight
 
 
 def _with_weights(values: ArrayLike, w: WeightsLike) -> tuple[Array, Weights]:
@@ -109,10 +109,10 @@ def elsa(U: Array, V: Array, w: WeightsLike) -> Array:
     [0.0, 0.0, 0.0, 0.0]
     """
     U, w = _with_weights(U, w)
-    (n, c), links = U.shape, w.outline(MOST_NEIGHBOURS).tocoo()
+    (n, c), links = U.shape, w.outline(MAX_NEIGHBOURS).tocoo()
     kept = (links.row != links.col) & (links.data > 0)
-    if np.bincount(links.row[kept], minlength=1).max() > MOST_NEIGHBOURS:
-        kept &= rank_within(links.row, links.data * kept) < MOST_NEIGHBOURS
+    if np.bincount(links.row[kept], minlength=1).max() > MAX_NEIGHBOURS:
+        kept &= rank_within(links.row, links.data * kept) < MAX_NEIGHBOURS
     links.data = 1.0 * kept
     targets, sources, apart = links.row[kept], links.col[kept], spatial.distance.cdist(V, V)
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..checks import Array, check_whole
 from ..compute.batches import Dask, run_batch
+from ..compute.libraries import optimize
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
 from ..engine.starts import as_seed, content_order
 from ..errors import CollapseError, InputError
-from ..libraries import optimize
 from ..notes import Note
 from ..weights import Weights
 from ..weights.tables import WeightsLike
@@ -19,7 +19,7 @@ from .assessment import Ground
 from .indices import cross_table
 from .shared_docs import PARAMETERS
 
-MOST_RUNS = 1000
+MAX_RUNS = 1000
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def bootstrap_stability(
     >>> found.jaccard.mean(axis=0).tolist()
     [1.0, 1.0, 1.0]
     """
-    check_whole(runs, "The number of runs", 1, MOST_RUNS)
+    check_whole(runs, "The number of runs", 1, MAX_RUNS)
     model.check_fitted()
     weights, inputs = ground.match(weights), ground.inputs
     reference = model.applied_to(inputs.table, weights=weights, context=inputs.context).labels_

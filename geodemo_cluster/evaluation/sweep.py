@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array
-from ..cluster_count import Recommendation, recommend_count
 from ..compute import progress
 from ..compute.batches import Dask, run_batch
 from ..docstrings import documented
 from ..engine.estimator import Estimator
 from ..engine.solver import Starts
 from ..errors import InputError
+from ..selection.cluster_count import Recommendation, recommend_count
 from ..weights.tables import WeightsLike
 from .assessment import Ground
 from .shared_docs import PARAMETERS

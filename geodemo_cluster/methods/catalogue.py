@@ -6,7 +6,7 @@ from .fgwc import FGWC, NE
 from .granular import GIT2FPCM, PGIT2FPCM, AGrIT2FPCM, GrFPCM
 from .kfgc import IPFGWC, KFGC, MIPFGWC
 from .kmeans import KMeans
-from .mixture import SpatialMixture
+from .mixture.estimator import SpatialMixture
 from .neighbor_prior import NeighborPriorFCM
 from .possibilistic import FPCM, IT2FPCM, PCM, PFCM, TypicalFCM, ZhangFPCM
 from .spatial_fcm import SpatialFCM

@@ -23,7 +23,7 @@ from ..selection.selector import Selector, selection_note
 from .possibilistic import IT2FPCM, Possibilistic
 from .possibilistic_equations import GrFPCMEquations
 
-MOST_INCOMPLETE = 0.1  # of the areas; beyond it, a field that the reduct drops is not redundant
+MAX_INCOMPLETE = 0.1  # of the areas; beyond it, a field that the reduct drops is not redundant
 
 
 def _filled(rows: Rows, m: float, solver: Solver) -> Array:
@@ -126,7 +126,7 @@ class Reduced(Granular):
         self.selection_ = self._selector().select(inputs)
         kept, notes = self.selection_.kept, [*notes, selection_note(self.selection_)]
         values = inputs.table.values[np.ix_(inputs.context > 0, kept)]
-        if np.isnan(values).any(axis=1).mean() > MOST_INCOMPLETE:
+        if np.isnan(values).any(axis=1).mean() > MAX_INCOMPLETE:
             kept = np.union1d(kept, replace(self._selector(), reduct=False).select(inputs).kept)
             text = (
                 "Many areas have no value in one of the kept fields, so the fields that were "

@@ -29,7 +29,7 @@ from .fgwc import FGWC, spatial_interaction
 from .sim2 import Shares, resolve_shares, sim2
 
 REACH = 1.5  # of sigma; areas farther from the median area are outliers, unless they form a group
-LEAST_GROUP = 0.2  # of an even share of the areas
+MIN_GROUP = 0.2  # of an even share of the areas
 
 
 @dataclass(frozen=True)
@@ -232,7 +232,7 @@ class KFGC(MIPFGWC):
         problem = replace(problem, equations=problem.equations.with_scales({"sigma": sigma}))
         # The start sets aside far areas, or it would give them centres of their own.
         kept = from_median <= REACH * sigma
-        kept |= _in_groups(on_host, ~kept, REACH * sigma, LEAST_GROUP / self.n_clusters)
+        kept |= _in_groups(on_host, ~kept, REACH * sigma, MIN_GROUP / self.n_clusters)
         if count_distinct(compress(X, kept & (weights > 0)), self.n_clusters) >= self.n_clusters:
             rows = replace(rows, weights=rows.weights * rows.backend.asarray(kept))
         return solver.solve(problem, replace(self._on_memberships(problem, data), rows=rows))

@@ -15,7 +15,7 @@ from ..engine.loop import Problem, Run
 from ..engine.searches import restarts
 from ..engine.solver import Solver
 
-MOST_RESTARTS = 10_000
+MAX_RESTARTS = 10_000
 STEPS_OF_A_RESTART = 40
 
 
@@ -73,7 +73,7 @@ class KMeans(Estimator):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        check_whole(self.n_init, "The number of starts (n_init)", 1, MOST_RESTARTS)
+        check_whole(self.n_init, "The number of starts (n_init)", 1, MAX_RESTARTS)
 
     def _build_problem(self, data: ScaledData, m: float) -> Problem:
         return Problem(data.rows, KMeansEquations(m, data.for_output))

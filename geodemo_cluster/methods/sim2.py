@@ -12,10 +12,10 @@ import numpy as np
 
 from ..checks import Array, check_number
 from ..compute import LinearMap, progress
+from ..compute.libraries import linalg
 from ..engine.dataset import ScaledData
 from ..engine.equations import SpatialSmoother
 from ..errors import InputError
-from ..libraries import linalg
 from .fgwc import check_own_share
 
 Shares = tuple[float, float, float]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
+from ..classification.scheme import Level, Scheme
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..engine.screening import Status
@@ -14,7 +15,6 @@ from ..errors import CollapseError, InputError
 from ..evaluation import Ground
 from ..evaluation.stability import matched
 from ..notes import counted, listed
-from ..scheme import Level, Scheme
 from .publication import Publication
 
 TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x"}

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..areas import Areas
-from ..output_fields import output_field
+from ..classification.output_fields import output_field
+from ..data.areas import Areas
 
 LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
 LIKE_A_NAME = re.compile(r"label|title|nom|nombre|nome|naam|名前|名称|.*(name|\dnm)|name.*")
-MOST_TRIED = 6  # fields, each of which is read whole
+MAX_TRIED = 6  # fields, each of which is read whole
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class AreaNames:
         if not name_field:
             names = [field for field in texts if LIKE_A_NAME.fullmatch(field.casefold())]
             name_field = max(
-                names[:MOST_TRIED], key=lambda f: len(set(areas.labels(f))), default=None
+                names[:MAX_TRIED], key=lambda f: len(set(areas.labels(f))), default=None
             )
         if not id_field:
             ids = [field for field in fields if LIKE_AN_ID.fullmatch(field.casefold())]
@@ -45,7 +45,7 @@ class AreaNames:
             id_field = next(
                 (
                     field
-                    for field in (*ids, *others)[:MOST_TRIED]
+                    for field in (*ids, *others)[:MAX_TRIED]
                     if len(set(areas.labels(field))) >= len(areas) * (0.5 if field in ids else 1)
                 ),
                 None,

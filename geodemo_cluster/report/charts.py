@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..checks import Array
-from ..colours import FIRST, GREY
+from ..classification.colours import FIRST, GREY
 from ..compute import progress
+from ..compute.libraries import installed
 from ..evaluation.indices import cross_table
-from ..libraries import installed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

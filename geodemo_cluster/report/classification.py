@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..assignment import Assignment
 from ..checks import Array
+from ..classification.assignment import Assignment
+from ..classification.colours import ELSEWHERE, GREY
+from ..classification.scheme import Scheme
 from ..classifier import AreaClassifier
-from ..colours import ELSEWHERE, GREY
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..evaluation import Ground
-from ..scheme import Scheme
-from ..weights.locations import Coords
+from ..geometry.locations import Coords
 from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record
 from .area_names import AreaNames
 from .maps import AreaMap
@@ -23,7 +23,7 @@ from .portraits import bar_of, draw_portraits
 from .publication import LEVEL_NOUNS, Publication, by_domain
 
 VARIABLES_IN_THE_INDEX, CLUSTERS_IN_A_TABLE = 200, 10
-MOST_MAPS, MOST_FULL_MAPS = 100, 12
+MAX_MAPS, MAX_FULL_MAPS = 100, 12
 
 
 def classification_report(
@@ -127,9 +127,9 @@ def _overview(area_map: AreaMap, labels: Array, scheme: Scheme) -> bytes:
 def _own_maps(publication: Publication) -> list[bytes | None]:
     """Of each cluster, in the colours of its groups if it has any."""
     area_map, (first, *lower) = publication.area_map, publication.scheme.levels
-    if area_map is None or len(first.groups) > MOST_MAPS:
+    if area_map is None or len(first.groups) > MAX_MAPS:
         return [None] * len(first.groups)
-    halved, maps, start = len(first.groups) > MOST_FULL_MAPS or not area_map.is_outlined, [], 0
+    halved, maps, start = len(first.groups) > MAX_FULL_MAPS or not area_map.is_outlined, [], 0
     for k, cluster in enumerate(first.groups):
         progress.report()
         children = lower[0].children(cluster.code) if lower else []

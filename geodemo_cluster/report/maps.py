@@ -9,16 +9,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..checks import Array
-from ..colours import to_rgb
-from ..weights.borders.outlines import ranges
-from ..weights.geoseries import GeoShapes
-from ..weights.places import unit_vectors
-from ..weights.wkb import POINT, SHELL, Paths, map_paths
+from ..classification.colours import to_rgb
+from ..geometry.borders.outlines import ranges
+from ..geometry.geoseries import GeoShapes
+from ..geometry.places import unit_vectors
+from ..geometry.wkb import POINT, SHELL, Paths, map_paths
 
 WIDTH, HEIGHT = 1600, 1300  # pixels: twice the size on screen, which smooths the edges
 EARTH_RADIUS = 6371.0  # km
 OUTLINED_FROM = 150  # pixels that the median area must cover
-MOST_OVERLAP = 20  # shapes that would paint the picture more often than this become dots
+MAX_OVERLAP = 20  # shapes that would paint the picture more often than this become dots
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _draw(blocks: list[Paths]) -> tuple[Array, bool, _Frame] | None:
     pixel = max((high - low) / (WIDTH - 40, HEIGHT - 40)) or 1
     width, height = np.maximum(np.ceil((high - low) / pixel).astype(int) + 40, (400, 100))
     frame, owners = _Frame((low + high) / 2, width * pixel), np.full(height * width, -1, np.int32)
-    room, dots = MOST_OVERLAP * len(owners), []
+    room, dots = MAX_OVERLAP * len(owners), []
     for paths in blocks:
         x, y = ((paths.xy - frame.middle) / (pixel, -pixel) + (width / 2, height / 2)).T
         areas, starts, lengths = _spans(paths, x, y, width, height)

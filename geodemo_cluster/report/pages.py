@@ -9,11 +9,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..classification.profiles import percent
+from ..compute.libraries import installed
+from ..data.variables import Variable
 from ..errors import BackendError
-from ..libraries import installed
 from ..notes import Note, counted
-from ..profiles import percent
-from ..variables import Variable
 from ..version import __version__
 from .measures import MEASURES
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array
+from ..classification.profiles import Profiles, isolated
 from ..compute import progress
+from ..data.variables import Variable
 from ..notes import listed
-from ..profiles import Profiles, isolated
-from ..variables import Variable
 from .pages import in_units
 from .publication import LEVEL_NOUNS, Figures, Publication, by_domain
 

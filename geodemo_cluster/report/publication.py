@@ -7,17 +7,18 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..assignment import Assignment
-from ..checks import Array, TableLike, as_table
+from ..checks import Array
+from ..classification.assignment import Assignment
+from ..classification.profiles import Profiles
+from ..classification.scheme import Group, Level, Scheme
+from ..data.observations import Observations
+from ..data.table import TableLike, as_table
 from ..engine.estimator import Estimator
 from ..engine.explained import members
 from ..engine.passes import extremes, over_rows, standardised, varies
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
-from ..observations import Observations
-from ..profiles import Profiles
-from ..scheme import Group, Level, Scheme
-from ..weights.locations import Coords, Locations
+from ..geometry.locations import Coords, Locations
 from .area_names import AreaNames
 from .maps import AreaMap
 from .pages import DEFAULT_TITLE

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..uses.regions.from_table import Zoning
 from ..uses.regions.limits import figure
-from ..uses.regions.zoning import Zoning
 from .pages import ReportExtras, render
 
-MOST_LISTED = 100  # regions
+MAX_LISTED = 100  # regions
 WIDEST = 16  # variables across a table
 
 
@@ -27,7 +27,7 @@ def regions_report(found: Zoning, colours: Sequence[str], extras: ReportExtras) 
         amount=figure,
         unit=wishes.balanced or ("Population" if wishes.population else "Areas"),
         limits=_limits(found),
-        shown=np.sort(worst_first[:MOST_LISTED]).tolist(),
+        shown=np.sort(worst_first[:MAX_LISTED]).tolist(),
         deviations=deviations,
         farthest=abs(deviations).max(),
         reach=max(abs(deviations).max(), limit, 1e-9),

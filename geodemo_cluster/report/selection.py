@@ -5,22 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..checks import Array
-from ..libraries import hierarchy
+from ..compute.libraries import hierarchy
 from ..selection.selector import Selection
 from . import charts
 from .pages import ReportExtras, render
 
-MOST_NAMED = 70  # variables in a matrix that can be read
+MAX_NAMED = 70  # variables in a matrix that can be read
 
 
 def selection_report(selection: Selection, titles: Sequence[str], extras: ReportExtras) -> str:
     """`titles` are the variables' labels."""
     matrix, fields = selection.matrix, selection.in_matrix
     strongest = np.argsort(-abs(selection.correlations[fields]), kind="stable")
-    named = np.sort(strongest[:MOST_NAMED])
+    named = np.sort(strongest[:MAX_NAMED])
     named = named[_alike_together(matrix[np.ix_(named, named)])]
     overview = None
-    if len(fields) > MOST_NAMED:
+    if len(fields) > MAX_NAMED:
         order = _alike_together(matrix)
         overview = charts.heat_map(matrix[np.ix_(order, order)])
     return render(

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..colours import paled
+from ..classification.colours import paled
 from ..compute import progress
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767  # Excel's limits
+MAX_ROWS, MAX_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767  # Excel's limits
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 ABOVE, BELOW = "#e68200", "#0072b2"
 Cell = str | float | None

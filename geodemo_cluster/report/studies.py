@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..classification.scheme import Group
 from ..evaluation.comparison import Comparison
 from ..evaluation.outcomes import Outcome
 from ..evaluation.stability import Stability
 from ..evaluation.sweep import Sweep
 from ..evaluation.trials import Trial
-from ..scheme import Group
 from . import charts
 from .measures import MEASURES
 from .pages import ReportExtras, render
 
 SWEPT = ("explained_variance", "silhouette_euclidean", "CH", "DB", "XB_2", "PE")
-MOST_CURVES = 24  # outcomes that get a Lorenz curve
+MAX_CURVES = 24  # outcomes that get a Lorenz curve
 
 
 def _point(trial: Trial, text: str) -> list[tuple[float, float, str]]:
@@ -80,7 +80,7 @@ def outcomes_report(
 ) -> str:
     curves = {
         name: charts.lorenz(*outcome.lorenz())
-        for name, outcome in list(outcomes.items())[:MOST_CURVES]
+        for name, outcome in list(outcomes.items())[:MAX_CURVES]
         if outcome.is_amount
     }
     return render("outcomes", extras=extras, outcomes=outcomes, clusters=clusters, curves=curves)

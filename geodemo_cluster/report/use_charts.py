@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..checks import Array
-from ..colours import FIRST, GREY
+from ..classification.colours import FIRST, GREY
 from .charts import chart
 
 if TYPE_CHECKING:

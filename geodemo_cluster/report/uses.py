@@ -15,7 +15,7 @@ from .publication import LEVEL_NOUNS
 
 Legend = Sequence[tuple[str, str]]  # the map's colours and labels
 LISTED = 15  # areas, variables or moves
-MOST_CATCHMENTS = 60
+MAX_CATCHMENTS = 60
 WIDEST = 16  # clusters across a table
 
 
@@ -83,7 +83,7 @@ def catchments_report(
     found: Catchments, extras: ReportExtras | None = None, legend: Legend = ()
 ) -> str:
     people = found.populations
-    shown = _highest(people, people > 0, MOST_CATCHMENTS)
+    shown = _highest(people, people > 0, MAX_CATCHMENTS)
     return _page(
         "catchments",
         *(found, extras, legend),

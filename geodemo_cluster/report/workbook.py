@@ -6,17 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ..areas import AreasLike
-from ..assignment import Assignment
 from ..checks import FilePath
+from ..classification.assignment import Assignment
+from ..classification.scheme import Level
 from ..classifier import AreaClassifier
 from ..compute.threads import blocks
-from ..scheme import Level
+from ..data.areas import AreasLike
+from ..data.variable_table import table_columns
 from ..version import __version__
 from .area_names import AreaNames
 from .portraits import bar_of
 from .publication import LEVEL_NOUNS, Publication, by_domain
-from .sheets import MOST_ROWS, Sheet, SheetColumn, shade
+from .sheets import MAX_ROWS, Sheet, SheetColumn, shade
 from .xlsx import write_sheets
 
 GUIDE = {
@@ -78,7 +79,7 @@ def lookup_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
         Sheet(
             f"Areas {k}" if k > 1 else "Areas", [replace(c, values=c.values[rows]) for c in columns]
         )
-        for k, rows in enumerate(blocks(len(ids), MOST_ROWS), 1)
+        for k, rows in enumerate(blocks(len(ids), MAX_ROWS), 1)
     ]
 
 
@@ -150,16 +151,12 @@ def _variables(publication: Publication) -> Sheet:
     """With the headings of a variable table."""
     variables = publication.scheme.variables
     widths = {"name": 22, "label": 32, "numerator": 28, "denominator": 20, "domain": 22}
+    spelled = [replace(v, transform=v.transform or "none") for v in variables]
     columns = [
-        SheetColumn(key.capitalize(), str, [getattr(v, key) for v in variables], width)
-        for key, width in widths.items()
+        SheetColumn(name.replace("_", " ").capitalize(), kind, cells, widths.get(name, 13))
+        for name, kind, cells in table_columns(spelled)
     ]
-    columns += [
-        SheetColumn("Transform", str, [v.transform or "none" for v in variables], 13),
-        SheetColumn("Weight", float, [v.weight for v in variables], 9),
-        SheetColumn("In names", str, ["yes" if v.in_names else "no" for v in variables]),
-        SheetColumn("Formula", str, [v.formula() for v in variables], 48),
-    ]
+    columns.append(SheetColumn("Formula", str, [v.formula() for v in variables], 48))
     columns += [
         SheetColumn(f"Explained by {LEVEL_NOUNS[number]}s", float, shares.tolist(), 14, "0%")
         for number, shares in publication.explained.items()

@@ -11,9 +11,9 @@ from io import TextIOWrapper
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from ..colours import to_rgb
+from ..classification.colours import to_rgb
 from ..errors import InputError
-from .sheets import MOST_COLUMNS, Cell, Sheet, SheetColumn, as_cell
+from .sheets import MAX_COLUMNS, Cell, Sheet, SheetColumn, as_cell
 
 HEADING = "#e9edf2"
 FIRST_OWN_FORMAT = 164  # lower numbers are Excel's built-in number formats
@@ -39,7 +39,7 @@ Styles = dict[CellStyle, int]  # the number of each, in order of first use
 def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
     """Write a workbook in which all text is text, and none a formula."""
     for sheet in sheets:
-        if len(sheet.columns) > MOST_COLUMNS:
+        if len(sheet.columns) > MAX_COLUMNS:
             raise InputError(f"The sheet '{sheet.name}' would have too many columns for Excel.")
     pages = [f"worksheets/sheet{number}.xml" for number in range(1, len(sheets) + 1)]
     parts = dict.fromkeys(pages, "worksheet") | {"styles.xml": "styles"}

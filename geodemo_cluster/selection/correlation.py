@@ -6,8 +6,8 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import progress
+from ..compute.libraries import special
 from ..compute.threads import blocks
-from ..libraries import special
 
 FALSE_ALARMS = 0.01  # chance that any pair of unrelated variables passes
 WEAKEST = 0.15  # below this a correlation is no sign of shared structure, however many the rows

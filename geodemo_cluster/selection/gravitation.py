@@ -7,10 +7,10 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.choice import NUMPY
+from ..compute.libraries import sparse_from_entries
 from ..compute.threads import blocks, in_parallel
 from ..engine.rows import FLOOR, Rows
 from ..engine.starts import content_order, sample_rows
-from ..weights.matrices import entries
 
 BLOCK = 512
 CHOICES = 4  # nearest granules that one may pair with
@@ -30,7 +30,7 @@ class Granules:
         of_row[rows] = np.unique(keys[rows], return_inverse=True)[1]
         masses = np.bincount(of_row[rows], weights[rows])
         shares = weights[rows] / masses[of_row[rows]]
-        means = entries(shares, of_row[rows], rows, (len(masses), len(X))) @ X
+        means = sparse_from_entries(shares, of_row[rows], rows, (len(masses), len(X))) @ X
         return cls(means, masses, of_row)
 
     def regrouped(self, keys: Array) -> "Granules":

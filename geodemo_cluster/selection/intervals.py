@@ -14,7 +14,7 @@ from ..engine.rows import ALL, FLOOR, Rows
 from ..engine.typicality import ZhangFPCMEquations, fcm_scales
 
 BINS = 1024
-TOLERANCE, MOST_STEPS = 1e-4, 200
+TOLERANCE, MAX_STEPS = 1e-4, 200
 
 
 class _Columns(Rows):
@@ -95,7 +95,7 @@ def _fit(summaries: list[tuple[Array, Array, Array]], count: int) -> tuple[Array
 def _converge(problem: Problem, V: Array) -> Array:
     """Each variable stops on its own, so that its neighbours in the batch change nothing."""
     stepper, moving = Stepper(problem, V), np.ones((len(V), 1, 1), bool)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         stepper.step()
         stepper.V, before = np.where(moving, stepper.V, V), V
         V = stepper.V

@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..checks import Array
+from ..compute.libraries import special
 from ..engine.explained import members
-from ..libraries import special
 from .correlation import FALSE_ALARMS, WEAKEST, chance_level, strongest_partners
 from .modes import has_modes
 from .sample import quick_labels
 
-FOLDS, MOST_CELLS = 4, 12
+FOLDS, MAX_CELLS = 4, 12
 
 
 def signs_of_structure(
@@ -36,7 +36,7 @@ def _vary_among_cells(ranks: Array, weights: Array, tested: Array, weakest: floa
     """Whether each differs among clusters of the other variables, which needs no correlation."""
     (n, d), roots = ranks.shape, np.sqrt(weights / weights.sum())
     others = np.delete(ranks, tested, axis=1) / roots[:, None]
-    count = min(MOST_CELLS, n // 20)
+    count = min(MAX_CELLS, n // 20)
     if count < 2 or not others.any():
         return np.zeros(len(tested), bool)
     cells = members(quick_labels(others, weights, count, starts=1), count)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array, TableLike, check_number, check_whole
+from ..checks import Array, check_number, check_whole
+from ..data.table import TableLike
 from ..docstrings import documented
 from ..engine.dataset import Dataset
-from ..engine.estimator import MOST_CLUSTERS
+from ..engine.estimator import MAX_CLUSTERS
 from ..engine.scaling import Scaling
 from ..engine.screening import choose_scaler, missing_notes
 from ..engine.shared_docs import PARAMETERS
@@ -21,7 +22,7 @@ from .reduct import Keys, find_reduct
 from .sample import complete_sample
 
 SAMPLE_SIZE = 5000
-MOST_IN_MATRIX = 600  # variables
+MAX_IN_MATRIX = 600  # variables
 DOUBTFUL = 0.3  # among few areas, a correlation above this may be chance, but is no proof of noise
 WEAKEST_IN_A_REDUCT = 0.4  # which would take faint variables in place of telling ones
 REASONS = {
@@ -83,7 +84,7 @@ class Selector:
     screen_below: float = 0
 
     def __post_init__(self) -> None:
-        check_whole(self.n_intervals, "The number of intervals", 2, MOST_CLUSTERS)
+        check_whole(self.n_intervals, "The number of intervals", 2, MAX_CLUSTERS)
         check_number(self.tolerance, "The reduct's tolerance (delta)", 0, 1)
         check_number(self.screen_below, "The typicality screen", 0, 1)
         if self.repeat_above is not None:
@@ -101,7 +102,7 @@ class Selector:
         ranks = unit_ranks(sample, weights)
         partners, strengths = strongest_partners(ranks)
         chance = min(chance_level(*ranks.shape), DOUBTFUL if self.reduct is None else 1)
-        shown = np.sort(np.argsort(-abs(strengths), kind="stable")[:MOST_IN_MATRIX])
+        shown = np.sort(np.argsort(-abs(strengths), kind="stable")[:MAX_IN_MATRIX])
         result = Selection(
             table.names,
             np.full(d, "constant", object),

@@ -5,6 +5,8 @@ from .changes import Change, change
 from .classified import Classified
 from .likeness import Lookalikes, lookalikes
 from .markets import Market, market
+from .regions.api import FREE_COMPACTNESS, LIMITED_COMPACTNESS
+from .regions.from_table import RegionOptions, Zoning, collection, gathered, membership_traits, zone
 
 __all__ = [
     "Catchments",
@@ -16,4 +18,15 @@ __all__ = [
     "change",
     "lookalikes",
     "market",
+]
+# For the plugin. These may change between releases.
+__all__ += [
+    "FREE_COMPACTNESS",
+    "LIMITED_COMPACTNESS",
+    "RegionOptions",
+    "Zoning",
+    "collection",
+    "gathered",
+    "membership_traits",
+    "zone",
 ]

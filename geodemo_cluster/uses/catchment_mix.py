@@ -5,21 +5,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..areas import Areas, AreasLike, as_areas
-from ..assignment import code_column
 from ..checks import Array, check_number
+from ..classification.assignment import code_column
+from ..classification.output_fields import OutputColumn
 from ..compute import progress
+from ..compute.libraries import sparse_from_entries
+from ..data.areas import Areas, AreasLike, as_areas
 from ..docstrings import documented
 from ..errors import InputError
+from ..geometry.geoseries import GeoShapes
+from ..geometry.overlay.circles import MAX_KM, circles
+from ..geometry.overlay.plane import Plane
+from ..geometry.overlay.shares import overlap_shares
+from ..geometry.wkb import LINE, POINT, SHELL
 from ..notes import Note
-from ..output_fields import OutputColumn
-from ..weights.geoseries import GeoShapes
-from ..weights.matrices import entries
-from ..weights.wkb import LINE, POINT, SHELL
 from .classified import Classified, Grouping, classified, path_kinds, shapes_of
-from .overlay.circles import MOST_KM, circles
-from .overlay.plane import Plane
-from .overlay.shares import overlap_shares
 from .tables import PARAMETERS, as_frame, ratio
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def catchments(
     if POINT in kinds:
         if not radius:
             raise InputError("The catchments are not polygons, so give a radius in kilometres.")
-        check_number(radius, "The radius", 0, MOST_KM)
+        check_number(radius, "The radius", 0, MAX_KM)
         if zones.crs is None:
             zones = replace(grouping.shapes, shapes=zones.shapes, ids=zones.ids)
         zones = drawn = replace(zones, shapes=circles(Plane(zones, grouping.engine), radius))
@@ -126,7 +126,7 @@ def catchments(
         raise InputError("No catchment overlaps an area. Check that both have their true CRS.")
     count = len(grouping.groups) + 1
     places = np.arange(len(grouping)), grouping.labels % count
-    people = shares.T @ entries(grouping.population, *places, (len(grouping), count))
+    people = shares.T @ sparse_from_entries(grouping.population, *places, (len(grouping), count))
     reached, radius = np.unique(shares.nonzero()[0]), radius if drawn else None
     found = Catchments(grouping, sites, drawn, radius, people.toarray(), reached)
     if grouping.population_field is None:

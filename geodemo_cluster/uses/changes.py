@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..areas import AreasLike
-from ..assignment import code_column, name_column
 from ..checks import Array
+from ..classification.assignment import code_column, name_column
+from ..classification.output_fields import OutputColumn
+from ..classification.scheme import Group
 from ..compute import progress
+from ..data.areas import AreasLike
 from ..docstrings import documented
 from ..errors import InputError
 from ..evaluation.indices import adjusted_rand, cross_table
-from ..output_fields import OutputColumn
-from ..scheme import Group
 from .classified import Classified, Grouping, classified
 from .pairing import is_one_fit, match_groups, pair_areas, renumbered
 from .tables import PARAMETERS, as_frame, ratio

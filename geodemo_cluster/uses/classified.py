@@ -7,23 +7,23 @@ from functools import cached_property
 
 import numpy as np
 
-from ..areas import Areas, AreasLike, as_areas
 from ..checks import Array
+from ..classification.colours import palette
+from ..classification.output_fields import LEVEL_FIELDS
+from ..classification.result_fields import ResultFields, own_population, spell_codes, stored_numbers
+from ..classification.scheme import Group, Scheme
+from ..classification.subdivision import number_groups
 from ..classifier import AreaClassifier
-from ..colours import palette
+from ..data.areas import Areas, AreasLike, as_areas
+from ..data.observations import Observations
+from ..data.reading import Reading
+from ..data.variables import Variable
 from ..errors import InputError
+from ..geometry.geoseries import GeoShapes
+from ..geometry.overlay.engine import GeometryEngine
+from ..geometry.overlay.plane import Plane
+from ..geometry.wkb import map_paths
 from ..notes import Note, counted, listed
-from ..observations import Observations
-from ..output_fields import LEVEL_FIELDS
-from ..reading import Reading
-from ..result_fields import ResultFields, own_population, spell_codes, stored_numbers
-from ..scheme import Group, Scheme
-from ..subdivision import number_groups
-from ..variables import Variable
-from ..weights.geoseries import GeoShapes
-from ..weights.wkb import map_paths
-from .overlay.engine import GeometryEngine
-from .overlay.plane import Plane
 
 
 @dataclass(frozen=True)

@@ -4,26 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..areas import Areas
 from ..checks import Array
+from ..data.areas import Areas
+from ..data.reading import Reading
 from ..errors import InputError
+from ..geometry.overlay.points import holder_of
 from ..notes import counted
-from ..reading import Reading
 from ..weights.joining import leading_zero_notes, match_ids
 from .classified import Grouping
-from .overlay.points import holder_of
 
 TABLE = "customer list"
 
 
 @dataclass(frozen=True)
-class Custom:
+class CustomerTotals:
     """By area."""
 
     counts: Array
     amounts: Array  # the counts again, if there is no value
     listed: int
-    lump: float  # the least variance that a unit of the amounts brings
+    min_dispersion: float  # the least variance that a unit of the amounts brings
 
 
 def count_customers(
@@ -33,7 +33,7 @@ def count_customers(
     customer_area: str | None,
     id_field: str | None,
     reading: Reading,
-) -> Custom:
+) -> CustomerTotals:
     """Add up the customers by area. `reading` is for their `value`, and for nothing else."""
     if not len(customers):
         raise InputError("The customer list is empty, or none of it is selected.")
@@ -44,8 +44,8 @@ def count_customers(
     values = _values(grouping, customers, value, reading) if value else np.ones(len(customers))
     values, areas = values[areas >= 0], areas[areas >= 0]
     counts, amounts = (np.bincount(areas, each, len(grouping)) for each in (None, values))
-    lump = float(values @ values / (abs(values).sum() or 1))
-    return Custom(counts.astype(float), amounts, len(customers), lump)
+    min_dispersion = float(values @ values / (abs(values).sum() or 1))
+    return CustomerTotals(counts.astype(float), amounts, len(customers), min_dispersion)
 
 
 def _by_code(grouping: Grouping, customers: Areas, field: str, id_field: str | None) -> Array:

@@ -17,7 +17,7 @@ from ..compute.threads import blocks
 from .tables import ratio
 
 FOLDS = 5
-FEWEST_TO_HOLD_OUT = 20  # areas
+MIN_TO_HOLD_OUT = 20  # areas
 DOUBT, MODEST = 3, 0.03  # a prior on the variance of b: its degrees of freedom, and its value
 FLOOR = 0.01  # memberships below it are much alike
 
@@ -36,12 +36,22 @@ class HeldOut:
 
 
 class Expectation:
-    """For areas that have a base and a cluster. `lump` is the least dispersion."""
+    """For areas that have a base and a cluster. `min_dispersion` is the least dispersion."""
 
     def __init__(
-        self, amounts: Array, bases: Array, levels: list[Array], U: Array | None, lump: float
+        self,
+        amounts: Array,
+        bases: Array,
+        levels: list[Array],
+        U: Array | None,
+        min_dispersion: float,
     ) -> None:
-        self.y, self.bases, self.levels, self.lump = amounts.clip(0), bases, levels, lump
+        self.y, self.bases, self.levels, self.min_dispersion = (
+            amounts.clip(0),
+            bases,
+            levels,
+            min_dispersion,
+        )
         self.design = None if U is None else _design(U)
         self._start: tuple[Array, float] | None = None
 
@@ -62,7 +72,7 @@ class Expectation:
 
     def held_out(self) -> HeldOut | None:
         y, count = self.y, len(self.y)
-        if count < FEWEST_TO_HOLD_OUT:
+        if count < MIN_TO_HOLD_OUT:
             return None
         folds = np.empty(count, int)  # which do not depend on the order of the rows
         leanings = [] if self.design is None else [self.design[:, 1].round(9)]
@@ -85,7 +95,7 @@ class Expectation:
 
     def _dispersion(self, y: Array, means: Array, freedom: float) -> float:
         spread = ((y - means) ** 2).sum() / means.sum()
-        return max(spread * len(y) / max(len(y) - freedom, 1), self.lump)
+        return max(spread * len(y) / max(len(y) - freedom, 1), self.min_dispersion)
 
     def _factors(self, y: Array, means: Array, labels: Array, count: int) -> Array:
         """With the prior's variance by DerSimonian and Laird's moments."""

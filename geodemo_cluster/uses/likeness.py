@@ -7,26 +7,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..areas import Areas, AreasLike, as_areas
 from ..checks import Array, Frame, is_frame
+from ..classification.output_fields import OutputColumn
 from ..compute import progress
+from ..compute.libraries import spatial
 from ..compute.threads import blocks
+from ..data.areas import Areas, AreasLike, as_areas
+from ..data.variables import Variable
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import spatial
-from ..output_fields import OutputColumn
-from ..variables import Variable
-from ..weights.places import unit_vectors
-from ..weights.wkb import SHELL
+from ..geometry.overlay.points import holder_of
+from ..geometry.overlay.shares import overlap_shares
+from ..geometry.places import unit_vectors
+from ..geometry.wkb import SHELL
 from .classified import Classified, Grouping, classified, path_kinds, shapes_of
-from .overlay.points import holder_of
-from .overlay.shares import overlap_shares
 from .tables import PARAMETERS, as_frame, ranks, ratio
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-MOST_SEPARATE = 1000  # targets that are matched one by one
+MAX_SEPARATE = 1000  # targets that are matched one by one
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,8 @@ def lookalikes(
     aims = scaled[is_target]
     if not separately:
         aims = ratio(np.nansum(aims, axis=0), known[is_target].sum(axis=0))[None]
-    elif len(aims) > MOST_SEPARATE:
-        raise InputError(f"Up to {MOST_SEPARATE:,} targets can be matched one by one.")
+    elif len(aims) > MAX_SEPARATE:
+        raise InputError(f"Up to {MAX_SEPARATE:,} targets can be matched one by one.")
     differences = scaled - aims[_nearest(scaled, aims) if separately else 0]
     usual = ~np.isnan(differences) @ (2 * np.nanvar(scaled, axis=0))
     similar = 100 / (1 + ratio(np.nansum(differences**2, axis=1), usual))

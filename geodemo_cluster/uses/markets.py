@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..areas import AreasLike, as_areas
-from ..assignment import code_column, name_column
 from ..checks import Array
+from ..classification.assignment import code_column, name_column
+from ..classification.output_fields import OutputColumn
 from ..compute import progress
+from ..data.areas import AreasLike, as_areas
+from ..data.reading import Reading
 from ..docstrings import documented
 from ..errors import InputError
 from ..evaluation.rates import Rates
 from ..notes import Note
-from ..output_fields import OutputColumn
-from ..reading import Reading
 from .classified import Classified, Grouping, classified
-from .customers import Custom, count_customers
+from .customers import CustomerTotals, count_customers
 from .expectation import Expectation, HeldOut
 from .tables import PARAMETERS, as_frame, ranks
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Market:
     grouping: Grouping
-    custom: Custom
+    custom: CustomerTotals
     value: str | None  # the field that is summed, if customers are not just counted
     rates: Rates  # by group
     expected: Array  # by area
@@ -151,7 +151,7 @@ def market(
         bases[used],
         [each[used].clip(0) for each in levels],
         None if U is None else U[used],
-        custom.lump,
+        custom.min_dispersion,
     )
     expected = np.where(known, 0.0, np.nan)
     with progress.stage(0.7, 1):

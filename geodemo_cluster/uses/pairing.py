@@ -6,20 +6,19 @@ from itertools import count
 import numpy as np
 
 from ..checks import Array
-from ..colours import palette
+from ..classification.colours import palette
+from ..classification.scheme import Group
 from ..compute import progress
+from ..compute.libraries import Sparse, optimize, sparse_from_entries
 from ..errors import InputError
-from ..libraries import Sparse, optimize
+from ..geometry.overlay.plane import Plane
+from ..geometry.overlay.points import holder_of
+from ..geometry.overlay.shares import overlap_shares
 from ..notes import listed
-from ..scheme import Group
 from ..weights.joining import leading_zero_notes, match_ids
-from ..weights.matrices import entries
 from .classified import Grouping
-from .overlay.plane import Plane
-from .overlay.points import holder_of
-from .overlay.shares import overlap_shares
 
-LEAST_COVER = 0.5  # of an earlier area, by later ones that have a cluster
+MIN_COVER = 0.5  # of an earlier area, by later ones that have a cluster
 
 
 @dataclass(frozen=True)
@@ -40,10 +39,10 @@ def pair_areas(earlier: Grouping, later: Grouping, ids: str | None, later_ids: s
     earlier.note("only_later", "In the later result only: {}.", unused, "area")
     known = np.flatnonzero(later.labels >= 0)
     shape = len(later), len(later.groups)
-    members = entries(np.ones(len(known)), known, later.labels[known], shape)
+    members = sparse_from_entries(np.ones(len(known)), known, later.labels[known], shape)
     parts = (shares @ members).toarray()
     cover = parts.sum(axis=1, keepdims=True)
-    scale = (cover >= LEAST_COVER) / cover.clip(LEAST_COVER)
+    scale = (cover >= MIN_COVER) / cover.clip(MIN_COVER)
     U = later.memberships
     return Later(parts * scale, None if U is None else shares[:, known] @ U[known] * scale)
 
@@ -59,7 +58,7 @@ def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Spar
         raise InputError(
             f"The ids {rivals} differ only in leading zeros, and the {table} has just one of them."
         )
-    return entries(np.ones(len(rows)), rows, found[rows], (len(earlier), len(later)))
+    return sparse_from_entries(np.ones(len(rows)), rows, found[rows], (len(earlier), len(later)))
 
 
 def _by_overlap(earlier: Grouping, later: Grouping) -> Sparse:
@@ -74,7 +73,7 @@ def _by_overlap(earlier: Grouping, later: Grouping) -> Sparse:
         return _by_points(earlier, later, rows)
     with progress.stage(0, 0.95):
         shares = overlap_shares(earlier.plane, mine, later.shapes)[0]
-    areas = entries(np.ones(len(rows)), rows, theirs[rows], (len(theirs), len(later)))
+    areas = sparse_from_entries(np.ones(len(rows)), rows, theirs[rows], (len(theirs), len(later)))
     return shares @ areas
 
 
@@ -86,7 +85,7 @@ def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Sparse:
     areas, points = mine[holders[holders >= 0]], later.observed.stand_ins[own[holders >= 0]]
     weights = later.population[points] + 1e-9
     shares = weights / np.bincount(areas, weights)[areas]
-    return entries(shares, areas, points, (len(earlier), len(later)))
+    return sparse_from_entries(shares, areas, points, (len(earlier), len(later)))
 
 
 def is_one_fit(a: Grouping, b: Grouping) -> bool:

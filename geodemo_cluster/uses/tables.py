@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..checks import Array
-from ..output_fields import OutputColumn
+from ..classification.output_fields import OutputColumn
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -1,8 +1,10 @@
 """Who influences whom. Every builder returns `Weights`, which offer `w @ M`."""
 
+from ..geometry.borders import shared_borders
 from .all_pairs import gravity
 from .base import Weights
-from .borders import shared_borders
+from .decay import STEEPEST
+from .geography import Geography
 from .interaction import contiguity, sim2, with_interaction
 from .joining import distance_matrix, flow_matrix
 from .neighbours import nearest, within
@@ -24,3 +26,5 @@ __all__ = [
     "with_interaction",
     "within",
 ]
+# For the plugin. These may change between releases.
+__all__ += ["STEEPEST", "Geography"]

@@ -4,16 +4,16 @@ import numpy as np
 
 from ..checks import Array, check_number
 from ..compute import Backend, LinearMap, choose_backend
+from ..compute.libraries import Sparse, sparse, sparse_from_entries
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
-from ..libraries import Sparse, sparse
+from ..geometry.locations import Coords, Locations, Population, population_of
+from ..geometry.places import Places
 from .base import Weights, normalise_rows
 from .decay import as_masses, attraction, check_decay
 from .gravity_sums import GravitySums
-from .locations import Coords, Locations, Population, population_of
-from .matrices import dense_averager, entries
+from .matrices import dense_averager
 from .neighbourhood import Neighbourhood
-from .places import Places
 from .shared_docs import PARAMETERS
 from .strongest import strongest_sources
 
@@ -111,7 +111,9 @@ class GravityWeights(Weights):
     def outline(self, count: int) -> Sparse:
         found = strongest_sources(self.places, self.masses, self.between, self.decay, count)
         pairs = (found + self.boost).tocoo()
-        raw = entries(self.between(pairs.row, pairs.col), pairs.row, pairs.col, self.shape)
+        raw = sparse_from_entries(
+            self.between(pairs.row, pairs.col), pairs.row, pairs.col, self.shape
+        )
         raw += raw.multiply(self.boost)
         if not raw.nnz:
             return raw
@@ -143,7 +145,7 @@ class GravityWeights(Weights):
         def build() -> GravitySums:
             pairs = self.boost.tocoo()
             boosts = pairs.data * self.between(pairs.row, pairs.col)
-            extra = entries(boosts, pairs.row, pairs.col, self.shape)
+            extra = sparse_from_entries(boosts, pairs.row, pairs.col, self.shape)
             return GravitySums(
                 self.places, self.masses, self.decay, extra, backend, self.memory_budget
             )

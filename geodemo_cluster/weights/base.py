@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats
 from ..compute import Backend, LinearMap, run_on_backend
+from ..compute.libraries import Sparse
 from ..compute.threads import Result
 from ..errors import InputError
-from ..libraries import Sparse
+from ..geometry.ids import AreaIds
 from ..notes import listed
-from .ids import AreaIds
 from .neighbourhood import GIVEN, Neighbourhood
 
 DENSE_LIMIT = 20_000

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_amounts, check_number
-from ..reading.tables import read_aloud
+from ..data.read_table import read_aloud
 
 STEEPEST = 16  # beyond this, weights leave the range of float64
 

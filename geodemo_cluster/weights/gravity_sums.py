@@ -7,10 +7,9 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import Backend, LinearMap
-from ..libraries import Sparse, sparse
-from .matrices import entries
+from ..compute.libraries import Sparse, sparse, sparse_from_entries
+from ..geometry.places import Places, flatten
 from .multipole.sums import Multipole
-from .places import Places, flatten
 
 Finisher = Callable[[Array, Array], Array]  # from values and their multipole sums, to their means
 
@@ -39,9 +38,9 @@ class GravitySums:
         )
         slots, shape = plan.slots[place], (plan.slot_count, len(masses))
         self._charges = backend.sparse_map(
-            entries(charges, slots, areas, shape), plan.dtype, reuse=True
+            sparse_from_entries(charges, slots, areas, shape), plan.dtype, reuse=True
         )
-        self._collect = entries(factor * largest, areas, slots, shape[::-1])
+        self._collect = sparse_from_entries(factor * largest, areas, slots, shape[::-1])
         self._pool, self._share, own = _within_places(places, masses, decay)
         self._direct = extra - own
 
@@ -105,7 +104,7 @@ def _within_places(places: Places, masses: Array, decay: float) -> tuple[Sparse,
     occupied, place = np.unique(of_area[areas], return_inverse=True)
     closeness = ((places.inner_distance[occupied] / places.extent) ** -decay)[place]
     return (
-        entries(masses[areas], place, areas, (len(occupied), n)),
-        entries(closeness, areas, place, (n, len(occupied))),
-        entries(closeness * masses[areas], areas, areas, (n, n)),
+        sparse_from_entries(masses[areas], place, areas, (len(occupied), n)),
+        sparse_from_entries(closeness, areas, place, (n, len(occupied))),
+        sparse_from_entries(closeness * masses[areas], areas, areas, (n, n)),
     )

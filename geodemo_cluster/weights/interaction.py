@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import check_choice, check_number
+from ..compute.libraries import Sparse, sparse, sparse_from_entries
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import Sparse, sparse
+from ..geometry.borders import shared_borders
+from ..geometry.borders.matching import Borders
+from ..geometry.geoseries import GeoFrame, has_geometry
+from ..geometry.ids import AreaIds
+from ..geometry.locations import Coords, Locations, Population, population_of
 from .all_pairs import gravity
 from .base import Weights
-from .borders import shared_borders
-from .borders.matching import Borders
 from .decay import STEEPEST, as_masses, attraction, check_decay
-from .geoseries import GeoFrame, has_geometry
-from .ids import AreaIds
-from .locations import Coords, Locations, Population, population_of
-from .matrices import SparseWeights, entries
+from .matrices import SparseWeights
 from .neighbourhood import GIVEN, Neighbourhood
 from .shared_docs import PARAMETERS
 from .tables import MatrixLike, as_links
@@ -82,7 +82,7 @@ def contiguity(
     recipe = Neighbourhood.from_builder(
         kind, population, distance_decay, population_power, border_power=power
     )
-    built = SparseWeights(entries(pulls, pairs.row, pairs.col, pairs.shape))
+    built = SparseWeights(sparse_from_entries(pulls, pairs.row, pairs.col, pairs.shape))
     return built.identified(borders.ids, recipe)
 
 

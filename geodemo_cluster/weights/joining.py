@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, RowNamer, as_amounts, row_number
+from ..compute.libraries import Sparse, sparse_from_entries
+from ..data.read_table import read_column
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import Sparse
 from ..notes import Note, counted, listed
-from ..reading.tables import read_column
-from .matrices import entries
 from .shared_docs import PARAMETERS
 
 NO_WAY = ";inf;Inf;Infinity;∞"  # distances that mean no link, as no-data codes
@@ -54,7 +53,7 @@ def flow_matrix(
     values = as_amounts(amounts, len(origins), "The flow", describe_row)
     rows, columns, kept, notes = _join(ids, origins, destinations, "flow table")
     notes += found + _blank_notes(amounts[kept], "flow table")
-    return entries(values[kept], rows, columns, (len(ids),) * 2), notes
+    return sparse_from_entries(values[kept], rows, columns, (len(ids),) * 2), notes
 
 
 @documented(PARAMETERS)
@@ -97,7 +96,9 @@ def distance_matrix(
     mirrored = np.arange(len(pairs)) >= len(rows)
     order = np.lexsort([values, mirrored, np.isinf(values), pairs])
     chosen = order[np.unique(pairs[order], return_index=True)[1]]
-    return entries(values[chosen], *np.divmod(pairs[chosen], len(ids)), (len(ids),) * 2), notes
+    return sparse_from_entries(
+        values[chosen], *np.divmod(pairs[chosen], len(ids)), (len(ids),) * 2
+    ), notes
 
 
 def _blank_notes(values: Array, table: str) -> list[Note]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import Backend, LinearMap
-from ..libraries import Sparse, sparse
+from ..compute.libraries import Sparse, sparse
 from ..notes import counted
 from .base import Weights, normalise_rows
 
@@ -12,18 +12,6 @@ from .base import Weights, normalise_rows
 def dense_averager(matrix: Array, backend: Backend) -> LinearMap:
     transposed = backend.asarray(matrix).T
     return lambda M: M @ transposed
-
-
-def entries(values: Array, rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
-    """A CSR matrix in which repeated places add up. SciPy 1.13.0 sums them only from COO."""
-    return sparse.coo_matrix((values, (rows, columns)), shape).tocsr()
-
-
-def rank_within(groups: Array, values: Array) -> Array:
-    """Each value's rank in its group, from 0 for the largest."""
-    order, ranks = np.lexsort([-values, groups]), np.empty(len(groups), np.intp)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 class DenseWeights(Weights):

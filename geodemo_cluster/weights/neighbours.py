@@ -7,20 +7,20 @@ import numpy as np
 
 from ..checks import Array, check_number, check_whole
 from ..compute import progress
+from ..compute.libraries import Sparse, sparse, sparse_from_entries, spatial
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import Sparse, sparse, spatial
+from ..geometry.locations import Coords, Locations, Population, population_of
+from ..geometry.places import EARTH_RADIUS_KM, Places
 from .base import Weights
 from .decay import as_masses, attraction, check_decay
-from .locations import Coords, Locations, Population, population_of
-from .matrices import SparseWeights, entries
+from .matrices import SparseWeights
 from .neighbourhood import Neighbourhood
-from .places import EARTH_RADIUS_KM, Places
 from .pooled import PooledWeights
 from .shared_docs import PARAMETERS
 
-MOST_LINKS = 50_000_000
+MAX_LINKS = 50_000_000
 TIE = 1e-9  # relative difference within which two distances are the same
 Links = tuple[Array, Array, Array, Array]  # target places, source places, shares and distances
 
@@ -143,9 +143,9 @@ def within(
 
 
 def _check_link_count(links: float) -> None:
-    if links > MOST_LINKS:
+    if links > MAX_LINKS:
         raise InputError(
-            f"This neighbourhood has about {links:,.0f} links, and the limit is {MOST_LINKS:,}. "
+            f"This neighbourhood has about {links:,.0f} links, and the limit is {MAX_LINKS:,}. "
             "Make it smaller, or use all pairs, which has no limit."
         )
 
@@ -161,7 +161,7 @@ def _pulls(places: Places, links: list[Links], decay: float, rows: Array) -> Spa
         parts.append((shares, rows[targets], rows[sources]))
     pulls, targets, sources = map(np.concatenate, zip(*parts, strict=True))
     parts.clear()
-    return entries(pulls, targets, sources, (len(places.of_area),) * 2)
+    return sparse_from_entries(pulls, targets, sources, (len(places.of_area),) * 2)
 
 
 def _weigh(

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..checks import Array
 from ..compute import Backend, LinearMap
-from ..libraries import Sparse, sparse
+from ..compute.libraries import Sparse, sparse, sparse_from_entries
+from ..compute.sorting import rank_within
 from .base import Weights, normalise_rows
-from .matrices import entries, rank_within
 
 
 class PooledWeights(Weights):
@@ -23,7 +23,9 @@ class PooledWeights(Weights):
         return f"linked through {self.reach.shape[1]:,} places"
 
     def _pool(self, masses: Array) -> Sparse:
-        return entries(masses, self.place, np.arange(self.n_areas), self.reach.shape[::-1])
+        return sparse_from_entries(
+            masses, self.place, np.arange(self.n_areas), self.reach.shape[::-1]
+        )
 
     def _pooled_between(self, targets: Array, sources: Array) -> Array:
         if not len(targets):
@@ -49,7 +51,7 @@ class PooledWeights(Weights):
         extra = (
             self.extra
             + self.extra.multiply(boost)
-            + entries(gains, pairs.row, pairs.col, self.shape)
+            + sparse_from_entries(gains, pairs.row, pairs.col, self.shape)
         )
         return PooledWeights(self.reach, self.place, self.masses, extra.tocsr())
 
@@ -57,7 +59,10 @@ class PooledWeights(Weights):
         heaviest = self.masses * (rank_within(self.place, self.masses) <= count)
         pairs = (self.reach @ self._pool(heaviest) + self.extra).tocoo()
         rows, columns = pairs.row[pairs.row != pairs.col], pairs.col[pairs.row != pairs.col]
-        raw = entries(self._pooled_between(rows, columns), rows, columns, self.shape) + self.extra
+        raw = (
+            sparse_from_entries(self._pooled_between(rows, columns), rows, columns, self.shape)
+            + self.extra
+        )
         return sparse.diags(self._own_and_scale()[1]) @ raw
 
     def _build_averager(self, backend: Backend) -> LinearMap:

@@ -6,10 +6,9 @@ from functools import partial
 import numpy as np
 
 from ..checks import Array
+from ..compute.libraries import KDTree, Sparse, sparse_from_entries, spatial
 from ..compute.threads import blocks, in_parallel
-from ..libraries import Sparse, Tree, spatial
-from .matrices import entries
-from .places import Places
+from ..geometry.places import Places
 
 WIDEST_SEARCH = 256  # nearest areas of one mass class; only a decay near 0 would need more
 
@@ -33,7 +32,7 @@ def strongest_sources(
     targets = targets[np.argsort(places.of_area[targets], kind="stable")]
     classes = np.floor(np.log2(np.where(masses > 0, masses, np.nan)) / 2)
 
-    def improve(tree: Tree, members: Array, searched: int, rows: Array) -> Array:
+    def improve(tree: KDTree, members: Array, searched: int, rows: Array) -> Array:
         """With the nearest of a class. Returns the mass that a farther one needs to compete."""
         distances, nearest = tree.query(points.take(rows, axis=0), np.arange(searched) + 1)
         found, known = members[nearest], best.take(rows, axis=0)
@@ -58,4 +57,4 @@ def strongest_sources(
     others = targets[targets != masses.argmax()]
     rows = np.append(rows, others)
     columns = np.append(best[strengths > 0], np.full(len(others), masses.argmax()))
-    return entries(np.ones(len(rows)), rows, columns, (n, n))
+    return sparse_from_entries(np.ones(len(rows)), rows, columns, (n, n))

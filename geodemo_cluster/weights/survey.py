@@ -7,14 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..checks import Array, check_whole, index_of
+from ..compute.libraries import csgraph
+from ..compute.sorting import rank_within
 from ..compute.threads import in_parallel
 from ..docstrings import documented
-from ..libraries import csgraph
+from ..geometry.geoseries import has_geometry
+from ..geometry.locations import Coords, Locations
+from ..geometry.places import Places
 from .base import Weights
-from .geoseries import has_geometry
-from .locations import Coords, Locations
-from .matrices import rank_within
-from .places import Places
 from .shared_docs import PARAMETERS
 from .tables import WeightsLike, as_weights
 

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array, as_floats
+from ..compute.libraries import Sparse, sparse, sparse_from_entries
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..errors import InputError
-from ..libraries import Sparse, sparse
+from ..geometry.ids import AreaIds
 from .base import Weights, check_dense_size
 from .decay import as_masses, attraction, check_decay
-from .ids import AreaIds
-from .matrices import DenseWeights, SparseWeights, entries
+from .matrices import DenseWeights, SparseWeights
 from .neighbourhood import Neighbourhood
 from .shared_docs import PARAMETERS
 
 
-class Graph(Protocol):
+class PysalGraph(Protocol):
     """What is used of a libpysal Graph or W."""
 
     @property
@@ -27,7 +27,7 @@ class Graph(Protocol):
 
 
 MatrixLike: TypeAlias = ArrayLike | Sparse
-WeightsLike: TypeAlias = Weights | Graph
+WeightsLike: TypeAlias = Weights | PysalGraph
 
 
 @documented(PARAMETERS)
@@ -82,7 +82,7 @@ def from_distances(
 
 
 @documented(PARAMETERS)
-def from_sparse(A: MatrixLike | Graph) -> Weights:
+def from_sparse(A: MatrixLike | PysalGraph) -> Weights:
     """Weights from a matrix of links, in the order of X.
 
     To match a libpysal graph to a data frame by id, pass the graph itself to `fit`.
@@ -107,7 +107,7 @@ def from_sparse(A: MatrixLike | Graph) -> Weights:
     return SparseWeights(as_links(A, "A")).identified(loose)
 
 
-def is_graph(value: object) -> TypeGuard[Graph]:
+def is_graph(value: object) -> TypeGuard[PysalGraph]:
     """Whether this is a libpysal Graph or W."""
     return hasattr(value, "neighbors") and hasattr(value, "sparse")
 
@@ -132,7 +132,7 @@ def as_weights(weights: WeightsLike, ids: Sequence[Hashable] | None = None) -> W
     return weights if rows is None else weights.restricted(rows, np.ones(len(rows)))
 
 
-def as_links(A: MatrixLike | Graph, name: str, n_areas: int | None = None) -> Sparse:
+def as_links(A: MatrixLike | PysalGraph, name: str, n_areas: int | None = None) -> Sparse:
     """A square CSR matrix of positive entries off the diagonal."""
     held: Any = getattr(A, "sparse", A)  # a graph's matrix
     matrix = held if sparse.issparse(held) else as_floats(A, name)
@@ -151,7 +151,7 @@ def _from_listed(listed: Sparse, masses: Array, decay: float) -> Weights:
     least = np.full(len(masses), np.inf)
     np.minimum.at(least, pairs.row, np.where(distances > 0, distances, np.inf))
     raw = attraction(masses[pairs.col], _relative(distances, least[pairs.row]), decay)
-    return SparseWeights(entries(raw, pairs.row, pairs.col, pairs.shape))
+    return SparseWeights(sparse_from_entries(raw, pairs.row, pairs.col, pairs.shape))
 
 
 def _relative(distances: Array, least: Array) -> Array:

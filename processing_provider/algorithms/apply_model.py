@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import Scheme, apply_scheme, progress
+from ...geodemo_cluster.classification import Scheme, apply_scheme
+from ...geodemo_cluster.compute import progress
 from ..job import Job
 from ..parameters.context import OWN_EXPRESSION, with_own_expression
 from ..parameters.data import INPUT, POPULATION, READING

@@ -15,7 +15,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...geodemo_cluster import GeoDemoError
-from ...geodemo_cluster.toolkit import installed, progress
+from ...geodemo_cluster.compute import installed, progress
 from ..job import Job
 from ..layer_names import without_passwords
 from ..layers.destinations import check_destinations
@@ -37,7 +37,7 @@ GROUPS = {  # the Toolbox sorts them by name
 
 
 @contextmanager
-def _spoken_errors() -> Iterator[None]:
+def as_processing_errors() -> Iterator[None]:
     try:
         yield
     except (GeoDemoError, MemoryError) as error:
@@ -130,7 +130,7 @@ class Algorithm(QgsProcessingAlgorithm):
         # Inputs are opened here, on the main thread: QGIS can deadlock when two workers open one
         # GeoPackage at the same moment.
         job = Job(self, parameters, context, QgsProcessingFeedback())
-        with _spoken_errors():
+        with as_processing_errors():
             self._check_all(job)
             job.sources = {
                 source.name: job.open_source(source.name, source.with_shapes)
@@ -152,7 +152,7 @@ class Algorithm(QgsProcessingAlgorithm):
             self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
         )
         del self._job  # it refers back to the algorithm, and would keep the inputs open
-        with _spoken_errors(), progress.listening(job.advance), closing(job):
+        with as_processing_errors(), progress.listening(job.advance), closing(job):
             share = 0.1 / max(len(job.sources), 1)
             for index, source in enumerate(job.sources.values()):
                 with progress.stage(index * share, (index + 1) * share):

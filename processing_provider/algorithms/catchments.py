@@ -7,21 +7,15 @@ import numpy as np
 from qgis.core import Qgis, QgsVectorLayer
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.toolkit import (
-    MOST_CATCHMENTS,
-    MOST_KM,
-    AreaNames,
-    GeoShapes,
-    catchments_report,
-    code_column,
-    picked,
-    progress,
-)
+from ...geodemo_cluster.classification import code_column
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.geometry import MAX_KM, GeoShapes, picked
+from ...geodemo_cluster.report import MAX_CATCHMENTS, AreaNames, catchments_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column
+from ..layers.feature_table import FeatureTable
 from ..layers.outputs import table_in_memory
-from ..layers.rows import Rows
 from ..layers.shape_store import ShapeStore
 from ..layers.snapshot import Snapshot
 from ..parameters.kinds import Number, Sink, Source
@@ -41,7 +35,7 @@ RADIUS = Number(
     "RADIUS",
     tr("Radius round points (km)"),
     tr("In kilometres on the ground, whatever the layers' units."),
-    high=MOST_KM,
+    high=MAX_KM,
     optional=True,
 )
 OUTPUT = Sink(
@@ -76,7 +70,7 @@ class CatchmentsAlgorithm(OnResult):
         with progress.stage(0.8, 0.9):
             written = write_areas(job, OUTPUT.name, sites, found.columns())
         legend = style_catchments(written, found.grouping.groups)
-        if len(sites) <= MOST_CATCHMENTS:
+        if len(sites) <= MAX_CATCHMENTS:
             names = AreaNames.from_areas(sites)
             if field := names.name_field or names.id_field:
                 label_by(written.layer, written.kept[field])
@@ -95,7 +89,7 @@ def _with_circles(sites: Snapshot, circles: GeoShapes) -> Snapshot:
     return drawn
 
 
-def _reached_areas(found: uses.Catchments, source: Rows) -> QgsVectorLayer:
+def _reached_areas(found: uses.Catchments, source: FeatureTable) -> QgsVectorLayer:
     """To draw under the catchments."""
     grouping = found.grouping
     owners = grouping.observed.stand_ins

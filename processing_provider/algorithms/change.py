@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.toolkit import change_report, progress
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report import change_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.kinds import Field, Scalar, Sink, Source

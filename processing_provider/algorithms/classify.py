@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import AreaClassifier
-from ...geodemo_cluster.toolkit import Assignment, structure_in
+from ...geodemo_cluster.classification import Assignment
+from ...geodemo_cluster.selection import structure_in
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.context import CONTEXT

@@ -7,17 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier, Note
-from ...geodemo_cluster.toolkit import (
-    MEASURES,
-    Assignment,
-    Estimator,
-    Publication,
-    counted,
-    in_background,
-    progress,
-    scheme_to_text,
-    score_assignment,
-)
+from ...geodemo_cluster.classification import Assignment, scheme_to_text
+from ...geodemo_cluster.compute import in_background, progress
+from ...geodemo_cluster.engine import Estimator
+from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report import MEASURES, Publication, score_assignment
 from ..job import Job
 from ..parameters.context import CONSTRAINT, chosen_context
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING

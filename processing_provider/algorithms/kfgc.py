@@ -1,6 +1,6 @@
 """geodemo:kfgc"""
 
-from ...geodemo_cluster.toolkit import HIGHEST_EXPONENT
+from ...geodemo_cluster.checks import HIGHEST_EXPONENT
 from ..methods import method_choice
 from ..parameters.context import CONTEXT
 from ..parameters.geography import ORDER_FIELD

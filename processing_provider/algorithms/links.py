@@ -7,15 +7,11 @@ import numpy as np
 from qgis.core import Qgis
 
 from ...geodemo_cluster import InputError, Neighbourhood, weights
-from ...geodemo_cluster.toolkit import (
-    Array,
-    Geography,
-    Observations,
-    counted,
-    in_background,
-    listed,
-    progress,
-)
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import in_background, progress
+from ...geodemo_cluster.data import Observations
+from ...geodemo_cluster.notes import counted, listed
+from ...geodemo_cluster.weights import Geography
 from ..job import Job
 from ..layers.columns import Column
 from ..layers.snapshot import Snapshot

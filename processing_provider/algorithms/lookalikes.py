@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.toolkit import lookalikes_report, progress
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report import lookalikes_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS

@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError, uses
-from ...geodemo_cluster.toolkit import market_report, progress, verdict
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.report import market_report, verdict
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import READING

@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Variable
-from ...geodemo_cluster.toolkit import Estimator, Observations, Reading, Scheme, as_variables
+from ...geodemo_cluster.classification import Scheme
+from ...geodemo_cluster.data import Observations, Reading, as_variables, bind_variable
+from ...geodemo_cluster.engine import Estimator
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..methods import METHODS, method_choice
@@ -84,7 +86,7 @@ class OnAreas(Algorithm):
         self, job: Job, variables: Sequence[Variable], numbers: Iterable[str] = ()
     ) -> Observations:
         areas, scheme = self.areas(job), self.description.scheme if self.description else None
-        bound = [variable.bound_to(areas, None) for variable in variables]
+        bound = [bind_variable(variable, areas, None) for variable in variables]
         reading, population = self.reading(job, scheme), POPULATION.value(job)
         return Observations(areas, bound, reading, population, numbers, trust_prepared=True)
 

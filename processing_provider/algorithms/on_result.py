@@ -6,7 +6,9 @@ from dataclasses import replace
 from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.toolkit import MOST_LEVELS, Classified, Legend, OutputColumn
+from ...geodemo_cluster.classification import MAX_LEVELS, OutputColumn
+from ...geodemo_cluster.report import Legend
+from ...geodemo_cluster.uses import Classified
 from ..geometry_engine import QgisEngine
 from ..job import Job
 from ..layer_areas import LayerAreas
@@ -31,7 +33,7 @@ LEVEL = Number(
     tr("Level"),
     tr("1 for clusters, 2 for groups such as 1a, 3 for subgroups. Empty means the layer's own."),
     low=1,
-    high=MOST_LEVELS,
+    high=MAX_LEVELS,
     whole=True,
     optional=True,
 )

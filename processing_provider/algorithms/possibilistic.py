@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ...geodemo_cluster.toolkit import HIGHEST_EXPONENT
+from ...geodemo_cluster.checks import HIGHEST_EXPONENT
 from ..methods import method_choice
 from ..parameters.kinds import Flag, Number, Numbers, Options, Parameter
 from ..parameters.selection import DROP_NOISE, SCREEN, TOLERANCE

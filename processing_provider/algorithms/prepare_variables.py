@@ -3,17 +3,10 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError, Variable
-from ...geodemo_cluster.toolkit import (
-    PRESETS,
-    Observations,
-    OutputColumn,
-    as_variables,
-    listed,
-    prepare,
-    progress,
-    shares_of,
-    spell_sum,
-)
+from ...geodemo_cluster.classification import PRESETS, OutputColumn, prepare, shares_of
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.data import Observations, as_variables, bind_variable, spell_sum
+from ...geodemo_cluster.notes import listed
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS, INPUT, PRESET, READING, ROWS_POPULATION, VARIABLES
@@ -139,7 +132,7 @@ def _bound(variable: Variable, areas: LayerAreas, transform: str | None) -> Vari
     )
     if is_reshaped and (variable.transform or transform) and not variable.numerator:
         variable = replace(variable, numerator=spell_sum(variable.counted))
-    return variable.bound_to(areas, transform)
+    return bind_variable(variable, areas, transform)
 
 
 def _as_field(variable: Variable, field: str) -> Variable:

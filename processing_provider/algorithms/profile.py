@@ -7,18 +7,13 @@ from itertools import compress
 import numpy as np
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import (
-    Array,
-    Group,
-    as_variables,
-    counted,
-    may_hide_zeros,
-    number_groups,
-    outcomes_report,
-    palette,
-    profile_outcome,
-    progress,
-)
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.classification import Group, number_groups, palette
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.data import as_variables
+from ...geodemo_cluster.evaluation import may_hide_zeros, profile_outcome
+from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report import outcomes_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING

@@ -12,20 +12,23 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import InputError, Note
-from ...geodemo_cluster.toolkit import (
-    AreaNames,
+from ...geodemo_cluster.classification import (
     Assignment,
     Group,
     Level,
-    Publication,
     Scheme,
-    draw_portraits,
-    lookup_sheets,
     number_groups,
-    progress,
     read_names,
     recall_assignment,
     scheme_to_text,
+)
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.data import bind_variable
+from ...geodemo_cluster.report import (
+    AreaNames,
+    Publication,
+    draw_portraits,
+    lookup_sheets,
     summary_sheets,
     write_sheets,
 )
@@ -260,7 +263,7 @@ class PublishAlgorithm(OnAreas):
             raise InputError(text.format(areas.name))
         field = areas.field(CLUSTER_FIELD.value(job))
         codes, _ = number_groups(areas.labels(field), most=100)
-        variables = tuple(variable.bound_to(areas, None) for variable in self.variables(job))
+        variables = tuple(bind_variable(variable, areas, None) for variable in self.variables(job))
         scheme = Scheme(
             variables,
             (Level(1, tuple(map(Group, codes)), source=field),),

@@ -5,16 +5,15 @@ from dataclasses import replace
 from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import InputError, KMeans, Neighbourhood
-from ...geodemo_cluster.toolkit import (
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.data import Observations, Table
+from ...geodemo_cluster.report import regions_report
+from ...geodemo_cluster.uses import (
     FREE_COMPACTNESS,
     LIMITED_COMPACTNESS,
-    Observations,
-    Table,
-    Wishes,
+    RegionOptions,
     Zoning,
     membership_traits,
-    progress,
-    regions_report,
     zone,
 )
 from ..job import Job
@@ -191,9 +190,11 @@ class RegionsAlgorithm(OnAreas):
     def _has_variables(self, job: Job) -> bool:
         return job.has(FIELDS.name) or job.has(VARIABLES.name)
 
-    def _measured(self, job: Job) -> tuple[Observations, Table | None, Wishes]:
+    def _measured(self, job: Job) -> tuple[Observations, Table | None, RegionOptions]:
         """The areas, and what they should be alike in, on one scale."""
-        wishes = replace(Wishes(**WISHES.given(job)), least=MIN_POPULATION.value(job) or None)
+        wishes = replace(
+            RegionOptions(**WISHES.given(job)), least=MIN_POPULATION.value(job) or None
+        )
         areas, scheme = self.areas(job), self.description.scheme if self.description else None
         if MEMBERSHIPS.value(job):
             result = as_classified(job, areas, self.description, None)
@@ -203,7 +204,7 @@ class RegionsAlgorithm(OnAreas):
         if not self._has_variables(job):
             return self.observe(job, []), None, wishes
         classifier = self.classifier(job, KMeans(), preset=PRESET.value(job))
-        setup = self.with_variables(job, classifier).set_up(areas)
+        setup = self.with_variables(job, classifier).prepare(areas)
         return setup.observed, Table(setup.table.values / setup.spreads, setup.names), wishes
 
     def _neighbourhood(self, job: Job) -> Neighbourhood | None:

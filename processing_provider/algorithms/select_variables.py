@@ -2,17 +2,12 @@
 
 from dataclasses import replace
 
-from ...geodemo_cluster import KMeans, Note, Variable
-from ...geodemo_cluster.toolkit import (
-    COLUMNS,
-    LIMITS,
-    Dataset,
-    Selection,
-    Selector,
-    progress,
-    selection_note,
-    selection_report,
-)
+from ...geodemo_cluster import KMeans, Note
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.data import table_columns
+from ...geodemo_cluster.engine import Dataset
+from ...geodemo_cluster.report import selection_report
+from ...geodemo_cluster.selection import LIMITS, Selection, Selector, selection_note
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import INPUT, PRESET, RATE_FIELDS, READING, ROWS_POPULATION, VARIABLES
@@ -104,7 +99,7 @@ class SelectVariablesAlgorithm(OnAreas):
                 job.note([Note("ignored", text, True)])
         classifier = self.classifier(job, KMeans()).clone(variables=given)
         with progress.stage(0, 0.5):
-            setup = classifier.set_up(self.areas(job))
+            setup = classifier.prepare(self.areas(job))
         with progress.stage(0.5, 0.9):
             found = Selector(**settings).select(
                 Dataset.from_arguments(setup.table), setup.scaled_method.scaling, weigh=True
@@ -115,7 +110,7 @@ class SelectVariablesAlgorithm(OnAreas):
         if job.has(KEPT.name):
             names = set(found.kept_names)  # those of weight 0 only describe, and so stay
             kept = [row for row, bound in pairs if bound.name in names or not bound.weight]
-            job.outputs.write_table(KEPT.name, _variable_columns(kept))
+            job.outputs.write_table(KEPT.name, [Column(*each) for each in table_columns(kept)])
         if job.has(REPORT.name):
             record = {
                 "Method": next(k for k, v in METHOD.options if v is settings["reduct"]),
@@ -141,9 +136,3 @@ def _verdict_columns(found: Selection) -> list[Column]:
         Column("rank_corr", float, found.correlations),
         Column("reason", str, found.reasons),
     ]
-
-
-def _variable_columns(variables: list[Variable]) -> list[Column]:
-    cells = {name: [getattr(variable, name) for variable in variables] for name in COLUMNS}
-    cells["in_names"] = ["yes" if each else "no" for each in cells["in_names"]]
-    return [Column(name, float if name == "weight" else str, cells[name]) for name in COLUMNS]

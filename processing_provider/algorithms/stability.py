@@ -5,17 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier, Note
-from ...geodemo_cluster.toolkit import (
-    MOST_RUNS,
-    Ground,
-    OutputColumn,
-    Scheme,
-    bootstrap_stability,
-    progress,
-    record_of,
-    stability_report,
-    top_level,
-)
+from ...geodemo_cluster.classification import OutputColumn, Scheme, top_level
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.evaluation import MAX_RUNS, Ground, bootstrap_stability
+from ...geodemo_cluster.report import record_of, stability_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
@@ -44,7 +37,7 @@ RUNS = Number(
     tr("More give finer shares, and take as much longer."),
     default=30,
     low=1,
-    high=MOST_RUNS,
+    high=MAX_RUNS,
     whole=True,
 )
 OUTPUT = Sink(
@@ -96,7 +89,7 @@ class StabilityAlgorithm(OnAreas):
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))
         with progress.stage(0, 0.08):
-            setup = classifier.set_up(areas, **self.pair_tables(job))
+            setup = classifier.prepare(areas, **self.pair_tables(job))
         with progress.stage(0.08, 0.12):
             model, observed = setup.fit(classifier.n_clusters)[0], setup.observed
             ground = Ground.from_observations(observed, setup.names, model.scaling, setup.relevance)

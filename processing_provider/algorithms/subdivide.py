@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import AreaClassifier, InputError
-from ...geodemo_cluster.toolkit import Scheme, as_subgroups, counted, progress, scheme_to_text
+from ...geodemo_cluster.classification import Scheme, as_subgroups, scheme_to_text
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.notes import counted
 from ..job import Job
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE

@@ -6,16 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier, InputError
-from ...geodemo_cluster.toolkit import (
-    Ground,
-    Trial,
-    compare_methods,
-    comparison_report,
-    progress,
-    record_of,
-    sweep_clusters,
-    sweep_report,
-)
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.evaluation import Ground, Trial, compare_methods, sweep_clusters
+from ...geodemo_cluster.report import comparison_report, record_of, sweep_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
@@ -115,7 +108,7 @@ class ChooseClustersAlgorithm(OnAreas):
         if getattr(classifier.method, "strength", None) == "auto":  # so there is none to choose
             strengths = strengths or ()
         with progress.stage(0, 0.1):
-            setup = classifier.set_up(self.areas(job), **self.pair_tables(job))
+            setup = classifier.prepare(self.areas(job), **self.pair_tables(job))
             weights = setup.geography.weights(setup.neighbourhood) if strengths else setup.weights
         with progress.stage(0.1, 0.95):
             method, observed = setup.scaled_method, setup.observed
@@ -176,7 +169,7 @@ class CompareMethodsAlgorithm(OnAreas):
         classifiers = self._classifiers(job)
         first = self.with_variables(job, next(iter(classifiers.values())))
         with progress.stage(0, 0.15):
-            setup = first.set_up(self.areas(job), **self.pair_tables(job))
+            setup = first.prepare(self.areas(job), **self.pair_tables(job))
         scaling, methods = setup.scaled_method.scaling, {}
         with progress.stage(0.15, 0.15):
             for name, each in classifiers.items():

@@ -15,12 +15,13 @@ from osgeo import gdal, ogr
 from qgis.core import Qgis, QgsField, QgsFields, QgsProviderRegistry, QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.toolkit import Array, blocks, one_ahead, progress
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import blocks, one_ahead, progress
 from .datasets import closing, opened, require
-from .rows import GrowingCells, Rows
+from .feature_table import FeatureTable, GrowingCells
 from .shape_store import ShapeStore
 
-FEWEST_ROWS = 5000  # below this there is little to save
+MIN_ROWS = 5000  # below this there is little to save
 BATCH = 8192
 PAGE_SIZE = 32768  # of a large GeoPackage; a fifth faster to write than SQLite's 4096
 TYPES = {
@@ -44,10 +45,10 @@ def _pyarrow() -> ModuleType | None:
 
 def _suits(fields: QgsFields, count: int) -> bool:
     is_recent = int(gdal.VersionInfo()) >= 3_08_00_00
-    return is_recent and count >= FEWEST_ROWS and all(field.type() in TYPES for field in fields)
+    return is_recent and count >= MIN_ROWS and all(field.type() in TYPES for field in fields)
 
 
-def can_write(rows: Rows) -> bool:
+def can_write(rows: FeatureTable) -> bool:
     return _suits(rows.fields, len(rows)) and _pyarrow() is not None
 
 
@@ -160,7 +161,7 @@ def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:
     return pa.Array.from_buffers(pa.type_for_alias(kind), len(present), list(buffers))
 
 
-def _batch(rows: Rows, names: list[str], shape: str, block: slice) -> object:
+def _batch(rows: FeatureTable, names: list[str], shape: str, block: slice) -> object:
     columns = zip(names, rows.cells, rows.fields, strict=True)
     batch = {name: _as_arrow(cells[block], field) for name, cells, field in columns}
     if rows.wkbs:
@@ -169,7 +170,7 @@ def _batch(rows: Rows, names: list[str], shape: str, block: slice) -> object:
     return import_module("pyarrow").StructArray.from_arrays(list(batch.values()), list(batch))
 
 
-def write(rows: Rows, template: Path, path: Path) -> None:
+def write(rows: FeatureTable, template: Path, path: Path) -> None:
     """A GeoPackage like `template`, which QGIS made with no rows. Failures raise RuntimeError.
 
     GDAL builds the spatial index in bulk only for a table that it has just created.

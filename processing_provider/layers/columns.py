@@ -8,7 +8,8 @@ import numpy as np
 from qgis.core import QgsField, QgsFields
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.toolkit import Array, inert
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.data import escape_formula
 
 TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.Type.QString}
 
@@ -25,7 +26,7 @@ class Column:
         if self.kind is str:
             texts = np.asarray(self.values, object)
             if escape_formulas:
-                texts = np.array([text and inert(text) for text in texts], object)
+                texts = np.array([text and escape_formula(text) for text in texts], object)
             return texts
         values = np.asarray(self.values, float)
         missing = ~np.isfinite(values)

@@ -5,8 +5,10 @@ import math
 import numpy as np
 from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
-from ...geodemo_cluster.toolkit import Array, collection, gathered, progress
-from .rows import as_geometry
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.uses import collection, gathered
+from .feature_table import as_geometry
 from .snapshot import Snapshot
 
 FEWEST = 24  # polygons that are worth dividing further in search of a clean coverage

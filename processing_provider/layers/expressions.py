@@ -13,9 +13,9 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import Array, RowNamer, as_floats
+from ...geodemo_cluster.checks import Array, RowNamer, as_floats
 from ..resources import tr
-from .rows import Rows, is_null
+from .feature_table import FeatureTable, is_null
 from .shape_store import ShapeStore
 
 # Each depends on its arguments alone.
@@ -74,7 +74,9 @@ def require_safe(text: str) -> None:
         )
 
 
-def evaluate(text: str, rows: Rows, scopes: QgsExpressionContext, describe_row: RowNamer) -> Array:
+def evaluate(
+    text: str, rows: FeatureTable, scopes: QgsExpressionContext, describe_row: RowNamer
+) -> Array:
     expression, context = QgsExpression(text), QgsExpressionContext(scopes)
     rows = _only_what_it_uses(expression, rows)
     context.setFields(rows.fields)
@@ -93,7 +95,7 @@ def evaluate(text: str, rows: Rows, scopes: QgsExpressionContext, describe_row: 
     return as_floats(np.fromiter(values, object), tr("The expression"), describe_row)
 
 
-def _only_what_it_uses(expression: QgsExpression, rows: Rows) -> Rows:
+def _only_what_it_uses(expression: QgsExpression, rows: FeatureTable) -> FeatureTable:
     if not is_safe(expression.expression()):  # it may use the whole feature
         return rows
     used, fields = sorted(expression.referencedAttributeIndexes(rows.fields)), QgsFields()

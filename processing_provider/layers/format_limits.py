@@ -10,10 +10,10 @@ from qgis.core import QgsField, QgsFields
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster import Note
-from ...geodemo_cluster.toolkit import counted
+from ...geodemo_cluster.notes import counted
 from ..resources import tr
 from .destinations import Destination
-from .rows import Rows
+from .feature_table import FeatureTable
 
 # In bytes, by driver.
 LONGEST_FIELD_NAME = {"ESRI Shapefile": 10, "MapInfo File": 31, "MapInfo MIF": 31}
@@ -21,7 +21,7 @@ LONGEST_TEXT = 254  # in each of those formats
 LONGEST_SHEET_NAME = 31  # in UTF-16 units
 
 
-def fit_to_format(rows: Rows, to: Destination) -> tuple[Rows, list[Note]]:
+def fit_to_format(rows: FeatureTable, to: Destination) -> tuple[FeatureTable, list[Note]]:
     """Cut the names and text that are too long, between characters, and note the cut values."""
     if to.driver not in LONGEST_FIELD_NAME:
         return rows, []

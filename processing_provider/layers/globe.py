@@ -13,7 +13,9 @@ from qgis.core import (
     QgsLineString,
 )
 
-from ...geodemo_cluster.toolkit import Array, blocks, on_globe, progress
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import blocks, progress
+from ...geodemo_cluster.geometry import on_globe
 
 POINTS_AT_ONCE = 20_000
 

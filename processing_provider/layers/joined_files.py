@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from qgis.core import QgsVectorLayer
 
-from ...geodemo_cluster.toolkit import Array
+from ...geodemo_cluster.checks import Array
 from .text_files import TextFile
 
 

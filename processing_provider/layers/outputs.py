@@ -9,12 +9,12 @@ import numpy as np
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, QgsVectorLayer
 
 from ...geodemo_cluster import InputError, Note
-from ...geodemo_cluster.toolkit import inert
+from ...geodemo_cluster.data import escape_formula
 from ..resources import tr
 from .columns import Column, distinct_names, free_suffix, widen_to_fit
 from .destinations import Destination
+from .feature_table import FeatureTable
 from .format_limits import fit_to_format
-from .rows import Rows
 from .shape_store import ShapeStore
 from .snapshot import Snapshot
 from .staging import Staged
@@ -64,7 +64,9 @@ class Outputs:
         ids, crs = np.arange(len(columns[0].values)), crs or QgsCoordinateReferenceSystem()
         wkbs = ShapeStore()
         wkbs.extend(shapes or ())
-        return self._write(name, Rows(QgsFields(), [], ids, wkbs, wkb_type, crs), columns, "")
+        return self._write(
+            name, FeatureTable(QgsFields(), [], ids, wkbs, wkb_type, crs), columns, ""
+        )
 
     def write_text(self, name: str, text: str) -> None:
         with self.file(name) as path:
@@ -88,7 +90,7 @@ class Outputs:
     def _write(
         self,
         name: str,
-        rows: Rows,
+        rows: FeatureTable,
         columns: Sequence[Column],
         suffix: str,
         replacing: Sequence[Column] = (),
@@ -96,7 +98,7 @@ class Outputs:
         staged, own = self._stage(name), rows.fields.names()
         escape = staged.destination.driver in RUN_FORMULAS
         names = [*own, *(column.name + suffix for column in columns)]
-        names = distinct_names(map(inert, names) if escape else names)
+        names = distinct_names(map(escape_formula, names) if escape else names)
         fields, cells = QgsFields(), [column.cells(escape) for column in columns]
         kept, definitions = list(rows.cells), list(map(QgsField, rows.fields))
         for column in replacing:
@@ -131,7 +133,9 @@ def table_in_memory(
     fields, cells, wkbs = QgsFields(), column.cells(False), ShapeStore()
     fields.append(column.field(column.name, cells))
     wkbs.extend(shapes)
-    return write_memory(Rows(fields, [cells], np.arange(len(cells)), wkbs, wkb_type, crs), "")
+    return write_memory(
+        FeatureTable(fields, [cells], np.arange(len(cells)), wkbs, wkb_type, crs), ""
+    )
 
 
 def _as_stored(names: list[str], added: int, fields: QgsFields) -> list[str]:

@@ -11,10 +11,11 @@ from typing import overload
 import numpy as np
 
 from ...geodemo_cluster import GeoDemoError
-from ...geodemo_cluster.toolkit import Array, blocks
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import blocks
 from ..resources import tr
 
-MOST_IN_MEMORY = 32_000_000  # bytes
+MAX_IN_MEMORY = 32_000_000  # bytes
 LARGEST_EMPTY = 13  # bytes of WKB in a polygon with no points
 # WKB's codes for points, lines and polygons, single or multiple, with any Z and M.
 STRAIGHT = [1000 * axes + kind for axes in range(4) for kind in range(1, 7)]
@@ -25,7 +26,7 @@ class ShapeStore(Sequence[bytes | None]):
 
     def __init__(self) -> None:
         self.is_straight = True  # whether none can hold a curve
-        self._file = SpooledTemporaryFile(MOST_IN_MEMORY)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(MAX_IN_MEMORY)  # noqa: SIM115
         self._offsets, self._lock = array("q", [0]), threading.Lock()
         self.close = weakref.finalize(self, self._file.close)
 

@@ -18,14 +18,15 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QTime
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import Array, RowNamer, name_feature, progress
+from ...geodemo_cluster.checks import Array, RowNamer, name_feature
+from ...geodemo_cluster.compute import progress
 from ..layer_names import name_of
 from ..resources import tr
 from . import arrow, expressions, stray_cells
+from .feature_table import FeatureTable, as_geometry, as_list, field_index, gather
 from .globe import LonLatTransform
 from .joined_files import joined_files
 from .places import is_scratch, place_of_layer
-from .rows import Rows, as_geometry, as_list, field_index, gather
 from .shape_store import ShapeStore
 from .text_files import TextFile
 
@@ -33,7 +34,7 @@ from .text_files import TextFile
 class Snapshot:
     """Make it on the main thread, which is the last use of the layer. Then `take` it on any."""
 
-    rows: Rows
+    rows: FeatureTable
 
     def __init__(
         self,
@@ -69,7 +70,7 @@ class Snapshot:
     def take(self) -> None:
         """Read the rows: by columns if that is possible, and otherwise feature by feature."""
         found = self._stream.read(self._with_shapes) if self._stream else None
-        self.rows = Rows(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+        self.rows = FeatureTable(self.fields, *(found or self._read()), self.wkb_type, self.crs)
         self._strays = stray_cells.take_out(self.rows, self._table) if self._table else {}
         del self._source  # it keeps the layer's file open
         for _, table in self.joined:

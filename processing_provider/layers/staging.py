@@ -21,14 +21,14 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ...geodemo_cluster import GeoDemoError
-from ...geodemo_cluster.toolkit import progress
+from ...geodemo_cluster.compute import progress
 from ..resources import tr
 from . import postgis
 from .datasets import reason_for
 from .delivery import replacing_files, replacing_tables
 from .destinations import Destination, check_unedited, would_lose_tables
+from .feature_table import FeatureTable
 from .places import Place, layers_at, place_of_layer
-from .rows import Rows
 from .writing import release, write_file, write_memory, write_postgis
 
 _TURN = threading.RLock()
@@ -69,7 +69,7 @@ class Staged:
         self._folder.mkdir(parents=True, exist_ok=True)
         return self._folder / Path(self.place.container).name
 
-    def write(self, rows: Rows) -> QgsVectorLayer:
+    def write(self, rows: FeatureTable) -> QgsVectorLayer:
         to, place = self.destination, self.place
         with taking_turns(), self.writing():
             if to.place is None:

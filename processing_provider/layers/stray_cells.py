@@ -12,10 +12,11 @@ from osgeo import gdal
 from qgis.core import QgsField, QgsSqliteUtils
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.toolkit import Array, blocks, progress
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import blocks, progress
 from .datasets import opened, selected
+from .feature_table import DTYPES, FeatureTable
 from .places import Place
-from .rows import DTYPES, Rows
 
 StrayCells = dict[int, dict[int, str]]  # as text, by the positions of their field and their row
 AS_READ = {
@@ -24,11 +25,11 @@ AS_READ = {
     QMetaType.Type.Double: "CAST({} AS REAL)",
 }
 CLAMPED = -(2**31), 2**31 - 1  # what the SQLite driver gives where the GeoPackage driver wraps
-MOST_FIELDS = 500  # in one condition
+MAX_FIELDS = 500  # in one condition
 quoted = QgsSqliteUtils.quotedIdentifier
 
 
-def take_out(rows: Rows, table: Place) -> StrayCells:
+def take_out(rows: FeatureTable, table: Place) -> StrayCells:
     """They become NULL in `rows`, which were read from the table."""
     found: StrayCells = {}
     positions: dict[int, int] = {}
@@ -44,7 +45,7 @@ def take_out(rows: Rows, table: Place) -> StrayCells:
 
 
 def _strays(
-    dataset: gdal.Dataset, name: str | None, rows: Rows
+    dataset: gdal.Dataset, name: str | None, rows: FeatureTable
 ) -> Iterator[tuple[int, int, str, float]]:
     """The field, feature id and text of each, and what GDAL makes of it."""
     layer = dataset.GetLayerByName(name or "")
@@ -56,7 +57,7 @@ def _strays(
         for index, field in enumerate(rows.fields)
         if field.name() in own and field.type() in DTYPES and _has_whole(rows.cells[index])
     ]
-    for part in blocks(len(suspects), MOST_FIELDS):
+    for part in blocks(len(suspects), MAX_FIELDS):
         progress.report()
         any_stray = " OR ".join(_is_stray(field) for _, field in suspects[part])
         if not selected(dataset, f"SELECT 1 FROM {table} WHERE {any_stray} LIMIT 1"):  # nosec

@@ -23,23 +23,23 @@ from ..resources import tr
 from . import arrow, postgis
 from .columns import distinct_names
 from .destinations import Destination
+from .feature_table import FeatureTable, as_geometry
 from .format_limits import sheet_name
 from .places import Place
-from .rows import Rows, as_geometry
 
 KEYS = {"GPKG": "fid", "SQLite": "ogc_fid", "SpatiaLite": "ogc_fid"}
 SHAPE_COLUMNS = {"GPKG": "geom", "SQLite": "GEOMETRY", "SpatiaLite": "GEOMETRY"}
 ENDINGS = {"CSV": b"\n", "GeoJSONSeq": b"}\n", "GML": b"FeatureCollection>\n"}
 
 
-def write_memory(rows: Rows, name: str) -> QgsVectorLayer:
+def write_memory(rows: FeatureTable, name: str) -> QgsVectorLayer:
     layer = QgsMemoryProviderUtils.createMemoryLayer(name, rows.fields, rows.wkb_type, rows.crs)
     _add_all(rows, layer.dataProvider())
     layer.updateExtents()
     return layer
 
 
-def write_postgis(rows: Rows, uri: str) -> QgsVectorLayer:
+def write_postgis(rows: FeatureTable, uri: str) -> QgsVectorLayer:
     exporter = QgsVectorLayerExporter(uri, "postgres", rows.fields, rows.wkb_type, rows.crs)
     try:
         if exporter.errorCode() != Qgis.VectorExportResult.Success:
@@ -51,7 +51,7 @@ def write_postgis(rows: Rows, uri: str) -> QgsVectorLayer:
     return _reopened(uri, "postgres", len(rows))
 
 
-def _fields_with_zones(rows: Rows) -> Iterator[str]:
+def _fields_with_zones(rows: FeatureTable) -> Iterator[str]:
     def has_zone(time: object) -> bool:
         return isinstance(time, QDateTime) and time.timeSpec() != Qt.TimeSpec.LocalTime
 
@@ -61,7 +61,7 @@ def _fields_with_zones(rows: Rows) -> Iterator[str]:
             yield field.name()
 
 
-def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVectorLayer:
+def write_file(rows: FeatureTable, folder: Path, to: Destination, place: Place) -> QgsVectorLayer:
     """The file or table of `place`, in another folder."""
     path, driver = folder / Path(place.container).name, to.driver
     if driver == "ESRI Shapefile":
@@ -89,7 +89,7 @@ def write_file(rows: Rows, folder: Path, to: Destination, place: Place) -> QgsVe
 
 @contextmanager
 def _writer(
-    rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions
+    rows: FeatureTable, path: Path, options: QgsVectorFileWriter.SaveVectorOptions
 ) -> Iterator[QgsVectorFileWriter]:
     writer = QgsVectorFileWriter.create(
         str(path), rows.fields, rows.wkb_type, rows.crs, QgsCoordinateTransformContext(), options
@@ -103,7 +103,7 @@ def _writer(
 
 
 def _write_by_columns(
-    rows: Rows, path: Path, options: QgsVectorFileWriter.SaveVectorOptions
+    rows: FeatureTable, path: Path, options: QgsVectorFileWriter.SaveVectorOptions
 ) -> None:
     """Write a large GeoPackage, in the layout that QGIS gives to an empty one."""
     template = path.with_name(f"empty {path.name}")
@@ -113,7 +113,7 @@ def _write_by_columns(
     template.unlink()
 
 
-def _layer_options(rows: Rows, driver: str, geometry_column: str) -> list[str]:
+def _layer_options(rows: FeatureTable, driver: str, geometry_column: str) -> list[str]:
     options = dict(each.split("=", 1) for each in QgsVectorFileWriter.defaultLayerOptions(driver))
     if driver in KEYS and not _has_own_key(rows, KEYS[driver]):
         # A field of the key's name stays an ordinary column, and the key gets another name.
@@ -129,14 +129,14 @@ def _layer_options(rows: Rows, driver: str, geometry_column: str) -> list[str]:
     return [f"{name}={value}" for name, value in options.items()]
 
 
-def _has_own_key(rows: Rows, key: str) -> bool:
+def _has_own_key(rows: FeatureTable, key: str) -> bool:
     if rows.fields.lookupField(key) != 0 or rows.cells[0].dtype.kind != "i":
         return False
     values = np.ma.filled(rows.cells[0], -1)
     return bool((values >= 0).all() and np.diff(np.sort(values)).all())
 
 
-def _add_all(rows: Rows, sink: QgsFeatureSink) -> None:
+def _add_all(rows: FeatureTable, sink: QgsFeatureSink) -> None:
     for batch in rows.features():
         added = sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert)
         if not ((added[0] if isinstance(added, tuple) else added) and sink.flushBuffer()):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ...geodemo_cluster.toolkit import HIGHEST_EXPONENT, MOST_CLUSTERS
+from ...geodemo_cluster.checks import HIGHEST_EXPONENT
+from ...geodemo_cluster.engine import MAX_CLUSTERS
 from ..job import Job
 from ..resources import tr
 from .kinds import Choice, Number, Options, Text
@@ -13,7 +14,7 @@ CLUSTERS = Number(
     tr("From 2 to 100. Most published classifications have 5 to 10 at their top level."),
     default=6,
     low=2,
-    high=MOST_CLUSTERS,
+    high=MAX_CLUSTERS,
     whole=True,
 )
 LEAST_SIZE = Number(

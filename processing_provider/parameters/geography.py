@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError, Neighbourhood
-from ...geodemo_cluster.toolkit import STEEPEST
+from ...geodemo_cluster.weights import STEEPEST
 from ..job import Job
 from ..resources import tr
 from .kinds import Choice, Field, Number, Options, Parameter, Source

@@ -27,7 +27,7 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import check_number
+from ...geodemo_cluster.checks import check_number
 from ..job import Job
 from ..resources import tr
 

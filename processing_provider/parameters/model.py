@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import Scheme, read_scheme
+from ...geodemo_cluster.classification import Scheme, read_scheme
 from ..job import Job
 from ..layer_names import name_of
 from ..resources import tr

@@ -16,7 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt import sip
 
-from ...geodemo_cluster.toolkit import progress
+from ...geodemo_cluster.compute import progress
 from ..resources import tr
 
 DrawPage = Callable[[QgsPrintLayout, int], None]

@@ -12,15 +12,15 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import (
+from ...geodemo_cluster.classification import (
     GREY,
     LEVEL_FIELDS,
     LONGEST_NAME,
     Assignment,
-    Figures,
     spell_code,
     spell_codes,
 )
+from ...geodemo_cluster.report import Figures
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column, distinct_names

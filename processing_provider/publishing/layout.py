@@ -21,19 +21,9 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster.toolkit import (
-    ELSEWHERE,
-    GREY,
-    LEVEL_NOUNS,
-    Bar,
-    Group,
-    Portrait,
-    counted,
-    isolated,
-    listed,
-    paled,
-    percent,
-)
+from ...geodemo_cluster.classification import ELSEWHERE, GREY, Group, isolated, paled, percent
+from ...geodemo_cluster.notes import counted, listed
+from ...geodemo_cluster.report import LEVEL_NOUNS, Bar, Portrait
 from ..resources import tr
 from ..styling.description import Description
 from ..styling.documents import StyleDocument
@@ -41,7 +31,7 @@ from ..styling.labels import legend_text
 from ..styling.renderers import FAINTEST, Renderers
 from ..styling.symbols import recoloured, symbol_for
 from .exporting import export_pages
-from .sheet import HEIGHT, LEFT, QUIET, RIGHT, WIDTH, Box, Sheet
+from .page import HEIGHT, LEFT, QUIET, RIGHT, WIDTH, Box, LayoutPage
 
 MARGIN, TOP, BOTTOM = 12, 30, 190  # mm
 UNDER, RULE = "#b4bcc6", "#c9d0d8"
@@ -101,21 +91,21 @@ class Pages:
         """Adds a page to the layout. Number 0 is the overview."""
         layout.renderContext().setDpi(DPI)
         layout.undoStack().blockCommands(True)
-        self._footer(sheet := Sheet(layout), number)
+        self._footer(sheet := LayoutPage(layout), number)
         if number:
             self._cluster(sheet, self.content.portraits[number - 1])
         else:
             self._overview(sheet)
         layout.undoStack().blockCommands(False)
 
-    def _footer(self, sheet: Sheet, number: int) -> None:
+    def _footer(self, sheet: LayoutPage, number: int) -> None:
         credits = " · ".join(filter(None, [self.content.credits, tr("Made with GeoDemo Cluster")]))
         sheet.patch(RULE, Box(MARGIN, HEIGHT - 16, WIDTH - 2 * MARGIN, 0.2))
         sheet.text(credits, Box(MARGIN, HEIGHT - 15, 190, 8), 7, colour=QUIET, flows=True)
         folio = f"{isolated(self.content.title)} · {number + 1}"
         sheet.text(folio, Box(205, HEIGHT - 15, 80, 8), 7, False, QUIET, RIGHT, flows=True)
 
-    def _overview(self, sheet: Sheet) -> None:
+    def _overview(self, sheet: LayoutPage) -> None:
         figures = [portrait.figures for portrait in self.content.portraits]
         areas, people = sum(f.size for f in figures), sum(f.population or 0 for f in figures)
         levels = (counted(len(v.groups), LEVEL_NOUNS[v.number]) for v in self.top.scheme.levels)
@@ -131,7 +121,7 @@ class Pages:
         if self.has_map:
             self._fading_key(sheet, Box(left, bottom + 5, WIDTH - MARGIN - left, 28))
 
-    def _legend(self, sheet: Sheet, box: Box, has_people: bool) -> float:
+    def _legend(self, sheet: LayoutPage, box: Box, has_people: bool) -> float:
         """Returns where it ends."""
         rows = [
             (f.group.colour, _title(f.group), f.size, f.population_share if has_people else f.share)
@@ -156,7 +146,7 @@ class Pages:
                 sheet.text(percent(part), Box(right - 19, y, 19, step), size, align=RIGHT)
         return box.y + 8 + len(rows) * step
 
-    def _fading_key(self, sheet: Sheet, box: Box) -> None:
+    def _fading_key(self, sheet: LayoutPage, box: Box) -> None:
         y, count = box.y, len(self.top.clusters)
         if self.content.is_faded and "u_max" in self.top.fields:
             sheet.text(
@@ -178,7 +168,7 @@ class Pages:
             text = tr("An area that is hatched or ringed in black fits no {} well.")
             sheet.text(text.format(self.noun), Box(box.x, y, box.width, 5), 7.5, colour=QUIET)
 
-    def _cluster(self, sheet: Sheet, portrait: Portrait) -> None:
+    def _cluster(self, sheet: LayoutPage, portrait: Portrait) -> None:
         group = portrait.figures.group
         children = [each.figures.group for each in portrait.subgroups if each.depth == 1]
         sheet.patch(group.colour, Box(MARGIN, 8, WIDTH - 2 * MARGIN, 2.5))
@@ -213,7 +203,7 @@ class Pages:
         if portrait.distinctive:
             self._chart(sheet, portrait, Box(left, y + 1, width, BOTTOM - y - 1))
 
-    def _chart(self, sheet: Sheet, portrait: Portrait, box: Box) -> None:
+    def _chart(self, sheet: LayoutPage, portrait: Portrait, box: Box) -> None:
         """The variables that lie farthest from average."""
         bars: list[Bar] = portrait.distinctive[: min(BARS, int((box.height - 12) / 4.5))]
         step, right = min((box.height - 12) / len(bars), 6.5), box.x + box.width
@@ -266,7 +256,7 @@ class Pages:
         renderer.setUsingSymbolLevels(self.layer.geometryType() == Qgis.GeometryType.Point)
         return renderer
 
-    def _map(self, sheet: Sheet, renderer: QgsFeatureRenderer, box: Box) -> None:
+    def _map(self, sheet: LayoutPage, renderer: QgsFeatureRenderer, box: Box) -> None:
         shown = QgsLayoutItemMap(sheet.layout)
         crs, extent = self.content.frame or (QgsCoordinateReferenceSystem(), QgsRectangle())
         sheet.place(shown, box._replace(height=box.height - 7))
@@ -286,7 +276,7 @@ def _title(group: Group) -> str:
     return f"{group.code}: {isolated(group.name)}"
 
 
-def _key(sheet: Sheet, entries: list[tuple[str, str]], box: Box, columns: int) -> float:
+def _key(sheet: LayoutPage, entries: list[tuple[str, str]], box: Box, columns: int) -> float:
     """Colours and their names. Returns where it ends."""
     rows = math.ceil(len(entries) / columns)
     step, width = min(box.height / rows, 6), box.width / columns

@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
-from ...geodemo_cluster.toolkit import (
+from ...geodemo_cluster.checks import check_number
+from ...geodemo_cluster.classification import (
     Group,
     Scheme,
-    check_number,
     check_version,
     read_layer_description,
     refusing_damage,

@@ -4,7 +4,7 @@ import html
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
-from ...geodemo_cluster.toolkit import LEVEL_FIELDS, OUTPUT_FIELDS, output_field
+from ...geodemo_cluster.classification import LEVEL_FIELDS, OUTPUT_FIELDS, output_field
 from ..resources import tr
 from .description import Description
 

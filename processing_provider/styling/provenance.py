@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import Variable
-from ...geodemo_cluster.toolkit import (
+from ...geodemo_cluster.classification import (
     VERSION,
-    Reading,
     check_version,
     read_variable,
     refusing_damage,
     write_variable,
 )
+from ...geodemo_cluster.data import Reading
 from ..layer_names import name_of
 from ..resources import tr
 

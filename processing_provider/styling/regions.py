@@ -12,12 +12,12 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import Regions
-from ...geodemo_cluster.toolkit import FIRST, GREY, paled, palette
+from ...geodemo_cluster.classification import FIRST, GREY, paled, palette
 from ..resources import tr
 from .symbols import INK, marked, recoloured, symbol_for
 from .uses import label_by
 
-MOST_NAMED = 200  # regions with a line of their own in the legend
+MAX_NAMED = 200  # regions with a line of their own in the legend
 STRENGTH = 0.65  # of the palette's colours, so that borders and numbers show on them
 
 
@@ -43,21 +43,21 @@ def style_outlines(layer: QgsVectorLayer, field: str, regions: Regions) -> None:
     label_by(layer, field)
     settings = layer.labeling().settings()
     if layer.geometryType() == Qgis.GeometryType.Polygon:
-        width = "0.25" if regions.n_regions <= MOST_NAMED else "0.05"
+        width = "0.25" if regions.n_regions <= MAX_NAMED else "0.05"
         symbol = QgsFillSymbol.createSimple({"outline_color": INK, "outline_width": width})
     else:
         settings.geometryGenerator, settings.geometryGeneratorEnabled = "centroid($geometry)", True
         settings.geometryGeneratorType = Qgis.GeometryType.Point
         settings.placement = Qgis.LabelPlacement.OverPoint
     layer.labeling().setSettings(settings)
-    layer.setLabelsEnabled(regions.n_regions <= MOST_NAMED)
+    layer.setLabelsEnabled(regions.n_regions <= MAX_NAMED)
     _categorise(layer, field, regions, symbol, hatched=True)
 
 
 def _categorise(
     layer: QgsVectorLayer, field: str, regions: Regions, symbol: QgsSymbol, hatched: bool
 ) -> None:
-    classes, are_named = defaultdict(list), regions.n_regions <= MOST_NAMED
+    classes, are_named = defaultdict(list), regions.n_regions <= MAX_NAMED
     pairs = zip(region_colours(regions), regions.outside.tolist(), strict=True)
     for number, (colour, misses) in enumerate(pairs, 1):
         classes[number * are_named, colour, misses].append(number)

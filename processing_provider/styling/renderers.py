@@ -12,7 +12,8 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster.toolkit import GREY, counted, paled, to_hex, to_rgb
+from ...geodemo_cluster.classification import GREY, paled, to_hex, to_rgb
+from ...geodemo_cluster.notes import counted
 from ..resources import tr
 from .description import Description
 from .labels import legend_text

@@ -21,16 +21,11 @@ from qgis.core import (
     QgsVectorLayerSimpleLabeling,
 )
 
-from ...geodemo_cluster.toolkit import (
-    GREY,
-    Array,
-    Change,
-    Group,
-    Legend,
-    counted,
-    figure,
-    paled,
-)
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.classification import GREY, Group, paled
+from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report import Legend, figure
+from ...geodemo_cluster.uses import Change
 from ..layers.outputs import Written
 from ..resources import tr
 from .labels import legend_text

@@ -8,8 +8,8 @@ from real_layers import SHARED
 from scipy import sparse
 
 import geodemo_cluster
+from geodemo_cluster.compute.libraries import installed
 from geodemo_cluster.engine.estimator import Estimator
-from geodemo_cluster.libraries import installed
 
 ESTIMATORS = [
     value

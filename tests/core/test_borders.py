@@ -8,9 +8,9 @@ import pytest
 from geodemo_cluster import weights
 from geodemo_cluster.compute import progress
 from geodemo_cluster.errors import Cancelled, InputError
-from geodemo_cluster.weights.borders import cover, edge_contacts, edges
-from geodemo_cluster.weights.borders.matching import find_borders
-from geodemo_cluster.weights.borders.rings import read_rings
+from geodemo_cluster.geometry.borders import cover, edge_contacts, edges
+from geodemo_cluster.geometry.borders.matching import find_borders
+from geodemo_cluster.geometry.borders.rings import read_rings
 
 KM_PER_DEGREE = 111.19508
 

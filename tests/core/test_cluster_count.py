@@ -4,11 +4,11 @@ import pytest
 from real_layers import SHARED, needs_shared
 
 from geodemo_cluster import FCM, AreaClassifier, GeoDemoWarning, KMeans
-from geodemo_cluster.cluster_count import recommend_count
 from geodemo_cluster.engine.dataset import Dataset
 from geodemo_cluster.evaluation import Ground, sweep_clusters
 from geodemo_cluster.report.pages import ReportExtras
 from geodemo_cluster.report.studies import sweep_report
+from geodemo_cluster.selection.cluster_count import recommend_count
 
 
 def verdict(X, context=None):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from geodemo_cluster.colours import ELSEWHERE, GREY, appearance, palette, to_rgb
-from geodemo_cluster.scheme import Group, Level, Scheme
+from geodemo_cluster.classification.colours import ELSEWHERE, GREY, appearance, palette, to_rgb
+from geodemo_cluster.classification.scheme import Group, Level, Scheme
 
 
 @pytest.mark.parametrize(("count", "least"), [(8, 0.07), (20, 0.05), (100, 0.01)])

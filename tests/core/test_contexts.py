@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from samples import plain_distances, plain_fuzzy, plain_mean, quadrants
 
-from geodemo_cluster import FGWC, KFGC, InputError, contexts, weights
+from geodemo_cluster import FGWC, KFGC, InputError, weights
+from geodemo_cluster.data import contexts
 from geodemo_cluster.engine.screening import Status
 
 X, XY, _ = quadrants(12)

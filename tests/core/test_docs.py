@@ -4,7 +4,7 @@ import shutil
 import pytest
 from real_layers import ROOT
 
-from geodemo_cluster.output_fields import OUTPUT_FIELDS, STATUS
+from geodemo_cluster.classification.output_fields import OUTPUT_FIELDS, STATUS
 from geodemo_cluster.report.uses import market_report
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,11 +7,19 @@ from samples import ESTIMATORS, quadrants
 from geodemo_cluster import FGWC, evaluation, select_variables, uses, weights
 from geodemo_cluster.docstrings import entries, sections
 
+UNCHECKED = {
+    "profile_clusters",
+    "may_hide_zeros",
+    "collection",
+    "gathered",
+    "membership_traits",
+    "zone",
+}
 FUNCTIONS = [
     value
     for module in (weights, evaluation, uses)
     for name in module.__all__
-    if inspect.isfunction(value := getattr(module, name)) and name != "profile_clusters"
+    if inspect.isfunction(value := getattr(module, name)) and name not in UNCHECKED
 ]
 PUBLIC = [*ESTIMATORS, *FUNCTIONS, evaluation.Ground.of, select_variables]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geodemo_cluster.weights.geoseries import read_geoseries
+from geodemo_cluster.geometry.geoseries import read_geoseries
 
 geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
 

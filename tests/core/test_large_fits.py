@@ -6,7 +6,7 @@ import pytest
 from samples import CPU_BACKENDS, agreement, quadrants
 
 from geodemo_cluster import FGWC, KFGC, AreaClassifier, evaluation, weights
-from geodemo_cluster.areas import as_areas
+from geodemo_cluster.data.areas import as_areas
 from geodemo_cluster.engine import estimator, loop, solver
 from geodemo_cluster.engine.passes import summarise
 from geodemo_cluster.report.classification import score_assignment

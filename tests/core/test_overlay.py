@@ -5,12 +5,12 @@ import pytest
 from real_layers import SHARED, needs_shared
 
 from geodemo_cluster import uses
-from geodemo_cluster.uses.overlay.boxes import meet, meeting_boxes
-from geodemo_cluster.uses.overlay.engine import GeometryEngine
-from geodemo_cluster.uses.overlay.plane import Plane
-from geodemo_cluster.uses.overlay.points import holder_of
-from geodemo_cluster.uses.overlay.shares import overlap_shares
-from geodemo_cluster.weights.geoseries import read_geoseries
+from geodemo_cluster.geometry.geoseries import read_geoseries
+from geodemo_cluster.geometry.overlay.boxes import meet, meeting_boxes
+from geodemo_cluster.geometry.overlay.engine import GeometryEngine
+from geodemo_cluster.geometry.overlay.plane import Plane
+from geodemo_cluster.geometry.overlay.points import holder_of
+from geodemo_cluster.geometry.overlay.shares import overlap_shares
 
 geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
 

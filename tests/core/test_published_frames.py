@@ -33,7 +33,7 @@ from geodemo_cluster import (
     subdivide,
     weights,
 )
-from geodemo_cluster.areas import as_areas
+from geodemo_cluster.data.areas import as_areas
 
 pandas, geopandas = pytest.importorskip("pandas"), pytest.importorskip("geopandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")

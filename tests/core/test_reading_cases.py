@@ -7,7 +7,7 @@ import pytest
 from real_layers import ROOT, SHARED, needs_shared
 
 from geodemo_cluster import InputError
-from geodemo_cluster.reading import (
+from geodemo_cluster.data.reading import (
     Reading,
     Role,
     check_not_empty,

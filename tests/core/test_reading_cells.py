@@ -8,7 +8,7 @@ import pytest
 from real_layers import ROOT
 
 from geodemo_cluster import InputError
-from geodemo_cluster.reading import Reading
+from geodemo_cluster.data.reading import Reading
 
 NAN = np.nan
 RATES = np.random.default_rng(0).uniform(5, 40, 90).round(1)

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from geodemo_cluster.reading import (
+from geodemo_cluster.data.reading import (
     Role,
     check_not_empty,
     contradicting_distances,

@@ -11,7 +11,8 @@ from scipy.sparse import csgraph
 
 from geodemo_cluster import Cancelled, InputError, find_regions, weights
 from geodemo_cluster.compute import progress
-from geodemo_cluster.uses.regions import finding, search
+from geodemo_cluster.uses.regions import api as finding
+from geodemo_cluster.uses.regions import search
 
 
 @pytest.fixture(autouse=True)

@@ -16,7 +16,7 @@ from geodemo_cluster import (
     SpatialMixture,
     weights,
 )
-from geodemo_cluster.checks import Table
+from geodemo_cluster.data.table import Table
 from geodemo_cluster.report import charts, classification_report, classification_workbook, pages
 
 pytest.importorskip("jinja2")

@@ -3,8 +3,8 @@ import io
 import numpy as np
 import pytest
 
+from geodemo_cluster.geometry.geoseries import read_geoseries
 from geodemo_cluster.report.maps import AreaMap
-from geodemo_cluster.weights.geoseries import read_geoseries
 
 geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
 Image = pytest.importorskip("PIL.Image")

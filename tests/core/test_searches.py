@@ -81,7 +81,7 @@ def test_a_sweep_of_a_large_layer_searches_once_for_each_number(monkeypatch):
     rng = np.random.default_rng(0)
     X, coords = rng.normal(size=(5200, 3)) + 3 * np.eye(4, 3).repeat(1300, 0), rng.random((5200, 2))
     w, searched = weights.nearest(coords), []
-    monkeypatch.setattr(batches, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(batches, "MAX_AT_ONCE", 1)
     monkeypatch.setitem(
         SEARCHES, "restarts", lambda search: searched.append(search.n_clusters) or restarts(search)
     )

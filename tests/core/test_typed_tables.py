@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from geodemo_cluster import FGWC, AreaClassifier, InputError, KMeans, Variable, save_model
-from geodemo_cluster.variables import as_variables
+from geodemo_cluster.data.variable_table import as_variables
 
 pd = pytest.importorskip("pandas")
 RNG = np.random.default_rng(0)

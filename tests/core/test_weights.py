@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from geodemo_cluster import InputError, weights
-from geodemo_cluster.weights.places import Places
+from geodemo_cluster.geometry.places import Places
 
 SIZES = [60, 4500]  # dense and hierarchical
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from every_algorithm import SECOND_LAYERS
-from geodemo.geodemo_cluster.colours import appearance
-from geodemo.geodemo_cluster.scheme import FAMILY_REACH
+from geodemo.geodemo_cluster.classification.colours import appearance
+from geodemo.geodemo_cluster.classification.scheme import FAMILY_REACH
 from geodemo.processing_provider.provider import ALGORITHMS
 from geodemo.processing_provider.styling.description import Description
 from helpers import GEORGIA, ON_GEORGIA, RATES, Log, column, grid, make_layer, on_grid, run

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from geodemo.geodemo_cluster import InputError
-from geodemo.geodemo_cluster.weights.centroids import centroids
+from geodemo.geodemo_cluster.geometry.centroids import centroids
 from geodemo.processing_provider.layers.globe import LonLatTransform
 from helpers import GEORGIA, ON_GEORGIA, box, run
 from qgis.core import QgsCoordinateReferenceSystem, QgsCoordinateTransform, QgsGeometry, QgsProject

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from geodemo import geodemo_cluster as core
-from geodemo.geodemo_cluster import contexts, weights
+from geodemo.geodemo_cluster import weights
+from geodemo.geodemo_cluster.data import contexts
 from geodemo.processing_provider import settings
 from helpers import grid, make_layer, on_grid, run
 from processing.core.ProcessingConfig import ProcessingConfig

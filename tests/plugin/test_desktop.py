@@ -8,7 +8,7 @@ from unittest.mock import MagicMock
 import numpy as np
 import processing
 import pytest
-from geodemo.geodemo_cluster.variables import as_variables
+from geodemo.geodemo_cluster.data.variable_table import as_variables
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import Description
 from geodemo.ui import accelerators

@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from geodemo.geodemo_cluster.colours import palette
+from geodemo.geodemo_cluster.classification.colours import palette
 from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.ui import reading

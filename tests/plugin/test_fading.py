@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from geodemo.geodemo_cluster.colours import paled, to_rgb
+from geodemo.geodemo_cluster.classification.colours import paled, to_rgb
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import Description
 from geodemo.processing_provider.styling.symbols import INK

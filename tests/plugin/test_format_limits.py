@@ -69,7 +69,7 @@ def test_field_names_in_a_shapefile_are_cut_on_a_character(tmp_path):
 @pytest.mark.parametrize("rows", [1, 10**9], ids=["by columns", "by features"])
 @pytest.mark.parametrize("name", ["out.gpkg", "out.sqlite", "all.gpkg|layername=result"])
 def test_fields_with_the_names_of_the_shapes_column(name, rows, monkeypatch, tmp_path):
-    monkeypatch.setattr(arrow, "FEWEST_ROWS", rows)
+    monkeypatch.setattr(arrow, "MIN_ROWS", rows)
     save(with_columns(), tmp_path / "all.gpkg", "other")
     source = with_columns(Geom="mine", geometry="also mine")
     layer = run_on("fgwc", source, OUTPUT=str(tmp_path / name)).layer

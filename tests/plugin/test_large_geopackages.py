@@ -18,7 +18,7 @@ from every_algorithm import (
     run_on,
 )
 from geodemo.processing_provider.layers import arrow, shape_store
-from geodemo.processing_provider.layers.rows import as_list
+from geodemo.processing_provider.layers.feature_table import as_list
 from helpers import grid, make_layer, on_grid, run, save, snapshot
 from osgeo import gdal, ogr
 from qgis.core import (
@@ -37,9 +37,9 @@ from qgis.PyQt.QtCore import QMetaType
 @pytest.fixture(autouse=True)
 def ways(monkeypatch):
     """Every layer is large. Gives each 'read' and 'write' that went by columns."""
-    monkeypatch.setattr(arrow, "FEWEST_ROWS", 1)
+    monkeypatch.setattr(arrow, "MIN_ROWS", 1)
     monkeypatch.setattr(arrow, "BATCH", 32)
-    monkeypatch.setattr(shape_store, "MOST_IN_MEMORY", 1000)
+    monkeypatch.setattr(shape_store, "MAX_IN_MEMORY", 1000)
     used, read, write = [], arrow.Stream.read, arrow.write
 
     def recorded_read(*arguments):
@@ -55,7 +55,7 @@ def ways(monkeypatch):
 def check_reading(layer):
     """Its snapshot is the one that QGIS's features give. Returns its rows."""
     found = snapshot(layer).rows
-    with patch.object(arrow, "FEWEST_ROWS", 10**9):
+    with patch.object(arrow, "MIN_ROWS", 10**9):
         expected = snapshot(layer).rows
     assert list(map(as_list, found.cells)) == list(map(as_list, expected.cells))
     assert found.ids.tolist() == expected.ids.tolist() and list(found.wkbs) == list(expected.wkbs)
@@ -89,7 +89,7 @@ def described(source):
 def check_against_features(source, folder, algorithm="fgwc", name="out.gpkg", **changes):
     target = str(folder / name)
     found = described(run_on(algorithm, source, OUTPUT=target, **changes)["OUTPUT"])
-    with patch.object(arrow, "FEWEST_ROWS", 10**9):
+    with patch.object(arrow, "MIN_ROWS", 10**9):
         assert found == described(run_on(algorithm, source, OUTPUT=target, **changes)["OUTPUT"])
     return found
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import evaluation, weights
+from geodemo.geodemo_cluster.data.reading import Reading
 from geodemo.geodemo_cluster.methods.catalogue import METHODS
-from geodemo.geodemo_cluster.reading import Reading
 from geodemo.processing_provider.layer_areas import LayerAreas
 from geodemo.processing_provider.styling.description import Description
 from helpers import make_layer, open_real, run, snapshot

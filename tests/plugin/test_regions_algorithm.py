@@ -63,7 +63,7 @@ def text_of(path):
 
 @pytest.mark.parametrize("most_named", [200, 5])
 def test_balanced_territories_from_file_to_report(divide, tmp_path, monkeypatch, most_named):
-    monkeypatch.setattr(styles, "MOST_NAMED", most_named)
+    monkeypatch.setattr(styles, "MAX_NAMED", most_named)
     asked = {"FIELDS": RATES, "POPULATION": "TotPop90", "REGIONS": 9, "BALANCE": 5}
     found = divide(GEORGIA, **asked, REPORT=str(tmp_path / "report.html"))
     areas, regions = found.areas, found.regions.set_index("region")

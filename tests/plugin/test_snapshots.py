@@ -18,7 +18,7 @@ from every_algorithm import (
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.compute import progress
 from geodemo.processing_provider.layers import arrow, shape_store
-from geodemo.processing_provider.layers.rows import gather
+from geodemo.processing_provider.layers.feature_table import gather
 from helpers import Log, column, grid, make_layer, on_grid, run, save, snapshot
 from osgeo import gdal
 from qgis.core import (
@@ -159,7 +159,7 @@ def test_cells_of_every_type_are_read_raw_and_written_back(tmp_path):
 
 
 def test_shapes_in_a_file_read_like_a_list(monkeypatch):
-    monkeypatch.setattr(shape_store, "MOST_IN_MEMORY", 100)
+    monkeypatch.setattr(shape_store, "MAX_IN_MEMORY", 100)
     columns, shapes = grid(30)
     shapes[::7] = [None] * len(shapes[::7])
     layer = make_layer(columns, shapes)
@@ -225,7 +225,7 @@ def test_geometry_collections_get_a_report(algorithm, tmp_path):
 
 @pytest.mark.parametrize("way", ["small", "large", "filtered", "sqlite"])
 def test_text_in_a_numeric_field_is_read_as_it_is_written(way, monkeypatch, tmp_path):
-    monkeypatch.setattr(arrow, "FEWEST_ROWS", 1 if way == "large" else 10**9)
+    monkeypatch.setattr(arrow, "MIN_ROWS", 1 if way == "large" else 10**9)
     columns, shapes = grid()
     columns |= {"count": list(range(100, 164))}
     typed = {"a": {3: "n/a", 4: "", 5: "1,001.5"}, "count": {6: "x", 7: 120.7, 8: 5_000_000_000}}

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 from every_algorithm import open_files
-from geodemo.geodemo_cluster.formulas import FORMULA
-from geodemo.geodemo_cluster.variables import as_variables
+from geodemo.geodemo_cluster.data.formulas import FORMULA
+from geodemo.geodemo_cluster.data.variable_table import as_variables
 from geodemo.processing_provider.styling.description import Description
 from geodemo.ui.variables import table as tables
 from geodemo.ui.variables.editor import TableEditor

@@ -20,7 +20,8 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import FrameAreas, as_variables, counted, listed
+from ...geodemo_cluster.data import FrameAreas, as_variables, bind_variable
+from ...geodemo_cluster.notes import counted, listed
 from ...processing_provider.layers.columns import distinct_names
 from ...processing_provider.layers.places import Place, layers_at
 from ...processing_provider.resources import tr
@@ -133,7 +134,7 @@ class TableEditor(QDialog):
             variables, areas = as_variables(escaped(rows)), self._areas
             self._say(f"{counted(len(variables), 'variable')}.")
             if areas is not None:
-                used = (f for v in variables for f in v.bound_to(areas, None).fields)
+                used = (f for v in variables for f in bind_variable(v, areas, None).fields)
                 if absent := {f"'{field}'": 0 for field in used if not areas.find(field)}:
                     raise InputError(tr("The areas lack {}.").format(listed(absent)))
 

@@ -14,7 +14,7 @@ from qgis.PyQt.QtWidgets import (
     QVBoxLayout,
 )
 
-from ...geodemo_cluster.toolkit import spell_sum
+from ...geodemo_cluster.data import spell_sum
 from ...processing_provider.resources import tr
 
 FIELD = Qt.ItemDataRole.UserRole

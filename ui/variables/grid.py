@@ -12,7 +12,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...geodemo_cluster.toolkit import TRANSFORMS, spell_sum
+from ...geodemo_cluster.data import TRANSFORMS, spell_sum
 from ...processing_provider.resources import tr
 from .table import Row, columns_of
 

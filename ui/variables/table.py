@@ -10,14 +10,14 @@ from pathlib import Path
 from qgis.core import QgsApplication, QgsFeatureSource
 
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.toolkit import (
+from ...geodemo_cluster.data import (
     COLUMNS,
-    MOST_VARIABLES,
-    reversibly_inert,
+    MAX_VARIABLES,
+    escape_reversibly,
     table_row,
     under_headings,
 )
-from ...processing_provider.layers.rows import is_null
+from ...processing_provider.layers.feature_table import is_null
 from ...processing_provider.resources import tr
 
 Row = dict[str, str]
@@ -26,9 +26,9 @@ Row = dict[str, str]
 def read_rows(source: QgsFeatureSource) -> list[Row]:
     """With any columns of the user's own. Mistakes stay, to be mended in the grid."""
     names = source.fields().names()
-    features = list(islice(source.getFeatures(), MOST_VARIABLES + 1))
-    if len(features) > MOST_VARIABLES:
-        raise InputError(tr("A variable table has up to {:,} rows.").format(MOST_VARIABLES))
+    features = list(islice(source.getFeatures(), MAX_VARIABLES + 1))
+    if len(features) > MAX_VARIABLES:
+        raise InputError(tr("A variable table has up to {:,} rows.").format(MAX_VARIABLES))
     cells = ([None if is_null(v) else v for v in feature.attributes()] for feature in features)
     rows = [table_row(row) for row in under_headings(names, cells)]
     return [{key: text for key, text in row.items() if key != "fid"} for row in rows]
@@ -40,12 +40,12 @@ def columns_of(rows: list[Row]) -> list[str]:
 
 def escaped(rows: list[Row]) -> list[Row]:
     """As a file holds them."""
-    return [{key: reversibly_inert(text) for key, text in row.items()} for row in rows]
+    return [{key: escape_reversibly(text) for key, text in row.items()} for row in rows]
 
 
 def _as_csv(rows: list[Row]) -> bytes:
     text, columns = io.StringIO(), columns_of(rows)
-    csv.writer(text).writerow(map(reversibly_inert, columns))
+    csv.writer(text).writerow(map(escape_reversibly, columns))
     csv.DictWriter(text, columns).writerows(escaped(rows))
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 

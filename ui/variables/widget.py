@@ -21,7 +21,7 @@ from qgis.gui import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
-from ...geodemo_cluster.toolkit import counted
+from ...geodemo_cluster.notes import counted
 from ...processing_provider.parameters.data import INPUT
 from ...processing_provider.resources import tr
 from .editor import TableEditor

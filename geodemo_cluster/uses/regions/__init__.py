@@ -1,6 +1,6 @@
 """Connected regions whose areas are alike, and territories of equal size."""
 
-from .finding import find_regions
+from .api import find_regions
 from .links import Join
 from .result import Regions
 

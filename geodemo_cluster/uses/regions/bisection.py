@@ -4,7 +4,7 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...libraries import csgraph
+from ...compute.libraries import csgraph
 from .graph import Graph, least_in_groups, link_matrix, sums_before
 
 

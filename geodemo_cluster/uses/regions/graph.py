@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...checks import Array
-from ...libraries import Sparse, csgraph, sparse
-from ...weights.matrices import entries
+from ...compute.libraries import Sparse, csgraph, sparse, sparse_from_entries
 
 
 def group_sums(groups: Array, values: Array, count: int) -> Array:
@@ -57,7 +56,7 @@ def distinct_links(n: int, tails: Array, heads: Array, counts: Array) -> tuple[A
     """Each pair of different nodes once, in rising order, with the sum of its counts."""
     apart = tails != heads
     ends = np.minimum(tails, heads)[apart], np.maximum(tails, heads)[apart]
-    links = entries(counts[apart], *ends, (n, n)).tocoo()
+    links = sparse_from_entries(counts[apart], *ends, (n, n)).tocoo()
     return links.row.astype(np.intp), links.col.astype(np.intp), links.data
 
 

@@ -6,15 +6,14 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...libraries import csgraph, spatial
+from ...compute.libraries import csgraph, sparse_from_entries, spatial
 from ...notes import Note
 from ...weights import Weights
-from ...weights.matrices import entries
 from .graph import Graph, connected_pieces, distinct_links, least_in_groups, sums_before
 from .sites import Sites
 
 STRONGEST = 6  # links that each area keeps of a neighbourhood that is not local
-MOST_LINKS = 30  # for the mean area, in a local neighbourhood
+MAX_LINKS = 30  # for the mean area, in a local neighbourhood
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def _neighbour_links(weights: Weights, points: Array) -> tuple[Array, Array, lis
     tails, heads, pulls = outline.row[kept], outline.col[kept], outline.data[kept]
     is_partial = (np.bincount(tails, pulls)[tails] < 0.999).any()
     notes = []
-    if is_partial or len(tails) > MOST_LINKS * n or len(tails) == n * (n - 1) > STRONGEST * n:
+    if is_partial or len(tails) > MAX_LINKS * n or len(tails) == n * (n - 1) > STRONGEST * n:
         apart = sum((axis[tails] - axis[heads]) ** 2 for axis in points.T)
         order = np.lexsort([heads, apart, -pulls])
         order = order[sums_before(tails[order], np.ones(len(order))) < STRONGEST]
@@ -70,7 +69,7 @@ def _join_parts(parts: Array, points: Array, owners: Array) -> list[Join]:
         ends = parts[owners[first]], parts[owners[second]]
         # Ranks stand for the gaps, of which a spanning tree would ignore those of length 0.
         order = np.argsort(gaps, kind="stable")
-        ranks = entries(np.argsort(order) + 1.0, *ends, (parts.max() + 1,) * 2)
+        ranks = sparse_from_entries(np.argsort(order) + 1.0, *ends, (parts.max() + 1,) * 2)
         tree = csgraph.minimum_spanning_tree(ranks)
         for at in order[np.sort(tree.data).astype(int) - 1]:
             joins.append(Join(int(owners[first[at]]), int(owners[second[at]]), float(gaps[at])))

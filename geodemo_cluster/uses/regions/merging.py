@@ -15,7 +15,7 @@ COARSENING = 2.5  # nodes of one level for each of the next
 
 
 @dataclass(frozen=True)
-class Level:
+class Coarsening:
     """A graph, and the node of the next coarser graph that each of its nodes joins."""
 
     graph: Graph
@@ -24,7 +24,7 @@ class Level:
 
 def coarsen(
     graph: Graph, labels: Array, count: int, rng: np.random.Generator
-) -> tuple[list[Level], Graph, Array]:
+) -> tuple[list[Coarsening], Graph, Array]:
     """Ever coarser graphs, merged within regions, then the last, of `count` nodes, with labels."""
     levels = []
     while len(graph) > count:
@@ -34,7 +34,7 @@ def coarsen(
             costs = _ward_costs(coarse, links) * rng.lognormal(0, NOISE, len(links))
             step = merge_cheapest(coarse, links, costs, min(len(coarse) - count, len(coarse) // 3))
             groups, coarse, labels = step[groups], coarse.merged(step), of_groups(labels, step)
-        levels.append(Level(graph, groups))
+        levels.append(Coarsening(graph, groups))
         graph = coarse
     return levels, graph, labels
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...weights.borders.outlines import ranges
+from ...geometry.borders.outlines import ranges
 from .division import Division
 from .graph import least_in_groups, of_groups, sums_before
 
 RESTING = 0.15  # the share of moves left out of a step, so that none blocks others for ever
-MOST_PARTNERS = 16  # nodes on each side of a border that an exchange looks at
+MAX_PARTNERS = 16  # nodes on each side of a border that an exchange looks at
 
 
 def shift(division: Division, prices: Array, temperature: float = 0) -> None:
@@ -99,7 +99,7 @@ def _pairs(sources: Array, targets: Array, n_regions: int) -> tuple[Array, Array
     """Positions of moves that cross one border in opposite ways, and of each move with itself."""
     keys = sources * n_regions + targets
     kept = np.argsort(keys, kind="stable")
-    kept = kept[np.arange(len(kept)) - np.searchsorted(keys[kept], keys[kept]) < MOST_PARTNERS]
+    kept = kept[np.arange(len(kept)) - np.searchsorted(keys[kept], keys[kept]) < MAX_PARTNERS]
     opposite = (targets * n_regions + sources)[kept]
     starts, stops = (np.searchsorted(keys[kept], opposite, side) for side in ("left", "right"))
     there, back = ranges(np.where((sources < targets)[kept], starts, stops), stops)

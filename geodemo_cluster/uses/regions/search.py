@@ -6,12 +6,12 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from .anneal import anneal, first_prices, repair, settle
 from .bisection import bisect
 from .division import Division
 from .goal import Goal
 from .graph import Graph, of_groups
-from .merging import Level, agglomerate, coarsen
-from .refining import anneal, first_prices, repair, settle
+from .merging import Coarsening, agglomerate, coarsen
 
 WORKING_NODES = 3000  # a much larger graph is coarsened to this for most of the search
 NODES_PER_REGION = 10  # on the coarsest graph
@@ -23,7 +23,7 @@ PATIENCE = 6
 
 
 @dataclass(frozen=True)
-class Search:
+class RegionSearch:
     goal: Goal
     rng: np.random.Generator
 
@@ -84,7 +84,7 @@ class Search:
         Merging first within the `other` division's regions too lets whole pieces of it move in.
         """
         size = self._coarsest(graph)
-        levels: list[Level] = []
+        levels: list[Coarsening] = []
         if other is not None:
             pieces = graph.pieces(graph.inside(labels) & graph.inside(other))
             levels, graph, kept = coarsen(graph, pieces, max(pieces.max() + 1, size), self.rng)
@@ -111,11 +111,11 @@ class Search:
     def _merged(self, graph: Graph) -> Array:
         return agglomerate(graph, self.goal, self.goal.n_regions, self.rng)
 
-    def _refine(self, levels: list[Level], coarsest: Graph, labels: Array) -> Array:
+    def _refine(self, levels: list[Coarsening], coarsest: Graph, labels: Array) -> Array:
         """Anneal on each graph from the coarsest to the finest, then meet the limits."""
         prices, heat = first_prices(self.goal.n_regions), HEAT * 3 ** self.rng.uniform(-1, 1)
         done, finest = 0.0, len(levels[0].graph if levels else coarsest)
-        for level in [Level(coarsest, np.arange(len(coarsest))), *levels[::-1]]:
+        for level in [Coarsening(coarsest, np.arange(len(coarsest))), *levels[::-1]]:
             graph = level.graph
             division = Division(graph, labels[level.groups], self.goal.loosened(graph), self.rng)
             with progress.stage(done, done := 0.8 * len(graph) / finest):

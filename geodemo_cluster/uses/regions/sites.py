@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...checks import Array
-from ...weights.borders.rings import read_rings
-from ...weights.centroids import ToLonLat, on_globe
-from ...weights.geoseries import GeoShapes, has_geometry, read_geoseries
-from ...weights.ids import AreaIds
-from ...weights.locations import Coords
-from ...weights.places import as_points
-from ...weights.wkb import Shape
+from ...geometry.borders.rings import read_rings
+from ...geometry.centroids import ToLonLat, on_globe
+from ...geometry.geoseries import GeoShapes, has_geometry, read_geoseries
+from ...geometry.ids import AreaIds
+from ...geometry.locations import Coords
+from ...geometry.places import as_points
+from ...geometry.wkb import Shape
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...checks import Array, Table
+from ...checks import Array
 from ...compute import progress
+from ...compute.libraries import csgraph
+from ...data.table import Table
 from ...engine.scaling import fit_scaler
 from ...errors import InputError
-from ...libraries import csgraph
 from ...notes import Note, counted, listed
 from .bisection import bisect
 from .graph import Graph, group_sums, link_matrix

@@ -15,7 +15,7 @@ from ...compute import progress
 from ...compute.cells import CELL
 from ...compute.threads import in_parallel
 
-LEAST_SHARE = 0.05  # of a node's places that either child gets, which bounds the depth
+MIN_SHARE = 0.05  # of a node's places that either child gets, which bounds the depth
 RUN_SIZE = 2**15  # places, beyond which nodes are shared between threads
 
 
@@ -100,7 +100,7 @@ def _cut(run: Nodes) -> tuple[tuple[Array, ...], Nodes]:
     along = np.where(axis.repeat(sizes), points[1], points[0]) - low[axis, nodes].repeat(sizes)
     along /= side.repeat(sizes)
     before_middle = np.add.reduceat(along < 0.5, starts, dtype=np.intp)
-    least = np.ceil(LEAST_SHARE * sizes / CELL)
+    least = np.ceil(MIN_SHARE * sizes / CELL)
     cuts = CELL * np.rint(before_middle / CELL).clip(least, sizes // CELL - least).astype(int)
 
     continuing = splits.repeat(sizes)

@@ -1,0 +1,148 @@
+"""Giving areas their groups from a fitted classification, with no fit."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..checks import Array, as_floats
+from ..compute import progress
+from ..data.areas import Areas, AreasLike
+from ..data.contexts import Context
+from ..data.observations import Observations
+from ..errors import InputError
+from ..notes import Note, counted, listed
+from ..weights.geography import Geography
+from ..weights.tables import WeightsLike
+from .assignment import Assignment
+from .fitted_range import check_units, outside_ranges
+from .result_fields import own_population, spell_codes
+from .scheme import Level, Scheme
+from .subdivision import apply_subgroups, spell_code
+
+UNITS_REMEDY = (
+    "Convert them to the model's units. If they truly are in those, turn off the check of units."
+)
+
+
+def apply_scheme(
+    scheme: Scheme,
+    areas: Areas,
+    *,
+    weights: WeightsLike | None = None,
+    context: ArrayLike | None = None,
+    flows: AreasLike | None = None,
+    distances: AreasLike | None = None,
+    check: bool = True,
+    backend: str | None = None,
+) -> Assignment:
+    """The arguments are those of `AreaClassifier.classify`."""
+    used = set().union(*(level.used_variables for level in scheme.levels))
+    numbers = list(scheme.context.fields)
+    if weights is None:
+        numbers += [
+            f for each in scheme.levels if each.neighbourhood for f in each.neighbourhood.fields
+        ]
+    with progress.stage(0, 0.2):
+        observed = observe_for(scheme, areas, used, numbers)
+    outside = _check_values(scheme, observed, used, check)
+    observed.note(_unrecorded_scaling(scheme, areas, used))
+    observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
+    geography = Geography(observed, flows, distances, weights, needs_links=False)
+    relevance = relevance_of(scheme.context, observed, context)
+    labels, top, lowest = {}, None, None
+    for index, level in enumerate(scheme.levels):
+        if level.method is None:
+            labels[level.number] = read_level(level, observed)
+            continue
+        table = observed.table(level.variables)
+        models = {p: m.without_results(backend) for p, m in level.models.items()}
+        share = 0.8 / len(scheme.levels)
+        with progress.stage(0.2 + index * share, 0.2 + (index + 1) * share):
+            built = geography.weights(level.neighbourhood) if level.neighbourhood else None
+            if index == 0:
+                top = models[""].applied_to(table, weights=built, context=relevance)
+                observed.note(top.result_.notes)
+                labels[level.number] = top.labels_
+            else:
+                above = scheme.levels[index - 1]
+                parents = [str(group.code) for group in above.groups]
+                lowest = apply_subgroups(models, table, built, parents, labels[above.number])
+                labels[level.number] = lowest.labels
+    return Assignment(scheme, observed, labels, top, lowest, relevance, outside).described()
+
+
+def observe_for(scheme: Scheme, areas: Areas, needed: set[str], numbers: list[str]) -> Observations:
+    """Variables that are not `needed`, and the population, only describe, so they may be absent."""
+    population = own_population(scheme, areas)
+    optional = {variable.name for variable in scheme.variables} - needed
+    return Observations(
+        areas, scheme.variables, scheme.reading, population, numbers, optional, is_fitted=True
+    )
+
+
+def read_level(level: Level, observed: Observations, field: str | None = None) -> Array:
+    """Each area's position among a level's groups, from a field that holds their codes."""
+    field = field or str(level.source)
+    positions = {str(group.code): index for index, group in enumerate(level.groups)} | {"": -1}
+    values = observed.stored(field)
+    found = {
+        value: positions.get(spell_code(value), positions.get(code))
+        for value, code in spell_codes(values).items()
+    }
+    if unknown := sorted(spell_code(value) for value, at in found.items() if at is None):
+        raise InputError(
+            f"Field '{field}' holds codes that the classification does not have: {listed(unknown)}."
+        )
+    return np.array([found[value] for value in values])
+
+
+def relevance_of(context: Context, observed: Observations, given: ArrayLike | None) -> Array | None:
+    if given is None and context.expression:
+        given = observed.areas.evaluate(context.expression)
+    if given is None and context.is_given:
+        raise InputError(
+            "The model was fitted in Python to a context. Give the context of these areas too: as "
+            "an expression in QGIS, or as context= in Python."
+        )
+    if given is None:
+        return context.relevance(observed.numbers, None)
+    values = as_floats(given, "The context", observed.areas.describe_row)
+    values = values[observed.rows] if values.shape == (len(observed.areas),) else values
+    return context.relevance(observed.numbers, observed.amounts(values, "The context", most=1))
+
+
+def _unrecorded_scaling(scheme: Scheme, areas: Areas, used: set[str]) -> list[Note]:
+    """Scaled fields, with neither their counts nor their recipe, may be on a scale of their own."""
+    fields = [
+        f"'{made.name}'"
+        for variable in scheme.variables
+        if variable.name in used and (made := variable.prepared) and made.scaling
+        if not all(map(areas.find, variable.fields))
+        and areas.field(made.name) not in areas.preparation
+    ]
+    text = (
+        f"These areas have neither the counts behind {listed(fields)}, nor a record of how those "
+        "fields were scaled. They are taken to be on the model's scale. If they were prepared "
+        "apart from the model's areas, some groups are wrong: apply the model to the raw counts."
+    )
+    return [Note("data_unrecorded_scaling", text, True)] if fields else []
+
+
+def _check_values(scheme: Scheme, observed: Observations, used: set[str], check: bool) -> Array:
+    """Which areas lie outside the fitted range, unless whole variables are in other units."""
+    ranges = [
+        r if v.name in used else None for v, r in zip(scheme.variables, scheme.ranges, strict=True)
+    ]
+    table = observed.real
+    if check:
+        check_units(table, ranges, UNITS_REMEDY, observed.counts())
+    outside = outside_ranges(table, ranges)
+    counts, marked = outside.sum(axis=0), outside.any(axis=1)
+    if marked.any():
+        worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        where = listed(f"'{table.names[j]}' ({counts[j]:,})" for j in worst)
+        text = (
+            "Classified, but with a value outside the range that the model was fitted to: "
+            f"{counted(int(marked.sum()), 'area')}, in {where}."
+        )
+        observed.note([Note("data_outside_range", text, bool(marked.mean() > 0.2))])
+    return marked

@@ -1,0 +1,212 @@
+"""Which group each area of one table is in, at every level, and what the groups are like there."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..checks import Array
+from ..data.observations import Observations
+from ..engine.classification import Classification
+from ..engine.dataset import ScaledData
+from ..engine.estimator import Estimator
+from ..engine.screening import Status
+from ..errors import InputError
+from ..notes import Note
+from .output_fields import (
+    BY_AREA,
+    BY_CLUSTER,
+    LEVEL_FIELDS,
+    NO_GEOMETRY,
+    OUTPUT_FIELDS,
+    OUTSIDE_RANGE,
+    STATUS,
+    OutputColumn,
+)
+from .profiles import Profiles, profile_variables
+from .scheme import Group, Level, Scheme, finite
+from .subdivision import Subdivision
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Arrays have an entry for each observed area. `columns` have one for each row of the table."""
+
+    scheme: Scheme
+    observed: Observations
+    labels: dict[int, Array]  # by level: positions among its groups, or -1
+    model: Estimator | None = None  # the top level's, with its results; None if read from a field
+    lowest: Subdivision | None = None
+    context: Array | None = None
+    outside: Array | None = None  # whether an area lies outside the fitted range
+    scaled: ScaledData | None = None  # as the top level's fit had them
+    # By the parent's code, which is "" for the top level. Subgroups are set against their parent.
+    profiles: dict[str, Profiles] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[Note]:
+        return self.observed.notes
+
+    @property
+    def top(self) -> Classification | None:
+        return self.model.result_ if self.model else None
+
+    def with_notes(self) -> "Assignment":
+        """With its notes kept in the scheme, after those of earlier steps."""
+        notes = tuple(dict.fromkeys([*self.scheme.notes, *self.notes]))
+        return replace(self, scheme=replace(self.scheme, notes=notes))
+
+    def top_model(self) -> Estimator:
+        if self.model is None:
+            raise InputError("The top level was read from a field, so it has no memberships.")
+        return self.model
+
+    def top_labels(self) -> Array:
+        """For each row of the table."""
+        labels = self.observed.for_all_rows(self.labels[self.scheme.levels[0].number])
+        return np.nan_to_num(labels, nan=-1).astype(int)
+
+    def top_shares(self) -> Array:
+        """For each row of the table, memberships that sum to 1."""
+        shares = self.top_model().result_.shares
+        return np.column_stack([self.observed.for_all_rows(each) for each in shares.T])
+
+    def described(self) -> "Assignment":
+        """With the groups' figures from these areas, and drafts for absent names and colours."""
+        profiles: dict[str, Profiles] = {}
+        levels: list[Level] = []
+        for level in self.scheme.levels:
+            groups: list[Group] = []
+            for parent in dict.fromkeys(group.parent for group in level.groups):
+                children = level.children(parent)
+                labels = self.labels[level.number] - len(groups)
+                profiles[parent] = found = profile_variables(
+                    self.observed.real,
+                    self.observed.variables,
+                    self.observed.denominators,
+                    self.observed.population,
+                    np.where(labels < len(children), labels, -1),
+                    len(children),
+                )
+                drafts = [child.name for child in children]
+                if not all(drafts):
+                    taken = [g.name for g in (*groups, *(g for up in levels for g in up.groups))]
+                    drafts = found.draft_names(parent, taken)
+                    if parent and len(children) == 1:  # it is its parent
+                        drafts = [g.name for g in levels[-1].groups if str(g.code) == parent]
+                groups += [
+                    replace(
+                        child,
+                        name=child.name or drafts[k],
+                        size=int(found.sizes[k]),
+                        population=None
+                        if found.populations is None
+                        else float(found.populations[k]),
+                        centre=finite(found.means[k]),
+                    )
+                    for k, child in enumerate(children)
+                ]
+            above = levels[-1] if levels else None
+            levels.append(replace(level, groups=tuple(groups)).coloured(above))
+        scheme = replace(
+            self.scheme,
+            levels=tuple(levels),
+            means=finite(profiles[""].overall),
+            deviations=finite(profiles[""].deviations),
+        )
+        return replace(self, scheme=scheme, profiles=profiles)
+
+    def columns(self) -> list[OutputColumn]:
+        """Every output field, in order."""
+        found = [c for level in self.scheme.levels for c in self.level_columns(level.number)]
+        if self.top is not None:
+            return found + list(self._membership_columns(self.top))
+        return [*found, self._status(self.lowest.status)] if self.lowest else found
+
+    def level_columns(self, number: int) -> list[OutputColumn]:
+        """A level's code and name."""
+        groups, labels = self.scheme.level(number).groups, self.labels[number]
+        code, name = LEVEL_FIELDS[number]
+        return [self._codes(code, groups, labels), self._spread(name_column(name, groups, labels))]
+
+    def within_parent_columns(self) -> list[OutputColumn]:
+        """The lowest level's own `cluster`, `u_max`, `second`, `entropy` and `status`."""
+        if self.lowest is None:
+            return []
+        found, groups = self.lowest, self.scheme.levels[-1].groups
+        return [
+            self._codes("cluster", groups, found.labels),
+            self._column("u_max", float, found.certainty),
+            self._codes("second", groups, found.runners_up),
+            self._column("entropy", float, found.entropy),
+            self._status(found.status),
+        ]
+
+    def to_frame(self) -> "DataFrame":
+        pandas = import_module("pandas")
+
+        def typed(column: OutputColumn) -> ArrayLike:
+            if column.kind is not int:
+                return column.values
+            has_gaps = np.isnan(column.values).any()
+            return pandas.array(column.values, "Int64") if has_gaps else column.values.astype(int)
+
+        columns = {column.name: typed(column) for column in self.columns()}
+        return pandas.DataFrame(columns, self.observed.areas.index)
+
+    def _column(self, name: str, kind: type, values: Array) -> OutputColumn:
+        return OutputColumn(name, kind, self.observed.for_all_rows(values))
+
+    def _codes(self, name: str, groups: tuple[Group, ...], labels: Array) -> OutputColumn:
+        return self._spread(code_column(name, groups, labels))
+
+    def _spread(self, by_area: OutputColumn) -> OutputColumn:
+        return self._column(by_area.name, by_area.kind, by_area.values)
+
+    def _status(self, codes: Array) -> OutputColumn:
+        status, complete = (
+            np.array([STATUS[c] for c in Status], object)[codes],
+            codes == Status.COMPLETE,
+        )
+        kinds = {level.neighbourhood.kind for level in self.scheme.levels if level.neighbourhood}
+        if kinds - {"table", "given"}:
+            status[complete & self.observed.unplaced] = NO_GEOMETRY
+        if self.outside is not None:
+            status[(codes <= Status.PARTIAL) & self.outside] = OUTSIDE_RANGE
+        return OutputColumn("status", str, self.observed.with_roles(status))
+
+    def _membership_columns(self, result: Classification) -> Iterator[OutputColumn]:
+        def by_cluster(pattern: str, values: Array) -> Iterator[OutputColumn]:
+            return (self._column(pattern.format(k), float, v) for k, v in enumerate(values.T, 1))
+
+        yield from by_cluster("u_{}", result.memberships)
+        yield self._column("u_max", float, result.certainty)
+        yield self._codes("second", self.scheme.levels[0].groups, result.runners_up)
+        yield self._column("entropy", float, result.entropy)
+        yield self._status(result.status)
+        for key, pattern in BY_CLUSTER.items():
+            if key in result.by_cluster:
+                yield from by_cluster(pattern, result.by_cluster[key])
+        if "typicalities" in result.by_cluster:
+            yield self._column("t_max", float, result.by_cluster["typicalities"].max(axis=1))
+        for key, name in BY_AREA.items():
+            if key in result.by_area:
+                values = result.by_area[key] + (key == "granule")
+                yield self._column(name, OUTPUT_FIELDS[name].kind, values)
+
+
+def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    codes = [group.code for group in groups]
+    if all(isinstance(code, int) for code in codes):
+        return OutputColumn(name, int, np.array([*codes, np.nan])[labels])
+    return OutputColumn(name, str, np.array([*map(str, codes), None], object)[labels])
+
+
+def name_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    return OutputColumn(name, str, np.array([*(g.name for g in groups), None], object)[labels])

@@ -1,0 +1,222 @@
+"""Fitting the levels of a classification."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Array, check_whole
+from ..compute import progress
+from ..data.contexts import Context
+from ..data.observations import Observations
+from ..data.table import Table
+from ..engine.dataset import Dataset, ScaledData
+from ..engine.estimator import Estimator
+from ..engine.screening import choose_scaler
+from ..errors import InputError
+from ..notes import Note, counted, listed
+from ..selection.cluster_count import recommend_count
+from ..weights import Weights
+from ..weights.geography import Geography
+from ..weights.neighbourhood import Neighbourhood
+from .apply import read_level
+from .assignment import Assignment
+from .fitted_range import fit_ranges
+from .scheme import MAX_LEVELS, Group, Level, Scheme
+from .subdivision import MAX_SUBGROUPS, fit_subgroups, number_groups
+
+Counts = int | Sequence[int]  # for all parents, or for each
+
+
+@dataclass(frozen=True)
+class FitInputs:
+    """Some areas, read and measured, with all else that a method needs to be fitted to them."""
+
+    observed: Observations
+    geography: Geography
+    names: list[str]  # of the variables to cluster on
+    method: Estimator  # as it was given
+    neighbourhood: Neighbourhood
+    population: str | None
+    context: Context
+    relevance: Array | None
+    scaling: str | None
+    known_spreads: dict[str, float]  # fitted before, by a preparation or at a level above
+
+    @cached_property
+    def table(self) -> Table:
+        return self.observed.table(self.names)
+
+    @property
+    def weights(self) -> Weights | None:
+        return self.geography.weights(self.neighbourhood) if self.method.uses_geography else None
+
+    @cached_property
+    def spreads(self) -> tuple[float, ...]:
+        """What each variable is divided by, its weight included."""
+        spreads = np.ones(len(self.names))
+        if not self.known_spreads.keys() >= set(self.names):
+            counted = np.ones(len(self.observed)) if self.relevance is None else self.relevance > 0
+            scaler = choose_scaler(self.table, 1.0 * counted, self.scaling)[0]
+            spreads[scaler.used] = scaler.spreads
+        weights = {variable.name: variable.weight or 1 for variable in self.observed.variables}
+        return tuple(
+            self.known_spreads.get(name, spread / weights[name] ** 0.5)
+            for name, spread in zip(self.names, spreads.tolist(), strict=True)
+        )
+
+    @property
+    def scaled_method(self) -> Estimator:
+        """The method, with the scaling of the whole table."""
+        is_weighed = any(variable.weight not in (0, 1) for variable in self.observed.variables)
+        is_fixed = is_weighed or not self.known_spreads.keys().isdisjoint(self.names)
+        return self.method.clone(scaling=self.spreads if is_fixed else self.scaling)
+
+    def fit(self, n_clusters: int | str) -> tuple[Estimator, ScaledData]:
+        """With the recommended number for "auto"."""
+        if isinstance(n_clusters, str):
+            with progress.stage(0, 0):
+                dataset = Dataset.from_arguments(self.table, context=self.relevance)
+                recommended = recommend_count(dataset, self.scaled_method.scaling)
+            self.observed.note([recommended.note])
+            n_clusters = recommended.count
+        model = self.scaled_method.clone(n_clusters=n_clusters)
+        dataset = Dataset.from_arguments(self.table, self.weights, context=self.relevance)
+        scaled = model.fit_dataset(dataset)
+        self.observed.note(model.notes_)
+        return model, replace(scaled, inputs=replace(dataset, weights=None))
+
+    def level(
+        self, number: int, groups: list[Group], method: Estimator, models: dict[str, Estimator]
+    ) -> Level:
+        neighbourhood = self.neighbourhood if method.uses_geography else None
+        return Level(number, tuple(groups), method, tuple(self.names), neighbourhood, models)
+
+    def scheme(self, *levels: Level) -> Scheme:
+        observed = self.observed
+        return Scheme(
+            tuple(observed.variables),
+            levels,
+            self.population,
+            observed.reading,
+            self.context,
+            self.scaling,
+            tuple(fit_ranges(observed.real, observed.counts())),
+        )
+
+
+def fit_levels(
+    inputs: FitInputs, count: int | str, lower: list[Counts], least_size: int, to_score: bool
+) -> Assignment:
+    """Fit the top level with `count` clusters, and then each of the `lower` ones.
+
+    With `to_score`, a single level keeps its scaled rows, which its scores need again.
+    """
+    if count == "auto" and lower and isinstance(lower[0], list):
+        count = len(lower[0])
+    with progress.stage(0, 0.4 if lower else 1):
+        model, scaled = inputs.fit(count)
+        found = replace(top_level(inputs, model), scaled=scaled if to_score and not lower else None)
+        del scaled  # before the lower levels scale their own
+    if lower:
+        inputs.observed.note(small_cluster_notes(found.labels[1], model.n_clusters, least_size))
+    for index, counts in enumerate(lower):
+        with progress.stage(*(0.4 + 0.6 * (index + end) / len(lower) for end in (0, 1))):
+            found = add_level(found, inputs, counts, least_size)
+    return found
+
+
+def read_parents(inputs: FitInputs, field: str, above: Scheme | None) -> Assignment:
+    """Read the groups to divide from `field`. They are the lowest of `above`, if that is known."""
+    if above is None:
+        codes, _ = number_groups(inputs.observed.stored(field))
+        if not codes:
+            raise InputError(f"No area has a value in '{field}'.")
+        scheme = inputs.scheme(Level(1, tuple(map(Group, codes)), source=field))
+    else:
+        scheme = above.with_variables(inputs.scheme())
+    labels = scheme.labels_upwards(read_level(scheme.levels[-1], inputs.observed, field))
+    return Assignment(scheme, inputs.observed, labels)
+
+
+def top_level(inputs: FitInputs, model: Estimator) -> Assignment:
+    """Make a classification of one level from a model that was fitted to `inputs`."""
+    groups = [Group(number) for number in range(1, model.n_clusters + 1)]
+    level = inputs.level(1, groups, model.clone(), {"": model.without_results()}).fitted_as(model)
+    return Assignment(
+        inputs.scheme(level), inputs.observed, {1: model.labels_}, model, None, inputs.relevance
+    )
+
+
+def small_cluster_notes(labels: Array, count: int, least_size: int) -> list[Note]:
+    """The least size binds only subgroups, but a smaller cluster repeats at each level below."""
+    sizes = np.bincount(labels[labels >= 0], minlength=count).tolist()
+    small = [f"{k} ({counted(n, 'area')})" for k, n in enumerate(sizes, 1) if n < least_size]
+    text = (
+        f"Clusters under the least size of {least_size:,} stay whole at every level: "
+        f"{listed(small)}. Fewer clusters, or a transform of skewed variables, may avoid them."
+    )
+    return [Note("small_clusters", text)] if small else []
+
+
+def add_level(
+    above: Assignment, inputs: FitInputs, counts: Counts, least_size: int, rescale: bool = False
+) -> Assignment:
+    """Divide the lowest groups. They keep the scaling of the whole, unless `rescale`."""
+    last = above.scheme.levels[-1]
+    parents = [str(group.code) for group in last.groups]
+    if last.number == MAX_LEVELS:
+        raise InputError(f"A classification has at most {MAX_LEVELS} levels.")
+    counts = counts if isinstance(counts, Sequence) else [counts] * len(parents)
+    if len(counts) != len(parents):
+        raise InputError(
+            f"Level {last.number + 1} needs one number of subgroups, or one for each of the "
+            f"{len(parents)} parents ({listed(parents, 40)}), not {len(counts)}."
+        )
+    method = inputs.method.clone(
+        n_clusters=max(*counts, 2),
+        scaling=inputs.scaling if rescale else inputs.spreads,
+        init=None,
+        init_memberships=None,
+    )
+    found, models = fit_subgroups(
+        method, inputs.table, inputs.weights, parents, above.labels[last.number], counts, least_size
+    )
+    inputs.observed.note(found.notes)
+    groups = [Group(*pair) for pair in zip(found.codes, found.parents, strict=True)]
+    level = replace(inputs.level(last.number + 1, groups, method, models), least_size=least_size)
+    scheme = replace(above.scheme, levels=(*above.scheme.levels, level))
+    return replace(
+        above, scheme=scheme, labels=above.labels | {level.number: found.labels}, lowest=found
+    )
+
+
+def as_subgroups(subgroups: object) -> list[Counts]:
+    """An entry for each lower level, from a number, a list, or text such as "3,2,4;2"."""
+    if isinstance(subgroups, str):
+        try:
+            parts = [
+                [int(n) for n in part.split(",")] for part in subgroups.split(";") if part.strip()
+            ]
+        except ValueError:
+            raise InputError(
+                f"Cannot read the subgroups '{subgroups}'. 3 gives three in each cluster, 3;2 adds "
+                "a third level, and 3,2,4 gives a number for each cluster."
+            ) from None
+        subgroups = [part if len(part) > 1 else part[0] for part in parts]
+    levels = [] if subgroups is None else subgroups if np.iterable(subgroups) else [subgroups]
+
+    def checked(count: object) -> int:
+        return check_whole(count, "A number of subgroups", 1, MAX_SUBGROUPS)
+
+    found: list[Counts] = [
+        [checked(count) for count in entry] if np.iterable(entry) else checked(entry)
+        for entry in levels
+    ]
+    if len(found) >= MAX_LEVELS:
+        raise InputError(
+            f"A classification has at most {MAX_LEVELS} levels, so subgroups takes two entries. "
+            "To give each cluster its own number, put them in one entry: [[3, 2, 4]] or 3,2,4."
+        )
+    return found

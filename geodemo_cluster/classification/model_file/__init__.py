@@ -1,0 +1,105 @@
+"""Classifications as versioned JSON. Reading one runs no code from it.
+
+Every key is written out, so that renaming an attribute changes no file.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from ...checks import FilePath
+from ...errors import InputError
+from ...version import __version__
+from ..scheme import Scheme
+from . import version1, version2
+from .parts import Stored
+
+FORMAT, VERSION = "geodemo-model", 2
+LARGEST_FILE = 100e6
+GEOPACKAGE = b"SQLite format 3"
+
+
+class NewerFormatError(InputError):
+    """A later release wrote it."""
+
+
+class SaveError(InputError, OSError):
+    """The file could not be written."""
+
+
+def scheme_to_stored(scheme: Scheme) -> Stored:
+    return {"format": FORMAT, "version": VERSION, "made_by": __version__} | version2.write(scheme)
+
+
+def scheme_to_text(scheme: Scheme) -> str:
+    return json.dumps(scheme_to_stored(scheme), indent=1, ensure_ascii=False, allow_nan=False)
+
+
+def scheme_from_stored(stored: Stored, verify: bool = True) -> Scheme:
+    """Call it under `refusing_damage`. `verify` also has each model classify its own centres."""
+    if stored["format"] != FORMAT:
+        raise InputError("it has another format")
+    check_version(stored["version"])
+    return version1.read(stored) if stored["version"] <= 1 else version2.read(stored, verify)
+
+
+def check_version(version: object) -> None:
+    if type(version) is not int:
+        raise InputError("it has another format")
+    if version > VERSION:
+        raise NewerFormatError(
+            f"has format version {version}, and this release reads up to {VERSION}"
+        )
+
+
+@contextmanager
+def refusing_damage(what: object) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except NewerFormatError as error:
+        raise InputError(f"{what} {error}. Upgrade GeoDemo Cluster.") from None
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"{what} is damaged, or is not a GeoDemo model: {cause}.") from None
+
+
+def read_scheme(path: FilePath) -> Scheme:
+    try:
+        with open(path, "rb") as file:
+            if file.read(len(GEOPACKAGE)) == GEOPACKAGE:
+                raise InputError(
+                    f"{path} is a layer, which only QGIS can use as a model. Give the model file "
+                    "that the same run can write."
+                )
+        with refusing_damage(path):
+            if Path(path).stat().st_size > LARGEST_FILE:
+                raise InputError("it is over 100 MB")
+            return scheme_from_stored(json.loads(Path(path).read_bytes()))
+    except OSError as error:
+        raise InputError(f"Could not read the model {path}: {error.strerror}.") from None
+
+
+def write_scheme(scheme: Scheme, path: FilePath) -> None:
+    """An earlier file is replaced only by a whole one."""
+    target = Path(path).resolve()
+    staged = target.parent / f".{target.name}.{os.getpid()}.part"
+    try:
+        staged.write_text(scheme_to_text(scheme), encoding="utf-8")
+        staged.replace(target)
+    except OSError as error:
+        raise SaveError(f"Could not save the model as {path}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            staged.unlink()

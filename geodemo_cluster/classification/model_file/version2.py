@@ -1,0 +1,193 @@
+"""Format version 2: a whole classification."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...checks import check_choice, check_number, check_whole
+from ...data.reading import Reading
+from ...data.variables import COLUMNS, TRANSFORMS, PreparedField, Variable
+from ...engine.estimator import Estimator
+from ...engine.scaling import SCALINGS
+from ...errors import InputError
+from ..fitted_range import FittedRange
+from ..scheme import MAX_LEVELS, Group, Level, Scheme
+from . import parts
+from .parts import Stored, figures, plain, texts, typed
+
+DIGITS = 8  # of the figures that only describe
+
+
+def write(scheme: Scheme) -> Stored:
+    return {
+        "variables": list(map(write_variable, scheme.variables)),
+        "ranges": [r and _write_range(r) for r in scheme.ranges],
+        "means": _rounded(scheme.means),
+        "deviations": _rounded(scheme.deviations),
+        "population": scheme.population,
+        "reading": scheme.reading.to_stored(),
+        "context": parts.write_context(scheme.context),
+        "scaling": scheme.scaling,
+        "levels": list(map(_write_level, scheme.levels)),
+        "notes": parts.write_notes(scheme.notes),
+        "title": scheme.title,
+        "credits": scheme.credits,
+    }
+
+
+def read(stored: Stored, verify: bool) -> Scheme:
+    variables = tuple(map(read_variable, stored["variables"]))
+    names = {variable.name for variable in variables}
+    ranges = tuple(None if each is None else _read_range(each) for each in stored["ranges"])
+    if not len(names) == len(variables) == len(ranges):
+        raise InputError("it names a field twice, or lacks its range")
+    levels: list[Level] = []
+    for each in stored["levels"]:
+        levels.append(_read_level(each, names, levels[-1] if levels else None, verify))
+    if not levels:
+        raise InputError("it has no clusters")
+    check_choice(stored["scaling"], "Its scaling", SCALINGS)
+    return Scheme(
+        variables,
+        tuple(levels),
+        typed(stored["population"], str | None),
+        Reading.from_stored(stored["reading"]),
+        parts.read_context(stored["context"]),
+        stored["scaling"],
+        ranges,
+        figures(stored["means"], len(variables)),
+        figures(stored["deviations"], len(variables)),
+        tuple(parts.read_notes(stored["notes"])),
+        title=typed(stored["title"], str),
+        credits=typed(stored["credits"], str),
+    )
+
+
+def write_variable(variable: Variable) -> Stored:
+    made = variable.prepared
+    return {
+        **{key: _column_value(key, getattr(variable, key)) for key in COLUMNS},
+        "prepared": made
+        and {
+            "field": made.name,
+            "transform": made.transform,
+            "scaling": made.scaling,
+            "origin": made.origin,
+            "spread": made.spread,
+        },
+    }
+
+
+def read_variable(stored: Stored) -> Variable:
+    made = stored["prepared"]
+    if made is not None:
+        check_choice(made["transform"], "A transform", (*TRANSFORMS, None))
+        check_choice(made["scaling"], "A scaling", SCALINGS)
+        made = PreparedField(
+            typed(made["field"], str),
+            made["transform"],
+            made["scaling"],
+            check_number(made["origin"], "An origin", -1e150, 1e150),
+            check_number(made["spread"], "A spread", 0, 1e150, above=True),
+        )
+    # A column that is newer than the file takes its default.
+    own = {key: stored[key] for key in COLUMNS if key in stored or key == "name"}
+    for key, value in own.items():
+        if COLUMNS[key] is not float:  # `Variable` checks its numbers
+            typed(value, COLUMNS[key])
+    return Variable(**own, prepared=made)
+
+
+def _column_value(column: str, value: object) -> object:
+    return COLUMNS[column](value) if COLUMNS[column] in (float, bool) else value
+
+
+def _write_range(fitted: FittedRange) -> Stored:
+    return {
+        "low": fitted.low,
+        "high": fitted.high,
+        "mean": fitted.mean,
+        "small": fitted.small,
+        "is_whole": fitted.is_whole,
+        "is_guessed": fitted.is_guessed,
+    }
+
+
+def _read_range(stored: Stored) -> FittedRange:
+    low, high, mean = (
+        check_number(stored[k], "A range", -1e300, 1e300) for k in ("low", "high", "mean")
+    )
+    flags = typed(stored["is_whole"], bool), typed(stored["is_guessed"], bool)
+    return FittedRange(low, high, mean, typed(stored["small"], int), *flags)
+
+
+def _write_level(level: Level) -> Stored:
+    stored = {"number": level.number, "groups": list(map(_write_group, level.groups))}
+    if level.method is None:
+        return stored | {"source": level.source}
+    fits = {parent: parts.write_fit(model) for parent, model in level.models.items()}
+    if top := level.models.get(""):
+        fits[""] |= {"centres": plain(top.centers_), "notes": parts.write_notes(top.notes_)}
+    return stored | {
+        **parts.write_method(level.method),
+        "variables": list(level.variables),
+        "neighbourhood": level.neighbourhood and parts.write_neighbourhood(level.neighbourhood),
+        "fits": fits,
+        "least_size": int(level.least_size),
+        "iterations": level.iterations,
+        "converged": level.converged,
+    }
+
+
+def _read_level(stored: Stored, names: set[str], above: Level | None, verify: bool) -> Level:
+    number = check_whole(stored["number"], "A level", 1, MAX_LEVELS)
+    groups = tuple(_read_group(each, len(names)) for each in stored["groups"])
+    parents = [str(group.code) for group in above.groups] if above else [""]
+    runs = [g.parent for k, g in enumerate(groups) if not k or g.parent != groups[k - 1].parent]
+    is_next = above is None or number == above.number + 1
+    if not is_next or runs != parents or len({str(g.code) for g in groups} - {""}) < len(groups):
+        raise InputError("its groups do not nest")
+    if above is None and "source" in stored:
+        return Level(number, groups, source=typed(stored["source"], str))
+    method, variables = parts.read_method(stored), tuple(texts(stored["variables"]))
+    if len(names.intersection(variables)) < len(variables):
+        raise InputError("it names a field twice, or one that it does not define")
+    level, models = Level(number, groups), dict[str, Estimator]()
+    for parent in parents:
+        if (count := len(level.children(parent))) > 1 or not parent:
+            models[parent] = parts.read_fit(
+                stored["fits"][parent], method, variables, count, verify
+            )
+    links = parts.read_neighbourhood(stored["neighbourhood"]) if method.uses_geography else None
+    return replace(
+        Level(number, groups, method, variables, links, models),
+        least_size=typed(stored["least_size"], int),
+        iterations=typed(stored["iterations"], int),
+        converged=typed(stored["converged"], bool),
+    )
+
+
+def _write_group(group: Group) -> Stored:
+    return {
+        "code": group.code,
+        "parent": group.parent,
+        "name": group.name,
+        "colour": group.colour,
+        "has_own_colour": group.has_own_colour,
+        "description": group.description,
+        "size": group.size,
+        "population": group.population,
+        "centre": _rounded(group.centre),
+    }
+
+
+def _read_group(stored: Stored, width: int) -> Group:
+    parent, name, description = texts([stored[key] for key in ("parent", "name", "description")])
+    colour = parts.read_colour(stored["colour"])
+    size, (population,) = typed(stored["size"], int), figures(stored["population"], 1)
+    code, centre = typed(stored["code"], int | str), figures(stored["centre"], width)
+    is_own = typed(stored["has_own_colour"], bool)
+    return Group(code, parent, name, colour, description, size, population, centre, is_own)
+
+
+def _rounded(values: Sequence[float | None]) -> list[float | None]:
+    return [value and float(f"{value:.{DIGITS}g}") for value in values]

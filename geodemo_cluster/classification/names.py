@@ -1,0 +1,112 @@
+"""Draft names for clusters, from their traits."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations, count, zip_longest
+
+import numpy as np
+
+from ..checks import Array
+from ..data.variables import Variable
+
+LONGEST_LABEL = 32
+LONGEST_NAME = 50  # a second trait is left out if it would pass this, unless a name needs it
+CANDIDATES = 6
+PLURAL = re.compile(r"^(Children|People|Men|Women|\S*[^su\s]s)\b|[^su]s$")  # first or last word
+
+
+@dataclass(frozen=True)
+class Trait:
+    variable: Variable
+    z: float
+    share: float  # of the cluster's areas that it is true of
+    leads: bool  # whether no other cluster has more of it
+
+    @property
+    def strength(self) -> float:
+        """What a cluster has says more than what it lacks."""
+        strength = min(abs(self.z), 2.5) * (self.share - 0.4)
+        return strength * (1 if self.leads else 0.7) * (1 if self.z > 0 else 0.4)
+
+    def words(self, within_parent: bool) -> str:
+        label = _shortened(self.variable.title)
+        is_a_kind_of_thing = bool(self.variable.denominator) and self.variable.label[:1].isupper()
+        if self.z < 0 and is_a_kind_of_thing and PLURAL.search(self.variable.title):
+            return f"fewer {label}" if within_parent else f"few {label}"
+        if self.z < 0:
+            return f"lower {label}" if within_parent else f"low {label}"
+        if is_a_kind_of_thing:
+            return f"more {label}" if within_parent else label
+        return f"higher {label}" if within_parent else f"high {label}"
+
+
+def draft_names(
+    traits: Sequence[Sequence[Trait] | None], parent: str, taken: Sequence[str], ranked: list[str]
+) -> list[str]:
+    """A name for each cluster's traits. None stands for a cluster with no areas.
+
+    Subgroups, whose `parent` has a code, are named by how they differ from it. Any `ranked` names
+    come first.
+    """
+    used, names = {_meaning(name) for name in taken}, []
+    for own, first in zip_longest(traits, ranked):
+        choices = chain([first] if first else [], _choices(own, parent))
+        name = next(name for name in choices if _meaning(name) not in used)
+        used.add(_meaning(name))
+        names.append(name)
+    return names
+
+
+def ranked_names(label: str, means: Array, parent: str) -> list[str]:
+    """For the bands of a single variable, which traits would call alike. NaN has no areas."""
+    known, names = int(np.isfinite(means).sum()), []
+    for rank in np.argsort(np.argsort(-means, kind="stable")).tolist():
+        place, end = min((rank + 1, "highest"), (known - rank, "lowest"))
+        ending = {1: "st", 2: "nd", 3: "rd"}.get(place % 10 * (place // 10 != 1), "th")
+        words = end.capitalize() if place == 1 else f"{place}{ending} {end}"
+        words = "Middle" if 2 * rank + 1 == known else words
+        within = f" within {parent}" if parent else ""
+        names.append(f"{words} in {_shortened(label)}{within}" if rank < known else "")
+    return names
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+
+
+def _meaning(name: str) -> frozenset[str]:
+    return frozenset(name.casefold().split(", "))
+
+
+def _choices(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
+    """Ever worse names, without end."""
+
+    def spelled(*chosen: Trait) -> str:
+        name = ", ".join(trait.words(bool(parent)) for trait in chosen)
+        return name[0].upper() + name[1:]
+
+    usable = [t for t in traits or () if t.variable.in_names and t.variable.weight]
+    usable.sort(key=lambda trait: -trait.strength)
+    plain = f"Typical of {parent}" if parent else "Close to average"
+    if traits is None:
+        plain = "No areas"
+    elif traits and not usable:  # it stands out only in variables that names must not use
+        plain = f"Otherwise typical of {parent}" if parent else "Otherwise average"
+    if usable:
+        first = next((trait for trait in usable if trait.z > 0), usable[0])
+        rest = [trait for trait in usable if trait is not first][:CANDIDATES]
+        rest.sort(key=lambda trait: _share_a_word(trait, first))
+        pairs = [spelled(first, trait) for trait in rest]
+        yield from (pair for pair in pairs[:3] if len(pair) <= LONGEST_NAME)
+        yield (plain := spelled(first))
+        yield from pairs
+        yield from (spelled(first, *two) for two in combinations(rest, 2))
+    yield plain
+    yield from (f"{plain} ({number})" for number in count(2))
+
+
+def _share_a_word(a: Trait, b: Trait) -> bool:
+    """As "Students" and "Student households" do."""
+    first, second = (set(re.findall(r"\b[a-z]{6}", t.variable.title.casefold())) for t in (a, b))
+    return bool(first & second)

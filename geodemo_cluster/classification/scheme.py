@@ -1,0 +1,254 @@
+"""A fitted classification as data: what a model file stores, and a result layer carries."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from itertools import chain, pairwise, zip_longest
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..checks import Array
+from ..data.contexts import Context
+from ..data.reading import Reading
+from ..data.variables import Variable
+from ..engine.estimator import Estimator
+from ..errors import InputError
+from ..notes import Note, listed
+from ..weights.neighbourhood import Neighbourhood
+from .colours import GREY, family_colours, palette
+from .fitted_range import FittedRange
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_LEVELS = 3
+LONGEST_NAME = 120  # characters; name fields are made wide enough for it
+FAMILY_REACH = {2: 0.22, 3: 0.15}  # how far a colour may stray from its parent's, by level
+COLOUR = re.compile("#[0-9a-fA-F]{6}")
+Code = int | str  # 1, "1a", "1a1"
+ByCode = Mapping[Code, str] | Mapping[int, str] | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Group:
+    """A cluster at any level. Its figures are those of the areas that were last described."""
+
+    code: Code
+    parent: str = ""  # its code as text
+    name: str = ""
+    colour: str = ""
+    description: str = ""
+    size: int = 0
+    population: float | None = None
+    centre: tuple[float | None, ...] = ()  # for each variable, in real units
+    has_own_colour: bool = False  # a user chose it, so it does not follow its parent's
+
+    @property
+    def title(self) -> str:
+        return f"{self.code}: {self.name}" if self.name else str(self.code)
+
+
+@dataclass(frozen=True)
+class Level:
+    """`models` divide the parents, by their codes. The top level's one parent is "".
+
+    A parent without a model stays whole. A level without a method is read from `source`.
+    """
+
+    number: int
+    groups: tuple[Group, ...]
+    method: Estimator | None = None  # unfitted
+    variables: tuple[str, ...] = ()  # that it clusters on
+    neighbourhood: Neighbourhood | None = None  # None if the method uses none
+    models: Mapping[str, Estimator] = field(default_factory=dict)
+    source: str | None = None  # a field of the areas
+    least_size: int = 0  # this and the next two record its fit, and 0 is "does not apply"
+    iterations: int = 0
+    converged: bool = True
+
+    def children(self, parent: Code) -> list[Group]:
+        return [group for group in self.groups if group.parent == str(parent)]
+
+    def coloured(self, above: "Level | None") -> "Level":
+        """With a colour for each group that has none."""
+        colours: Sequence[str] = palette(len(self.groups)) if above is None else []
+        if above is not None:
+            parents = [parent.colour or GREY for parent in above.groups]
+            families = [[child.colour for child in self.children(p.code)] for p in above.groups]
+            colours = [*chain(*family_colours(parents, families, FAMILY_REACH[self.number]))]
+        pairs = zip(self.groups, colours, strict=True)
+        return replace(self, groups=tuple(replace(g, colour=g.colour or c) for g, c in pairs))
+
+    def fitted_as(self, model: Estimator) -> "Level":
+        """With the course of the model's fit, if it was fitted rather than loaded."""
+        converged = bool(getattr(model, "converged_", True))
+        return replace(self, iterations=getattr(model, "n_iter_", 0), converged=converged)
+
+    @property
+    def used_variables(self) -> set[str]:
+        return {self.variables[j] for m in self.models.values() for j in m.fitted_.scaler.used}
+
+
+@dataclass(frozen=True)
+class Scheme:
+    variables: tuple[Variable, ...]
+    levels: tuple[Level, ...]
+    population: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    context: Context = field(default_factory=Context)
+    scaling: str | None = "zscore"  # the methods hold its fitted numbers
+    ranges: tuple[FittedRange | None, ...] = ()  # this and the next two are by variable
+    means: tuple[float | None, ...] = ()
+    deviations: tuple[float | None, ...] = ()
+    notes: tuple[Note, ...] = ()
+    title: str = ""  # this and the credits are those that it was published with
+    credits: str = ""
+
+    @classmethod
+    def from_estimator(
+        cls, model: Estimator, names: Sequence[str], neighbourhood: Neighbourhood
+    ) -> "Scheme":
+        """Of a bare estimator, which knows its areas only by their scaling."""
+        fields, fitted = tuple(model.feature_names_in_), model.fitted_
+        deviations = np.full(len(fields), np.nan)
+        # Whatever the scaling, no scaled field varies by more than the radius.
+        reach = 1 if model.scaling == "zscore" else fitted.radius
+        deviations[fitted.scaler.used] = reach * fitted.scaler.spreads
+        means, spreads = finite(fitted.scaler.means), finite(deviations)
+        groups = (
+            Group(k + 1, "", name, colour, centre=finite(model.centers_[k]))
+            for k, (colour, name) in enumerate(
+                zip_longest(palette(model.n_clusters), names, fillvalue="")
+            )
+        )
+        links = neighbourhood if model.uses_geography else None
+        level = Level(1, tuple(groups), model.clone(), fields, links, {"": model.without_results()})
+        return cls(
+            tuple(map(Variable, fields)),
+            (level.fitted_as(model),),
+            neighbourhood.population or None,
+            model.reading_,
+            context=Context(is_given=model.had_context_),
+            scaling=model.scaling if isinstance(model.scaling, str) else None,
+            ranges=tuple(
+                None if mean is None or spread is None else FittedRange.from_scaling(mean, spread)
+                for mean, spread in zip(means, spreads, strict=True)
+            ),
+            means=means,
+            deviations=spreads,
+            notes=tuple(model.notes_),
+        )
+
+    def level(self, number: int) -> Level:
+        for level in self.levels:
+            if level.number == number:
+                return level
+        numbers = listed(level.number for level in self.levels)
+        raise InputError(f"The classification has no level {number}, only {numbers}.")
+
+    def groups(self) -> Iterator[Group]:
+        """Of every level, from the top."""
+        return (group for level in self.levels for group in level.groups)
+
+    def gives_probabilities(self, number: int) -> bool:
+        """Whether a level's memberships are calibrated. A context scales them down."""
+        models = self.level(number).models.values()
+        return bool(models) and not self.context and all(m.gives_probabilities for m in models)
+
+    def down_to(self, number: int) -> "Scheme":
+        return replace(self, levels=tuple(each for each in self.levels if each.number <= number))
+
+    def spreads(self) -> dict[str, float]:
+        """What the levels divide each variable by, over all areas."""
+        found: dict[str, float] = {}
+        for level in self.levels:
+            if "" in level.models:
+                scaler = level.models[""].fitted_.scaler
+                names = [level.variables[j] for j in scaler.used]
+                found |= zip(names, scaler.spreads.tolist(), strict=True)
+            if level.method and isinstance(level.method.scaling, tuple | list):
+                found |= zip(level.variables, level.method.scaling, strict=True)
+        return found
+
+    def labels_upwards(self, lowest: Array) -> dict[int, Array]:
+        """Each level's labels, from those of the lowest."""
+        labels = {self.levels[-1].number: lowest}
+        for above, below in reversed(list(pairwise(self.levels))):
+            position = {str(group.code): index for index, group in enumerate(above.groups)}
+            parents = np.array([*(position[group.parent] for group in below.groups), -1])
+            labels[above.number] = parents[labels[below.number]]
+        return labels
+
+    def with_variables(self, later: "Scheme") -> "Scheme":
+        """With the variables of a later step, which begin with these, and its way of reading."""
+        return replace(
+            self,
+            variables=later.variables,
+            ranges=tuple(mine or theirs for mine, theirs in zip_longest(self.ranges, later.ranges)),
+            reading=replace(later.reading, ranges={**later.reading.ranges, **self.reading.ranges}),
+            population=self.population or later.population,
+        )
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each group, by its code."""
+        facts = "parent", "name", "description", "colour", "size", "population"
+        rows = [
+            [level.number, *(getattr(group, fact) for fact in facts)]
+            + [np.nan if value is None else value for value in group.centre]
+            for level in self.levels
+            for group in level.groups
+        ]
+        columns = ["level", *facts[:4], "n_areas", "pop_total", *(v.name for v in self.variables)]
+        pandas = import_module("pandas")
+        index = pandas.Index([group.code for group in self.groups()], name="cluster")
+        return pandas.DataFrame(rows, index, columns)
+
+    def edited(
+        self,
+        names: ByCode | None = None,
+        descriptions: ByCode | None = None,
+        colours: ByCode | None = None,
+    ) -> "Scheme":
+        """Each mapping is by code. Subgroups follow a new colour, unless theirs were chosen."""
+        known = {str(group.code): group for group in self.groups()}
+        changes: dict[str, dict[str, Any]] = {code: {} for code in known}
+        for key, given in {"name": names, "description": descriptions, "colour": colours}.items():
+            for code, text in (given or {}).items():
+                if str(code) not in known:
+                    raise InputError(f"There is no cluster {code}. They are {listed(known, 30)}.")
+                changes[str(code)][key] = _checked(key, text, code)
+        levels: list[Level] = []
+        recoloured: set[str] = set()
+        for level in self.levels:
+            groups = []
+            for group in level.groups:
+                own = changes[str(group.code)]
+                if own.get("colour", group.colour) != group.colour:
+                    own["has_own_colour"] = True
+                elif group.parent in recoloured and not group.has_own_colour:
+                    own["colour"] = ""
+                groups.append(replace(group, **own))
+            level = replace(level, groups=tuple(groups))
+            levels.append(level.coloured(levels[-1]) if recoloured else level)
+            recoloured = {
+                str(g.code) for g in levels[-1].groups if g.colour != known[str(g.code)].colour
+            }
+        return replace(self, levels=tuple(levels))
+
+
+def finite(values: Array) -> tuple[float | None, ...]:
+    return tuple(value if math.isfinite(value) else None for value in values.tolist())
+
+
+def _checked(key: str, text: object, code: Code) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"The {key} of cluster {code} must be text, not {text!r}.")
+    text = text.strip()
+    if key == "colour" and not COLOUR.fullmatch(text):
+        raise InputError(f"The colour of cluster {code} must be like #0072b2, not '{text}'.")
+    if key == "name" and not 0 < len(text) <= LONGEST_NAME:
+        raise InputError(f"The name of cluster {code} needs from 1 to {LONGEST_NAME} characters.")
+    return text.lower() if key == "colour" else text

@@ -1,0 +1,78 @@
+"""What the settings of a classification come to, for the areas at hand."""
+
+from dataclasses import replace
+
+from ..data.areas import Areas
+from ..data.reading import holds_measures
+from ..data.variable_table import VariablesLike, as_variables, bind_variable
+from ..data.variables import Variable
+from ..engine.estimator import Estimator
+from ..errors import InputError
+from ..weights.neighbourhood import Neighbourhood
+from .preparation import PRESETS
+from .scheme import Scheme
+
+
+def choose_variables(
+    given: VariablesLike | None, areas: Areas, population: str | None, preset: str | None
+) -> list[Variable]:
+    """Bind the variables to the areas. By default they are all numbers but the population."""
+
+    def is_measure(field: str) -> bool:
+        # One marker or decimal comma makes text of a whole column.
+        return not areas.is_text(field) or holds_measures(areas.columns([field])[field][:1000])
+
+    if given is None:
+        people = areas.find(population or "")
+        given = [field for field in areas.fields if field != people and is_measure(field)]
+    transform = PRESETS[preset][0] if preset else None
+    variables = as_variables([bind_variable(v, areas, transform) for v in as_variables(given)])
+    if not any(variable.weight for variable in variables):
+        raise InputError("Every variable has a weight of 0, so there is nothing to cluster on.")
+    return variables
+
+
+def choose_scaling(
+    scaling: str | None,
+    preset: str | None,
+    variables: list[Variable],
+    method: Estimator,
+    above: Scheme | None,
+) -> tuple[str | None, dict[str, float]]:
+    """Find the kind of scaling to fit, and the spreads that stand from an earlier step."""
+    asked = PRESETS[preset][1] if preset and scaling == "auto" else scaling
+    if asked not in ("auto", None):
+        return asked, {}
+    prepared = [variable for variable in variables if variable.prepared_spread]
+    known = {v.name: (v.prepared_spread or 1) / (v.weight or 1) ** 0.5 for v in prepared}
+    if asked is None:
+        return None, known
+    if above is not None:
+        return above.scaling, known | above.spreads()
+    if prepared and prepared[0].prepared:
+        return prepared[0].prepared.scaling, known
+    if isinstance(method.scaling, str | None):
+        return method.scaling, {}
+    raise InputError("Give each variable a weight, rather than the method a scale for each.")
+
+
+def choose_neighbourhood(
+    chosen: Neighbourhood | str | None,
+    method: Estimator,
+    population: str | None,
+    has_flows: bool,
+    has_distances: bool,
+) -> Neighbourhood:
+    """Complete the chosen neighbourhood, or else the method's own, with the tables at hand."""
+    found = chosen or method.own_neighbourhood
+    if isinstance(found, str):
+        found = replace(method.own_neighbourhood, kind=found)
+    if has_distances and found.kind != "table":
+        if chosen:
+            raise InputError("A table of distances is given, but another neighbourhood is chosen.")
+        found = replace(found, kind="table")
+    return replace(
+        found,
+        population=found.population or population or found.population,
+        has_flows=found.has_flows or has_flows,
+    )

@@ -1,0 +1,39 @@
+"""Tables of areas: their fields, their variables, and what their cells and rows mean."""
+
+from .areas import Areas, FrameAreas, no_such_fields
+from .formulas import escape_formula, escape_reversibly
+from .observations import Observations
+from .reading.cells import Cells, Reading
+from .reading.lost_thousands import may_have_lost_thousands
+from .table import Table
+from .variable_table import (
+    MAX_VARIABLES,
+    as_variables,
+    bind_variable,
+    table_columns,
+    table_row,
+    under_headings,
+)
+from .variables import COLUMNS, TRANSFORMS, spell_sum
+
+__all__ = [
+    "COLUMNS",
+    "MAX_VARIABLES",
+    "TRANSFORMS",
+    "Areas",
+    "Cells",
+    "FrameAreas",
+    "Observations",
+    "Reading",
+    "Table",
+    "as_variables",
+    "bind_variable",
+    "escape_formula",
+    "escape_reversibly",
+    "may_have_lost_thousands",
+    "no_such_fields",
+    "spell_sum",
+    "table_columns",
+    "table_row",
+    "under_headings",
+]

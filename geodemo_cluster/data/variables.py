@@ -1,0 +1,150 @@
+"""A variable: what to measure, from which fields, and under what name."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ..checks import Array, check_choice, check_number
+from ..errors import InputError
+
+# Each with its inverse.
+TRANSFORMS = {
+    "none": (np.positive, np.positive),
+    "log": (np.log1p, np.expm1),
+    "ihs": (np.arcsinh, np.sinh),
+}
+TERM = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"+\-\s](?:[^"+\-]*[^"+\-\s])?))\s*([+\-]|$)')
+
+
+@dataclass(frozen=True)
+class PreparedField:
+    """A field that holds a variable as (transformed value - origin) / spread."""
+
+    name: str
+    transform: str | None = None
+    scaling: str | None = None
+    origin: float = 0
+    spread: float = 1
+
+    def real(self, values: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return TRANSFORMS[self.transform or "none"][1](self.origin + self.spread * values)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One row of a variable table.
+
+    Parameters
+    ----------
+    name : str
+        A short name. Without a numerator it names a field.
+    label : str, optional
+        The words that reports and draft names use.
+    numerator : str, optional
+        A field, or fields joined by + and -, with double quotes round odd names.
+    denominator : str, optional
+        The same. With one, the variable is a percentage.
+    transform : {"none", "log", "ihs"}, optional
+        "log" is log(1 + x), and "ihs" the inverse hyperbolic sine. By default, the preset's.
+    weight : float, default 1
+        With 2 it counts in distances as if listed twice. With 0 it only describes the clusters,
+        and stays out of their draft names.
+    domain : str, optional
+        Its heading in reports.
+    in_names : bool, default True
+        Whether draft names may use it.
+    prepared : PreparedField, optional
+        Where a prepared layer holds it, for layers that lack its counts.
+
+    Examples
+    --------
+    >>> Variable("flats", "Flats", numerator="u089", denominator="household_spaces").fields
+    ['u089', 'household_spaces']
+    """
+
+    name: str
+    label: str = ""
+    numerator: str = ""
+    denominator: str = ""
+    transform: str | None = None
+    weight: float = 1
+    domain: str = ""
+    in_names: bool = True
+    prepared: PreparedField | None = None
+
+    def __post_init__(self) -> None:
+        check_choice(self.transform, f"The transform of '{self.name}'", (*TRANSFORMS, None))
+        check_number(self.weight, f"The weight of '{self.name}'", 0, 1e6)
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
+
+    @property
+    def counted(self) -> list[tuple[int, str]]:
+        """The numerator's fields, each with its sign."""
+        return parse_sum(self.numerator) if self.numerator else [(1, self.name)]
+
+    @property
+    def base(self) -> list[tuple[int, str]]:
+        return parse_sum(self.denominator) if self.denominator else []
+
+    @property
+    def fields(self) -> list[str]:
+        return [field for _, field in self.counted + self.base]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the field of its name, unchanged."""
+        return self.counted == [(1, self.name)] and not self.base and not self.is_transformed
+
+    @property
+    def is_transformed(self) -> bool:
+        return self.transform not in (None, "none")
+
+    def formula(self) -> str:
+        above, below = (
+            f"({spell_sum(terms)})" if len(terms) > 1 else spell_sum(terms)
+            for terms in (self.counted, self.base)
+        )
+        return f"100 × {above} / {below}" if below else spell_sum(self.counted)
+
+    def transformed(self, values: Array) -> Array:
+        return TRANSFORMS[self.transform or "none"][0](values)
+
+    @property
+    def prepared_spread(self) -> float | None:
+        """What its prepared field was divided by, if that scaling still suits it."""
+        made = self.prepared
+        suits = made and made.scaling and (made.transform or "none") == (self.transform or "none")
+        return made.spread if made and suits else None
+
+
+# The columns of a variable table, with their types. Tables, reports and models follow this.
+COLUMNS: dict[str, Any] = {f.name: f.type for f in fields(Variable) if f.name != "prepared"}
+
+
+def parse_sum(text: str) -> list[tuple[int, str]]:
+    """Fields joined by + and -, as signs and names. Nothing is ever evaluated."""
+    terms, sign, position = [], 1, 0
+    while match := TERM.match(text, position):
+        quoted, bare, following = match.groups()
+        terms.append((sign, quoted.replace('""', '"') if quoted else bare))
+        if not following:
+            return terms
+        sign, position = 1 if following == "+" else -1, match.end()
+    raise InputError(
+        f"Cannot read '{text}' in the variable table. Give a field, or fields joined by + and -, "
+        "with double quotes round any name that holds one of those signs."
+    )
+
+
+def spell_sum(terms: Iterable[tuple[int, str]]) -> str:
+    def spelled(name: str) -> str:
+        return name if re.fullmatch(r"\w+", name) else '"{}"'.format(name.replace('"', '""'))
+
+    return "".join(f" {'+' if sign > 0 else '-'} {spelled(name)}" for sign, name in terms)[3:]

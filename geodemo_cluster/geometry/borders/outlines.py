@@ -1,0 +1,76 @@
+"""Rings made ready for geometry: how wide they are, and which way they turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...checks import Array
+from ...compute import progress
+from ...compute.libraries import Sparse, sparse_from_entries
+from .rings import Rings
+from .surfaces import FlatSurface
+
+MIN_WIDTH = 1 / 400  # of the perimeter; the two halves of a bow-tie cancel each other's area
+
+
+def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Every number from each start up to its stop, after the index of its range."""
+    counts = stops - starts
+    which = np.repeat(np.arange(len(counts)), counts)
+    return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
+
+
+def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
+    """A sparse table that is True at the given places."""
+    return sparse_from_entries(np.ones(len(rows), dtype=bool), rows, columns, shape)
+
+
+@dataclass(frozen=True)
+class Outlines:
+    surface: FlatSurface
+    n_areas: int
+    # For each vertex:
+    points: Array
+    following: Array
+    ring: Array
+    # For each ring:
+    starts: Array  # and the end of the last
+    area: Array
+    is_hole: Array
+    width: Array  # 4 x area / perimeter: the side of a square, the diameter of a circle
+    turn: Array  # 1 where the area lies to the left, -1 to the right
+
+    @classmethod
+    def from_rings(cls, rings: Rings, surface: FlatSurface) -> "Outlines":
+        """Vertices that are not finite are left out, and so are rings with no others."""
+        points = np.ascontiguousarray(rings.xy, dtype=float).view(complex).ravel()
+        finite = np.isfinite(points)
+        counts = np.diff(np.append(0, np.cumsum(finite))[rings.starts])
+        kept = counts > 0
+        points = surface.tidy(points[finite])
+        starts = np.append(0, np.cumsum(counts[kept]))
+        ring = np.repeat(np.arange(kept.sum()), counts[kept])
+        following = np.arange(1, len(points) + 1)
+        following[starts[1:] - 1] = starts[:-1]
+        progress.report()
+
+        step = surface.step(points, points[following])
+        step = surface.measured(step, points + step / 2)
+        rise = points.imag - points.imag[starts[:-1]][ring]
+        height = surface.measured(1j * rise, points).imag + step.imag / 2
+        signed_area = -np.bincount(ring, height * step.real)
+        perimeter = np.bincount(ring, np.abs(step))
+        width = 4 * np.abs(signed_area) / np.where(perimeter > 0, perimeter, 1)
+        is_hole = rings.is_hole[kept]
+        return cls(
+            surface,
+            rings.n_areas,
+            points,
+            following,
+            ring,
+            starts,
+            rings.area_of_ring[kept],
+            is_hole,
+            np.maximum(width, MIN_WIDTH * perimeter),
+            np.where((signed_area < 0) == is_hole, 1, -1),
+        )

@@ -1,0 +1,42 @@
+"""The little that overlays ask of geometry libraries. QGIS answers with a subclass."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+import numpy as np
+
+from ...checks import Array
+from ..geoseries import GeoShapes
+
+
+class GeometryEngine:
+    """By pyproj and shapely, which every GeoDataFrame brings along."""
+
+    def is_same_crs(self, a: GeoShapes, b: GeoShapes) -> bool:
+        """A layer without a CRS is taken to have the other's."""
+        return a.crs is None or b.crs is None or a.crs == b.crs
+
+    def transformed(self, xy: Array, source: GeoShapes, target: GeoShapes) -> Array:
+        """Not finite where the target CRS has no place for a point."""
+        return _transformed(xy, source.crs, target.crs)
+
+    def from_lonlat(self, lonlat: Array, target: GeoShapes) -> Array:
+        """The inverse of `target.to_lonlat`."""
+        globe = target.crs.geodetic_crs
+        degrees = np.degrees(globe.axis_info[0].unit_conversion_factor)
+        return _transformed(lonlat / degrees, globe, target.crs)
+
+    def repaired(self, shapes: Sequence[bytes | None]) -> list[bytes | None]:
+        """Valid WKB, in which parts that overlapped are joined."""
+        shapely, found = import_module("shapely"), list(shapes)
+        geometries = shapely.from_wkb(np.array(found, object))
+        for row in np.flatnonzero(~shapely.is_valid(geometries) & shapely.is_geometry(geometries)):
+            found[row] = shapely.union_all(
+                shapely.make_valid(shapely.get_parts(geometries[row]))
+            ).wkb
+        return found
+
+
+def _transformed(xy: Array, source: object, target: object) -> Array:
+    transformer = import_module("pyproj").Transformer.from_crs(source, target, always_xy=True)
+    return np.column_stack(transformer.transform(*(xy.T.tolist() if len(xy) == 1 else xy.T)))

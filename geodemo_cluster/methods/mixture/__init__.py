@@ -1,0 +1,1 @@
+"""The spatial mixture, which learns from the data how much geography counts."""

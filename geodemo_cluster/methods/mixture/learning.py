@@ -1,0 +1,272 @@
+"""What the mixture learns besides its centres. It does so on the host, from a sample of areas."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...checks import Array
+from ...compute import Backend
+from ...compute.libraries import special
+from ...engine.fitted import for_arrays
+from ...engine.rows import ALL, FLOOR, Rows
+from ...selection.modes import has_modes
+from .equations import MixtureEquations, softmax
+
+MIN_STEPS, SHAPING_STEPS, MAX_STEPS = 10, 21, 36
+FIRST_STRENGTH, MAX_STRENGTH = 3.0, 12.0
+TAILS = (3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 1000.0)
+NOISES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
+IMAGINARY_AREAS = 10  # which hold a cluster's share and spread near the common ones
+SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
+FACTORS = 3
+CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
+MIN_FIELD_WEIGHT = 0.3
+MIN_STRETCH = 0.7
+MIN_SHARPNESS, SHARPNESS_IF_IN_DOUBT = 0.2, 0.7
+# Of the total variance: the fit that geography may cost in a continuum, and in clear classes.
+MIN_ALLOWANCE, MAX_ALLOWANCE = 0.04, 0.16
+
+
+@dataclass(frozen=True)
+class LearningSample:
+    """Host rows whose weights have a mean of 1, and what is known of each."""
+
+    rows: Rows
+    positions: Array  # among all rows, on their back end
+    population: Array | None
+    near: Array | None  # W X, or None without geography
+    joined: Array  # whether each has neighbours
+    is_thinned: bool
+
+    @property
+    def typical_population(self) -> float:
+        """The geometric mean of the populations above 0."""
+        if self.population is None or not (known := self.population > 0).any():
+            return 1.0
+        logs = np.log(self.population[known])
+        return float(np.exp(np.average(logs, weights=self.rows.weights[known])))
+
+
+@dataclass
+class Learner:
+    """Follows one run of the loop. `score` is the last step's mean log pseudo-likelihood."""
+
+    sample: LearningSample
+    backend: Backend  # of the run
+    fixed_strength: float | None
+    steps: int = 0
+    allowance: float = MIN_ALLOWANCE
+    is_held_back: bool = False  # whether the allowance limits the strength
+    score: float = -np.inf
+    memberships: Array = field(init=False)  # of the sample, at the last step
+
+    @property
+    def has_just_begun(self) -> bool:
+        return self.steps < MIN_STEPS
+
+    def begin(self, equations: MixtureEquations, V: Array) -> MixtureEquations:
+        rows, c = self.sample.rows, V.shape[-2]
+        nearest = rows.squared_distances(self.backend.to_host(V))[0].min(axis=0)
+        spread = np.average(nearest, weights=rows.weights) / V.shape[-1]
+        return replace(
+            equations,
+            shares=self.backend.asarray(np.full((1, c, 1), 1 / c)),
+            spreads=self.backend.asarray(np.full((1, c, 1), max(spread, _least_spread(rows)))),
+            typical_population=self.sample.typical_population,
+            strength=FIRST_STRENGTH if self.fixed_strength is None else self.fixed_strength,
+        )
+
+    def advance(self, equations: MixtureEquations, V: Array, lag: Array | None) -> MixtureEquations:
+        """Learning ends after a while, so that the centres can settle."""
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            return equations
+        to_host, sample = self.backend.to_host, self.sample
+        N = 0.0 if lag is None else to_host(lag[0, 0][:, sample.positions])
+        on_host = replace(
+            equations, population=sample.population, **for_arrays(equations.scales(), to_host)
+        )
+        learnt = self._step(on_host, to_host(V), N)
+        return equations.with_scales(for_arrays(learnt.scales(), self.backend.asarray))
+
+    def _step(self, fit: MixtureEquations, V: Array, N: Array | float) -> MixtureEquations:
+        rows = self.sample.rows
+        D, counts = fit.distances(rows, V, ALL)
+        inflation = fit.inflation(ALL)
+        U = softmax(fit.strength * N - fit.from_distances(D, counts, inflation)[0, 0])
+        self.memberships = U
+        Q = U * rows.weights * (fit.tails + counts) / (fit.tails + D / (fit.spreads * inflation))[0]
+        if self.steps % 3 == 0 and self.steps <= SHAPING_STEPS:
+            fit = self._shaped(fit, V[0], U, Q.sum(axis=0) / inflation, N)
+            D, counts = fit.distances(rows, V, ALL)
+            if self.steps % 6 == 3:
+                own = np.take_along_axis((D / fit.spreads)[0], U.argmax(axis=0)[None], axis=0)[0]
+                fit = _with_tails_and_noise(fit, own, counts, rows.weights)
+                inflation = fit.inflation(ALL)
+        fit = replace(fit, spreads=self._spreads(fit, Q, D[0] / inflation, counts))
+        priors = softmax(np.log(fit.shares[0]) + fit.strength * N + 0 * U)
+        densities = _log_t(D / fit.spreads, counts, fit.tails, inflation)[0]
+        densities -= counts / 2 * np.log(fit.spreads[0])
+        top = densities.max(axis=0)
+        totals = np.log((priors * np.exp(densities - top)).sum(axis=0)) + top
+        self.score = float(np.average(totals, weights=rows.weights)) + _log_volume(fit.factors)
+        posteriors = softmax(np.log(priors) + fit.trust * densities)
+        learnt = self._with_prior(fit, priors, posteriors, N)
+        if self.fixed_strength is not None or not np.ndim(N):
+            return learnt
+        alone = (np.log(fit.shares[0]) + fit.trust * densities).argmax(axis=0)
+        most = fit.strength * self._leeway(fit, D[0], alone, posteriors.argmax(axis=0))
+        self.is_held_back = 0 < most < 0.97 * learnt.strength
+        return replace(learnt, strength=most) if 0 < most < learnt.strength else learnt
+
+    def _leeway(self, fit: MixtureEquations, D: Array, alone: Array, labels: Array) -> float:
+        """The factor by which the strength may grow, given what the moved labels cost in fit.
+
+        With few fields the mixture could else call all local differences noise, and draw regions.
+        """
+        rows, areas = self.sample.rows, np.arange(len(labels))
+        total = rows.weights @ fit.distances(rows, np.zeros_like(rows.X[:1]), ALL)[0][0]
+        cost = rows.weights @ (D[labels, areas] - D[alone, areas]) / total
+        return float(self.allowance / max(cost, 1e-12)) ** 0.3
+
+    def _spreads(self, fit: MixtureEquations, Q: Array, D: Array, counts: Array | float) -> Array:
+        sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
+        common = max(sums.sum() / masses.sum(), _least_spread(self.sample.rows))
+        extra = IMAGINARY_AREAS * np.mean(counts)
+        reach = SPREAD_RANGE**fit.sharpness if self.steps > 4 else 1
+        spreads = (sums + extra * common) / (masses + extra)
+        return spreads.clip(common / reach, common * reach)[None, :, None]
+
+    def _with_prior(
+        self, fit: MixtureEquations, P: Array, U: Array, N: Array | float
+    ) -> MixtureEquations:
+        """A Newton step for the log shares and the strength, as in a multinomial logit."""
+        weights, logs = self.sample.rows.weights, np.log(fit.shares[0, :, 0])
+        logs -= logs.mean()
+        errors, weighted = (U - P) * weights, P * weights
+        lead = (N - (P * N).sum(axis=0)) * (self.fixed_strength is None)
+        cross = (weighted * lead).sum(axis=1)
+        curvature = np.block(
+            [
+                [np.diag(weighted.sum(axis=1) + IMAGINARY_AREAS) - weighted @ P.T, cross[:, None]],
+                [cross, (weighted * lead**2).sum() + 0.02],
+            ]
+        )
+        slope = np.append(
+            errors.sum(axis=1) - IMAGINARY_AREAS * logs, (errors * lead).sum() - 0.02 * fit.strength
+        )
+        move = np.linalg.solve(curvature, slope)
+        move /= max(1, abs(move).max())
+        strength = float(np.clip(fit.strength + move[-1], 0, MAX_STRENGTH))
+        return replace(
+            fit,
+            shares=softmax((logs + move[:-1])[None, :, None]),
+            strength=strength if self.fixed_strength is None else self.fixed_strength,
+        )
+
+    def _shaped(
+        self, fit: MixtureEquations, V: Array, U: Array, pull: Array, N: Array | float
+    ) -> MixtureEquations:
+        """The factors and the sharpness, from how the areas lie around their centres."""
+        sample, present = self.sample, self.sample.rows.present()
+        (n, d), pull = present.shape, pull / pull.sum()
+        R = (sample.rows.X - U.T @ V) * present
+        weighted, known = R.T * pull, np.maximum(np.einsum("i,ij->j", pull, present), 1e-3)
+        scatter = weighted @ R / np.outer(known, known)
+        scatter[np.diag_indices(d)] *= known
+        scatter += V.T @ (np.diag(U @ pull) - (U * pull) @ U.T) @ V
+        scatter[np.diag_indices(d)] += _least_spread(sample.rows)
+
+        field_weights, smoothness = np.ones(d), 0.0
+        if sample.near is not None and isinstance(N, np.ndarray):
+            weighted *= sample.joined
+            shared = np.einsum("ji,ij->j", weighted, sample.near - N.T @ V)
+            total = np.einsum("ji,ij->j", weighted, R) + _least_spread(sample.rows)
+            smoothness = float(np.clip(shared.sum() / total.sum(), 0, 1))
+            field_weights = _field_weights(shared / total, sample.rows)
+        G = _factors(scatter, field_weights, n)
+
+        # Along the lines between centres, a continuum is wider than the model says. Classes are
+        # not, and are narrower if other fields hold only noise.
+        sizes, metric = U @ pull, np.eye(d) - G.T @ G
+        offsets = (V - sizes @ V) * np.sqrt(sizes)[:, None]
+        lines, spread = offsets @ metric, (metric * scatter).sum() / d
+        between = max((lines * offsets).sum(), _least_spread(sample.rows))
+        stretch = max((lines @ scatter * lines).sum() / between / spread, MIN_STRETCH)
+        real = 1 - 5 * d * (len(V) - 1) / n * spread / between  # the rest is chance
+        likeness = (1 - smoothness) ** 1.5 / max(stretch, 1) ** 2
+        # With few fields the centres follow the moved labels, which hides about half of the cost.
+        least = MIN_ALLOWANCE * float(np.clip((d - 2) / 4, 0.5, 1))
+        # One field has no other direction to compare with, so only its heaps can show classes.
+        may_be_classes = d > 1 or has_modes(sample.rows.X[:, 0], sample.rows.weights)
+        self.allowance = least + (MAX_ALLOWANCE - least) * likeness**20 * may_be_classes
+        most = SHARPNESS_IF_IN_DOUBT if self.is_held_back or not may_be_classes else 1
+        sharpness = np.clip(likeness * real, MIN_SHARPNESS, most)
+        return replace(
+            fit,
+            factors=G if len(G) else None,
+            trust=float(stretch ** (-0.25 if stretch > 1 else -1)),
+            sharpness=float(sharpness),
+        )
+
+
+def _least_spread(rows: Rows) -> float:
+    return 1e4 * FLOOR * rows.radius**2
+
+
+def _field_weights(smoothness: Array, rows: Rows) -> Array:
+    """Less for a field that is far smoother within clusters than the others, like a gradient.
+
+    Neighbours repeat its evidence, so it would capture the clusters. No field loses more than an
+    ordinary one would, so one that the user weighted up stays heavy.
+    """
+    roughness = (1 - smoothness).clip(1e-3, 1)
+    weights = ((3 * roughness / roughness.max()) ** 2).clip(MIN_FIELD_WEIGHT, 1)
+    variances = np.einsum("i,ij,ij->j", rows.weights, rows.X, rows.X) + _least_spread(rows)
+    return 1 - (1 - weights) * np.minimum(
+        np.quantile(variances, 0.5, method="lower") / variances, 1
+    )
+
+
+def _factors(scatter: Array, field_weights: Array, n: int) -> Array:
+    """G: the directions in which fields vary together within clusters, and so count for less.
+
+    They come from correlations, not covariances, so the scaling keeps its say.
+    """
+    d, roots = len(scatter), np.sqrt(np.diagonal(scatter))
+    count = min(FACTORS, d // 2)
+    values, vectors = np.linalg.eigh(scatter / np.outer(roots, roots))
+    values, vectors = values[d - count :], vectors[:, d - count :]
+    share, rest = CORRELATION_SHARE * n / (n + d), max(d - values.sum(), 0) / (d - count)
+    lost = (1 - (1 - share + share * rest) / (1 - share + share * values)).clip(0, 0.9)
+    vectors, lost = vectors[:, lost > 0.05], lost[lost > 0.05]
+    lighter = np.flatnonzero(field_weights < 1)
+    own = np.eye(d)[lighter] * np.sqrt(1 - field_weights[lighter, None])
+    return np.vstack([(vectors * np.sqrt(lost)).T * np.sqrt(field_weights), own]).round(4)
+
+
+def _log_volume(G: Array | None) -> float:
+    return 0.0 if G is None else float(np.linalg.slogdet(np.eye(len(G)) - G @ G.T)[1] / 2)
+
+
+def _log_t(D: Array, counts: Array | float, tails: float, variance: Array | float) -> Array:
+    constant = special.gammaln((tails + counts) / 2) - special.gammaln(tails / 2)
+    constant = constant - counts / 2 * np.log(tails * variance)
+    return constant - (tails + counts) / 2 * np.log1p(D / (tails * variance))
+
+
+def _with_tails_and_noise(
+    fit: MixtureEquations, D: Array, counts: Array | float, weights: Array
+) -> MixtureEquations:
+    """By profile likelihood, from each area's D in its own cluster over that cluster's spread."""
+
+    def likelihood(trial: MixtureEquations) -> float:
+        variance = trial.inflation(ALL)
+        for _ in range(3):
+            pull = weights * (trial.tails + counts) / (trial.tails * variance + D)
+            variance = variance * (pull @ D) / (pull * variance * counts).sum()
+        return weights @ _log_t(D, counts, trial.tails, variance) - 3 * (trial.noise > 0)
+
+    if fit.population is not None:
+        fit = max((replace(fit, noise=noise) for noise in NOISES), key=likelihood)
+    return max((replace(fit, tails=tails) for tails in TAILS), key=likelihood)

@@ -1,0 +1,91 @@
+"""The one rule that recommends a number of clusters. It looks at the variables, not at a method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..checks import Array
+from ..engine.dataset import Dataset
+from ..engine.explained import share_explained
+from ..engine.scaling import Scaling
+from ..engine.screening import choose_scaler, count_distinct
+from ..notes import Note
+from .correlation import unit_ranks
+from .natural_groups import natural_count
+from .noise import shows_structure
+from .sample import complete_sample, quick_labels
+
+Structure = Literal["natural", "continuum", "none"]
+
+SAMPLE_SIZE = 3000
+ENOUGH_TO_TELL = 50  # areas; among fewer, even a strong correlation may be chance
+MIN_USEFUL, MAX_USEFUL = 5, 10  # as in the top levels of published classifications
+ENOUGH = 0.85  # of the variance that the most would explain
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    count: int
+    structure: Structure
+    reason: str
+
+    @property
+    def note(self) -> Note:
+        text = f"Recommended number of clusters: {self.count}. {self.reason}"
+        return Note(f"count_{self.structure}", text, self.structure == "none")
+
+    def among(self, counts: Sequence[int]) -> "Recommendation":
+        """With the nearest of the numbers that could be tried."""
+        nearest = min(counts, key=lambda count: (abs(count - self.count), count))
+        if nearest == self.count:
+            return self
+        text = f"Of the numbers that were fitted, {nearest} is the nearest to {self.count}."
+        return replace(self, count=nearest, reason=f"{self.reason} {text}")
+
+
+def structure_in(notes: Sequence[Note]) -> str | None:
+    """The verdict of a recommendation among the notes."""
+    codes = (note.code for note in notes if note.code.startswith("count_"))
+    return next((code.removeprefix("count_") for code in codes), None)
+
+
+def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
+    """The natural number if there is one, and otherwise a useful one."""
+    scaler, _ = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
+    X, weights = complete_sample(inputs.scaled(scaler), scaler, SAMPLE_SIZE)
+    has_structure = shows_structure(X, weights, unit_ranks(X, weights))
+    if count := natural_count(X, may_overlap=has_structure):
+        return Recommendation(count, "natural", f"The areas fall into {count} separate groups.")
+
+    suited = max(math.isqrt(len(X) // 2), 2)
+    most = max(count_distinct(X, min(MAX_USEFUL, suited)), 2)
+    # A single variable has no other to be related to, and its bands are not arbitrary.
+    if len(X) >= ENOUGH_TO_TELL and X.shape[1] > 1 and not has_structure:
+        return Recommendation(
+            min(MIN_USEFUL, most),
+            "none",
+            "The variables show no structure: the areas form no groups, and no two variables are "
+            "related. Any clusters are arbitrary slices, so this is only a customary number.",
+        )
+    verdict = "There is no natural number, since the areas shade into one another."
+    if most <= MIN_USEFUL:
+        return Recommendation(
+            most, "continuum", f"{verdict} So few areas suit no more than {most}."
+        )
+    count = _useful_count(X, weights, most)
+    limit = f", but so few areas suit no more than {most}" if most < MAX_USEFUL else ""
+    rule = (
+        f"From {MIN_USEFUL} to {MAX_USEFUL} clusters are customary{limit}. "
+        f"Of those numbers, {count} is the fewest that "
+        f"explain {ENOUGH:.0%} of the variance that {most} would."
+    )
+    return Recommendation(count, "continuum", f"{verdict} {rule}")
+
+
+def _useful_count(X: Array, weights: Array, most: int) -> int:
+    def explained(count: int) -> float:
+        return share_explained(X, quick_labels(X, weights, count))
+
+    goal = ENOUGH * explained(most)
+    return next((count for count in range(MIN_USEFUL, most) if explained(count) >= goal), most)

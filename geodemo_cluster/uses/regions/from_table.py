@@ -1,0 +1,243 @@
+"""Regions of a table of areas: its rows' roles, its fields' names, and the output columns."""
+
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...checks import Array
+from ...classification.output_fields import OutputColumn
+from ...classification.profiles import Profiles, profile_variables
+from ...compute import progress
+from ...compute.choice import NUMPY
+from ...compute.libraries import sparse
+from ...data.areas import AreasLike
+from ...data.observations import Observations
+from ...data.table import Table
+from ...errors import InputError
+from ...geometry.geoseries import GeoShapes
+from ...notes import Note, counted
+from ...weights import Weights, from_sparse
+from ...weights.geography import Geography
+from ...weights.neighbourhood import Neighbourhood
+from ..classified import Grouping
+from .api import find_regions
+from .limits import figure
+from .links import STRONGEST
+from .result import Regions
+
+# What these notes say of clusters is untrue of regions, which have their own.
+FOR_CLUSTERS = ("data_islands", "data_no_geometry")
+MAX_CLUSTERS = 200
+
+
+@dataclass(frozen=True)
+class RegionOptions:
+    """As `find_regions` takes them, but with fields' names for the amounts."""
+
+    n_regions: int | None = None
+    population: str | None = None
+    balance: float | None = None
+    balanced: str | None = None  # in place of the population
+    least: float | None = None  # of the population
+    compactness: float | None = None
+    random_state: int = 0
+
+    @property
+    def amount(self) -> str | None:
+        """The field whose totals are compared, or None for the number of areas."""
+        return self.balanced or self.population
+
+
+@dataclass(frozen=True)
+class Zoning:
+    observed: Observations
+    placed: Observations  # with the empty areas, since a region must have no holes
+    wishes: RegionOptions
+    neighbourhood: str
+    regions: Regions  # of the placed areas
+    people: Array | None  # in each region
+
+    @property
+    def notes(self) -> list[Note]:
+        own = [note for note in self.placed.notes if note.code not in FOR_CLUSTERS]
+        read = [note for note in self.observed.notes if note.code != "data_empty_areas"]
+        return read + own + self.regions.notes
+
+    @property
+    def row_labels(self) -> Array:
+        """Each row's region from 0, or -1 for a total or a header."""
+        return np.append(self.regions.labels, -1)[self.placed.stand_ins]
+
+    @property
+    def deviations(self) -> Array:
+        """Of each region's total from the mean total, in per cent."""
+        return 100 * (self.regions.totals / self.regions.totals.mean() - 1)
+
+    @cached_property
+    def profiles(self) -> Profiles | None:
+        seen = self.observed
+        if not seen.variables:
+            return None
+        labels, count = self.row_labels[seen.rows], self.regions.n_regions
+        return profile_variables(
+            seen.real, seen.variables, seen.denominators, seen.population, labels, count
+        )
+
+    def summary(self) -> str:
+        regions, field = self.regions, self.wishes.amount
+        return (
+            f"{counted(regions.n_regions, 'region')}, holding {figure(regions.totals.min())} to "
+            f"{figure(regions.totals.max())} {f'of {field!r}' if field else 'areas'}: up to "
+            f"{abs(self.deviations).max():,.1f}% from the mean."
+        )
+
+    def columns(self) -> list[OutputColumn]:
+        return [OutputColumn("region", int, self.placed.for_all_rows(self.regions.labels + 1.0))]
+
+    def table_columns(self) -> list[OutputColumn]:
+        """A row for each region."""
+        regions, wishes = self.regions, self.wishes
+        columns = [
+            OutputColumn("region", int, np.arange(regions.n_regions) + 1),
+            OutputColumn("n_areas", int, regions.sizes),
+        ]
+        figures = {
+            "pop_total": self.people,
+            "amount": regions.totals if wishes.balanced else None,
+            "pct_off": self.deviations,
+            "miss": regions.misses if wishes.least or wishes.balance is not None else None,
+            "pop_short": regions.shortfalls if wishes.least and wishes.balanced else None,
+        }
+        columns += [OutputColumn(k, float, v) for k, v in figures.items() if v is not None]
+        if self.profiles:
+            pairs = zip(self.profiles.variables, self.profiles.means.T, strict=True)
+            columns += [OutputColumn(variable.name, float, means) for variable, means in pairs]
+        return columns
+
+
+def zone(
+    observed: Observations,
+    traits: Table | None,
+    wishes: RegionOptions,
+    neighbourhood: Neighbourhood | None = None,
+    distances: AreasLike | None = None,
+) -> Zoning:
+    """`traits` are already on one scale, with a row for each observed area."""
+    placed = observed.with_empty_areas()
+    if placed.unplaced.all() and distances is None:
+        raise InputError(
+            "Regions need to know which areas are neighbours, but these have no geometry. Join "
+            "the table to its polygons or points, or give a table of distances."
+        )
+    if empty := len(placed) - len(observed):
+        text = (
+            f"Empty, with 0 in place of values: {counted(empty, 'area')}. Each joins a "
+            "neighbouring region, and its zeros count in no mean."
+        )
+        placed.note([Note("data_empty_areas", text)])
+    if traits is not None:
+        values = np.vstack([traits.values, np.full(len(traits.names), np.nan)])
+        traits = Table(values[observed.stand_ins[placed.rows]], traits.names)
+    people, balanced = (_amounts(placed, name) for name in (wishes.population, wishes.balanced))
+    with progress.stage(0, 0.15):
+        links, described = _links(placed, neighbourhood, distances)
+    with progress.stage(0.15, 1):
+        regions = find_regions(
+            traits,
+            links,
+            wishes.n_regions,
+            amounts=people if balanced is None else balanced,
+            balance=wishes.balance,
+            least=wishes.least,
+            least_of=people if wishes.least and wishes.balanced else None,
+            compactness=wishes.compactness,
+            coords=placed.coords,
+            lonlat=placed.lonlat,
+            shapes=_outlines(placed),
+            scaling=None,
+            random_state=wishes.random_state,
+            describe_row=placed.describe_row,
+        )
+    totals = None if people is None else np.bincount(regions.labels, people)
+    return Zoning(observed, placed, wishes, described, regions, totals)
+
+
+def membership_traits(grouping: Grouping) -> Table:
+    """Of the top level, or its labels as 0 and 1. An area with no cluster has NaN."""
+    top, values = grouping.top, grouping.memberships
+    if len(top.groups) > MAX_CLUSTERS:
+        raise InputError(f"Regions can follow {MAX_CLUSTERS} clusters, not {len(top.groups):,}.")
+    values = np.eye(len(top.groups))[top.labels] if values is None else values
+    names = [f"cluster {group.code}" for group in top.groups]
+    return Table(np.where(top.labels[:, None] < 0, np.nan, values), names)
+
+
+def _amounts(placed: Observations, name: str | None) -> Array | None:
+    """The parts of an area count once if they all repeat one value, and otherwise add up."""
+    if name is None:
+        return None
+    areas, field = placed.areas, placed.areas.field(name)
+    cells = areas.read(placed.reading, areas.columns([field]), areas.describe_row)
+    rows = np.flatnonzero(placed.stand_ins >= 0)
+    values, owners = cells.values[field][rows], placed.stand_ins[rows]
+    own, known = cells.values[field][placed.rows], np.nan_to_num(values)
+    differ = np.bincount(owners, known != np.nan_to_num(own)[owners]) > 0
+    own = np.where(differ, np.bincount(owners, known), own)
+    placed.note(cells.notes)
+    if blank := int(np.isnan(own).sum()):
+        text = f"'{field}' is missing in {counted(blank, 'area')}, and counts as 0 there."
+        placed.note([Note("data_missing_amounts", text, True)])
+    amounts = placed.amounts(own, f"Field '{field}'")
+    if not amounts.any():
+        raise InputError(f"Field '{field}' is 0 or missing in every area. Choose another, or none.")
+    return amounts
+
+
+def _links(
+    placed: Observations, chosen: Neighbourhood | None, distances: AreasLike | None
+) -> tuple[Weights, str]:
+    """By default polygons link to those that they touch, and points to the nearest."""
+    geography = Geography(placed, distances=distances, needs_links=False)
+    nearest = Neighbourhood("nearest", STRONGEST)
+    used = chosen or (Neighbourhood("queen") if placed.areas.has_polygons else nearest)
+    links, described = geography.weights(used), str(used).partition(";")[0]
+    if chosen or used is nearest:
+        return links, described
+    alone = links.islands(NUMPY) & ~placed.unplaced
+    if alone.sum() <= max(len(placed) / 2, 1):
+        return links, described
+    # The shortest gaps alone would make a tree, which leaves no room to balance regions.
+    text = (
+        f"Most polygons touch no other ({counted(int(alone.sum()), 'area')}), so each of those "
+        f"was joined across the gaps to its {STRONGEST} nearest."
+    )
+    placed.note([Note("joined_nearest", text)])
+    across = sparse.diags(1.0 * alone) @ geography.weights(nearest).outline(STRONGEST)
+    touching = sparse.diags(1.0 * ~alone) @ links.outline(STRONGEST)
+    return from_sparse(touching + across), f"{described}, or else the {STRONGEST} nearest"
+
+
+def _outlines(placed: Observations) -> GeoShapes | None:
+    """A shape for each area, with all its parts."""
+    shapes = placed.areas.shapes
+    if shapes is None or len(placed) == len(placed.areas):
+        return shapes
+    parts = gathered(shapes.shapes, placed.stand_ins, len(placed))
+    return replace(shapes, shapes=[collection(each) for each in parts])
+
+
+def gathered(shapes: Iterable[bytes | None], groups: Array, count: int) -> list[list[bytes]]:
+    """The shapes of each group. Those of group -1 are left out."""
+    found: list[list[bytes]] = [[] for _ in range(count)]
+    for shape, group in zip(shapes, groups.tolist(), strict=True):
+        if shape and group >= 0:
+            found[group].append(shape)
+    return found
+
+
+def collection(shapes: list[bytes]) -> bytes:
+    """The WKB of a geometry collection."""
+    return struct.pack("<BII", 1, 7, len(shapes)) + b"".join(shapes)

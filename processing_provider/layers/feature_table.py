@@ -1,0 +1,151 @@
+"""Features held by columns, which is how they are read and written."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from qgis.core import (
+    NULL,
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+)
+from qgis.PyQt.QtCore import QMetaType
+
+from ...geodemo_cluster.checks import Array
+from ...geodemo_cluster.compute import blocks, progress
+from ...geodemo_cluster.data import no_such_fields
+from .shape_store import ShapeStore
+
+CHUNK = 512  # features between chances to cancel
+DTYPES = {
+    QMetaType.Type.Int: np.int64,
+    QMetaType.Type.LongLong: np.int64,
+    QMetaType.Type.Double: np.float64,
+}
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """`cells` has an array for each field.
+
+    Decimals are floats with NaN for NULL, whole numbers are a masked array, and all others are
+    objects with None for NULL.
+    """
+
+    fields: QgsFields
+    cells: list[Array]
+    ids: Array
+    wkbs: ShapeStore  # empty if geometry is absent, or was not read
+    wkb_type: Qgis.WkbType
+    crs: QgsCoordinateReferenceSystem
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def has_geometry(self) -> bool:
+        return self.wkb_type != Qgis.WkbType.NoGeometry
+
+    def features(self) -> Iterator[list[QgsFeature]]:
+        """In batches, with progress."""
+        for block in blocks(len(self), CHUNK):
+            progress.report(block.start / len(self))
+            batch = [QgsFeature(self.fields, number) for number in self.ids[block].tolist()]
+            rows = zip(*(as_list(cells[block]) for cells in self.cells), strict=True)
+            for feature, row in zip(batch, rows, strict=False):
+                feature.setAttributes(list(row))
+            for feature, wkb in zip(batch, self.wkbs[block], strict=False):
+                if wkb:
+                    feature.setGeometry(as_geometry(wkb))
+            yield batch
+
+
+def gather(
+    features: Iterator[QgsFeature], fields: QgsFields, with_shapes: bool, expected: int
+) -> tuple[list[Array], Array, ShapeStore]:
+    """The cells, ids and WKB of features. `expected` is their rough number."""
+    columns, wkbs = [GrowingCells(field, expected) for field in fields], ShapeStore()
+    ids: list[int] = []
+    while batch := list(islice(features, CHUNK)):
+        progress.report(len(ids) / max(expected, 1))
+        ids += map(QgsFeature.id, batch)
+        by_field = zip(*map(QgsFeature.attributes, batch), strict=False)
+        for column, values in zip(columns, by_field, strict=True):
+            column.extend(_as_cells(values, column.dtype))
+        if with_shapes:
+            wkbs.extend(feature.geometry().asWkb().data() for feature in batch)
+    return [column.cells() for column in columns], np.array(ids, np.int64), wkbs
+
+
+class GrowingCells:
+    """The cells of a field, as they arrive. Joining pieces at the end would hold them twice."""
+
+    def __init__(self, field: QgsField, expected: int) -> None:
+        self.dtype = DTYPES.get(field.type(), object)
+        empty = np.ma.zeros if self.dtype is np.int64 else np.empty
+        self._cells, self._count = empty(max(expected, 0), self.dtype), 0
+
+    def extend(self, cells: Array) -> None:
+        start, self._count = self._count, self._count + len(cells)
+        if self._count > len(self._cells):
+            resize = np.ma.resize if self.dtype is np.int64 else np.resize
+            self._cells = resize(self._cells, 2 * self._count)
+        is_decimal = self.dtype is np.float64
+        self._cells[start : self._count] = np.ma.filled(cells, np.nan) if is_decimal else cells
+
+    def cells(self) -> Array:
+        return self._cells[: self._count]
+
+
+def _as_cells(values: Sequence[object], dtype: type) -> Array:
+    if dtype is object:
+        plain = (value if type(value) is str or not is_null(value) else None for value in values)
+        return np.fromiter(plain, object, len(values))
+    try:
+        return np.fromiter(values, dtype, len(values))
+    except (TypeError, ValueError):  # a NULL, or the 'Autogenerate' in the key of an unsaved row
+        numbers = [_as_number(value) for value in values]
+    if dtype is np.float64:
+        return np.array(numbers, float)
+    filled: Array = np.array([number or 0 for number in numbers], dtype)
+    return np.ma.masked_array(filled, [number is None for number in numbers])
+
+
+def _as_number(value: object) -> float | None:
+    if isinstance(value, str):
+        try:
+            return float(value)
+        except ValueError:
+            return None
+    return value if isinstance(value, int | float) else None
+
+
+def as_list(cells: Array) -> list[object]:
+    """With None for NULL."""
+    values = cells.tolist()
+    if cells.dtype.kind == "f":
+        for row in np.flatnonzero(np.isnan(cells)).tolist():
+            values[row] = None
+    return values
+
+
+def as_geometry(wkb: bytes) -> QgsGeometry:
+    geometry = QgsGeometry()
+    geometry.fromWkb(wkb)
+    return geometry
+
+
+def is_null(value: object) -> bool:
+    return value is None or (not isinstance(value, int | float | str) and value == NULL)
+
+
+def field_index(fields: QgsFields, name: str) -> int:
+    index = fields.lookupField(name)
+    if index < 0:
+        raise no_such_fields([name], fields.names())
+    return index
