@@ -282,7 +282,7 @@ def test_refusals(settings, message):
 @pytest.mark.parametrize("separator", ",;\t")
 def test_the_variable_table_as_a_spreadsheet_saves_it(separator, tmp_path, nested):
     TABLE.to_csv(tmp_path / "table.csv", sep=separator, index=False, encoding="utf-8-sig")
-    assert core.variables.as_variables(tmp_path / "table.csv") == core.variables.as_variables(TABLE)
+    assert core.data.as_variables(tmp_path / "table.csv") == core.data.as_variables(TABLE)
 
 
 def test_it_follows_scikit_learns_conventions():
