@@ -120,7 +120,9 @@ def check_units(
         found = " ".join(
             f"These look {_like(v)}: {listed(names)}." for v, names in suspects.items()
         )
-        raise InputError(f"Some variables are in other units than the model's. {found} {remedy}")
+        raise InputError(
+            f"Some variables seem to be in other units than the model's. {found} {remedy}"
+        )
 
 
 def _like(verdict: str) -> str:

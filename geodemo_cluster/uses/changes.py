@@ -132,7 +132,7 @@ def change(
         cross_table(before, after, (len(old.groups), len(new.groups))),
         is_one_fit(old, new),
     )
-    matches = match_groups(old, new, shared)
+    matches = match_groups(old, new, shared, is_same)
     groups = renumbered(old.groups, new.groups, matches, keep_codes=is_same)
     people = np.column_stack([old.totals(old.population * part) for part in paired.parts.T])
     moved = np.where(both, matches[after] != before, np.nan)

@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import cast
 
 import numpy as np
 
 from ..checks import Array
+from ..classification.apply import apply_scheme
 from ..classification.colours import palette
-from ..classification.scheme import Group
+from ..classification.scheme import Group, Scheme
 from ..compute import progress
 from ..compute.libraries import Sparse, optimize, sparse_from_entries
 from ..errors import InputError
 from ..geometry.overlay.plane import Plane
 from ..geometry.overlay.points import holder_of
 from ..geometry.overlay.shares import overlap_shares
-from ..notes import listed
+from ..notes import Note, listed
 from ..weights.joining import leading_zero_notes, match_ids
 from .classified import Grouping
 
@@ -91,13 +93,34 @@ def _by_points(earlier: Grouping, later: Grouping, rows: Array) -> Sparse:
 def is_one_fit(a: Grouping, b: Grouping) -> bool:
     """Whether both come from one classification, so that their codes already mean the same.
 
-    Without a model on both sides, the names must show it. Either side may lack some groups.
+    Without a model on both sides, the names must show it, or one side's model must give the
+    other's codes. Either side may lack some groups.
     """
     mine, theirs = _centres(a), _centres(b)
     if mine.size and theirs.size:
         return mine.shape == theirs.shape and np.allclose(mine, theirs, 1e-9, 0, equal_nan=True)
     same_code = _alike(a, b, "code")
-    return bool(same_code.any() and (same_code == _alike(a, b, "name")).all())
+    if same_code.any() and (same_code == _alike(a, b, "name")).all():
+        return True
+    return _gives_the_codes(a, b) if mine.size else bool(theirs.size) and _gives_the_codes(b, a)
+
+
+def _gives_the_codes(fitted: Grouping, other: Grouping) -> bool:
+    """Whether one result's model gives nearly all areas of the other the codes that they have."""
+    scheme = cast(Scheme, fitted.scheme).down_to(fitted.level)
+    try:
+        with progress.stage(1, 1):
+            applied = apply_scheme(scheme, other.areas, check=False)
+    except InputError:  # it lacks the variables
+        return False
+    given, own = (
+        found.for_all_rows(np.array([*(str(group.code) for group in groups), None])[labels])
+        for found, groups, labels in (
+            (applied.observed, scheme.levels[-1].groups, applied.labels[fitted.level]),
+            (other.observed, other.groups, other.labels),
+        )
+    )
+    return bool(np.mean(given == own) >= 0.95)
 
 
 def _centres(grouping: Grouping) -> Array:
@@ -112,17 +135,22 @@ def _alike(a: Grouping, b: Grouping, attribute: str) -> Array:
     return (mine[:, None] == theirs) & (theirs != "")
 
 
-def match_groups(earlier: Grouping, later: Grouping, shared: Array) -> Array:
+def match_groups(earlier: Grouping, later: Grouping, shared: Array, is_same_fit: bool) -> Array:
     """For each later group, the earlier one or -1. `shared` counts the areas of each pair.
 
     One fit's groups pair by code. Those of two fits pair so that most areas stay.
     """
     same_code = _alike(earlier, later, "code")
-    if is_one_fit(earlier, later):
+    if is_same_fit:
         shared = same_code
     elif not (_centres(earlier).size and _centres(later).size):
         # It may be one fit of which some groups were renamed. The others are still known.
         shared = shared + (shared.sum() + 1) * (same_code & _alike(earlier, later, "name"))
+        text = (
+            "Nothing shows that both results come from one classification, so their clusters were "
+            "paired to make most areas stay. If they do, give results that have their styles."
+        )
+        earlier.observed.note([Note("paired_by_overlap", text, not same_code.any(axis=1).all())])
     rows, columns = optimize.linear_sum_assignment(shared, maximize=True)
     matches = np.full(shared.shape[1], -1)
     matches[columns] = np.where(shared[rows, columns] > 0, rows, -1)

@@ -146,6 +146,36 @@ def test_repeats_are_found_by_shapes_an_index_or_several_columns():
         fit(both, ["Observation"])
 
 
+@pytest.mark.parametrize("values", [(1, 2), (202101, 202102), ("2011.0", "2021.0"), None])
+def test_repeated_polygons_stop_whatever_tells_them_apart(values):
+    years = case("rows_years_stacked").iloc[:-55]
+    later = years.pop("year") > 2021
+    years = years if values is None else years.assign(wave=np.where(later, *values))
+    with pytest.raises(InputError, match="by 'wave'" if values else "by no column"):
+        fit(years)
+
+
+def test_numbered_categories_stop_a_table_of_coded_areas():
+    long = case("layout_long")
+    with pytest.raises(InputError, match=r"'category' \(0, 1, 2 and 3\)"):
+        fit(long.assign(category=long["category"].factorize()[0]), ["Observation"])
+
+
+def test_rows_with_ids_or_names_of_their_own_are_not_repeats():
+    table, row = case("rows_years_stacked", "clean"), np.arange(90)
+    counties = table[ABC].assign(state=np.repeat(["Ohio", "Iowa"], 45), COUNTYFP=row % 45 * 2 + 1)
+    malls = geopandas.points_from_xy(row // 3, row // 3)
+    shops = table[ABC].assign(brand=np.resize(list("ABC"), 90), shop_id=row + 1).set_geometry(malls)
+    for each in counties.assign(GEOID=row + 39000), counties.assign(name=table["id"]), shops:
+        assert set(fit(each).result_["status"]) == {"ok"}
+
+
+def test_subtotals_are_found_in_any_order_with_no_grand_total():
+    table = case("totals_word_in_footnote").iloc[:-1]
+    found = fit(table.sample(frac=1, random_state=0))
+    assert (found.result_["status"] == "total").sum() == 6
+
+
 def test_areas_that_only_form_a_cross_are_not_repeats():
     table, row = case("rows_years_stacked", "clean"), np.arange(90)
     crossed = table.assign(ward=[f"W{k}" for k in row // 3], part=np.resize(list("ABC"), 90))
@@ -206,6 +236,18 @@ def test_a_rural_county_is_not_in_other_units_than_a_city():
         assert found["cluster"].notna().all() and (found["status"] == "outside range").mean() > 0.9
     with pytest.raises(InputError, match=r"far smaller: 'density'"):
         fitted.classify(city.assign(u006=city["u006"] / 10_000))
+
+
+def test_a_model_knows_its_own_codes_after_a_rename():
+    table = case("rows_totals", "clean")
+    fitted = fit(table)
+    before = fitted.result_["cluster"]
+    later = table.copy()
+    later.loc[before == 1, ABC] = table.loc[before == 3, ABC].mean().to_numpy()
+    later = later.join(fitted.classify(later))
+    fitted.rename({1: "One", 2: "Two", 3: "Three"})
+    found = uses.change(uses.Classified(table.join(fitted.result_), fitted), later, "id")
+    assert found.is_one_fit and list(found.to_frame()["moved"]) == list(before == 1)
 
 
 @pytest.mark.parametrize("renamed", [False, True])

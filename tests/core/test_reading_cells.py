@@ -79,6 +79,8 @@ def test_all_leftover_words_are_listed_and_can_be_declared():
         (["3", "12.5-", "4", "20"], "'12.5-' in row 1.*minus sign"),
         (["30.50", "12.00-", "45.10"], "'12.00-' in row 1.*minus sign"),
         (["£1.20", "99p"], "'99p' in row 1.*smaller unit"),
+        (["1.37", "61p", "2.05"], "'61p' in row 1.*smaller unit"),
+        (["1.37", "61%", "2.05"], "'1.37' in row 0.*per cent"),
         (["12%", "0.15", "30%"], "'0.15' in row 1.*per cent"),
         (["1", "-inf"], "infinite in row 1"),
         (["1", "1e999"], "infinite in row 1"),
@@ -112,6 +114,9 @@ def test_rates_with_three_decimals_are_read():
     cells = read(["12.345", "7.100", "0", "-999"])
     same(cells.values["a"], [12.345, 7.1, 0, NAN])
     assert "data_three_decimals" in said(cells)
+    for doubt in {"separator": ";"}, {"are_amounts": True}:
+        with pytest.raises(InputError, match="Set the decimal mark"):
+            read(["12.345", "7.100"], **doubt)
 
 
 def test_a_stored_number_is_never_rescaled():
@@ -163,7 +168,9 @@ def test_amounts_have_no_guessed_codes_and_no_bounds(cells, numbers):
     same(read(cells, are_amounts=True).values["a"], numbers)
 
 
-@pytest.mark.parametrize("cell", ["99p", "99 c", "12.00 cr", "<5", "100+", "(12.00)"])
+@pytest.mark.parametrize(
+    "cell", ["99p", "99 c", "12.00 cr", "<5", "100+", "(12.00)", "15%", "free"]
+)
 def test_what_is_no_plain_amount_is_refused(cell):
     with pytest.raises(InputError, match=f"'{re.escape(cell)}' in row 1"):
         read(["1.20", cell], are_amounts=True)

@@ -20,6 +20,7 @@ from .spelling import Spelled, spell
 from .trimmings import Findings, as_numbers, tallied
 from .words import find_headers, refuse_words, without_rows
 
+MAX_PRICE = 10_000  # a larger amount that looks like a code is worth a warning
 # The code of each note, whether it warns, and its text around the fields and what was found.
 _NOTES = {
     "data_codes": (
@@ -100,7 +101,7 @@ class Reading:
         }
         if len({len(c.index if isinstance(c, Spelled) else c) for c in parsed.values()}) > 1:
             raise InputError(f"The fields {listed(map(repr, parsed))} differ in length.")
-        headers, notes = find_headers(parsed, describe_row)
+        headers, notes = find_headers({} if are_amounts else parsed, describe_row)
         parsed = {name: without_rows(column, headers) for name, column in parsed.items()}
         refuse_words(parsed, describe_row)
         witnesses = (
@@ -109,7 +110,9 @@ class Reading:
             if name not in columns
         )
         setting = own_mark if self.is_borrowed else self.decimal_mark or own_mark
-        hints = Hints(setting, separator, self.marks, self.decimal_mark)
+        hints = Hints(
+            setting, separator, self.marks, self.decimal_mark, not (separator or are_amounts)
+        )
         marks, assumptions = decide_marks(parsed, witnesses, hints, describe_row)
 
         def finish(name: str) -> tuple[Array, Ends, Findings]:
@@ -160,7 +163,7 @@ class Reading:
             )
         ends = examine(kept, low, high, real.numbers, name in self.signed)
         if only_declared:
-            ends = replace(ends, codes=[], suspects=ends.codes)
+            ends = Ends([], [code for code in ends.codes if abs(code) > MAX_PRICE], ends.signed)
         if name in self.ranges:
             least, most = self.ranges[name]
             ends = replace(ends, codes=[code for code in ends.codes if not least <= code <= most])

@@ -18,6 +18,7 @@ _CODE = re.compile(
     |^(?:code?|id|fips)\b|^(?:state|county|tract|district|region|ward|province)(?:fp|ce)?\d*$""",
     re.VERBOSE,
 )
+_NAME = re.compile(r"label|title|nom|nombre|nome|naam|名前|名称|.*(name|\dnm)|name.*")
 _MARGIN = re.compile(
     r"""\b(?:moe\d*|margins?\ of\ error|(?:standard|std)\ ?err(?:or)?|confidence\ (?:interval|limit)
     |[lu]c[il]|ci\ (?:low|high|upp)\w*|(?:lower|upper)\ ci)\b
@@ -98,7 +99,13 @@ def holds_measures(column: Array) -> bool:
     return bool(numbers > 10 * words) and not all(map(str.isdigit, cells.cells[1:]))
 
 
+def names_a_name(name: str) -> bool:
+    """Whether a field's name is that of a field of names."""
+    return bool(_NAME.fullmatch(name.casefold()))
+
+
 def names_a_code(name: str) -> bool:
+    """Whether a field's name is that of a field of ids."""
     return bool(_CODE.search(_words(name)))
 
 

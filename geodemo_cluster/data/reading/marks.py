@@ -32,6 +32,7 @@ class Hints:
     separator: str  # that divides the columns of a text file
     stored: Mapping[str, str]  # by field, from an earlier fit
     last_resort: str  # chosen for another table
+    expects_points: bool  # whether three decimals are likelier than thousands
 
 
 def decide_marks(
@@ -62,7 +63,8 @@ def decide_marks(
             mark = "" if is_contradicted else stored[name]
         elif not mark:
             mark = _shown_by_table(doubt, proven, witnesses, hints.separator) or hints.last_resort
-            if not (mark or "," in doubt.cell or doubt.uneven or "," in proven):
+            is_plain = hints.expects_points and not ("," in doubt.cell or "," in proven)
+            if is_plain and not (mark or doubt.uneven):
                 mark = "."
                 assumed.append(f"'{name}' ({doubt.cell})")
         if mark:
@@ -79,8 +81,7 @@ def decide_marks(
         f"Read with a decimal point, as three decimals: {listed(assumed)}. If the points separate "
         "thousands, set the decimal mark to comma."
     )
-    is_foreign = hints.separator not in ("", ",")
-    return marks, [Note("data_three_decimals", text, is_foreign)] if assumed else []
+    return marks, [Note("data_three_decimals", text)] if assumed else []
 
 
 def _shown_by_table(doubt: Doubt, proven: set[str], witnesses: list[Column], separator: str) -> str:

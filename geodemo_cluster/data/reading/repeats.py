@@ -1,30 +1,34 @@
 """Tables in which each area has several rows: one for each year, part or category.
 
-The proof is a cross: the same shapes or ids come again for each value of another column.
+The proof is a repeated polygon, or else a cross: the same ids or points come again for each value
+of another column.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import chain, combinations
 from math import isqrt
 
 import numpy as np
 
 from ...checks import Array
 from ...notes import counted, listed
+from .fields import names_a_code, names_a_name
 from .spelling import as_text
 
 MIN_AREAS = 8
 MIN_EXTRA_ROWS = 20  # fewer could make a cross by chance
-MIN_FILLED = 0.75  # of the cross
+MIN_FILLED = 0.6  # of the cross
 MAX_CLASHES = 0.05  # of the extra rows, that the columns do not tell apart
 MAX_COLUMNS = 3  # that tell the rows apart together, such as year, sex and age
 MAX_CANDIDATES = 12
 SAMPLE = 500
-_DATE = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
-_DECIMAL = re.compile(r"[-−]?\d*[.,]\d+")
+MAX_POINT_BYTES = 50  # of WKB
+_DATE = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?:\d\d){0,2}(?!\d)")
+_DECIMAL = re.compile(r"[-−]?\d*[.,]\d*[1-9]\d*")
+_ROW_NUMBER = re.compile(r"_?(?:ogc_f|object|[fog])?id(?:_\d)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Repeats:
     """How the rows of a table repeat its areas."""
 
     id_field: str | None  # "" for an index, and None if only the shapes show it
-    told_apart_by: dict[str, list[str]]  # each column's values
+    told_apart_by: dict[str, list[str]]  # each column's values; empty if no column does
     rows: int
     areas: int
 
@@ -42,11 +46,13 @@ class Repeats:
         columns = (f"'{name}' ({listed(values, 5)})" for name, values in self.told_apart_by.items())
         return (
             f"Areas repeat: the {counted(self.rows, 'row')} have only {self.areas:,} different "
-            f"{repeated}, and are told apart by {listed(columns)}."
+            f"{repeated}, and are told apart by {listed(columns) or 'no column of labels'}."
         )
 
     @property
     def remedy(self) -> str:
+        if not self.told_apart_by:
+            return "Filter or select one row for each area"
         columns = listed(f"'{name}'" for name in self.told_apart_by)
         return f"Filter or select the rows with one value of {columns}"
 
@@ -67,23 +73,36 @@ def find_repeats(
         cells = columns[name][sample]
         if name not in measured or _DATE.search(as_text(cells[0])):
             seen[name] = _distinct(cells)
-    most = isqrt(len(rows))
-    few = {name: cells for name, cells in seen.items() if 1 < len(cells) <= most}
-    dates = [name for name, cells in few.items() if all(map(_DATE.search, cells))]
-    words = [name for name, cells in few.items() if name not in measured and _are_words(cells)]
-    labels = list(filter(None, dict.fromkeys([*dates, *words])))
-    if not labels:
-        return None
+    few = [name for name, cells in seen.items() if name and 1 < len(cells) <= isqrt(len(rows))]
+    dates = [name for name in few if all(map(_DATE.search, seen[name]))]
+    words = [name for name in few if name not in dates and _has_letters(seen[name])]
+    numbers = [name for name in few if name not in (*dates, *words, *measured)]
     codes = cache(lambda name: _numbered(columns[name][rows].tolist()))
-    found, places = None, _places(shapes(), rows)
-    if places is not None:
-        found = _cross(None, places, labels, codes, columns, rows)
-        labels = labels if found else dates  # rows with shapes of their own are places of their own
-    for name in _id_fields(seen, measured, columns, codes, len(rows)) if labels else ():
-        others = [label for label in labels if label != name]
-        if by_id := _cross(name, codes(name), others, codes, columns, rows):
-            return by_id
-    return found
+    many = {n: cells for n, cells in seen.items() if len(cells) >= MIN_AREAS and n not in measured}
+    ids, named_rows = _find_ids(many, codes, len(rows))
+    if not (dates or (named_rows < len(rows) and (few or ids))):
+        return None
+    places, are_polygons = _places(shapes(), rows)
+    keys: Iterator[tuple[str | None, Array]] = ((name, codes(name)) for name in ids)
+    for name, areas in chain(keys, [] if places is None else [(None, places)]):
+        count = int(areas.max()) + 1
+        if count < MIN_AREAS or len(rows) - count < MIN_EXTRA_ROWS:
+            continue
+        # Rows with names or shapes of their own are areas of their own, but for their dates.
+        is_placed = places is not None and _are_alike(areas, places)
+        is_whole_area = named_rows <= 1.25 * count and (is_placed or places is None)
+        # Numbers in a cross are more often a grid's rows and columns, or blocks within tracts.
+        is_coded = is_placed or names_a_code(name or "") or _has_letters(seen[name or ""])
+        labels = [*dates, *words * is_whole_area, *numbers * (is_whole_area and is_coded)]
+        is_proven = is_whole_area and is_placed and are_polygons
+        most = count if is_proven else min(len(rows) / count / MIN_FILLED, count)
+        found = _telling_columns(
+            areas, {each: codes(each) for each in labels if each != name}, most
+        )
+        if found or is_proven:
+            values = {each: _distinct(columns[each][rows]) for each in found}
+            return Repeats(name, values, len(rows), count)
+    return None
 
 
 def _distinct(cells: Array) -> list[str]:
@@ -95,8 +114,7 @@ def _distinct(cells: Array) -> list[str]:
     return [] if 2 * sum(bool(_DECIMAL.fullmatch(t)) for t in texts) > len(texts) else texts
 
 
-def _are_words(cells: list[str]) -> bool:
-    """Numbers in a cross are more often a grid's rows and columns, or blocks within tracts."""
+def _has_letters(cells: list[str]) -> bool:
     return any(character.isalpha() for cell in cells for character in cell)
 
 
@@ -107,67 +125,64 @@ def _numbered(cells: Sequence[object]) -> Array:
     return np.fromiter(found, np.int64, len(cells))
 
 
-def _places(shapes: Sequence[bytes | None], rows: Array) -> Array | None:
-    """A number that rows of one shape share, or None if most rows have no shape."""
+def _places(shapes: Sequence[bytes | None], rows: Array) -> tuple[Array | None, bool]:
+    """A number that rows of one shape share, if most have one, and whether those are polygons."""
     if not shapes:
-        return None
+        return None, False
     hashes = np.fromiter((hash(shape or row) for row, shape in enumerate(shapes)), np.int64)[rows]
-    has_shape = hashes != rows
-    return np.unique(hashes, return_inverse=True)[1] if has_shape.mean() > 0.5 else None
+    placed = rows[hashes != rows]
+    if 2 * len(placed) < len(rows):
+        return None, False
+    are_polygons = len(shapes[int(placed[0])] or b"") > MAX_POINT_BYTES
+    return np.unique(hashes, return_inverse=True)[1], are_polygons
 
 
-def _id_fields(
-    seen: Mapping[str, list[str]],
-    measured: Collection[str],
-    columns: Mapping[str, Array],
-    codes: Callable[[str], Array],
-    count: int,
-) -> Iterator[str]:
-    """The columns that may name the areas, up to the first that gives each row its own name."""
+def _are_alike(areas: Array, places: Array) -> bool:
+    """Whether nearly each area has one shape, and each shape one area."""
+    pairs = len(np.unique(areas * (places.max() + 1) + places))
+    return bool(pairs <= 1.05 * (min(areas.max(), places.max()) + 1))
+
+
+def _find_ids(
+    seen: Mapping[str, list[str]], codes: Callable[[str], Array], count: int
+) -> tuple[list[str], int]:
+    """Find the columns that may name repeated areas, and how many rows have names of their own."""
+    ids: list[str] = []
+    named_rows = 0
     for name, cells in seen.items():
-        if name in measured or len(cells) < MIN_AREAS:
-            continue
-        if codes(name).max() + 1 < count:
-            yield name
-        elif name and not _counts_rows(cells, len(columns[name])):
-            return
+        is_headed = names_a_code(name) or names_a_name(name)
+        is_small = all(cell.isdecimal() and len(cell) <= len(f"{count}0") for cell in cells)
+        if is_small and not is_headed and named_rows:
+            continue  # a count, most likely
+        distinct = int(codes(name).max()) + 1
+        if distinct < count:
+            ids.append(name)
+        # A table numbers its rows whatever they are, and a column of remarks may differ in each.
+        is_row_number = not name or (is_small and distinct == count and not is_headed)
+        is_row_number |= is_small and distinct == count and bool(_ROW_NUMBER.fullmatch(name))
+        if not is_row_number and (is_headed or (distinct == count and not ids)):
+            named_rows = max(named_rows, distinct)
+    return ids, named_rows
 
 
-def _counts_rows(cells: list[str], count: int) -> bool:
-    """Whether these may be mere row numbers, which a table has whatever its rows are."""
-    return all(cell.isdecimal() and len(cell) < 10 and int(cell) <= 10 * count for cell in cells)
-
-
-def _cross(
-    id_field: str | None,
-    areas: Array,
-    labels: list[str],
-    codes: Callable[[str], Array],
-    columns: Mapping[str, Array],
-    rows: Array,
-) -> Repeats | None:
-    """The fewest of `labels` for which nearly every area has one row for each of their values."""
-    count = int(areas.max()) + 1
-    extra = len(areas) - count
-    if count < MIN_AREAS or extra < MIN_EXTRA_ROWS:
-        return None
-    most = min(len(areas) / count / MIN_FILLED, count)
-    first_rows = np.unique(areas, return_index=True)[1][areas]
+def _telling_columns(areas: Array, labels: Mapping[str, Array], most: float) -> tuple[str, ...]:
+    """The fewest of `labels` that tell apart each area's rows, in at most `most` combinations."""
+    first_rows = np.unique(areas, return_index=True)[1]
+    extra = len(areas) - len(first_rows)
     varying = [
         name
-        for name in labels
-        if codes(name).max() < most and np.sum(codes(name) != codes(name)[first_rows]) > extra / 4
+        for name, codes in labels.items()
+        if codes.max() < most and np.sum(codes != codes[first_rows[areas]]) > extra / 4
     ]
     few = np.flatnonzero(areas < 200)  # to turn most combinations down quickly
     for size in range(1, MAX_COLUMNS + 1):
         for names in combinations(varying[:MAX_CANDIDATES], size):
             if all(
-                _tell_apart(areas[part], [codes(name)[part] for name in names], most)
+                _tell_apart(areas[part], [labels[name][part] for name in names], most)
                 for part in (few, slice(None))
             ):
-                values = {name: _distinct(columns[name][rows]) for name in names}
-                return Repeats(id_field, values, len(areas), count)
-    return None
+                return names
+    return ()
 
 
 def _tell_apart(areas: Array, labels: list[Array], most: float) -> bool:

@@ -243,10 +243,9 @@ def _whole_levels(
         overlapping = large.sum() > 2 and sizes[large].sum() > 1.5 * sizes[~large].sum()
         if overlapping or table.levels_under(large, 0.01):
             yield large
-    by_size = np.argsort(-sizes) if has_more else None
+    by_size = np.argsort(-sizes)
     for order in np.arange(count), np.arange(count)[::-1], by_size:
-        if order is None:
-            continue
+        is_sought = has_more or order is not by_size
         ends = np.cumsum(sizes[order])
         for levels in range(1, MAX_LEVELS):
             misfit = abs(ends[: count // 3] - ends[-1] / (levels + 1))
@@ -256,7 +255,7 @@ def _whole_levels(
                 last -= 1
             if last and np.median(sizes[order[: last + 1][-5:]]) > step > 0:
                 chosen = np.isin(np.arange(count), order[: last + 1])
-                if table.levels_under(chosen, 0.0005 if levels == 1 else 1e-9):
+                if table.levels_under(chosen, 0.0005 if levels == 1 and is_sought else 1e-9):
                     yield chosen
     for name in (
         texts if has_more else ()

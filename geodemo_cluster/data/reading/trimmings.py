@@ -13,6 +13,7 @@ from .spelling import HAS_CURRENCY, Kind, Spelled
 
 Findings = dict[str, str]  # for one field, by the code of the note
 _IN_CENTS = re.compile(r"[.,]\d\d\D*$")
+_PENCE = re.compile(r"^\d\d? ?[pc]$")
 _NO_CENTS = re.compile(r"[.,]\W$")  # 12,- is twelve
 
 
@@ -64,11 +65,15 @@ def _problems(
     )
     plain = numbers[is_plain]
     if are_amounts:
-        is_trimmed = is_flagged | is_lower | (kinds == Kind.BOUND)
+        is_trimmed = (kinds < Kind.BLANK) & ~is_plain
         yield is_trimmed, "which is not a plain amount. Write it as a number, such as 0.99."
-    if is_flagged.any() and matching(HAS_CURRENCY, kinds < Kind.BLANK).any():
+    if is_flagged.any():
+        is_bare = is_flagged & ~matching(HAS_CURRENCY, is_flagged)
+        if not matching(HAS_CURRENCY, kinds < Kind.BLANK).any():  # 61p beside 1.37
+            is_in_units = 2 * matching(_IN_CENTS, is_plain).sum() > plain.size
+            is_bare &= is_in_units and matching(_PENCE, is_bare)
         yield (
-            is_flagged & ~matching(HAS_CURRENCY, is_flagged),
+            is_bare,
             "which may be in a smaller unit than the others. Write all its numbers in one way.",
         )
     if is_lower.any():
@@ -80,7 +85,8 @@ def _problems(
             is_doubtful,
             "which is not its lower bound. If that is a minus sign, put it before the number.",
         )
-    if (numbers[kinds == Kind.PER_CENT] > 1).any() and (abs(plain) < 1).all():
+    per_cents = abs(numbers[kinds == Kind.PER_CENT])
+    if (per_cents > 1).any() and (abs(plain) < max(1, np.median(per_cents) / 10)).all():
         yield (
             is_plain & (numbers != 0),
             "but has per cent signs elsewhere. Write all its numbers in one way.",
