@@ -27,7 +27,7 @@ def main() -> None:
         layer = run_seconds("geodemo:publish", given | {"REPORT": None, "WORKBOOK": None})
         row("The layer alone", layer, clustering, layer / clustering)
         given |= {"REPORT": str(report), "WORKBOOK": str(folder / "book.xlsx")}
-        with patch("geodemo.processing_provider.algorithms.publish.lookup_sheets", lambda *_: []):
+        with patch("geodemo.processing_provider.algorithms.publish.area_sheets", lambda *_: []):
             extra = run_seconds("geodemo:publish", given) - layer
         row(
             "What the report and the summary sheets add",

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from .checks import Array, FilePath, check_choice, check_whole
-from .classification.apply import apply_scheme, relevance_of
+from .classification.apply import apply_scheme, context_relevance
 from .classification.assignment import Assignment
 from .classification.fit import (
     Counts,
     FitInputs,
     add_level,
-    as_subgroups,
     fit_levels,
+    parse_subgroups,
     read_parents,
 )
 from .classification.model_file import read_scheme, write_scheme
@@ -336,7 +336,7 @@ class AreaClassifier(Parameterised):
             raise InputError(f"method must be an estimator such as FGWC(), not {self.method!r}.")
         count = 2 if self.n_clusters == "auto" else self.n_clusters
         self.chosen_method().clone(n_clusters=count).check_parameters()
-        if as_subgroups(self.subgroups) and self.centres is not None:
+        if parse_subgroups(self.subgroups) and self.centres is not None:
             raise InputError("With a table of centres, subgroups are its rows 1a, 1b and so on.")
 
     def chosen_method(self) -> Estimator:
@@ -353,7 +353,7 @@ class AreaClassifier(Parameterised):
             scheme = scheme_from_centres(inputs, as_areas(self.centres), self.centre_units)
             return apply_scheme(scheme, areas, **given).with_notes()
         with progress.stage(0.2, 0.95):
-            lower = as_subgroups(self.subgroups)
+            lower = parse_subgroups(self.subgroups)
             found = fit_levels(inputs, self.n_clusters, lower, self.least_size, to_score)
         return found.described().with_notes()
 
@@ -361,7 +361,7 @@ class AreaClassifier(Parameterised):
         self, areas: Areas, field: str, above: Scheme | None, **given: Any
     ) -> Assignment:
         """Add a level under the groups in `field`: the lowest of `above`, if that is known."""
-        (counts,) = as_subgroups(self.subgroups)
+        (counts,) = parse_subgroups(self.subgroups)
         with progress.stage(0, 0.25):
             inputs = self.prepare(areas, above, **given)
         with progress.stage(0.25, 0.95):
@@ -426,7 +426,7 @@ class AreaClassifier(Parameterised):
             neighbourhood,
             self.population,
             recipe,
-            relevance_of(recipe, observed, context),
+            context_relevance(recipe, observed, context),
             scaling,
             known,
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..geodemo_cluster.classification import (
     LEVEL_FIELDS,
-    LONGEST_NAME,
+    MAX_NAME_LENGTH,
     Assignment,
     Group,
     OutputColumn,
@@ -29,7 +29,7 @@ def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputCo
         if suffix := free_suffix(areas.snapshot.fields, (column.name for column in own)):
             job.say(tr("The new fields end in {}, since the input has their names.").format(suffix))
         for column in own:
-            width = LONGEST_NAME if column.name in NAME_FIELDS else 1  # names are edited later
+            width = MAX_NAME_LENGTH if column.name in NAME_FIELDS else 1  # names are edited later
             columns.append(Column(column.name + suffix, column.kind, column.values, width))
             asked[column.name] = columns[-1].name
     written = job.outputs.write_snapshot(name, areas.snapshot, columns)

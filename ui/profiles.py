@@ -8,7 +8,7 @@ from qgis.core import QgsFeature
 
 from ..geodemo_cluster import InputError, Variable
 from ..geodemo_cluster.data import FrameAreas, Observations
-from ..geodemo_cluster.report import in_units
+from ..geodemo_cluster.report import format_value
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.provenance import Provenance
 from .reading import number
@@ -32,7 +32,7 @@ def differences(description: Description, values: Values, references: Values) ->
     for variable, *numbers in zip(*columns, strict=False):
         value, reference, deviation = map(number, numbers)
         score = (value - reference) / deviation if deviation > 0 else math.nan
-        figures = in_units(variable, value), in_units(variable, reference)
+        figures = format_value(variable, value), format_value(variable, reference)
         found.append(Difference(variable.title, *figures, score))
     return found
 

@@ -2,38 +2,38 @@
 
 from .apply import apply_scheme
 from .assignment import Assignment, code_column
-from .colours import ELSEWHERE, FIRST, GREY, paled, palette, to_hex, to_rgb
-from .fit import as_subgroups, top_level
+from .colours import BASE_COLOURS, GREY, OTHER_AREAS_GREY, paled, palette, to_hex, to_rgb
+from .fit import parse_subgroups, top_level_assignment
 from .model_file import (
-    VERSION,
-    check_version,
+    FORMAT_VERSION,
+    check_format_version,
     read_scheme,
-    refusing_damage,
+    reporting_damage,
     scheme_from_stored,
     scheme_to_stored,
     scheme_to_text,
 )
-from .model_file.version1 import read_layer_description
+from .model_file.version1 import read_version1_layer
 from .model_file.version2 import read_variable, write_variable
-from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, output_field
-from .preparation import PRESETS, prepare, shares_of
-from .profiles import isolated, percent
-from .published_centres import read_names
-from .read_result import recall_assignment
+from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, find_output_field
+from .preparation import PRESETS, prepare_observations, share_variables
+from .profiles import format_percent, isolate_direction
+from .published_centres import read_name_table
+from .read_result import read_assignment
 from .result_fields import spell_codes
-from .scheme import LONGEST_NAME, MAX_LEVELS, Code, Group, Level, Scheme
-from .subdivision import number_groups, spell_code
+from .scheme import MAX_LEVELS, MAX_NAME_LENGTH, Code, Group, Level, Scheme
+from .subdivision import format_code, index_codes
 
 __all__ = [
-    "ELSEWHERE",
-    "FIRST",
+    "BASE_COLOURS",
+    "FORMAT_VERSION",
     "GREY",
     "LEVEL_FIELDS",
-    "LONGEST_NAME",
     "MAX_LEVELS",
+    "MAX_NAME_LENGTH",
+    "OTHER_AREAS_GREY",
     "OUTPUT_FIELDS",
     "PRESETS",
-    "VERSION",
     "Assignment",
     "Code",
     "Group",
@@ -41,30 +41,30 @@ __all__ = [
     "OutputColumn",
     "Scheme",
     "apply_scheme",
-    "as_subgroups",
-    "check_version",
+    "check_format_version",
     "code_column",
-    "isolated",
-    "number_groups",
-    "output_field",
+    "find_output_field",
+    "format_code",
+    "format_percent",
+    "index_codes",
+    "isolate_direction",
     "paled",
     "palette",
-    "percent",
-    "prepare",
-    "read_layer_description",
-    "read_names",
+    "parse_subgroups",
+    "prepare_observations",
+    "read_assignment",
+    "read_name_table",
     "read_scheme",
     "read_variable",
-    "recall_assignment",
-    "refusing_damage",
+    "read_version1_layer",
+    "reporting_damage",
     "scheme_from_stored",
     "scheme_to_stored",
     "scheme_to_text",
-    "shares_of",
-    "spell_code",
+    "share_variables",
     "spell_codes",
     "to_hex",
     "to_rgb",
-    "top_level",
+    "top_level_assignment",
     "write_variable",
 ]

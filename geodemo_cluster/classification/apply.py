@@ -16,7 +16,7 @@ from .assignment import Assignment
 from .fitted_range import check_units, outside_ranges
 from .result_fields import own_population, spell_codes
 from .scheme import Level, Scheme
-from .subdivision import apply_subgroups, spell_code
+from .subdivision import apply_subgroups, format_code
 
 UNITS_REMEDY = (
     "Convert them to the model's units. If they truly are in those, turn off the check of units."
@@ -47,7 +47,7 @@ def apply_scheme(
     observed.note(_unrecorded_scaling(scheme, areas, used))
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
     geography = Geography(observed, flows, distances, weights, needs_links=False)
-    relevance = relevance_of(scheme.context, observed, context)
+    relevance = context_relevance(scheme.context, observed, context)
     labels, top, lowest = {}, None, None
     for index, level in enumerate(scheme.levels):
         if level.method is None:
@@ -85,17 +85,19 @@ def read_level(level: Level, observed: Observations, field: str | None = None) -
     positions = {str(group.code): index for index, group in enumerate(level.groups)} | {"": -1}
     values = observed.stored(field)
     found = {
-        value: positions.get(spell_code(value), positions.get(code))
+        value: positions.get(format_code(value), positions.get(code))
         for value, code in spell_codes(values).items()
     }
-    if unknown := sorted(spell_code(value) for value, at in found.items() if at is None):
+    if unknown := sorted(format_code(value) for value, at in found.items() if at is None):
         raise InputError(
             f"Field '{field}' holds codes that the classification does not have: {listed(unknown)}."
         )
     return np.array([found[value] for value in values])
 
 
-def relevance_of(context: Context, observed: Observations, given: ArrayLike | None) -> Array | None:
+def context_relevance(
+    context: Context, observed: Observations, given: ArrayLike | None
+) -> Array | None:
     if given is None and context.expression:
         given = observed.areas.evaluate(context.expression)
     if given is None and context.is_given:

@@ -27,7 +27,7 @@ from .output_fields import (
     OutputColumn,
 )
 from .profiles import Profiles, profile_variables
-from .scheme import Group, Level, Scheme, finite
+from .scheme import Group, Level, Scheme, finite_or_none
 from .subdivision import Subdivision
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class Assignment:
                         population=None
                         if found.populations is None
                         else float(found.populations[k]),
-                        centre=finite(found.means[k]),
+                        centre=finite_or_none(found.means[k]),
                     )
                     for k, child in enumerate(children)
                 ]
@@ -117,8 +117,8 @@ class Assignment:
         scheme = replace(
             self.scheme,
             levels=tuple(levels),
-            means=finite(profiles[""].overall),
-            deviations=finite(profiles[""].deviations),
+            means=finite_or_none(profiles[""].overall),
+            deviations=finite_or_none(profiles[""].deviations),
         )
         return replace(self, scheme=scheme, profiles=profiles)
 

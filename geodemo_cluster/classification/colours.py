@@ -9,9 +9,18 @@ from ..checks import Array
 from ..compute.libraries import spatial
 
 # Okabe and Ito's colours with Tol's indigo. Those that look like another one faded come last.
-FIRST = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#f0e442", "#d55e00", "#56b4e9")
+BASE_COLOURS = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#332288",
+    "#f0e442",
+    "#d55e00",
+    "#56b4e9",
+)
 GREY = "#c8c8c8"  # for areas with no cluster
-ELSEWHERE = "#e6e8eb"  # on the map of one cluster, for the areas of the others
+OTHER_AREAS_GREY = "#e6e8eb"  # on the map of one cluster, for the areas of the others
 
 MAX_SEARCHED = 300  # groups in a level; beyond it, only siblings are kept apart
 ROUNDS = 4
@@ -50,7 +59,7 @@ def appearance(rgb: Array) -> Array:
 @cache
 def palette(count: int) -> tuple[str, ...]:
     """Each further colour is the one least like all before it, under the least kind vision."""
-    colours = list(FIRST[:count])
+    colours = list(BASE_COLOURS[:count])
     candidates, looks = _candidates(0.06, 0.94, 12)
     lightness, chroma = looks[0, :, 0], np.hypot(looks[0, :, 1], looks[0, :, 2])
     # Pale and grey colours would pass for faded or unclassified areas.
@@ -77,7 +86,7 @@ def family_colours(
     family_of = np.repeat([*range(len(families)), -1], [*map(len, families), 2])
     pairs = zip(parents, families, strict=True)
     colours = [colour or parent * (len(own) == 1) for parent, own in pairs for colour in own]
-    free, colours = [k for k, c in enumerate(colours) if not c], [*colours, GREY, ELSEWHERE]
+    free, colours = [k for k, c in enumerate(colours) if not c], [*colours, GREY, OTHER_AREAS_GREY]
     looks = appearance(np.array([to_rgb(colour or GREY) for colour in colours]))
     options = {k: _relatives(parents[k], reach, len(families[k])) for k in set(family_of[free])}
     for k in free * ROUNDS:

@@ -24,7 +24,7 @@ from .apply import read_level
 from .assignment import Assignment
 from .fitted_range import fit_ranges
 from .scheme import MAX_LEVELS, Group, Level, Scheme
-from .subdivision import MAX_SUBGROUPS, fit_subgroups, number_groups
+from .subdivision import MAX_SUBGROUPS, fit_subgroups, index_codes
 
 Counts = int | Sequence[int]  # for all parents, or for each
 
@@ -117,7 +117,9 @@ def fit_levels(
         count = len(lower[0])
     with progress.stage(0, 0.4 if lower else 1):
         model, scaled = inputs.fit(count)
-        found = replace(top_level(inputs, model), scaled=scaled if to_score and not lower else None)
+        found = replace(
+            top_level_assignment(inputs, model), scaled=scaled if to_score and not lower else None
+        )
         del scaled  # before the lower levels scale their own
     if lower:
         inputs.observed.note(small_cluster_notes(found.labels[1], model.n_clusters, least_size))
@@ -130,7 +132,7 @@ def fit_levels(
 def read_parents(inputs: FitInputs, field: str, above: Scheme | None) -> Assignment:
     """Read the groups to divide from `field`. They are the lowest of `above`, if that is known."""
     if above is None:
-        codes, _ = number_groups(inputs.observed.stored(field))
+        codes, _ = index_codes(inputs.observed.stored(field))
         if not codes:
             raise InputError(f"No area has a value in '{field}'.")
         scheme = inputs.scheme(Level(1, tuple(map(Group, codes)), source=field))
@@ -140,7 +142,7 @@ def read_parents(inputs: FitInputs, field: str, above: Scheme | None) -> Assignm
     return Assignment(scheme, inputs.observed, labels)
 
 
-def top_level(inputs: FitInputs, model: Estimator) -> Assignment:
+def top_level_assignment(inputs: FitInputs, model: Estimator) -> Assignment:
     """Make a classification of one level from a model that was fitted to `inputs`."""
     groups = [Group(number) for number in range(1, model.n_clusters + 1)]
     level = inputs.level(1, groups, model.clone(), {"": model.without_results()}).fitted_as(model)
@@ -192,7 +194,7 @@ def add_level(
     )
 
 
-def as_subgroups(subgroups: object) -> list[Counts]:
+def parse_subgroups(subgroups: object) -> list[Counts]:
     """An entry for each lower level, from a number, a list, or text such as "3,2,4;2"."""
     if isinstance(subgroups, str):
         try:

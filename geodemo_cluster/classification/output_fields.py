@@ -71,5 +71,5 @@ class OutputColumn:
     values: Array  # floats with NaN, or objects with None
 
 
-def output_field(name: str) -> OutputField | None:
+def find_output_field(name: str) -> OutputField | None:
     return OUTPUT_FIELDS.get(re.sub(r"_\d+$", "_{}", name))

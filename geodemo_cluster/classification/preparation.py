@@ -85,14 +85,14 @@ def prepare_variables(
         notes += bases.notes
         below = [f"denominator {n}" if n in columns else n for n in bases.names]
         columns |= dict(zip(below, bases.values.T, strict=True))
-    variables = [replace(v, transform=transform) for v in shares_of(table.names, below)]
+    variables = [replace(v, transform=transform) for v in share_variables(table.names, below)]
     reading = Reading(every_row=True).fitted_to(columns)  # these values are read already
     observed = Observations(FrameAreas(columns), variables, reading)
     observed.notes = [*notes, *(n for n in observed.notes if n.code != "data_suspect_codes")]
-    return prepare(observed, scaling)
+    return prepare_observations(observed, scaling)
 
 
-def shares_of(fields: list[str], denominators: list[str]) -> list[Variable]:
+def share_variables(fields: list[str], denominators: list[str]) -> list[Variable]:
     """With no denominator, one for all the fields, or one for each in the same order."""
     if len(denominators) not in (0, 1, len(fields)):
         raise InputError(
@@ -103,7 +103,7 @@ def shares_of(fields: list[str], denominators: list[str]) -> list[Variable]:
     return [Variable(name, denominator=below[j % len(below)]) for j, name in enumerate(fields)]
 
 
-def prepare(observed: Observations, scaling: str | None) -> Prepared:
+def prepare_observations(observed: Observations, scaling: str | None) -> Prepared:
     check_choice(scaling, "scaling", SCALINGS)
     table = observed.table(observed.real.names)
     origins, spreads = fit_origins(table, scaling)

@@ -117,11 +117,10 @@ class Profiles:
         size, people = int(self.sizes[cluster]), self.populations
         if not size:
             return f"This {noun} has no areas."
-        text = (
-            f"This {noun} has {counted(size, 'area')} ({percent(size / self.sizes.sum())} of all)"
-        )
+        share = format_percent(size / self.sizes.sum())
+        text = f"This {noun} has {counted(size, 'area')} ({share} of all)"
         if people is not None and people.any():
-            text += f" and {percent(people[cluster] / people.sum())} of the population"
+            text += f" and {format_percent(people[cluster] / people.sum())} of the population"
         bands: dict[str, list[str]] = {
             band: [] for band in ("far above", "above", "far below", "below")
         }
@@ -129,7 +128,7 @@ class Profiles:
             side, words = "above" if trait.z > 0 else "below", trait.variable.title
             if spell:
                 value = self.means[cluster, self.variables.index(trait.variable)]
-                words = f"{isolated(words)} ({spell(trait.variable, value)})"
+                words = f"{isolate_direction(words)} ({spell(trait.variable, value)})"
             bands[f"far {side}" if abs(trait.z) >= MARKED else side].append(words)
         found = [
             f"It is {band} average in {listed(names)}." for band, names in bands.items() if names
@@ -137,11 +136,11 @@ class Profiles:
         return " ".join([f"{text}.", *(found or ["It is close to average in every field."])])
 
 
-def percent(share: float) -> str:
+def format_percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
-def isolated(text: str) -> str:
+def isolate_direction(text: str) -> str:
     """Text to put in a sentence. If it runs from right to left, it leaves its neighbours alone."""
     is_reversed = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
     return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}" if is_reversed else text

@@ -16,7 +16,7 @@ from .fit import FitInputs
 from .fitted_range import FittedRange, check_units, fit_ranges
 from .preparation import fit_origins
 from .scheme import MAX_LEVELS, Group, Level, Scheme
-from .subdivision import child_codes, code_order, spell_code
+from .subdivision import child_codes, code_order, format_code
 
 UNITS = ("real", "scaled")
 
@@ -48,10 +48,10 @@ def scheme_from_centres(inputs: FitInputs, centres: Areas, units: str) -> Scheme
                 models[parent] = method.with_centres(chosen, inputs.names, scaler)
         levels.append(inputs.level(len(levels) + 1, groups, method, models))
         parents = [str(group.code) for group in groups]
-    return inputs.scheme(*levels).edited(*read_names(centres, rows))
+    return inputs.scheme(*levels).edited(*read_name_table(centres, rows))
 
 
-def read_names(table: Areas, rows: dict[str, int] | None = None) -> list[dict[str, str]]:
+def read_name_table(table: Areas, rows: dict[str, int] | None = None) -> list[dict[str, str]]:
     """The names, descriptions and colours that a table gives, each by the code in `cluster`."""
     if rows is None:
         table.require(["cluster"])
@@ -69,7 +69,7 @@ def _rows_by_code(table: Areas) -> dict[str, int]:
     """Without a field `cluster`, rows count from 1."""
     field = table.find("cluster")
     codes = [
-        spell_code(code) for code in (table.labels(field) if field else range(1, len(table) + 1))
+        format_code(code) for code in (table.labels(field) if field else range(1, len(table) + 1))
     ]
     rows = {code: row for row, code in enumerate(codes) if code}
     if repeated := {code: 0 for row, code in enumerate(codes) if code and rows[code] != row}:

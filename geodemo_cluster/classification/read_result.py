@@ -20,7 +20,7 @@ from .result_fields import ResultFields, own_population, stored_numbers
 from .scheme import Scheme
 
 
-def recall_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Assignment:
+def read_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Assignment:
     """Levels below the lowest that has a field are left out."""
     coded = [level.number for level in scheme.levels if "cluster" in fields.get(level.number, {})]
     if not coded:

@@ -10,7 +10,7 @@ from ..data.areas import Areas
 from ..data.observations import Observations
 from ..data.reading import Reading
 from .scheme import Scheme
-from .subdivision import spell_code
+from .subdivision import format_code
 
 # By level: the top level's name for each output field, and the field that holds it.
 ResultFields = Mapping[int, Mapping[str, str]]
@@ -23,7 +23,7 @@ def own_population(scheme: Scheme | None, areas: Areas) -> str | None:
 
 def spell_codes(values: Iterable[object]) -> dict[object, str]:
     """Each distinct value's code. A table with NULLs may have been saved with 1.0 for 1."""
-    return {value: re.sub(r"^(\d+)[.,]0+$", r"\1", spell_code(value)) for value in set(values)}
+    return {value: re.sub(r"^(\d+)[.,]0+$", r"\1", format_code(value)) for value in set(values)}
 
 
 def stored_numbers(observed: Observations, fields: Sequence[str]) -> Array:

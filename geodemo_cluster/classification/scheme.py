@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_LEVELS = 3
-LONGEST_NAME = 120  # characters; name fields are made wide enough for it
+MAX_NAME_LENGTH = 120  # characters; name fields are made wide enough for it
 FAMILY_REACH = {2: 0.22, 3: 0.15}  # how far a colour may stray from its parent's, by level
 COLOUR = re.compile("#[0-9a-fA-F]{6}")
 Code = int | str  # 1, "1a", "1a1"
@@ -117,9 +117,9 @@ class Scheme:
         # Whatever the scaling, no scaled field varies by more than the radius.
         reach = 1 if model.scaling == "zscore" else fitted.radius
         deviations[fitted.scaler.used] = reach * fitted.scaler.spreads
-        means, spreads = finite(fitted.scaler.means), finite(deviations)
+        means, spreads = finite_or_none(fitted.scaler.means), finite_or_none(deviations)
         groups = (
-            Group(k + 1, "", name, colour, centre=finite(model.centers_[k]))
+            Group(k + 1, "", name, colour, centre=finite_or_none(model.centers_[k]))
             for k, (colour, name) in enumerate(
                 zip_longest(palette(model.n_clusters), names, fillvalue="")
             )
@@ -239,7 +239,7 @@ class Scheme:
         return replace(self, levels=tuple(levels))
 
 
-def finite(values: Array) -> tuple[float | None, ...]:
+def finite_or_none(values: Array) -> tuple[float | None, ...]:
     return tuple(value if math.isfinite(value) else None for value in values.tolist())
 
 
@@ -249,6 +249,8 @@ def _checked(key: str, text: object, code: Code) -> str:
     text = text.strip()
     if key == "colour" and not COLOUR.fullmatch(text):
         raise InputError(f"The colour of cluster {code} must be like #0072b2, not '{text}'.")
-    if key == "name" and not 0 < len(text) <= LONGEST_NAME:
-        raise InputError(f"The name of cluster {code} needs from 1 to {LONGEST_NAME} characters.")
+    if key == "name" and not 0 < len(text) <= MAX_NAME_LENGTH:
+        raise InputError(
+            f"The name of cluster {code} needs from 1 to {MAX_NAME_LENGTH} characters."
+        )
     return text.lower() if key == "colour" else text

@@ -83,7 +83,7 @@ def subdivide(
     """
     check_whole(model.n_clusters, "The number of subgroups", 2, MAX_SUBGROUPS)
     model.check_parameters()
-    table, (names, of_area) = read_table(X), number_groups(parents)
+    table, (names, of_area) = read_table(X), index_codes(parents)
     if len(of_area) != len(table.values) or not names:
         raise InputError("Every area needs a parent or None, and some must have a parent.")
     if names[0] == "0" and all(map(str.isdecimal, names)):
@@ -206,7 +206,7 @@ def code_order(code: str) -> list[tuple[int, int | str]]:
     return [(0, int(part)) if part.isdecimal() else (1, part) for part in re.split(r"(\d+)", code)]
 
 
-def spell_code(value: object) -> str:
+def format_code(value: object) -> str:
     """Empty for no cluster."""
     if isinstance(value, Real):
         number = float(value)
@@ -216,9 +216,9 @@ def spell_code(value: object) -> str:
     return "" if value is None or repr(value) == "<NA>" else str(value).strip()
 
 
-def number_groups(values: Iterable[object], most: int = 1000) -> tuple[list[str], Array]:
+def index_codes(values: Iterable[object], most: int = 1000) -> tuple[list[str], Array]:
     """The distinct values as sorted text, and each value's position among them, or -1."""
-    texts = [spell_code(value) for value in values]
+    texts = [format_code(value) for value in values]
     names = sorted(set(texts) - {""}, key=lambda code: (code_order(code), code))
     if len(names) > most:
         raise InputError(

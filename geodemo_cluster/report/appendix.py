@@ -79,7 +79,7 @@ def _without_geography(model: Estimator, ground: Ground) -> dict[str, float] | N
     return ground.score_labels(labels) | {"changed": changed[both].mean()}
 
 
-def record_of(scheme: Scheme) -> dict[str, str]:
+def settings_record(scheme: Scheme) -> dict[str, str]:
     """The settings that a method's own parameters leave out."""
     level = scheme.levels[0]
     record = {"Variables": ", ".join(level.variables), "Neighbourhood": level.neighbourhood}

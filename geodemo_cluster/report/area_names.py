@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from ..classification.output_fields import output_field
+from ..classification.output_fields import find_output_field
 from ..data.areas import Areas
 
 LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
@@ -30,7 +30,7 @@ class AreaNames:
         fields = [
             field
             for field in areas.fields
-            if field not in spared and not output_field(re.sub("_[b-z]$", "", field))
+            if field not in spared and not find_output_field(re.sub("_[b-z]$", "", field))
         ]
         texts = [field for field in fields if areas.is_text(field)]
         if not name_field:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..checks import Array
-from ..classification.colours import FIRST, GREY
+from ..classification.colours import BASE_COLOURS, GREY
 from ..compute import progress
 from ..compute.libraries import installed
 from ..evaluation.indices import cross_table
@@ -67,7 +67,7 @@ def lines(
         if mark is not None:
             axes.axvline(mark, color=GREY, linewidth=6, alpha=0.5)
         for index, (label, (xs, ys)) in enumerate(series.items()):
-            colour, marker = FIRST[index % len(FIRST)], "o" if len(xs) < 40 else ""
+            colour, marker = BASE_COLOURS[index % len(BASE_COLOURS)], "o" if len(xs) < 40 else ""
             axes.plot(xs, ys, color=colour, marker=marker, markersize=3.5, label=label)
         axes.locator_params(axis="x", integer=True)
         if len(series) > 1:
@@ -88,7 +88,7 @@ def trade_off(
                 xs,
                 ys,
                 "o-" if joined else "o",
-                color=FIRST[index % len(FIRST)],
+                color=BASE_COLOURS[index % len(BASE_COLOURS)],
                 markersize=5,
                 label=label,
             )
@@ -105,7 +105,10 @@ def trade_off(
 def histogram(values: Array, x: str) -> str | None:
     counts, edges = np.histogram(values[~np.isnan(values)], 25, (0, 1))
     return chart(
-        lambda axes: axes.stairs(counts, edges, fill=True, color=FIRST[0]), x, "Areas", (4.4, 2.7)
+        lambda axes: axes.stairs(counts, edges, fill=True, color=BASE_COLOURS[0]),
+        x,
+        "Areas",
+        (4.4, 2.7),
     )
 
 
@@ -136,9 +139,11 @@ def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
                 segments.append([(a, means[a][i]), (b, means[b][j])])
                 widths.append(0.2 + 30 * shares[i, j])
         collection = import_module("matplotlib.collections").LineCollection
-        axes.add_collection(collection(segments, linewidths=widths, color=FIRST[0], alpha=0.4))
+        axes.add_collection(
+            collection(segments, linewidths=widths, color=BASE_COLOURS[0], alpha=0.4)
+        )
         for c in labellings:
-            axes.scatter([c] * c, means[c], 600 * sizes[c] / len(scores), FIRST[1], zorder=3)
+            axes.scatter([c] * c, means[c], 600 * sizes[c] / len(scores), BASE_COLOURS[1], zorder=3)
         axes.locator_params(axis="x", integer=True)
 
     return chart(draw, "Clusters", "Mean of the first principal component", (8.8, 4))
@@ -147,8 +152,8 @@ def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
 def lorenz(base: Array, outcome: Array) -> str | None:
     def draw(axes: "Axes") -> None:
         axes.plot([0, 1], [0, 1], color=GREY)
-        axes.fill_between(base, base, outcome, color=FIRST[0], alpha=0.15)
-        axes.plot(base, outcome, "o-", color=FIRST[0], markersize=3)
+        axes.fill_between(base, base, outcome, color=BASE_COLOURS[0], alpha=0.15)
+        axes.plot(base, outcome, "o-", color=BASE_COLOURS[0], markersize=3)
 
     return chart(
         draw, "Share of the base, lowest clusters first", "Share of the outcome", (3.5, 3.2)

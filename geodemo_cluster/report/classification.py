@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..checks import Array
 from ..classification.assignment import Assignment
-from ..classification.colours import ELSEWHERE, GREY
+from ..classification.colours import GREY, OTHER_AREAS_GREY
 from ..classification.scheme import Scheme
 from ..classifier import AreaClassifier
 from ..compute import progress
@@ -19,7 +19,7 @@ from .appendix import TRANSFORMS, assess_quality, level_record, preparation_reco
 from .area_names import AreaNames
 from .maps import AreaMap
 from .pages import DEFAULT_TITLE, ReportExtras, render
-from .portraits import bar_of, draw_portraits
+from .portraits import make_portraits, variable_bar
 from .publication import LEVEL_NOUNS, Publication, by_domain
 
 VARIABLES_IN_THE_INDEX, CLUSTERS_IN_A_TABLE = 200, 10
@@ -91,7 +91,7 @@ def publication_page(
     with progress.stage(0.2, 0.7):
         quality = assess_quality(publication, scores)
     with progress.stage(0.7, 0.9):
-        portraits = draw_portraits(publication)
+        portraits = make_portraits(publication)
     telling = np.argsort(-np.nan_to_num(abs(top.z_scores)).max(axis=0), kind="stable")
     tables = -(-len(portraits) // CLUSTERS_IN_A_TABLE)
     return render(
@@ -109,7 +109,7 @@ def publication_page(
         unclassified=int((publication.top_labels < 0).sum()),
         indexed=by_domain(scheme, telling[:VARIABLES_IN_THE_INDEX].tolist()),
         index_tables=np.array_split(np.arange(len(portraits)), tables),
-        bar_of=bar_of,
+        variable_bar=variable_bar,
         quality=quality,
         records={level.number: level_record(scheme, level) for level in scheme.levels},
         transforms=TRANSFORMS,
@@ -135,7 +135,7 @@ def _own_maps(publication: Publication) -> list[bytes | None]:
         children = lower[0].children(cluster.code) if lower else []
         within = publication.labels[lower[0].number] - start + 1 if lower else np.array(0)
         labels = np.where(publication.top_labels == k, 1 + within.clip(0), 0)
-        colours = [ELSEWHERE, cluster.colour, *(child.colour for child in children)]
+        colours = [OTHER_AREAS_GREY, cluster.colour, *(child.colour for child in children)]
         maps.append(area_map.png(labels, colours, halved))
         start += len(children)
     return list(maps)

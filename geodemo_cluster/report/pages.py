@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..classification.profiles import percent
+from ..classification.profiles import format_percent
 from ..compute.libraries import installed
 from ..data.variables import Variable
 from ..errors import BackendError
@@ -43,7 +43,7 @@ class ReportExtras:
         return [note for note in self.notes if not note.code.startswith("data_")]
 
 
-def figure(value: float | None, digits: int = 3) -> str:
+def format_number(value: float | None, digits: int = 3) -> str:
     """A number to read: with separators, and without false precision."""
     if value is None or not math.isfinite(value):
         return "–"
@@ -52,14 +52,14 @@ def figure(value: float | None, digits: int = 3) -> str:
     return f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
-def fixed(value: float | None, form: str) -> str:
+def format_fixed(value: float | None, form: str) -> str:
     return "–" if value is None or not math.isfinite(value) else format(value, form)
 
 
-def in_units(variable: Variable, value: float) -> str:
+def format_value(variable: Variable, value: float) -> str:
     if not (variable.denominator and math.isfinite(value)):
-        return figure(value)
-    return f"{value:,.1f}%" if value == 0 or abs(value) >= 0.095 else f"{figure(value, 1)}%"
+        return format_number(value)
+    return f"{value:,.1f}%" if value == 0 or abs(value) >= 0.095 else f"{format_number(value, 1)}%"
 
 
 def tint(z: float) -> str:
@@ -81,14 +81,14 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "figure": figure,
-        "fixed": fixed,
+        "number": format_number,
+        "fixed": format_fixed,
         "tint": tint,
-        "percent": percent,
+        "percent": format_percent,
         "counted": counted,
         "base64": lambda data: base64.b64encode(data).decode(),
     }
-    environment.globals["in_units"] = in_units
+    environment.globals["format_value"] = format_value
     return environment
 
 

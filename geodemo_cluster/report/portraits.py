@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..checks import Array
-from ..classification.profiles import Profiles, isolated
+from ..classification.profiles import Profiles, isolate_direction
 from ..compute import progress
 from ..data.variables import Variable
 from ..notes import listed
-from .pages import in_units
-from .publication import LEVEL_NOUNS, Figures, Publication, by_domain
+from .pages import format_value
+from .publication import LEVEL_NOUNS, GroupFigures, Publication, by_domain
 
 CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
 PERCENTILES = (10, 25, 50, 75, 90)
@@ -19,7 +19,7 @@ LONGEST_BAR = 2  # doublings of the average or, without an index, standard devia
 
 
 @dataclass(frozen=True)
-class Bar:
+class VariableBar:
     """One variable in a group."""
 
     label: str
@@ -33,7 +33,7 @@ class Bar:
 class Spread:
     """Percentiles among a cluster's areas and among all, as places from 0 to 1 along an axis."""
 
-    bar: Bar
+    bar: VariableBar
     own: list[float]
     everywhere: list[float]
     ends: tuple[str, str]  # of the axis
@@ -42,23 +42,23 @@ class Spread:
 
 @dataclass(frozen=True)
 class Subgroup:
-    figures: Figures
+    figures: GroupFigures
     text: str
     depth: int  # from 1
 
 
 @dataclass(frozen=True)
 class Portrait:
-    figures: Figures
+    figures: GroupFigures
     text: str
-    domains: dict[str, list[Bar]]
-    distinctive: list[Bar]  # the farthest from average first
+    domains: dict[str, list[VariableBar]]
+    distinctive: list[VariableBar]  # the farthest from average first
     spreads: list[Spread]
     typical: list[str]
     subgroups: list[Subgroup]
 
 
-def draw_portraits(publication: Publication) -> list[Portrait]:
+def make_portraits(publication: Publication) -> list[Portrait]:
     """Of the top level."""
     top, level = publication.top, publication.scheme.levels[0]
     typical, percentiles, portraits = _typical_areas(publication), dict[int, Array](), []
@@ -66,7 +66,7 @@ def draw_portraits(publication: Publication) -> list[Portrait]:
     for k, figures in enumerate(publication.figures[level.number]):
         progress.report(k / len(level.groups))
         order = [j for j, _ in top.distinctive(k) if math.isfinite(figures.values[j])][:CHARTED]
-        bars = {j: bar_of(top, figures, j) for j in order}
+        bars = {j: variable_bar(top, figures, j) for j in order}
         areas, spreads = np.flatnonzero(publication.top_labels == k), []
         for j in _key_variables(top, k, order):
             if j not in percentiles:
@@ -77,7 +77,7 @@ def draw_portraits(publication: Publication) -> list[Portrait]:
         portraits.append(
             Portrait(
                 figures,
-                top.portrait(k, in_units, LEVEL_NOUNS[level.number]),
+                top.portrait(k, format_value, LEVEL_NOUNS[level.number]),
                 {name: [bars[j] for j in chosen] for name, chosen in domains.items()},
                 list(bars.values()),
                 spreads,
@@ -88,14 +88,14 @@ def draw_portraits(publication: Publication) -> list[Portrait]:
     return portraits
 
 
-def bar_of(top: Profiles, figures: Figures, j: int) -> Bar:
+def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
     variable, index, z = top.variables[j], figures.index_scores[j], figures.z_scores[j]
     if math.isfinite(index):
         score, steps = f"{index:,.0f}", math.log2(max(index, 1e-9) / 100)
     else:
         score, steps = (f"{z:+.1f} sd", z) if math.isfinite(z) else ("–", 0)
-    values = (in_units(variable, value) for value in (figures.values[j], top.overall[j]))
-    return Bar(
+    values = (format_value(variable, value) for value in (figures.values[j], top.overall[j]))
+    return VariableBar(
         variable.title, next(values), next(values), score, min(max(steps / LONGEST_BAR, -1), 1)
     )
 
@@ -107,14 +107,14 @@ def _key_variables(top: Profiles, cluster: int, order: list[int]) -> list[int]:
     return list(varying)[:KEY_VARIABLES]
 
 
-def _spread(bar: Bar, variable: Variable, own: Array, everywhere: Array) -> Spread:
+def _spread(bar: VariableBar, variable: Variable, own: Array, everywhere: Array) -> Spread:
     low, high = min(own[0], everywhere[0]), max(own[-1], everywhere[-1])
     return Spread(
         bar,
         ((own - low) / (high - low or 1)).tolist(),
         ((everywhere - low) / (high - low or 1)).tolist(),
-        (in_units(variable, low), in_units(variable, high)),
-        (in_units(variable, own[1]), in_units(variable, own[3])),
+        (format_value(variable, low), format_value(variable, high)),
+        (format_value(variable, own[1]), format_value(variable, own[3])),
     )
 
 
@@ -133,7 +133,7 @@ def _typical_areas(publication: Publication) -> list[list[str]]:
     return [[next(names) for _ in areas] for areas in chosen]
 
 
-def _subgroups(publication: Publication, parent: Figures, depth: int) -> list[Subgroup]:
+def _subgroups(publication: Publication, parent: GroupFigures, depth: int) -> list[Subgroup]:
     """All beneath a group, each followed by its own. An only child says nothing new."""
     if depth == len(publication.scheme.levels):
         return []
@@ -151,10 +151,10 @@ def _contrast(profiles: Profiles, k: int, parent: str) -> str:
     for trait in profiles.leading_traits(k, 3):
         variable, j = trait.variable, profiles.variables.index(trait.variable)
         own, among = (
-            in_units(variable, profiles.means[k, j]),
-            in_units(variable, profiles.overall[j]),
+            format_value(variable, profiles.means[k, j]),
+            format_value(variable, profiles.overall[j]),
         )
-        phrase = f"{isolated(variable.title)} ({own} against {among})"
+        phrase = f"{isolate_direction(variable.title)} ({own} against {among})"
         sides.setdefault("higher" if trait.z > 0 else "lower", []).append(phrase)
     text = "; ".join(f"{side} in {listed(phrases)}" for side, phrases in sides.items())
     return f"Compared with all of {parent}: {text}." if sides else ""

@@ -27,7 +27,7 @@ LEVEL_NOUNS = {1: "cluster", 2: "group", 3: "subgroup"}
 
 
 @dataclass(frozen=True)
-class Figures:
+class GroupFigures:
     """One group's values, set against those of all the areas."""
 
     group: Group
@@ -127,11 +127,11 @@ class Publication:
         return self.draw()
 
     @cached_property
-    def figures(self) -> dict[int, list[Figures]]:
+    def figures(self) -> dict[int, list[GroupFigures]]:
         """By level."""
         return {level.number: self._figures(level) for level in self.scheme.levels}
 
-    def _figures(self, level: Level) -> list[Figures]:
+    def _figures(self, level: Level) -> list[GroupFigures]:
         top, found = self.top, []
         people = None if top.populations is None else top.populations.sum()
         for parent in dict.fromkeys(group.parent for group in level.groups):
@@ -143,7 +143,7 @@ class Publication:
                 population = None if own.populations is None else float(own.populations[k])
                 shares = size / top.sizes.sum(), (population or 0) / people if people else None
                 found.append(
-                    Figures(
+                    GroupFigures(
                         *(group, size, shares[0], population, shares[1]),
                         *(own.means[k], indices[k], z_scores[k]),
                     )

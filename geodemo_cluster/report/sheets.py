@@ -40,7 +40,7 @@ class Sheet:
             yield row
 
 
-def shade(reach: float) -> str:
+def index_shade(reach: float) -> str:
     """From blue at -1, through none, to orange at 1."""
     strength = round(12 * abs(reach)) / 20
     return paled(ABOVE if reach > 0 else BELOW, strength) if strength else ""

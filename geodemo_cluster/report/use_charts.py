@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..checks import Array
-from ..classification.colours import FIRST, GREY
+from ..classification.colours import BASE_COLOURS, GREY
 from .charts import chart
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ def likeness(similar: Array, cut: float) -> str | None:
     counts, edges = np.histogram(similar[~np.isnan(similar)], 40, (0, 100))
 
     def draw(axes: "Axes") -> None:
-        axes.stairs(counts, edges, fill=True, color=FIRST[0])
-        axes.axvline(cut, color=FIRST[1])
+        axes.stairs(counts, edges, fill=True, color=BASE_COLOURS[0])
+        axes.axvline(cut, color=BASE_COLOURS[1])
 
     return chart(draw, "Likeness", "Areas", (4.4, 2.7))
 

@@ -15,7 +15,7 @@ from .publication import LEVEL_NOUNS
 
 Legend = Sequence[tuple[str, str]]  # the map's colours and labels
 LISTED = 15  # areas, variables or moves
-MAX_CATCHMENTS = 60
+MAX_LISTED_CATCHMENTS = 60
 WIDEST = 16  # clusters across a table
 
 
@@ -43,7 +43,7 @@ def _highest(scores: Array, among: Array, count: int = LISTED) -> Array:
     return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
 
 
-def verdict(found: Market) -> str:
+def describe_gain(found: Market) -> str:
     """What the memberships were worth."""
     held = found.held_out
     if held is None or np.isnan(held.by_labels):
@@ -75,7 +75,7 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
         most=np.nanmax(table["index"]),
         gains=use_charts.gains(table["cum_base"], table["cum_actual"], [g.colour for g in ordered]),
         best=list(zip(best, _names(found.grouping, best), strict=True)),
-        verdict=verdict(found),
+        verdict=describe_gain(found),
     )
 
 
@@ -83,7 +83,7 @@ def catchments_report(
     found: Catchments, extras: ReportExtras | None = None, legend: Legend = ()
 ) -> str:
     people = found.populations
-    shown = _highest(people, people > 0, MAX_CATCHMENTS)
+    shown = _highest(people, people > 0, MAX_LISTED_CATCHMENTS)
     return _page(
         "catchments",
         *(found, extras, legend),

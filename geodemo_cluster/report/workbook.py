@@ -15,9 +15,9 @@ from ..data.areas import AreasLike
 from ..data.variable_table import table_columns
 from ..version import __version__
 from .area_names import AreaNames
-from .portraits import bar_of
+from .portraits import variable_bar
 from .publication import LEVEL_NOUNS, Publication, by_domain
-from .sheets import MAX_ROWS, Sheet, SheetColumn, shade
+from .sheets import MAX_ROWS, Sheet, SheetColumn, index_shade
 from .xlsx import write_sheets
 
 GUIDE = {
@@ -56,7 +56,7 @@ def classification_workbook(
     observed = found.observed
     names = AreaNames.from_areas(observed.areas, id_field, name_field, observed.numbers)
     publication = Publication.from_assignment(found, names)
-    write_sheets([*summary_sheets(publication), *lookup_sheets(found, names)], Path(path))
+    write_sheets([*summary_sheets(publication), *area_sheets(found, names)], Path(path))
 
 
 def summary_sheets(publication: Publication) -> list[Sheet]:
@@ -64,7 +64,7 @@ def summary_sheets(publication: Publication) -> list[Sheet]:
     return [_groups(publication), *indices, _variables(publication), _about(publication)]
 
 
-def lookup_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
+def area_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
     """A row for each row of the table, on as many sheets as that takes."""
     ids = [int(v) if isinstance(v, float) and v.is_integer() else v for v in names.ids()]
     is_number = all(v is None or (isinstance(v, int) and abs(v) < 1e11) for v in ids)
@@ -120,7 +120,7 @@ def _index(publication: Publication, level: Level) -> Sheet:
             float,
             each.index_scores[order].tolist(),
             form="#,##0",
-            fills=[shade(bar_of(top, each, j).reach) for j in order],
+            fills=[index_shade(variable_bar(top, each, j).reach) for j in order],
             accent=each.group.colour,
             width=14,
         )

@@ -12,7 +12,7 @@ from ..classification.colours import palette
 from ..classification.output_fields import LEVEL_FIELDS
 from ..classification.result_fields import ResultFields, own_population, spell_codes, stored_numbers
 from ..classification.scheme import Group, Scheme
-from ..classification.subdivision import number_groups
+from ..classification.subdivision import index_codes
 from ..classifier import AreaClassifier
 from ..data.areas import Areas, AreasLike, as_areas
 from ..data.observations import Observations
@@ -173,7 +173,7 @@ class Grouping:
         names, levels = self.fields[self.level], self.scheme.levels if self.scheme else ()
         values = self.observed.stored(names["cluster"])
         spelled = spell_codes(values)
-        codes, positions = number_groups(list(spelled.values()))
+        codes, positions = index_codes(list(spelled.values()))
         if not codes:
             raise InputError(f"No area has a value in '{names['cluster']}'.")
         position = dict(zip(spelled, positions.tolist(), strict=True))

@@ -10,7 +10,7 @@ from ...geodemo_cluster import uses
 from ...geodemo_cluster.classification import code_column
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.geometry import MAX_KM, GeoShapes, picked
-from ...geodemo_cluster.report import MAX_CATCHMENTS, AreaNames, catchments_report
+from ...geodemo_cluster.report import MAX_LISTED_CATCHMENTS, AreaNames, catchments_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column
@@ -70,7 +70,7 @@ class CatchmentsAlgorithm(OnResult):
         with progress.stage(0.8, 0.9):
             written = write_areas(job, OUTPUT.name, sites, found.columns())
         legend = style_catchments(written, found.grouping.groups)
-        if len(sites) <= MAX_CATCHMENTS:
+        if len(sites) <= MAX_LISTED_CATCHMENTS:
             names = AreaNames.from_areas(sites)
             if field := names.name_field or names.id_field:
                 label_by(written.layer, written.kept[field])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...geodemo_cluster import InputError, uses
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report import market_report, verdict
+from ...geodemo_cluster.report import describe_gain, market_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import READING
@@ -96,7 +96,7 @@ class MarketAlgorithm(OnResult):
         job.note(found.grouping.observed.notes)
         matched = found.custom.listed - found.unmatched
         job.say(tr("{:,} of {:,} customers are in an area.").format(matched, found.custom.listed))
-        job.say(verdict(found))
+        job.say(describe_gain(found))
         with progress.stage(0.65, 0.9):
             written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
         legend = style_gaps(written, found.gaps)

@@ -3,7 +3,12 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError, Variable
-from ...geodemo_cluster.classification import PRESETS, OutputColumn, prepare, shares_of
+from ...geodemo_cluster.classification import (
+    PRESETS,
+    OutputColumn,
+    prepare_observations,
+    share_variables,
+)
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.data import Observations, as_variables, bind_variable, spell_sum
 from ...geodemo_cluster.notes import listed
@@ -102,7 +107,7 @@ class PrepareVariablesAlgorithm(OnAreas):
                 tr("In the order given: {}.").format(listed((v.formula() for v in variables), 99))
             )
             _check_pairs(observed)
-        prepared = prepare(observed, scaling)
+        prepared = prepare_observations(observed, scaling)
         job.note(prepared.notes)
         columns = [
             OutputColumn(PREFIX.value(job) + variable.name, float, observed.for_all_rows(values))
@@ -120,7 +125,7 @@ class PrepareVariablesAlgorithm(OnAreas):
         table, fields = self.table(job, VARIABLES), FIELDS.value(job)
         if table is None and not fields:
             raise InputError(tr("Choose some fields, or give a variable table."))
-        chosen = shares_of(fields, DENOMINATORS.value(job))
+        chosen = share_variables(fields, DENOMINATORS.value(job))
         return as_variables([*([] if table is None else as_variables(table)), *chosen])
 
 

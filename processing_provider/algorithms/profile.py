@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.classification import Group, number_groups, palette
+from ...geodemo_cluster.classification import Group, index_codes, palette
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.data import as_variables
 from ...geodemo_cluster.evaluation import may_hide_zeros, profile_outcome
@@ -90,7 +90,7 @@ class ProfileAlgorithm(OnAreas):
             variables = as_variables(FIELDS.value(job))
             areas = self.observe(job, variables, filter(None, [denominator]))
         job.note(areas.notes)
-        codes, labels = number_groups(areas.stored(field))
+        codes, labels = index_codes(areas.stored(field))
         if not codes:
             raise InputError(tr("No area has a value in '{}'.").format(field))
         outcomes = {}

@@ -17,9 +17,9 @@ from ...geodemo_cluster.classification import (
     Group,
     Level,
     Scheme,
-    number_groups,
-    read_names,
-    recall_assignment,
+    index_codes,
+    read_assignment,
+    read_name_table,
     scheme_to_text,
 )
 from ...geodemo_cluster.compute import progress
@@ -27,8 +27,8 @@ from ...geodemo_cluster.data import bind_variable
 from ...geodemo_cluster.report import (
     AreaNames,
     Publication,
-    draw_portraits,
-    lookup_sheets,
+    area_sheets,
+    make_portraits,
     summary_sheets,
     write_sheets,
 )
@@ -193,7 +193,7 @@ class PublishAlgorithm(OnAreas):
         with progress.stage(0, 0.15):
             given = self.description or self._foreign(job, areas)
             final = self._with_final_words(job, areas, given)
-            found = recall_assignment(final, areas, given.added)
+            found = read_assignment(final, areas, given.added)
         job.note(found.notes)
         # The layer's figures are those of its areas. The model keeps those of its fit.
         levels = (*found.scheme.levels, *final.levels[len(found.scheme.levels) :])
@@ -225,7 +225,7 @@ class PublishAlgorithm(OnAreas):
                 write_report(job, publication)
         if WORKBOOK.name in job.outputs.destinations:
             with progress.stage(0.55, 0.7), job.outputs.file(WORKBOOK.name) as path:
-                write_sheets([*summary_sheets(publication), *lookup_sheets(found, names)], path)
+                write_sheets([*summary_sheets(publication), *area_sheets(found, names)], path)
         if PDF.name in job.outputs.destinations:
             with progress.stage(0.7, 1), job.outputs.file(PDF.name) as path:
                 content = _content(job, publication, found, layer)
@@ -262,7 +262,7 @@ class PublishAlgorithm(OnAreas):
             )
             raise InputError(text.format(areas.name))
         field = areas.field(CLUSTER_FIELD.value(job))
-        codes, _ = number_groups(areas.labels(field), most=100)
+        codes, _ = index_codes(areas.labels(field), most=100)
         variables = tuple(bind_variable(variable, areas, None) for variable in self.variables(job))
         scheme = Scheme(
             variables,
@@ -276,7 +276,9 @@ class PublishAlgorithm(OnAreas):
     def _with_final_words(self, job: Job, areas: LayerAreas, given: Description) -> Scheme:
         """The table of names overrides what was typed in the layer, and that the Explorer's."""
         scheme, changes = given.scheme, []
-        if (table := self.table(job, NAMES)) is not None and not any(changes := read_names(table)):
+        if (table := self.table(job, NAMES)) is not None and not any(
+            changes := read_name_table(table)
+        ):
             text = tr("'{}' has nothing in a column 'name', 'description' or 'colour'.")
             raise InputError(text.format(table.name))
         for level, fields in given.added.items():
@@ -310,5 +312,5 @@ def _content(
 ) -> Content:
     frame = map_frame(job, layer, found.observed.coords)
     is_crisp = found.top is not None and not (found.top.certainty < 1).any()
-    portraits = draw_portraits(publication)
+    portraits = make_portraits(publication)
     return Content(publication.title, publication.scheme.credits, portraits, frame, not is_crisp)

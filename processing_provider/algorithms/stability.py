@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...geodemo_cluster import AreaClassifier, Note
-from ...geodemo_cluster.classification import OutputColumn, Scheme, top_level
+from ...geodemo_cluster.classification import OutputColumn, Scheme, top_level_assignment
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import MAX_RUNS, Ground, bootstrap_stability
-from ...geodemo_cluster.report import record_of, stability_report
+from ...geodemo_cluster.report import settings_record, stability_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
@@ -97,7 +97,7 @@ class StabilityAlgorithm(OnAreas):
             runs, dask = RUNS.value(job), DASK.value(job) or None
             found = bootstrap_stability(model, ground, setup.weights, runs, dask)
         job.note([*observed.notes, *found.notes])
-        fitted, means = top_level(setup, model).described(), found.jaccard.mean(axis=0)
+        fitted, means = top_level_assignment(setup, model).described(), found.jaccard.mean(axis=0)
         groups = fitted.scheme.levels[0].groups
         saved = self.template.levels[0].groups if self.template else ()
         if [group.size for group in saved] == [group.size for group in groups]:  # it is that fit
@@ -127,7 +127,7 @@ class StabilityAlgorithm(OnAreas):
             ]
             job.outputs.write_table(JACCARD.name, table)
         if job.has(REPORT.name):
-            record = {"Method": repr(setup.method), **record_of(fitted.scheme)}
+            record = {"Method": repr(setup.method), **settings_record(fitted.scheme)}
             picture = draw_map(job, written.layer, observed.coords)
             extras = report_extras(job, tr("Stability of the clusters of {}"), record, picture)
             job.outputs.write_text(REPORT.name, stability_report(found, groups, extras))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import AreaClassifier, InputError
-from ...geodemo_cluster.classification import Scheme, as_subgroups, scheme_to_text
+from ...geodemo_cluster.classification import Scheme, parse_subgroups, scheme_to_text
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.notes import counted
 from ..job import Job
@@ -70,7 +70,7 @@ class SubdivideAlgorithm(OnAreas):
     )
 
     def _settings(self, job: Job, template: Scheme | None) -> AreaClassifier:
-        subgroups = as_subgroups(COUNTS.value(job)) or [COUNT.value(job)]
+        subgroups = parse_subgroups(COUNTS.value(job)) or [COUNT.value(job)]
         if len(subgroups) > 1:
             raise InputError(tr("This adds one level, so give its numbers between commas."))
         least = OWN_LEAST_SIZE.value(job)

@@ -8,7 +8,7 @@ import numpy as np
 from ...geodemo_cluster import AreaClassifier, InputError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import Ground, Trial, compare_methods, sweep_clusters
-from ...geodemo_cluster.report import comparison_report, record_of, sweep_report
+from ...geodemo_cluster.report import comparison_report, settings_record, sweep_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
@@ -128,7 +128,7 @@ class ChooseClustersAlgorithm(OnAreas):
         if job.has(REPORT.name):
             record = {
                 "Method": repr(setup.method),
-                **record_of(setup.scheme(setup.level(1, [], method, {}))),
+                **settings_record(setup.scheme(setup.level(1, [], method, {}))),
             }
             page = sweep_report(sweep, report_extras(job, tr("How many clusters for {}?"), record))
             job.outputs.write_text(REPORT.name, page)

@@ -15,12 +15,12 @@ from ...geodemo_cluster import InputError
 from ...geodemo_cluster.classification import (
     GREY,
     LEVEL_FIELDS,
-    LONGEST_NAME,
+    MAX_NAME_LENGTH,
     Assignment,
-    spell_code,
+    format_code,
     spell_codes,
 )
-from ...geodemo_cluster.report import Figures
+from ...geodemo_cluster.report import GroupFigures
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column, distinct_names
@@ -42,12 +42,12 @@ def write_named(
             names = {str(g.code): g.name for g in description.scheme.level(level).groups}
             codes = areas.labels(fields["cluster"])
             by_code = {
-                value: names.get(spell_code(value), names.get(code))
+                value: names.get(format_code(value), names.get(code))
                 for value, code in spell_codes(codes).items()
             }
             field = fields.get("cl_name")
             field = field or distinct_names([*areas.fields, LEVEL_FIELDS[level][1]])[-1]
-            columns[level] = Column(field, str, [by_code[code] for code in codes], LONGEST_NAME)
+            columns[level] = Column(field, str, [by_code[code] for code in codes], MAX_NAME_LENGTH)
     written = job.outputs.write_snapshot(
         name,
         areas.snapshot,
@@ -66,7 +66,12 @@ def write_named(
 
 
 def write_dissolved(
-    job: Job, name: str, areas: LayerAreas, found: Assignment, level: int, figures: list[Figures]
+    job: Job,
+    name: str,
+    areas: LayerAreas,
+    found: Assignment,
+    level: int,
+    figures: list[GroupFigures],
 ) -> None:
     """A feature for each group of a level that has any areas."""
     source, labels = areas.snapshot, found.observed.for_all_rows(found.labels[level])

@@ -21,9 +21,16 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster.classification import ELSEWHERE, GREY, Group, isolated, paled, percent
+from ...geodemo_cluster.classification import (
+    GREY,
+    OTHER_AREAS_GREY,
+    Group,
+    format_percent,
+    isolate_direction,
+    paled,
+)
 from ...geodemo_cluster.notes import counted, listed
-from ...geodemo_cluster.report import LEVEL_NOUNS, Bar, Portrait
+from ...geodemo_cluster.report import LEVEL_NOUNS, Portrait, VariableBar
 from ..resources import tr
 from ..styling.description import Description
 from ..styling.documents import StyleDocument
@@ -102,7 +109,7 @@ class Pages:
         credits = " · ".join(filter(None, [self.content.credits, tr("Made with GeoDemo Cluster")]))
         sheet.patch(RULE, Box(MARGIN, HEIGHT - 16, WIDTH - 2 * MARGIN, 0.2))
         sheet.text(credits, Box(MARGIN, HEIGHT - 15, 190, 8), 7, colour=QUIET, flows=True)
-        folio = f"{isolated(self.content.title)} · {number + 1}"
+        folio = f"{isolate_direction(self.content.title)} · {number + 1}"
         sheet.text(folio, Box(205, HEIGHT - 15, 80, 8), 7, False, QUIET, RIGHT, flows=True)
 
     def _overview(self, sheet: LayoutPage) -> None:
@@ -143,7 +150,7 @@ class Pages:
             sheet.text(title, Box(box.x + 6, y, box.width - 41, step), size)
             sheet.text(f"{count:,}", Box(right - 34, y, 14, step), size, align=RIGHT)
             if part is not None:
-                sheet.text(percent(part), Box(right - 19, y, 19, step), size, align=RIGHT)
+                sheet.text(format_percent(part), Box(right - 19, y, 19, step), size, align=RIGHT)
         return box.y + 8 + len(rows) * step
 
     def _fading_key(self, sheet: LayoutPage, box: Box) -> None:
@@ -176,7 +183,7 @@ class Pages:
         left = 152 if self.has_map else MARGIN
         if self.has_map:
             key = [(child.colour, _title(child)) for child in children or [group]]
-            key.append((ELSEWHERE, tr("Other areas")))
+            key.append((OTHER_AREAS_GREY, tr("Other areas")))
             columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
             height = 4.5 * math.ceil(len(key) / columns)
             self._map(
@@ -186,7 +193,9 @@ class Pages:
             )
             _key(sheet, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
         y, width = float(TOP), WIDTH - MARGIN - left
-        typical = tr("Typical areas: {}.").format("; ".join(map(isolated, portrait.typical)))
+        typical = tr("Typical areas: {}.").format(
+            "; ".join(map(isolate_direction, portrait.typical))
+        )
         paragraphs = [
             (group.description, 36, 11),
             (portrait.text, 32, 9.5),
@@ -195,7 +204,9 @@ class Pages:
         for text, most, size in paragraphs:
             if text:
                 align = (
-                    RIGHT if text == group.description and isolated(text[:3]) != text[:3] else LEFT
+                    RIGHT
+                    if text == group.description and isolate_direction(text[:3]) != text[:3]
+                    else LEFT
                 )
                 y += 2.5 + sheet.text(
                     text, Box(left, y, width, most), size, align=align, flows=True
@@ -205,7 +216,7 @@ class Pages:
 
     def _chart(self, sheet: LayoutPage, portrait: Portrait, box: Box) -> None:
         """The variables that lie farthest from average."""
-        bars: list[Bar] = portrait.distinctive[: min(BARS, int((box.height - 12) / 4.5))]
+        bars: list[VariableBar] = portrait.distinctive[: min(BARS, int((box.height - 12) / 4.5))]
         step, right = min((box.height - 12) / len(bars), 6.5), box.x + box.width
         middle, reach = right - 31, 17
 
@@ -240,7 +251,10 @@ class Pages:
         )
 
     def _own_renderer(self, cluster: Group, children: list[Group]) -> QgsFeatureRenderer:
-        symbol, lower = symbol_for(self.layer, ELSEWHERE, self.top.area_count), self.top.level + 1
+        symbol, lower = (
+            symbol_for(self.layer, OTHER_AREAS_GREY, self.top.area_count),
+            self.top.level + 1,
+        )
         value, shown = f"to_string({self.top.column('cluster')})", [cluster]
         if children and "cluster" in self.top.at(lower).fields:
             own = f"{value} = {QgsExpression.quotedString(str(cluster.code))}"
@@ -273,7 +287,7 @@ class Pages:
 
 
 def _title(group: Group) -> str:
-    return f"{group.code}: {isolated(group.name)}"
+    return f"{group.code}: {isolate_direction(group.name)}"
 
 
 def _key(sheet: LayoutPage, entries: list[tuple[str, str]], box: Box, columns: int) -> float:

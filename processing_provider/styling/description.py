@@ -14,9 +14,9 @@ from ...geodemo_cluster.checks import check_number
 from ...geodemo_cluster.classification import (
     Group,
     Scheme,
-    check_version,
-    read_layer_description,
-    refusing_damage,
+    check_format_version,
+    read_version1_layer,
+    reporting_damage,
     scheme_from_stored,
     scheme_to_stored,
 )
@@ -91,7 +91,7 @@ class Description:
 
     def verified_scheme(self) -> Scheme:
         """To classify with. Merely showing a layer does not try its models."""
-        with refusing_damage(tr("The classification saved with the layer")):
+        with reporting_damage(tr("The classification saved with the layer")):
             return scheme_from_stored(json.loads(self.text))
 
     @cached_property
@@ -114,7 +114,7 @@ class Description:
         """None for a layer that is not a result."""
         if not (text := layer.customProperty(PROPERTY)):
             return None
-        with refusing_damage(
+        with reporting_damage(
             tr("The description saved with the style of '{}'").format(name_of(layer))
         ):
             return _parse(text)
@@ -123,9 +123,9 @@ class Description:
 @lru_cache(4)
 def _parse(text: str) -> Description:
     stored = json.loads(text)
-    check_version(stored["version"])
+    check_format_version(stored["version"])
     if stored["version"] == 1:
-        scheme = read_layer_description(stored)
+        scheme = read_version1_layer(stored)
         (level,) = scheme.levels
         count = stored.get("unclassified", 0) + sum(group.size for group in level.groups)
         stored |= {

@@ -4,7 +4,7 @@ import html
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
-from ...geodemo_cluster.classification import LEVEL_FIELDS, OUTPUT_FIELDS, output_field
+from ...geodemo_cluster.classification import LEVEL_FIELDS, OUTPUT_FIELDS, find_output_field
 from ..resources import tr
 from .description import Description
 
@@ -27,7 +27,7 @@ def add_aliases(layer: QgsVectorLayer, description: Description) -> None:
         codes = [group.code for group in description.scheme.level(level).groups]
         own = dict(zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True))
         for key, name in added.items():
-            if standard := output_field(own.get(key, key)):
+            if standard := find_output_field(own.get(key, key)):
                 number = key.rpartition("_")[2]
                 alias = ALIASES[standard.name].format(number.isdecimal() and codes[int(number) - 1])
                 alias = description.at(level).u_max_name if key == "u_max" else alias

@@ -8,10 +8,10 @@ from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import Variable
 from ...geodemo_cluster.classification import (
-    VERSION,
-    check_version,
+    FORMAT_VERSION,
+    check_format_version,
     read_variable,
-    refusing_damage,
+    reporting_damage,
     write_variable,
 )
 from ...geodemo_cluster.data import Reading
@@ -37,7 +37,7 @@ class Provenance:
     def store(self, layer: QgsVectorLayer) -> None:
         if self.variables or self.renamed:
             stored = {
-                "version": VERSION,
+                "version": FORMAT_VERSION,
                 "variables": list(map(write_variable, self.variables)),
                 "reading": self.reading.to_stored(),
                 "renamed": dict(self.renamed),
@@ -48,9 +48,9 @@ class Provenance:
     def from_layer(cls, layer: QgsVectorLayer) -> "Provenance":
         if not (text := layer.customProperty(PROPERTY)):
             return cls()
-        with refusing_damage(tr("The record of the fields of '{}'").format(name_of(layer))):
+        with reporting_damage(tr("The record of the fields of '{}'").format(name_of(layer))):
             stored = json.loads(text)
-            check_version(stored["version"])
+            check_format_version(stored["version"])
             return cls(
                 tuple(v for v in map(read_variable, stored["variables"]) if v.prepared),
                 Reading.from_stored(stored["reading"]),

@@ -12,7 +12,7 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import Regions
-from ...geodemo_cluster.classification import FIRST, GREY, paled, palette
+from ...geodemo_cluster.classification import BASE_COLOURS, GREY, paled, palette
 from ..resources import tr
 from .symbols import INK, marked, recoloured, symbol_for
 from .uses import label_by
@@ -23,7 +23,7 @@ STRENGTH = 0.65  # of the palette's colours, so that borders and numbers show on
 
 def region_colours(regions: Regions) -> list[str]:
     """A few regions each have their own."""
-    few = regions.n_regions <= len(FIRST)
+    few = regions.n_regions <= len(BASE_COLOURS)
     numbers = range(regions.n_regions) if few else regions.colours.tolist()
     tints = [paled(colour, STRENGTH) for colour in palette(max(numbers) + 1)]
     return [tints[number] for number in numbers]

@@ -24,7 +24,7 @@ from qgis.core import (
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.classification import GREY, Group, paled
 from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report import Legend, figure
+from ...geodemo_cluster.report import Legend, format_number
 from ...geodemo_cluster.uses import Change
 from ..layers.outputs import Written
 from ..resources import tr
@@ -61,7 +61,7 @@ def style_gaps(written: Written, gaps: Array) -> Legend:
     gap, sizes = _quoted(written, "gap"), np.append(gaps[gaps > 0], 0)
     near, far = (float(f"{size:.2g}") for size in np.quantile(sizes, [0.4, 0.8]))
     has_rest = int(np.isfinite(gaps).sum()) < written.layer.featureCount()
-    low, high = figure(near, 2), figure(far, 2)
+    low, high = format_number(near, 2), format_number(far, 2)
     classes = (
         (f"{gap} > {far}", tr("Best opportunities: over {} below expected").format(high)),
         (f"{gap} > {near} AND {gap} <= {far}", tr("{} to {} below").format(low, high)),

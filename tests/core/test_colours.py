@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from geodemo_cluster.classification.colours import ELSEWHERE, GREY, appearance, palette, to_rgb
+from geodemo_cluster.classification.colours import (
+    GREY,
+    OTHER_AREAS_GREY,
+    appearance,
+    palette,
+    to_rgb,
+)
 from geodemo_cluster.classification.scheme import Group, Level, Scheme
 
 
@@ -48,7 +54,7 @@ def test_lower_levels_stay_apart_under_every_vision(counts, siblings, any_two):
     groups = family_tree(*counts).levels[-1].groups
     apart, parents = gaps([g.colour for g in groups]), np.array([g.parent for g in groups])
     assert apart[parents == parents[:, None]].min() > siblings and apart.min() > any_two
-    assert gaps([GREY, ELSEWHERE, *(g.colour for g in groups)])[:2, 2:].min() > any_two
+    assert gaps([GREY, OTHER_AREAS_GREY, *(g.colour for g in groups)])[:2, 2:].min() > any_two
 
 
 def test_a_family_follows_its_parents_new_colour_but_for_those_chosen():

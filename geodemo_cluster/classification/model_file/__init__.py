@@ -18,7 +18,7 @@ from ..scheme import Scheme
 from . import version1, version2
 from .parts import Stored
 
-FORMAT, VERSION = "geodemo-model", 2
+FORMAT, FORMAT_VERSION = "geodemo-model", 2
 LARGEST_FILE = 100e6
 GEOPACKAGE = b"SQLite format 3"
 
@@ -32,7 +32,9 @@ class SaveError(InputError, OSError):
 
 
 def scheme_to_stored(scheme: Scheme) -> Stored:
-    return {"format": FORMAT, "version": VERSION, "made_by": __version__} | version2.write(scheme)
+    return {"format": FORMAT, "version": FORMAT_VERSION, "made_by": __version__} | version2.write(
+        scheme
+    )
 
 
 def scheme_to_text(scheme: Scheme) -> str:
@@ -40,24 +42,24 @@ def scheme_to_text(scheme: Scheme) -> str:
 
 
 def scheme_from_stored(stored: Stored, verify: bool = True) -> Scheme:
-    """Call it under `refusing_damage`. `verify` also has each model classify its own centres."""
+    """Call it under `reporting_damage`. `verify` also has each model classify its own centres."""
     if stored["format"] != FORMAT:
         raise InputError("it has another format")
-    check_version(stored["version"])
+    check_format_version(stored["version"])
     return version1.read(stored) if stored["version"] <= 1 else version2.read(stored, verify)
 
 
-def check_version(version: object) -> None:
+def check_format_version(version: object) -> None:
     if type(version) is not int:
         raise InputError("it has another format")
-    if version > VERSION:
+    if version > FORMAT_VERSION:
         raise NewerFormatError(
-            f"has format version {version}, and this release reads up to {VERSION}"
+            f"has format version {version}, and this release reads up to {FORMAT_VERSION}"
         )
 
 
 @contextmanager
-def refusing_damage(what: object) -> Iterator[None]:
+def reporting_damage(what: object) -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
             yield
@@ -83,7 +85,7 @@ def read_scheme(path: FilePath) -> Scheme:
                     f"{path} is a layer, which only QGIS can use as a model. Give the model file "
                     "that the same run can write."
                 )
-        with refusing_damage(path):
+        with reporting_damage(path):
             if Path(path).stat().st_size > LARGEST_FILE:
                 raise InputError("it is over 100 MB")
             return scheme_from_stored(json.loads(Path(path).read_bytes()))

@@ -48,7 +48,7 @@ def read(stored: Stored) -> Scheme:
     )
 
 
-def read_layer_description(stored: Stored) -> Scheme:
+def read_version1_layer(stored: Stored) -> Scheme:
     """It has no model, so its one level is read from the layer's field."""
     variables = tuple(map(Variable, texts(stored["variables"])))
     groups = tuple(
