@@ -1,6 +1,6 @@
 """One execution of an algorithm: its parameter values, its context and its log."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -80,13 +80,13 @@ class Job:
             layer.loadDefaultStyle()
         return layer
 
-    def open_source(self, name: str, with_shapes: bool) -> Snapshot:
+    def open_source(self, name: str, with_shapes: bool, wanted_fields: Collection[str]) -> Snapshot:
         layer, subset = self.layer(name), self.parameters.get(name)
         if layer is None:
             raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
         if not isinstance(subset, QgsProcessingFeatureSourceDefinition):
             subset = None
-        return Snapshot(layer, self.context.expressionContext(), subset, with_shapes)
+        return Snapshot(layer, self.context.expressionContext(), subset, with_shapes, wanted_fields)
 
     def guard_layer(self, name: str) -> bool:
         """Keep outputs away from the data of a parameter's layer. Returns whether it gives one."""

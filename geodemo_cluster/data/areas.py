@@ -185,10 +185,16 @@ class Areas(ABC):
 
 def no_such_fields(absent: Sequence[str], fields: Sequence[str]) -> InputError:
     names = listed((f"'{name}'" for name in dict.fromkeys(absent)), last="or")
-    return InputError(
-        f"There is no field {names}. The fields are {listed(fields, 30)}. In a text file or a "
-        "sheet, their names must be on the first row, and text must be saved as UTF-8."
+    advice = (
+        "In a text file or a sheet, their names must be on the first row, and text must be saved "
+        "as UTF-8."
     )
+    if list(fields[:1]) == ["Field1"]:
+        advice = (
+            "GDAL numbers them so in a sheet that is all text, or whose first row is not their "
+            "names. Choose them by these numbers, or save the sheet as CSV with the names on top."
+        )
+    return InputError(f"There is no field {names}. The fields are {listed(fields, 30)}. {advice}")
 
 
 class FrameAreas(Areas):

@@ -22,7 +22,7 @@ from ..layers.destinations import check_destinations
 from ..layers.outputs import Outputs
 from ..layers.postgis import with_provider
 from ..layers.staging import put_in_place, refresh_project, tables_on_show, taking_turns
-from ..parameters.kinds import Parameter, Scalar, Source
+from ..parameters.kinds import Field, Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
 
@@ -133,7 +133,9 @@ class Algorithm(QgsProcessingAlgorithm):
         with as_processing_errors():
             self._check_all(job)
             job.sources = {
-                source.name: job.open_source(source.name, source.with_shapes)
+                source.name: job.open_source(
+                    source.name, source.with_shapes, self._fields_named_in(job, source)
+                )
                 for source in self.declared
                 if isinstance(source, Source) and (job.has(source.name) or not source.optional)
             }
@@ -141,6 +143,12 @@ class Algorithm(QgsProcessingAlgorithm):
         self._job = job
         self._tables_on_show = tables_on_show(context.project(), job.outputs.destinations.values())
         return True
+
+    def _fields_named_in(self, job: Job, source: Source) -> list[str]:
+        """List the fields of a source that the user chose in any parameter."""
+        fields = (each for each in self.declared if isinstance(each, Field) and job.has(each.name))
+        own = (field for field in fields if field.parent == source.name)
+        return [name for field in own for name in job.read("Strings", field.name)]
 
     def processAlgorithm(
         self,

@@ -68,6 +68,13 @@ def _plain_streams() -> Iterator[None]:
             gdal.SetThreadLocalConfigOption(name, value)
 
 
+def execute(dataset: gdal.Dataset, statement: str) -> None:
+    """Run SQL that returns no rows. Failures raise RuntimeError."""
+    gdal.ErrorReset()
+    dataset.ExecuteSQL(statement)
+    require(gdal.GetLastErrorType() < gdal.CE_Failure)
+
+
 def selected(dataset: gdal.Dataset, query: str) -> list[list[Any]]:
     """The rows of an SQL query. Failures raise RuntimeError."""
     found = dataset.ExecuteSQL(query)

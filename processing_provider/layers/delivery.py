@@ -9,8 +9,9 @@ from pathlib import Path
 from osgeo import gdal, ogr
 from qgis.core import QgsSqliteUtils
 
-from .datasets import opened, require
+from .datasets import execute, opened, require
 from .places import FILE_SETS
+from .sqlite_files import mark_as_ours
 
 
 @contextmanager
@@ -59,9 +60,7 @@ def replacing_tables(path: str, tables: dict[str, Path]) -> Iterator[None]:
 
 def _check_unlocked(dataset: gdal.Dataset) -> None:
     """Ask for the right to write. Later, GDAL would bury a lock under the errors that follow it."""
-    gdal.ErrorReset()
-    dataset.ExecuteSQL("BEGIN IMMEDIATE")
-    require(gdal.GetLastErrorType() < gdal.CE_Failure)
+    execute(dataset, "BEGIN IMMEDIATE")
     dataset.ExecuteSQL("END")
 
 
@@ -84,6 +83,7 @@ def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:
         )
         copy = dataset.GetLayerByName(name)
         require(copy.SyncToDisk() == ogr.OGRERR_NONE and len(copy) == len(table))
+    mark_as_ours(dataset, name)
 
 
 def _forget_geometry(name: str, dataset: gdal.Dataset) -> None:

@@ -22,9 +22,9 @@ from ..resources import tr
 from . import postgis, sqlite_files
 from .datasets import opened, reason_for
 from .places import Place, layers_at
+from .sheet_headings import SPREADSHEETS
 
 HOLD_TABLES = ("GPKG", "SQLite", "SpatiaLite")
-HOLD_SHEETS = ("XLSX", "ODS")
 RESERVED_TABLES = ("layer_styles", "qgis_projects", "geometry_columns", "spatial_ref_sys")
 RESERVED_PREFIXES = ("gpkg_", "sqlite_")  # in a file
 CONNECTIONS = ("pg", "postgresql")  # the prefixes of GDAL and of psql
@@ -148,6 +148,7 @@ def check_destinations(
             )
         if place.is_file:
             _check_file(output, place)
+        check_table_is_ours(output)
     for (first, a), (second, b) in combinations(placed, 2):
         if a.overlaps(b):
             text = tr("'{}' and '{}' would overwrite each other in {}.")
@@ -160,12 +161,29 @@ def check_unedited(output: Destination, project: QgsProject | None) -> None:
         raise output.refusal(reason.format(layer.name()))
 
 
+def check_table_is_ours(output: Destination) -> None:
+    """Refuse a plain path that would replace a table of the user's, which they never named."""
+    if not (output.joins_others and output.place):
+        return
+    path, table = output.place.container, _table_of(output)
+    try:
+        is_foreign = sqlite_files.has_foreign_table(path, table)
+    except RuntimeError as error:
+        raise output.refusal(reason_for(error)) from None
+    if is_foreign:
+        reason = tr(
+            "that would replace its table '{}', which this plugin did not write. Name a table, as "
+            "in {}|layername=result, or choose another file"
+        )
+        raise output.refusal(reason.format(table, Path(path).name))
+
+
 def _check_file(output: Destination, place: Place) -> None:
     path = Path(place.container)
     can_replace = not os.path.exists(path) or (path.is_file() and os.access(path, os.W_OK))
     if not (can_replace and os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):
         raise output.refusal(tr("choose a writable file in a writable folder"))
-    if output.driver in HOLD_SHEETS and path.is_file() and _count_sheets(path) > 1:
+    if output.driver in SPREADSHEETS and path.is_file() and _count_sheets(path) > 1:
         raise output.refusal(tr("its other sheets would be lost. Choose another file"))
     for file in filter(Path.is_file, place.files() if place.table is None else ()):
         try:

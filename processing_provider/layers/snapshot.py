@@ -1,6 +1,6 @@
 """An input, read once. Nothing that happens to its layer afterwards matters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -28,6 +28,7 @@ from .globe import LonLatTransform
 from .joined_files import joined_files
 from .places import is_scratch, place_of_layer
 from .shape_store import ShapeStore
+from .sheet_headings import SheetHeadings
 from .text_files import TextFile
 
 
@@ -42,10 +43,13 @@ class Snapshot:
         context: QgsExpressionContext,
         subset: QgsProcessingFeatureSourceDefinition | None = None,
         with_shapes: bool = True,
+        wanted_fields: Collection[str] = (),
     ) -> None:
         self.name: str = name_of(layer)
         self.is_scratch = is_scratch(layer)
-        self.fields, self.text_file = QgsFields(layer.fields()), TextFile.behind(layer)
+        self._headings = SheetHeadings.from_layer(layer, wanted_fields)
+        self.fields = self._headings.fields if self._headings else QgsFields(layer.fields())
+        self.text_file = TextFile.behind(layer)
         self.joined = [
             (join, Snapshot(table, context, with_shapes=False))
             for join, table in joined_files(layer)
@@ -71,6 +75,8 @@ class Snapshot:
         """Read the rows: by columns if that is possible, and otherwise feature by feature."""
         found = self._stream.read(self._with_shapes) if self._stream else None
         self.rows = FeatureTable(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+        if self._headings:
+            self.rows = self._headings.remove_from(self.rows)
         self._strays = stray_cells.take_out(self.rows, self._table) if self._table else {}
         del self._source  # it keeps the layer's file open
         for _, table in self.joined:

@@ -1,16 +1,21 @@
 """The tables and views in a GeoPackage or SQLite file. Failures raise RuntimeError."""
+# ruff: noqa: S608 (every name is quoted)
 
 import os
 import re
 from contextlib import suppress
 
 from osgeo import gdal
+from qgis.core import QgsSqliteUtils
 
-from .datasets import closing, selected
+from .datasets import closing, execute, selected
 
 DRIVERS = ["GPKG", "SQLite"]
 # The tables in which a GeoPackage describes, indexes and styles its data.
 BOOKKEEPING = re.compile(r"(gpkg|gpkgext|rtree|sqlite)_|layer_styles$")
+# A trigger that never fires marks each table that we write. Unlike a style or metadata, it goes
+# when the table is replaced, is not copied with the data, and suits both formats.
+MARK = "geodemo_output_{}"
 
 
 def is_database(path: str) -> bool:
@@ -48,6 +53,36 @@ def holds_more_than(path: str, table: str) -> bool:
             own = [n for n in range(dataset.GetLayerCount()) if not dataset.IsLayerPrivate(n)]
             names = {dataset.GetLayer(number).GetName() for number in own}
     return bool({name.lower() for name in names} - {table.lower(), "layer_styles"})
+
+
+def mark_as_ours(dataset: gdal.Dataset, table: str) -> None:
+    """Record that this plugin wrote a table, so that a later run may replace it."""
+    mark, name = map(QgsSqliteUtils.quotedIdentifier, (MARK.format(table), table))
+    execute(dataset, f"DROP TRIGGER IF EXISTS {mark}")  # on an output that was since renamed
+    execute(dataset, f"CREATE TRIGGER {mark} AFTER DELETE ON {name} WHEN 0 BEGIN SELECT 1; END")
+
+
+def has_foreign_table(path: str, table: str) -> bool:
+    """Whether a database has a table or view of this name that this plugin did not write."""
+    mark, name = map(QgsSqliteUtils.quotedString, (MARK.format(table), table))
+    query = f"SELECT name = {mark} COLLATE NOCASE FROM sqlite_master"  # nosec
+    with closing(_open(path)) as dataset:
+        parts = selected(dataset, f"{query} WHERE tbl_name = {name} COLLATE NOCASE")
+        is_marked = any(is_mark for (is_mark,) in parts)
+        return bool(parts) and not (is_marked or _is_styled_as_result(dataset, table))
+
+
+def _is_styled_as_result(dataset: gdal.Dataset, table: str) -> bool:
+    """Whether a table has a result's style and its field of clusters. A style outlives a table."""
+    if "layer_styles" not in _definitions(dataset):
+        return False
+    name = QgsSqliteUtils.quotedString(table)
+    query = (
+        f"SELECT 1 FROM layer_styles, pragma_table_info({name}) AS field "  # nosec
+        f"WHERE f_table_name = {name} COLLATE NOCASE AND styleQML LIKE '%geodemo/result%' "
+        "AND field.name LIKE 'cluster%'"
+    )
+    return bool(selected(dataset, query))
 
 
 def _open(path: str) -> gdal.Dataset:

@@ -26,7 +26,7 @@ from ..resources import tr
 from . import postgis
 from .datasets import reason_for
 from .delivery import replacing_files, replacing_tables
-from .destinations import Destination, check_unedited, would_lose_tables
+from .destinations import Destination, check_table_is_ours, check_unedited, would_lose_tables
 from .feature_table import FeatureTable
 from .places import Place, layers_at, place_of_layer
 from .writing import release, write_file, write_memory, write_postgis
@@ -157,6 +157,7 @@ def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> 
             for staged in outputs:
                 place, path = staged.place, Path(staged.place.container)
                 check_unedited(staged.destination, context.project())
+                check_table_is_ours(staged.destination)
                 if not place.is_file:
                     on_servers[postgis.database_of(place.container)] += [
                         (staged._table, place.container)

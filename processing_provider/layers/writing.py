@@ -22,10 +22,12 @@ from qgis.PyQt.QtCore import QDateTime, QMetaType, Qt
 from ..resources import tr
 from . import arrow, postgis
 from .columns import distinct_names
-from .destinations import Destination
+from .datasets import opened
+from .destinations import HOLD_TABLES, Destination
 from .feature_table import FeatureTable, as_geometry
 from .format_limits import sheet_name
 from .places import Place
+from .sqlite_files import mark_as_ours
 
 KEYS = {"GPKG": "fid", "SQLite": "ogc_fid", "SpatiaLite": "ogc_fid"}
 SHAPE_COLUMNS = {"GPKG": "geom", "SQLite": "GEOMETRY", "SpatiaLite": "GEOMETRY"}
@@ -78,6 +80,9 @@ def write_file(rows: FeatureTable, folder: Path, to: Destination, place: Place) 
             _add_all(rows, writer)
     if place.table:  # in a database whose ending QGIS may have added to
         next(folder.iterdir()).replace(path)
+    if driver in HOLD_TABLES:
+        with opened(path, update=True) as dataset:
+            mark_as_ours(dataset, options.layerName)
     if driver == "ESRI Shapefile" and not rows.has_geometry:
         path = path.with_suffix(".dbf")  # which is all that OGR wrote
     # Of an SQLite file, QGIS lists only the spatial tables.

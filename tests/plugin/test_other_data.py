@@ -83,6 +83,39 @@ def test_a_plain_path_keeps_the_files_other_tables(other, ending, project, tmp_p
         assert all(contents(each) == before for each in (f"{path}|layername=roads", *shown))
 
 
+@pytest.mark.parametrize("ending", ["gpkg", "sqlite"])
+def test_a_plain_path_spares_the_users_table_of_its_name(ending, tmp_path):
+    path = tmp_path / f"Leeds.{ending}"
+    for table in ("leeds", "shops"):
+        save(areas(seed=1), path, table)
+    own = f"{path}|layername=leeds"
+    before = contents(own)
+    refused(areas(), r"table 'Leeds', which this plugin did not .*\|layername=", OUTPUT=str(path))
+    assert contents(own) == before
+    assert len(run_on("fgwc", areas(), OUTPUT=own).column("cluster")) == 36  # once it is named
+    # The user's data takes the table back, and the result's style stays behind in the file.
+    save(areas(seed=1), path, "leeds")
+    refused(areas(), "did not write", OUTPUT=str(path))
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "sqlite"])
+def test_a_plain_path_replaces_our_own_table_even_without_a_style(ending, tmp_path):
+    path = tmp_path / f"our centres.{ending}"
+    run_on("fgwc", areas(), CENTERS=str(path))
+    save(areas(), path, "shops")
+    for count in (2, 4):  # over a table that was written as a file, then one that was copied in
+        outcome = run_on("fgwc", areas(), CENTERS=str(path), CLUSTERS=count)
+        assert len(contents(outcome["CENTERS"])) == 1 + count
+    assert len(contents(f"{path}|layername=shops")) == 37
+
+
+def test_a_plain_path_replaces_a_result_that_only_its_style_marks(tmp_path):
+    path = run_on("fgwc", areas(), OUTPUT=str(tmp_path / "all.gpkg"))["OUTPUT"]
+    execute(path, "DROP TRIGGER geodemo_output_all")
+    save(areas(), tmp_path / "all.gpkg", "shops")
+    assert set(run_on("fgwc", areas(), OUTPUT=path, CLUSTERS=2).column("cluster")) == {1, 2}
+
+
 def test_a_layer_opened_by_its_path_still_shows_the_result(project, tmp_path):
     path = run_on("fgwc", areas(), OUTPUT=str(tmp_path / "out.gpkg"), CLUSTERS=2)["OUTPUT"]
     shown = project.addMapLayer(QgsVectorLayer(path))

@@ -131,3 +131,18 @@ def test_unmatched_ids_and_a_model_that_needs_its_table(tmp_path):
         run("kfgc", on_grid(layer), FLOW_TABLE=flows, ID_FIELD="a")
     with pytest.raises(QgsProcessingException, match="ID_FIELD"):
         run("kfgc", on_grid(layer), FLOW_TABLE=flows)
+
+
+def test_customers_in_a_sheet_that_is_all_text(tmp_path):
+    """GDAL calls its fields Field1 and Field2, and takes its headings for a customer."""
+    spend = range(1000, 1050)
+    customers = make_layer({"area": IDS * 2, "spend": [f"£{amount:,.2f}" for amount in spend]})
+    path = save(customers, tmp_path / "customers.xlsx")
+    assert QgsVectorLayer(path).fields().names() == ["Field1", "Field2"]
+    result = run("fgwc", on_grid(make_layer(COLUMNS, SHAPES))).layer
+    given = {"INPUT": result, "CUSTOMERS": path, "ID_FIELD": "id"}
+    for area, value, unmatched in (("area", "Spend", 0), ("Field1", "Field2", 1)):
+        outcome = run("market", given, CUSTOMER_AREA=area, VALUE=value)
+        assert sum(outcome.column("actual")) == sum(spend) and outcome["UNMATCHED"] <= unmatched
+    with pytest.raises(QgsProcessingException, match="all text"):
+        run("market", given, CUSTOMER_AREA="code")
