@@ -10,7 +10,6 @@ from .algorithms.change import ChangeAlgorithm
 from .algorithms.classify import ClassifyAlgorithm
 from .algorithms.fgwc import FgwcAlgorithm
 from .algorithms.kfgc import KfgcAlgorithm
-from .algorithms.links import WeightsAlgorithm
 from .algorithms.lookalikes import LookalikesAlgorithm
 from .algorithms.market import MarketAlgorithm
 from .algorithms.possibilistic import GranularAlgorithm, PossibilisticAlgorithm
@@ -19,6 +18,7 @@ from .algorithms.profile import ProfileAlgorithm
 from .algorithms.publish import PublishAlgorithm
 from .algorithms.regions import RegionsAlgorithm
 from .algorithms.select_variables import SelectVariablesAlgorithm
+from .algorithms.show_weights import WeightsAlgorithm
 from .algorithms.spatial_fcm import SpatialFcmAlgorithm
 from .algorithms.stability import StabilityAlgorithm
 from .algorithms.subdivide import SubdivideAlgorithm

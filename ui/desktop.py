@@ -36,7 +36,7 @@ from .pages import README, PageWindow
 from .result import usable_description
 from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters
 from .variables.editor import TableEditor
-from .variables.project_tables import keep_in_project, paired_with
+from .variables.project_tables import areas_and_table, set_variable_table
 
 TITLE = "GeoDemo Cluster"
 MAIN_ALGORITHM = "geodemo:classify"
@@ -115,7 +115,7 @@ class Desktop(QObject):
     def _take_variables(self, editor: TableEditor, areas_id: str) -> None:
         areas = QgsProject.instance().mapLayer(areas_id)
         if areas is not None and editor.path is not None:
-            keep_in_project(editor.path, areas)
+            set_variable_table(editor.path, areas)
         given = {"INPUT": areas_id} | _parameters_for(areas)
         # Not at once: making the dialog deletes the closed editor, whose signal is still running.
         QTimer.singleShot(0, partial(self.open_dialog, MAIN_ALGORITHM, given))
@@ -176,7 +176,7 @@ def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:
     """What Build starts with: a sample's settings, and the table that was made for the areas."""
     suggested, project = suggested_parameters(active), QgsProject.instance()
     layer = project.mapLayer(suggested["INPUT"]) if suggested else active
-    if layer is None or (pair := paired_with(layer)) is None:
+    if layer is None or (pair := areas_and_table(layer)) is None:
         return suggested
     areas, table = pair
     settings = {key: value for key, value in suggested_parameters(areas).items() if key != "FIELDS"}

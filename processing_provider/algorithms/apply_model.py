@@ -1,4 +1,4 @@
-"""geodemo:applymodel"""
+"""Apply a classification (geodemo:applymodel): gives other areas the groups of a saved model."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from ..results import write_centres, write_result
 from ..settings import chosen_backend
 from .base import Results
 from .clustering import CENTERS, FIELDS_HELP, OUTPUT
-from .on_areas import OnAreas
+from .on_areas import AreasAlgorithm
 
 CHECK_UNITS = Flag(
     "CHECK_UNITS",
@@ -27,7 +27,7 @@ CHECK_UNITS = Flag(
 )
 
 
-class ApplyModelAlgorithm(OnAreas):
+class ApplyModelAlgorithm(AreasAlgorithm):
     key = "applymodel"
     title = tr("Apply a classification")
     section = "classify"
@@ -50,9 +50,10 @@ class ApplyModelAlgorithm(OnAreas):
     )
 
     def check(self, job: Job) -> None:
-        self._scheme = self._as_overridden(job, MODEL.value(job))
+        self._scheme = self._with_overrides(job, MODEL.value(job))
 
-    def _as_overridden(self, job: Job, scheme: Scheme | None) -> Scheme:
+    def _with_overrides(self, job: Job, scheme: Scheme | None) -> Scheme:
+        """Return the model with the population, tables and reading that the user gave."""
         if scheme is None:
             raise InputError(tr("Give a model file [MODEL], or a result layer in its place."))
         population, levels = POPULATION.value(job), []

@@ -1,4 +1,4 @@
-"""What every algorithm shares: declaring itself, checking first, and reporting errors."""
+"""The base of every algorithm: it declares parameters, checks them, runs, and delivers outputs."""
 
 import traceback
 from collections.abc import Iterator
@@ -38,6 +38,7 @@ GROUPS = {  # the Toolbox sorts them by name
 
 @contextmanager
 def as_processing_errors() -> Iterator[None]:
+    """Turn the plugin's errors into the kind that Processing shows, with no password in them."""
     try:
         yield
     except (GeoDemoError, MemoryError) as error:
@@ -48,6 +49,12 @@ def as_processing_errors() -> Iterator[None]:
 
 
 class Algorithm(QgsProcessingAlgorithm):
+    """A Processing algorithm that is described by its class attributes.
+
+    A subclass lists its parameters in `declared`, and implements `execute`. It may also override
+    `check` and `prepare_job`, which run before that.
+    """
+
     key: ClassVar[str]
     title: ClassVar[str]
     section: ClassVar[str]
@@ -134,7 +141,7 @@ class Algorithm(QgsProcessingAlgorithm):
             self._check_all(job)
             job.sources = {
                 source.name: job.open_source(
-                    source.name, source.with_shapes, self._fields_named_in(job, source)
+                    source.name, source.with_shapes, self._chosen_fields(job, source)
                 )
                 for source in self.declared
                 if isinstance(source, Source) and (job.has(source.name) or not source.optional)
@@ -144,7 +151,7 @@ class Algorithm(QgsProcessingAlgorithm):
         self._tables_on_show = tables_on_show(context.project(), job.outputs.destinations.values())
         return True
 
-    def _fields_named_in(self, job: Job, source: Source) -> list[str]:
+    def _chosen_fields(self, job: Job, source: Source) -> list[str]:
         """List the fields of a source that the user chose in any parameter."""
         fields = (each for each in self.declared if isinstance(each, Field) and job.has(each.name))
         own = (field for field in fields if field.parent == source.name)
@@ -172,6 +179,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return results
 
     def _deliver(self, job: Job) -> dict[str, str]:
+        """Put the outputs in place with their styles, and return their destinations by name."""
         staged = job.outputs.staged
         with taking_turns():
             with saving_styles(staged.values(), job.inputs) as notes:
@@ -188,6 +196,7 @@ class Algorithm(QgsProcessingAlgorithm):
         return {}
 
     def _check_all(self, job: Job) -> None:
+        """Check the parameters and the destinations, before any data is read."""
         runnable, reason = self.canExecute()
         if not runnable:
             raise GeoDemoError(reason)

@@ -1,4 +1,4 @@
-"""geodemo:catchments"""
+"""Profile catchments (geodemo:catchments): who lives near each site."""
 
 from copy import copy
 from dataclasses import replace
@@ -24,7 +24,7 @@ from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import label_by, outlines_only, style_backdrop, style_catchments
 from .base import Results
-from .on_result import OWN_POPULATION, RESULT, SHARED, OnResult
+from .on_result import OWN_POPULATION, RESULT, SHARED, ResultAlgorithm
 
 CATCHMENTS = Source(
     "CATCHMENTS",
@@ -45,7 +45,7 @@ OUTPUT = Sink(
 )
 
 
-class CatchmentsAlgorithm(OnResult):
+class CatchmentsAlgorithm(ResultAlgorithm):
     key = "catchments"
     title = tr("Profile catchments")
     keywords = "trade area store site buffer radius apportion mix"
@@ -75,7 +75,7 @@ class CatchmentsAlgorithm(OnResult):
             if field := names.name_field or names.id_field:
                 label_by(written.layer, written.kept[field])
         if job.has(REPORT.name):
-            layers = written.layer, _reached_areas(found, RESULT.value(job).rows)
+            layers = written.layer, _backdrop_layer(found, RESULT.value(job).rows)
             title = tr("Catchments in {}")
             with outlines_only(written.layer):
                 self.write_report(job, title, catchments_report, found, legend, *layers)
@@ -83,14 +83,15 @@ class CatchmentsAlgorithm(OnResult):
 
 
 def _with_circles(sites: Snapshot, circles: GeoShapes) -> Snapshot:
+    """Copy a snapshot of points, with circles in place of them."""
     drawn, wkbs, kind = copy(sites), ShapeStore(), Qgis.WkbType.MultiPolygon
     wkbs.extend(circles.shapes)
     drawn.rows = replace(sites.rows, wkbs=wkbs, wkb_type=kind, crs=circles.crs)
     return drawn
 
 
-def _reached_areas(found: uses.Catchments, source: FeatureTable) -> QgsVectorLayer:
-    """To draw under the catchments."""
+def _backdrop_layer(found: uses.Catchments, source: FeatureTable) -> QgsVectorLayer:
+    """Make a layer of the areas that the catchments reach, to draw under them."""
     grouping = found.grouping
     owners = grouping.observed.stand_ins
     rows = np.flatnonzero(np.isin(owners, found.reached))

@@ -1,4 +1,4 @@
-"""geodemo:change"""
+"""Compare over time (geodemo:change): which areas moved to another cluster."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from ..styling.description import Description
 from ..styling.provenance import Provenance
 from ..styling.uses import style_moves
 from .base import Results
-from .on_result import OTHER_LABELS, OWN_POPULATION, RESULT, SHARED, OnResult, as_classified
+from .on_result import OTHER_LABELS, OWN_POPULATION, RESULT, SHARED, ResultAlgorithm, as_classified
 
 EARLIER = replace(RESULT, label=tr("Earlier result"))
 LATER = Source(
@@ -53,7 +53,7 @@ TABLE = Sink(
 )
 
 
-class ChangeAlgorithm(OnResult):
+class ChangeAlgorithm(ResultAlgorithm):
     key = "change"
     title = tr("Compare over time")
     keywords = "change transitions movers sankey flow ari years"

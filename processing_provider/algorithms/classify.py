@@ -1,4 +1,4 @@
-"""geodemo:classify"""
+"""Build a classification (geodemo:classify): from raw counts to named groups."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The course that every clustering algorithm takes: read, weigh, fit, write, report."""
+"""The steps that every clustering algorithm shares: read, fit, write and report."""
 
 import math
 from functools import partial
@@ -23,7 +23,7 @@ from ..reports import REPORT, write_report
 from ..resources import tr
 from ..results import write_centres, write_result
 from .base import Results
-from .on_areas import OnAreas
+from .on_areas import AreasAlgorithm
 
 OUTPUT = Sink(
     "OUTPUT", tr("Clusters"), tr("The input with each area's cluster and memberships, styled.")
@@ -66,11 +66,14 @@ SCORES = {key: measure for key, measure in MEASURES.items() if key != "inconsist
 
 
 def clustering_parameters(*own: Parameter) -> tuple[Parameter, ...]:
+    """List a method's own parameters among those that all methods have, in the dialog's order."""
     shared = *GEOGRAPHY, *FITTING.declared, *READING.declared
     return INPUT, FIELDS, POPULATION, CLUSTERS, *own, *shared, OUTPUT, CENTERS, REPORT, MODEL
 
 
-class ClusteringAlgorithm(OnAreas):
+class ClusteringAlgorithm(AreasAlgorithm):
+    """The base of the algorithms that fit a classification and write it as a result layer."""
+
     section = "methods"
     method: ClassVar[Choice]
     options: ClassVar[Options]  # the methods' own parameters
@@ -84,6 +87,7 @@ class ClusteringAlgorithm(OnAreas):
     )
 
     def settings(self, job: Job) -> AreaClassifier:
+        """Make the classifier that the parameters describe, still without its variables."""
         method, settings = self.method.value(job), self.options.changed(job)
         for name in settings.keys() - method.estimator.get_params().keys():
             text = tr("'{}' was ignored, since it is not a setting of {}.")
@@ -96,13 +100,14 @@ class ClusteringAlgorithm(OnAreas):
         )
 
     def with_context(self, job: Job, classifier: AreaClassifier) -> AreaClassifier:
+        """Add the context parameters to a classifier, if this algorithm has them."""
         if CONSTRAINT not in self.declared:
             return classifier
         method = classifier.chosen_method().clone(context_constraint=CONSTRAINT.value(job))
         return classifier.clone(method=method, context=chosen_context(job))
 
     def write_tables(self, job: Job, found: Assignment) -> Results:
-        """Gives any scalar results of its own."""
+        """Write the tables of centres that were asked for, and return any more scalar results."""
         if job.has(CENTERS.name):
             write_centres(job, CENTERS.name, found, fitted=True)
         return {}
@@ -120,7 +125,7 @@ class ClusteringAlgorithm(OnAreas):
             write_result(job, OUTPUT.name, areas, found)
             ground, scores = scoring()
         model = found.top_model()
-        _summarise(job, found, model, scores)
+        _log_summary(job, found, model, scores)
         with progress.stage(0.9, 0.9):
             results = self.write_tables(job, found)
         if job.has(MODEL.name):
@@ -142,7 +147,7 @@ class ClusteringAlgorithm(OnAreas):
         }
 
 
-def _summarise(job: Job, found: Assignment, model: Estimator, scores: dict[str, float]) -> None:
+def _log_summary(job: Job, found: Assignment, model: Estimator, scores: dict[str, float]) -> None:
     result = model.result_
     job.say(
         tr("{} classified {:,} of {} on {}.").format(

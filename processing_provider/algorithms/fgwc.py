@@ -1,4 +1,4 @@
-"""geodemo:fgwc"""
+"""Fuzzy geographically weighted clustering (geodemo:fgwc)."""
 
 from ..methods import method_choice
 from ..parameters.context import CONTEXT

@@ -1,4 +1,4 @@
-"""geodemo:kfgc"""
+"""Kernel geographic clustering (geodemo:kfgc): KFGC, MIPFGWC and IPFGWC."""
 
 from ...geodemo_cluster.checks import HIGHEST_EXPONENT
 from ..methods import method_choice
@@ -9,11 +9,11 @@ from ..resources import tr
 from .clustering import ALPHA, COUPLED, FIELDS_HELP, ClusteringAlgorithm, clustering_parameters
 
 
-def _optional(name: str, label: str, hint: str, low: float = 0, high: float = 1) -> Number:
+def _optional_number(name: str, label: str, hint: str, low: float = 0, high: float = 1) -> Number:
     return Number(name, label, hint, low=low, high=high, optional=True, advanced=True)
 
 
-def _shares(name: str, label: str) -> Numbers:
+def _three_shares(name: str, label: str) -> Numbers:
     hint = tr("Three shares that sum to 1, such as 0.7; 0.2; 0.1. Empty is the membership's.")
     return Numbers(name, label, hint, optional=True, advanced=True)
 
@@ -42,20 +42,20 @@ class KfgcAlgorithm(ClusteringAlgorithm):
     )
     options = Options(
         alpha=ALPHA,
-        beta=_optional(
+        beta=_optional_number(
             "BETA",
             tr("Share from others' smoothed values (beta)"),
             tr("alpha, beta and gamma sum to 1. Left empty, beta is twice gamma."),
         ),
-        gamma=_optional(
+        gamma=_optional_number(
             "GAMMA",
             tr("Share from others' own values (gamma)"),
             tr("Left empty, it is what alpha and beta leave."),
         ),
-        typicality_shares=_shares(
+        typicality_shares=_three_shares(
             "TYPICALITY_SHARES", tr("Shares for typicality (alpha; beta; gamma)")
         ),
-        hesitation_shares=_shares(
+        hesitation_shares=_three_shares(
             "HESITATION_SHARES", tr("Shares for hesitation (alpha; beta; gamma)")
         ),
         mix=Numbers(
@@ -65,21 +65,21 @@ class KfgcAlgorithm(ClusteringAlgorithm):
             optional=True,
             advanced=True,
         ),
-        eta=_optional(
+        eta=_optional_number(
             "ETA",
             tr("Typicality exponent (eta)"),
             tr("Above 1; higher lets typicality fall more slowly. Empty is 2."),
             1,
             HIGHEST_EXPONENT,
         ),
-        tau=_optional(
+        tau=_optional_number(
             "TAU",
             tr("Hesitation exponent (tau)"),
             tr("Above 1. Empty is the fuzzifier, which makes hesitation equal membership."),
             1,
             HIGHEST_EXPONENT,
         ),
-        sigma=_optional(
+        sigma=_optional_number(
             "SIGMA",
             tr("Kernel width (sigma)"),
             tr("In scaled units. Empty is twice the typical distance from the median area."),

@@ -1,4 +1,4 @@
-"""geodemo:lookalikes"""
+"""Find look-alikes (geodemo:lookalikes): ranks areas by their likeness to chosen ones."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import style_likeness
 from .base import Results
-from .on_result import RESULT, SHARED, OnResult
+from .on_result import RESULT, SHARED, ResultAlgorithm
 
 TARGETS = Source(
     "TARGETS",
@@ -38,7 +38,7 @@ MATCH = Choice(
 OUTPUT = Sink("OUTPUT", tr("Look-alikes"), tr("The areas, with their likeness and rank, styled."))
 
 
-class LookalikesAlgorithm(OnResult):
+class LookalikesAlgorithm(ResultAlgorithm):
     key = "lookalikes"
     title = tr("Find look-alikes")
     keywords = "similar similarity search twin comparable nearest"

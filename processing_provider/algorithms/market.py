@@ -1,4 +1,4 @@
-"""geodemo:market"""
+"""Find my market (geodemo:market): customers by cluster, and where there should be more."""
 
 import math
 from dataclasses import replace
@@ -15,7 +15,7 @@ from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import style_gaps
 from .base import Results
-from .on_result import RESULT, SHARED, OnResult
+from .on_result import RESULT, SHARED, ResultAlgorithm
 
 CUSTOMERS = Source(
     "CUSTOMERS", tr("Customers"), tr("Points in any CRS, or a table with an area code for each.")
@@ -57,7 +57,7 @@ TABLE = Sink(
 )
 
 
-class MarketAlgorithm(OnResult):
+class MarketAlgorithm(ResultAlgorithm):
     key = "market"
     title = tr("Find my market")
     keywords = "customers penetration index gains potential gap segmentation"

@@ -1,4 +1,4 @@
-"""Algorithms that measure variables in a layer: from their parameters to the core's objects."""
+"""The base of the algorithms that read a layer of areas."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,9 @@ CLUSTER_FIELD = Field(
 )
 
 
-class OnAreas(Algorithm):
+class AreasAlgorithm(Algorithm):
+    """Turns the shared parameters into the core's areas, variables and classifier."""
+
     description: Description | None = None  # of the input, if that is a result
     provenance = Provenance()
     template: Scheme | None = None  # the model that was given, or else the input's own
@@ -53,6 +55,7 @@ class OnAreas(Algorithm):
             self.template = TEMPLATE.value(job)
 
     def areas(self, job: Job) -> LayerAreas:
+        """Return the input as the core's table of areas."""
         trusted = EXPRESSION.value(job) if job.has(EXPRESSION.name) else ""
         areas = LayerAreas(INPUT.value(job), self.provenance, trusted)
         if self.description and (
@@ -64,13 +67,18 @@ class OnAreas(Algorithm):
         return areas
 
     def table(self, job: Job, source: Source) -> LayerAreas | None:
+        """Return another source as the core's table, or None if it was not given."""
         return None if source.value(job) is None else LayerAreas(source.value(job))
 
     def pair_tables(self, job: Job) -> dict[str, Any]:
+        """Return the tables of flows and distances, as keyword arguments for the core."""
         return {"flows": self.table(job, FLOW_TABLE), "distances": self.table(job, DISTANCE_TABLE)}
 
     def variables(self, job: Job, known: Sequence[Variable] = ()) -> list[Variable]:
-        """Those of the table, then the fields. A field may also name a `known` variable."""
+        """List the chosen variables: those of the variable table, and then the fields.
+
+        A field may also name a `known` variable. With none chosen, all of those are used.
+        """
         table, by_name = self.table(job, VARIABLES), {v.name.casefold(): v for v in known}
         found = [] if table is None else as_variables(table)
         found += [by_name.get(name.casefold(), Variable(name)) for name in FIELDS.value(job)]
@@ -79,12 +87,13 @@ class OnAreas(Algorithm):
         return found or list(known)
 
     def reading(self, job: Job, inherited: Scheme | None = None) -> Reading:
-        """What the user declared, and otherwise what the earlier steps did."""
+        """Return the rules for reading cells: the user's, and otherwise those of earlier steps."""
         return (inherited or self.provenance).reading.with_settings(**READING.given(job))
 
     def observe(
         self, job: Job, variables: Sequence[Variable], numbers: Iterable[str] = ()
     ) -> Observations:
+        """Measure the variables, and any fields of `numbers`, in the input's areas."""
         areas, scheme = self.areas(job), self.description.scheme if self.description else None
         bound = [bind_variable(variable, areas, None) for variable in variables]
         reading, population = self.reading(job, scheme), POPULATION.value(job)
@@ -93,7 +102,10 @@ class OnAreas(Algorithm):
     def classifier(
         self, job: Job, method: Estimator | None, template: Scheme | None = None, **settings: Any
     ) -> AreaClassifier:
-        """Still without its variables. Whatever the user gave overrides a template."""
+        """Make a classifier from the parameters, still without its variables.
+
+        Whatever the user gave overrides a template.
+        """
         base = AreaClassifier.from_scheme(template) if template else AreaClassifier(method=method)
         given, reading = fitting_settings(job), self.reading(job, template)
         scaling = given.pop("scaling", "auto")
@@ -115,12 +127,14 @@ class OnAreas(Algorithm):
         classifier.check_parameters()
         return classifier
 
-    def any_classifier(self, job: Job, template: Scheme | None, **settings: Any) -> AreaClassifier:
-        """From a saved model, or the chosen method, or else FGWC."""
+    def classifier_from_choices(
+        self, job: Job, template: Scheme | None, **settings: Any
+    ) -> AreaClassifier:
+        """Make a classifier from a saved model, or the chosen method, or else FGWC."""
         method = ANY_METHOD.value(job) or METHODS["FGWC"]
         return self.classifier(job, method.estimator, template, **settings)
 
-    def follow_input(self, job: Job) -> None:
+    def use_input_as_template(self, job: Job) -> None:
         """Take a result as its own model, unless a model or a method with variables is given."""
         own = self.description.scheme if self.description else None
         if self.template or own is None or own.levels[0].method is None:
@@ -133,11 +147,12 @@ class OnAreas(Algorithm):
             self.template = replace(own, levels=(top,))
 
     def with_variables(self, job: Job, classifier: AreaClassifier) -> AreaClassifier:
+        """Return a copy of the classifier that has the chosen variables."""
         known = as_variables(classifier.variables) if classifier.variables else []
         return classifier.clone(variables=self.variables(job, known))
 
     def cluster_field(self, job: Job) -> str:
-        """The chosen one, or else the lowest level's."""
+        """Return the field of cluster codes: the chosen one, or else the lowest level's."""
         if chosen := CLUSTER_FIELD.value(job):
             return chosen
         names = INPUT.value(job).fields.names()

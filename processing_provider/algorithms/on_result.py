@@ -1,4 +1,4 @@
-"""Algorithms that put a classification to use: from a result layer to the core's `Classified`."""
+"""The base of the algorithms that put a finished classification to use."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ..parameters.kinds import Number
 from ..reports import REPORT, draw_map, report_extras
 from ..resources import tr
 from ..styling.description import Description
-from .on_areas import CLUSTER_FIELD, OnAreas
+from .on_areas import CLUSTER_FIELD, AreasAlgorithm
 
 RESULT = replace(
     INPUT,
@@ -45,15 +45,19 @@ OTHER_LABELS = replace(
 SHARED = (LEVEL, OTHER_LABELS, *READING.declared)
 
 
-class OnResult(OnAreas):
+class ResultAlgorithm(AreasAlgorithm):
+    """Reads a result layer for the core, and writes the tables and report of what it finds."""
+
     section = "use"
 
     def classified(self, job: Job) -> Classified:
+        """Return the input with its clusters, at the level that the user chose."""
         found = as_classified(job, self.areas(job), self.description, OTHER_LABELS.value(job))
         reading = self.reading(job, self.description.scheme if self.description else None)
         return replace(found, level=LEVEL.value(job) or found.level, reading=reading)
 
     def write_table(self, job: Job, name: str, columns: Sequence[OutputColumn]) -> None:
+        """Write the columns as the output `name`, if that was asked for."""
         if job.has(name):
             job.outputs.write_table(name, [Column(c.name, c.kind, c.values) for c in columns])
 
@@ -66,7 +70,10 @@ class OnResult(OnAreas):
         legend: Legend,
         *layers: QgsVectorLayer,
     ) -> None:
-        """`page` is the core's report on `found`. Its map has the layers, the first on top."""
+        """Write the report that the core's `page` makes of `found`.
+
+        Its map shows the layers, with the first on top.
+        """
         grouping = found.grouping
         picture = draw_map(job, layers[0], grouping.observed.coords, *layers[1:])
         record = {"Population": grouping.population_field or "none"}
@@ -79,6 +86,7 @@ class OnResult(OnAreas):
 def as_classified(
     job: Job, areas: LayerAreas, description: Description | None, field: str | None
 ) -> Classified:
+    """Pair areas with their clusters, which come from a result's description or from a field."""
     found = Classified(
         areas,
         cluster_field=field,

@@ -1,4 +1,4 @@
-"""geodemo:possibilistic and geodemo:granular"""
+"""Possibilistic clustering (geodemo:possibilistic) and granular clustering (geodemo:granular)."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""geodemo:preparevariables"""
+"""Prepare variables (geodemo:preparevariables): rates, transforms and scaling as new fields."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from ..parameters.kinds import Choice, OrderedFields, Scalar, Sink, Text
 from ..resources import tr
 from ..results import write_areas
 from .base import Results
-from .on_areas import OnAreas
+from .on_areas import AreasAlgorithm
 
 DENOMINATORS = OrderedFields(
     "DENOMINATORS",
@@ -55,7 +55,7 @@ PREFIX = Text(
 PREPARED = Sink("OUTPUT", tr("Prepared"), tr("The input, with a new field for each variable."))
 
 
-class PrepareVariablesAlgorithm(OnAreas):
+class PrepareVariablesAlgorithm(AreasAlgorithm):
     key = "preparevariables"
     title = tr("Prepare variables")
     section = "prepare"
@@ -98,7 +98,9 @@ class PrepareVariablesAlgorithm(OnAreas):
     def execute(self, job: Job) -> Results:
         areas, steps = self.areas(job), (TRANSFORM.value(job), OWN_SCALING.value(job))
         transform, scaling = PRESETS.get(PRESET.value(job), steps)
-        variables = [_bound(variable, areas, transform) for variable in self._variables(job)]
+        variables = [
+            _bind_variable(variable, areas, transform) for variable in self._variables(job)
+        ]
         with progress.stage(0, 0.35):
             reading, population = self.reading(job), ROWS_POPULATION.value(job)
             observed = Observations(areas, variables, reading, population, trust_prepared=True)
@@ -106,7 +108,7 @@ class PrepareVariablesAlgorithm(OnAreas):
             job.say(
                 tr("In the order given: {}.").format(listed((v.formula() for v in variables), 99))
             )
-            _check_pairs(observed)
+            _check_denominator_order(observed)
         prepared = prepare_observations(observed, scaling)
         job.note(prepared.notes)
         columns = [
@@ -115,7 +117,7 @@ class PrepareVariablesAlgorithm(OnAreas):
         ]
         with progress.stage(0.45, 1):
             written = write_areas(job, PREPARED.name, areas, columns)
-        made = map(_as_field, prepared.variables, written.added.values())
+        made = map(_recipe_of_field, prepared.variables, written.added.values())
         before = areas.provenance.passed_on(written.kept)
         now = replace(before, variables=(*before.variables, *made), reading=observed.reading)
         now.store(written.layer)
@@ -129,8 +131,11 @@ class PrepareVariablesAlgorithm(OnAreas):
         return as_variables([*([] if table is None else as_variables(table)), *chosen])
 
 
-def _bound(variable: Variable, areas: LayerAreas, transform: str | None) -> Variable:
-    """A field that was prepared before keeps its recipe, unless this step would not fit into it."""
+def _bind_variable(variable: Variable, areas: LayerAreas, transform: str | None) -> Variable:
+    """Tie a variable to the areas' fields.
+
+    A field that was prepared before keeps its recipe, unless this step would not fit into it.
+    """
     earlier = areas.preparation.get(areas.find(variable.name) or "")
     is_reshaped = (
         earlier and earlier.prepared and (earlier.is_transformed or earlier.prepared.scaling)
@@ -140,7 +145,8 @@ def _bound(variable: Variable, areas: LayerAreas, transform: str | None) -> Vari
     return bind_variable(variable, areas, transform)
 
 
-def _as_field(variable: Variable, field: str) -> Variable:
+def _recipe_of_field(variable: Variable, field: str) -> Variable:
+    """Return the variable under the name of the new field that holds it."""
     return replace(
         variable,
         name=field,
@@ -150,7 +156,7 @@ def _as_field(variable: Variable, field: str) -> Variable:
     )
 
 
-def _check_pairs(observed: Observations) -> None:
+def _check_denominator_order(observed: Observations) -> None:
     """Refuse an order of denominators that another order shows to be wrong."""
     for variable, shares in zip(observed.variables, observed.real.values.T, strict=True):
         if variable.denominator and (shares > 100 + 1e-9).any():

@@ -1,4 +1,4 @@
-"""geodemo:profile"""
+"""Profile clusters (geodemo:profile): how other fields differ between clusters."""
 
 import math
 from dataclasses import replace
@@ -21,7 +21,7 @@ from ..parameters.kinds import Choice, Field, Scalar, Sink
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from .base import Results
-from .on_areas import CLUSTER_FIELD, OnAreas
+from .on_areas import CLUSTER_FIELD, AreasAlgorithm
 
 DENOMINATOR = Field(
     "DENOMINATOR",
@@ -52,7 +52,7 @@ COLUMNS = {
 }
 
 
-class ProfileAlgorithm(OnAreas):
+class ProfileAlgorithm(AreasAlgorithm):
     key = "profile"
     title = tr("Profile clusters")
     section = "evaluate"

@@ -1,4 +1,4 @@
-"""geodemo:publish"""
+"""Publish a classification (geodemo:publish): its report, workbook, PDF and named layer."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -45,7 +45,7 @@ from ..styling.description import Description
 from ..typed_names import typed_names
 from .base import Results
 from .clustering import MODEL
-from .on_areas import CLUSTER_FIELD, OnAreas
+from .on_areas import CLUSTER_FIELD, AreasAlgorithm
 from .publish_outputs import (
     DISSOLVED,
     FOLDER,
@@ -129,7 +129,7 @@ FOREIGN = (
 )
 
 
-class PublishAlgorithm(OnAreas):
+class PublishAlgorithm(AreasAlgorithm):
     key = "publish"
     title = tr("Publish a classification")
     section = "classify"
@@ -156,7 +156,7 @@ class PublishAlgorithm(OnAreas):
             self.outputDefinition(output.name).setDescription(title)
 
     def flags(self) -> Qgis.ProcessingAlgorithmFlags:
-        """A print layout may only be touched on the main thread."""
+        """Keep the run on the main thread, where alone a print layout may be touched."""
         return super().flags() | Qgis.ProcessingAlgorithmFlag.NoThreading
 
     def prepare_job(self, job: Job) -> None:
@@ -191,8 +191,8 @@ class PublishAlgorithm(OnAreas):
     def execute(self, job: Job) -> Results:
         areas = self.areas(job)
         with progress.stage(0, 0.15):
-            given = self.description or self._foreign(job, areas)
-            final = self._with_final_words(job, areas, given)
+            given = self.description or self._describe_foreign_codes(job, areas)
+            final = self._with_final_names(job, areas, given)
             found = read_assignment(final, areas, given.added)
         job.note(found.notes)
         # The layer's figures are those of its areas. The model keeps those of its fit.
@@ -228,7 +228,7 @@ class PublishAlgorithm(OnAreas):
                 write_sheets([*summary_sheets(publication), *area_sheets(found, names)], path)
         if PDF.name in job.outputs.destinations:
             with progress.stage(0.7, 1), job.outputs.file(PDF.name) as path:
-                content = _content(job, publication, found, layer)
+                content = _pdf_content(job, publication, found, layer)
                 write_pdf(content, layer, written, path)
             if LAYOUT.value(job):
                 self._published = Published(
@@ -247,13 +247,13 @@ class PublishAlgorithm(OnAreas):
             if copy is None and self._is_layer_in_folder:
                 copy = open_copy(self._output, self._input_name, project)
             note = lay_out(self._published, copy, project.mapLayer(self._input_id), project)
-            _log(feedback or QgsProcessingFeedback(), [note])
+            _log_notes(feedback or QgsProcessingFeedback(), [note])
         if copy is not None:
             copy.setProperty(COPY_OF, self._input_id)
         return results
 
-    def _foreign(self, job: Job, areas: LayerAreas) -> Description:
-        """Of codes that this plugin did not make."""
+    def _describe_foreign_codes(self, job: Job, areas: LayerAreas) -> Description:
+        """Describe a classification that this plugin did not make, from its field of codes."""
         if not (CLUSTER_FIELD.value(job) and FIELDS.value(job)):
             text = tr(
                 "'{}' holds no classification. Choose the result of one, with its style (the .qml "
@@ -273,8 +273,11 @@ class PublishAlgorithm(OnAreas):
         )
         return Description(scheme, {1: {"cluster": field}}, 1)
 
-    def _with_final_words(self, job: Job, areas: LayerAreas, given: Description) -> Scheme:
-        """The table of names overrides what was typed in the layer, and that the Explorer's."""
+    def _with_final_names(self, job: Job, areas: LayerAreas, given: Description) -> Scheme:
+        """Return the classification with its final names, title and credits.
+
+        The table of names overrides what was typed in the layer, and that overrides the Explorer.
+        """
         scheme, changes = given.scheme, []
         if (table := self.table(job, NAMES)) is not None and not any(
             changes := read_name_table(table)
@@ -290,7 +293,7 @@ class PublishAlgorithm(OnAreas):
                     settled=changes[0] if changes else (),
                 )
                 scheme = scheme.edited(names)
-                _log(job.feedback, notes)  # not as notes, which the client's report would repeat
+                _log_notes(job.feedback, notes)  # kept out of the client's report
         scheme = scheme.edited(*changes)
         title, credits = TITLE.value(job) or scheme.title, CREDITS.value(job) or scheme.credits
         return replace(scheme, title=title, credits=credits)
@@ -302,12 +305,12 @@ class PublishAlgorithm(OnAreas):
             job.feedback.pushWarning(text.format(source))
 
 
-def _log(feedback: QgsProcessingFeedback, notes: list[Note]) -> None:
+def _log_notes(feedback: QgsProcessingFeedback, notes: list[Note]) -> None:
     for note in notes:
         (feedback.pushWarning if note.warning else feedback.pushInfo)(note.text)
 
 
-def _content(
+def _pdf_content(
     job: Job, publication: Publication, found: Assignment, layer: QgsVectorLayer
 ) -> Content:
     frame = map_frame(job, layer, found.observed.coords)

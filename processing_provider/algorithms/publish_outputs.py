@@ -68,13 +68,13 @@ def send_to_folder(job: Job) -> tuple[Path | None, bool]:
             own.to_load.name = LAYER_NAME
         if own.text == OUTPUT.label:
             destinations[OUTPUT.name] = replace(own, text=LAYER_NAME)
-    homeless = [
+    for_folder = [
         output
         for output in IN_FOLDER
         if output.name not in destinations
         and (output is OUTPUT or job.parameters.get(output.name, "") is not None)
     ]
-    if not homeless:
+    if not for_folder:
         return None, False
     folder = _chosen_folder(job)
     is_new = not os.path.exists(folder)
@@ -86,15 +86,18 @@ def send_to_folder(job: Job) -> tuple[Path | None, bool]:
     except OSError as error:
         text = tr("Cannot publish into {}: {}. Choose a writable folder.")
         raise InputError(text.format(folder, error.strerror)) from None
-    for output in homeless:
+    for output in for_folder:
         make = layer_destination if output is OUTPUT else file_destination
         destinations[output.name] = make(FOLDER.label, str(folder / f"{stem}.{IN_FOLDER[output]}"))
-    check_destinations([destinations[output.name] for output in homeless], job.inputs, None)
+    check_destinations([destinations[output.name] for output in for_folder], job.inputs, None)
     return folder, is_new
 
 
 def _chosen_folder(job: Job) -> Path:
-    """A run that asks for a temporary layer, and names no folder, is temporary throughout."""
+    """Return the folder to publish into.
+
+    A run that asks for a temporary layer, and names no folder, is temporary throughout.
+    """
     given, own = FOLDER.value(job), job.outputs.destinations.get(OUTPUT.name)
     temporary = Path(QgsProcessingUtils.tempFolder())
     is_temporary = own is not None and (not own.place or Path(own.text).is_relative_to(temporary))

@@ -1,4 +1,4 @@
-"""geodemo:regions"""
+"""Make regions or territories (geodemo:regions): connected groups of areas."""
 
 from dataclasses import replace
 
@@ -29,7 +29,7 @@ from ..resources import tr
 from ..results import write_areas
 from ..styling.regions import region_colours, style_areas, style_outlines
 from .base import Results
-from .on_areas import OnAreas
+from .on_areas import AreasAlgorithm
 from .on_result import as_classified
 
 ALIKE_IN = replace(
@@ -52,7 +52,7 @@ REGIONS = Number(
     whole=True,
     optional=True,
 )
-PEOPLE = replace(
+REGION_POPULATION = replace(
     POPULATION,
     help=tr("People, households or any count. A classification's own comes with its clusters."),
 )
@@ -84,9 +84,9 @@ COMPACTNESS = Number(
     high=1,
     optional=True,
 )
-WISHES = Options(
+REGION_OPTIONS = Options(
     n_regions=REGIONS,
-    population=PEOPLE,
+    population=REGION_POPULATION,
     least=MIN_POPULATION,
     balance=BALANCE,
     balanced=BALANCE_FIELD,
@@ -108,7 +108,7 @@ DISSOLVED = Sink(
 )
 
 
-class RegionsAlgorithm(OnAreas):
+class RegionsAlgorithm(AreasAlgorithm):
     key = "regions"
     title = tr("Make regions or territories")
     section = "use"
@@ -130,7 +130,7 @@ class RegionsAlgorithm(OnAreas):
         ),
     )
     declared = (
-        *(INPUT, ALIKE_IN, VARIABLES, MEMBERSHIPS, *WISHES.declared),
+        *(INPUT, ALIKE_IN, VARIABLES, MEMBERSHIPS, *REGION_OPTIONS.declared),
         *(replace(each, advanced=True) for each in (PRESET, SCALING)),
         *(*LINKS, DISTANCE_TABLE, *DISTANCES.declared, *READING.declared),
         *(OUTPUT, DISSOLVED, replace(REPORT, made_by_default=True)),
@@ -144,8 +144,8 @@ class RegionsAlgorithm(OnAreas):
     )
 
     def check(self, job: Job) -> None:
-        least, by_clusters = MIN_POPULATION.value(job), MEMBERSHIPS.value(job)
-        if not (REGIONS.value(job) or least):
+        min_population, by_clusters = MIN_POPULATION.value(job), MEMBERSHIPS.value(job)
+        if not (REGIONS.value(job) or min_population):
             text = tr("Give a number of regions [REGIONS], a least population [{}], or both.")
             raise InputError(text.format(MIN_POPULATION.name))
         if job.has(BALANCE_FIELD.name) and not job.has(BALANCE.name):
@@ -156,12 +156,12 @@ class RegionsAlgorithm(OnAreas):
 
     def execute(self, job: Job) -> Results:
         with progress.stage(0, 0.05):
-            observed, traits, wishes = self._measured(job)
-        if wishes.least and not wishes.population:
+            observed, traits, options = self._read_areas(job)
+        if options.least and not options.population:
             raise InputError(tr("A least population needs the population field [POPULATION]."))
         distances = self.table(job, DISTANCE_TABLE)
         with progress.stage(0.05, 0.75):
-            found = zone(observed, traits, wishes, self._neighbourhood(job), distances)
+            found = zone(observed, traits, options, self._neighbourhood(job), distances)
         regions = found.regions
         job.note(found.notes)
         job.say(found.summary())
@@ -190,31 +190,32 @@ class RegionsAlgorithm(OnAreas):
     def _has_variables(self, job: Job) -> bool:
         return job.has(FIELDS.name) or job.has(VARIABLES.name)
 
-    def _measured(self, job: Job) -> tuple[Observations, Table | None, RegionOptions]:
-        """The areas, and what they should be alike in, on one scale."""
-        wishes = replace(
-            RegionOptions(**WISHES.given(job)), least=MIN_POPULATION.value(job) or None
+    def _read_areas(self, job: Job) -> tuple[Observations, Table | None, RegionOptions]:
+        """Return the areas, what they should be alike in (on one scale), and the options."""
+        options = replace(
+            RegionOptions(**REGION_OPTIONS.given(job)), least=MIN_POPULATION.value(job) or None
         )
         areas, scheme = self.areas(job), self.description.scheme if self.description else None
         if MEMBERSHIPS.value(job):
             result = as_classified(job, areas, self.description, None)
-            grouping = replace(result, reading=self.reading(job, scheme)).read(wishes.population)
-            wishes = replace(wishes, population=grouping.population_field)
-            return grouping.observed, membership_traits(grouping), wishes
+            grouping = replace(result, reading=self.reading(job, scheme)).read(options.population)
+            options = replace(options, population=grouping.population_field)
+            return grouping.observed, membership_traits(grouping), options
         if not self._has_variables(job):
-            return self.observe(job, []), None, wishes
+            return self.observe(job, []), None, options
         classifier = self.classifier(job, KMeans(), preset=PRESET.value(job))
         setup = self.with_variables(job, classifier).prepare(areas)
-        return setup.observed, Table(setup.table.values / setup.spreads, setup.names), wishes
+        return setup.observed, Table(setup.table.values / setup.spreads, setup.names), options
 
     def _neighbourhood(self, job: Job) -> Neighbourhood | None:
-        """None leaves it to the kind of geometry."""
+        """Return the chosen neighbourhood, or None to leave it to the kind of geometry."""
         if not (KIND.value(job) or job.has(DISTANCE_TABLE.name) or job.has("NEIGHBOURS")):
             return None
         return chosen_neighbourhood(job, Neighbourhood("nearest"), None)
 
 
 def _write_outlines(job: Job, found: Zoning) -> QgsVectorLayer:
+    """Dissolve the regions, write them if asked to, and return a layer of them to draw."""
     source, regions = INPUT.value(job), found.regions
     columns = [Column(c.name, c.kind, c.values) for c in found.table_columns()]
     shapes, wkb_type = dissolved(source, found.row_labels, regions.n_regions)

@@ -1,4 +1,4 @@
-"""geodemo:selectvariables"""
+"""Select variables (geodemo:selectvariables): finds noise and repeats among them."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from ..parameters.selection import DROP_NOISE, SCREEN, TOLERANCE
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from .base import Results
-from .on_areas import OnAreas
+from .on_areas import AreasAlgorithm
 
 METHOD = Choice(
     "METHOD",
@@ -33,7 +33,7 @@ METHOD = Choice(
     ),
     default=2,
 )
-SELECTING = Options(
+SELECTOR_OPTIONS = Options(
     reduct=METHOD,
     n_intervals=replace(
         CLUSTERS,
@@ -62,7 +62,7 @@ KEPT = Sink(
 )
 
 
-class SelectVariablesAlgorithm(OnAreas):
+class SelectVariablesAlgorithm(AreasAlgorithm):
     key = "selectvariables"
     title = tr("Select variables")
     section = "prepare"
@@ -84,13 +84,13 @@ class SelectVariablesAlgorithm(OnAreas):
         VARIABLES,
         replace(RATE_FIELDS, label=tr("Candidate fields")),
         PRESET,
-        *(*SELECTING.declared, ROWS_POPULATION, *READING.declared),
+        *(*SELECTOR_OPTIONS.declared, ROWS_POPULATION, *READING.declared),
         *(VERDICTS, KEPT, REPORT),
     )
     scalars = (Scalar("SELECTED_FIELDS", tr("Selected fields"), str),)
 
     def execute(self, job: Job) -> Results:
-        settings, given = SELECTING.values(job), self.variables(job)
+        settings, given = SELECTOR_OPTIONS.values(job), self.variables(job)
         if not settings["reduct"]:
             if settings["repeat_above"] is None:
                 settings["repeat_above"] = LIMITS[0]

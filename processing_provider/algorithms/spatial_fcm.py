@@ -1,4 +1,4 @@
-"""geodemo:spatialfcm"""
+"""Spatial fuzzy c-means (geodemo:spatialfcm), with the neighbour prior and the mixture."""
 
 from ..methods import method_choice
 from ..parameters.kinds import Flag, Number, Options

@@ -1,4 +1,4 @@
-"""geodemo:stability"""
+"""Check stability (geodemo:stability): refits a classification on resampled areas."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ from ..resources import tr
 from ..results import write_areas
 from ..styling.diagnostics import style_stability
 from .base import Results
-from .on_areas import ANY_METHOD, OnAreas
+from .on_areas import ANY_METHOD, AreasAlgorithm
 
 COUNT = replace(
     CLUSTERS,
@@ -51,7 +51,7 @@ JACCARD = Sink(
 )
 
 
-class StabilityAlgorithm(OnAreas):
+class StabilityAlgorithm(AreasAlgorithm):
     key = "stability"
     title = tr("Check stability")
     section = "evaluate"
@@ -79,13 +79,13 @@ class StabilityAlgorithm(OnAreas):
         has_model = any(job.has(each.name) for each in TEMPLATE.declared)
         keeps_count = template and (has_model or not job.has(COUNT.name))
         count = {} if keeps_count else {"n_clusters": COUNT.value(job)}
-        return self.any_classifier(job, template, **count)
+        return self.classifier_from_choices(job, template, **count)
 
     def check(self, job: Job) -> None:
         self._settings(job, TEMPLATE.value(job))
 
     def execute(self, job: Job) -> Results:
-        self.follow_input(job)
+        self.use_input_as_template(job)
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))
         with progress.stage(0, 0.08):

@@ -1,4 +1,4 @@
-"""geodemo:subdivide"""
+"""Subdivide clusters (geodemo:subdivide): adds a level below a classification."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from ..styling.description import Description
 from ..styling.views import style_result
 from .base import Results
 from .clustering import MODEL, OUTPUT
-from .on_areas import ANY_METHOD, CLUSTER_FIELD, OnAreas
+from .on_areas import ANY_METHOD, CLUSTER_FIELD, AreasAlgorithm
 
 COUNT = replace(
     CLUSTERS,
@@ -40,7 +40,7 @@ SUB_MODEL = replace(
 )
 
 
-class SubdivideAlgorithm(OnAreas):
+class SubdivideAlgorithm(AreasAlgorithm):
     key = "subdivide"
     title = tr("Subdivide clusters")
     section = "classify"
@@ -73,9 +73,9 @@ class SubdivideAlgorithm(OnAreas):
         subgroups = parse_subgroups(COUNTS.value(job)) or [COUNT.value(job)]
         if len(subgroups) > 1:
             raise InputError(tr("This adds one level, so give its numbers between commas."))
-        least = OWN_LEAST_SIZE.value(job)
-        return self.any_classifier(
-            job, template, subgroups=subgroups, least_size=least, context=None
+        min_size = OWN_LEAST_SIZE.value(job)
+        return self.classifier_from_choices(
+            job, template, subgroups=subgroups, least_size=min_size, context=None
         )
 
     def check(self, job: Job) -> None:
@@ -85,7 +85,7 @@ class SubdivideAlgorithm(OnAreas):
         areas = self.areas(job)
         field = areas.field(self.cluster_field(job))
         above = self.scheme_down_to(field)
-        classifier = self._settings(job, self.template or _as_template(job, above))
+        classifier = self._settings(job, self.template or _template_from_parents(job, above))
         if made_by := above or (self.description and self.description.scheme):
             reading = self.reading(job, made_by)
             last = made_by.levels[-1].variables
@@ -126,8 +126,11 @@ class SubdivideAlgorithm(OnAreas):
         return {}
 
 
-def _as_template(job: Job, above: Scheme | None) -> Scheme | None:
-    """The parents' own level, unless a method is chosen. Without its tables, it does without."""
+def _template_from_parents(job: Job, above: Scheme | None) -> Scheme | None:
+    """Make a template of the parents' level, unless a method is chosen.
+
+    Weights that need a table which was not given do without it.
+    """
     level = above.levels[-1] if above else None
     if job.has(ANY_METHOD.name) or above is None or level is None or level.method is None:
         return None

@@ -1,4 +1,4 @@
-"""geodemo:chooseclusters and geodemo:comparemethods, which score many fits of one layer."""
+"""Two algorithms that score many fits: geodemo:chooseclusters and geodemo:comparemethods."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,17 +22,17 @@ from ..reports import REPORT, report_extras
 from ..resources import tr
 from .base import Results
 from .clustering import SCORES
-from .on_areas import ANY_METHOD, OnAreas
+from .on_areas import ANY_METHOD, AreasAlgorithm
 
 OUTPUT = Sink("OUTPUT", tr("Scores"), tr("A row for each fit, with its indices and any remarks."))
-FEWEST = replace(
+MIN_CLUSTERS = replace(
     CLUSTERS,
     name="MIN_CLUSTERS",
     label=tr("Fewest clusters"),
     help=tr("Every number from this to the most is tried."),
     default=2,
 )
-MOST = replace(
+MAX_CLUSTERS = replace(
     CLUSTERS,
     name="MAX_CLUSTERS",
     label=tr("Most clusters"),
@@ -72,7 +72,7 @@ def _score_columns(trials: Iterable[Trial]) -> list[Column]:
     ]
 
 
-class ChooseClustersAlgorithm(OnAreas):
+class ChooseClustersAlgorithm(AreasAlgorithm):
     key = "chooseclusters"
     title = tr("Choose the number of clusters")
     section = "evaluate"
@@ -88,23 +88,25 @@ class ChooseClustersAlgorithm(OnAreas):
         tr("If the areas are a result, leave the rest empty to try its own variables and method."),
     )
     declared = (
-        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, ANY_METHOD, FEWEST, MOST, STRENGTHS),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, ANY_METHOD),
+        *(MIN_CLUSTERS, MAX_CLUSTERS, STRENGTHS),
         *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
         *(DASK, OUTPUT, REPORT),
     )
     scalars = (Scalar("RECOMMENDED", tr("Recommended number of clusters")), STRUCTURE)
 
     def check(self, job: Job) -> None:
-        estimator = self.any_classifier(job, TEMPLATE.value(job)).chosen_method()
+        estimator = self.classifier_from_choices(job, TEMPLATE.value(job)).chosen_method()
         for strength in STRENGTHS.value(job) or ():
             estimator.with_strength(strength).check_parameters()
-        if FEWEST.value(job) > MOST.value(job):
+        if MIN_CLUSTERS.value(job) > MAX_CLUSTERS.value(job):
             raise InputError(tr("The fewest clusters must not be more than the most."))
 
     def execute(self, job: Job) -> Results:
-        self.follow_input(job)
-        classifier = self.with_variables(job, self.any_classifier(job, self.template))
-        strengths, counts = STRENGTHS.value(job), range(FEWEST.value(job), MOST.value(job) + 1)
+        self.use_input_as_template(job)
+        classifier = self.with_variables(job, self.classifier_from_choices(job, self.template))
+        strengths = STRENGTHS.value(job)
+        counts = range(MIN_CLUSTERS.value(job), MAX_CLUSTERS.value(job) + 1)
         if getattr(classifier.method, "strength", None) == "auto":  # so there is none to choose
             strengths = strengths or ()
         with progress.stage(0, 0.1):
@@ -135,7 +137,7 @@ class ChooseClustersAlgorithm(OnAreas):
         return {"RECOMMENDED": sweep.recommended, STRUCTURE.name: sweep.recommendation.structure}
 
 
-class CompareMethodsAlgorithm(OnAreas):
+class CompareMethodsAlgorithm(AreasAlgorithm):
     key = "comparemethods"
     title = tr("Compare methods")
     section = "evaluate"

@@ -1,4 +1,4 @@
-"""The context group: which areas matter to the question, and how much."""
+"""The parameters of the context, which says how relevant each area is to the question."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,7 @@ from ..resources import tr
 from .kinds import Choice, Expression, Field, Numbers
 
 
-def _fields(name: str, label: str, hint: str) -> Field:
+def _context_fields(name: str, label: str, hint: str) -> Field:
     return Field(name, label, hint, several=True, optional=True, advanced=True)
 
 
@@ -20,17 +20,17 @@ EXPRESSION = Expression(
     optional=True,
     advanced=True,
 )
-HIGH = _fields(
+HIGH = _context_fields(
     "CONTEXT_HIGH",
     tr("Context: high values of"),
     tr("Relevance rises from 0 at a field's median to 1 at its 90th percentile."),
 )
-LOW = _fields(
+LOW = _context_fields(
     "CONTEXT_LOW",
     tr("Context: low values of"),
     tr("Relevance rises from 0 at a field's median to 1 at its 10th percentile."),
 )
-NEAR = _fields(
+NEAR = _context_fields(
     "CONTEXT_NEAR",
     tr("Context: near a value of"),
     tr("Relevance falls from 1 at the value to 0 at one standard deviation from it."),
@@ -63,6 +63,7 @@ CONTEXT = (EXPRESSION, HIGH, LOW, NEAR, NEAR_VALUES, COMBINE, CONSTRAINT)
 
 
 def chosen_context(job: Job) -> Context:
+    """Make the context that the parameters describe."""
     near, values = NEAR.value(job), NEAR_VALUES.value(job) or ()
     if len(near) != len(values):
         raise InputError(tr("Give one value for each field in '{}'.").format(NEAR.label))

@@ -1,4 +1,4 @@
-"""The layer, the variables to measure in it, and how to read its cells."""
+"""The parameters for the layer, the variables to measure in it, and how to read its cells."""
 
 from dataclasses import replace
 

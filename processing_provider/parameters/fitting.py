@@ -149,6 +149,9 @@ DASK = Text(
 
 
 def fitting_settings(job: Job) -> dict[str, Any]:
-    """Those that the user gave. An automatic back end is left to the device setting."""
+    """Return the fitting settings that the user gave.
+
+    An automatic back end is left to the device setting.
+    """
     given = FITTING.given(job)
     return {name: value for name, value in given.items() if (name, value) != ("backend", "auto")}

@@ -25,6 +25,7 @@ FLOW_TABLE = Source(
 
 
 def _table_fields(table: Source, prefix: str, label: str) -> dict[str, Parameter]:
+    """Make the parameters for the origin, destination and value fields of a table of pairs."""
     roles = {
         "origin": (tr("origin field"), tr("It holds area ids. Empty means the field 'origin'.")),
         "destination": (
@@ -132,7 +133,7 @@ GEOGRAPHY = (*NEIGHBOURHOOD.declared, *TABLES)
 
 
 def chosen_neighbourhood(job: Job, own: Neighbourhood, population: str | None) -> Neighbourhood:
-    """A method's or a model's `own`, with whatever the user gave."""
+    """Return a method's or a model's `own` neighbourhood, changed by whatever the user gave."""
     given = NEIGHBOURHOOD.given(job) | DISTANCES.given(job) | FLOWS.given(job)
     given |= {"order_field": ORDER_FIELD.value(job), "population": population}
     given = {name: value for name, value in given.items() if value is not None}

@@ -34,6 +34,8 @@ from ..resources import tr
 
 @dataclass(frozen=True)
 class Parameter:
+    """One parameter of an algorithm, which can declare itself to QGIS and read its own value."""
+
     name: str
     label: str
     help: str
@@ -100,6 +102,8 @@ class Number(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Choice(Parameter):
+    """One of a list of options, or `several` of them."""
+
     options: tuple[tuple[str, Any], ...]  # label and value; add new ones at the end
     default: Any = 0
     several: bool = False
@@ -138,6 +142,8 @@ class Text(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Numbers(Text):
+    """Numbers that are typed between semicolons."""
+
     def value(self, job: Job) -> Any:
         parts = [part for part in super().value(job).split(";") if part.strip()]
         try:
@@ -158,6 +164,8 @@ class Expression(Text):
 
 @dataclass(frozen=True, kw_only=True)
 class Source(Parameter):
+    """A layer or table whose features are read."""
+
     with_shapes: bool = True  # whether its snapshot holds the geometry
     widget: str = ""  # a class within the plugin, which only a dialog imports
 
@@ -171,7 +179,7 @@ class Source(Parameter):
         return definition
 
     def value(self, job: Job) -> Any:
-        """Its `Snapshot`, or None if it is optional and was not given."""
+        """Return the source's `Snapshot`, or None if it is optional and was not given."""
         return job.sources.get(self.name)
 
     def guard_inputs(self, job: Job) -> None:
@@ -180,7 +188,7 @@ class Source(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class Field(Parameter):
-    """Fields of any type, since numbers often come as text."""
+    """A field of the source `parent`, or `several`. Any type will do: numbers are often text."""
 
     parent: str = "INPUT"
     several: bool = False
@@ -194,17 +202,17 @@ class Field(Parameter):
         if not self.several:
             return ";".join(names) or None
         if self.parent in job.sources and isinstance(job.given(self.name), str):
-            return _rejoined(names, job.sources[self.parent].fields)
+            return _rejoin_names(names, job.sources[self.parent].fields)
         return names
 
 
-def _rejoined(pieces: list[str], fields: QgsFields) -> list[str]:
-    """QGIS cuts a list of names at every semicolon, even those within a name."""
+def _rejoin_names(pieces: list[str], fields: QgsFields) -> list[str]:
+    """Mend field names that hold semicolons, since QGIS cuts a list of names at every one."""
     if all(fields.lookupField(piece) >= 0 for piece in pieces):
         return pieces
-    names, most = [], 1 + max((name.count(";") for name in fields.names()), default=0)
+    names, max_pieces = [], 1 + max((name.count(";") for name in fields.names()), default=0)
     while pieces:
-        runs = range(min(most, len(pieces)), 1, -1)
+        runs = range(min(max_pieces, len(pieces)), 1, -1)
         count = next((n for n in runs if fields.lookupField(";".join(pieces[:n])) >= 0), 1)
         names.append(";".join(pieces[:count]))
         pieces = pieces[count:]
@@ -212,7 +220,7 @@ def _rejoined(pieces: list[str], fields: QgsFields) -> list[str]:
 
 
 class _OneField(QgsProcessingParameterField):
-    """Whose name may hold a semicolon."""
+    """QGIS's parameter for a single field, which here may have a semicolon in its name."""
 
     def checkValueIsAcceptable(
         self, value: object, context: QgsProcessingContext | None = None
@@ -222,6 +230,8 @@ class _OneField(QgsProcessingParameterField):
 
 
 class _OneFieldInDialogs(_OneField):
+    """A parameter that a dialog shows as a single field, and that also accepts a list."""
+
     def checkValueIsAcceptable(
         self, value: object, context: QgsProcessingContext | None = None
     ) -> bool:
@@ -230,7 +240,7 @@ class _OneFieldInDialogs(_OneField):
 
 @dataclass(frozen=True, kw_only=True)
 class OrderedFields(Field):
-    """A list in scripts and models, but one field in dialogs, which give lists in layer order."""
+    """Fields whose order matters. A dialog offers just one, since it would reorder several."""
 
     several: bool = True
 
@@ -240,6 +250,8 @@ class OrderedFields(Field):
 
 @dataclass(frozen=True, kw_only=True)
 class Sink(Parameter):
+    """An output layer or table."""
+
     geometry: Qgis.ProcessingSourceType = Qgis.ProcessingSourceType.Vector
     made_by_default: bool = False  # even though it is optional
 
@@ -262,6 +274,8 @@ class _FileThatMayBeALayer(QgsProcessingParameterFile):
 
 @dataclass(frozen=True, kw_only=True)
 class FileOrLayer(Parameter):
+    """An input file, in whose place a script may give a layer."""
+
     file_filter: str
 
     def _create(self) -> QgsProcessingParameterDefinition:
@@ -298,6 +312,8 @@ class Layer(Parameter):
 
 @dataclass(frozen=True, kw_only=True)
 class FileOutput(Parameter):
+    """An output file that is no layer, such as a report."""
+
     file_filter: str
     made_by_default: bool = False  # even though it is optional
 
@@ -323,7 +339,7 @@ class Scalar:
 
 
 class Options:
-    """Parameters under the names of the core's arguments."""
+    """A group of parameters, each under the name of the core's argument that it sets."""
 
     def __init__(self, **parameters: Parameter) -> None:
         self.by_argument = parameters
@@ -333,7 +349,10 @@ class Options:
         return {name: parameter.value(job) for name, parameter in self.by_argument.items()}
 
     def given(self, job: Job) -> dict[str, Any]:
-        """The values that were given. Dialogs give every default, so these should have none."""
+        """Return the values that were given, by argument.
+
+        A dialog gives every default, so these parameters should have none.
+        """
         return {k: p.value(job) for k, p in self.by_argument.items() if job.has(p.name)}
 
     def changed(self, job: Job) -> dict[str, Any]:

@@ -15,6 +15,8 @@ MODEL_FILTER = tr("GeoDemo models (*.json)")
 
 @dataclass(frozen=True)
 class SavedClassification:
+    """Two parameters that give one classification: as a model file, or as a result layer."""
+
     file: FileOrLayer
     layer: Layer
 
@@ -23,7 +25,7 @@ class SavedClassification:
         return self.file, self.layer
 
     def value(self, job: Job) -> Scheme | None:
-        """For the main thread."""
+        """Read the classification, or return None if none was given. For the main thread."""
         given = [each.name for each in self.declared if job.has(each.name)]
         if len(given) > 1:
             raise InputError(tr("Give a model file or a result layer, not both."))

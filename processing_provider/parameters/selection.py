@@ -1,4 +1,4 @@
-"""Choosing variables, and a number of clusters."""
+"""The parameters and results shared by algorithms that select variables or a number of clusters."""
 
 from ..resources import tr
 from .kinds import Flag, Number, Scalar

@@ -23,18 +23,21 @@ PROPERTY = "geodemo/fields"
 
 @dataclass(frozen=True)
 class Provenance:
+    """How a layer's prepared fields were made, and which of its names a format has cut."""
+
     variables: tuple[Variable, ...] = ()  # that prepared fields hold, each named like its field
     reading: Reading = field(default_factory=Reading)  # of their counts
     renamed: Mapping[str, str] = field(default_factory=dict)  # what a format cut names to
 
     def passed_on(self, kept: Mapping[str, str]) -> "Provenance":
-        """For an output in which the fields have the names `kept`."""
+        """Return the provenance of an output, given the name that each field has there."""
         renamed = {old: kept[now] for old, now in self.renamed.items() if now in kept}
         renamed |= {old: new for old, new in kept.items() if old != new}
         variables = (replace(v, name=kept[v.name]) for v in self.variables if v.name in kept)
         return Provenance(tuple(variables), self.reading, renamed)
 
     def store(self, layer: QgsVectorLayer) -> None:
+        """Record it in the layer's custom properties, unless there is nothing to record."""
         if self.variables or self.renamed:
             stored = {
                 "version": FORMAT_VERSION,
@@ -46,6 +49,7 @@ class Provenance:
 
     @classmethod
     def from_layer(cls, layer: QgsVectorLayer) -> "Provenance":
+        """Read a layer's provenance, which is empty if it has no record."""
         if not (text := layer.customProperty(PROPERTY)):
             return cls()
         with reporting_damage(tr("The record of the fields of '{}'").format(name_of(layer))):

@@ -14,7 +14,7 @@ from geodemo.geodemo_cluster.data.variable_table import as_variables
 from geodemo.processing_provider.styling.description import Description
 from geodemo.ui.variables import table as tables
 from geodemo.ui.variables.editor import TableEditor
-from geodemo.ui.variables.grid import SumPicker
+from geodemo.ui.variables.grid import FieldSumPicker
 from helpers import GEORGIA, grid, make_layer, run
 from made_results import AWKWARD
 from processing.gui.wrappers import WidgetWrapperFactory
@@ -127,7 +127,7 @@ def test_mistakes_are_named(tmp_path):
 
 
 def test_a_picked_field_continues_a_sum():
-    picker = SumPicker(["a", "65+"], None)
+    picker = FieldSumPicker(["a", "65+"], None)
     QTest.keyClicks(picker, " +")
     picker.setCurrentIndex(1)
     picker.activated.emit(1)

@@ -29,14 +29,17 @@ from ...processing_provider.styling.provenance import Provenance
 from ..details import plain_label
 from .field_list import FieldList
 from .grid import Grid
-from .project_tables import point_at
-from .table import Row, escaped, keep_rows, read_rows, write_rows
+from .project_tables import reload_from
+from .table import Row, escaped, read_rows, save_in_profile, write_rows
 
 TABLES = tr("Tables (*.csv *.xlsx *.ods *.gpkg *.dbf);;All files (*)")
 
 
 class TableEditor(QDialog):
-    """Once accepted with changes, `path` is a file that holds the table, or "" if it is empty."""
+    """The dialog for editing a variable table.
+
+    Once it is accepted with changes, `path` is a file that holds the table, or "" if it is empty.
+    """
 
     def __init__(
         self, table: QgsFeatureSource | None, areas: QgsVectorLayer | None, parent: QWidget | None
@@ -51,7 +54,7 @@ class TableEditor(QDialog):
         self._lay_out()
         self._layers.aboutToShow.connect(self._list_layers)
         self.fields.made.connect(self._add)
-        self.grid.changed.connect(self._review)
+        self.grid.changed.connect(self._check_rows)
         self.grid.set_rows([])
         if table is not None:
             self.load(table)
@@ -83,7 +86,7 @@ class TableEditor(QDialog):
         self.resize(1240, 580)
 
     def load(self, table: QgsFeatureSource) -> None:
-        with self._reporting():
+        with self._showing_errors():
             self.grid.set_rows(read_rows(table))
 
     def load_file(self, path: str) -> None:
@@ -91,10 +94,10 @@ class TableEditor(QDialog):
         if layer.isValid():
             self.load(layer)
         else:
-            self._say(tr("{} cannot be read as a table.").format(path), True)
+            self._show_status(tr("{} cannot be read as a table.").format(path), True)
 
     def save(self, path: str) -> None:
-        with self._reporting():
+        with self._showing_errors():
             place, project = Place(path), QgsProject.instance()
             if edited := layers_at(place, project, being_edited=True):
                 text = tr("'{}' is being edited. Save or discard its edits first.")
@@ -102,16 +105,16 @@ class TableEditor(QDialog):
             write_rows(self.grid.rows(), Path(path))
             self.path, self._saved = path, self.grid.rows()
             for layer in layers_at(place, project, being_edited=False):
-                point_at(layer, layer.source(), layer.providerType())
-            self._say(tr("Saved as {}.").format(path))
+                reload_from(layer, layer.source(), layer.providerType())
+            self._show_status(tr("Saved as {}.").format(path))
 
     def accept(self) -> None:
         self.grid.setCurrentItem(None)  # ends the editing of a cell
-        with self._reporting():
+        with self._showing_errors():
             if rows := self.grid.rows():
                 as_variables(escaped(rows))
             if rows != self._saved:
-                self.path = str(keep_rows(rows)) if rows else ""
+                self.path = str(save_in_profile(rows)) if rows else ""
             super().accept()
 
     def reject(self) -> None:
@@ -125,27 +128,28 @@ class TableEditor(QDialog):
         names = distinct_names([*taken, *(row["name"] for row in rows)])[len(taken) :]
         self.grid.add_rows([row | {"name": name} for row, name in zip(rows, names, strict=True)])
 
-    def _review(self) -> None:
+    def _check_rows(self) -> None:
+        """Show the number of variables in the status line, or else their first mistake."""
         if not (rows := self.grid.rows()):
             choose = tr("Tick some fields and add them, or load a table.")
-            self._say(choose if self._areas is not None else tr("Choose the areas first."))
+            self._show_status(choose if self._areas is not None else tr("Choose the areas first."))
             return
-        with self._reporting():
+        with self._showing_errors():
             variables, areas = as_variables(escaped(rows)), self._areas
-            self._say(f"{counted(len(variables), 'variable')}.")
+            self._show_status(f"{counted(len(variables), 'variable')}.")
             if areas is not None:
                 used = (f for v in variables for f in bind_variable(v, areas, None).fields)
                 if absent := {f"'{field}'": 0 for field in used if not areas.find(field)}:
                     raise InputError(tr("The areas lack {}.").format(listed(absent)))
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _showing_errors(self) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            self._say(str(error), True)
+            self._show_status(str(error), True)
 
-    def _say(self, text: str, is_problem: bool = False) -> None:
+    def _show_status(self, text: str, is_problem: bool = False) -> None:
         self.status.setText(text)
         self.status.setStyleSheet("color: #b2182b" if is_problem else "")
 
@@ -174,7 +178,7 @@ class TableEditor(QDialog):
 
 
 def _field_finder(layer: QgsVectorLayer) -> FrameAreas | None:
-    """It has no rows, and knows the fields by every spelling that a run would take."""
+    """Make a table without rows, which knows the layer's fields by every spelling a run takes."""
     if layer.fields().isEmpty():
         return None
     areas = FrameAreas({name: [] for name in layer.fields().names()})

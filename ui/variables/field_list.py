@@ -21,6 +21,8 @@ FIELD = Qt.ItemDataRole.UserRole
 
 
 class FieldList(QGroupBox):
+    """A list of fields to tick, which emits `made` with rows for the variable table."""
+
     made = pyqtSignal(object)  # rows
 
     def __init__(self, areas: QgsVectorLayer | None) -> None:

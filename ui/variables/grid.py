@@ -30,32 +30,34 @@ HEADINGS = {
 CHOICES = {"transform": ["", *TRANSFORMS], "in_names": ["", "yes", "no"]}
 
 
-class SumPicker(QComboBox):
-    """A picked field replaces the text, or continues it after a + or a -."""
+class FieldSumPicker(QComboBox):
+    """A box for a sum of fields. A picked field replaces the text, or follows a + or a -."""
 
     def __init__(self, fields: list[str], parent: QWidget) -> None:
         super().__init__(parent, editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
         self.addItems([spell_sum([(1, field)]) for field in fields])
         self.setCompleter(None)  # it would turn a typed u1 into u100
-        self._begun = ""
-        self.lineEdit().textEdited.connect(self._note)
-        self.activated.connect(self._continue)
+        self._sum_so_far = ""
+        self.lineEdit().textEdited.connect(self._remember_sum)
+        self.activated.connect(self._complete_sum)
 
-    def _note(self, text: str) -> None:
-        self._begun = f"{text.strip()} " if text.strip().endswith(("+", "-")) else ""
+    def _remember_sum(self, text: str) -> None:
+        self._sum_so_far = f"{text.strip()} " if text.strip().endswith(("+", "-")) else ""
 
-    def _continue(self, index: int) -> None:
-        self.setEditText(self._begun + self.itemText(index))
-        self._begun = ""
+    def _complete_sum(self, index: int) -> None:
+        self.setEditText(self._sum_so_far + self.itemText(index))
+        self._sum_so_far = ""
 
 
 class _Pickers(QStyledItemDelegate):
+    """Gives each cell the editor that suits its column."""
+
     def createEditor(
         self, parent: QWidget, option: QStyleOptionViewItem, index: QModelIndex
     ) -> QWidget:
         column = self.parent().columns[index.column()]
         if column in ("numerator", "denominator"):
-            return SumPicker(self.parent().fields, parent)
+            return FieldSumPicker(self.parent().fields, parent)
         if column not in CHOICES:
             return super().createEditor(parent, option, index)
         picker = QComboBox(parent)
@@ -77,6 +79,8 @@ class _Pickers(QStyledItemDelegate):
 
 
 class Grid(QTableWidget):
+    """The editable rows of a variable table."""
+
     changed = pyqtSignal()
 
     def __init__(self, areas: QgsVectorLayer | None) -> None:
@@ -92,7 +96,7 @@ class Grid(QTableWidget):
         self.itemChanged.connect(self.changed)
 
     def rows(self) -> list[Row]:
-        """Without the blank ones."""
+        """Return the rows that are not blank."""
         rows = (
             {column: self.item(i, j).text().strip() for j, column in enumerate(self.columns)}
             for i in range(self.rowCount())

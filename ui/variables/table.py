@@ -24,7 +24,10 @@ Row = dict[str, str]
 
 
 def read_rows(source: QgsFeatureSource) -> list[Row]:
-    """With any columns of the user's own. Mistakes stay, to be mended in the grid."""
+    """Read a variable table, with any columns of the user's own.
+
+    Mistakes stay, to be mended in the grid.
+    """
     names = source.fields().names()
     features = list(islice(source.getFeatures(), MAX_VARIABLES + 1))
     if len(features) > MAX_VARIABLES:
@@ -35,11 +38,12 @@ def read_rows(source: QgsFeatureSource) -> list[Row]:
 
 
 def columns_of(rows: list[Row]) -> list[str]:
+    """List the standard columns, and then any others that the rows have."""
     return list(dict.fromkeys([*COLUMNS, *(key for row in rows for key in row)]))
 
 
 def escaped(rows: list[Row]) -> list[Row]:
-    """As a file holds them."""
+    """Return the rows as a file holds them, where no cell may be taken for a formula."""
     return [{key: escape_reversibly(text) for key, text in row.items()} for row in rows]
 
 
@@ -70,14 +74,17 @@ def write_rows(rows: list[Row], path: Path) -> None:
         raise InputError(text.format(path, error.strerror)) from None
 
 
-def kept_tables_folder() -> Path:
+def profile_tables_folder() -> Path:
     return Path(QgsApplication.qgisSettingsDirPath(), "geodemo")
 
 
-def keep_rows(rows: list[Row]) -> Path:
-    """In the user's profile, named after its contents, so that the history can always replay it."""
+def save_in_profile(rows: list[Row]) -> Path:
+    """Save a table in the user's profile, and return its path.
+
+    The file is named after its contents, so that Processing's history can always replay it.
+    """
     name = f"variables_{hashlib.sha256(_as_csv(rows)).hexdigest()[:10]}.csv"
-    path = kept_tables_folder() / name
+    path = profile_tables_folder() / name
     if not (path.is_file() and path.read_bytes() == _as_csv(rows)):
         write_rows(rows, path)
     return path

@@ -30,7 +30,10 @@ KINDS = QgsProcessingGui.WidgetType
 
 
 class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
-    """The parameter names this class, and Processing makes one for each dialog."""
+    """A layer picker with a button that opens the grid.
+
+    The parameter names this class, and Processing makes one for each dialog.
+    """
 
     def __new__(cls, parameter: QgsProcessingParameterDefinition, dialog: QWidget, *_: int) -> Any:
         """Batch dialogs and the model designer get QGIS's own widget."""
@@ -61,9 +64,9 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.picker, 1)
         layout.addWidget(self.button, 0, Qt.AlignmentFlag.AlignTop)
-        self.picker.valueChanged.connect(self._announce)
+        self.picker.valueChanged.connect(self._emit_change)
         self.button.clicked.connect(self._edit)
-        self._count()
+        self._update_button()
         return widget
 
     def postInitialize(self, wrappers: list[QgsAbstractProcessingParameterWidgetWrapper]) -> None:
@@ -73,27 +76,27 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
 
     def setWidgetValue(self, value: object, context: QgsProcessingContext) -> None:
         self.picker.setValue(value, context)
-        self._count()
+        self._update_button()
 
     def widgetValue(self) -> object:
         return self.picker.value()
 
-    def _announce(self) -> None:
-        self._count()
+    def _emit_change(self) -> None:
+        self._update_button()
         self.widgetValueHasChanged.emit(self)
 
     def _table(self, context: QgsProcessingContext) -> QgsFeatureSource | None:
         definition = self.parameterDefinition()
         return QgsProcessingParameters.parameterAsSource(definition, self.widgetValue(), context)
 
-    def _count(self) -> None:
-        context = _context()
+    def _update_button(self) -> None:
+        context = _new_context()
         table = self._table(context)
         count = None if table is None else counted(max(table.featureCount(), 0), "variable")
         self.button.setText(tr("Edit {}…").format(count) if count else tr("Make a table…"))
 
     def _edit(self) -> None:
-        context, areas = _context(), self._areas and self._areas.parameterValue()
+        context, areas = _new_context(), self._areas and self._areas.parameterValue()
         if isinstance(areas, QgsProcessingFeatureSourceDefinition):
             areas = areas.source.staticValue()
         if isinstance(areas, str):
@@ -104,12 +107,12 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
 
     def _take_table(self) -> None:
         if self.editor.path is not None:
-            self.setWidgetValue(self.editor.path or None, _context())
+            self.setWidgetValue(self.editor.path or None, _new_context())
             self.widgetValueHasChanged.emit(self)
 
 
-def _context() -> QgsProcessingContext:
-    """It owns the files that are opened, so each is closed again with it."""
+def _new_context() -> QgsProcessingContext:
+    """Make a Processing context, which closes the files that it opened when it is dropped."""
     context = QgsProcessingContext()
     context.setProject(QgsProject.instance())
     return context

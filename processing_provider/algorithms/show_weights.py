@@ -1,4 +1,4 @@
-"""geodemo:weights"""
+"""Show spatial weights (geodemo:weights): draws which areas influence which."""
 
 import struct
 from dataclasses import replace
@@ -21,7 +21,7 @@ from ..parameters.kinds import Number, Scalar, Sink
 from ..resources import tr
 from ..styling.diagnostics import style_links
 from .base import Results
-from .on_areas import OnAreas
+from .on_areas import AreasAlgorithm
 
 LINKS = Number(
     "LINKS",
@@ -41,7 +41,7 @@ OUTPUT = Sink(
 KIND = NEIGHBOURHOOD.by_argument["kind"]
 
 
-class WeightsAlgorithm(OnAreas):
+class WeightsAlgorithm(AreasAlgorithm):
     key = "weights"
     title = tr("Show spatial weights")
     section = "prepare"
@@ -101,7 +101,7 @@ class WeightsAlgorithm(OnAreas):
             Column("rank", int, found.ranks + 1),
             Column("distance", float, found.distances),
         ]
-        lines, crs = _lines(source, areas, found.sources, found.targets), source.crs
+        lines, crs = _link_lines(source, areas, found.sources, found.targets), source.crs
         # Writing keeps only one core busy.
         with progress.stage(0.5, 1), in_background(lambda: found.half_distances) as measuring:
             written = job.outputs.write_table(
@@ -124,10 +124,10 @@ class WeightsAlgorithm(OnAreas):
         }
 
 
-def _lines(
+def _link_lines(
     layer: Snapshot, areas: Observations, sources: Array, targets: Array
 ) -> list[bytes | None]:
-    """As WKB, in the layer's CRS."""
+    """Make a line from each source to its target, as WKB in the layer's CRS."""
     xy = areas.coords.copy()
     if layer.to_lonlat is not None:
         xy[~areas.unplaced] = layer.to_lonlat.inverse(xy[~areas.unplaced])
