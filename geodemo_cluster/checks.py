@@ -16,6 +16,8 @@ from .notes import listed
 Array: TypeAlias = NDArray[Any]
 RowNamer = Callable[[int], str]
 FilePath = str | PathLike[str]
+RandomGenerator: TypeAlias = np.random.Generator | np.random.RandomState
+Seed: TypeAlias = int | RandomGenerator | None
 HIGHEST_EXPONENT = 100  # beyond this, u^m underflows
 
 
@@ -41,6 +43,11 @@ def row_number(row: int) -> str:
 
 def name_feature(ids: Array, row: int) -> str:
     return f"feature {ids[row]}"
+
+
+def name_among(describe_row: RowNamer, rows: Array, position: int) -> str:
+    """Name a row by its position among some chosen `rows`."""
+    return describe_row(rows[position])
 
 
 def as_floats(values: object, name: str, describe_row: RowNamer = row_number) -> Array:
@@ -133,6 +140,21 @@ def check_whole(value: object, name: str, low: int, high: float = math.inf) -> i
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     check_number(value, name, low, high)
     return int(value)
+
+
+def check_seed(random_state: object) -> None:
+    """Refuse anything but a whole number from 0, a NumPy generator or None."""
+    if not isinstance(random_state, RandomGenerator | None):
+        check_whole(random_state, "The seed (random_state)", 0)
+
+
+def as_seed(random_state: Seed) -> int:
+    """The seed as a number. A generator, or None, gives another at each call."""
+    check_seed(random_state)
+    source = np.random.default_rng() if random_state is None else random_state
+    if isinstance(source, RandomGenerator):
+        return int.from_bytes(source.bytes(4), "little") // 2  # which Processing's SEED can hold
+    return source
 
 
 def check_choice(value: object, name: str, choices: Collection[str | None]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from .checks import Array, FilePath, check_choice, check_whole
+from .checks import Array, FilePath, Frame, Seed, check_choice, check_whole
 from .classification.apply import apply_scheme, context_relevance
 from .classification.assignment import Assignment
 from .classification.fit import (
@@ -46,6 +46,8 @@ from .weights.tables import WeightsLike
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+else:  # pandas is optional, and `typing.get_type_hints` needs the name
+    DataFrame = Frame
 
 
 DEFAULT_METHOD = SpatialMixture
@@ -94,7 +96,7 @@ class AreaClassifier(Parameterised):
         Treats totals, empty areas and the repeated parts of an area as areas like any other.
     reading : Reading, optional
         The codes and decimal marks found in an earlier fit, which then hold for this one too.
-    random_state : int, optional
+    random_state : int, numpy Generator or RandomState, optional
         Replaces the method's seed.
 
     Attributes
@@ -143,7 +145,7 @@ class AreaClassifier(Parameterised):
     decimal_mark: str = ""
     every_row: bool = False
     reading: Reading | None = None
-    random_state: int | None = None
+    random_state: Seed = None
 
     def fit(
         self,
@@ -385,7 +387,7 @@ class AreaClassifier(Parameterised):
         self.check_parameters()
         variables = choose_variables(self.variables, areas, self.population, self.preset)
         names = [variable.name for variable in variables if variable.weight]
-        method = self.chosen_method()
+        method = self.chosen_method().with_plain_seed()
         has_geography = areas.has_shapes or weights is not None or distances is not None
         if self.method is None and not has_geography:
             method = method.without_geography()

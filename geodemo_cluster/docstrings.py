@@ -3,11 +3,29 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Documented = TypeVar("Documented", bound=Callable[..., object])
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 ORDER = ("Parameters", "Attributes", "Returns", "Notes", "Examples")
+
+
+class BriefSignature(inspect.Signature):
+    """A signature that keeps its annotations, but prints without them.
+
+    `help` would otherwise spell out a type such as ArrayLike, which takes ten lines.
+    """
+
+    def _bare(self) -> Any:
+        parameters = self.parameters.values()
+        return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+
+    def __str__(self) -> str:
+        return str(self._bare())
+
+    def format(self, **options: Any) -> str:
+        """The text that `help` shows from Python 3.13."""
+        return self._bare().format(**options)
 
 
 def sections(docstring: str | None) -> dict[str, str]:
@@ -39,9 +57,8 @@ def documented(shared: str = "") -> Callable[[Documented], Documented]:
             example = found.get("Examples", "").replace(source.__name__, thing.__name__) or example
         signature = inspect.signature(thing)
         names = [name for name in signature.parameters if name in parameters]
-        if inspect.isfunction(thing):  # help() would spell out ArrayLike, which takes ten lines
-            bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-            vars(thing)["__signature__"] = inspect.Signature(bare)
+        if inspect.isfunction(thing):
+            vars(thing)["__signature__"] = BriefSignature.from_callable(thing)
         found |= {
             "Parameters": "\n".join(parameters[name] for name in names),
             "Attributes": "\n".join(attributes.values()),

@@ -125,7 +125,8 @@ class Scheme:
             )
         )
         links = neighbourhood if model.uses_geography else None
-        level = Level(1, tuple(groups), model.clone(), fields, links, {"": model.without_results()})
+        method = model.with_plain_seed()
+        level = Level(1, tuple(groups), method, fields, links, {"": model.without_results()})
         return cls(
             tuple(map(Variable, fields)),
             (level.fitted_as(model),),

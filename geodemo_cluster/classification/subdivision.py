@@ -92,7 +92,7 @@ def subdivide(
         raise InputError("This method needs spatial weights for the same areas.")
     links = Dataset.from_arguments(table, weights).weights if model.uses_geography else None
     counts = [model.n_clusters] * len(names)
-    found = fit_subgroups(model, table, links, names, of_area, counts)[0]
+    found = fit_subgroups(model.with_plain_seed(), table, links, names, of_area, counts)[0]
     return replace(found, notes=[*table.notes, *found.notes])
 
 

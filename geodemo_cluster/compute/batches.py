@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, Union
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 
 from ..errors import BackendError, Cancelled
 from . import progress
@@ -15,8 +15,10 @@ from .threads import Item, Result, core_count, sparing_a_core
 
 if TYPE_CHECKING:
     from distributed import Client
+else:  # Dask is optional, and `typing.get_type_hints` needs the name
+    Client = Any
 
-Dask: TypeAlias = Union["Client", str]  # or a scheduler's address
+Dask: TypeAlias = Client | str  # or a scheduler's address
 Shared = TypeVar("Shared")
 Outcome = TypeVar("Outcome", covariant=True)
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..checks import Array, RowNamer, as_amounts
+from ..checks import Array, RowNamer, as_amounts, name_among
 from ..compute.threads import blocks, in_parallel
 from ..errors import InputError
 from ..notes import Note, counted, listed
@@ -182,8 +182,7 @@ class Observations:
     @property
     def describe_row(self) -> RowNamer:
         """Not a method: our tables hold it, and that cycle would keep a run's data in memory."""
-        describe, rows = self.areas.describe_row, self.rows
-        return lambda row: describe(rows[row])
+        return partial(name_among, self.areas.describe_row, self.rows)
 
     def note(self, notes: Iterable[Note]) -> None:
         self.notes += [note for note in dict.fromkeys(notes) if note not in self.notes]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array
+from ..checks import Array, RandomGenerator, as_seed
 from ..compute import Backend, progress, run_on_backend
 from ..compute.choice import NUMPY
 from ..data.reading import Reading
@@ -32,7 +32,7 @@ from .screening import check_distinct, choose_scaler, missing_notes
 from .searches import SEARCHES
 from .shared_docs import PARAMETERS
 from .solver import Solver, Starts
-from .starts import as_seed, content_order, given_centres, given_memberships, sample_positions
+from .starts import content_order, given_centres, given_memberships, sample_positions
 
 __all__ = ["MAX_CLUSTERS", "Estimator", "Fitted"]
 
@@ -58,7 +58,7 @@ class Estimator(Predictor):
     fitted_ : Fitted
         The scaling, scaled centres and scales that `classify` uses.
     fuzzifier_ : float
-        The fuzzifier that was used.
+        The fuzzifier that was used, or 1 for a method that has none.
     objective_ : float
         The method's objective J, in scaled units.
     history_ : ndarray
@@ -143,6 +143,7 @@ class Estimator(Predictor):
     def fit_dataset(self, inputs: Dataset) -> ScaledData:
         """`fit_quietly`, which gives the scaled rows for use after the fit."""
         self.check_parameters()
+        self._seed = as_seed(self.random_state)
         scaler, notes = self._choose_scaler(inputs)
         data = inputs.scaled(scaler)
         notes += missing_notes(inputs.table, scaler, data.status)
@@ -166,6 +167,16 @@ class Estimator(Predictor):
     def without_geography(self: Self) -> Self:
         """An unfitted copy that needs no weights."""
         return self.with_strength(self.strengths[1][0] if self.strengths else None)
+
+    def with_plain_seed(self: Self) -> Self:
+        """An unfitted copy that has a number in place of a generator, to store or to share.
+
+        The number is the one that the last fit drew, if there was one.
+        """
+        if not isinstance(self.random_state, RandomGenerator):
+            return self.clone()
+        seed = self._seed if hasattr(self, "_seed") else as_seed(self.random_state)
+        return self.clone(random_state=seed)
 
     def sharing(self: Self, starts: Starts) -> Self:
         """An unfitted copy that repeats no search that is in `starts`, and adds its own."""
@@ -230,9 +241,6 @@ class Estimator(Predictor):
         self.had_context_ = bool((data.inputs.context < 1).any())
         self._set_attributes(run, data, order)
         notes = guard.notes + list(run.notes) + guard.merge_notes(run, order)
-        if not self.has_fuzzifier and self.fuzzifier != "auto":
-            text = f"{type(self).__name__} has no fuzzifier, so {self.fuzzifier} was not used."
-            notes.append(Note("unused_fuzzifier", text, True))
         return notes + _empty_notes(self.result_)
 
     def _solver(self, data: ScaledData, scaler: Scaler) -> Solver:
@@ -241,7 +249,7 @@ class Estimator(Predictor):
             self.n_clusters,
             self.max_iter,
             self.tol,
-            as_seed(self.random_state),
+            self._seed,
             SEARCHES[self.search],
             self.search_objective,
             builds_on_device=self.cuda_strategy == 2,

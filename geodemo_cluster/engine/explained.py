@@ -1,21 +1,73 @@
-"""The share of the variance that labels explain."""
+"""The share of the variance that lies between clusters."""
 
 import numpy as np
 
 from ..checks import Array
 from ..compute.libraries import Sparse, sparse_from_entries
+from ..docstrings import documented
+from .passes import extremes, over_rows, standardised, varies
 
 
-def members(labels: Array, count: int) -> Sparse:
-    """(clusters, rows)."""
+def indicator_matrix(labels: Array, count: int) -> Sparse:
+    """A (clusters, rows) matrix that is 1 where the row is in the cluster."""
     return sparse_from_entries(
         np.ones(len(labels)), labels, np.arange(len(labels)), (count, len(labels))
     )
 
 
-def share_explained(X: Array, labels: Array) -> float:
-    counts = np.bincount(labels)
-    sums = members(labels, len(counts)) @ X
-    of_mean = (sums.sum(axis=0) ** 2).sum() / len(X)
-    between = ((sums**2).sum(axis=1) / np.maximum(counts, 1)).sum() - of_mean
-    return float(between / (np.einsum("ij,ij->", X, X) - of_mean))
+@documented()
+def explained_variance(X: Array, labels: Array) -> float:
+    """The share of the variance that lies between clusters, over all fields together.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n_areas, n_fields)
+        Scaled attributes. NaN is left out.
+    labels : array of shape (n_areas,)
+        Each area's cluster, from 0. Areas with -1 are left out.
+
+    Returns
+    -------
+    float
+        1 less the sum of squares within clusters over the total, or NaN if no field varies.
+
+    Examples
+    --------
+    >>> from geodemo_cluster import evaluation
+    >>> import numpy as np
+    >>> X = np.array([[0.0], [2], [8], [10]])
+    >>> round(evaluation.explained_variance(X, np.array([0, 0, 1, 1])), 2)
+    0.94
+    """
+    shares, spreads = explained_by_field(np.asarray(X, float), np.asarray(labels))
+    if not (varying := spreads > 0).any():
+        return np.nan
+    weights = (spreads[varying] / spreads[varying].max()) ** 2
+    return float(np.average(shares[varying], weights=weights))
+
+
+def explained_by_field(X: Array, labels: Array) -> tuple[Array, Array]:
+    """Each field's explained share, and the root of its total sum of squares.
+
+    Both are NaN for a field that does not vary. NaN values and labels of -1 are left out.
+    """
+    rows = np.flatnonzero(labels >= 0)
+    if not (rows.size and X.size):
+        return np.full(X.shape[1], np.nan), np.full(X.shape[1], np.nan)
+    count, (low, high) = int(labels.max()) + 1, extremes(X, rows)
+    width = np.where(varies(low, high), high - low, np.inf)
+
+    def block_sums(part: Array, block: Array) -> tuple[Array, Array, Array]:
+        values = standardised(block, low, width)  # from 0 to 1, so that no square overflows
+        clusters, missing = indicator_matrix(labels[part], count), np.isnan(values)
+        sizes = np.bincount(labels[part], minlength=count)[:, None]
+        if missing.any():
+            values[missing] = 0
+            sizes = sizes - clusters @ missing
+        return sizes, clusters @ values, np.einsum("ij,ij->j", values, values)
+
+    sizes, sums, squares = map(sum, zip(*over_rows(block_sums, X, rows), strict=True))
+    of_mean = np.sum(sums, axis=0) ** 2 / np.sum(sizes, axis=0).clip(1)
+    between = (sums**2 / np.maximum(sizes, 1)).sum(axis=0) - of_mean
+    total = np.where(squares > of_mean, squares - of_mean, np.nan)
+    return (between / total).clip(0, 1), width * np.sqrt(total)

@@ -3,11 +3,19 @@
 import inspect
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from numpy.typing import ArrayLike
 
-from ..checks import Frame, check_choice, check_exponent, check_number, check_whole
+from ..checks import (
+    Frame,
+    Seed,
+    check_choice,
+    check_exponent,
+    check_number,
+    check_seed,
+    check_whole,
+)
 from ..compute import BACKENDS
 from ..errors import InputError
 from .scaling import Scaling, check_scaling
@@ -95,8 +103,8 @@ class SharedParameters(Parameterised):
     tol : float
         The loop stops when no centre moves more than this share of the areas' spread. With 0 it
         takes exactly `max_iter` plain steps, and never falls back to another fit.
-    random_state : int or None
-        The seed of the search. None draws another for each fit.
+    random_state : int, numpy Generator or RandomState, or None
+        The seed of the search. A generator, or None, gives another for each fit.
     backend : {"auto", "cpu", "numpy", "numba", "cuda"}
         "auto" uses a GPU from 100,000 areas and numba from 30,000, where they are installed.
         "cpu" is the same without the GPU.
@@ -115,14 +123,18 @@ class SharedParameters(Parameterised):
     context_constraint: str = "sum"
     max_iter: int = 300
     tol: float = 1e-5
-    random_state: int | None = 0
+    random_state: Seed = 0
     backend: str = "auto"
     cuda_strategy: int = 2
+
+    # A method without one fixes `fuzzifier` at 1, and leaves it out of its constructor.
+    has_fuzzifier: ClassVar[bool] = True
 
     def check_parameters(self) -> None:
         """Raise `InputError` for a parameter that no data could make right."""
         check_whole(self.n_clusters, "The number of clusters", 2, MAX_CLUSTERS)
-        if not (isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"):
+        is_automatic = isinstance(self.fuzzifier, str) and self.fuzzifier == "auto"
+        if self.has_fuzzifier and not is_automatic:
             check_exponent(self.fuzzifier, "The fuzzifier (m)")
         check_scaling(self.scaling)
         check_choice(self.search, "search", SEARCHES)
@@ -132,5 +144,4 @@ class SharedParameters(Parameterised):
         check_whole(self.cuda_strategy, "cuda_strategy", 1, 2)
         check_whole(self.max_iter, "The iteration limit", 1)
         check_number(self.tol, "The tolerance", 0)
-        if self.random_state is not None:
-            check_whole(self.random_state, "The seed", 0)
+        check_seed(self.random_state)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,8 +33,6 @@ Self = TypeVar("Self", bound="Predictor")
 
 class Predictor(SharedParameters):
     """`Estimator` documents the attributes."""
-
-    has_fuzzifier: ClassVar[bool] = True
 
     fitted_: Fitted
     result_: Classification
@@ -210,8 +208,6 @@ class Predictor(SharedParameters):
         raise NotImplementedError
 
     def _fixed_fuzzifier(self) -> float | None:
-        if not self.has_fuzzifier:
-            return 1.0
         return None if isinstance(self.fuzzifier, str) else float(self.fuzzifier)
 
     def _problem_at(self, data: ScaledData, m: float, for_output: bool = False) -> Problem:

@@ -16,11 +16,6 @@ from .screening import count_distinct
 SAMPLE_SIZE = 5000
 
 
-def as_seed(random_state: int | None) -> int:
-    """None gives another at each call."""
-    return int(np.random.default_rng().integers(2**32)) if random_state is None else random_state
-
-
 def given_centres(
     init: ArrayLike | Frame | None, n_clusters: int, names: list[str], scaler: Scaler
 ) -> Array | None:

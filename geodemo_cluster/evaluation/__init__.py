@@ -1,9 +1,10 @@
 """Judging and reading a classification."""
 
 from ..classification.profiles import profile_clusters
+from ..engine.explained import explained_variance
 from .assessment import Ground, assess
 from .comparison import compare_methods
-from .indices import adjusted_rand, explained_variance, validity_indices
+from .indices import adjusted_rand, validity_indices
 from .outcomes import may_hide_zeros, profile_outcome
 from .spatial import coherence, elsa, inconsistency, morans_i
 from .stability import MAX_RUNS, bootstrap_stability

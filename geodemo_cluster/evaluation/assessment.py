@@ -13,6 +13,7 @@ from ..data.table import Table, TableLike
 from ..docstrings import documented
 from ..engine.dataset import Dataset, ScaledData
 from ..engine.estimator import Estimator
+from ..engine.explained import explained_variance
 from ..engine.scaling import Scaler, Scaling
 from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
@@ -20,7 +21,7 @@ from ..geometry.locations import Coords, Locations
 from ..notes import Note
 from ..weights import Weights, nearest
 from ..weights.tables import WeightsLike, as_weights
-from .indices import explained_variance, validity_indices
+from .indices import validity_indices
 from .shared_docs import PARAMETERS
 from .spatial import coherence, elsa, inconsistency, morans_i
 
@@ -121,15 +122,9 @@ class Ground:
     def score_labels(self, labels: Array) -> dict[str, float]:
         """The two measures by which methods, and strengths of geography, may be ranked."""
         placed, w = self._placed_among(labels)
-        X, measured = self.X, labels[self.areas]
-        if self.present is None:
-            explained = explained_variance(X, measured - measured.min(initial=0))  # -1 is a class
-        else:
-            members = measured == np.unique(measured)[:, None]
-            counts = np.maximum(1.0 * members @ self.present, 1)
-            explained = float(((members @ X) ** 2 / counts).sum() / (X * X).sum())
+        X = self.X if self.present is None else np.where(self.present, self.X, np.nan)
         return {
-            "explained_variance": explained,
+            "explained_variance": explained_variance(X, labels[self.areas] + 1),  # -1 is a class
             "coherence": coherence(labels[placed], w) if w else np.nan,
         }
 

@@ -6,7 +6,7 @@ from ..checks import Array
 from ..compute.choice import NUMPY
 from ..compute.libraries import spatial, special
 from ..docstrings import documented
-from ..engine.explained import members, share_explained
+from ..engine.explained import indicator_matrix
 from ..engine.rows import Rows
 from ..engine.starts import content_order
 from .shared_docs import PARAMETERS
@@ -87,7 +87,8 @@ def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
         X, U = X[sample], U[sample]
     labels, each = U.argmax(axis=1), np.arange(len(X))
     counts = np.bincount(labels, minlength=U.shape[1])
-    totals = members(labels, U.shape[1]) @ spatial.distance.squareform(spatial.distance.pdist(X))
+    distances = spatial.distance.squareform(spatial.distance.pdist(X))
+    totals = indicator_matrix(labels, U.shape[1]) @ distances
     own = totals[labels, each] / (counts[labels] - 1)
     to_others = np.where(counts[:, None] > 0, totals / counts[:, None], np.inf)
     to_others[labels, each] = np.inf
@@ -95,30 +96,6 @@ def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
     second, first = np.sort(U, axis=1)[:, -2:].T
     widths = np.nan_to_num((nearest - own) / np.maximum(nearest, own))
     return widths @ (first - second) / (first - second).sum()
-
-
-@documented(PARAMETERS)
-def explained_variance(X: Array, labels: Array) -> float:
-    """1 - the within-cluster sum of squares / the total.
-
-    Parameters
-    ----------
-    X : ndarray of shape (n_areas, n_fields)
-        Scaled attributes, with no NaN.
-
-    Returns
-    -------
-    float
-
-    Examples
-    --------
-    >>> from geodemo_cluster import evaluation
-    >>> import numpy as np
-    >>> X = np.array([[0.0], [2], [8], [10]])
-    >>> round(evaluation.explained_variance(X, np.array([0, 0, 1, 1])), 2)
-    0.94
-    """
-    return share_explained(X, labels)
 
 
 def cross_table(a: Array, b: Array, shape: tuple[int, int] | None = None) -> Array:

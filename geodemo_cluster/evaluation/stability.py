@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Array, check_whole
+from ..checks import Array, as_seed, check_whole
 from ..compute.batches import Dask, run_batch
 from ..compute.libraries import optimize
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
-from ..engine.starts import as_seed, content_order
+from ..engine.starts import content_order
 from ..errors import CollapseError, InputError
 from ..notes import Note
 from ..weights import Weights
@@ -91,7 +91,8 @@ def bootstrap_stability(
     reference = model.applied_to(inputs.table, weights=weights, context=inputs.context).labels_
     data = inputs.scaled(ground.scaler)
     areas = data.areas[content_order(data.rows)]
-    shared = model.clone(), reference, inputs, weights, areas, as_seed(model.random_state)
+    model = model.with_plain_seed()
+    shared = model, reference, inputs, weights, areas, as_seed(model.random_state)
     found = run_batch(_refit, shared, range(runs), dask)
     failures = [result for result in found if isinstance(result, str)]
     if len(failures) == runs:

@@ -89,6 +89,7 @@ def sweep_clusters(
     >>> evaluation.sweep_clusters(FCM(), evaluation.Ground.of(X), range(2, 6)).recommended
     3
     """
+    model = model.with_plain_seed()
     parameter, defaults = model.strengths or (None, ())
     own = getattr(model, parameter) if parameter else None
     others = (

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any, Protocol, TypeGuard
 
@@ -60,12 +61,11 @@ def read_geoseries(areas: GeoFrame, lonlat: bool | None = None) -> GeoShapes:
     )
     # Some French systems use grads.
     degrees = math.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
-
-    def to_lonlat(xy: Array) -> Array:
-        # pyproj would take arrays of one value for scalars.
-        return (
-            np.column_stack(transformer.transform(*(xy.T.tolist() if len(xy) == 1 else xy.T)))
-            * degrees
-        )
-
+    to_lonlat = partial(_transform_points, transformer, degrees)  # a closure would not pickle
     return GeoShapes(shapes, series.index, to_lonlat, crs.is_geographic, crs.name, crs=crs)
+
+
+def _transform_points(transformer: Any, degrees_per_unit: float, xy: Array) -> Array:
+    """Longitudes and latitudes in degrees, by a pyproj transformer."""
+    columns = xy.T.tolist() if len(xy) == 1 else xy.T  # it takes arrays of one value for scalars
+    return np.column_stack(transformer.transform(*columns)) * degrees_per_unit

@@ -1,6 +1,6 @@
 """k-means (Lloyd): U = 1 for the nearest centre and 0 for the others;  V = mean(U)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import ClassVar
 
@@ -51,8 +51,6 @@ class KMeans(Estimator):
 
     Parameters
     ----------
-    fuzzifier : "auto"
-        k-means has none, so `fuzzifier_` is 1. A number is left unused, with a warning.
     max_iter : int
         The most steps that the best start may take.
     n_init : int
@@ -60,16 +58,24 @@ class KMeans(Estimator):
 
     Attributes
     ----------
+    cluster_centers_ : ndarray of shape (n_clusters, n_fields)
+        `centers_`, under scikit-learn's name.
     inertia_ : float
         The sum of squared distances to the nearest centre, in scaled units.
     distances_ : ndarray of shape (n_areas, n_clusters)
         The distance of each area from each centre, in scaled units.
     """
 
+    fuzzifier: float = field(default=1, init=False)
     max_iter: int = 1000
     n_init: int = 10
 
     has_fuzzifier = False
+
+    @property
+    def cluster_centers_(self) -> Array:
+        self.check_fitted()
+        return self.centers_
 
     def check_parameters(self) -> None:
         super().check_parameters()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
@@ -14,8 +13,7 @@ from ..classification.scheme import Group, Level, Scheme
 from ..data.observations import Observations
 from ..data.table import TableLike, as_table
 from ..engine.estimator import Estimator
-from ..engine.explained import members
-from ..engine.passes import extremes, over_rows, standardised, varies
+from ..engine.explained import explained_by_field
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
 from ..geometry.locations import Coords, Locations
@@ -153,28 +151,10 @@ class Publication:
     @cached_property
     def explained(self) -> dict[int, Array]:
         """By level, the share of each transformed variable's variance that lies between groups."""
-        areas = np.flatnonzero(self.top_labels >= 0)
-        low, high = extremes(self.transformed, areas)
-        width = np.where(varies(low, high), high - low, np.nan)
-
-        def sums(part: Array, block: Array) -> list[Array]:
-            values = standardised(block, low, width)
-            present = ~np.isnan(values)
-            values[~present] = 0
-            moments = np.hstack([present, values, values * values])
-            return [
-                members(self.labels[level.number][part] + 1, len(level.groups) + 1)[1:] @ moments
-                for level in self.scheme.levels
-            ]
-
-        found, parts = {}, over_rows(sums, self.transformed, areas)
-        for level, totals in zip(self.scheme.levels, zip(*parts, strict=True), strict=True):
-            counts, first, second = np.hsplit(sum(totals), 3)
-            about_zero = first.sum(axis=0) ** 2 / counts.sum(axis=0).clip(1)
-            between, total = (first**2 / counts.clip(1)).sum(axis=0), second.sum(axis=0)
-            spread = np.where(total - about_zero > 0, total - about_zero, np.nan)
-            found[level.number] = ((between - about_zero) / spread).clip(0, 1)
-        return found
+        return {
+            level.number: explained_by_field(self.transformed, self.labels[level.number])[0]
+            for level in self.scheme.levels
+        }
 
 
 def by_domain(scheme: Scheme, chosen: Sequence[int] | None = None) -> dict[str, list[int]]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from ..checks import Array
 from ..engine.dataset import Dataset
-from ..engine.explained import share_explained
+from ..engine.explained import explained_variance
 from ..engine.scaling import Scaling
 from ..engine.screening import choose_scaler, count_distinct
 from ..notes import Note
@@ -85,7 +85,7 @@ def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
 
 def _useful_count(X: Array, weights: Array, most: int) -> int:
     def explained(count: int) -> float:
-        return share_explained(X, quick_labels(X, weights, count))
+        return explained_variance(X, quick_labels(X, weights, count))
 
     goal = ENOUGH * explained(most)
     return next((count for count in range(MIN_USEFUL, most) if explained(count) >= goal), most)

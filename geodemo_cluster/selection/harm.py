@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from ..checks import Array
-from ..engine.explained import share_explained
+from ..engine.explained import explained_variance
 from .correlation import repeats
 from .sample import quick_labels
 
@@ -26,7 +26,7 @@ class Trier:
     def explained(self, fitted: Array, measured: Array, more_clusters: int = 0) -> float:
         count = min(max(self.n_clusters + more_clusters, 2), len(self.X))
         labels = quick_labels(self.X[:, fitted], self.weights, count)
-        return share_explained(self.X[:, measured], labels)
+        return explained_variance(self.X[:, measured], labels)
 
     def harmless_repeats(self, ranks: Array, among: Array, boldest: float) -> dict[int, int]:
         """The `repeats` at the lowest limit that does no harm, with a few clusters more or less."""

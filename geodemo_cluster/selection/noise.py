@@ -4,7 +4,7 @@ import numpy as np
 
 from ..checks import Array
 from ..compute.libraries import special
-from ..engine.explained import members
+from ..engine.explained import indicator_matrix
 from .correlation import FALSE_ALARMS, WEAKEST, chance_level, strongest_partners
 from .modes import has_modes
 from .sample import quick_labels
@@ -39,7 +39,7 @@ def _vary_among_cells(ranks: Array, weights: Array, tested: Array, weakest: floa
     count = min(MAX_CELLS, n // 20)
     if count < 2 or not others.any():
         return np.zeros(len(tested), bool)
-    cells = members(quick_labels(others, weights, count, starts=1), count)
+    cells = indicator_matrix(quick_labels(others, weights, count, starts=1), count)
     sums = cells @ (ranks[:, tested] * roots[:, None])
     explained = (sums**2 / np.maximum(cells @ roots**2, 1e-300)[:, None]).sum(axis=0)
     return explained > max(special.chdtri(count - 1, FALSE_ALARMS / d) / n, weakest**2)

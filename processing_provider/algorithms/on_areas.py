@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Variable
+from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Note, Variable
 from ...geodemo_cluster.classification import Scheme
 from ...geodemo_cluster.data import Observations, Reading, as_variables, bind_variable
 from ...geodemo_cluster.engine import Estimator
@@ -109,7 +109,12 @@ class AreasAlgorithm(Algorithm):
         base = AreaClassifier.from_scheme(template) if template else AreaClassifier(method=method)
         given, reading = fitting_settings(job), self.reading(job, template)
         scaling = given.pop("scaling", "auto")
-        method = base.chosen_method().clone(**{"backend": chosen_backend()} | given)
+        method = base.chosen_method()
+        if "fuzzifier" in given and not method.has_fuzzifier:
+            text = tr("{} has no fuzzifier, so {} was not used.")
+            text = text.format(type(method).__name__, given.pop("fuzzifier"))
+            job.note([Note("unused_fuzzifier", text, True)])
+        method = method.clone(**{"backend": chosen_backend()} | given)
         population = POPULATION.value(job) or base.population
         own = base.neighbourhood
         own = own if isinstance(own, Neighbourhood) else method.own_neighbourhood

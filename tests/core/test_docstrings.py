@@ -1,10 +1,12 @@
 import doctest
 import inspect
+import pydoc
+import typing
 
 import pytest
 from samples import ESTIMATORS, quadrants
 
-from geodemo_cluster import FGWC, evaluation, select_variables, uses, weights
+from geodemo_cluster import FGWC, AreaClassifier, evaluation, select_variables, uses, weights
 from geodemo_cluster.docstrings import entries, sections
 
 UNCHECKED = {
@@ -36,6 +38,19 @@ def described(thing, heading):
 )
 def test_help_covers_every_parameter(thing):
     assert described(thing, "Parameters") == list(inspect.signature(thing).parameters)
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [*FUNCTIONS, select_variables, evaluation.Ground.of, FGWC().fit, AreaClassifier().classify],
+    ids=lambda thing: thing.__name__,
+)
+def test_annotations_are_kept_and_help_stays_short(thing):
+    signature = inspect.signature(thing)
+    assert {*signature.parameters, "return"} <= typing.get_type_hints(thing).keys()
+    assert all(each.annotation is not each.empty for each in signature.parameters.values())
+    assert signature.return_annotation is not signature.empty
+    assert "numpy." not in pydoc.plain(pydoc.render_doc(thing)).split("\n\n")[1].splitlines()[0]
 
 
 @pytest.mark.parametrize("method", ESTIMATORS)

@@ -10,6 +10,8 @@ every_estimator = pytest.mark.parametrize("method", ESTIMATORS)
 
 
 def fit(method, X, xy, n_clusters=4, sample_weight=None, **parameters):
+    if not method.has_fuzzifier:
+        parameters.pop("fuzzifier", None)
     model = method(n_clusters, **parameters)
     return model.fit_quietly(X, weights=weights.gravity(xy), sample_weight=sample_weight)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from real_layers import SHARED, needs_shared
-from samples import CPU_BACKENDS, codes, plain_distances, quadrants
+from samples import CPU_BACKENDS, plain_distances, quadrants
 
 from geodemo_cluster import FCM, KFGC, InputError, KMeans, evaluation, load_model, save_model
 from geodemo_cluster.engine.scaling import Scaler
@@ -65,9 +65,10 @@ def test_close_centres_beside_an_outlier_have_not_merged(search):
     assert not model.notes_ and model.result_.sizes().min() == 1
 
 
-def test_a_fuzzifier_is_named_as_unused():
-    model = KMeans(4, fuzzifier=2).fit_quietly(X)
-    assert codes(model) == ["unused_fuzzifier"] and model.fuzzifier_ == 1
+def test_the_centres_go_by_scikit_learns_name_too():
+    model = KMeans(4)
+    assert not hasattr(model, "cluster_centers_")
+    assert model.fit(X).cluster_centers_ is model.centers_
 
 
 def test_measures_and_report():

@@ -19,7 +19,6 @@ from geodemo_cluster import (
     save_model,
     weights,
 )
-from geodemo_cluster.engine.explained import share_explained
 
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
 X, XY, TRUTH = quadrants(40, strength=2)
@@ -50,6 +49,13 @@ def test_memberships_are_the_posterior_of_scipys_t():
         logits = np.log(scales["shares"].ravel()) + scales["trust"] * np.array(logs)
         expected = special.softmax(model.sharpness_ * logits)
         np.testing.assert_allclose(model.memberships_[i], expected, atol=1e-8)
+
+
+@pytest.mark.parametrize(("tails", "low", "high"), [(3, 3, 4), (10, 6, 20), (1e6, 50, 1000)])
+def test_the_tails_are_learnt_from_the_data(tails, low, high):
+    noise = stats.multivariate_t(np.zeros(6), df=tails).rvs(len(X), random_state=0)
+    model = SpatialMixture(4, strength=0, scaling=None).fit(6 * np.eye(6)[TRUTH] + noise)
+    assert low <= model.fitted_.scales["tails"] <= high
 
 
 @pytest.mark.parametrize("backend", CPU_BACKENDS)
@@ -222,5 +228,5 @@ def test_geography_costs_a_continuum_of_few_fields_little_fit(fields):
     smooth = W @ (W @ (W @ rng.normal(size=(len(X), fields))))
     data = smooth / smooth.std(axis=0) + 0.8 * rng.normal(size=smooth.shape)
     mixture, closest = SpatialMixture(6).fit(data, weights=W), KMeans(6).fit(data)
-    own, best = (share_explained(data, model.labels_) for model in (mixture, closest))
+    own, best = (evaluation.explained_variance(data, model.labels_) for model in (mixture, closest))
     assert own > best - 0.05 and not mixture.gives_probabilities

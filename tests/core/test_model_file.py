@@ -5,7 +5,18 @@ import numpy as np
 import pytest
 from samples import ESTIMATORS, quadrants
 
-from geodemo_cluster import FCM, KFGC, PCM, InputError, SpatialFCM, load_model, save_model, weights
+from geodemo_cluster import (
+    FCM,
+    KFGC,
+    PCM,
+    AreaClassifier,
+    InputError,
+    SpatialFCM,
+    Variable,
+    load_model,
+    save_model,
+    weights,
+)
 
 X, XY, _ = quadrants(10, strength=4)
 X[3, 0] = X[4, :5] = np.nan
@@ -26,6 +37,18 @@ def test_a_saved_model_repeats_its_result(model, tmp_path):
     if not model.uses_geography:
         for rows in (slice(3, 4), slice(0, 30)):
             assert (loaded.predict(X[rows]) == model.labels_[rows]).all()
+
+
+def test_every_setting_of_a_variable_is_stored(tmp_path):
+    variables = [
+        Variable("a", "Share", "a", "total", "ihs", 2, "Homes", in_names=False),
+        Variable("b"),
+    ]
+    areas = {"a": abs(X[5:, 0]), "b": X[5:, 1], "total": np.full(95, 10)}
+    fitted = AreaClassifier(variables, n_clusters=2, method=FCM()).fit(areas)
+    fitted.save(tmp_path / "model.json")
+    loaded = AreaClassifier.load(tmp_path / "model.json").variables_
+    assert loaded == fitted.variables_ and [v.in_names for v in loaded] == [False, True]
 
 
 def test_frames_are_matched_by_name():

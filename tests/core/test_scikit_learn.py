@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pytest
@@ -17,43 +16,41 @@ base, checks, exceptions, pipeline, preprocessing = (
     pytest.importorskip(f"sklearn.{name}")
     for name in ("base", "utils.estimator_checks", "exceptions", "pipeline", "preprocessing")
 )
-ONE_CLUSTER = "It asks for one cluster, and a classification needs two."
-WORDING = "It wants scikit-learn's words, and ours are for analysts."
-EXCEPTIONS = {
-    "check_dont_overwrite_parameters": ONE_CLUSTER,
-    "check_methods_subset_invariance": ONE_CLUSTER,
-    "check_fit2d_1sample": ONE_CLUSTER,
-    "check_fit2d_1feature": ONE_CLUSTER,
-    "check_fit2d_predict1d": ONE_CLUSTER,
-    "check_n_features_in_after_fitting": WORDING,
-    "check_estimators_empty_data_messages": WORDING,
-    "check_dtype_object": "A value that is no number is an InputError, not a TypeError.",
+# Part of the message that shows each to fail for its stated reason, and no other.
+EXPECTED_FAILURES = {
+    # They want scikit-learn's very words in an error, and ours are written for analysts.
+    "check_n_features_in_after_fitting": "does not check for consistency",
+    "check_estimators_empty_data_messages": "The error message should contain",
+    "check_fit2d_1sample": "The error message should contain",
+    "check_fit2d_predict1d": "The error message should contain",
+    # A value that is no number is an InputError, and so a ValueError, not a TypeError.
+    "check_dtype_object": "which is not a number",
+    # A flat array is taken for one field.
+    "check_fit1d": "Did not raise",
 }
+# These weigh their evidence by the number of rows, so a repeated row is more than a heavier one.
+COUNT_ROWS = (core.GrFPCM, core.AGrIT2FPCM, core.SpatialMixture)
+NOT_EQUIVALENT = {"check_sample_weight_equivalence_on_dense_data": "is not equivalent"}
 X, XY, TRUTH = quadrants(8, strength=6)
 
 
-def without_geography(method):
-    """The checks cannot pass weights."""
-    model = method(3)
-    return model.with_strength(model.strengths[1][0]) if model.uses_geography else model
-
-
-with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", ".*does not inherit from")  # scikit-learn is not required
-    every_check = checks.parametrize_with_checks(
-        [
-            without_geography(m)
-            for m in (core.KMeans, FGWC, core.KFGC, core.SpatialFCM, core.IT2FPCM)
-        ],
-        expected_failed_checks=lambda _: EXCEPTIONS,
-        xfail_strict=True,
-    )
+def at_least_two_clusters(model, name, value):
+    """Some checks set one cluster to save time, and a classification needs two."""
+    vars(model)[name] = 2 if name == "n_clusters" and type(value) is int and value == 1 else value
 
 
 @pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
-@every_check
-def test_estimator_checks(estimator, check):
-    check(estimator)
+@pytest.mark.filterwarnings("ignore:.*does not inherit from")  # scikit-learn is not required
+@pytest.mark.parametrize("method", ESTIMATORS)
+def test_estimator_checks(method, monkeypatch):
+    """The checks cannot pass weights. They test conventions, so a rough fit will do."""
+    monkeypatch.setattr(method, "__setattr__", at_least_two_clusters, raising=False)
+    model = method(2, tol=1e-2).without_geography()
+    results = checks.check_estimator(model, on_fail=None, on_skip=None)
+    failures = {r["check_name"]: str(r["exception"]) for r in results if r["status"] == "failed"}
+    expected = EXPECTED_FAILURES | (NOT_EQUIVALENT if method in COUNT_ROWS else {})
+    assert len(results) > 40 and failures.keys() == expected.keys(), failures
+    assert all(expected[name] in message for name, message in failures.items()), failures
 
 
 @pytest.mark.parametrize("method", ESTIMATORS)

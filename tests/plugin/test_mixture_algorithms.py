@@ -40,6 +40,12 @@ def test_it_can_be_swept_and_compared(algorithm, settings, text, tmp_path):
     assert text in report.read_text()
 
 
+def test_a_fuzzifier_is_ignored_with_a_warning():
+    plain, given = (run("classify", ON_GEORGIA, FUZZIFIER=m) for m in (None, 2))
+    assert given.column("cluster") == plain.column("cluster")
+    assert given.log.warnings.count("SpatialMixture has no fuzzifier, so 2.0 was not used.") == 1
+
+
 def test_a_sweep_tries_other_strengths_than_the_learnt_one_only_if_asked():
     given = ON_GEORGIA | {"METHOD": MIXTURE, "MAX_CLUSTERS": 3}
     found = (run("chooseclusters", given, STRENGTHS=s) for s in (None, "0; 4"))

@@ -28,11 +28,15 @@ NEIGHBOURHOOD_KEYS = (
 
 def write_method(method: Estimator) -> Stored:
     parameters = {k: v for k, v in method.get_params().items() if k not in NOT_STORED}
+    parameters.setdefault("fuzzifier", "auto")  # the format has one for every method
     return {"method": type(method).__name__, "parameters": plain(parameters)}
 
 
 def read_method(stored: Stored) -> Estimator:
-    method = METHODS[stored["method"]](**stored["parameters"])
+    kind, parameters = METHODS[stored["method"]], {**stored["parameters"]}
+    if not kind.has_fuzzifier:
+        parameters.pop("fuzzifier", None)
+    method = kind(**parameters)
     method.check_parameters()
     return method
 

@@ -1,6 +1,6 @@
 """The spatial mixture, which learns from the data how much geography counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -30,8 +30,6 @@ class SpatialMixture(Estimator):
     ----------
     strength : float or "auto"
         How strongly the neighbours' clusters are favoured, from 0 (not at all) to 100.
-    fuzzifier : "auto"
-        A mixture has none, so `fuzzifier_` is 1. A number is left unused, with a warning.
 
     Attributes
     ----------
@@ -53,6 +51,7 @@ class SpatialMixture(Estimator):
     ([60, 40], True)
     """
 
+    fuzzifier: float = field(default=1, init=False)
     strength: float | str = "auto"
     max_iter: int = 1000
     tol: float = 5e-4

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from ...checks import (
     RowNamer,
+    Seed,
     as_amounts,
     as_floats,
+    as_seed,
     check_choice,
     check_number,
     check_whole,
@@ -19,6 +21,7 @@ from ...checks import (
 from ...compute import progress
 from ...data.read_table import read_table
 from ...data.table import Table, TableLike
+from ...engine.explained import explained_variance
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
 from ...geometry.geoseries import GeoShapes
@@ -31,7 +34,7 @@ from .links import connect
 from .result import Regions, colouring, join_notes, miss_notes, region_numbers
 from .sites import Sites
 from .strategy import Strategy
-from .traits import explained_variance, positions, region_means, scaled_fields
+from .traits import positions, region_means, scaled_fields
 
 FREE_COMPACTNESS, LIMITED_COMPACTNESS = 0.01, 0.5
 
@@ -50,7 +53,7 @@ def find_regions(
     lonlat: bool | None = None,
     shapes: Sequence[Shape] | GeoShapes | None = None,
     scaling: str | None = "zscore",
-    random_state: int = 0,
+    random_state: Seed = 0,
     describe_row: RowNamer = row_number,
 ) -> Regions:
     """Divide areas into connected regions whose areas are as alike as possible.
@@ -86,7 +89,7 @@ def find_regions(
         nearest, or else where points do.
     scaling : {"zscore", "range", "robust", None}, default "zscore"
         How fields are put on one scale. Use None for memberships.
-    random_state : int, default 0
+    random_state : int, numpy Generator or RandomState, or None, default 0
         The same input and seed give the same regions.
     describe_row : callable, optional
         From a row's number to its name in notes and errors.
@@ -115,7 +118,7 @@ def find_regions(
     weights = as_weights(weights, ids)
     n = weights.n_areas
     check_choice(scaling, "scaling", SCALINGS)
-    seed = check_whole(random_state, "random_state", 0)
+    seed = as_seed(random_state)
     if n_regions is None and least is None:
         raise InputError("Give a number of regions, a least amount for each, or both.")
     if least_of is None:

@@ -93,10 +93,6 @@ def region_means(values: Array, labels: Array) -> Array:
     return group_sums(labels, np.where(known, values, 0), count) / np.where(counts, counts, np.nan)
 
 
-def explained_variance(fields: Array, labels: Array) -> float:
-    return 1 - _within(fields, labels) / (_within(fields, 0 * labels) or np.nan)
-
-
 def _within(values: Array, labels: Array) -> float:
     return float(np.nansum((values - region_means(values, labels)[labels]) ** 2))
 
