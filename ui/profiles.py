@@ -20,6 +20,8 @@ Values = Sequence[float | None]
 
 @dataclass(frozen=True)
 class Difference:
+    """One variable's value, set against a reference."""
+
     variable: str
     value: str
     reference: str
@@ -27,6 +29,7 @@ class Difference:
 
 
 def differences(description: Description, values: Values, references: Values) -> list[Difference]:
+    """Compare each variable's value with its reference, in standard deviations."""
     found = []
     columns = description.scheme.variables, values, references, description.scheme.deviations
     for variable, *numbers in zip(*columns, strict=False):
@@ -38,22 +41,27 @@ def differences(description: Description, values: Values, references: Values) ->
 
 
 def largest_first(rows: list[Difference]) -> list[Difference]:
+    """Sort differences by their size, with the unknown ones last."""
     return sorted(rows, key=lambda row: 1 if math.isnan(row.deviations) else -abs(row.deviations))
 
 
 def cluster_in(feature: QgsFeature, description: Description, field: str) -> int | None:
-    """The index of the cluster whose code the feature holds in an added field."""
+    """Find the index of the cluster whose code the feature holds in an added field."""
     code = str(added_value(feature, description, field))
     return next((k for k, c in enumerate(description.clusters) if str(c.code) == code), None)
 
 
 def added_value(feature: QgsFeature, description: Description, field: str) -> object:
+    """Read an added field by its standard name, or give None if the layer lacks it."""
     index = feature.fields().indexOf(description.fields.get(field, ""))
     return feature.attribute(index) if index >= 0 else None
 
 
 def memberships(feature: QgsFeature, description: Description) -> list[tuple[int, float]]:
-    """The highest, as (cluster index, membership). A nested result knows only the first."""
+    """List a feature's highest memberships, as (cluster index, membership).
+
+    A nested result knows only the first.
+    """
     shares = [
         (k, number(added_value(feature, description, f"u_{k + 1}")))
         for k in range(len(description.clusters))
@@ -70,7 +78,7 @@ def memberships(feature: QgsFeature, description: Description) -> list[tuple[int
 def variable_values(
     feature: QgsFeature, description: Description, provenance: Provenance
 ) -> list[float]:
-    """In real units, as the core measures them. NaN where they cannot be."""
+    """Work out a feature's variables in real units, with NaN where that is impossible."""
     cells = zip(feature.fields().names(), feature.attributes(), strict=True)
     area = FrameAreas({name: [v if isinstance(v, str) else number(v)] for name, v in cells})
     area.renamed = provenance.renamed

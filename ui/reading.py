@@ -27,7 +27,7 @@ NO_GEOMETRY = Qgis.FeatureRequestFlag.NoGeometry
 
 
 def number(value: Any) -> float:
-    """NaN for NULL and for words. A CSV file gives its numbers as text."""
+    """Convert a cell to a number, with NaN for NULL and words. A CSV file gives numbers as text."""
     try:
         return float(value)
     except (TypeError, ValueError):
@@ -44,16 +44,21 @@ class Labels:
     misnamed: int  # areas whose name fields differ from the classification
 
     def ids_in(self, level: int, index: int) -> list[int]:
+        """List the ids of the features in one group."""
         return self.ids[self.groups[level] == index].tolist()
 
     def sizes(self, level: int, count: int) -> list[int]:
+        """Count the features in each of a level's groups."""
         return np.bincount(self.groups[level] + 1, minlength=count + 1)[1:].tolist()
 
     def count_below(self, certainty: float) -> int:
+        """Count the features whose highest membership is below `certainty`."""
         return int((self.certainties < certainty).sum())
 
 
 class _ReadTask(QgsTask):
+    """Passes a layer's features to `digest` in the background."""
+
     def __init__(self, layer: QgsVectorLayer, request: QgsFeatureRequest, digest: Digest) -> None:
         flags = QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt | QgsTask.Flag.Hidden
         super().__init__(tr("Reading clusters"), flags | QgsTask.Flag.Silent)
@@ -90,6 +95,7 @@ class Reader(QObject):
         return self._task is not None
 
     def read_labels(self, layer: QgsVectorLayer, description: Description) -> None:
+        """Start reading every feature's groups, and emit them as `Labels`."""
         added = description.within(layer).added
         levels = {level: fields for level, fields in added.items() if "cluster" in fields}
         names = {level: stored_names(layer, description.at(level)) for level in levels}
@@ -118,7 +124,7 @@ class Reader(QObject):
         self._start(layer, QgsFeatureRequest().setSubsetOfAttributes(columns), digest)
 
     def read_feature(self, layer: QgsVectorLayer, feature_id: int) -> None:
-        """Even one feature costs a scan in a CSV or GeoJSON file."""
+        """Start reading one feature. Even that costs a scan in a CSV or GeoJSON file."""
         request = QgsFeatureRequest().setFilterFid(feature_id)
         self._start(layer, request, lambda features: next(iter(features), None))
 

@@ -25,10 +25,12 @@ SETTLING_MS = 150  # edits come in bursts
 
 
 def is_result(layer: QgsMapLayer | None) -> bool:
+    """Tell whether a layer carries a classification."""
     return isinstance(layer, QgsVectorLayer) and bool(layer.customProperty(PROPERTY))
 
 
 def usable_description(layer: QgsVectorLayer) -> Description:
+    """Return a layer's description, or say why the Explorer cannot show the layer."""
     description = Description.from_layer(layer)
     if description is None:
         raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
@@ -44,12 +46,15 @@ def usable_description(layer: QgsVectorLayer) -> Description:
     return description
 
 
-def _outline(description: Description) -> object:
+def _structure(description: Description) -> object:
+    """Pick the parts of a description that the panel cannot follow without opening it anew."""
     groups = [(group.code, group.size) for group in description.scheme.groups()]
     return description.level, description.added, groups
 
 
 class Result(QObject):
+    """One result layer, which tells the panel when its labels, selection or style change."""
+
     changed = pyqtSignal()  # the description, the level, the view or the labels
     area_changed = pyqtSignal()
     outdated = pyqtSignal()  # the layer has other fields or another description: open it anew
@@ -82,24 +87,26 @@ class Result(QObject):
                 (layer.layerModified, self._read_soon),
                 (layer.afterRollBack, self._read_soon),
                 (layer.afterCommitChanges, self._read_soon),
-                (layer.updatedFields, self._check_soon),
-                (layer.customPropertyChanged, self._check_soon),
-                (layer.styleChanged, self._check_soon),
-                (layer.styleManager().currentStyleChanged, self._check_soon),
+                (layer.updatedFields, self._follow_description_soon),
+                (layer.customPropertyChanged, self._follow_description_soon),
+                (layer.styleChanged, self._follow_description_soon),
+                (layer.styleManager().currentStyleChanged, self._follow_description_soon),
             ]
         ]
         self._field_names = layer.fields().names()
         self._checking = QTimer(self, singleShot=True, interval=0)
-        self._checking.timeout.connect(self._check)
+        self._checking.timeout.connect(self._follow_description)
         self._read()
 
     @property
     def busy(self) -> bool:
+        """Whether a read or a check is running or waiting."""
         waiting = self._settling.isActive() or self._checking.isActive()
         return waiting or self._labels_reader.busy or self._area_reader.busy
 
     @property
     def shown(self) -> Description:
+        """The description at the level that the panel lists."""
         return self.description.at(self.level)
 
     @property
@@ -107,6 +114,7 @@ class Result(QObject):
         return self.layer.styleManager().currentStyle()
 
     def close(self) -> None:
+        """Stop following the layer."""
         for connection in self._connections:
             QObject.disconnect(connection)
         self._settling.stop()
@@ -129,7 +137,7 @@ class Result(QObject):
             self.changed.emit()
 
     def select_cluster(self, index: int | None) -> None:
-        """Selects as soon as the labels are known. None clears the selection."""
+        """Select a cluster's areas as soon as the labels are known. None clears the selection."""
         self._wanted_cluster = None
         if index is None:
             self.layer.removeSelection()
@@ -139,19 +147,22 @@ class Result(QObject):
             self.layer.selectByIds(self.labels.ids_in(self.level, index))
 
     def grey_out_below(self, certainty: float) -> None:
+        """Grey out the areas whose highest membership is below `certainty`."""
         new = replace(self.description, least_certainty=certainty)
         redescribe(self.layer, self.description, new)
         QgsProject.instance().setDirty(True)
-        self._check()
+        self._follow_description()
 
     def edit_group(self, code: Code, **changes: str) -> None:
-        """Of the level on show."""
+        """Change the name, colour or description of a group of the level on show."""
         level = self.level
         self._write(
             lambda: editing.edit_group(self.layer, level, code, **changes), "name" in changes
         )
 
     def keep_typed_names(self) -> None:
+        """Take the names that were typed in the attribute table into the classification."""
+
         def keep() -> None:
             for note in editing.keep_typed_names(self.layer, self.description):
                 if note.warning:
@@ -160,6 +171,7 @@ class Result(QObject):
         self._write(keep)
 
     def _write(self, change: Callable[[], None], changes_fields: bool = True) -> None:
+        """Make a change to the layer, save its style, and read it again if need be."""
         self._is_writing = True  # events are handled meanwhile, and must start no read
         reads_again = changes_fields or self.busy
         self._labels_reader.cancel()
@@ -172,17 +184,18 @@ class Result(QObject):
             self._is_writing = False
         if reads_again:
             self._settling.start()
-        self._check()
+        self._follow_description()
 
     def _follow_view(self) -> None:
+        """List the level that the layer's current style draws."""
         if (view := self.views.get(self.view_name)) is not None:
             self.level = view.level or self.description.level
             self._own_view = self._own_view if view.level else self.view_name
 
-    def _check_soon(self) -> None:
+    def _follow_description_soon(self) -> None:
         self._checking.start()
 
-    def _check(self) -> None:
+    def _follow_description(self) -> None:
         """Follow new words and colours, such as those of an undone rename."""
         self._checking.stop()
         if self._is_writing:
@@ -192,7 +205,7 @@ class Result(QObject):
         except InputError:
             found = None
         same_fields = self.layer.fields().names() == self._field_names
-        if found is None or not same_fields or _outline(found) != _outline(self.description):
+        if found is None or not same_fields or _structure(found) != _structure(self.description):
             self.outdated.emit()
             return
         if found is not self.description:

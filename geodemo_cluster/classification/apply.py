@@ -34,7 +34,7 @@ def apply_scheme(
     check: bool = True,
     backend: str | None = None,
 ) -> Assignment:
-    """The arguments are those of `AreaClassifier.classify`."""
+    """Give areas their groups at every level. The arguments are `AreaClassifier.classify`'s."""
     used = set().union(*(level.used_variables for level in scheme.levels))
     numbers = list(scheme.context.fields)
     if weights is None:
@@ -42,9 +42,9 @@ def apply_scheme(
             f for each in scheme.levels if each.neighbourhood for f in each.neighbourhood.fields
         ]
     with progress.stage(0, 0.2):
-        observed = observe_for(scheme, areas, used, numbers)
+        observed = _observe_as_fitted(scheme, areas, used, numbers)
     outside = _check_values(scheme, observed, used, check)
-    observed.note(_unrecorded_scaling(scheme, areas, used))
+    observed.note(_unrecorded_scaling_notes(scheme, areas, used))
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
     geography = Geography(observed, flows, distances, weights, needs_links=False)
     relevance = context_relevance(scheme.context, observed, context)
@@ -70,8 +70,13 @@ def apply_scheme(
     return Assignment(scheme, observed, labels, top, lowest, relevance, outside).described()
 
 
-def observe_for(scheme: Scheme, areas: Areas, needed: set[str], numbers: list[str]) -> Observations:
-    """Variables that are not `needed`, and the population, only describe, so they may be absent."""
+def _observe_as_fitted(
+    scheme: Scheme, areas: Areas, needed: set[str], numbers: list[str]
+) -> Observations:
+    """Read the areas' values as the classification did.
+
+    Variables that are not `needed`, and the population, only describe, so they may be absent.
+    """
     population = own_population(scheme, areas)
     optional = {variable.name for variable in scheme.variables} - needed
     return Observations(
@@ -98,6 +103,7 @@ def read_level(level: Level, observed: Observations, field: str | None = None) -
 def context_relevance(
     context: Context, observed: Observations, given: ArrayLike | None
 ) -> Array | None:
+    """Find how far each area is in the context, from 0 to 1, or None without a context."""
     if given is None and context.expression:
         given = observed.areas.evaluate(context.expression)
     if given is None and context.is_given:
@@ -112,8 +118,8 @@ def context_relevance(
     return context.relevance(observed.numbers, observed.amounts(values, "The context", most=1))
 
 
-def _unrecorded_scaling(scheme: Scheme, areas: Areas, used: set[str]) -> list[Note]:
-    """Scaled fields, with neither their counts nor their recipe, may be on a scale of their own."""
+def _unrecorded_scaling_notes(scheme: Scheme, areas: Areas, used: set[str]) -> list[Note]:
+    """Warn of scaled fields that come with neither their counts nor their recipe."""
     fields = [
         f"'{made.name}'"
         for variable in scheme.variables
@@ -130,7 +136,7 @@ def _unrecorded_scaling(scheme: Scheme, areas: Areas, used: set[str]) -> list[No
 
 
 def _check_values(scheme: Scheme, observed: Observations, used: set[str], check: bool) -> Array:
-    """Which areas lie outside the fitted range, unless whole variables are in other units."""
+    """Mark the areas outside the fitted range, and stop if a variable is in other units."""
     ranges = [
         r if v.name in used else None for v, r in zip(scheme.variables, scheme.ranges, strict=True)
     ]

@@ -36,7 +36,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Assignment:
-    """Arrays have an entry for each observed area. `columns` have one for each row of the table."""
+    """The areas of one table, each with its group at every level of a classification.
+
+    Arrays have an entry for each observed area. `columns` have one for each row of the table.
+    """
 
     scheme: Scheme
     observed: Observations
@@ -55,30 +58,32 @@ class Assignment:
 
     @property
     def top(self) -> Classification | None:
+        """The top level's memberships, or None if it was read from a field."""
         return self.model.result_ if self.model else None
 
     def with_notes(self) -> "Assignment":
-        """With its notes kept in the scheme, after those of earlier steps."""
+        """Copy the notes into the scheme, after those of earlier steps."""
         notes = tuple(dict.fromkeys([*self.scheme.notes, *self.notes]))
         return replace(self, scheme=replace(self.scheme, notes=notes))
 
     def top_model(self) -> Estimator:
+        """Return the top level's model, or stop if there is none."""
         if self.model is None:
             raise InputError("The top level was read from a field, so it has no memberships.")
         return self.model
 
     def top_labels(self) -> Array:
-        """For each row of the table."""
+        """Give each row of the table its top-level label, or -1."""
         labels = self.observed.for_all_rows(self.labels[self.scheme.levels[0].number])
         return np.nan_to_num(labels, nan=-1).astype(int)
 
     def top_shares(self) -> Array:
-        """For each row of the table, memberships that sum to 1."""
+        """Give each row of the table its top-level memberships, which sum to 1."""
         shares = self.top_model().result_.shares
         return np.column_stack([self.observed.for_all_rows(each) for each in shares.T])
 
     def described(self) -> "Assignment":
-        """With the groups' figures from these areas, and drafts for absent names and colours."""
+        """Work out the groups' figures from these areas, and draft absent names and colours."""
         profiles: dict[str, Profiles] = {}
         levels: list[Level] = []
         for level in self.scheme.levels:
@@ -123,32 +128,36 @@ class Assignment:
         return replace(self, scheme=scheme, profiles=profiles)
 
     def columns(self) -> list[OutputColumn]:
-        """Every output field, in order."""
+        """Make every output field, in order."""
         found = [c for level in self.scheme.levels for c in self.level_columns(level.number)]
         if self.top is not None:
             return found + list(self._membership_columns(self.top))
-        return [*found, self._status(self.lowest.status)] if self.lowest else found
+        return [*found, self._status_column(self.lowest.status)] if self.lowest else found
 
     def level_columns(self, number: int) -> list[OutputColumn]:
-        """A level's code and name."""
+        """Make the fields of a level's code and name."""
         groups, labels = self.scheme.level(number).groups, self.labels[number]
         code, name = LEVEL_FIELDS[number]
-        return [self._codes(code, groups, labels), self._spread(name_column(name, groups, labels))]
+        return [
+            self._code_column(code, groups, labels),
+            self._for_all_rows(name_column(name, groups, labels)),
+        ]
 
     def within_parent_columns(self) -> list[OutputColumn]:
-        """The lowest level's own `cluster`, `u_max`, `second`, `entropy` and `status`."""
+        """Make the lowest level's own `cluster`, `u_max`, `second`, `entropy` and `status`."""
         if self.lowest is None:
             return []
         found, groups = self.lowest, self.scheme.levels[-1].groups
         return [
-            self._codes("cluster", groups, found.labels),
+            self._code_column("cluster", groups, found.labels),
             self._column("u_max", float, found.certainty),
-            self._codes("second", groups, found.runners_up),
+            self._code_column("second", groups, found.runners_up),
             self._column("entropy", float, found.entropy),
-            self._status(found.status),
+            self._status_column(found.status),
         ]
 
     def to_frame(self) -> "DataFrame":
+        """Return the output fields as a data frame, with the table's index."""
         pandas = import_module("pandas")
 
         def typed(column: OutputColumn) -> ArrayLike:
@@ -163,13 +172,14 @@ class Assignment:
     def _column(self, name: str, kind: type, values: Array) -> OutputColumn:
         return OutputColumn(name, kind, self.observed.for_all_rows(values))
 
-    def _codes(self, name: str, groups: tuple[Group, ...], labels: Array) -> OutputColumn:
-        return self._spread(code_column(name, groups, labels))
+    def _code_column(self, name: str, groups: tuple[Group, ...], labels: Array) -> OutputColumn:
+        return self._for_all_rows(code_column(name, groups, labels))
 
-    def _spread(self, by_area: OutputColumn) -> OutputColumn:
+    def _for_all_rows(self, by_area: OutputColumn) -> OutputColumn:
+        """Turn a column with an entry for each area into one for each row of the table."""
         return self._column(by_area.name, by_area.kind, by_area.values)
 
-    def _status(self, codes: Array) -> OutputColumn:
+    def _status_column(self, codes: Array) -> OutputColumn:
         status, complete = (
             np.array([STATUS[c] for c in Status], object)[codes],
             codes == Status.COMPLETE,
@@ -187,9 +197,9 @@ class Assignment:
 
         yield from by_cluster("u_{}", result.memberships)
         yield self._column("u_max", float, result.certainty)
-        yield self._codes("second", self.scheme.levels[0].groups, result.runners_up)
+        yield self._code_column("second", self.scheme.levels[0].groups, result.runners_up)
         yield self._column("entropy", float, result.entropy)
-        yield self._status(result.status)
+        yield self._status_column(result.status)
         for key, pattern in BY_CLUSTER.items():
             if key in result.by_cluster:
                 yield from by_cluster(pattern, result.by_cluster[key])
@@ -202,6 +212,7 @@ class Assignment:
 
 
 def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    """Make a column of the labelled groups' codes, as whole numbers if they all are."""
     codes = [group.code for group in groups]
     if all(isinstance(code, int) for code in codes):
         return OutputColumn(name, int, np.array([*codes, np.nan])[labels])
@@ -209,4 +220,5 @@ def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColu
 
 
 def name_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:
+    """Make a column of the labelled groups' names."""
     return OutputColumn(name, str, np.array([*(g.name for g in groups), None], object)[labels])

@@ -37,20 +37,25 @@ _TO_LAB = np.array([[0.2105, 0.7936, -0.0041], [1.978, -2.4286, 0.4506], [0.0259
 
 
 def to_rgb(colour: str) -> Array:
+    """Convert #rrggbb to red, green and blue from 0 to 1."""
     return np.array(list(bytes.fromhex(colour[1:7]))) / 255
 
 
 def to_hex(rgb: Array) -> str:
+    """Convert red, green and blue from 0 to 1 to #rrggbb."""
     return "#" + bytes(np.rint(rgb * 255).astype(np.uint8)).hex()
 
 
 def paled(colour: str, strength: float) -> str:
-    """From white at 0 to the colour itself at 1."""
+    """Mix a colour with white: a `strength` of 0 is white, and 1 the colour itself."""
     return to_hex(1 - strength * (1 - to_rgb(colour)))
 
 
 def appearance(rgb: Array) -> Array:
-    """(visions, colours, 3) in Oklab, where distance follows perceived difference."""
+    """Place colours in Oklab, where distance follows perceived difference.
+
+    The result has the shape (visions, colours, 3).
+    """
     linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
     seen = (linear @ _VISIONS.transpose(0, 2, 1)).clip(0, 1)
     return np.cbrt(seen @ _TO_CONES.T) @ _TO_LAB.T
@@ -58,9 +63,12 @@ def appearance(rgb: Array) -> Array:
 
 @cache
 def palette(count: int) -> tuple[str, ...]:
-    """Each further colour is the one least like all before it, under the least kind vision."""
+    """Choose `count` colours that are easy to tell apart.
+
+    Each further colour is the one least like all before it, under the least kind vision.
+    """
     colours = list(BASE_COLOURS[:count])
-    candidates, looks = _candidates(0.06, 0.94, 12)
+    candidates, looks = _colour_grid(0.06, 0.94, 12)
     lightness, chroma = looks[0, :, 0], np.hypot(looks[0, :, 1], looks[0, :, 2])
     # Pale and grey colours would pass for faded or unclassified areas.
     room = np.where((lightness > 0.3) & (lightness < 0.86) & (chroma > 0.06), np.inf, 0)
@@ -82,13 +90,16 @@ def family_colours(
     so each in turn moves as far as it can from all the others, and twice as far from its siblings.
     """
     if sum(map(len, families)) > MAX_SEARCHED and len(families) > 1:
-        return [list(_alone(p, tuple(f), reach)) for p, f in zip(parents, families, strict=True)]
+        return [
+            list(_colour_one_family(p, tuple(f), reach))
+            for p, f in zip(parents, families, strict=True)
+        ]
     family_of = np.repeat([*range(len(families)), -1], [*map(len, families), 2])
     pairs = zip(parents, families, strict=True)
     colours = [colour or parent * (len(own) == 1) for parent, own in pairs for colour in own]
     free, colours = [k for k, c in enumerate(colours) if not c], [*colours, GREY, OTHER_AREAS_GREY]
     looks = appearance(np.array([to_rgb(colour or GREY) for colour in colours]))
-    options = {k: _relatives(parents[k], reach, len(families[k])) for k in set(family_of[free])}
+    options = {k: _shades_of(parents[k], reach, len(families[k])) for k in set(family_of[free])}
     for k in free * ROUNDS:
         rgb, seen = options[family_of[k]]
         others = [j for j, colour in enumerate(colours) if colour and j != k]
@@ -103,13 +114,14 @@ def family_colours(
 
 
 @lru_cache(1024)
-def _alone(parent: str, family: tuple[str, ...], reach: float) -> tuple[str, ...]:
+def _colour_one_family(parent: str, family: tuple[str, ...], reach: float) -> tuple[str, ...]:
+    """Colour one family without regard to the others."""
     return tuple(family_colours([parent], [family], reach)[0])
 
 
-def _relatives(parent: str, reach: float, count: int) -> tuple[Array, Array]:
-    """Colours that could pass for kin of a parent, and their appearance."""
-    rgb, looks = _candidates(0, 1, 18)
+def _shades_of(parent: str, reach: float, count: int) -> tuple[Array, Array]:
+    """List the colours that could pass for shades of a parent, with their appearance."""
+    rgb, looks = _colour_grid(0, 1, 18)
     offsets = looks[0] - (own := appearance(to_rgb(parent)[None])[0, 0])
     hue = own[1:] / (np.hypot(*own[1:]) or 1)
     sideways = offsets[:, 1:] - np.outer(offsets[:, 1:] @ hue, hue)
@@ -122,7 +134,8 @@ def _relatives(parent: str, reach: float, count: int) -> tuple[Array, Array]:
 
 
 @cache
-def _candidates(low: float, high: float, count: int) -> tuple[Array, Array]:
+def _colour_grid(low: float, high: float, count: int) -> tuple[Array, Array]:
+    """List a grid of RGB colours, with their appearance."""
     steps = np.linspace(low, high, count)
     rgb = np.reshape(np.meshgrid(steps, steps, steps), (3, -1)).T
     return rgb, appearance(rgb)

@@ -46,10 +46,12 @@ class FitInputs:
 
     @cached_property
     def table(self) -> Table:
+        """The transformed values of the variables to cluster on."""
         return self.observed.table(self.names)
 
     @property
     def weights(self) -> Weights | None:
+        """The spatial weights, or None if the method uses none."""
         return self.geography.weights(self.neighbourhood) if self.method.uses_geography else None
 
     @cached_property
@@ -74,7 +76,7 @@ class FitInputs:
         return self.method.clone(scaling=self.spreads if is_fixed else self.scaling)
 
     def fit(self, n_clusters: int | str) -> tuple[Estimator, ScaledData]:
-        """With the recommended number for "auto"."""
+        """Fit the method, with the recommended number of clusters for "auto"."""
         if isinstance(n_clusters, str):
             with progress.stage(0, 0):
                 dataset = Dataset.from_arguments(self.table, context=self.relevance)
@@ -90,10 +92,12 @@ class FitInputs:
     def level(
         self, number: int, groups: list[Group], method: Estimator, models: dict[str, Estimator]
     ) -> Level:
+        """Make a level of these groups, which records the variables and the neighbourhood."""
         neighbourhood = self.neighbourhood if method.uses_geography else None
         return Level(number, tuple(groups), method, tuple(self.names), neighbourhood, models)
 
     def scheme(self, *levels: Level) -> Scheme:
+        """Make a classification of these levels, which records how the areas were read."""
         observed = self.observed
         return Scheme(
             tuple(observed.variables),
@@ -152,7 +156,10 @@ def top_level_assignment(inputs: FitInputs, model: Estimator) -> Assignment:
 
 
 def small_cluster_notes(labels: Array, count: int, least_size: int) -> list[Note]:
-    """The least size binds only subgroups, but a smaller cluster repeats at each level below."""
+    """Note the clusters that are too small to divide.
+
+    The least size binds only subgroups, but a smaller cluster repeats at each level below.
+    """
     sizes = np.bincount(labels[labels >= 0], minlength=count).tolist()
     small = [f"{k} ({counted(n, 'area')})" for k, n in enumerate(sizes, 1) if n < least_size]
     text = (
@@ -195,7 +202,7 @@ def add_level(
 
 
 def parse_subgroups(subgroups: object) -> list[Counts]:
-    """An entry for each lower level, from a number, a list, or text such as "3,2,4;2"."""
+    """Read a number, a list or text such as "3,2,4;2" as an entry for each lower level."""
     if isinstance(subgroups, str):
         try:
             parts = [

@@ -13,14 +13,19 @@ from ..notes import listed
 
 MARGIN = 0.01  # of the range, so that rounding marks nothing
 FEW_AREAS = 5  # fewer may simply be extreme, unless most of their variables are
-SAMPLE = 20_000
-Counts = Mapping[str, tuple[Array, Array]]  # the numerator and the denominator of each percentage
-NO_COUNTS: Counts = {}
+SAMPLE_SIZE = 20_000
+PercentageCounts = Mapping[
+    str, tuple[Array, Array]
+]  # the numerator and the denominator of each percentage
+NO_COUNTS: PercentageCounts = {}
 
 
 @dataclass(frozen=True)
 class FittedRange:
-    """In real units. No set of the fitted areas ever passes for other units."""
+    """The values that one variable had in the fit, in real units.
+
+    No set of the fitted areas ever passes for other units.
+    """
 
     low: float
     high: float
@@ -31,6 +36,7 @@ class FittedRange:
 
     @classmethod
     def from_scaling(cls, mean: float, deviation: float) -> "FittedRange":
+        """Guess a wide range from a variable's mean and standard deviation."""
         return cls(mean - 10 * deviation, mean + 10 * deviation, mean, 20, False, True)
 
     def other_units(self, values: Array, counts: Sequence[Array] = ()) -> str | None:
@@ -74,13 +80,13 @@ def _all_whole(values: Array) -> bool:
     return not (abs(values - np.round(values)) > 1e-6).any()
 
 
-def fit_ranges(table: Table, counts: Counts = NO_COUNTS) -> list[FittedRange | None]:
-    """The range of each variable, or None for one with no values."""
+def fit_ranges(table: Table, counts: PercentageCounts = NO_COUNTS) -> list[FittedRange | None]:
+    """Find the range of each variable, or None for one with no values."""
     values = table.values
     rows = np.arange(len(values))
     low, high = extremes(values, rows)
     smalls = over_rows(lambda _, block: ((block >= 0) & (block <= 1)).sum(axis=0), values, rows)
-    small, sample = np.sum(smalls, axis=0), values[:: len(values) // SAMPLE + 1]
+    small, sample = np.sum(smalls, axis=0), values[:: len(values) // SAMPLE_SIZE + 1]
     present = ~np.isnan(sample)
     means = np.where(present, sample, 0).sum(axis=0) / present.sum(axis=0).clip(1)
     pairs = zip(table.names, sample.T, strict=True)
@@ -92,7 +98,7 @@ def fit_ranges(table: Table, counts: Counts = NO_COUNTS) -> list[FittedRange | N
 
 
 def outside_ranges(table: Table, ranges: Sequence[FittedRange | None]) -> Array:
-    """(areas, variables): whether each value lies beyond those of the fit."""
+    """Mark the values that lie beyond those of the fit, as (areas, variables)."""
     low, high = np.transpose(
         [(np.nan, np.nan) if r is None or r.is_guessed else (r.low, r.high) for r in ranges]
     )
@@ -104,7 +110,7 @@ def check_units(
     table: Table,
     ranges: Sequence[FittedRange | None],
     remedy: str,
-    counts: Counts = NO_COUNTS,
+    counts: PercentageCounts = NO_COUNTS,
 ) -> None:
     """Stop if some variables are plainly in other units than they were fitted in."""
     suspects: dict[str, list[str]] = {}
@@ -118,12 +124,12 @@ def check_units(
     count = sum(map(len, suspects.values()))
     if count >= (1 if len(table.values) >= FEW_AREAS else max(2, len(ranges) / 2)):
         found = " ".join(
-            f"These look {_like(v)}: {listed(names)}." for v, names in suspects.items()
+            f"These look {_with_like(v)}: {listed(names)}." for v, names in suspects.items()
         )
         raise InputError(
             f"Some variables seem to be in other units than the model's. {found} {remedy}"
         )
 
 
-def _like(verdict: str) -> str:
+def _with_like(verdict: str) -> str:
     return verdict if verdict.startswith("far") else f"like {verdict}"

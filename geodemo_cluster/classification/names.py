@@ -10,14 +10,16 @@ import numpy as np
 from ..checks import Array
 from ..data.variables import Variable
 
-LONGEST_LABEL = 32
-LONGEST_NAME = 50  # a second trait is left out if it would pass this, unless a name needs it
-CANDIDATES = 6
+MAX_LABEL_LENGTH = 32
+MAX_DRAFT_LENGTH = 50  # a second trait is left out if it would pass this, unless a name needs it
+MAX_OTHER_TRAITS = 6
 PLURAL = re.compile(r"^(Children|People|Men|Women|\S*[^su\s]s)\b|[^su]s$")  # first or last word
 
 
 @dataclass(frozen=True)
 class Trait:
+    """A variable in which a cluster stands out."""
+
     variable: Variable
     z: float
     share: float  # of the cluster's areas that it is true of
@@ -25,11 +27,12 @@ class Trait:
 
     @property
     def strength(self) -> float:
-        """What a cluster has says more than what it lacks."""
+        """How well it would name the cluster. What a cluster has says more than what it lacks."""
         strength = min(abs(self.z), 2.5) * (self.share - 0.4)
         return strength * (1 if self.leads else 0.7) * (1 if self.z > 0 else 0.4)
 
     def words(self, within_parent: bool) -> str:
+        """Put the trait into a few words, such as "few Students" or "high rent"."""
         label = _shortened(self.variable.title)
         is_a_kind_of_thing = bool(self.variable.denominator) and self.variable.label[:1].isupper()
         if self.z < 0 and is_a_kind_of_thing and PLURAL.search(self.variable.title):
@@ -44,22 +47,22 @@ class Trait:
 def draft_names(
     traits: Sequence[Sequence[Trait] | None], parent: str, taken: Sequence[str], ranked: list[str]
 ) -> list[str]:
-    """A name for each cluster's traits. None stands for a cluster with no areas.
+    """Make a name from each cluster's traits. None stands for a cluster with no areas.
 
     Subgroups, whose `parent` has a code, are named by how they differ from it. Any `ranked` names
     come first.
     """
-    used, names = {_meaning(name) for name in taken}, []
+    used, names = {_traits_of_name(name) for name in taken}, []
     for own, first in zip_longest(traits, ranked):
-        choices = chain([first] if first else [], _choices(own, parent))
-        name = next(name for name in choices if _meaning(name) not in used)
-        used.add(_meaning(name))
+        choices = chain([first] if first else [], _candidate_names(own, parent))
+        name = next(name for name in choices if _traits_of_name(name) not in used)
+        used.add(_traits_of_name(name))
         names.append(name)
     return names
 
 
 def ranked_names(label: str, means: Array, parent: str) -> list[str]:
-    """For the bands of a single variable, which traits would call alike. NaN has no areas."""
+    """Name the bands of a single variable by their rank. A mean of NaN has no areas."""
     known, names = int(np.isfinite(means).sum()), []
     for rank in np.argsort(np.argsort(-means, kind="stable")).tolist():
         place, end = min((rank + 1, "highest"), (known - rank, "lowest"))
@@ -72,15 +75,16 @@ def ranked_names(label: str, means: Array, parent: str) -> list[str]:
 
 
 def _shortened(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+    return label if len(label) <= MAX_LABEL_LENGTH else label[: MAX_LABEL_LENGTH - 1] + "…"
 
 
-def _meaning(name: str) -> frozenset[str]:
+def _traits_of_name(name: str) -> frozenset[str]:
+    """Reduce a name to its traits, so that their order does not make it another name."""
     return frozenset(name.casefold().split(", "))
 
 
-def _choices(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
-    """Ever worse names, without end."""
+def _candidate_names(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
+    """Yield ever worse names for one cluster, without end."""
 
     def spelled(*chosen: Trait) -> str:
         name = ", ".join(trait.words(bool(parent)) for trait in chosen)
@@ -95,10 +99,10 @@ def _choices(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
         plain = f"Otherwise typical of {parent}" if parent else "Otherwise average"
     if usable:
         first = next((trait for trait in usable if trait.z > 0), usable[0])
-        rest = [trait for trait in usable if trait is not first][:CANDIDATES]
+        rest = [trait for trait in usable if trait is not first][:MAX_OTHER_TRAITS]
         rest.sort(key=lambda trait: _share_a_word(trait, first))
         pairs = [spelled(first, trait) for trait in rest]
-        yield from (pair for pair in pairs[:3] if len(pair) <= LONGEST_NAME)
+        yield from (pair for pair in pairs[:3] if len(pair) <= MAX_DRAFT_LENGTH)
         yield (plain := spelled(first))
         yield from pairs
         yield from (spelled(first, *two) for two in combinations(rest, 2))
@@ -107,6 +111,6 @@ def _choices(traits: Sequence[Trait] | None, parent: str) -> Iterator[str]:
 
 
 def _share_a_word(a: Trait, b: Trait) -> bool:
-    """As "Students" and "Student households" do."""
+    """Tell whether two traits' labels share a word, as "Students" and "Student homes" do."""
     first, second = (set(re.findall(r"\b[a-z]{6}", t.variable.title.casefold())) for t in (a, b))
     return bool(first & second)

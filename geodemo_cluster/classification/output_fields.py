@@ -9,6 +9,8 @@ from ..engine.screening import Status
 
 @dataclass(frozen=True)
 class OutputField:
+    """The name, type and meaning of a field that a classification adds."""
+
     name: str  # of at most 8 characters, for Shapefiles; {} stands for a cluster's number
     kind: type
     alias: str
@@ -66,10 +68,13 @@ OUTSIDE_RANGE = "outside range"
 
 @dataclass(frozen=True)
 class OutputColumn:
+    """The values of an output field, one for each row."""
+
     name: str
     kind: type
     values: Array  # floats with NaN, or objects with None
 
 
 def find_output_field(name: str) -> OutputField | None:
+    """Find the output field that a name such as `cluster` or `u_3` stands for."""
     return OUTPUT_FIELDS.get(re.sub(r"_\d+$", "_{}", name))

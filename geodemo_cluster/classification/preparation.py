@@ -93,7 +93,10 @@ def prepare_variables(
 
 
 def share_variables(fields: list[str], denominators: list[str]) -> list[Variable]:
-    """With no denominator, one for all the fields, or one for each in the same order."""
+    """Make a variable of each field, as a percentage of its denominator.
+
+    There may be no denominator, one for all the fields, or one for each in the same order.
+    """
     if len(denominators) not in (0, 1, len(fields)):
         raise InputError(
             f"Give one denominator for all fields, or one for each of the {len(fields)} in "
@@ -104,6 +107,7 @@ def share_variables(fields: list[str], denominators: list[str]) -> list[Variable
 
 
 def prepare_observations(observed: Observations, scaling: str | None) -> Prepared:
+    """Scale the transformed variables, and note the pairs that correlate strongly."""
     check_choice(scaling, "scaling", SCALINGS)
     table = observed.table(observed.real.names)
     origins, spreads = fit_origins(table, scaling)
@@ -114,7 +118,7 @@ def prepare_observations(observed: Observations, scaling: str | None) -> Prepare
             observed.variables, origins.tolist(), spreads.tolist(), strict=True
         )
     ]
-    correlated, notes = _correlated(values, table.names), list(observed.notes)
+    correlated, notes = _correlated_pairs(values, table.names), list(observed.notes)
     if correlated:
         pairs = listed(f"'{a}' with '{b}' ({r:.2f})" for a, b, r in correlated)
         text = f"These pairs correlate beyond {CORRELATED_ABOVE}, so what they share counts twice:"
@@ -123,7 +127,7 @@ def prepare_observations(observed: Observations, scaling: str | None) -> Prepare
 
 
 def fit_origins(table: Table, scaling: str | None) -> tuple[Array, Array]:
-    """What to take from each field and then divide it by, from all the values that it has."""
+    """Find what to take from each field and then divide it by, from all its values."""
     origins, spreads = np.zeros(len(table.names)), np.ones(len(table.names))
     for j, column in enumerate(table.values.T):
         if scaling and (values := column[~np.isnan(column)]).size:
@@ -132,8 +136,8 @@ def fit_origins(table: Table, scaling: str | None) -> tuple[Array, Array]:
     return origins, spreads
 
 
-def _correlated(values: Array, names: list[str]) -> list[tuple[str, str, float]]:
-    """Pearson's correlations, over the rows that have every field that has any value."""
+def _correlated_pairs(values: Array, names: list[str]) -> list[tuple[str, str, float]]:
+    """List the pairs that correlate strongly, over the rows with no missing value."""
     missing = np.isnan(values)
     complete = values[~(missing & ~missing.all(axis=0)).any(axis=1)]
     if len(complete) < 3 or len(names) < 2:

@@ -64,20 +64,21 @@ class Profiles:
 
     @property
     def z_scores(self) -> Array:
+        """How many standard deviations each cluster's mean lies from the overall value."""
         return (self.means - self.overall) / np.where(self.deviations > 0, self.deviations, np.inf)
 
     @property
     def index_scores(self) -> Array:
-        """100 is the overall value."""
+        """Each cluster's mean as a percentage of the overall value."""
         return 100 * self.means / np.where(self.has_index, self.overall, np.nan)
 
     def distinctive(self, cluster: int) -> list[tuple[int, float]]:
-        """Variables and their z-scores, the farthest from average first."""
+        """List the variables' positions and z-scores, the farthest from average first."""
         z = np.nan_to_num(self.z_scores[cluster])
         return [(j, float(z[j])) for j in np.argsort(-abs(z), kind="stable").tolist()]
 
     def traits(self, cluster: int) -> list[Trait]:
-        """What is notable about a cluster and true of most of its areas, the most marked first."""
+        """List what is notable and true of most of a cluster's areas, the most marked first."""
         z_scores, found = np.nan_to_num(self.z_scores), []
         for j, z in self.distinctive(cluster):
             share = (self.above if z > 0 else self.below)[cluster, j]
@@ -87,22 +88,25 @@ class Profiles:
         return found
 
     def draft_names(self, parent: str = "", taken: Sequence[str] = ()) -> list[str]:
-        """Short and distinct names, which also differ from those `taken`."""
+        """Make a short name for each cluster, unlike the others and those `taken`."""
         traits = [self.traits(k) if size else None for k, size in enumerate(self.sizes)]
         used, ranked = [j for j, v in enumerate(self.variables) if v.weight], []
         if len(used) == 1 and self.variables[used[0]].in_names and (parent or len(traits) > 2):
             ranked = ranked_names(self.fields[used[0]], self.means[:, used[0]], parent)
         return draft_names(traits, parent, taken, ranked)
 
-    def leading_traits(self, cluster: int, most: int = 6) -> list[Trait]:
-        """The most marked. Half of the places are kept for what it has, and those come first."""
+    def leading_traits(self, cluster: int, max_traits: int = 6) -> list[Trait]:
+        """Pick a cluster's most marked traits.
+
+        Half of the places are kept for what it has rather than lacks, and those come first.
+        """
         traits = self.traits(cluster)
-        chosen = [trait for trait in traits if trait.z > 0][: (most + 1) // 2]
-        chosen += [trait for trait in traits if trait not in chosen][: most - len(chosen)]
+        chosen = [trait for trait in traits if trait.z > 0][: (max_traits + 1) // 2]
+        chosen += [trait for trait in traits if trait not in chosen][: max_traits - len(chosen)]
         return sorted(chosen, key=lambda trait: trait.z < 0)
 
     def against(self, whole: Profiles) -> Profiles:
-        """With the z-scores and index scores that these clusters have among other areas."""
+        """Compare these clusters with the average of `whole`, in place of their own."""
         return replace(
             self, overall=whole.overall, deviations=whole.deviations, has_index=whole.has_index
         )
@@ -113,7 +117,10 @@ class Profiles:
         spell: Callable[[Variable, float], str] | None = None,
         noun: str = "cluster",
     ) -> str:
-        """With `spell`, each variable is followed by the cluster's value."""
+        """Describe a cluster in a few sentences.
+
+        With `spell`, each variable is followed by the cluster's value.
+        """
         size, people = int(self.sizes[cluster]), self.populations
         if not size:
             return f"This {noun} has no areas."
@@ -137,11 +144,12 @@ class Profiles:
 
 
 def format_percent(share: float) -> str:
+    """Write a share as a whole percentage, and a tiny one as "under 1%"."""
     return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def isolate_direction(text: str) -> str:
-    """Text to put in a sentence. If it runs from right to left, it leaves its neighbours alone."""
+    """Wrap right-to-left text so that it does not reorder the sentence around it."""
     is_reversed = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
     return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}" if is_reversed else text
 
@@ -189,7 +197,10 @@ def profile_variables(
     labels: Array,
     count: int,
 ) -> Profiles:
-    """`denominators` holds the values of those that are at hand, by their formula."""
+    """Work out the profiles of `count` clusters from each area's values and label.
+
+    `denominators` holds the values of those that are at hand, by their formula.
+    """
     values, rows = table.values, np.flatnonzero(labels >= 0)
     sizes = np.bincount(labels[rows], minlength=count)
     populations = None if people is None else np.bincount(labels[rows], people[rows], count)
@@ -253,6 +264,7 @@ def profile_variables(
 
 
 def _medians(values: Array) -> Array:
+    """Find each column's median, leaving out missing values."""
     ordered, present = np.sort(values.T), (~np.isnan(values)).sum(axis=0).clip(1)
     fields = np.arange(len(ordered))
     return (ordered[fields, (present - 1) // 2] + ordered[fields, present // 2]) / 2

@@ -22,7 +22,10 @@ UNITS = ("real", "scaled")
 
 
 def scheme_from_centres(inputs: FitInputs, centres: Areas, units: str) -> Scheme:
-    """The inputs's areas give the scaling, so they should be those that the centres came from."""
+    """Make a classification from a table with a row for each group's centre.
+
+    The areas of `inputs` give the scaling, so they should be those that the centres came from.
+    """
     check_choice(units, "centre_units", UNITS)
     rows = _rows_by_code(centres)
     values = _transformed_centres(inputs, centres, list(rows.values()), units)
@@ -52,7 +55,7 @@ def scheme_from_centres(inputs: FitInputs, centres: Areas, units: str) -> Scheme
 
 
 def read_name_table(table: Areas, rows: dict[str, int] | None = None) -> list[dict[str, str]]:
-    """The names, descriptions and colours that a table gives, each by the code in `cluster`."""
+    """Read a table's names, descriptions and colours, each by the code in `cluster`."""
     if rows is None:
         table.require(["cluster"])
         rows = _rows_by_code(table)
@@ -66,7 +69,7 @@ def read_name_table(table: Areas, rows: dict[str, int] | None = None) -> list[di
 
 
 def _rows_by_code(table: Areas) -> dict[str, int]:
-    """Without a field `cluster`, rows count from 1."""
+    """Find each code's row, in the order of the codes. Without `cluster`, rows count from 1."""
     field = table.find("cluster")
     codes = [
         format_code(code) for code in (table.labels(field) if field else range(1, len(table) + 1))
@@ -80,6 +83,7 @@ def _rows_by_code(table: Areas) -> dict[str, int]:
 
 
 def _transformed_centres(inputs: FitInputs, centres: Areas, rows: list[int], units: str) -> Array:
+    """Read the centres in the units that the method clusters in, before scaling."""
     if absent := [f"'{name}'" for name in inputs.names if not centres.find(name)]:
         raise InputError(
             f"The table of centres needs a column for each variable: {listed(absent)}."
@@ -116,7 +120,10 @@ def _transformed_centres(inputs: FitInputs, centres: Areas, rows: list[int], uni
 def _impossibly_negative(
     names: list[str], values: Array, ranges: list[FittedRange | None]
 ) -> list[str]:
-    """Z-scores are too small to stand out from percentages in any other way."""
+    """List the variables in which a centre is negative, though no area is.
+
+    Z-scores are too small to stand out from percentages in any other way.
+    """
     return [
         f"'{name}'"
         for name, centres, fitted in zip(names, values.T, ranges, strict=True)

@@ -48,12 +48,15 @@ class Group:
 
     @property
     def title(self) -> str:
+        """Its code and its name, as in a legend."""
         return f"{self.code}: {self.name}" if self.name else str(self.code)
 
 
 @dataclass(frozen=True)
 class Level:
-    """`models` divide the parents, by their codes. The top level's one parent is "".
+    """One level of a classification: its groups, and the models that assign areas to them.
+
+    `models` divide the parents, by their codes. The top level's one parent is "".
 
     A parent without a model stays whole. A level without a method is read from `source`.
     """
@@ -70,10 +73,11 @@ class Level:
     converged: bool = True
 
     def children(self, parent: Code) -> list[Group]:
+        """List the groups within a parent."""
         return [group for group in self.groups if group.parent == str(parent)]
 
     def coloured(self, above: "Level | None") -> "Level":
-        """With a colour for each group that has none."""
+        """Give a colour to each group that has none."""
         colours: Sequence[str] = palette(len(self.groups)) if above is None else []
         if above is not None:
             parents = [parent.colour or GREY for parent in above.groups]
@@ -83,17 +87,20 @@ class Level:
         return replace(self, groups=tuple(replace(g, colour=g.colour or c) for g, c in pairs))
 
     def fitted_as(self, model: Estimator) -> "Level":
-        """With the course of the model's fit, if it was fitted rather than loaded."""
+        """Record how the model's fit ended, if it was fitted rather than loaded."""
         converged = bool(getattr(model, "converged_", True))
         return replace(self, iterations=getattr(model, "n_iter_", 0), converged=converged)
 
     @property
     def used_variables(self) -> set[str]:
+        """The variables that some model depends on."""
         return {self.variables[j] for m in self.models.values() for j in m.fitted_.scaler.used}
 
 
 @dataclass(frozen=True)
 class Scheme:
+    """A whole classification: its variables, how they are read, and its levels."""
+
     variables: tuple[Variable, ...]
     levels: tuple[Level, ...]
     population: str | None = None
@@ -111,7 +118,7 @@ class Scheme:
     def from_estimator(
         cls, model: Estimator, names: Sequence[str], neighbourhood: Neighbourhood
     ) -> "Scheme":
-        """Of a bare estimator, which knows its areas only by their scaling."""
+        """Make the classification of a bare estimator, which knows only its areas' scaling."""
         fields, fitted = tuple(model.feature_names_in_), model.fitted_
         deviations = np.full(len(fields), np.nan)
         # Whatever the scaling, no scaled field varies by more than the radius.
@@ -144,6 +151,7 @@ class Scheme:
         )
 
     def level(self, number: int) -> Level:
+        """Find a level by its number, or stop."""
         for level in self.levels:
             if level.number == number:
                 return level
@@ -151,19 +159,20 @@ class Scheme:
         raise InputError(f"The classification has no level {number}, only {numbers}.")
 
     def groups(self) -> Iterator[Group]:
-        """Of every level, from the top."""
+        """Yield the groups of every level, from the top."""
         return (group for level in self.levels for group in level.groups)
 
     def gives_probabilities(self, number: int) -> bool:
-        """Whether a level's memberships are calibrated. A context scales them down."""
+        """Tell whether a level's memberships are calibrated. A context scales them down."""
         models = self.level(number).models.values()
         return bool(models) and not self.context and all(m.gives_probabilities for m in models)
 
     def down_to(self, number: int) -> "Scheme":
+        """Leave out the levels below `number`."""
         return replace(self, levels=tuple(each for each in self.levels if each.number <= number))
 
     def spreads(self) -> dict[str, float]:
-        """What the levels divide each variable by, over all areas."""
+        """Find what the levels divide each variable by, over all areas."""
         found: dict[str, float] = {}
         for level in self.levels:
             if "" in level.models:
@@ -175,7 +184,7 @@ class Scheme:
         return found
 
     def labels_upwards(self, lowest: Array) -> dict[int, Array]:
-        """Each level's labels, from those of the lowest."""
+        """Derive each level's labels from those of the lowest."""
         labels = {self.levels[-1].number: lowest}
         for above, below in reversed(list(pairwise(self.levels))):
             position = {str(group.code): index for index, group in enumerate(above.groups)}
@@ -184,7 +193,7 @@ class Scheme:
         return labels
 
     def with_variables(self, later: "Scheme") -> "Scheme":
-        """With the variables of a later step, which begin with these, and its way of reading."""
+        """Take a later step's variables, which begin with these, and its way of reading."""
         return replace(
             self,
             variables=later.variables,
@@ -194,7 +203,7 @@ class Scheme:
         )
 
     def to_frame(self) -> "DataFrame":
-        """A row for each group, by its code."""
+        """Return a data frame with a row for each group, by its code."""
         facts = "parent", "name", "description", "colour", "size", "population"
         rows = [
             [level.number, *(getattr(group, fact) for fact in facts)]
@@ -213,14 +222,17 @@ class Scheme:
         descriptions: ByCode | None = None,
         colours: ByCode | None = None,
     ) -> "Scheme":
-        """Each mapping is by code. Subgroups follow a new colour, unless theirs were chosen."""
+        """Change groups' names, descriptions and colours, each given by code.
+
+        Subgroups follow their parent's new colour, unless theirs were chosen.
+        """
         known = {str(group.code): group for group in self.groups()}
         changes: dict[str, dict[str, Any]] = {code: {} for code in known}
         for key, given in {"name": names, "description": descriptions, "colour": colours}.items():
             for code, text in (given or {}).items():
                 if str(code) not in known:
                     raise InputError(f"There is no cluster {code}. They are {listed(known, 30)}.")
-                changes[str(code)][key] = _checked(key, text, code)
+                changes[str(code)][key] = _checked_edit(key, text, code)
         levels: list[Level] = []
         recoloured: set[str] = set()
         for level in self.levels:
@@ -241,10 +253,12 @@ class Scheme:
 
 
 def finite_or_none(values: Array) -> tuple[float | None, ...]:
+    """Convert an array to a tuple that JSON can hold, with None for NaN and infinity."""
     return tuple(value if math.isfinite(value) else None for value in values.tolist())
 
 
-def _checked(key: str, text: object, code: Code) -> str:
+def _checked_edit(key: str, text: object, code: Code) -> str:
+    """Check and tidy a group's new name, description or colour."""
     if not isinstance(text, str):
         raise InputError(f"The {key} of cluster {code} must be text, not {text!r}.")
     text = text.strip()

@@ -24,7 +24,7 @@ from ..weights import Weights
 from ..weights.tables import WeightsLike
 
 MAX_SUBGROUPS = len(ascii_lowercase)
-SAID_OF_THE_WHOLE = ("data_", "backend")  # how the codes of such notes start
+NOTES_ON_ALL_AREAS = ("data_", "backend")  # how the codes of such notes start
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,18 @@ def fit_subgroups(
     counts: Sequence[int],
     least_size: int = 0,
 ) -> tuple[Subdivision, dict[str, Estimator]]:
-    """A parent gets the most subgroups, up to its count, that all have `least_size` areas."""
+    """Fit the method within each parent.
+
+    A parent gets the most subgroups, up to its count, that all have `least_size` areas.
+    """
     models, notes, fewer = {}, [], []
     wanted = dict(zip(parents, counts, strict=True))
 
     def fit(parent: str, inside: Array) -> Classification | None:
-        most = min(wanted[parent], inside.sum() // least_size) if least_size else wanted[parent]
-        for count in range(most, 1, -1):
+        max_count = (
+            min(wanted[parent], inside.sum() // least_size) if least_size else wanted[parent]
+        )
+        for count in range(max_count, 1, -1):
             try:
                 model = method.clone(n_clusters=count)
                 model.fit_quietly(table, weights=weights, context=inside)
@@ -121,7 +126,9 @@ def fit_subgroups(
                 notes.append(Note("undivided", f"Cluster {parent} stays whole. {error}", True))
                 return None
             if model.result_.sizes().min() >= least_size:
-                own = (note for note in model.notes_ if not note.code.startswith(SAID_OF_THE_WHOLE))
+                own = (
+                    note for note in model.notes_ if not note.code.startswith(NOTES_ON_ALL_AREAS)
+                )
                 notes.extend(replace(n, text=f"Cluster {parent}: {n.text}") for n in own)
                 fewer.extend([f"{parent} ({count})"] * (count < wanted[parent]))
                 models[parent] = model.without_results()
@@ -129,7 +136,7 @@ def fit_subgroups(
         fewer.extend([f"{parent} (1)"] * (wanted[parent] > 1))
         return None
 
-    found = _gather(table, parents, of_area, fit, models)
+    found = _join_parents(table, parents, of_area, fit, models)
     if fewer:
         text = f"So that each has at least {counted(least_size, 'area')}, there are fewer subgroups"
         notes.append(Note("fewer_subgroups", f"{text} in {listed(fewer, 30)}."))
@@ -143,6 +150,8 @@ def apply_subgroups(
     parents: list[str],
     of_area: Array,
 ) -> Subdivision:
+    """Give each area its subgroup from its parent's fitted model."""
+
     def classify(parent: str, inside: Array) -> Classification | None:
         model = models.get(parent)
         if model is None:
@@ -152,17 +161,20 @@ def apply_subgroups(
             return None
         return model.classify(table, weights=weights, context=inside)
 
-    return _gather(table, parents, of_area, classify, models)
+    return _join_parents(table, parents, of_area, classify, models)
 
 
-def _gather(
+def _join_parents(
     table: Table,
     parents: list[str],
     of_area: Array,
     divide: Callable[[str, Array], Classification | None],
     models: dict[str, Estimator],
 ) -> Subdivision:
-    """`divide` gives the result within a parent, or None. It may add to `models`."""
+    """Join the results within all the parents into one level.
+
+    `divide` gives the result within a parent, or None. It may add to `models`.
+    """
     n = len(of_area)
     (labels, runners_up), (certainty, entropy) = np.full((2, n), -1), np.full((2, n), np.nan)
     status, codes, parent_of = np.full(n, Status.NO_PARENT), list[str](), list[str]()
@@ -196,18 +208,19 @@ def _gather(
 
 
 def child_codes(parent: str, count: int) -> list[str]:
+    """Make the codes of a parent's children: 1a and 1b for 1, or 1a1 and 1a2 for 1a."""
     if parent[-1].isdecimal():
         return [parent + letter for letter in ascii_lowercase[:count]]
     return [f"{parent}{number}" for number in range(1, count + 1)]
 
 
 def code_order(code: str) -> list[tuple[int, int | str]]:
-    """A key that sorts 2 before 10, and 1a2 before 1a10."""
+    """Make a key that sorts 2 before 10, and 1a2 before 1a10."""
     return [(0, int(part)) if part.isdecimal() else (1, part) for part in re.split(r"(\d+)", code)]
 
 
 def format_code(value: object) -> str:
-    """Empty for no cluster."""
+    """Write a cell's value as a group's code, which is empty for no cluster."""
     if isinstance(value, Real):
         number = float(value)
         if number == -1 or number != number:
@@ -216,13 +229,13 @@ def format_code(value: object) -> str:
     return "" if value is None or repr(value) == "<NA>" else str(value).strip()
 
 
-def index_codes(values: Iterable[object], most: int = 1000) -> tuple[list[str], Array]:
-    """The distinct values as sorted text, and each value's position among them, or -1."""
+def index_codes(values: Iterable[object], max_codes: int = 1000) -> tuple[list[str], Array]:
+    """List the distinct codes in order, and each value's position among them, or -1."""
     texts = [format_code(value) for value in values]
     names = sorted(set(texts) - {""}, key=lambda code: (code_order(code), code))
-    if len(names) > most:
+    if len(names) > max_codes:
         raise InputError(
-            f"The cluster field has {len(names):,} different values, and the limit is {most:,}."
+            f"The cluster field has {len(names):,} different values, and the limit is {max_codes:,}."
         )
     positions = {name: index for index, name in enumerate(names)}
     return names, np.array([positions.get(text, -1) for text in texts], int)

@@ -1,4 +1,4 @@
-"""How a classification was made, and how good it is."""
+"""The report's appendix: how a classification was made, and how good it is."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,12 +20,15 @@ from .publication import Publication
 TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x"}
 SCALINGS = {"zscore": "z-scores", "range": "range", "robust": "robust"}
 # Of the machine, or shown elsewhere.
-UNLISTED = ("backend", "cuda_strategy", "scaling", "n_clusters", "random_state")
+UNLISTED_PARAMETERS = ("backend", "cuda_strategy", "scaling", "n_clusters", "random_state")
 
 
 @dataclass(frozen=True)
 class Quality:
-    """All but `by_level` are of the top level, and need its memberships."""
+    """The measures of how well a classification fits its areas.
+
+    All but `by_level` are of the top level, and need its memberships.
+    """
 
     by_level: dict[int, dict[str, float]] = field(default_factory=dict)
     scores: dict[str, float] = field(default_factory=dict)
@@ -35,7 +38,7 @@ class Quality:
 
 
 def assess_quality(publication: Publication, scores: dict[str, float] | None = None) -> Quality:
-    """`scores` are the top level's, if they are known."""
+    """Measure a classification. `scores` are the top level's, if they are known already."""
     ground, model = publication.ground, publication.model
     if ground is None or not (publication.top_labels[ground.areas] >= 0).any():
         return Quality()
@@ -54,7 +57,7 @@ def assess_quality(publication: Publication, scores: dict[str, float] | None = N
     is_fresh = hasattr(model, "history_")  # only the run that fits may fit once more
     is_spatial = model.uses_geography and getattr(model, "strength_", None) != 0
     with progress.stage(0.4, 1):
-        plain = _without_geography(model, ground) if is_fresh and is_spatial else None
+        plain = _score_without_geography(model, ground) if is_fresh and is_spatial else None
     local = spatial["elsa"][~np.isnan(spatial["elsa"])]
     return Quality(
         by_level,
@@ -65,8 +68,8 @@ def assess_quality(publication: Publication, scores: dict[str, float] | None = N
     )
 
 
-def _without_geography(model: Estimator, ground: Ground) -> dict[str, float] | None:
-    """The same method from the same centres, so that no difference is down to either."""
+def _score_without_geography(model: Estimator, ground: Ground) -> dict[str, float] | None:
+    """Score a fit of the same method from the same centres, but without geography."""
     plain = model.without_geography().set_params(init=model.centers_, init_memberships=None)
     if model.has_fuzzifier:
         plain.set_params(fuzzifier=model.fuzzifier_)
@@ -80,15 +83,16 @@ def _without_geography(model: Estimator, ground: Ground) -> dict[str, float] | N
 
 
 def settings_record(scheme: Scheme) -> dict[str, str]:
-    """The settings that a method's own parameters leave out."""
+    """List the settings that a method's own parameters leave out, by their labels."""
     level = scheme.levels[0]
     record = {"Variables": ", ".join(level.variables), "Neighbourhood": level.neighbourhood}
-    return _given(record) | preparation_record(scheme)
+    return _without_blanks(record) | preparation_record(scheme)
 
 
 def preparation_record(scheme: Scheme) -> dict[str, str]:
+    """List how the data were read, transformed and scaled."""
     transforms = {variable.transform for variable in scheme.variables} - {None, "none"}
-    return _given(
+    return _without_blanks(
         {
             "Transform": listed(sorted(TRANSFORMS[str(each)] for each in transforms)),
             "Scaling": SCALINGS.get(scheme.scaling or "", "none"),
@@ -102,16 +106,16 @@ def preparation_record(scheme: Scheme) -> dict[str, str]:
 
 
 def level_record(scheme: Scheme, level: Level) -> dict[str, str]:
-    """All that it takes to fit one level again."""
+    """List all that it takes to fit one level again."""
     if level.method is None:
         return {"Method": f"Not recorded. The codes were read from the field '{level.source}'."}
     settings = level.method.get_params()
-    shown = {k: v for k, v in settings.items() if k not in UNLISTED and v is not None}
+    shown = {k: v for k, v in settings.items() if k not in UNLISTED_PARAMETERS and v is not None}
     parents = dict.fromkeys(group.parent for group in level.groups)
     counts = ", ".join(str(len(level.children(parent))) for parent in parents)
     is_all = list(level.variables) == [v.name for v in scheme.variables if v.weight]
     is_rescaled = "" not in parents and isinstance(settings["scaling"], str)
-    return _given(
+    return _without_blanks(
         {
             "Method": type(level.method).__name__,
             "Clusters" if "" in parents else "Groups in each parent": counts,
@@ -119,18 +123,19 @@ def level_record(scheme: Scheme, level: Level) -> dict[str, str]:
             "Variables": "" if is_all else ", ".join(level.variables),
             "Scaling": is_rescaled and f"{SCALINGS[settings['scaling']]}, within each parent",
             "Neighbourhood": level.neighbourhood,
-            "Fuzzifier used": level.method.has_fuzzifier and _by_parent(level, "fuzzifier_"),
-            "Strength of geography used": _by_parent(level, "strength_"),
+            "Fuzzifier used": level.method.has_fuzzifier and _format_by_parent(level, "fuzzifier_"),
+            "Strength of geography used": _format_by_parent(level, "strength_"),
             "Seed": str(settings["random_state"]),
             "Fit": level.iterations
             and ("Converged" if level.converged else "Stopped without converging")
             + f" after {counted(level.iterations, 'iteration')}",
-            "Parameters": "; ".join(map(_setting, shown, shown.values())),
+            "Parameters": "; ".join(map(_format_setting, shown, shown.values())),
         }
     )
 
 
-def _by_parent(level: Level, attribute: str) -> str:
+def _format_by_parent(level: Level, attribute: str) -> str:
+    """Write a fitted attribute of each of a level's models, with the parent that it divides."""
     return "; ".join(
         f"{getattr(model, attribute):.5g}" + f" in {parent}" * bool(parent)
         for parent, model in level.models.items()
@@ -138,9 +143,10 @@ def _by_parent(level: Level, attribute: str) -> str:
     )
 
 
-def _setting(name: str, value: ArrayLike) -> str:
+def _format_setting(name: str, value: ArrayLike) -> str:
     return "\N{NO-BREAK SPACE}".join([name, "=", str(value) if np.ndim(value) < 2 else "given"])
 
 
-def _given(record: Mapping[str, object]) -> dict[str, str]:
+def _without_blanks(record: Mapping[str, object]) -> dict[str, str]:
+    """Keep the entries that have a value, as text."""
     return {label: str(value) for label, value in record.items() if value}

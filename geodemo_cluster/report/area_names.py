@@ -9,11 +9,13 @@ from ..data.areas import Areas
 
 LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
 LIKE_A_NAME = re.compile(r"label|title|nom|nombre|nome|naam|名前|名称|.*(name|\dnm)|name.*")
-MAX_TRIED = 6  # fields, each of which is read whole
+MAX_FIELDS_TRIED = 6  # fields, each of which is read whole
 
 
 @dataclass(frozen=True)
 class AreaNames:
+    """The fields that give each area's id and name."""
+
     areas: Areas
     id_field: str | None  # without one, a data frame's index or else the row's number
     name_field: str | None
@@ -26,7 +28,10 @@ class AreaNames:
         name_field: str | None = None,
         spared: Collection[str] = (),
     ) -> "AreaNames":
-        """`spared` fields are never guessed, nor are those that a classification added."""
+        """Take the given fields, and guess those that are not given.
+
+        `spared` fields are never guessed, nor are those that a classification added.
+        """
         fields = [
             field
             for field in areas.fields
@@ -36,7 +41,7 @@ class AreaNames:
         if not name_field:
             names = [field for field in texts if LIKE_A_NAME.fullmatch(field.casefold())]
             name_field = max(
-                names[:MAX_TRIED], key=lambda f: len(set(areas.labels(f))), default=None
+                names[:MAX_FIELDS_TRIED], key=lambda f: len(set(areas.labels(f))), default=None
             )
         if not id_field:
             ids = [field for field in fields if LIKE_AN_ID.fullmatch(field.casefold())]
@@ -45,7 +50,7 @@ class AreaNames:
             id_field = next(
                 (
                     field
-                    for field in (*ids, *others)[:MAX_TRIED]
+                    for field in (*ids, *others)[:MAX_FIELDS_TRIED]
                     if len(set(areas.labels(field))) >= len(areas) * (0.5 if field in ids else 1)
                 ),
                 None,
@@ -55,16 +60,18 @@ class AreaNames:
         )
 
     def ids(self) -> list[object]:
+        """List each row's id."""
         if self.id_field:
             return self.areas.labels(self.id_field)
         index = self.areas.index
         return list(range(1, len(self.areas) + 1) if index is None else index)
 
     def names(self) -> list[object] | None:
+        """List each row's name, or give None if there is no field of names."""
         return self.areas.labels(self.name_field) if self.name_field else None
 
     def spelled(self, rows: Sequence[int]) -> list[str]:
-        """Such as "Clarke County (13059)"."""
+        """Name some rows for a reader, as in "Clarke County (13059)"."""
         ids, names, found = self.ids(), self.names(), []
         for row in rows:
             code, name = ids[row], names and names[row]

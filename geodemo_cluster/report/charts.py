@@ -38,6 +38,7 @@ _STYLING = threading.Lock()  # matplotlib's settings are global
 def chart(
     draw: Callable[["Axes"], object], x: str, y: str, size: tuple[float, float]
 ) -> str | None:
+    """Make an SVG of what `draw` puts on a pair of axes. `x` and `y` label them."""
     if not installed("matplotlib"):
         return None
     progress.report()
@@ -61,7 +62,7 @@ def lines(
     mark: float | None = None,
     size: tuple[float, float] = (4.4, 2.7),
 ) -> str | None:
-    """Lines over whole numbers, with a vertical rule at `mark`."""
+    """Draw lines over whole numbers, with a vertical rule at `mark`."""
 
     def draw(axes: "Axes") -> None:
         if mark is not None:
@@ -79,7 +80,7 @@ def lines(
 def trade_off(
     curves: Mapping[str, Sequence[tuple[float, float, str]]], joined: bool = True
 ) -> str | None:
-    """Explained variance against coherence, with a text beside each point."""
+    """Draw explained variance against coherence, with a text beside each point."""
 
     def draw(axes: "Axes") -> None:
         for index, (label, points) in enumerate(curves.items()):
@@ -103,6 +104,7 @@ def trade_off(
 
 
 def histogram(values: Array, x: str) -> str | None:
+    """Draw how many areas have each value from 0 to 1."""
     counts, edges = np.histogram(values[~np.isnan(values)], 25, (0, 1))
     return chart(
         lambda axes: axes.stairs(counts, edges, fill=True, color=BASE_COLOURS[0]),
@@ -113,7 +115,7 @@ def histogram(values: Array, x: str) -> str | None:
 
 
 def heat_map(correlations: Array) -> str | None:
-    """Blue for -1 and orange for 1, as `tint` has it."""
+    """Draw a matrix of correlations, from blue for -1 to orange for 1."""
 
     def draw(axes: "Axes") -> None:
         scale = import_module("matplotlib.colors").LinearSegmentedColormap
@@ -125,7 +127,7 @@ def heat_map(correlations: Array) -> str | None:
 
 
 def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
-    """Each cluster's mean score at each number of clusters, joined by the areas that they share."""
+    """Draw each cluster's mean score at each number of clusters, joined by shared areas."""
     sizes = {c: np.bincount(labels, minlength=c) for c, labels in labellings.items()}
     means = {
         c: np.bincount(labels, scores, c) / sizes[c].clip(1) for c, labels in labellings.items()
@@ -150,6 +152,8 @@ def clustergram(labellings: Mapping[int, Array], scores: Array) -> str | None:
 
 
 def lorenz(base: Array, outcome: Array) -> str | None:
+    """Draw a Lorenz curve from cumulative shares."""
+
     def draw(axes: "Axes") -> None:
         axes.plot([0, 1], [0, 1], color=GREY)
         axes.fill_between(base, base, outcome, color=BASE_COLOURS[0], alpha=0.15)

@@ -73,7 +73,7 @@ def classification_report(
 
 
 def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
-    """Of its top level."""
+    """Score the top level, and return the scaled areas that it was scored on too."""
     model = found.top_model()
     names, scaler, observed = model.feature_names_in_, model.fitted_.scaler, found.observed
     if found.scaled and len(scaler.used) == len(names):  # else it lacks a dropped field
@@ -86,13 +86,16 @@ def score_assignment(found: Assignment) -> tuple[Ground, dict[str, float]]:
 def publication_page(
     publication: Publication, extras: ReportExtras, scores: dict[str, float] | None = None
 ) -> str:
-    """`scores` are the top level's, if they are known."""
+    """Make the HTML report on a classification.
+
+    `scores` are the top level's, if they are known.
+    """
     scheme, top, area_map = publication.scheme, publication.top, publication.area_map
     with progress.stage(0.2, 0.7):
         quality = assess_quality(publication, scores)
     with progress.stage(0.7, 0.9):
         portraits = make_portraits(publication)
-    telling = np.argsort(-np.nan_to_num(abs(top.z_scores)).max(axis=0), kind="stable")
+    most_telling_first = np.argsort(-np.nan_to_num(abs(top.z_scores)).max(axis=0), kind="stable")
     tables = -(-len(portraits) // CLUSTERS_IN_A_TABLE)
     return render(
         "classification",
@@ -104,28 +107,29 @@ def publication_page(
         nouns=LEVEL_NOUNS,
         portraits=portraits,
         area_map=area_map,
-        overview=area_map and _overview(area_map, publication.top_labels, scheme),
-        own_maps=_own_maps(publication),
+        overview=area_map and _overview_map(area_map, publication.top_labels, scheme),
+        own_maps=_cluster_maps(publication),
         unclassified=int((publication.top_labels < 0).sum()),
-        indexed=by_domain(scheme, telling[:VARIABLES_IN_THE_INDEX].tolist()),
+        indexed=by_domain(scheme, most_telling_first[:VARIABLES_IN_THE_INDEX].tolist()),
         index_tables=np.array_split(np.arange(len(portraits)), tables),
         variable_bar=variable_bar,
         quality=quality,
         records={level.number: level_record(scheme, level) for level in scheme.levels},
         transforms=TRANSFORMS,
         spreads=scheme.spreads(),
-        memberships=_memberships(publication),
+        memberships=_membership_summary(publication),
         history=list(getattr(publication.model, "history_", ())),
         search_history=list(getattr(publication.model, "search_history_", ())),
     )
 
 
-def _overview(area_map: AreaMap, labels: Array, scheme: Scheme) -> bytes:
+def _overview_map(area_map: AreaMap, labels: Array, scheme: Scheme) -> bytes:
+    """Draw the map of all the clusters."""
     return area_map.png(labels + 1, [GREY, *(group.colour for group in scheme.levels[0].groups)])
 
 
-def _own_maps(publication: Publication) -> list[bytes | None]:
-    """Of each cluster, in the colours of its groups if it has any."""
+def _cluster_maps(publication: Publication) -> list[bytes | None]:
+    """Draw a map of each cluster, in the colours of its groups if it has any."""
     area_map, (first, *lower) = publication.area_map, publication.scheme.levels
     if area_map is None or len(first.groups) > MAX_MAPS:
         return [None] * len(first.groups)
@@ -141,8 +145,8 @@ def _own_maps(publication: Publication) -> list[bytes | None]:
     return list(maps)
 
 
-def _memberships(publication: Publication) -> dict[str, object] | None:
-    """Each area's highest membership: their histogram, and their mean in each cluster."""
+def _membership_summary(publication: Publication) -> dict[str, object] | None:
+    """Sum up the areas' highest memberships: a histogram, and a mean for each cluster."""
     if publication.model is None:
         return None
     result, top = publication.model.result_, publication.top

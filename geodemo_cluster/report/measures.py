@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Measure(NamedTuple):
+    """How a measure is named and explained to a reader."""
+
     code: str  # as a field or an output
     name: str
     better: str

@@ -40,11 +40,12 @@ class ReportExtras:
 
     @property
     def other_notes(self) -> list[Note]:
+        """The notes that are not about reading the data."""
         return [note for note in self.notes if not note.code.startswith("data_")]
 
 
 def format_number(value: float | None, digits: int = 3) -> str:
-    """A number to read: with separators, and without false precision."""
+    """Write a number with separators, and without false precision."""
     if value is None or not math.isfinite(value):
         return "–"
     if value == 0 or not 1e-4 <= abs(value) < 1e15:
@@ -53,23 +54,26 @@ def format_number(value: float | None, digits: int = 3) -> str:
 
 
 def format_fixed(value: float | None, form: str) -> str:
+    """Write a number in the format `form`, or a dash if it is missing."""
     return "–" if value is None or not math.isfinite(value) else format(value, form)
 
 
 def format_value(variable: Variable, value: float) -> str:
+    """Write a variable's value in its unit."""
     if not (variable.denominator and math.isfinite(value)):
         return format_number(value)
     return f"{value:,.1f}%" if value == 0 or abs(value) >= 0.095 else f"{format_number(value, 1)}%"
 
 
 def tint(z: float) -> str:
-    """A cell's background: blue below average and orange above."""
+    """Colour a cell by its z-score: blue below average and orange above."""
     strength = min(abs(z) / 2, 1) * 0.6 if math.isfinite(z) else 0
     return f"rgba({'230,130,0' if z > 0 else '0,114,178'},{strength:.2f})"
 
 
 @cache
 def _environment() -> "Environment":
+    """Set up Jinja2, with the filters that the templates use."""
     if not installed("jinja2"):
         raise BackendError("Reports need the Python package Jinja2, which is missing.")
     jinja = import_module("jinja2")
@@ -93,5 +97,6 @@ def _environment() -> "Environment":
 
 
 def render(template: str, **values: object) -> str:
+    """Fill a template, which is named without its ending."""
     shared = {"version": __version__, "measures": MEASURES, "has_charts": installed("matplotlib")}
     return _environment().get_template(f"{template}.html").render(shared | values)

@@ -13,14 +13,14 @@ from ..notes import listed
 from .pages import format_value
 from .publication import LEVEL_NOUNS, GroupFigures, Publication, by_domain
 
-CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
+MAX_CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
 PERCENTILES = (10, 25, 50, 75, 90)
 LONGEST_BAR = 2  # doublings of the average or, without an index, standard deviations
 
 
 @dataclass(frozen=True)
 class VariableBar:
-    """One variable in a group."""
+    """One row of a group's chart: a variable's value there, and the length of its bar."""
 
     label: str
     value: str
@@ -42,6 +42,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Subgroup:
+    """A group beneath a cluster, with a sentence on how it differs from its parent."""
+
     figures: GroupFigures
     text: str
     depth: int  # from 1
@@ -49,6 +51,8 @@ class Subgroup:
 
 @dataclass(frozen=True)
 class Portrait:
+    """All that the page about one cluster shows."""
+
     figures: GroupFigures
     text: str
     domains: dict[str, list[VariableBar]]
@@ -59,13 +63,13 @@ class Portrait:
 
 
 def make_portraits(publication: Publication) -> list[Portrait]:
-    """Of the top level."""
+    """Make a portrait of each cluster of the top level."""
     top, level = publication.top, publication.scheme.levels[0]
     typical, percentiles, portraits = _typical_areas(publication), dict[int, Array](), []
     classified = np.flatnonzero(publication.top_labels >= 0)
     for k, figures in enumerate(publication.figures[level.number]):
         progress.report(k / len(level.groups))
-        order = [j for j, _ in top.distinctive(k) if math.isfinite(figures.values[j])][:CHARTED]
+        order = [j for j, _ in top.distinctive(k) if math.isfinite(figures.values[j])][:MAX_CHARTED]
         bars = {j: variable_bar(top, figures, j) for j in order}
         areas, spreads = np.flatnonzero(publication.top_labels == k), []
         for j in _key_variables(top, k, order):
@@ -89,6 +93,7 @@ def make_portraits(publication: Publication) -> list[Portrait]:
 
 
 def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
+    """Make the bar of variable `j` in one group."""
     variable, index, z = top.variables[j], figures.index_scores[j], figures.z_scores[j]
     if math.isfinite(index):
         score, steps = f"{index:,.0f}", math.log2(max(index, 1e-9) / 100)
@@ -101,13 +106,14 @@ def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
 
 
 def _key_variables(top: Profiles, cluster: int, order: list[int]) -> list[int]:
-    """Those that the portrait names, and then the most distinctive."""
+    """Pick the variables that the portrait names, and then the most distinctive."""
     named = [top.variables.index(trait.variable) for trait in top.leading_traits(cluster)]
     varying = (j for j in dict.fromkeys([*named, *order]) if j in order and top.deviations[j] > 0)
     return list(varying)[:KEY_VARIABLES]
 
 
 def _spread(bar: VariableBar, variable: Variable, own: Array, everywhere: Array) -> Spread:
+    """Place a cluster's percentiles and those of all areas on one axis."""
     low, high = min(own[0], everywhere[0]), max(own[-1], everywhere[-1])
     return Spread(
         bar,
@@ -119,7 +125,7 @@ def _spread(bar: VariableBar, variable: Variable, own: Array, everywhere: Array)
 
 
 def _typical_areas(publication: Publication) -> list[list[str]]:
-    """For each cluster, those nearest to its mean, on the scale that it was fitted on."""
+    """Name the areas nearest to each cluster's mean, on the scale that it was fitted on."""
     chosen: list[list[int]] = [[] for _ in publication.top.sizes]
     if (ground := publication.ground) is not None:
         labels = publication.top_labels[ground.areas]
@@ -134,19 +140,22 @@ def _typical_areas(publication: Publication) -> list[list[str]]:
 
 
 def _subgroups(publication: Publication, parent: GroupFigures, depth: int) -> list[Subgroup]:
-    """All beneath a group, each followed by its own. An only child says nothing new."""
+    """List the groups beneath a group, each followed by its own. An only child gets no text."""
     if depth == len(publication.scheme.levels):
         return []
     code, found = str(parent.group.code), []
     level = publication.figures[publication.scheme.levels[depth].number]
     children = [figures for figures in level if figures.group.parent == code]
     for k, child in enumerate(children):
-        text = _contrast(publication.profiles[code], k, code) if len(children) > 1 else ""
+        text = (
+            _contrast_with_parent(publication.profiles[code], k, code) if len(children) > 1 else ""
+        )
         found += [Subgroup(child, text, depth), *_subgroups(publication, child, depth + 1)]
     return found
 
 
-def _contrast(profiles: Profiles, k: int, parent: str) -> str:
+def _contrast_with_parent(profiles: Profiles, k: int, parent: str) -> str:
+    """Say how the `k`th child differs from its parent."""
     sides: dict[str, list[str]] = {}
     for trait in profiles.leading_traits(k, 3):
         variable, j = trait.variable, profiles.variables.index(trait.variable)

@@ -40,7 +40,10 @@ class GroupFigures:
 
 @dataclass(frozen=True)
 class Publication:
-    """Arrays have a row for each area."""
+    """A classification with the values of its areas, ready to be shown.
+
+    Arrays have a row for each area.
+    """
 
     scheme: Scheme
     labels: dict[int, Array]  # by level
@@ -48,14 +51,15 @@ class Publication:
     real: Array
     transformed: Array
     model: Estimator | None  # the top level's, with its results for these areas
-    measure: Callable[[], Ground | None]
-    draw: Callable[[], AreaMap | None]
+    make_ground: Callable[[], Ground | None]
+    make_map: Callable[[], AreaMap | None]
     spell_areas: Callable[[Sequence[int]], list[str]]
 
     @classmethod
     def from_assignment(
         cls, found: Assignment, names: AreaNames | None = None, ground: Ground | None = None
     ) -> "Publication":
+        """Take the areas of an assignment. `ground` saves scaling them again."""
         observed = found.observed
         called = names or AreaNames.from_areas(observed.areas, spared=observed.numbers)
         return cls(
@@ -80,6 +84,7 @@ class Publication:
         lonlat: bool | None,
         context: ArrayLike | None,
     ) -> "Publication":
+        """Take a bare estimator, with the data that it was fitted to."""
         table, ground = as_table(X), Ground.of(X, coords, lonlat, model.scaling, context)
         located = None if coords is None else Locations.from_coords(coords, lonlat)
         located = located and located.matched_to(table.ids, "X")
@@ -103,30 +108,36 @@ class Publication:
 
     @property
     def top(self) -> Profiles:
+        """The profiles of the top level."""
         return self.profiles[""]
 
     @property
     def top_labels(self) -> Array:
+        """Each area's cluster at the top level."""
         return self.labels[self.scheme.levels[0].number]
 
     @property
     def membership_word(self) -> str:
-        """Only calibrated memberships may be called probabilities."""
+        """What to call a membership. Only a calibrated one is a probability."""
         is_calibrated = self.scheme.gives_probabilities(self.scheme.levels[0].number)
         return "probability" if is_calibrated else "membership"
 
     @cached_property
     def ground(self) -> Ground | None:
-        """None if the areas cannot be measured, as when the layer has lost a variable's fields."""
-        return self.measure()
+        """The scaled areas that the classification is scored on.
+
+        None if the areas cannot be measured, as when the layer has lost a variable's fields.
+        """
+        return self.make_ground()
 
     @cached_property
     def area_map(self) -> AreaMap | None:
-        return self.draw()
+        """The areas as pixels, or None if they have no place."""
+        return self.make_map()
 
     @cached_property
     def figures(self) -> dict[int, list[GroupFigures]]:
-        """By level."""
+        """Each level's groups with their values, by the level's number."""
         return {level.number: self._figures(level) for level in self.scheme.levels}
 
     def _figures(self, level: Level) -> list[GroupFigures]:
@@ -158,7 +169,7 @@ class Publication:
 
 
 def by_domain(scheme: Scheme, chosen: Sequence[int] | None = None) -> dict[str, list[int]]:
-    """The variables' positions under their headings. The one heading is "" if there are none."""
+    """Sort the variables' positions under their domains, or under "" if there are none."""
     has_domains, found = any(v.domain for v in scheme.variables), dict[str, list[int]]()
     for j in range(len(scheme.variables)) if chosen is None else sorted(chosen):
         found.setdefault(scheme.variables[j].domain or "Other" * has_domains, []).append(j)
@@ -166,6 +177,7 @@ def by_domain(scheme: Scheme, chosen: Sequence[int] | None = None) -> dict[str, 
 
 
 def _ground_of(found: Assignment) -> Ground | None:
+    """Scale the areas as their fit did, or give None if they cannot be."""
     scheme = found.scheme
     level = next((level for level in scheme.levels if level.method), scheme.levels[0])
     names = level.variables or found.observed.real.names

@@ -9,10 +9,11 @@ from ..uses.regions.limits import figure
 from .pages import ReportExtras, render
 
 MAX_LISTED = 100  # regions
-WIDEST = 16  # variables across a table
+MAX_TABLE_COLUMNS = 16  # variables across a table
 
 
 def regions_report(found: Zoning, colours: Sequence[str], extras: ReportExtras) -> str:
+    """Make the HTML report on some regions."""
     regions, wishes, deviations = found.regions, found.wishes, found.deviations
     worst_first = np.lexsort([-abs(deviations), ~regions.outside])
     limit = wishes.balance or 0
@@ -26,18 +27,18 @@ def regions_report(found: Zoning, colours: Sequence[str], extras: ReportExtras) 
         colours=colours,
         amount=figure,
         unit=wishes.balanced or ("Population" if wishes.population else "Areas"),
-        limits=_limits(found),
+        limits=_describe_limits(found),
         shown=np.sort(worst_first[:MAX_LISTED]).tolist(),
         deviations=deviations,
         farthest=abs(deviations).max(),
         reach=max(abs(deviations).max(), limit, 1e-9),
         outside=regions.outside,
-        widest=WIDEST,
+        widest=MAX_TABLE_COLUMNS,
     )
 
 
-def _limits(found: Zoning) -> str:
-    """What each region should hold, or nothing."""
+def _describe_limits(found: Zoning) -> str:
+    """Say what each region should hold. The text is empty without limits."""
     wishes, mean, asked = found.wishes, found.regions.totals.mean(), []
     if wishes.balance is not None:
         leeway, people = mean * wishes.balance / 100, "people" if wishes.population else "areas"

@@ -14,14 +14,14 @@ MAX_NAMED = 70  # variables in a matrix that can be read
 
 
 def selection_report(selection: Selection, titles: Sequence[str], extras: ReportExtras) -> str:
-    """`titles` are the variables' labels."""
+    """Make the HTML report on a selection. `titles` are the variables' labels."""
     matrix, fields = selection.matrix, selection.in_matrix
     strongest = np.argsort(-abs(selection.correlations[fields]), kind="stable")
     named = np.sort(strongest[:MAX_NAMED])
-    named = named[_alike_together(matrix[np.ix_(named, named)])]
+    named = named[_order_by_likeness(matrix[np.ix_(named, named)])]
     overview = None
     if len(fields) > MAX_NAMED:
-        order = _alike_together(matrix)
+        order = _order_by_likeness(matrix)
         overview = charts.heat_map(matrix[np.ix_(order, order)])
     return render(
         "selection",
@@ -34,7 +34,8 @@ def selection_report(selection: Selection, titles: Sequence[str], extras: Report
     )
 
 
-def _alike_together(matrix: Array) -> Array:
+def _order_by_likeness(matrix: Array) -> Array:
+    """Order the variables of a correlation matrix so that like ones are neighbours."""
     if len(matrix) < 3:
         return np.arange(len(matrix))
     distances = (1 - abs(matrix[np.triu_indices(len(matrix), 1)])).clip(0)

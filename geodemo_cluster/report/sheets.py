@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from ..classification.colours import paled
 from ..compute import progress
 
-MAX_ROWS, MAX_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767  # Excel's limits
+MAX_ROWS, MAX_COLUMNS, MAX_TEXT_LENGTH = 1_048_575, 16_384, 32_767  # Excel's limits
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-ABOVE, BELOW = "#e68200", "#0072b2"
+ABOVE_AVERAGE, BELOW_AVERAGE = "#e68200", "#0072b2"
 Cell = str | float | None
 
 
 @dataclass(frozen=True)
 class SheetColumn:
+    """One column of a sheet, with its heading and its look."""
+
     heading: str
     kind: type  # str, int or float
     values: Sequence[object]  # None or NaN is an empty cell
@@ -28,11 +30,14 @@ class SheetColumn:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A named table of a workbook."""
+
     name: str
     columns: Sequence[SheetColumn]
     frozen: int = 1  # columns that stay in view
 
     def rows(self) -> Iterator[tuple[Cell, ...]]:
+        """Yield each row's cells, as a workbook can hold them."""
         columns = [[as_cell(value, c.kind) for value in c.values] for c in self.columns]
         for number, row in enumerate(zip(*columns, strict=True)):
             if not number % 500:
@@ -41,13 +46,15 @@ class Sheet:
 
 
 def index_shade(reach: float) -> str:
-    """From blue at -1, through none, to orange at 1."""
+    """Colour a cell by its bar's reach: from blue at -1, through none, to orange at 1."""
     strength = round(12 * abs(reach)) / 20
-    return paled(ABOVE if reach > 0 else BELOW, strength) if strength else ""
+    return paled(ABOVE_AVERAGE if reach > 0 else BELOW_AVERAGE, strength) if strength else ""
 
 
 def as_cell(value: object, kind: type) -> Cell:
-    """A value as a workbook can hold it, or None for an empty cell."""
+    """Convert a value to what a workbook can hold, or to None for an empty cell."""
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return None
-    return (NOT_IN_XML.sub("", str(value))[:LONGEST_TEXT] or None) if kind is str else kind(value)
+    return (
+        (NOT_IN_XML.sub("", str(value))[:MAX_TEXT_LENGTH] or None) if kind is str else kind(value)
+    )

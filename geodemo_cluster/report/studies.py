@@ -14,16 +14,18 @@ from . import charts
 from .measures import MEASURES
 from .pages import ReportExtras, render
 
-SWEPT = ("explained_variance", "silhouette_euclidean", "CH", "DB", "XB_2", "PE")
+SWEPT_MEASURES = ("explained_variance", "silhouette_euclidean", "CH", "DB", "XB_2", "PE")
 MAX_CURVES = 24  # outcomes that get a Lorenz curve
 
 
-def _point(trial: Trial, text: str) -> list[tuple[float, float, str]]:
+def _trade_off_point(trial: Trial, text: str) -> list[tuple[float, float, str]]:
+    """Place a trial on the chart of trade-offs. The list is empty if it lacks a score."""
     x, y = (trial.scores.get(key, np.nan) for key in ("coherence", "explained_variance"))
     return [(x, y, text)] if np.isfinite(x + y) else []
 
 
 def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
+    """Make the HTML report on fits with several numbers of clusters."""
     own, best = sweep.at(sweep.own_strength), sweep.recommended
     index_charts = {
         key: charts.lines(
@@ -32,7 +34,7 @@ def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
             MEASURES[key].name,
             best,
         )
-        for key in SWEPT
+        for key in SWEPT_MEASURES
     }
     curves = {
         f"{count} clusters": points
@@ -42,7 +44,7 @@ def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
                 p
                 for (c, s), t in sweep.trials.items()
                 if c == count
-                for p in _point(t, "learnt" if isinstance(s, str) else f"{s or 0:g}")
+                for p in _trade_off_point(t, "learnt" if isinstance(s, str) else f"{s or 0:g}")
             )
         )
     }
@@ -59,9 +61,10 @@ def sweep_report(sweep: Sweep, extras: ReportExtras) -> str:
 
 
 def comparison_report(comparison: Comparison, extras: ReportExtras) -> str:
+    """Make the HTML report that compares methods."""
     places: dict[tuple[float, float], list[str]] = {}
     for number, trial in enumerate(comparison.trials.values(), 1):
-        for x, y, text in _point(trial, str(number)):
+        for x, y, text in _trade_off_point(trial, str(number)):
             places.setdefault((round(x, 3), round(y, 3)), []).append(text)
     points = [(x, y, ", ".join(numbers)) for (x, y), numbers in places.items()]
     chart = charts.trade_off({"": points}, joined=False) if points else None
@@ -69,6 +72,7 @@ def comparison_report(comparison: Comparison, extras: ReportExtras) -> str:
 
 
 def stability_report(stability: Stability, clusters: Sequence[Group], extras: ReportExtras) -> str:
+    """Make the HTML report on how well the clusters survive resampling."""
     chart = charts.histogram(stability.kept, "Share of runs in which an area kept its label")
     return render(
         "stability", extras=extras, stability=stability, clusters=clusters, chart_of_areas=chart
@@ -78,6 +82,7 @@ def stability_report(stability: Stability, clusters: Sequence[Group], extras: Re
 def outcomes_report(
     outcomes: Mapping[str, Outcome], clusters: Sequence[Group], extras: ReportExtras
 ) -> str:
+    """Make the HTML report on how other fields differ between clusters."""
     curves = {
         name: charts.lorenz(*outcome.lorenz())
         for name, outcome in list(outcomes.items())[:MAX_CURVES]

@@ -13,12 +13,12 @@ from .charts import chart
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LEFT, RIGHT, TALL = 300, 700, 420  # of the flow chart, in its own units
-LINE = 15  # the least room for a label
+LEFT, RIGHT, HEIGHT = 300, 700, 420  # of the flow chart, in its own units
+LABEL_HEIGHT = 15  # the least room for a label
 
 
 def gains(base: Array, actual: Array, colours: Sequence[str]) -> str | None:
-    """From cumulative per cents, with a stretch for each cluster in its colour."""
+    """Draw a gains chart from cumulative per cents, with each cluster's stretch in its colour."""
     x, y = np.append(0, base), np.append(0, actual)
 
     def draw(axes: "Axes") -> None:
@@ -31,6 +31,7 @@ def gains(base: Array, actual: Array, colours: Sequence[str]) -> str | None:
 
 
 def likeness(similar: Array, cut: float) -> str | None:
+    """Draw how many areas have each likeness, with a rule at `cut`."""
     counts, edges = np.histogram(similar[~np.isnan(similar)], 40, (0, 100))
 
     def draw(axes: "Axes") -> None:
@@ -42,19 +43,21 @@ def likeness(similar: Array, cut: float) -> str | None:
 
 @dataclass(frozen=True)
 class Flows:
+    """The shapes of a Sankey diagram, which its template draws."""
+
     height: float
     nodes: list[tuple[int, int, float, float]]  # the side, the group, its top and its height
     bands: list[tuple[int, int, str]]  # from, to, and an SVG path
 
 
 def flows(table: Array, right_order: Array) -> Flows:
-    """A Sankey diagram of a table whose rows flow to its columns."""
-    sizes = table[:, right_order] * TALL / (table.sum() or 1)
+    """Lay out a Sankey diagram of a table whose rows flow to its columns."""
+    sizes = table[:, right_order] * HEIGHT / (table.sum() or 1)
     tops, nodes, height = [], [], 0.0
     for side, (totals, groups) in enumerate(
         ((sizes.sum(axis=1), np.arange(len(table))), (sizes.sum(axis=0), right_order))
     ):
-        rooms = np.where(totals > 0, totals.clip(LINE) + 5, 0)
+        rooms = np.where(totals > 0, totals.clip(LABEL_HEIGHT) + 5, 0)
         tops.append(np.cumsum(rooms) - (rooms + totals) / 2)
         height = max(height, rooms.sum())
         nodes += [(side, int(groups[k]), tops[-1][k], totals[k]) for k in np.flatnonzero(totals)]

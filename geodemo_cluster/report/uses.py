@@ -14,37 +14,45 @@ from .pages import ReportExtras, render
 from .publication import LEVEL_NOUNS
 
 Legend = Sequence[tuple[str, str]]  # the map's colours and labels
-LISTED = 15  # areas, variables or moves
+MAX_LISTED = 15  # areas, variables or moves
 MAX_LISTED_CATCHMENTS = 60
-WIDEST = 16  # clusters across a table
+MAX_TABLE_COLUMNS = 16  # clusters across a table
 
 
-def _page(
+def _render_use(
     name: str,
     found: Market | Catchments | Lookalikes | Change,
     extras: ReportExtras | None,
     legend: Legend,
     **more: object,
 ) -> str:
+    """Fill the template `name` with what the four reports share, and `more`."""
     grouping = found.grouping
     extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)
-    more |= {"found": found, "grouping": grouping, "groups": grouping.groups, "widest": WIDEST}
+    more |= {
+        "found": found,
+        "grouping": grouping,
+        "groups": grouping.groups,
+        "widest": MAX_TABLE_COLUMNS,
+    }
     return render(name, extras=extras, legend=legend, noun=LEVEL_NOUNS[grouping.level], **more)
 
 
-def _names(grouping: Grouping, areas: Array) -> list[str]:
+def _area_names(grouping: Grouping, areas: Array) -> list[str]:
+    """Name some areas for a reader."""
     observed = grouping.observed
     names = AreaNames.from_areas(observed.areas, spared=observed.numbers)
     return names.spelled(observed.rows[areas].tolist())
 
 
-def _highest(scores: Array, among: Array, count: int = LISTED) -> Array:
+def _highest(scores: Array, among: Array, count: int = MAX_LISTED) -> Array:
+    """Pick the positions with the highest scores, among those that are marked."""
     chosen = np.flatnonzero(among)
     return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]
 
 
 def describe_gain(found: Market) -> str:
-    """What the memberships were worth."""
+    """Say how much better memberships foretell customers than labels do."""
     held = found.held_out
     if held is None or np.isnan(held.by_labels):
         return "There are too few areas or customers to test the estimates on areas left out."
@@ -63,10 +71,11 @@ def describe_gain(found: Market) -> str:
 
 
 def market_report(found: Market, extras: ReportExtras | None = None, legend: Legend = ()) -> str:
+    """Make the HTML report on the result of `uses.market`."""
     table = {column.name: column.values for column in found.table_columns()}
     ordered = [found.grouping.groups[k] for k in found.best_first]
     best = _highest(found.gaps, found.gaps > 0)
-    return _page(
+    return _render_use(
         "market",
         *(found, extras, legend),
         table=table,
@@ -74,7 +83,7 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
         strong=int(np.sum(table["index"] > 100)),
         most=np.nanmax(table["index"]),
         gains=use_charts.gains(table["cum_base"], table["cum_actual"], [g.colour for g in ordered]),
-        best=list(zip(best, _names(found.grouping, best), strict=True)),
+        best=list(zip(best, _area_names(found.grouping, best), strict=True)),
         verdict=describe_gain(found),
     )
 
@@ -82,9 +91,10 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
 def catchments_report(
     found: Catchments, extras: ReportExtras | None = None, legend: Legend = ()
 ) -> str:
+    """Make the HTML report on the result of `uses.catchments`."""
     people = found.populations
     shown = _highest(people, people > 0, MAX_LISTED_CATCHMENTS)
-    return _page(
+    return _render_use(
         "catchments",
         *(found, extras, legend),
         shown=list(
@@ -104,6 +114,7 @@ def catchments_report(
 def lookalikes_report(
     found: Lookalikes, extras: ReportExtras | None = None, legend: Legend = ()
 ) -> str:
+    """Make the HTML report on the result of `uses.lookalikes`."""
     is_ranked = ~np.isnan(found.similar)
     best = _highest(found.similar, is_ranked & ~found.is_target)
     targets = np.flatnonzero(found.is_target)
@@ -114,11 +125,11 @@ def lookalikes_report(
     means = [mean(found.values[areas]) for areas in (targets, best, is_ranked)]
     spreads = np.nanstd(found.values, axis=0)
     leads, gaps = ratio(means[0] - means[2], spreads), ratio(means[1] - means[0], spreads)
-    return _page(
+    return _render_use(
         "lookalikes",
         *(found, extras, legend),
-        best=list(zip(best, _names(found.grouping, best), strict=True)),
-        targets=_names(found.grouping, targets[:8]),
+        best=list(zip(best, _area_names(found.grouping, best), strict=True)),
+        targets=_area_names(found.grouping, targets[:8]),
         differs=found.differs(),
         means=means,
         contrasts=[(z, _highest(abs(z), np.isfinite(z), 8)) for z in (leads, gaps)],
@@ -127,11 +138,12 @@ def lookalikes_report(
 
 
 def change_report(found: Change, extras: ReportExtras | None = None, legend: Legend = ()) -> str:
+    """Make the HTML report on the result of `uses.change`."""
     order = found.later_order
     people, is_move = found.people, (~found.stays & (found.areas > 0)).ravel()
     moves = zip(*np.divmod(_highest(people.ravel(), is_move), people.shape[1]), strict=True)
     before, after = found.grouping.labels, found.after
-    return _page(
+    return _render_use(
         "change",
         *(found, extras, legend),
         later=found.later_groups,

@@ -60,12 +60,18 @@ def classification_workbook(
 
 
 def summary_sheets(publication: Publication) -> list[Sheet]:
-    indices = [_index(publication, level) for level in publication.scheme.levels]
-    return [_groups(publication), *indices, _variables(publication), _about(publication)]
+    """Make the sheets on the groups, their indices and the variables, and a guide to them."""
+    indices = [_index_sheet(publication, level) for level in publication.scheme.levels]
+    return [
+        _groups_sheet(publication),
+        *indices,
+        _variables_sheet(publication),
+        _about_sheet(publication),
+    ]
 
 
 def area_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
-    """A row for each row of the table, on as many sheets as that takes."""
+    """List every row of the table with its groups, on as many sheets as that takes."""
     ids = [int(v) if isinstance(v, float) and v.is_integer() else v for v in names.ids()]
     is_number = all(v is None or (isinstance(v, int) and abs(v) < 1e11) for v in ids)
     columns = [SheetColumn(names.id_field or "row", int if is_number else str, ids, 16)]
@@ -83,8 +89,8 @@ def area_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
     ]
 
 
-def _groups(publication: Publication) -> Sheet:
-    """It comes first, and has the headings of a table of names."""
+def _groups_sheet(publication: Publication) -> Sheet:
+    """Make the first sheet, which has the headings of a table of names."""
     figures = [each for level in publication.figures.values() for each in level]
     groups, colours = [each.group for each in figures], [each.group.colour for each in figures]
     levels = [number for number, level in publication.figures.items() for _ in level]
@@ -107,10 +113,14 @@ def _groups(publication: Publication) -> Sheet:
     return Sheet("Clusters", columns)
 
 
-def _index(publication: Publication, level: Level) -> Sheet:
+def _index_sheet(publication: Publication, level: Level) -> Sheet:
+    """Make the grand index of one level."""
     top, figures = publication.top, publication.figures[level.number]
     order = [j for chosen in by_domain(publication.scheme).values() for j in chosen]
-    variables, forms = [top.variables[j] for j in order], [_form(top.overall[j]) for j in order]
+    variables, forms = (
+        [top.variables[j] for j in order],
+        [_number_format(top.overall[j]) for j in order],
+    )
     columns = [SheetColumn("Variable", str, [v.title for v in variables], 32)]
     if any(variable.domain for variable in variables):
         columns.append(SheetColumn("Domain", str, [v.domain for v in variables], 22))
@@ -141,14 +151,14 @@ def _index(publication: Publication, level: Level) -> Sheet:
     return Sheet(f"Index of {LEVEL_NOUNS[level.number]}s", columns)
 
 
-def _form(value: float) -> str:
-    """Three figures of a variable's overall value, and at least one decimal below 1,000."""
+def _number_format(value: float) -> str:
+    """Choose Excel's format for a variable: three figures, and a decimal below 1,000."""
     size = math.floor(math.log10(abs(value))) if value and np.isfinite(value) else 0
     return "#,##0" if size > 2 else "#,##0." + "0" * min(max(2 - size, 1), 8)
 
 
-def _variables(publication: Publication) -> Sheet:
-    """With the headings of a variable table."""
+def _variables_sheet(publication: Publication) -> Sheet:
+    """Make the sheet of variables, which has the headings of a variable table."""
     variables = publication.scheme.variables
     widths = {"name": 22, "label": 32, "numerator": 28, "denominator": 20, "domain": 22}
     spelled = [replace(v, transform=v.transform or "none") for v in variables]
@@ -164,7 +174,8 @@ def _variables(publication: Publication) -> Sheet:
     return Sheet("Variables", columns)
 
 
-def _about(publication: Publication) -> Sheet:
+def _about_sheet(publication: Publication) -> Sheet:
+    """Make the sheet with the title, the credits and a guide to the others."""
     rows = {"Title": publication.title, "Credits": publication.scheme.credits} | GUIDE
     if publication.top.populations is not None:
         rows["Index"] += " Other values are means, weighted by population."

@@ -25,6 +25,8 @@ CONTENT = "application/vnd.openxmlformats"
 
 @dataclass(frozen=True)
 class CellStyle:
+    """How a cell looks. Cells that look alike share one entry in the style sheet."""
+
     form: str = ""  # Excel's number format
     fill: str = ""
     rule: str = ""  # the colour of a line below
@@ -56,6 +58,7 @@ def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
 
 
 def _content_types(parts: dict[str, str]) -> str:
+    """Write the XML that says what kind each part of the file is."""
     kinds = "".join(
         f'<Override PartName="/xl/{name}" '
         f'ContentType="{CONTENT}-officedocument.spreadsheetml.{kind}+xml"/>'
@@ -69,6 +72,7 @@ def _content_types(parts: dict[str, str]) -> str:
 
 
 def _links(parts: dict[str, str]) -> str:
+    """Write the XML that links to some parts of the file."""
     links = "".join(
         f'<Relationship Id="rId{number}" Type="{LINKS}/{kind}" Target="{name}"/>'
         for number, (name, kind) in enumerate(parts.items(), 1)
@@ -78,7 +82,7 @@ def _links(parts: dict[str, str]) -> str:
 
 
 def _workbook(sheets: Sequence[Sheet]) -> str:
-    """The list of sheets. Each repeats its first row and column on every printed page."""
+    """Write the list of sheets. Each repeats its first row and column on every printed page."""
     listed = titles = ""
     for index, sheet in enumerate(sheets):
         listed += (
@@ -95,14 +99,18 @@ def _workbook(sheets: Sequence[Sheet]) -> str:
 
 
 def _worksheet(sheet: Sheet, styles: Styles) -> Iterator[str]:
-    columns, letters = sheet.columns, [_letters(index) for index in range(len(sheet.columns))]
+    """Write one sheet's XML in pieces, and add the styles that it uses to `styles`."""
+    columns, letters = (
+        sheet.columns,
+        [_column_letters(index) for index in range(len(sheet.columns))],
+    )
     split, pane = (
         (f'xSplit="{sheet.frozen}"', "bottomRight") if sheet.frozen else ("", "bottomLeft")
     )
     yield (
         f'{DECLARATION}<worksheet xmlns="{MAIN}"><sheetPr><pageSetUpPr fitToPage="1"/></sheetPr>'
         f'<sheetViews><sheetView workbookViewId="0"><pane {split} ySplit="1" state="frozen" '
-        f'topLeftCell="{_letters(sheet.frozen)}2" activePane="{pane}"/>'
+        f'topLeftCell="{_column_letters(sheet.frozen)}2" activePane="{pane}"/>'
         "</sheetView></sheetViews><cols>"
     )
     for number, column in enumerate(columns, 1):
@@ -123,9 +131,9 @@ def _worksheet(sheet: Sheet, styles: Styles) -> Iterator[str]:
     yield 'fitToHeight="0"/></worksheet>'
 
 
-def _letters(index: int) -> str:
-    """The name of a column, from A for 0."""
-    return ("" if index < 26 else _letters(index // 26 - 1)) + chr(ord("A") + index % 26)
+def _column_letters(index: int) -> str:
+    """Name a column, from A for 0."""
+    return ("" if index < 26 else _column_letters(index // 26 - 1)) + chr(ord("A") + index % 26)
 
 
 def _cell(address: str, value: Cell, style: CellStyle, styles: Styles) -> str:
@@ -156,15 +164,18 @@ def _body_style(column: SheetColumn, row: int, value: Cell) -> CellStyle:
 
 
 def _style_sheet(styles: list[CellStyle]) -> str:
-    """Each style refers to a format, a font, a fill and a border by its place in their lists."""
+    """Write the XML of all the styles.
+
+    Each style refers to a format, a font, a fill and a border by its place in their lists.
+    """
     formats: list[str] = []
     fonts: list[str] = []
     fills = [f'<patternFill patternType="{kind}"/>' for kind in ("none", "gray125")]  # required
     borders: list[str] = []
     cells = [
-        f'<xf numFmtId="{FIRST_OWN_FORMAT + _place(formats, style.form) if style.form else 0}" '
-        f'fontId="{_place(fonts, _font(style))}" fillId="{_place(fills, _fill(style))}" '
-        f'borderId="{_place(borders, _border(style))}" xfId="0" '
+        f'<xf numFmtId="{FIRST_OWN_FORMAT + _position_of(formats, style.form) if style.form else 0}" '
+        f'fontId="{_position_of(fonts, _font(style))}" fillId="{_position_of(fills, _fill(style))}" '
+        f'borderId="{_position_of(borders, _border(style))}" xfId="0" '
         f'quotePrefix="{int(style.stays_text)}" applyNumberFormat="1" applyFont="1" applyFill="1" '
         f'applyBorder="1" applyAlignment="1"><alignment {style.alignment}/></xf>'
         for style in styles
@@ -189,8 +200,8 @@ def _style_sheet(styles: list[CellStyle]) -> str:
     return f'{DECLARATION}<styleSheet xmlns="{MAIN}">{body}</styleSheet>'
 
 
-def _place(items: list[str], item: str) -> int:
-    """The position of an item, which is added if it is new."""
+def _position_of(items: list[str], item: str) -> int:
+    """Find the position of an item, and add the item if it is new."""
     if item not in items:
         items.append(item)
     return items.index(item)

@@ -1,4 +1,4 @@
-"""Who lives near each site?"""
+"""Catchments: how many people live near each site, and in which clusters."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Catchments:
+    """The people in each catchment, by cluster, as `catchments` finds them."""
+
     grouping: Grouping
     sites: Areas
     circles: GeoShapes | None  # that were drawn round points
@@ -37,24 +39,27 @@ class Catchments:
 
     @property
     def populations(self) -> Array:
+        """The people in each catchment."""
         return self.people.sum(axis=1)
 
     @property
     def shares(self) -> Array:
-        """In per cent."""
+        """Each group's per cent of each catchment's people."""
         return 100 * ratio(self.people[:, :-1], self.populations[:, None])
 
     @property
     def overall(self) -> Array:
-        """The shares of the whole layer."""
+        """Each group's per cent of the people in all the areas."""
         people = self.grouping.population
         return 100 * ratio(self.grouping.totals(people), people.sum())
 
     @property
     def indices(self) -> Array:
+        """Each share as a percentage of the group's overall share."""
         return 100 * ratio(self.shares, self.overall)
 
     def columns(self) -> list[OutputColumn]:
+        """Make the output fields, with a row for each catchment."""
         groups, people = self.grouping.groups, self.people[:, :-1]
         found = [
             OutputColumn("pop", float, self.populations),
@@ -66,6 +71,7 @@ class Catchments:
         return found
 
     def to_frame(self) -> "DataFrame":
+        """Return a data frame with a row for each catchment."""
         return as_frame(self.columns(), self.sites.index)
 
 

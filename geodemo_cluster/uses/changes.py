@@ -1,4 +1,4 @@
-"""What moved?"""
+"""Change: which areas moved to another cluster between two results."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -21,11 +21,13 @@ from .tables import PARAMETERS, as_frame, ratio
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-DECISIVE = 1.5  # times the other cluster's membership, at both dates
+DECISIVE_RATIO = 1.5  # times the other cluster's membership, at both dates
 
 
 @dataclass(frozen=True)
 class Change:
+    """The groups of each area at two dates, as `change` finds them."""
+
     grouping: Grouping  # the earlier
     later_groups: tuple[Group, ...]  # with the codes and colours of their matches
     later_codes: list[int | str]  # as the later result has them
@@ -39,6 +41,7 @@ class Change:
 
     @property
     def ari(self) -> float:
+        """The adjusted Rand index of the two results."""
         return adjusted_rand(self.grouping.labels, self.after)
 
     @property
@@ -52,6 +55,7 @@ class Change:
         return np.argsort(np.where(self.matches < 0, np.inf, self.matches), kind="stable")
 
     def columns(self) -> list[OutputColumn]:
+        """Make the output fields, with a row for each earlier area."""
         found = (
             code_column("before", self.grouping.groups, self.grouping.labels),
             code_column("after", self.later_groups, self.after),
@@ -61,6 +65,7 @@ class Change:
         return [replace(c, values=self.grouping.observed.for_all_rows(c.values)) for c in found]
 
     def table_columns(self) -> list[OutputColumn]:
+        """Make the table of transitions, with a row for each pair of groups."""
         old, new = cells = np.nonzero(self.areas + self.people)
         shares = 100 * ratio(self.people, self.people.sum(axis=1, keepdims=True))
         return [
@@ -75,9 +80,11 @@ class Change:
         ]
 
     def to_frame(self) -> "DataFrame":
+        """Return a data frame with a row for each earlier area."""
         return as_frame(self.columns(), self.grouping.areas.index)
 
     def table(self) -> "DataFrame":
+        """Return a data frame with a row for each pair of an earlier and a later group."""
         return as_frame(self.table_columns())
 
 
@@ -142,16 +149,18 @@ def change(
         sources[matches[matches >= 0]] = np.flatnonzero(matches >= 0)
         was, now = before[movers], after[movers]
         leads = np.minimum(
-            _lead(old, old.memberships[movers], was, matches[now]),
-            _lead(new, paired.memberships[movers], now, sources[was]),
+            _membership_ratio(old, old.memberships[movers], was, matches[now]),
+            _membership_ratio(new, paired.memberships[movers], now, sources[was]),
         )
-        decisive[movers] = np.where(np.isnan(leads), np.nan, leads >= DECISIVE)
+        decisive[movers] = np.where(np.isnan(leads), np.nan, leads >= DECISIVE_RATIO)
     codes = [group.code for group in new.groups]
     return Change(old, groups, codes, is_same, matches, after, shared, people, moved, decisive)
 
 
-def _lead(grouping: Grouping, U: Array, own: Array, rivals: Array) -> Array:
-    """The ratio of two groups' memberships. A rival of -1, which this date lacks, is the runner-up.
+def _membership_ratio(grouping: Grouping, U: Array, own: Array, rivals: Array) -> Array:
+    """Divide each area's membership of its own group by that of a rival.
+
+    A rival of -1, which this date lacks, stands for the runner-up.
 
     Lower groups have their clusters' memberships, which cannot tell two of one cluster apart.
     """

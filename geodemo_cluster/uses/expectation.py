@@ -18,8 +18,11 @@ from .tables import ratio
 
 FOLDS = 5
 MIN_TO_HOLD_OUT = 20  # areas
-DOUBT, MODEST = 3, 0.03  # a prior on the variance of b: its degrees of freedom, and its value
-FLOOR = 0.01  # memberships below it are much alike
+PRIOR_FREEDOM, PRIOR_VARIANCE = (
+    3,
+    0.03,
+)  # a prior on the variance of b: its degrees of freedom, and its value
+MEMBERSHIP_FLOOR = 0.01  # memberships below it are much alike
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,10 @@ class HeldOut:
 
 
 class Expectation:
-    """For areas that have a base and a cluster. `min_dispersion` is the least dispersion."""
+    """The regression, for areas that have a base and a cluster.
+
+    `levels` holds each level's labels from the top, and `U` the top level's memberships.
+    """
 
     def __init__(
         self,
@@ -52,11 +58,11 @@ class Expectation:
             levels,
             min_dispersion,
         )
-        self.design = None if U is None else _design(U)
+        self.design = None if U is None else _design_matrix(U)
         self._start: tuple[Array, float] | None = None
 
     def expected(self, fitted: Array | None = None, by_labels: bool = False) -> Array:
-        """For all areas, from the `fitted` ones."""
+        """Estimate the amount in every area, from the `fitted` ones alone."""
         fitted = np.ones(len(self.y), bool) if fitted is None else fitted
         y, levels = self.y[fitted], self.levels
         means = self.bases * y.sum() / self.bases[fitted].sum()
@@ -66,11 +72,13 @@ class Expectation:
             means, levels = means * self._regression(self.design, means, fitted), levels[1:]
         for labels in levels:
             means = (
-                means * self._factors(y, means[fitted], labels[fitted], labels.max() + 1)[labels]
+                means
+                * self._group_factors(y, means[fitted], labels[fitted], labels.max() + 1)[labels]
             )
         return means * y.sum() / means[fitted].sum()
 
     def held_out(self) -> HeldOut | None:
+        """Cross-validate labels against memberships, or give None if there is too little."""
         y, count = self.y, len(self.y)
         if count < MIN_TO_HOLD_OUT:
             return None
@@ -94,11 +102,15 @@ class Expectation:
         return HeldOut(float(1 - labels.sum() / total), float(fuzzy), float(margin))
 
     def _dispersion(self, y: Array, means: Array, freedom: float) -> float:
+        """Estimate how much more the amounts vary than Poisson counts would."""
         spread = ((y - means) ** 2).sum() / means.sum()
         return max(spread * len(y) / max(len(y) - freedom, 1), self.min_dispersion)
 
-    def _factors(self, y: Array, means: Array, labels: Array, count: int) -> Array:
-        """With the prior's variance by DerSimonian and Laird's moments."""
+    def _group_factors(self, y: Array, means: Array, labels: Array, count: int) -> Array:
+        """Estimate each group's factor, pulled towards 1.
+
+        With the prior's variance by DerSimonian and Laird's moments.
+        """
         seen, due = np.bincount(labels, y, count), np.bincount(labels, means, count)
         raw, groups = np.nan_to_num(ratio(seen, due), nan=1), int(np.count_nonzero(due))
         dispersion = self._dispersion(y, means * raw[labels], groups)
@@ -109,7 +121,10 @@ class Expectation:
         return (seen + prior) / (due + prior)
 
     def _regression(self, design: Array, flat: Array, fitted: Array) -> Array:
-        """Newton's steps, with the ridge renewed by Schall's rule. Gives each area's factor."""
+        """Fit the regression on memberships, and give each area's factor.
+
+        It takes Newton's steps, with the ridge renewed by Schall's rule.
+        """
         X, y, flat = design[fitted], self.y[fitted], flat[fitted]
         shrunk = np.append(0.0, np.ones(X.shape[1] - 1))
         b, variance = self._start or (np.zeros(X.shape[1]), 0.1)
@@ -125,15 +140,20 @@ class Expectation:
             largest = abs(change).max()
             b, scores = b + step / max(largest, 1), scores + change / max(largest, 1)
             freedom = float(np.sum(inverse * information))
-            variance = float((b[1:] @ b[1:] + DOUBT * MODEST) / (freedom - 1 + DOUBT))
+            variance = float(
+                (b[1:] @ b[1:] + PRIOR_FREEDOM * PRIOR_VARIANCE) / (freedom - 1 + PRIOR_FREEDOM)
+            )
             if largest < 1e-3:
                 break
         self._start = self._start or (b, variance)
         return np.exp((design @ b).clip(scores.min(), scores.max()))
 
 
-def _design(U: Array) -> Array:
-    """Memberships tell the cluster, and their logarithms how the area leans within it."""
-    logs = np.log(U + FLOOR) / -np.log(FLOOR)
+def _design_matrix(U: Array) -> Array:
+    """Make the regression's design matrix.
+
+    Memberships tell the cluster, and their logarithms how the area leans within it.
+    """
+    logs = np.log(U + MEMBERSHIP_FLOOR) / -np.log(MEMBERSHIP_FLOOR)
     columns = np.hstack([U, logs])
     return np.column_stack([np.ones(len(U)), columns - columns.mean(axis=0)])

@@ -1,4 +1,4 @@
-"""Where else is like this?"""
+"""Look-alikes: how much every area is like some chosen ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +31,8 @@ MAX_SEPARATE = 1000  # targets that are matched one by one
 
 @dataclass(frozen=True)
 class Lookalikes:
+    """Each area's likeness to the targets, as `lookalikes` finds it."""
+
     grouping: Grouping
     variables: list[Variable]
     values: Array  # (areas, variables), in real units
@@ -39,7 +41,7 @@ class Lookalikes:
     differences: Array  # scaled, from the targets
 
     def differs(self) -> Array:
-        """For each area, the variable that is furthest from the targets', and its side."""
+        """Name, for each area, the variable that is furthest from the targets', and its side."""
         gaps = np.nan_to_num(self.differences)
         worst = abs(gaps).argmax(axis=1)
         gap = np.where(np.isnan(self.similar), 0, gaps[np.arange(len(gaps)), worst])
@@ -47,6 +49,7 @@ class Lookalikes:
         return np.array(texts, object)[worst, np.sign(gap.round(9)).astype(int) + 1]
 
     def columns(self) -> list[OutputColumn]:
+        """Make the output fields, with a row for each row of the table."""
         found = (
             ("similar", float, self.similar),
             ("rank", int, ranks(self.similar)),
@@ -57,6 +60,7 @@ class Lookalikes:
         return [OutputColumn(name, kind, spread(values)) for name, kind, values in found]
 
     def to_frame(self) -> "DataFrame":
+        """Return a data frame with a row for each area."""
         return as_frame(self.columns(), self.grouping.areas.index)
 
 
@@ -96,9 +100,9 @@ def lookalikes(
         raise InputError("The areas carry no classification, so choose the fields to compare on.")
     with progress.stage(0, 0.3):
         grouping = result.read(variables=[Variable(name) for name in dict.fromkeys(fields)])
-    variables, values, scaled = _scaled(grouping, bool(fields))
+    variables, values, scaled = _scaled_variables(grouping, bool(fields))
     with progress.stage(0.3, 0.7):
-        is_target = _marked(grouping, targets)
+        is_target = _mark_targets(grouping, targets)
     known = ~np.isnan(scaled)
     is_measured = 2 * known.sum(axis=1) >= len(variables)
     text = "Not used, for having under half of the values: {}."
@@ -108,12 +112,14 @@ def lookalikes(
         raise InputError(
             "The targets mark no area that has values. Check that both layers have their true CRS."
         )
-    aims = scaled[is_target]
+    target_values = scaled[is_target]
     if not separately:
-        aims = ratio(np.nansum(aims, axis=0), known[is_target].sum(axis=0))[None]
-    elif len(aims) > MAX_SEPARATE:
+        target_values = ratio(np.nansum(target_values, axis=0), known[is_target].sum(axis=0))[None]
+    elif len(target_values) > MAX_SEPARATE:
         raise InputError(f"Up to {MAX_SEPARATE:,} targets can be matched one by one.")
-    differences = scaled - aims[_nearest(scaled, aims) if separately else 0]
+    differences = (
+        scaled - target_values[_nearest_targets(scaled, target_values) if separately else 0]
+    )
     usual = ~np.isnan(differences) @ (2 * np.nanvar(scaled, axis=0))
     similar = 100 / (1 + ratio(np.nansum(differences**2, axis=1), usual))
     similar[~is_measured] = np.nan
@@ -122,7 +128,8 @@ def lookalikes(
     return Lookalikes(grouping, variables, values, is_target, similar, differences)
 
 
-def _scaled(grouping: Grouping, are_given: bool) -> tuple[list[Variable], Array, Array]:
+def _scaled_variables(grouping: Grouping, are_given: bool) -> tuple[list[Variable], Array, Array]:
+    """Choose the variables to compare on, and return them with their real and scaled values."""
     observed, scheme = grouping.observed, grouping.scheme
     names, fitted = observed.real.names, {}
     if scheme and not are_given:
@@ -146,9 +153,9 @@ def _scaled(grouping: Grouping, are_given: bool) -> tuple[list[Variable], Array,
     return variables, observed.real.values[:, places], (table - np.nanmean(table, axis=0)) / spreads
 
 
-def _nearest(scaled: Array, aims: Array) -> Array:
-    """By the mean square over the values that both have."""
-    found, has, filled = [], ~np.isnan(aims).T * 1.0, np.nan_to_num(aims).T
+def _nearest_targets(scaled: Array, target_values: Array) -> Array:
+    """Find each area's nearest target, by the mean square over the values that both have."""
+    found, has, filled = [], ~np.isnan(target_values).T * 1.0, np.nan_to_num(target_values).T
     for part in blocks(len(scaled), 1024):
         progress.report()
         known, own = ~np.isnan(scaled[part]) * 1.0, np.nan_to_num(scaled[part])
@@ -157,10 +164,11 @@ def _nearest(scaled: Array, aims: Array) -> Array:
     return np.concatenate(found)
 
 
-def _marked(grouping: Grouping, targets: Areas | Frame | ArrayLike) -> Array:
+def _mark_targets(grouping: Grouping, targets: Areas | Frame | ArrayLike) -> Array:
+    """Mark the areas that the targets stand for."""
     owners = grouping.observed.stand_ins
     if isinstance(targets, Areas) or is_frame(targets):
-        areas = _under(grouping, as_areas(targets))
+        areas = _areas_under(grouping, as_areas(targets))
     elif (chosen := np.asarray(targets)).dtype == bool and chosen.shape == owners.shape:
         areas = owners[chosen]
     else:
@@ -168,7 +176,8 @@ def _marked(grouping: Grouping, targets: Areas | Frame | ArrayLike) -> Array:
     return np.isin(np.arange(len(grouping)), areas)
 
 
-def _under(grouping: Grouping, targets: Areas) -> Array:
+def _areas_under(grouping: Grouping, targets: Areas) -> Array:
+    """Find the areas that some points or polygons mark."""
     if not len(targets):
         raise InputError("There are no targets, or none is selected.")
     grouping.check_crs(targets)
@@ -194,6 +203,7 @@ def _under(grouping: Grouping, targets: Areas) -> Array:
 
 
 def _nearest_points(grouping: Grouping, rows: Array, xy: Array) -> Array:
+    """Find the row nearest to each place, where the areas are points. -1 is none."""
     own, places = grouping.plane.points(grouping.shapes, rows)
     found, placed = np.full(len(xy), -1), ~np.isnan(xy[:, 0])
     if len(own) and placed.any():

@@ -1,4 +1,4 @@
-"""Who are my customers, and where are there more?"""
+"""Markets: which clusters customers come from, and where there should be more."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Market:
+    """The customers that each area has and should have, as `market` finds them."""
+
     grouping: Grouping
     custom: CustomerTotals
     value: str | None  # the field that is summed, if customers are not just counted
@@ -35,17 +37,21 @@ class Market:
 
     @property
     def gaps(self) -> Array:
+        """How far each area falls short of what is expected."""
         return self.expected - self.custom.amounts
 
     @property
     def unmatched(self) -> int:
+        """The number of customers who are in no area."""
         return self.custom.listed - int(self.custom.counts.sum())
 
     @property
     def best_first(self) -> Array:
+        """The groups' positions, from the highest rate to the lowest."""
         return np.argsort(-self.rates.values, kind="stable")
 
     def columns(self) -> list[OutputColumn]:
+        """Make the output fields, with a row for each row of the table."""
         found = (
             ("actual", float if self.value else int, self.custom.amounts),
             ("expected", float, self.expected),
@@ -56,6 +62,7 @@ class Market:
         return [OutputColumn(name, kind, spread(values)) for name, kind, values in found]
 
     def table_columns(self) -> list[OutputColumn]:
+        """Make the table of groups, best first."""
         rates, order, groups = self.rates, self.best_first, self.grouping.groups
         actual, base = (100 * each[order] / each.sum() for each in (rates.totals, rates.bases))
         lower, upper = rates.index_interval()
@@ -76,9 +83,11 @@ class Market:
         ]
 
     def to_frame(self) -> "DataFrame":
+        """Return a data frame with a row for each area."""
         return as_frame(self.columns(), self.grouping.areas.index)
 
     def table(self) -> "DataFrame":
+        """Return a data frame with a row for each group, best first."""
         return as_frame(self.table_columns())
 
 
@@ -143,7 +152,7 @@ def market(
     if amounts[used].sum() <= 0:
         what = f"The total of '{value}' is not above 0" if value else "There is no customer"
         raise InputError(f"{what} in the areas that have a cluster and a base.")
-    _notes(grouping, custom.counts)
+    _note_doubts(grouping, custom.counts)
     levels = [grouping.top.labels, *[labels] * (grouping.top is not grouping)]
     U = grouping.memberships
     model = Expectation(
@@ -161,7 +170,8 @@ def market(
     return Market(grouping, custom, value, rates, expected, held_out)
 
 
-def _notes(grouping: Grouping, counts: Array) -> None:
+def _note_doubts(grouping: Grouping, counts: Array) -> None:
+    """Warn of a missing base, and of customers who count in no group's rate."""
     if grouping.population_field is None:
         text = (
             "There is no base, so all areas count alike, and large ones look like good ones. "

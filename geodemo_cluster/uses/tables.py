@@ -21,18 +21,20 @@ population : str, optional
 
 
 def ranks(scores: Array) -> Array:
-    """1 for the highest, and NaN for NaN. Equal scores share the better rank."""
+    """Rank scores, with 1 for the highest and NaN for NaN. Equal scores share the better rank."""
     ordered = np.sort(-scores)
     return np.where(np.isnan(scores), np.nan, np.searchsorted(ordered, -scores) + 1)
 
 
 def ratio(above: Array, below: Array) -> Array:
+    """Divide, with NaN where the divisor is 0."""
     return above / np.where(below != 0, below, np.nan)
 
 
 def as_frame(
     columns: Sequence[OutputColumn], index: Sequence[Hashable] | None = None
 ) -> "DataFrame":
+    """Make a data frame of output columns, in which whole numbers may be missing."""
     pandas = import_module("pandas")
     typed = {
         c.name: pandas.array(c.values, "Int64") if c.kind is int else c.values for c in columns

@@ -262,7 +262,7 @@ class PublishAlgorithm(AreasAlgorithm):
             )
             raise InputError(text.format(areas.name))
         field = areas.field(CLUSTER_FIELD.value(job))
-        codes, _ = index_codes(areas.labels(field), most=100)
+        codes, _ = index_codes(areas.labels(field), max_codes=100)
         variables = tuple(bind_variable(variable, areas, None) for variable in self.variables(job))
         scheme = Scheme(
             variables,

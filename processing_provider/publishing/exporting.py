@@ -23,6 +23,7 @@ DrawPage = Callable[[QgsPrintLayout, int], None]
 
 
 def export_pages(draw: DrawPage, count: int, path: Path) -> None:
+    """Write a PDF of `count` pages, each of which `draw` adds to a layout of its own."""
     settings = QgsLayoutExporter.PdfExportSettings()
     settings.textRenderFormat = Qgis.TextRenderFormat.AlwaysText
     settings.exportMetadata = settings.appendGeoreference = False
@@ -41,6 +42,8 @@ def export_pages(draw: DrawPage, count: int, path: Path) -> None:
 
 
 class _Layouts(QgsAbstractLayoutIterator):
+    """Gives QGIS's exporter one new layout after another."""
+
     def __init__(self, draw: DrawPage, count: int) -> None:
         super().__init__()
         self._draw, self._count = draw, count

@@ -13,11 +13,11 @@ from ..layer_names import name_of
 from ..layers.places import is_scratch, place_of_layer
 
 STEM = "classification"
-LONGEST_FOLDER_NAME = 60  # characters
+MAX_FOLDER_NAME_LENGTH = 60  # characters
 
 
 def default_folder(result: QgsVectorLayer, project: QgsProject | None) -> Path:
-    """Beside the result's file, or else beside the project, or else among the user's documents."""
+    """Choose a folder beside the result's file, or else the project, or among the documents."""
     place, name, homes = place_of_layer(result), name_of(result), []
     if place is not None and place.is_file and not is_scratch(result):
         file = Path(place.container).absolute()
@@ -25,17 +25,17 @@ def default_folder(result: QgsVectorLayer, project: QgsProject | None) -> Path:
     if project is not None and project.absolutePath():
         homes.append(Path(project.absolutePath()))
     writable = (home for home in homes if home.is_dir() and os.access(home, os.W_OK))
-    name = re.sub(r"[^\w-]+", "_", name)[:LONGEST_FOLDER_NAME].strip("_")
-    return (next(writable, None) or _documents()) / f"{name or STEM}_published"
+    name = re.sub(r"[^\w-]+", "_", name)[:MAX_FOLDER_NAME_LENGTH].strip("_")
+    return (next(writable, None) or _documents_folder()) / f"{name or STEM}_published"
 
 
-def _documents() -> Path:
+def _documents_folder() -> Path:
     found = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
     return Path(found or Path.home()) / "GeoDemo Cluster"
 
 
 def free_stem(folder: Path, reserved: Iterable[Path]) -> str:
-    """A name that no file there has, whatever its ending. So a publication replaces nothing."""
+    """Find a name that no file there has, with any ending, so that nothing is replaced."""
     files = [*folder.iterdir(), *(file for file in reserved if file.parent == folder.resolve())]
     taken = {file.name.lower().partition(".")[0] for file in files}
     stems = (f"{STEM}_{number}" if number > 1 else STEM for number in count(1))

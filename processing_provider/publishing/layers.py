@@ -35,7 +35,7 @@ from ..styling.views import style_result
 def write_named(
     job: Job, name: str, areas: LayerAreas, description: Description
 ) -> tuple[QgsVectorLayer, Description]:
-    """The input, with each level's field of names written afresh, or added if it has none."""
+    """Write the input with each level's field of names made afresh, or added if it has none."""
     columns: dict[int, Column] = {}
     for level, fields in description.added.items():
         if "cluster" in fields:
@@ -73,7 +73,7 @@ def write_dissolved(
     level: int,
     figures: list[GroupFigures],
 ) -> None:
-    """A feature for each group of a level that has any areas."""
+    """Write a feature for each group of a level that has any areas."""
     source, labels = areas.snapshot, found.observed.for_all_rows(found.labels[level])
     kind = QgsWkbTypes.geometryType(source.wkb_type)
     if kind not in (Qgis.GeometryType.Point, Qgis.GeometryType.Line, Qgis.GeometryType.Polygon):

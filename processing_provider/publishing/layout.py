@@ -41,9 +41,9 @@ from .exporting import export_pages
 from .page import HEIGHT, LEFT, QUIET, RIGHT, WIDTH, Box, LayoutPage
 
 MARGIN, TOP, BOTTOM = 12, 30, 190  # mm
-UNDER, RULE = "#b4bcc6", "#c9d0d8"
-BARS = 16
-VECTORS_UP_TO = 1500  # areas times pages; larger maps go into the PDF as pictures
+BELOW_AVERAGE, RULE = "#b4bcc6", "#c9d0d8"
+MAX_BARS = 16
+MAX_VECTOR_AREAS = 1500  # areas times pages; larger maps go into the PDF as pictures
 DPI = 250
 
 
@@ -61,6 +61,7 @@ class Content:
 def write_pdf(
     content: Content, layer: QgsVectorLayer, description: Description, path: Path
 ) -> None:
+    """Draw the pages, and save them as a PDF."""
     pages = Pages(content, layer, description)
     export_pages(pages.draw, len(pages), path)
 
@@ -68,7 +69,10 @@ def write_pdf(
 def add_layout(
     content: Content, layer: QgsVectorLayer, description: Description, project: QgsProject
 ) -> str:
-    """Returns its name. An earlier layout stays, since the user may have worked on it."""
+    """Add the pages to the project as a layout, and return its name.
+
+    An earlier layout stays, since the user may have worked on it.
+    """
     layout, manager = QgsPrintLayout(project), project.layoutManager()
     pages = Pages(content, layer, description)
     for number in range(len(pages)):
@@ -85,6 +89,8 @@ def add_layout(
 
 
 class Pages:
+    """Draws the overview and each cluster's page."""
+
     def __init__(self, content: Content, layer: QgsVectorLayer, result: Description) -> None:
         self.content, self.layer = content, layer
         self.top = replace(result, level=result.scheme.levels[0].number, least_certainty=0)
@@ -95,24 +101,24 @@ class Pages:
         return 1 + len(self.content.portraits)
 
     def draw(self, layout: QgsPrintLayout, number: int) -> None:
-        """Adds a page to the layout. Number 0 is the overview."""
+        """Add a page to the layout. Number 0 is the overview."""
         layout.renderContext().setDpi(DPI)
         layout.undoStack().blockCommands(True)
-        self._footer(sheet := LayoutPage(layout), number)
+        self._draw_footer(sheet := LayoutPage(layout), number)
         if number:
-            self._cluster(sheet, self.content.portraits[number - 1])
+            self._draw_cluster(sheet, self.content.portraits[number - 1])
         else:
-            self._overview(sheet)
+            self._draw_overview(sheet)
         layout.undoStack().blockCommands(False)
 
-    def _footer(self, sheet: LayoutPage, number: int) -> None:
+    def _draw_footer(self, sheet: LayoutPage, number: int) -> None:
         credits = " · ".join(filter(None, [self.content.credits, tr("Made with GeoDemo Cluster")]))
         sheet.patch(RULE, Box(MARGIN, HEIGHT - 16, WIDTH - 2 * MARGIN, 0.2))
         sheet.text(credits, Box(MARGIN, HEIGHT - 15, 190, 8), 7, colour=QUIET, flows=True)
         folio = f"{isolate_direction(self.content.title)} · {number + 1}"
         sheet.text(folio, Box(205, HEIGHT - 15, 80, 8), 7, False, QUIET, RIGHT, flows=True)
 
-    def _overview(self, sheet: LayoutPage) -> None:
+    def _draw_overview(self, sheet: LayoutPage) -> None:
         figures = [portrait.figures for portrait in self.content.portraits]
         areas, people = sum(f.size for f in figures), sum(f.population or 0 for f in figures)
         levels = (counted(len(v.groups), LEVEL_NOUNS[v.number]) for v in self.top.scheme.levels)
@@ -123,13 +129,13 @@ class Pages:
         left = 180 if self.has_map else MARGIN
         if self.has_map:
             renderer = Renderers(self.layer, self.top).faded()
-            self._map(sheet, renderer, Box(MARGIN, TOP, 162, BOTTOM - TOP))
-        bottom = self._legend(sheet, Box(left, TOP, WIDTH - MARGIN - left, 126), bool(people))
+            self._draw_map(sheet, renderer, Box(MARGIN, TOP, 162, BOTTOM - TOP))
+        bottom = self._draw_legend(sheet, Box(left, TOP, WIDTH - MARGIN - left, 126), bool(people))
         if self.has_map:
-            self._fading_key(sheet, Box(left, bottom + 5, WIDTH - MARGIN - left, 28))
+            self._draw_fading_key(sheet, Box(left, bottom + 5, WIDTH - MARGIN - left, 28))
 
-    def _legend(self, sheet: LayoutPage, box: Box, has_people: bool) -> float:
-        """Returns where it ends."""
+    def _draw_legend(self, sheet: LayoutPage, box: Box, has_people: bool) -> float:
+        """Draw the table of clusters, and return where it ends."""
         rows = [
             (f.group.colour, _title(f.group), f.size, f.population_share if has_people else f.share)
             for f in (portrait.figures for portrait in self.content.portraits)
@@ -138,7 +144,7 @@ class Pages:
             self.top.unclassified
         )
         if len(rows) > 30:
-            return _key(sheet, [row[:2] for row in rows], box, math.ceil(len(rows) / 34))
+            return _draw_key(sheet, [row[:2] for row in rows], box, math.ceil(len(rows) / 34))
         step, right = min((box.height - 8) / len(rows), 9), box.x + box.width
         size, share = min(9, 1.7 * step), tr("Share of population") if has_people else tr("Share")
         sheet.text(self.noun.capitalize(), Box(box.x, box.y, 40, 7), 8, True, QUIET)
@@ -153,7 +159,8 @@ class Pages:
                 sheet.text(format_percent(part), Box(right - 19, y, 19, step), size, align=RIGHT)
         return box.y + 8 + len(rows) * step
 
-    def _fading_key(self, sheet: LayoutPage, box: Box) -> None:
+    def _draw_fading_key(self, sheet: LayoutPage, box: Box) -> None:
+        """Explain the map's pale and hatched areas, if it has any."""
         y, count = box.y, len(self.top.clusters)
         if self.content.is_faded and "u_max" in self.top.fields:
             sheet.text(
@@ -175,7 +182,8 @@ class Pages:
             text = tr("An area that is hatched or ringed in black fits no {} well.")
             sheet.text(text.format(self.noun), Box(box.x, y, box.width, 5), 7.5, colour=QUIET)
 
-    def _cluster(self, sheet: LayoutPage, portrait: Portrait) -> None:
+    def _draw_cluster(self, sheet: LayoutPage, portrait: Portrait) -> None:
+        """Draw one cluster's page."""
         group = portrait.figures.group
         children = [each.figures.group for each in portrait.subgroups if each.depth == 1]
         sheet.patch(group.colour, Box(MARGIN, 8, WIDTH - 2 * MARGIN, 2.5))
@@ -186,12 +194,12 @@ class Pages:
             key.append((OTHER_AREAS_GREY, tr("Other areas")))
             columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
             height = 4.5 * math.ceil(len(key) / columns)
-            self._map(
+            self._draw_map(
                 sheet,
-                self._own_renderer(group, children),
+                self._cluster_renderer(group, children),
                 Box(MARGIN, TOP, 132, BOTTOM - TOP - height - 2),
             )
-            _key(sheet, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
+            _draw_key(sheet, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
         y, width = float(TOP), WIDTH - MARGIN - left
         typical = tr("Typical areas: {}.").format(
             "; ".join(map(isolate_direction, portrait.typical))
@@ -201,7 +209,7 @@ class Pages:
             (portrait.text, 32, 9.5),
             (typical * bool(portrait.typical), 13, 8.5),
         ]
-        for text, most, size in paragraphs:
+        for text, max_height, size in paragraphs:
             if text:
                 align = (
                     RIGHT
@@ -209,14 +217,16 @@ class Pages:
                     else LEFT
                 )
                 y += 2.5 + sheet.text(
-                    text, Box(left, y, width, most), size, align=align, flows=True
+                    text, Box(left, y, width, max_height), size, align=align, flows=True
                 )
         if portrait.distinctive:
-            self._chart(sheet, portrait, Box(left, y + 1, width, BOTTOM - y - 1))
+            self._draw_chart(sheet, portrait, Box(left, y + 1, width, BOTTOM - y - 1))
 
-    def _chart(self, sheet: LayoutPage, portrait: Portrait, box: Box) -> None:
-        """The variables that lie farthest from average."""
-        bars: list[VariableBar] = portrait.distinctive[: min(BARS, int((box.height - 12) / 4.5))]
+    def _draw_chart(self, sheet: LayoutPage, portrait: Portrait, box: Box) -> None:
+        """Draw bars for the variables that lie farthest from average."""
+        bars: list[VariableBar] = portrait.distinctive[
+            : min(MAX_BARS, int((box.height - 12) / 4.5))
+        ]
         step, right = min((box.height - 12) / len(bars), 6.5), box.x + box.width
         middle, reach = right - 31, 17
 
@@ -231,7 +241,7 @@ class Pages:
             align = LEFT if x == box.x else RIGHT
             sheet.text(heading, Box(x, box.y, width, step), 8.5, True, QUIET, align)
             sheet.column(texts, Box(x, box.y + step, width, len(bars) * step), 8.5, align)
-        for colour, side in ((portrait.figures.group.colour, 1), (UNDER, -1)):
+        for colour, side in ((portrait.figures.group.colour, 1), (BELOW_AVERAGE, -1)):
             corners = [  # of a comb, whose back is the axis
                 (middle + length * reach * bar.reach, box.y + (number + down) * step)
                 for number, bar in enumerate(bars, 1)
@@ -250,7 +260,8 @@ class Pages:
             note, Box(box.x, box.y + (len(bars) + 1) * step + 1, box.width, 4), 7, colour=QUIET
         )
 
-    def _own_renderer(self, cluster: Group, children: list[Group]) -> QgsFeatureRenderer:
+    def _cluster_renderer(self, cluster: Group, children: list[Group]) -> QgsFeatureRenderer:
+        """Make a renderer that colours one cluster, or its groups, and greys the rest."""
         symbol, lower = (
             symbol_for(self.layer, OTHER_AREAS_GREY, self.top.area_count),
             self.top.level + 1,
@@ -270,7 +281,7 @@ class Pages:
         renderer.setUsingSymbolLevels(self.layer.geometryType() == Qgis.GeometryType.Point)
         return renderer
 
-    def _map(self, sheet: LayoutPage, renderer: QgsFeatureRenderer, box: Box) -> None:
+    def _draw_map(self, sheet: LayoutPage, renderer: QgsFeatureRenderer, box: Box) -> None:
         shown = QgsLayoutItemMap(sheet.layout)
         crs, extent = self.content.frame or (QgsCoordinateReferenceSystem(), QgsRectangle())
         sheet.place(shown, box._replace(height=box.height - 7))
@@ -280,7 +291,7 @@ class Pages:
         shown.setKeepLayerStyles(True)
         shown.setLayerStyleOverrides({self.layer.id(): self.style.set_renderer(renderer).text()})
         shown.zoomToExtent(extent)
-        if self.top.area_count * len(self) > VECTORS_UP_TO:
+        if self.top.area_count * len(self) > MAX_VECTOR_AREAS:
             shown.setItemOpacity(0.999)  # which makes QGIS export it as a picture
         if crs.isValid() and not crs.isGeographic() and crs.projectionAcronym() != "eqearth":
             sheet.scale_bar(shown, box.x, box.y + box.height - 7)
@@ -290,8 +301,8 @@ def _title(group: Group) -> str:
     return f"{group.code}: {isolate_direction(group.name)}"
 
 
-def _key(sheet: LayoutPage, entries: list[tuple[str, str]], box: Box, columns: int) -> float:
-    """Colours and their names. Returns where it ends."""
+def _draw_key(sheet: LayoutPage, entries: list[tuple[str, str]], box: Box, columns: int) -> float:
+    """Draw colours with their names, and return where they end."""
     rows = math.ceil(len(entries) / columns)
     step, width = min(box.height / rows, 6), box.width / columns
     for number, (colour, title) in enumerate(entries):

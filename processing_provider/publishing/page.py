@@ -26,11 +26,11 @@ WIDTH, HEIGHT = 297, 210  # mm
 INK, QUIET = "#1f2730", "#5b6672"
 POINT = 25.4 / 72  # mm
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
-SMALLEST_TEXT = 0.7  # of its intended size
+MIN_TEXT_SCALE = 0.7  # of its intended size
 
 
 class Box(NamedTuple):
-    """In mm, from a page's top left corner."""
+    """A rectangle in mm, from a page's top left corner."""
 
     x: float
     y: float
@@ -48,6 +48,7 @@ class LayoutPage:
         self.index: int = layout.pageCollection().pageCount() - 1
 
     def place(self, item: QgsLayoutItem, box: Box) -> None:
+        """Add an item to this page, in a box."""
         self.layout.addLayoutItem(item)
         item.attemptResize(QgsLayoutSize(box.width, box.height))
         item.attemptMove(QgsLayoutPoint(box.x, box.y), page=self.index)
@@ -62,19 +63,19 @@ class LayoutPage:
         align: Qt.AlignmentFlag = LEFT,
         flows: bool = False,
     ) -> float:
-        """Text too long for its box shrinks, and is then cut. Returns the height that it takes.
+        """Add text, and return its height. If too long for its box, it shrinks and is then cut.
 
         Text that `flows` starts at the top of the box, and any other is centred in its height.
         """
-        text, size, height = _fitted(text, box, size, bold)
-        label = self._label(text, _format(size, bold, colour), align)
+        text, size, height = _fit_text(text, box, size, bold)
+        label = self._label(text, _text_format(size, bold, colour), align)
         label.setVAlign(Qt.AlignmentFlag.AlignTop if flows else Qt.AlignmentFlag.AlignVCenter)
         self.place(label, box._replace(height=height) if flows else box)
         return height
 
     def column(self, texts: list[str], box: Box, size: float, align: Qt.AlignmentFlag) -> None:
-        """Evenly spaced lines, as one item: each item slows all the others in QGIS."""
-        step, style, font = box.height / len(texts), _format(size, False, INK), _font(False)
+        """Add evenly spaced lines as one item, since each item slows all the others in QGIS."""
+        step, style, font = box.height / len(texts), _text_format(size, False, INK), _font(False)
         style.setLineHeightUnit(Qgis.RenderUnit.Millimeters)
         style.setLineHeight(step)
         font.setPixelSize(100)
@@ -98,6 +99,7 @@ class LayoutPage:
         return label
 
     def polygon(self, colour: str, corners: list[tuple[float, float]]) -> None:
+        """Add a filled polygon."""
         top = self.layout.pageCollection().page(self.index).pos().y()
         shape = QgsLayoutItemPolygon(
             QPolygonF([QPointF(x, top + y) for x, y in corners]), self.layout
@@ -106,12 +108,14 @@ class LayoutPage:
         self.layout.addLayoutItem(shape)
 
     def patch(self, colour: str, box: Box) -> None:
+        """Add a filled rectangle."""
         shape = QgsLayoutItemShape(self.layout)
         shape.setShapeType(QgsLayoutItemShape.Shape.Rectangle)
         shape.setSymbol(QgsFillSymbol.createSimple({"color": colour, "outline_style": "no"}))
         self.place(shape, box)
 
     def scale_bar(self, shown: QgsLayoutItemMap, x: float, y: float) -> None:
+        """Add a scale bar for a map."""
         bar = QgsLayoutItemScaleBar(self.layout)
         bar.setStyle("Line Ticks Up")
         bar.setLinkedMap(shown)
@@ -125,7 +129,7 @@ class LayoutPage:
         bar.setSegmentSizeMode(Qgis.ScaleBarSegmentSizeMode.FitWidth)
         bar.setHeight(1.2)
         bar.setLabelBarSpace(1)
-        bar.setTextFormat(_format(7, False, QUIET))
+        bar.setTextFormat(_text_format(7, False, QUIET))
         self.place(bar, Box(x, y, 60, 7))
 
 
@@ -135,7 +139,7 @@ def _font(bold: bool) -> QFont:
     return font
 
 
-def _format(size: float, bold: bool, colour: str) -> QgsTextFormat:
+def _text_format(size: float, bold: bool, colour: str) -> QgsTextFormat:
     style = QgsTextFormat()
     style.setFont(_font(bold))
     style.setSize(size)
@@ -143,27 +147,28 @@ def _format(size: float, bold: bool, colour: str) -> QgsTextFormat:
     return style
 
 
-def _fitted(text: str, box: Box, size: float, bold: bool) -> tuple[str, float, float]:
-    """The text and the size that fit, and their height."""
+def _fit_text(text: str, box: Box, size: float, bold: bool) -> tuple[str, float, float]:
+    """Shrink and cut text to fit a box. Return the text, its size and its height."""
     font = _font(bold)
     font.setPixelSize(100)
-    metrics, least = QFontMetricsF(font), SMALLEST_TEXT * size
+    metrics, min_size = QFontMetricsF(font), MIN_TEXT_SCALE * size
     while True:
         scale = size * POINT / 100
         width = 0.98 * box.width / scale
-        lines = [line for part in text.splitlines() for line in _lines(part, font, width)]
+        lines = [line for part in text.splitlines() for line in _wrap(part, font, width)]
         height = len(lines) * metrics.lineSpacing() * scale
         if height <= box.height or len(text) < 3:
             # QGIS breaks lines only at spaces, which some scripts do without.
             is_spaced = all(metrics.horizontalAdvance(word) < width / 2 for word in text.split())
             return text if is_spaced else "\n".join(lines), size, height
-        if size > least:
+        if size > min_size:
             size *= 0.93
         else:
             text = text[: int(0.93 * len(text)) - 1] + "…"
 
 
-def _lines(paragraph: str, font: QFont, width: float) -> list[str]:
+def _wrap(paragraph: str, font: QFont, width: float) -> list[str]:
+    """Break a paragraph into lines of at most `width`."""
     flow, units, lines = QTextLayout(paragraph, font), paragraph.encode("utf-16-le"), []
     option = QTextOption()
     option.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)

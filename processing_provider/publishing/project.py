@@ -23,7 +23,7 @@ class Published:
 
 
 def open_copy(path: str, name: str, project: QgsProject) -> QgsVectorLayer:
-    """Adds the published file to the project: last, unticked, and not as the active layer."""
+    """Add the published file to the project: last, unticked, and not as the active layer."""
     layer = project.addMapLayer(QgsVectorLayer(path, tr("{} (published)").format(name)), False)
     node = project.layerTreeRoot().addLayer(layer)
     node.setItemVisibilityChecked(False)
@@ -32,7 +32,7 @@ def open_copy(path: str, name: str, project: QgsProject) -> QgsVectorLayer:
 
 
 def opened_by_processing(key: str, context: QgsProcessingContext) -> QgsVectorLayer | None:
-    """An output's layer, if the project has it or is about to."""
+    """Find an output's layer, if the project has it or is about to."""
     layer, project = QgsProcessingUtils.mapLayerFromString(key, context, False), context.project()
     if layer is None or project is None:
         return None
@@ -46,7 +46,10 @@ def lay_out(
     result: QgsVectorLayer | None,
     project: QgsProject,
 ) -> Note:
-    """The maps show the published copy, unless only the result is open or saved."""
+    """Add the layout to the project, and return a note that says where to find it.
+
+    The maps show the published copy, unless only the result is open or saved.
+    """
     choices = [(copy, published.written), (result, published.of_input)]
     usable = [(layer, known) for layer, known in choices if layer is not None and known]
     if not usable:

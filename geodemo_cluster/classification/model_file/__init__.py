@@ -19,12 +19,12 @@ from . import version1, version2
 from .parts import Stored
 
 FORMAT, FORMAT_VERSION = "geodemo-model", 2
-LARGEST_FILE = 100e6
-GEOPACKAGE = b"SQLite format 3"
+MAX_FILE_BYTES = 100e6
+GEOPACKAGE_HEADER = b"SQLite format 3"
 
 
 class NewerFormatError(InputError):
-    """A later release wrote it."""
+    """A later release wrote the model."""
 
 
 class SaveError(InputError, OSError):
@@ -32,17 +32,22 @@ class SaveError(InputError, OSError):
 
 
 def scheme_to_stored(scheme: Scheme) -> Stored:
+    """Convert a classification to a JSON object."""
     return {"format": FORMAT, "version": FORMAT_VERSION, "made_by": __version__} | version2.write(
         scheme
     )
 
 
 def scheme_to_text(scheme: Scheme) -> str:
+    """Convert a classification to the text of a model file."""
     return json.dumps(scheme_to_stored(scheme), indent=1, ensure_ascii=False, allow_nan=False)
 
 
 def scheme_from_stored(stored: Stored, verify: bool = True) -> Scheme:
-    """Call it under `reporting_damage`. `verify` also has each model classify its own centres."""
+    """Read a classification from a JSON object of any format version.
+
+    Call it under `reporting_damage`. `verify` also has each model classify its own centres.
+    """
     if stored["format"] != FORMAT:
         raise InputError("it has another format")
     check_format_version(stored["version"])
@@ -50,6 +55,7 @@ def scheme_from_stored(stored: Stored, verify: bool = True) -> Scheme:
 
 
 def check_format_version(version: object) -> None:
+    """Stop unless this release can read that format version."""
     if type(version) is not int:
         raise InputError("it has another format")
     if version > FORMAT_VERSION:
@@ -60,6 +66,7 @@ def check_format_version(version: object) -> None:
 
 @contextmanager
 def reporting_damage(what: object) -> Iterator[None]:
+    """Turn any error in reading stored data into a message that `what` is damaged."""
     try:
         with np.errstate(all="ignore"):
             yield
@@ -78,15 +85,16 @@ def reporting_damage(what: object) -> Iterator[None]:
 
 
 def read_scheme(path: FilePath) -> Scheme:
+    """Read a model file."""
     try:
         with open(path, "rb") as file:
-            if file.read(len(GEOPACKAGE)) == GEOPACKAGE:
+            if file.read(len(GEOPACKAGE_HEADER)) == GEOPACKAGE_HEADER:
                 raise InputError(
                     f"{path} is a layer, which only QGIS can use as a model. Give the model file "
                     "that the same run can write."
                 )
         with reporting_damage(path):
-            if Path(path).stat().st_size > LARGEST_FILE:
+            if Path(path).stat().st_size > MAX_FILE_BYTES:
                 raise InputError("it is over 100 MB")
             return scheme_from_stored(json.loads(Path(path).read_bytes()))
     except OSError as error:
@@ -94,7 +102,7 @@ def read_scheme(path: FilePath) -> Scheme:
 
 
 def write_scheme(scheme: Scheme, path: FilePath) -> None:
-    """An earlier file is replaced only by a whole one."""
+    """Write a model file. An earlier file is replaced only by a whole one."""
     target = Path(path).resolve()
     staged = target.parent / f".{target.name}.{os.getpid()}.part"
     try:

@@ -27,12 +27,14 @@ NEIGHBOURHOOD_KEYS = (
 
 
 def write_method(method: Estimator) -> Stored:
+    """Store a method's name and parameters."""
     parameters = {k: v for k, v in method.get_params().items() if k not in NOT_STORED}
     parameters.setdefault("fuzzifier", "auto")  # the format has one for every method
-    return {"method": type(method).__name__, "parameters": plain(parameters)}
+    return {"method": type(method).__name__, "parameters": to_json_types(parameters)}
 
 
 def read_method(stored: Stored) -> Estimator:
+    """Make an unfitted method from its stored name and parameters."""
     kind, parameters = METHODS[stored["method"]], {**stored["parameters"]}
     if not kind.has_fuzzifier:
         parameters.pop("fuzzifier", None)
@@ -42,8 +44,9 @@ def read_method(stored: Stored) -> Estimator:
 
 
 def write_fit(model: Estimator) -> Stored:
+    """Store a fitted model's scaling and centres."""
     fitted = model.fitted_
-    return plain(
+    return to_json_types(
         {
             "used_fields": fitted.scaler.used,
             "means": fitted.scaler.means,
@@ -64,18 +67,19 @@ def read_fit(
     count: int,
     verify: bool = True,
 ) -> Estimator:
+    """Make a fitted model of `count` clusters from a method and its stored fit."""
     used = np.array(stored["used_fields"])
     if used.dtype.kind != "i" or not np.array_equal(used, np.intersect1d(used, range(len(fields)))):
         raise InputError("its used fields are not among its fields")
     means = np.array(stored["means"], float).reshape(len(fields))
-    _numbers(means[used], used.shape)
+    _read_array(means[used], used.shape)
     fitted = Fitted(
-        Scaler(used, means, _numbers(stored["spreads"], used.shape, positive=True)),
+        Scaler(used, means, _read_array(stored["spreads"], used.shape, positive=True)),
         check_number(stored["radius"], "Its radius", 1e-100, 1e100),
         check_number(stored["fuzzifier"], "Its fuzzifier", 1),
-        _numbers(stored["scaled_centres"], (count, len(used))),
-        {name: _scale(value, count) for name, value in stored["scales"].items()},
-        typed(stored.get("incomplete_influence", False), bool),
+        _read_array(stored["scaled_centres"], (count, len(used))),
+        {name: _read_scale(value, count) for name, value in stored["scales"].items()},
+        check_type(stored.get("incomplete_influence", False), bool),
     )
     model = method.clone(n_clusters=count)
     model.check_parameters()
@@ -92,11 +96,13 @@ def write_notes(notes: Sequence[Note]) -> list[Stored]:
 
 
 def read_notes(stored: object) -> list[Note]:
-    return [Note(str(n["code"]), str(n["text"]), bool(n["warning"])) for n in typed(stored, list)]
+    return [
+        Note(str(n["code"]), str(n["text"]), bool(n["warning"])) for n in check_type(stored, list)
+    ]
 
 
 def write_neighbourhood(neighbourhood: Neighbourhood) -> Stored:
-    return plain({key: getattr(neighbourhood, key) for key in NEIGHBOURHOOD_KEYS})
+    return to_json_types({key: getattr(neighbourhood, key) for key in NEIGHBOURHOOD_KEYS})
 
 
 def read_neighbourhood(stored: Stored) -> Neighbourhood:
@@ -106,7 +112,7 @@ def read_neighbourhood(stored: Stored) -> Neighbourhood:
 def write_context(context: Context) -> Stored:
     return {
         "expression": context.expression,
-        "shapes": plain(context.shapes),
+        "shapes": to_json_types(context.shapes),
         "combine": context.combine,
         "is_given": context.is_given,
     }
@@ -114,54 +120,58 @@ def write_context(context: Context) -> Stored:
 
 def read_context(stored: Stored) -> Context:
     shapes = tuple((kind, name, first, second) for kind, name, first, second in stored["shapes"])
-    is_given = typed(stored.get("is_given", False), bool)
-    return Context(shapes, typed(stored["expression"], str), stored["combine"], is_given)
+    is_given = check_type(stored.get("is_given", False), bool)
+    return Context(shapes, check_type(stored["expression"], str), stored["combine"], is_given)
 
 
-def plain(value: object) -> Any:
+def to_json_types(value: object) -> Any:
+    """Convert NumPy's types and tuples to JSON's, with None for NaN and infinity."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: to_json_types(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_json_types(item) for item in value]
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def typed(value: object, kind: type | UnionType) -> Any:
+def check_type(value: object, kind: type | UnionType) -> Any:
+    """Return a stored value, or stop if it is not of that type."""
     if not isinstance(value, kind):
         raise InputError(f"it holds {str(value)[:40]} where that cannot be")
     return value
 
 
-def texts(values: object) -> list[str]:
-    return [typed(value, str) for value in typed(values, list)]
+def read_texts(values: object) -> list[str]:
+    """Return a stored list of texts, or stop if it is anything else."""
+    return [check_type(value, str) for value in check_type(values, list)]
 
 
 def read_colour(value: object) -> str:
-    """It goes into the styles of reports, so it may be nothing else."""
-    colour: str = typed(value, str)
+    """Return a stored colour. It goes into the styles of reports, so it may be nothing else."""
+    colour: str = check_type(value, str)
     if colour and not COLOUR.fullmatch(colour):
         raise InputError("a colour is not like #0072b2")
     return colour
 
 
-def figures(values: object, count: int) -> tuple[float | None, ...]:
-    """Numbers that only describe, and may be absent."""
-    return tuple(plain(np.array(values, float).reshape(count)))
+def read_figures(values: object, count: int) -> tuple[float | None, ...]:
+    """Read `count` numbers that only describe, and may be absent."""
+    return tuple(to_json_types(np.array(values, float).reshape(count)))
 
 
-def _numbers(values: object, shape: tuple[int, ...], positive: bool = False) -> Array:
+def _read_array(values: object, shape: tuple[int, ...], positive: bool = False) -> Array:
+    """Read an array, or stop if it has another shape or impossible values."""
     array = np.array(values, float)
     if array.shape != shape or not (abs(array) < 1e150).all() or (positive and (array <= 0).any()):
         raise InputError("some of its numbers are missing or impossible")
     return array
 
 
-def _scale(value: object, n_clusters: int) -> Array | float | None:
-    """A number from 0 up, a positive one for each cluster, or an array that its method checks."""
+def _read_scale(value: object, n_clusters: int) -> Array | float | None:
+    """Read a number from 0 up, a positive one for each cluster, or an array for its method."""
     if not isinstance(value, list):
         return None if value is None else check_number(value, "A fitted scale", 0, 1e149)
     if np.ndim(value) == 3:
-        return _numbers(value, (1, n_clusters, 1), positive=True)
-    return _numbers(value, np.shape(value))
+        return _read_array(value, (1, n_clusters, 1), positive=True)
+    return _read_array(value, np.shape(value))

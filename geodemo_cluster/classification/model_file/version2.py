@@ -12,12 +12,13 @@ from ...errors import InputError
 from ..fitted_range import FittedRange
 from ..scheme import MAX_LEVELS, Group, Level, Scheme
 from . import parts
-from .parts import Stored, figures, plain, texts, typed
+from .parts import Stored, check_type, read_figures, read_texts, to_json_types
 
 DIGITS = 8  # of the figures that only describe
 
 
 def write(scheme: Scheme) -> Stored:
+    """Convert a classification to a JSON object."""
     return {
         "variables": list(map(write_variable, scheme.variables)),
         "ranges": [r and _write_range(r) for r in scheme.ranges],
@@ -35,6 +36,7 @@ def write(scheme: Scheme) -> Stored:
 
 
 def read(stored: Stored, verify: bool) -> Scheme:
+    """Read and check a classification. `verify` has each model classify its own centres."""
     variables = tuple(map(read_variable, stored["variables"]))
     names = {variable.name for variable in variables}
     ranges = tuple(None if each is None else _read_range(each) for each in stored["ranges"])
@@ -49,20 +51,21 @@ def read(stored: Stored, verify: bool) -> Scheme:
     return Scheme(
         variables,
         tuple(levels),
-        typed(stored["population"], str | None),
+        check_type(stored["population"], str | None),
         Reading.from_stored(stored["reading"]),
         parts.read_context(stored["context"]),
         stored["scaling"],
         ranges,
-        figures(stored["means"], len(variables)),
-        figures(stored["deviations"], len(variables)),
+        read_figures(stored["means"], len(variables)),
+        read_figures(stored["deviations"], len(variables)),
         tuple(parts.read_notes(stored["notes"])),
-        title=typed(stored["title"], str),
-        credits=typed(stored["credits"], str),
+        title=check_type(stored["title"], str),
+        credits=check_type(stored["credits"], str),
     )
 
 
 def write_variable(variable: Variable) -> Stored:
+    """Convert a variable to a JSON object."""
     made = variable.prepared
     return {
         **{key: _column_value(key, getattr(variable, key)) for key in COLUMNS},
@@ -78,12 +81,13 @@ def write_variable(variable: Variable) -> Stored:
 
 
 def read_variable(stored: Stored) -> Variable:
+    """Read and check a stored variable."""
     made = stored["prepared"]
     if made is not None:
         check_choice(made["transform"], "A transform", (*TRANSFORMS, None))
         check_choice(made["scaling"], "A scaling", SCALINGS)
         made = PreparedField(
-            typed(made["field"], str),
+            check_type(made["field"], str),
             made["transform"],
             made["scaling"],
             check_number(made["origin"], "An origin", -1e150, 1e150),
@@ -93,7 +97,7 @@ def read_variable(stored: Stored) -> Variable:
     own = {key: stored[key] for key in COLUMNS if key in stored or key == "name"}
     for key, value in own.items():
         if COLUMNS[key] is not float:  # `Variable` checks its numbers
-            typed(value, COLUMNS[key])
+            check_type(value, COLUMNS[key])
     return Variable(**own, prepared=made)
 
 
@@ -116,8 +120,8 @@ def _read_range(stored: Stored) -> FittedRange:
     low, high, mean = (
         check_number(stored[k], "A range", -1e300, 1e300) for k in ("low", "high", "mean")
     )
-    flags = typed(stored["is_whole"], bool), typed(stored["is_guessed"], bool)
-    return FittedRange(low, high, mean, typed(stored["small"], int), *flags)
+    flags = check_type(stored["is_whole"], bool), check_type(stored["is_guessed"], bool)
+    return FittedRange(low, high, mean, check_type(stored["small"], int), *flags)
 
 
 def _write_level(level: Level) -> Stored:
@@ -126,7 +130,7 @@ def _write_level(level: Level) -> Stored:
         return stored | {"source": level.source}
     fits = {parent: parts.write_fit(model) for parent, model in level.models.items()}
     if top := level.models.get(""):
-        fits[""] |= {"centres": plain(top.centers_), "notes": parts.write_notes(top.notes_)}
+        fits[""] |= {"centres": to_json_types(top.centers_), "notes": parts.write_notes(top.notes_)}
     return stored | {
         **parts.write_method(level.method),
         "variables": list(level.variables),
@@ -147,8 +151,8 @@ def _read_level(stored: Stored, names: set[str], above: Level | None, verify: bo
     if not is_next or runs != parents or len({str(g.code) for g in groups} - {""}) < len(groups):
         raise InputError("its groups do not nest")
     if above is None and "source" in stored:
-        return Level(number, groups, source=typed(stored["source"], str))
-    method, variables = parts.read_method(stored), tuple(texts(stored["variables"]))
+        return Level(number, groups, source=check_type(stored["source"], str))
+    method, variables = parts.read_method(stored), tuple(read_texts(stored["variables"]))
     if len(names.intersection(variables)) < len(variables):
         raise InputError("it names a field twice, or one that it does not define")
     level, models = Level(number, groups), dict[str, Estimator]()
@@ -160,9 +164,9 @@ def _read_level(stored: Stored, names: set[str], above: Level | None, verify: bo
     links = parts.read_neighbourhood(stored["neighbourhood"]) if method.uses_geography else None
     return replace(
         Level(number, groups, method, variables, links, models),
-        least_size=typed(stored["least_size"], int),
-        iterations=typed(stored["iterations"], int),
-        converged=typed(stored["converged"], bool),
+        least_size=check_type(stored["least_size"], int),
+        iterations=check_type(stored["iterations"], int),
+        converged=check_type(stored["converged"], bool),
     )
 
 
@@ -181,11 +185,13 @@ def _write_group(group: Group) -> Stored:
 
 
 def _read_group(stored: Stored, width: int) -> Group:
-    parent, name, description = texts([stored[key] for key in ("parent", "name", "description")])
+    parent, name, description = read_texts(
+        [stored[key] for key in ("parent", "name", "description")]
+    )
     colour = parts.read_colour(stored["colour"])
-    size, (population,) = typed(stored["size"], int), figures(stored["population"], 1)
-    code, centre = typed(stored["code"], int | str), figures(stored["centre"], width)
-    is_own = typed(stored["has_own_colour"], bool)
+    size, (population,) = check_type(stored["size"], int), read_figures(stored["population"], 1)
+    code, centre = check_type(stored["code"], int | str), read_figures(stored["centre"], width)
+    is_own = check_type(stored["has_own_colour"], bool)
     return Group(code, parent, name, colour, description, size, population, centre, is_own)
 
 
