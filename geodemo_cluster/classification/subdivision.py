@@ -235,7 +235,7 @@ def index_codes(values: Iterable[object], max_codes: int = 1000) -> tuple[list[s
     names = sorted(set(texts) - {""}, key=lambda code: (code_order(code), code))
     if len(names) > max_codes:
         raise InputError(
-            f"The cluster field has {len(names):,} different values, and the limit is {max_codes:,}."
+            f"The cluster field has {len(names):,} different values. The limit is {max_codes:,}."
         )
     positions = {name: index for index, name in enumerate(names)}
     return names, np.array([positions.get(text, -1) for text in texts], int)

@@ -173,9 +173,9 @@ def _style_sheet(styles: list[CellStyle]) -> str:
     fills = [f'<patternFill patternType="{kind}"/>' for kind in ("none", "gray125")]  # required
     borders: list[str] = []
     cells = [
-        f'<xf numFmtId="{FIRST_OWN_FORMAT + _position_of(formats, style.form) if style.form else 0}" '
-        f'fontId="{_position_of(fonts, _font(style))}" fillId="{_position_of(fills, _fill(style))}" '
-        f'borderId="{_position_of(borders, _border(style))}" xfId="0" '
+        f'<xf numFmtId="{FIRST_OWN_FORMAT + _position(formats, style.form) if style.form else 0}" '
+        f'fontId="{_position(fonts, _font(style))}" fillId="{_position(fills, _fill(style))}" '
+        f'borderId="{_position(borders, _border(style))}" xfId="0" '
         f'quotePrefix="{int(style.stays_text)}" applyNumberFormat="1" applyFont="1" applyFill="1" '
         f'applyBorder="1" applyAlignment="1"><alignment {style.alignment}/></xf>'
         for style in styles
@@ -200,7 +200,7 @@ def _style_sheet(styles: list[CellStyle]) -> str:
     return f'{DECLARATION}<styleSheet xmlns="{MAIN}">{body}</styleSheet>'
 
 
-def _position_of(items: list[str], item: str) -> int:
+def _position(items: list[str], item: str) -> int:
     """Find the position of an item, and add the item if it is new."""
     if item not in items:
         items.append(item)
