@@ -13,8 +13,8 @@ from .model_file import (
     scheme_to_stored,
     scheme_to_text,
 )
+from .model_file.current import read_variable, write_variable
 from .model_file.version1 import read_version1_layer
-from .model_file.version2 import read_variable, write_variable
 from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, find_output_field
 from .preparation import PRESETS, prepare_observations, share_variables
 from .profiles import format_percent, isolate_direction

@@ -268,7 +268,7 @@ class Observations:
                     self.denominators[below] = self.amounts(
                         self._sum(variable.base), f"Field '{below}'"
                     )
-                values = percentages(values, self.denominators[below])
+                values = ratios(values, self.denominators[below], variable.per)
         if variable.prepared and variable.prepared.name in self.numbers:
             # This layer's own record of the field comes first: it may have been scaled on its own.
             own = self.areas.preparation.get(self.areas.field(variable.prepared.name), variable)
@@ -299,8 +299,8 @@ class Observations:
             yield Note("data_over_100", text, True)
 
 
-def percentages(counts: Array, bases: Array) -> Array:
-    return 100 * counts / np.where(bases > 0, bases, np.nan)
+def ratios(counts: Array, bases: Array, per: float) -> Array:
+    return per * counts / np.where(bases > 0, bases, np.nan)
 
 
 def _sources(

@@ -47,7 +47,7 @@ class Variable:
     numerator : str, optional
         A field, or fields joined by + and -, with double quotes round odd names.
     denominator : str, optional
-        The same. With one, the variable is a percentage.
+        The same. With one, the variable is `per` times the numerator over it.
     transform : {"none", "log", "ihs"}, optional
         "log" is log(1 + x), and "ihs" the inverse hyperbolic sine. By default, the preset's.
     weight : float, default 1
@@ -59,6 +59,11 @@ class Variable:
         Whether draft names may use it.
     prepared : PreparedField, optional
         Where a prepared layer holds it, for layers that lack its counts.
+    unit : str, optional
+        The words or sign shown with a value. A ratio's default is "%", or such as "per 1,000".
+    per : float, default 100
+        100 for a percentage, 1 for a density, 1000 for a rate per thousand. Without a denominator
+        it has no effect.
 
     Examples
     --------
@@ -75,10 +80,13 @@ class Variable:
     domain: str = ""
     in_names: bool = True
     prepared: PreparedField | None = None
+    unit: str = ""
+    per: float = 100
 
     def __post_init__(self) -> None:
         check_choice(self.transform, f"The transform of '{self.name}'", (*TRANSFORMS, None))
         check_number(self.weight, f"The weight of '{self.name}'", 0, 1e6)
+        check_number(self.per, f"'per' of '{self.name}'", 0, 1e12, above=True)
 
     @property
     def title(self) -> str:
@@ -111,7 +119,8 @@ class Variable:
             f"({spell_sum(terms)})" if len(terms) > 1 else spell_sum(terms)
             for terms in (self.counted, self.base)
         )
-        return f"100 × {above} / {below}" if below else spell_sum(self.counted)
+        factor = "" if self.per == 1 else f"{self.per:,.15g} × "
+        return f"{factor}{above} / {below}" if below else spell_sum(self.counted)
 
     def transformed(self, values: Array) -> Array:
         return TRANSFORMS[self.transform or "none"][0](values)

@@ -74,7 +74,7 @@ def test_version_1_still_opens():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 4'), "version 4.*Upgrade"),
         (lambda text: text[:-20], "damaged"),
         (lambda text: text.replace("spreads", "spread"), "lacks 'spreads'"),
         (lambda text: "[" * 10**5, "damaged"),

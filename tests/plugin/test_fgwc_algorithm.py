@@ -79,7 +79,7 @@ def test_style_and_description_come_back_with_the_output(suffix, tmp_path):
     sizes = list(np.bincount(np.array(column(layer, "cluster"), int))[1:])
     assert [cluster.size for cluster in description.clusters] == sizes
     assert description.variables == RATES and description.method == "FGWC"
-    assert json.loads(layer.customProperty(PROPERTY))["version"] == 2
+    assert json.loads(layer.customProperty(PROPERTY))["version"] == 3
     if suffix != "csv":
         categories = layer.renderer().categories()
         assert layer.renderer().classAttribute() == "cluster"

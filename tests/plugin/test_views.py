@@ -58,8 +58,8 @@ def test_reads_a_stored_version_1_description():
     description = Description.from_layer(layer)
     assert description.clusters[0] == Group(1, "", "Town", "#0072b2", size=3, centre=(2.0, None))
     assert description.area_count == 6 and description.column("u_max") == '"u_max_b"'
-    layer.setCustomProperty(PROPERTY, VERSION_1.replace('"version": 1', '"version": 3'))
-    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+    layer.setCustomProperty(PROPERTY, VERSION_1.replace('"version": 1', '"version": 4'))
+    with pytest.raises(InputError, match=r"version 4.*Upgrade"):
         Description.from_layer(layer)
 
 

@@ -15,10 +15,10 @@ from ...checks import FilePath
 from ...errors import InputError
 from ...version import __version__
 from ..scheme import Scheme
-from . import version1, version2
+from . import current, version1
 from .parts import Stored
 
-FORMAT, FORMAT_VERSION = "geodemo-model", 2
+FORMAT, FORMAT_VERSION = "geodemo-model", 3
 MAX_FILE_BYTES = 100e6
 GEOPACKAGE_HEADER = b"SQLite format 3"
 
@@ -33,7 +33,7 @@ class SaveError(InputError, OSError):
 
 def scheme_to_stored(scheme: Scheme) -> Stored:
     """Convert a classification to a JSON object."""
-    return {"format": FORMAT, "version": FORMAT_VERSION, "made_by": __version__} | version2.write(
+    return {"format": FORMAT, "version": FORMAT_VERSION, "made_by": __version__} | current.write(
         scheme
     )
 
@@ -51,7 +51,7 @@ def scheme_from_stored(stored: Stored, verify: bool = True) -> Scheme:
     if stored["format"] != FORMAT:
         raise InputError("it has another format")
     check_format_version(stored["version"])
-    return version1.read(stored) if stored["version"] <= 1 else version2.read(stored, verify)
+    return version1.read(stored) if stored["version"] <= 1 else current.read(stored, verify)
 
 
 def check_format_version(version: object) -> None:

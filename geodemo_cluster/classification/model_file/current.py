@@ -1,4 +1,4 @@
-"""Format version 2: a whole classification."""
+"""Format version 3, and version 2, whose variables lack `unit` and `per`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
