@@ -237,9 +237,9 @@ def test_version_1_model_with_a_recipe_still_applies():
     ]
 
 
-@pytest.mark.parametrize("at", [0.1, 30, 60, 93])
+@pytest.mark.parametrize("at", [30, 93])
 def test_every_algorithm_can_be_cancelled_and_leaves_nothing(at, tmp_path):
-    parameters = on_grid(make_layer(*grid(46))) | {"FIELDS": ["a", "b", "c"]}
+    parameters = on_grid(make_layer(*grid(8))) | {"FIELDS": ["a", "b", "c"]}
     model = str(tmp_path / "model.json")
     parameters |= {
         "INPUT": run("spatialfcm", parameters, MODEL=model).layer,

@@ -23,6 +23,7 @@ AREAS, TABLE = geopandas.read_file(LEICESTER), pd.read_csv(LEICESTER_VARIABLES)
 COUNTIES = geopandas.read_file(GEORGIA)
 SHARES = TABLE.dropna(subset="denominator")
 LEVELS = ["cluster", "level2", "level3"]
+CODES_AND_NAMES = [*LEVELS, "cl_name", "l2_name", "l3_name", "status"]
 FIXTURES = Path(__file__).parent / "fixtures"
 KMEANS = list(METHODS).index("KMeans")
 
@@ -57,6 +58,11 @@ def built(leicester):
     parameters = {key: str(Path(leicester).with_name(name)) for key, name in names.items()}
     parameters |= {"INPUT": leicester, "VARIABLES": str(LEICESTER_VARIABLES), "PRESET": 1}
     return run("classify", parameters, POPULATION="population", CLUSTERS=8, SUBGROUPS="3;2")
+
+
+@pytest.fixture(scope="module")
+def applied(built, leicester):
+    return run("applymodel", {"INPUT": leicester, "MODEL": built["MODEL"]})
 
 
 def test_one_run_gives_three_named_levels_whose_centres_are_sums_over_sums(built):
@@ -97,43 +103,45 @@ def test_it_equals_the_python_api_and_the_layer_holds_the_model_file(built):
     assert in_layer == json.loads(Path(built["MODEL"]).read_text("utf-8"))
 
 
-def test_each_level_has_a_view_in_its_own_colours(built):
+def test_each_level_has_a_view_in_its_own_colours(built, applied):
     layer = QgsVectorLayer(built["OUTPUT"])
     _, ids, names, _, _ = layer.listStylesInDatabase()
     assert 'attr="level3"' in layer.getStyleFromDatabase(ids[names.index("Level 3")])[0]
-    applied = run("applymodel", {"INPUT": layer, "MODEL": built["MODEL"]}).layer
-    applied.styleManager().setCurrentStyle("Level 2")
+    applied.layer.styleManager().setCurrentStyle("Level 2")
     groups = {g.code: g.colour for g in Description.from_layer(layer).at(2).clusters}
-    assert drawn_colours(applied) == [groups[code] for code in built.column("level2")]
+    assert drawn_colours(applied.layer) == [groups[code] for code in built.column("level2")]
 
 
-@pytest.mark.parametrize("route", ["file", "path", "layer", "layer parameter"])
-def test_a_result_layer_stands_in_for_the_model(route, built, leicester):
-    QgsProject.instance().addMapLayer(layer := QgsVectorLayer(built["OUTPUT"]))
-    model = {
-        "file": {"MODEL": built["MODEL"]},
-        "path": {"MODEL": built["OUTPUT"]},
-        "layer": {"MODEL": layer},
-        "layer parameter": {"MODEL_LAYER": layer.id()},
-    }[route]
-    names = [*LEVELS, "cl_name", "l2_name", "l3_name", "status"]
-    assert levels(run("applymodel", {"INPUT": leicester} | model), names) == levels(built, names)
+def test_a_model_file_gives_its_own_areas_the_same_groups(built, applied):
+    assert levels(applied, CODES_AND_NAMES) == levels(built, CODES_AND_NAMES)
+
+
+def test_a_result_layer_stands_in_for_the_model(tmp_path):
+    given = ON_GEORGIA | {"CLUSTERS": 2, "SUBGROUPS": "2;2", "REPORT": None}
+    made = run("classify", given, OUTPUT=str(tmp_path / "result.gpkg"))
+    QgsProject.instance().addMapLayer(layer := QgsVectorLayer(made["OUTPUT"]))
+    for model in ({"MODEL": made["OUTPUT"]}, {"MODEL": layer}, {"MODEL_LAYER": layer.id()}):
+        again = run("applymodel", {"INPUT": GEORGIA} | model)
+        assert levels(again, CODES_AND_NAMES) == levels(made, CODES_AND_NAMES)
     QgsProject.instance().clear()
 
 
 @pytest.mark.parametrize("key", METHODS)
 def test_a_model_goes_from_python_to_qgis_and_back(key, tmp_path):
     mine, theirs = str(tmp_path / "python.json"), str(tmp_path / "qgis.json")
-    settings = {"population": "TotPop90", "n_clusters": 3, "subgroups": [2, 2], "preset": "uk"}
+    splits = [2, 2] if key in ("KMeans", "FGWC") else [2]  # a third level is made like a second
+    names = LEVELS[: 1 + len(splits)]
+    settings = {"population": "TotPop90", "n_clusters": 3, "subgroups": splits, "preset": "uk"}
     fitted = AreaClassifier(RATES, method=METHODS[key].estimator, **settings).fit(COUNTIES)
     fitted.save(mine)
-    expected = [list(fitted.result_[name]) for name in LEVELS]
-    assert levels(run("applymodel", {"INPUT": GEORGIA, "MODEL": mine})) == expected
-    given = {"CLUSTERS": 3, "SUBGROUPS": "2;2", "PRESET": 1, "REPORT": None, "MODEL": theirs}
-    assert levels(run("classify", ON_GEORGIA | given, METHOD=list(METHODS).index(key))) == expected
+    expected = [list(fitted.result_[name]) for name in names]
+    assert levels(run("applymodel", {"INPUT": GEORGIA, "MODEL": mine}), names) == expected
+    given = {"CLUSTERS": 3, "PRESET": 1, "REPORT": None, "MODEL": theirs}
+    given |= {"SUBGROUPS": ";".join(map(str, splits)), "METHOD": list(METHODS).index(key)}
+    assert levels(run("classify", ON_GEORGIA | given), names) == expected
     core.save_model(core.load_model(theirs), mine)
     back = AreaClassifier.load(mine).classify(COUNTIES)
-    assert [list(back[name]) for name in LEVELS] == expected
+    assert [list(back[name]) for name in names] == expected
 
 
 def test_a_bare_estimators_weights_reach_qgis_and_survive_loading(tmp_path):

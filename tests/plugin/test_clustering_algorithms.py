@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import weights
+from geodemo.geodemo_cluster.compute import installed
 from geodemo.geodemo_cluster.data import contexts
 from geodemo.processing_provider import settings
 from helpers import grid, make_layer, on_grid, run
@@ -167,7 +168,7 @@ def test_contexts(algorithm, model, w, tmp_path):
     ],
 )
 def test_refusals(algorithm, parameters, message):
-    if "BACKEND" in parameters and core.libraries.installed("cupy"):
+    if "BACKEND" in parameters and installed("cupy"):
         pytest.skip("CuPy is installed")
     with pytest.raises(QgsProcessingException, match=message):
         planar(algorithm, **parameters)

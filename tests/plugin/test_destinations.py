@@ -10,6 +10,7 @@ from every_algorithm import (
     banded,
     bytes_in,
     contents,
+    each_kind_of_output,
     every_algorithm,
     open_files,
     parameters_of,
@@ -66,7 +67,7 @@ def save_spatialite(layer, path, table):
     return QgsVectorLayer(spatialite(path, table), table, "spatialite")
 
 
-@every_algorithm
+@each_kind_of_output
 def test_the_inputs_own_postgis_table(algorithm, postgis):
     layer = postgis.load(areas(), "areas")
     query = postgis.layer("(SELECT * FROM areas WHERE a > 0)", schema="", key="key='id'")
@@ -82,7 +83,7 @@ def test_the_inputs_own_postgis_table(algorithm, postgis):
     assert postgis.sql("SELECT count(*) FROM areas") == [[36]]
 
 
-@every_algorithm
+@each_kind_of_output
 def test_the_inputs_own_spatialite_table(algorithm, tmp_path):
     path = tmp_path / "in.sqlite"
     layer, uri = save_spatialite(areas(), path, "areas"), spatialite(path, "AREAS")
@@ -92,7 +93,7 @@ def test_the_inputs_own_spatialite_table(algorithm, tmp_path):
     assert path.read_bytes() == before
 
 
-@every_algorithm
+@each_kind_of_output
 def test_a_layer_with_unsaved_edits(algorithm, project, tmp_path):
     path = save(areas(), tmp_path / "out.gpkg")
     edited = project.addMapLayer(QgsVectorLayer(path, "mine"))
@@ -112,7 +113,7 @@ def test_edits_that_begin_during_the_run(project, tmp_path):
     assert edited.commitChanges() and QgsVectorLayer(path).featureCount() == 35
 
 
-@every_algorithm
+@each_kind_of_output
 def test_a_file_that_windows_has_locked(algorithm, monkeypatch, tmp_path):
     def rename(source, target):
         if str(source).endswith(".dbf"):
@@ -175,7 +176,7 @@ def test_drives_that_give_every_file_inode_zero(monkeypatch, project, tmp_path):
     refused("fgwc", source, "would overwrite an input", OUTPUT=source)
 
 
-@every_algorithm
+@each_kind_of_output
 def test_tables_get_what_files_get(algorithm, postgis, tmp_path):
     expected = run_on(algorithm, areas(), OUTPUT=str(tmp_path / "file.gpkg")).layer
     (names, *rows), path = contents(expected), save(areas(), tmp_path / "all.gpkg", "other")

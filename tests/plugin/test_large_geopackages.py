@@ -14,7 +14,7 @@ from every_algorithm import (
     banded,
     bytes_in,
     contents,
-    every_algorithm,
+    each_kind_of_output,
     run_on,
 )
 from geodemo.processing_provider.layers import arrow, shape_store
@@ -202,8 +202,8 @@ def test_an_older_gdal_never_streams_on_threads(version, is_plain, source, monke
     assert gdal.GetConfigOption("OGR_GPKG_STREAM_BASE_IMPL") is None
 
 
-@every_algorithm
-def test_every_algorithm(algorithm, source, ways, tmp_path):
+@each_kind_of_output
+def test_each_kind_of_output(algorithm, source, ways, tmp_path):
     check_against_features(source, tmp_path, algorithm)
     assert "read" in ways
 

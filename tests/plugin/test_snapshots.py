@@ -10,6 +10,7 @@ from every_algorithm import (
     At,
     banded,
     contents,
+    each_kind_of_output,
     every_algorithm,
     parameters_of,
     registered,
@@ -75,7 +76,7 @@ def test_removing_the_input_during_a_background_run(project, tmp_path):
     assert QgsVectorLayer(parameters["OUTPUT"]).featureCount() == 3600
 
 
-@every_algorithm
+@each_kind_of_output
 def test_adding_a_virtual_field_during_a_run(algorithm):
     layer = make_layer(*banded())
     expected = contents(run_on(algorithm, layer).layer)
@@ -83,7 +84,7 @@ def test_adding_a_virtual_field_during_a_run(algorithm):
     assert contents(run_on(algorithm, layer, log).layer) == expected and log.happened
 
 
-@every_algorithm
+@each_kind_of_output
 def test_sorting_a_csv_during_a_run(algorithm, tmp_path):
     columns, shapes = banded()
     cells = zip(*columns.values(), shapes, strict=True)
@@ -94,7 +95,7 @@ def test_sorting_a_csv_during_a_run(algorithm, tmp_path):
     assert contents(run_on(algorithm, str(path), log).layer) == expected and log.happened
 
 
-@every_algorithm
+@each_kind_of_output
 def test_updating_a_row_under_a_query_keyed_by_row_number(algorithm, postgis):
     postgis.load(make_layer(*banded()), "areas")
     query = "(SELECT row_number() OVER () AS n, * FROM areas)"

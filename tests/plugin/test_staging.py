@@ -17,6 +17,7 @@ from every_algorithm import (
     banded,
     bytes_in,
     contents,
+    each_kind_of_output,
     every_algorithm,
     files_for,
     open_files,
@@ -87,7 +88,7 @@ def test_no_file_is_open_when_it_moves(name, monkeypatch, tmp_path):
     assert held and not any(held) and not open_files(tmp_path)
 
 
-@every_algorithm
+@each_kind_of_output
 @pytest.mark.parametrize("percent", [66, 95, 99])
 def test_cancelling(algorithm, percent, tmp_path):
     files, before = earlier_files(algorithm, tmp_path)
@@ -96,7 +97,7 @@ def test_cancelling(algorithm, percent, tmp_path):
     assert bytes_in(tmp_path) == before and not open_files(tmp_path)
 
 
-@every_algorithm
+@each_kind_of_output
 def test_cancelling_spares_tables(algorithm, postgis, tmp_path):
     path = save(areas(1), tmp_path / "all.gpkg", "result")
     expected, before = contents(postgis.load(areas(1), "result")), bytes_in(tmp_path)
@@ -171,7 +172,7 @@ def test_full_disk(ending, tmp_path):
         assert bytes_in(tmp_path) == before
 
 
-@every_algorithm
+@each_kind_of_output
 def test_full_disk_in_flatgeobuf(algorithm, tmp_path):
     source, target = areas(), tmp_path / "out.fgb"
     run_on(algorithm, source, OUTPUT=str(target))
@@ -208,7 +209,7 @@ def test_disk_that_fills_while_a_table_is_copied(name, tmp_path):
     assert len(contents(str(kept_files(error)[0]))) == 401
 
 
-@every_algorithm
+@each_kind_of_output
 def test_a_file_locked_at_the_end_undoes_all_and_keeps_the_result(algorithm, monkeypatch, tmp_path):
     (files, before), replace = earlier_files(algorithm, tmp_path), os.replace
 
@@ -241,7 +242,7 @@ def test_a_table_that_a_view_needs_undoes_all_and_keeps_the_result(postgis, tmp_
     assert postgis.sql("SELECT max(cluster) FROM mine") == [[2]]
 
 
-@every_algorithm
+@each_kind_of_output
 def test_running_onto_a_loaded_copy_of_a_result(algorithm, project, tmp_path):
     (tmp_path / "first").mkdir()
     first = run_on(algorithm, areas(1), OUTPUT=str(tmp_path / "first" / "out.gpkg"))["OUTPUT"]
