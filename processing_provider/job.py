@@ -28,6 +28,8 @@ from .resources import tr
 
 @dataclass
 class Job:
+    """Everything that one run works with: parameters, inputs, outputs and the log."""
+
     algorithm: QgsProcessingAlgorithm
     parameters: dict[str, object]
     context: QgsProcessingContext
@@ -38,11 +40,11 @@ class Job:
     notes: list[Note] = field(default_factory=list)
 
     def read(self, kind: str, name: str) -> Any:
-        """A parameter through QGIS's `parameterAs<kind>`."""
+        """Read a parameter through QGIS's `parameterAs<kind>`."""
         return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
 
     def given(self, name: str) -> object:
-        """A parameter's value, layer or path, without the side effects of `read`."""
+        """Return a parameter's value, layer or path, without the side effects of `read`."""
         value: Any = self.parameters.get(name)
         definition = self.algorithm.parameterDefinition(name)
         if name not in self.parameters and definition and definition.isDestination():
@@ -56,6 +58,7 @@ class Job:
         return with_provider(value)
 
     def has(self, name: str) -> bool:
+        """Whether a parameter was given a value that is not empty."""
         value = self.given(name)
         is_null = value is None or (hasattr(value, "isNull") and value.isNull())
         return not (is_null or (isinstance(value, str | list) and not value))
@@ -69,7 +72,7 @@ class Job:
         return value if isinstance(value, QgsVectorLayer) and value.isValid() else None
 
     def styled_layer(self, name: str) -> QgsVectorLayer | None:
-        """`layer`, with what its style says of it. Processing opens files without their styles."""
+        """Return a source's layer with its style loaded. Processing opens files without theirs."""
         layer = self.layer(name)
         is_bare = layer is not None and not any("geodemo/" in k for k in layer.customPropertyKeys())
         if (
@@ -81,6 +84,7 @@ class Job:
         return layer
 
     def open_source(self, name: str, with_shapes: bool, wanted_fields: Collection[str]) -> Snapshot:
+        """Open a source parameter as a snapshot, whose rows are read later. For the main thread."""
         layer, subset = self.layer(name), self.parameters.get(name)
         if layer is None:
             raise InputError(self.algorithm.invalidSourceError(self.parameters, name))
@@ -100,6 +104,7 @@ class Job:
         self.inputs.append(Place(path))
 
     def destinations(self) -> dict[str, Destination]:
+        """Return the destination of each output that was asked for, by its name."""
         definitions = self.algorithm.destinationParameterDefinitions()
         return {d.name(): self._destination(d) for d in definitions if self.has(d.name())}
 
@@ -132,15 +137,18 @@ class Job:
             staged.discard()
 
     def say(self, text: str) -> None:
+        """Write a line in the log."""
         self.feedback.pushInfo(text)
 
     def note(self, notes: Iterable[Note]) -> None:
+        """Log the notes that are new, and keep them for the report."""
         for note in notes:
             if note not in self.notes:
                 self.notes.append(note)
                 (self.feedback.pushWarning if note.warning else self.feedback.pushInfo)(note.text)
 
     def advance(self, fraction: float) -> None:
+        """Show the run's progress, and raise `Cancelled` if the user has cancelled it."""
         if 100 * fraction >= self.feedback.progress() + 0.5:
             self.feedback.setProgress(100 * fraction)
         if QgsApplication.platform() == "qgis_process":  # it hears of Ctrl+C only through events

@@ -43,5 +43,6 @@ METHODS = {
 
 
 def method_choice(hint: str, *keys: str, default: int = 0, advanced: bool = False) -> Choice:
+    """Make the parameter METHOD, which offers the methods of these keys, or else all of them."""
     options = tuple((METHODS[key].label, METHODS[key]) for key in keys or METHODS)
     return Choice("METHOD", tr("Method"), hint, options=options, default=default, advanced=advanced)

@@ -52,6 +52,7 @@ ALGORITHMS = (
 
 
 def example_models() -> list[QgsProcessingModelAlgorithm]:
+    """Load the Processing models that ship with the plugin."""
     paths = sorted((RESOURCES / "models").glob("*.model3"))
     models = [QgsProcessingModelAlgorithm() for _ in paths]
     return [model for model, path in zip(models, paths, strict=True) if model.fromFile(str(path))]

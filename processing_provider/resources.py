@@ -1,4 +1,4 @@
-"""The plugin's files and translated text."""
+"""The plugin's files, icons and translated text."""
 
 from pathlib import Path
 
@@ -10,9 +10,14 @@ ICON = RESOURCES / "icons" / "geodemo.svg"
 
 
 def plugin_icon() -> QIcon:
-    return QIcon(str(ICON))
+    return icon_named("geodemo")
 
 
 def tr(text: str) -> str:
+    """Translate text for the user."""
     # pylupdate files the texts of a plain function under this context.
     return QCoreApplication.translate("@default", text)
+
+
+def icon_named(name: str) -> QIcon:
+    return QIcon(str(RESOURCES / "icons" / f"{name}.svg"))

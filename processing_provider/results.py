@@ -23,7 +23,7 @@ NAME_FIELDS = {name for _, name in LEVEL_FIELDS.values()}
 
 
 def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputColumn]) -> Written:
-    """The input with more columns. Each set of them takes a suffix if the input has its names."""
+    """Write the input with more columns. A set of them takes a suffix if its names are taken."""
     columns, asked = [], {}
     for own in sets:
         if suffix := free_suffix(areas.snapshot.fields, (column.name for column in own)):
@@ -39,6 +39,7 @@ def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputCo
 
 
 def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> Written:
+    """Write a result layer, with its style and its description."""
     written, levels = write_areas(job, name, areas, found.columns()), found.scheme.levels
     added = {level.number: level_fields(written.added, level.number) for level in levels}
     own = {field for pair in LEVEL_FIELDS.values() for field in pair}
@@ -54,11 +55,15 @@ def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> W
 
 
 def level_fields(added: Mapping[str, str], level: int) -> dict[str, str]:
+    """Return the written names of a level's code and name fields, keyed `cluster` and `cl_name`."""
     return {key: added[own] for key, own in zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True)}
 
 
 def write_centres(job: Job, name: str, found: Assignment, fitted: bool = False) -> None:
-    """Of the top level. With `fitted`, a variable that is a plain field has the method's centre."""
+    """Write the table of the top level's centres.
+
+    With `fitted`, a variable that is a plain field has the method's own centre.
+    """
     scheme, groups = found.scheme, found.scheme.levels[0].groups
     centres = np.array([group.centre for group in groups], float)
     if fitted and found.model is not None:
@@ -70,6 +75,7 @@ def write_centres(job: Job, name: str, found: Assignment, fitted: bool = False) 
 
 
 def write_sub_centres(job: Job, name: str, found: Assignment) -> None:
+    """Write the table of the centres of all lower levels."""
     lower = found.scheme.levels[1:]
     groups = [group for level in lower for group in level.groups]
     centres = np.array([group.centre for group in groups], float)

@@ -38,5 +38,6 @@ def remove_settings() -> None:
 
 
 def chosen_backend() -> str:
+    """Return the back end that the device setting asks for."""
     config = _config()
     return DEVICES[(config and config.ProcessingConfig.getSetting(DEVICE)) or 0][1]

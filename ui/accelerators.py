@@ -17,7 +17,10 @@ DISTRIBUTIONS = {
 
 
 def state_of(package: str) -> str:
-    """Found without importing it, which is slow and may crash when an install is broken."""
+    """Say whether a package is installed, and its version.
+
+    It is not imported, which is slow and may crash when an install is broken.
+    """
     if not installed(package):
         return tr("not installed")
     for distribution in DISTRIBUTIONS[package]:
@@ -29,7 +32,7 @@ def state_of(package: str) -> str:
 
 
 def accelerators_page() -> str:
-    """As Markdown."""
+    """Write the page, as Markdown."""
     pinned = f'"numpy=={np.__version__}"'
     rows = [
         (tr("Package"), tr("State"), tr("Use")),

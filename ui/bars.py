@@ -14,7 +14,7 @@ ABOVE, BELOW, AXIS = "#c8553d", "#3d7ea6", "#a0a0a0"
 
 
 @dataclass(frozen=True)
-class Share:
+class ShareBar:
     """A bar from the left, for a value from 0 to 1."""
 
     value: float
@@ -28,7 +28,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Departure:
+class DifferenceBar:
     """A bar from the middle, with its value written on the empty side."""
 
     value: float
@@ -49,7 +49,7 @@ class Departure:
 
 
 @dataclass(frozen=True)
-class Skyline:
+class ProfileColumns:
     """A column for each variable, up or down from the mean."""
 
     values: tuple[float, ...]
@@ -69,12 +69,16 @@ class Skyline:
 
 
 class ChartDelegate(QStyledItemDelegate):
+    """Paints the chart that a cell holds under the role `CHART`."""
+
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex) -> None:
         super().paint(painter, option, index)
         chart = index.data(CHART)
         if chart is not None:
             painter.save()
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing, isinstance(chart, Skyline))
+            painter.setRenderHint(
+                QPainter.RenderHint.Antialiasing, isinstance(chart, ProfileColumns)
+            )
             chart.paint(painter, QRectF(option.rect).adjusted(6, 3, -4, -3), option.palette)
             painter.restore()
 
@@ -88,7 +92,7 @@ def swatch(colour: str) -> QIcon:
 
 
 def tooltip(*lines: str) -> str:
-    """Qt guesses whether a tooltip is markup, so plain text is always given as markup."""
+    """Make a tooltip of plain lines. It is given as markup, since Qt would otherwise guess."""
     return "<p style='white-space:pre'>" + "<br>".join(map(html.escape, lines)) + "</p>"
 
 

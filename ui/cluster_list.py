@@ -8,7 +8,7 @@ from qgis.PyQt.QtWidgets import QAbstractItemView, QHeaderView, QTreeWidget, QTr
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.labels import level_word
-from .bars import CHART, RIGHT, ChartDelegate, Skyline, swatch, tooltip
+from .bars import CHART, RIGHT, ChartDelegate, ProfileColumns, swatch, tooltip
 from .profiles import differences, largest_first
 
 NAME, SIZE, PROFILE = range(3)
@@ -50,7 +50,10 @@ class ClusterList(QTreeWidget):
         self.clear()
 
     def show_clusters(self, description: Description, sizes: list[int] | None) -> None:
-        """`sizes` count the areas that the layer's filter and edits leave, once that is known."""
+        """List the groups of the description's level.
+
+        `sizes` count the areas that the layer's filter and edits leave, once that is known.
+        """
         with QSignalBlocker(self):
             if self._description is None or self._description.clusters != description.clusters:
                 if self._description is None or self._description.level != description.level:
@@ -79,7 +82,9 @@ class ClusterList(QTreeWidget):
         item.setText(NAME, cluster.title)
         item.setToolTip(NAME, tooltip(cluster.title))
         item.setTextAlignment(SIZE, RIGHT)
-        item.setData(PROFILE, CHART, Skyline(tuple(row.deviations for row in profile), REACH))
+        item.setData(
+            PROFILE, CHART, ProfileColumns(tuple(row.deviations for row in profile), REACH)
+        )
         item.setToolTip(PROFILE, tooltip(*notable))
         item.setSizeHint(PROFILE, QSize(0, int(1.35 * self.fontMetrics().height())))
 

@@ -24,14 +24,13 @@ from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..geodemo_cluster import InputError
 from ..processing_provider.provider import example_models
-from ..processing_provider.resources import plugin_icon, tr
+from ..processing_provider.resources import icon_named, plugin_icon, tr
 from ..processing_provider.styling.views import list_views
 from .accelerators import accelerators_page
-from .arrivals import Arrivals
 from .explorer import Explorer
-from .icons import icon_named
-from .keeping import Keeper
+from .keeping import CopyDescriber
 from .models import open_in_designer, own_copy
+from .new_results import NewResultWatcher
 from .pages import README, PageWindow
 from .result import usable_description
 from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters
@@ -71,18 +70,18 @@ class Desktop(QObject):
         self._add(theme("mActionHelpContents.svg"), tr("Help"), self.show_help)
         iface.pluginMenu().addMenu(self.menu)
         iface.addToolBarIcon(self._toggle)
-        self._arrivals = Arrivals(self)
-        self._arrivals.arrived.connect(self._welcome)
-        self._keeper = Keeper(self)
-        self._keeper.warned.connect(self._warn)
-        iface.layerSavedAs.connect(self._keeper.keep_export)
-        self._following = iface.currentLayerChanged.connect(self.explorer.follow)
+        self._new_results = NewResultWatcher(self)
+        self._new_results.arrived.connect(self._set_up_result)
+        self._copy_describer = CopyDescriber(self)
+        self._copy_describer.warned.connect(self._warn)
+        iface.layerSavedAs.connect(self._copy_describer.keep_export)
+        self._layer_connection = iface.currentLayerChanged.connect(self.explorer.follow)
         self.explorer.follow(iface.activeLayer())
 
     def remove(self) -> None:
-        QObject.disconnect(self._following)
-        sip.delete(self._arrivals)
-        sip.delete(self._keeper)
+        QObject.disconnect(self._layer_connection)
+        sip.delete(self._new_results)
+        sip.delete(self._copy_describer)
         for window in self._open_windows():
             window.close()
         self.explorer.shut_down()
@@ -110,7 +109,7 @@ class Desktop(QObject):
         )
         editor = TableEditor(table, areas, self._iface.mainWindow())
         editor.accepted.connect(partial(self._take_variables, editor, areas.id()))
-        self._kept(editor).open()
+        self._track_window(editor).open()
 
     def _take_variables(self, editor: TableEditor, areas_id: str) -> None:
         areas = QgsProject.instance().mapLayer(areas_id)
@@ -122,7 +121,7 @@ class Desktop(QObject):
 
     def open_dialog(self, algorithm: str, parameters: dict[str, object]) -> None:
         # The Processing plugin adds this function when it loads, which may be after this one.
-        dialog = self._kept(processing.createAlgorithmDialog(algorithm, parameters))
+        dialog = self._track_window(processing.createAlgorithmDialog(algorithm, parameters))
         getattr(dialog, "showWidget", dialog.show)()  # from QGIS 4.2, a window or dock holds it
 
     def edit_model(self, model: QgsProcessingModelAlgorithm, *_: object) -> None:
@@ -143,11 +142,11 @@ class Desktop(QObject):
 
     def show_accelerators(self) -> None:
         window = PageWindow(tr("GeoDemo Cluster accelerators"), self._iface.mainWindow())
-        self._kept(window).show_text(accelerators_page())
+        self._track_window(window).show_text(accelerators_page())
 
     def show_help(self) -> None:
         window = PageWindow(tr("GeoDemo Cluster help"), self._iface.mainWindow())
-        self._kept(window).show_file(README)
+        self._track_window(window).show_file(README)
 
     def _add(self, icon: QIcon, text: str, slot: Callable[[], None]) -> None:
         self.menu.addAction(icon, text).triggered.connect(slot)
@@ -155,11 +154,13 @@ class Desktop(QObject):
     def _open_windows(self) -> list[QWidget]:
         return [window for window in self._windows if not sip.isdeleted(window)]
 
-    def _kept(self, window: QWidget) -> QWidget:
+    def _track_window(self, window: QWidget) -> QWidget:
+        """Remember a window, so that it is closed when the plugin is unloaded."""
         self._windows = [*self._open_windows(), window]
         return window
 
-    def _welcome(self, layer: QgsVectorLayer) -> None:
+    def _set_up_result(self, layer: QgsVectorLayer) -> None:
+        """Give a new result layer all its views, and offer it in the panel."""
         with suppress(InputError):  # the panel explains it
             list_views(layer, usable_description(layer))
         self.explorer.list_layers()
@@ -173,7 +174,7 @@ class Desktop(QObject):
 
 
 def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:
-    """What Build starts with: a sample's settings, and the table that was made for the areas."""
+    """Return the parameters to open Build with: a sample's, and the areas' variable table."""
     suggested, project = suggested_parameters(active), QgsProject.instance()
     layer = project.mapLayer(suggested["INPUT"]) if suggested else active
     if layer is None or (pair := areas_and_table(layer)) is None:

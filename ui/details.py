@@ -25,13 +25,14 @@ from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.labels import ALIASES, level_word
 from ..processing_provider.styling.provenance import Provenance
 from . import profiles
-from .bars import CHART, RIGHT, ChartDelegate, Departure, Share, swatch, tooltip
+from .bars import CHART, RIGHT, ChartDelegate, DifferenceBar, ShareBar, swatch, tooltip
 from .reading import number
 
 MIN_REACH, MAX_REACH = 2, 5  # standard deviations that fill a bar
 
 
 def plain_label(text: str = "") -> QLabel:
+    """Make a wrapping label that never takes its text for markup."""
     label = QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setWordWrap(True)
@@ -56,7 +57,7 @@ class BarTable(QTreeWidget):
         header.setSectionResizeMode(columns - 1, QHeaderView.ResizeMode.Fixed)
         header.resizeSection(columns - 1, int(5.5 * self.fontMetrics().height()))
 
-    def add(self, texts: list[str], chart: Share | Departure) -> QTreeWidgetItem:
+    def add(self, texts: list[str], chart: ShareBar | DifferenceBar) -> QTreeWidgetItem:
         item = QTreeWidgetItem(texts)
         item.setToolTip(0, tooltip(texts[0]))
         item.setData(len(texts), CHART, chart)
@@ -96,7 +97,7 @@ class Details(QWidget):
     def show_area(
         self, layer: QgsVectorLayer, description: Description, level: int, area: QgsFeature
     ) -> None:
-        """Set against its group at `level`."""
+        """Show an area's memberships, and its values against those of its group at `level`."""
         shown = description.at(level)
         own = profiles.cluster_in(area, shown, "cluster")
         references = description.scheme.means if own is None else shown.clusters[own].centre
@@ -116,7 +117,7 @@ class Details(QWidget):
         for index, share in shares:
             cluster = description.clusters[index]
             text = f"{share:.0%}" if math.isfinite(share) else tr("runner-up")
-            item = table.add([cluster.title, text], Share(share, cluster.colour))
+            item = table.add([cluster.title, text], ShareBar(share, cluster.colour))
             item.setIcon(0, swatch(cluster.colour))
         frame = table.header().sizeHint().height() + 2 * table.frameWidth()
         table.setFixedHeight(frame + len(shares) * table.sizeHintForRow(0))
@@ -129,7 +130,7 @@ class Details(QWidget):
         self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Gap (SD)")])
         for row in profiles.largest_first(rows):
             texts = [row.variable, row.value, row.reference]
-            self.differences.add(texts, Departure(row.deviations, reach))
+            self.differences.add(texts, DifferenceBar(row.deviations, reach))
 
 
 def _title(layer: QgsVectorLayer, area: QgsFeature) -> str:

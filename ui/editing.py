@@ -24,32 +24,32 @@ try:
 except ImportError:  # Qt 5
     from qgis.PyQt.QtWidgets import QUndoCommand
 
-LONGEST_PAUSE = 0.05  # seconds
+MAX_PAUSE = 0.05  # seconds
 
 
 def edit_group(layer: QgsVectorLayer, level: int, code: Code, **changes: str) -> None:
-    """`changes` are its `name`, `colour` or `description`. If it raises, nothing has changed."""
-    old, new = _edited(layer, code, changes)
+    """Change a group's `name`, `colour` or `description`. If it raises, nothing has changed."""
+    old, new = _descriptions_before_and_after(layer, code, changes)
     if "name" not in changes:
         redescribe(layer, old, new)
         return
-    with _one_edit(layer, tr("Rename {}").format(code)) as breathe:
+    with _one_edit(layer, tr("Rename {}").format(code)) as keep_painting:
         if "cl_name" in (own := new.within(layer).at(level)).fields:
-            NameField(layer, own, breathe).write_one(code, _names(old)[code])
-        _take_names(layer, old, new)
+            NameField(layer, own, keep_painting).write_one(code, _names(old)[code])
+        _rename_groups(layer, old, new)
 
 
 def keep_typed_names(layer: QgsVectorLayer, description: Description) -> list[Note]:
     """Take names typed in the attribute table into the classification, and into all their areas."""
     notes = []
-    with _one_edit(layer, tr("Keep the typed names")) as breathe:
+    with _one_edit(layer, tr("Keep the typed names")) as keep_painting:
         for level, fields in description.within(layer).added.items():
             if {"cluster", "cl_name"} <= fields.keys():
-                cells = NameField(layer, description.at(level), breathe).cells()
+                cells = NameField(layer, description.at(level), keep_painting).cells()
                 names, found = typed_names(description.at(level).clusters, cells)
                 new = replace(description, scheme=description.scheme.edited(names))
-                NameField(layer, new.at(level), breathe).write_all()
-                _take_names(layer, description, new)
+                NameField(layer, new.at(level), keep_painting).write_all()
+                _rename_groups(layer, description, new)
                 description = new
                 notes += found
     return notes
@@ -59,22 +59,22 @@ def _names(description: Description) -> dict[Code, str]:
     return {group.code: group.name for group in description.scheme.groups()}
 
 
-def _take_names(layer: QgsVectorLayer, old: Description, new: Description) -> None:
-    """Into the classification, in edit mode as part of the edit."""
+def _rename_groups(layer: QgsVectorLayer, old: Description, new: Description) -> None:
+    """Put new names into the classification. In edit mode, that is part of the edit."""
     if not layer.isEditable():
         redescribe(layer, old, new)
         return
     before = _names(old)
     for code, name in _names(new).items():
         if name != before[code]:
-            _EditSession.of(layer).push(_Rename(layer, code, before[code], name))
+            _EditSession.for_layer(layer).push(_Rename(layer, code, before[code], name))
 
 
 def save(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
-    """The style. In edit mode it waits for the edits, so that the file agrees with itself."""
+    """Save the style. In edit mode that waits for the edits, so the file agrees with itself."""
     QgsProject.instance().setDirty(True)
     if layer.isEditable():
-        _EditSession.of(layer).warn = warn
+        _EditSession.for_layer(layer).warn = warn
     else:
         _repaint()
         _save_now(layer, warn)
@@ -85,7 +85,10 @@ def _repaint() -> None:
 
 
 def saving_style(layer: QgsVectorLayer) -> AbstractContextManager[None]:
-    """Otherwise saving changes a GeoPackage's journal under the layer, which then reads nothing."""
+    """Hold a GeoPackage open for writing while its style is saved.
+
+    Otherwise saving changes its journal under the layer, which then reads nothing.
+    """
     return in_update_mode(layer) if layer.storageType() == "GPKG" else nullcontext()
 
 
@@ -97,7 +100,7 @@ def _save_now(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
 
 
 class _EditSession:
-    """Lasts while a layer is in edit mode, though the panel may have moved on."""
+    """Saves a layer's style when its edits are saved, even if the panel has moved on."""
 
     _open: ClassVar[dict[str, "_EditSession"]] = {}
 
@@ -113,7 +116,7 @@ class _EditSession:
         ]
 
     @classmethod
-    def of(cls, layer: QgsVectorLayer) -> "_EditSession":
+    def for_layer(cls, layer: QgsVectorLayer) -> "_EditSession":
         if layer.id() not in cls._open:
             cls._open[layer.id()] = cls(layer)
         return cls._open[layer.id()]
@@ -133,7 +136,7 @@ class _EditSession:
 
 
 class _Rename(QUndoCommand):
-    """So that undoing or discarding the edit also takes the name out of the classification."""
+    """A step of an edit that renames a group, so that undoing the edit also restores the name."""
 
     def __init__(self, layer: QgsVectorLayer, code: Code, before: str, after: str) -> None:
         super().__init__()
@@ -147,13 +150,13 @@ class _Rename(QUndoCommand):
 
     def _name(self, name: str) -> None:
         try:
-            old, new = _edited(self._layer, self._code, {"name": name})
+            old, new = _descriptions_before_and_after(self._layer, self._code, {"name": name})
         except InputError:  # the layer has been given another style since
             return
         redescribe(self._layer, old, new)
 
 
-def _edited(
+def _descriptions_before_and_after(
     layer: QgsVectorLayer, code: Code, changes: dict[str, str]
 ) -> tuple[Description, Description]:
     old = Description.from_layer(layer)
@@ -165,13 +168,16 @@ def _edited(
 
 @contextmanager
 def _one_edit(layer: QgsVectorLayer, title: str) -> Iterator[Callable[[], None]]:
-    """Gives a function that keeps the window painted. Clicks and keys wait until the end."""
+    """Make the block one undoable edit, and give it a function that keeps the window painted.
+
+    Clicks and keys wait until the end.
+    """
     last, is_edited = time.monotonic(), layer.isEditable()
     selected = layer.selectedFeatureIds()  # QGIS drops the selection when the data changes
 
-    def breathe() -> None:
+    def keep_painting() -> None:
         nonlocal last
-        if time.monotonic() - last > LONGEST_PAUSE:
+        if time.monotonic() - last > MAX_PAUSE:
             _repaint()
             last = time.monotonic()
 
@@ -179,7 +185,7 @@ def _one_edit(layer: QgsVectorLayer, title: str) -> Iterator[Callable[[], None]]
     if is_edited:
         layer.beginEditCommand(title)
     try:
-        yield breathe
+        yield keep_painting
     except BaseException:
         if is_edited:
             layer.destroyEditCommand()

@@ -38,7 +38,7 @@ from .map_controls import MapControls
 from .profiles import cluster_in
 from .result import Result, is_result
 
-INVITATION = tr(
+NO_RESULT_TEXT = tr(
     "No result layer is open.\n\nRun an algorithm from Plugins ▸ GeoDemo Cluster or the Processing "
     "Toolbox, or add a saved result to the project."
 )
@@ -59,10 +59,10 @@ class Explorer(QgsDockWidget):
         self.controls, self.clusters, self.details = MapControls(), ClusterList(), Details()
         self.levels, self.editor, self._body = QTabBar(), GroupEditor(), QWidget()
         self.misnamed = plain_label()
-        self.mend = _tool("mActionRefresh", tr("Keep typed names"), self._keep_typed_names)
+        self.mend = _tool_button("mActionRefresh", tr("Keep typed names"), self._keep_typed_names)
         self.tools = {
-            LOOKALIKES: _tool("search", tr("Find look-alikes…"), self._find_lookalikes),
-            PUBLISH: _tool("mActionSharingExport", tr("Publish…"), self._publish),
+            LOOKALIKES: _tool_button("search", tr("Find look-alikes…"), self._find_lookalikes),
+            PUBLISH: _tool_button("mActionSharingExport", tr("Publish…"), self._publish),
         }
         self._lay_out()
         self.layers.currentIndexChanged.connect(self._open_chosen)
@@ -77,13 +77,14 @@ class Explorer(QgsDockWidget):
         self._connections = [
             project.layersAdded.connect(self.list_layers),
             project.layersRemoved.connect(self.list_layers),
-            project.layerWillBeRemoved[str].connect(self._let_go_of),
+            project.layerWillBeRemoved[str].connect(self._release_if_removed),
             project.layerTreeRoot().nameChanged.connect(self.list_layers),
         ]
         self.list_layers()
 
     @property
     def busy(self) -> bool:
+        """Whether the panel is still reading or redrawing."""
         return self.result is not None and (self.result.busy or self.controls.busy)
 
     def follow(self, layer: QgsMapLayer | None) -> None:
@@ -97,7 +98,7 @@ class Explorer(QgsDockWidget):
 
     def shut_down(self) -> None:
         self.hide()
-        self._let_go()
+        self._release_result()
         for connection in self._connections:
             QObject.disconnect(connection)
 
@@ -108,7 +109,7 @@ class Explorer(QgsDockWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         super().hideEvent(event)
         if not self.isVisible():  # it stays so in a minimised window
-            self._let_go()
+            self._release_result()
 
     def _lay_out(self) -> None:
         self.layers.setSizeAdjustPolicy(
@@ -118,30 +119,31 @@ class Explorer(QgsDockWidget):
         self.mend.setToolTip(tr("Give each group the name typed for it, here and in all its areas"))
         self.misnamed.setStyleSheet("color: #b2182b")
         tools, notice = QHBoxLayout(), QHBoxLayout()
-        tools.addWidget(_tool("mActionDeselectActiveLayer", tr("Deselect"), self._deselect))
+        tools.addWidget(_tool_button("mActionDeselectActiveLayer", tr("Deselect"), self._deselect))
         tools.addStretch()
         for button in self.tools.values():
             tools.addWidget(button)
         notice.addWidget(self.misnamed, 1)
         notice.addWidget(self.mend)
         upper, splitter = QWidget(), QSplitter(Qt.Orientation.Vertical)
-        groups = _column(upper, self.levels, self.clusters, self.editor)
+        groups = _vertical_layout(upper, self.levels, self.clusters, self.editor)
         groups.setSpacing(3)
         groups.addLayout(notice)
         splitter.addWidget(upper)
         splitter.addWidget(self.details)
         splitter.setChildrenCollapsible(False)
         splitter.setSizes([500, 500])
-        body = _column(self._body, self.controls, splitter)
+        body = _vertical_layout(self._body, self.controls, splitter)
         body.setStretchFactor(splitter, 1)
         body.addLayout(tools)
         self.setWidget(QWidget())
-        layout = _column(self.widget(), self.layers, self.summary, self._body)
+        layout = _vertical_layout(self.widget(), self.layers, self.summary, self._body)
         layout.setContentsMargins(6, 6, 6, 6)
         layout.setStretchFactor(self._body, 1)
         layout.addStretch()
 
     def list_layers(self) -> None:
+        """Refill the list of result layers, and open the chosen one."""
         chosen = self.layers.currentData()
         layers = filter(is_result, QgsProject.instance().mapLayers().values())
         with QSignalBlocker(self.layers):
@@ -154,7 +156,7 @@ class Explorer(QgsDockWidget):
             self._open_chosen()
 
     def _open_chosen(self) -> None:
-        self._let_go()
+        self._release_result()
         layer = QgsProject.instance().mapLayer(self.layers.currentData() or "")
         if layer is None or not self.isVisible():
             return
@@ -179,11 +181,11 @@ class Explorer(QgsDockWidget):
                 self.levels.addTab(counted(count, level_word(level).lower()))
         self.levels.setVisible(len(result.levels) > 1)
 
-    def _let_go_of(self, layer_id: str) -> None:
+    def _release_if_removed(self, layer_id: str) -> None:
         if self.result is not None and self.result.layer.id() == layer_id:
-            self._let_go()
+            self._release_result()
 
-    def _let_go(self) -> None:
+    def _release_result(self) -> None:
         self.editor.finish()
         self.editor.show_group(None)
         self._area_id = None
@@ -192,7 +194,7 @@ class Explorer(QgsDockWidget):
             result.close()
         self.controls.show_result(None)
         self.clusters.reset_clusters()
-        self.summary.setText(INVITATION)
+        self.summary.setText(NO_RESULT_TEXT)
         self._body.hide()
 
     def _show_result(self) -> None:
@@ -299,7 +301,7 @@ class Explorer(QgsDockWidget):
             self.dialog_wanted.emit(LOOKALIKES, {"INPUT": layer, "TARGETS": selected})
 
 
-def _column(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:
+def _vertical_layout(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:
     layout = QVBoxLayout(parent)
     layout.setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
@@ -307,7 +309,7 @@ def _column(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:
     return layout
 
 
-def _tool(icon: str, text: str, action: Callable[[], None]) -> QToolButton:
+def _tool_button(icon: str, text: str, action: Callable[[], None]) -> QToolButton:
     button = QToolButton(text=text, autoRaise=True, icon=QgsApplication.getThemeIcon(f"{icon}.svg"))
     button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
     button.clicked.connect(action)

@@ -46,7 +46,7 @@ class GroupEditor(QWidget):
         self.description.editingFinished.connect(self.finish)
 
     def show_group(self, group: Group | None) -> None:
-        """Showing the same group again leaves what is being typed."""
+        """Show a group for editing. Showing the same one again leaves what is being typed."""
         if group != self._group:
             self._group = group
             self._fill()
@@ -56,6 +56,7 @@ class GroupEditor(QWidget):
         self.name.selectAll()
 
     def finish(self) -> None:
+        """Emit `edited` with whatever the user has changed."""
         if self._group is None or self._is_saving:
             return
         if changes := dict(self._texts().items() - self._shown.items()):

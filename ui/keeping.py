@@ -14,7 +14,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType, QObject, pyqtSignal, pyqtSlot
 
 from ..geodemo_cluster import InputError
-from ..processing_provider.layers.datasets import opened, selected
+from ..processing_provider.layers.datasets import open_dataset, select_rows
 from ..processing_provider.layers.places import Place, layers_at, place_of_layer
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
@@ -28,7 +28,9 @@ SHORT_NAME = 10  # characters of a field's name in a Shapefile
 COMPARED_FIELDS = 8
 
 
-class Keeper(QObject):
+class CopyDescriber(QObject):
+    """Gives a result's description and style to the files that QGIS saves from it."""
+
     warned = pyqtSignal(str)
 
     def __init__(self, parent: QObject) -> None:
@@ -44,7 +46,7 @@ class Keeper(QObject):
         if layer.providerType() == "memory" and layer.featureCount():
             self._fields[layer.id()] = layer.fields().names()
             layer.updatedFields.connect(self._note_fields)
-            layer.dataSourceChanged.connect(self._keep_permanent)
+            layer.dataSourceChanged.connect(self._describe_permanent_layer)
 
     @pyqtSlot()
     def _note_fields(self) -> None:
@@ -52,16 +54,16 @@ class Keeper(QObject):
             self._fields[layer.id()] = layer.fields().names()
 
     @pyqtSlot()
-    def _keep_permanent(self) -> None:
+    def _describe_permanent_layer(self) -> None:
         layer = self.sender()
         if layer.providerType() == "memory" or not layer.isValid():
             return
         if (names := self._fields.pop(layer.id(), None)) and _has_records(layer):
-            self._keep(layer, layer, _stored_names(names, layer))
+            self._describe_and_save(layer, layer, _stored_names(names, layer))
 
     @pyqtSlot("QgsMapLayer*", str)
     def keep_export(self, layer: QgsMapLayer, path: str) -> None:
-        """After Save Features As, which names the file but not the table."""
+        """Describe the copy made by Save Features As, which names the file but not the table."""
         if not (isinstance(layer, QgsVectorLayer) and _has_records(layer)):
             return
         if (copy := _newest_layer(path)) is None:
@@ -73,13 +75,15 @@ class Keeper(QObject):
         # were saved through another layer.
         shown = layers_at(place_of_layer(copy) or Place(path), QgsProject.instance(), False)
         copy, *others = [each for each in shown if each is not layer] or [copy]
-        if self._keep(layer, copy, stored):
+        if self._describe_and_save(layer, copy, stored):
             for other in others:
-                _pass_on(layer, other, stored)
+                _describe_copy(layer, other, stored)
 
-    def _keep(self, layer: QgsVectorLayer, copy: QgsVectorLayer, stored: dict[str, str]) -> bool:
+    def _describe_and_save(
+        self, layer: QgsVectorLayer, copy: QgsVectorLayer, stored: dict[str, str]
+    ) -> bool:
         try:
-            if not _pass_on(layer, copy, stored):
+            if not _describe_copy(layer, copy, stored):
                 return False
             with saving_style(copy):
                 error = save_style_of_copy(
@@ -97,7 +101,7 @@ def _has_records(layer: QgsVectorLayer) -> bool:
     return any(key.startswith("geodemo/") for key in layer.customPropertyKeys())
 
 
-def _pass_on(layer: QgsVectorLayer, copy: QgsVectorLayer, stored: dict[str, str]) -> bool:
+def _describe_copy(layer: QgsVectorLayer, copy: QgsVectorLayer, stored: dict[str, str]) -> bool:
     """Describe the copy, under its own names for the fields. False if nothing applies to it."""
     old, provenance = Description.from_layer(layer), Provenance.from_layer(layer).passed_on(stored)
     provenance.store(copy)
@@ -131,12 +135,13 @@ def _stored_names(names: list[str], copy: QgsVectorLayer) -> dict[str, str]:
 
 
 def _newest_layer(path: str) -> QgsVectorLayer | None:
+    """Open the layer of a file that was written last."""
     parts = QgsProviderRegistry.instance().providerMetadata("ogr").querySublayers(path)
     parts = [part for part in parts if part.name() != "layer_styles"]
     if len(parts) > 1 and parts[0].driverName() == "GPKG":
-        with opened(path) as dataset:
+        with open_dataset(path) as dataset:
             changed = dict(
-                selected(dataset, "SELECT table_name, '' || last_change FROM gpkg_contents")
+                select_rows(dataset, "SELECT table_name, '' || last_change FROM gpkg_contents")
             )
         parts.sort(key=lambda part: changed.get(part.name(), ""))
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
@@ -147,7 +152,10 @@ def _newest_layer(path: str) -> QgsVectorLayer | None:
 def _begins_with_a_feature_of(
     layer: QgsVectorLayer, copy: QgsVectorLayer, stored: dict[str, str]
 ) -> bool:
-    """If not, the features were appended to other data, whose own style must stay."""
+    """Whether the copy's first feature is one of the layer's.
+
+    If not, the features were appended to other data, whose own style must stay.
+    """
     first = next(copy.getFeatures(QgsFeatureRequest().setLimit(1)), None)
     if first is None:
         return False

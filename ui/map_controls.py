@@ -12,9 +12,8 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ..processing_provider.resources import tr
+from ..processing_provider.resources import icon_named, tr
 from ..processing_provider.styling import views
-from .icons import icon_named
 from .result import Result
 
 BUTTONS = {
@@ -75,7 +74,7 @@ class MapControls(QWidget):
         self._result = result
         if result is None:
             return
-        keys = {name: _key(name, view) for name, view in result.views.items()}
+        keys = {name: _button_key(name, view) for name, view in result.views.items()}
         self.setVisible(bool(keys))
         for key, button in self.buttons.items():
             button.setVisible(key in keys.values())
@@ -99,21 +98,22 @@ class MapControls(QWidget):
         self.certainty_chosen.emit(self.slider.value() / 100)
 
     def _write_caption(self) -> None:
-        least, labels = self.slider.value() / 100, self._result and self._result.labels
+        threshold, labels = self.slider.value() / 100, self._result and self._result.labels
         description = self._result and self._result.description
-        text = tr("Grey out below {:.0%} membership").format(least)
+        text = tr("Grey out below {:.0%} membership").format(threshold)
         if description and description.scheme.gives_probabilities(description.level):
-            text = tr("Grey out below {:.0%} certainty").format(least)
-        if not least:
+            text = tr("Grey out below {:.0%} certainty").format(threshold)
+        if not threshold:
             text = tr("Slide to grey out borderline areas")
         elif labels:
             text = tr("{}: {:,} of {:,} areas").format(
-                text, labels.count_below(least), len(labels.ids)
+                text, labels.count_below(threshold), len(labels.ids)
             )
         self.caption.setText(text)
 
 
-def _key(name: str, view: views.View) -> str:
+def _button_key(name: str, view: views.View) -> str:
+    """Return the key in `BUTTONS` of the button that stands for a view."""
     if name == views.FADED_IN_VERSION_1:
         return views.FADED
     if view.level is not None:

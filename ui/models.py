@@ -11,7 +11,7 @@ from ..processing_provider.resources import tr
 
 
 def own_copy(model: QgsProcessingModelAlgorithm) -> Path:
-    """Among the user's models. One that is there already may have been edited, and stays."""
+    """Copy a model among the user's own, and return its path. An earlier copy stays as it is."""
     name = re.sub(r"\W+", "_", model.name()).lower()
     copy = Path(QgsApplication.qgisSettingsDirPath(), "processing", "models", f"{name}.model3")
     with suppress(OSError):
@@ -24,7 +24,7 @@ def own_copy(model: QgsProcessingModelAlgorithm) -> Path:
 
 
 def open_in_designer(path: Path) -> None:
-    """As the Browser's menu on a model's file does: its entries are Run and Edit."""
+    """Open a model's file in the designer, by the Edit entry of the Browser's menu for it."""
     provider = QgsApplication.dataItemProviderRegistry().provider("processing")
     item = provider and provider.createDataItem(str(path), None)
     actions = item.actions(None) if item else []

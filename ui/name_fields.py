@@ -1,5 +1,7 @@
 """Writing groups' names into a result's name fields, in all its features, whatever its filter."""
 
+import re
+import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,30 +18,37 @@ from qgis.core import (
 
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.data import escape_formula
-from ..processing_provider.layers.outputs import RUN_FORMULAS
+from ..processing_provider.layers.outputs import FORMULA_DRIVERS
 from ..processing_provider.layers.places import place_of_layer
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
-from .workbooks import SIGNS, holds_other_work
 
 BATCH = 1000  # features between turns of the interface
 CHANGED_IN_PLACE = ("GPKG", "SQLite", "ESRI Shapefile")  # other files are rewritten at each change
+# By format: the part that lists the sheets, a sheet there, and the marks of another program's work.
+WORKBOOK_PATTERNS = {
+    "XLSX": ("xl/workbook.xml", rb"<(\w+:)?sheet\s", rb"<(\w+:)?(f|Application|theme)[\s>/]"),
+    "ODS": ("content.xml", rb"<table:table\s", rb"\stable:formula=|<meta:generator>"),
+}
 Row = tuple[int, object, object]  # a feature's id, code and name
 
 
 def stored_names(layer: QgsVectorLayer, description: Description) -> dict[str, str]:
-    """By code, the names of one level as its field should hold them."""
-    escape = escape_formula if layer.storageType() in RUN_FORMULAS else str
+    """Return the names of one level's groups by code, as its field should hold them."""
+    escape = escape_formula if layer.storageType() in FORMULA_DRIVERS else str
     return {str(group.code): escape(group.name) for group in description.clusters}
 
 
 class NameField:
-    """Of the level that `description` is at. `breathe` is called often during long work."""
+    """Reads and writes the name field of the level that `description` is at.
+
+    `keep_painting` is called often during long work.
+    """
 
     def __init__(
-        self, layer: QgsVectorLayer, description: Description, breathe: Callable[[], None]
+        self, layer: QgsVectorLayer, description: Description, keep_painting: Callable[[], None]
     ) -> None:
-        self._layer, self._description, self._breathe = layer, description, breathe
+        self._layer, self._description, self._keep_painting = layer, description, keep_painting
         self._name = description.fields["cl_name"]
         self._index = layer.fields().indexOf(self._name)
         self._code_index = layer.fields().indexOf(description.fields["cluster"])
@@ -49,11 +58,12 @@ class NameField:
         return ((code, name) for _, code, name in self._rows(self._request()))
 
     def write_all(self) -> None:
+        """Give every area the name of its group."""
         names = stored_names(self._layer, self._description)
         self._write(self._rows(self._request()), names)
 
     def write_one(self, code: object, former: str) -> None:
-        """A group's new name. Areas that were moved out of it take their own groups' names.
+        """Write a group's new name. Areas that were moved out of it take their own groups'.
 
         Left with its `former` name, they would seem to have had that typed into them.
         """
@@ -71,7 +81,7 @@ class NameField:
         self._write(rows, names)
 
     def _write(self, rows: Iterable[Row], names: Mapping[str, str]) -> None:
-        """If it raises, the field is as it was."""
+        """Write the names, by code, into the rows. If it raises, the field is as it was."""
         old, new = {}, {}
         for feature, code, name in rows:
             if names.get(str(code), name) != name:
@@ -81,7 +91,7 @@ class NameField:
         self._require_writable()
         if self._layer.isEditable():
             self._edit(old, new)
-        elif reason := self._store(new) or self._misread(new):
+        elif reason := self._store(new) or self._check_stored(new):
             self._store(old)
             raise self._refusal(reason)
 
@@ -98,7 +108,7 @@ class NameField:
         if layer.fields().fieldOrigin(self._index) not in origins:
             raise self._refusal(tr("it is a virtual or joined field."))
         driver = layer.storageType()
-        if driver in SIGNS and holds_other_work(str(place_of_layer(layer)), driver):
+        if driver in WORKBOOK_PATTERNS and holds_other_work(str(place_of_layer(layer)), driver):
             advice = tr(
                 "QGIS would rewrite the whole workbook, and its sheets would lose their formulas "
                 "and formats. Export the layer to a GeoPackage, and rename there."
@@ -110,7 +120,7 @@ class NameField:
         for feature in source.getFeatures(request):
             code = feature[self._code_index]
             yield feature.id(), None if code == NULL else code, feature[self._index]
-            self._breathe()
+            self._keep_painting()
 
     def _request(self) -> QgsFeatureRequest:
         request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
@@ -124,10 +134,10 @@ class NameField:
         for feature, name in new.items():
             if not self._layer.changeAttributeValue(feature, self._index, name, old[feature], True):
                 raise self._refusal(tr("the layer refused the edit."))
-            self._breathe()
+            self._keep_painting()
 
     def _store(self, names: Mapping[int, object]) -> str:
-        """Returns any error."""
+        """Write names straight to the layer's data, by feature id. Returns any error."""
         layer, provider = self._layer, self._layer.dataProvider()
         index = layer.fields().fieldOriginIndex(self._index)
         is_rewritten = provider.name() == "ogr" and layer.storageType() not in CHANGED_IN_PLACE
@@ -137,12 +147,12 @@ class NameField:
             while batch := {feature: {index: name} for feature, name in islice(pairs, size)}:
                 if not provider.changeAttributeValues(batch) or provider.hasErrors():
                     return " ".join(provider.errors()[:1]) or tr("it is read-only, or in use.")
-                self._breathe()
+                self._keep_painting()
         layer.reload()  # for open attribute tables
         return ""
 
-    def _misread(self, names: Mapping[int, object]) -> str:
-        """A format may cut a name short, or lack its letters, and say nothing."""
+    def _check_stored(self, names: Mapping[int, object]) -> str:
+        """Read the names back, and return an error if the format has silently changed them."""
         samples, source = {name: feature for feature, name in names.items()}, self._whole_source()
         request = self._request().setFilterFids(list(samples.values()))
         found = {str(feature[self._index]) for feature in source.getFeatures(request)}
@@ -153,6 +163,7 @@ class NameField:
 
 @contextmanager
 def _unfiltered(layer: QgsVectorLayer) -> Iterator[None]:
+    """Lift a layer's filter during the block."""
     provider, subset = layer.dataProvider(), layer.subsetString()
     if subset:
         provider.setSubsetString("")
@@ -165,9 +176,25 @@ def _unfiltered(layer: QgsVectorLayer) -> Iterator[None]:
 
 @contextmanager
 def in_update_mode(layer: QgsVectorLayer) -> Iterator[None]:
+    """Keep a layer's data open for writing during the block."""
     entered = layer.dataProvider().enterUpdateMode()
     try:
         yield
     finally:
         if entered:
             layer.dataProvider().leaveUpdateMode()
+
+
+def holds_other_work(path: str, driver: str) -> bool:
+    """Whether a workbook would lose anything if GDAL rewrote it as plain values.
+
+    That is so if it has other sheets or formulas, or was saved by a program that may format it.
+    """
+    contents, sheet, foreign = WORKBOOK_PATTERNS[driver]
+    try:
+        with zipfile.ZipFile(path) as parts:
+            return len(re.findall(sheet, parts.read(contents))) != 1 or any(
+                re.search(foreign, parts.read(name)) for name in parts.namelist()
+            )
+    except (OSError, KeyError, zipfile.BadZipFile):
+        return True

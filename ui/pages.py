@@ -36,7 +36,7 @@ class PageBrowser(QTextBrowser):
         return picture.scaledToWidth(PICTURE_WIDTH, Qt.TransformationMode.SmoothTransformation)
 
     def tidy(self) -> None:
-        """Qt sets Markdown tables and headings tight."""
+        """Add space around tables and headings, which Qt sets tight in Markdown."""
         for frame in self.document().rootFrame().childFrames():
             if isinstance(frame, QTextTable):
                 looks = frame.format()

@@ -13,6 +13,8 @@ FOLDER = RESOURCES / "sample"
 
 @dataclass(frozen=True)
 class Sample:
+    """A layer that ships with the plugin, and the parameters to classify it with."""
+
     file: str
     title: str
     credit: str
@@ -20,7 +22,7 @@ class Sample:
     table: str = ""  # the file of its variables
 
     def load(self) -> QgsVectorLayer | None:
-        """Adds it to the project, unless it is there. None if it cannot be opened."""
+        """Add the sample to the project unless it is there. None if it cannot be opened."""
         if self.table:
             self._add(self.table, tr("Variables of the sample"))
         return self._add(self.file, self.title)
@@ -68,7 +70,7 @@ def _in_project(file: str) -> QgsVectorLayer | None:
 
 
 def suggested_parameters(active: QgsMapLayer | None) -> dict[str, object]:
-    """If the active layer is a sample or its table. Nothing is suggested for other layers."""
+    """Return a sample's parameters if the active layer is one, or is its table."""
     for sample in () if active is None else (LEICESTER, GEORGIA):
         areas = _in_project(sample.file)
         if areas is not None and (_shows(active, sample.file) or _shows(active, sample.table)):

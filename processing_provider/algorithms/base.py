@@ -21,7 +21,7 @@ from ..layer_names import without_passwords
 from ..layers.destinations import check_destinations
 from ..layers.outputs import Outputs
 from ..layers.postgis import with_provider
-from ..layers.staging import put_in_place, refresh_project, tables_on_show, taking_turns
+from ..layers.staging import put_in_place, refresh_project, shown_tables, write_lock
 from ..parameters.kinds import Field, Parameter, Scalar, Source
 from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
@@ -148,7 +148,7 @@ class Algorithm(QgsProcessingAlgorithm):
             }
             self.prepare_job(job)
         self._job = job
-        self._tables_on_show = tables_on_show(context.project(), job.outputs.destinations.values())
+        self._shown_tables = shown_tables(context.project(), job.outputs.destinations.values())
         return True
 
     def _chosen_fields(self, job: Job, source: Source) -> list[str]:
@@ -181,7 +181,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def _deliver(self, job: Job) -> dict[str, str]:
         """Put the outputs in place with their styles, and return their destinations by name."""
         staged = job.outputs.staged
-        with taking_turns():
+        with write_lock():
             with saving_styles(staged.values(), job.inputs) as notes:
                 progress.report(0.99)  # the last chance to cancel
                 put_in_place(staged.values(), job.context)
@@ -192,7 +192,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
-        refresh_project(context.project(), self._written, self._tables_on_show)
+        refresh_project(context.project(), self._written, self._shown_tables)
         return {}
 
     def _check_all(self, job: Job) -> None:

@@ -18,7 +18,7 @@ from ...geodemo_cluster.uses import (
 )
 from ..job import Job
 from ..layers.columns import Column
-from ..layers.dissolving import dissolved
+from ..layers.dissolving import dissolve
 from ..layers.outputs import table_in_memory
 from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import SCALING, SEED
@@ -218,7 +218,7 @@ def _write_outlines(job: Job, found: Zoning) -> QgsVectorLayer:
     """Dissolve the regions, write them if asked to, and return a layer of them to draw."""
     source, regions = INPUT.value(job), found.regions
     columns = [Column(c.name, c.kind, c.values) for c in found.table_columns()]
-    shapes, wkb_type = dissolved(source, found.row_labels, regions.n_regions)
+    shapes, wkb_type = dissolve(source, found.row_labels, regions.n_regions)
     if job.has(DISSOLVED.name):
         written = job.outputs.write_table(DISSOLVED.name, columns, shapes, wkb_type, source.crs)
         style_outlines(written.layer, written.added["region"], regions)

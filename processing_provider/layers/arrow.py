@@ -17,7 +17,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import blocks, one_ahead, progress
-from .datasets import closing, opened, require
+from .datasets import closing, open_dataset, require
 from .feature_table import FeatureTable, GrowingCells
 from .shape_store import ShapeStore
 
@@ -43,13 +43,15 @@ def _pyarrow() -> ModuleType | None:
         return None
 
 
-def _suits(fields: QgsFields, count: int) -> bool:
+def _suits_arrow(fields: QgsFields, count: int) -> bool:
+    """Whether GDAL is recent enough, the rows are many, and the fields are numbers or text."""
     is_recent = int(gdal.VersionInfo()) >= 3_08_00_00
     return is_recent and count >= MIN_ROWS and all(field.type() in TYPES for field in fields)
 
 
 def can_write(rows: FeatureTable) -> bool:
-    return _suits(rows.fields, len(rows)) and _pyarrow() is not None
+    """Whether these rows can be written by columns."""
+    return _suits_arrow(rows.fields, len(rows)) and _pyarrow() is not None
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Stream:
     wkb_type: Qgis.WkbType
 
     @classmethod
-    def of(cls, layer: QgsVectorLayer) -> "Stream | None":
+    def from_layer(cls, layer: QgsVectorLayer) -> "Stream | None":
         """The stream of a layer that shows all that its file stores. For the main thread."""
         if layer.providerType() != "ogr" or layer.storageType() not in FORMATS:
             return None
@@ -77,16 +79,16 @@ class Stream:
         decodes_alike = encoding == "UTF-8" or (is_shapefile and encoding == "ISO-8859-1")
         if layer.isEditable() or not (is_plain and decodes_alike):
             return None
-        if not _suits(layer.fields(), layer.featureCount()):
+        if not _suits_arrow(layer.fields(), layer.featureCount()):
             return None
         name = parts.get("layerName") or parts.get("layerId") or 0
         options = [f"ENCODING={encoding}"] if is_shapefile else []
         return cls(parts["path"], name, options, QgsFields(layer.fields()), layer.wkbType())
 
     def read(self, with_shapes: bool) -> tuple[list[Array], Array, ShapeStore] | None:
-        """Read as `rows.gather` does. None if QGIS has other fields, or must mend the data."""
+        """Read as `read_features` does. None if QGIS has other fields, or must mend the data."""
         try:
-            with opened(self.path, options=self.open_options) as dataset:
+            with open_dataset(self.path, options=self.open_options) as dataset:
                 layer = dataset.GetLayer(self.layer)
                 require(layer is not None and self._has_same_fields(layer))
                 return self._read_layer(layer, with_shapes)
@@ -124,7 +126,7 @@ class Stream:
 
 
 def _as_shapes(column: Array, wkb_type: Qgis.WkbType) -> list[bytes | None]:
-    """WKB of the layer's type. As in QGIS, a polygon becomes a multipolygon if need be."""
+    """Convert shapes to the layer's type. As in QGIS, a polygon may become a multipolygon."""
     own, single = (struct.pack("<BI", 1, t) for t in (wkb_type, QgsWkbTypes.singleType(wkb_type)))
     wrappers = {single: own + struct.pack("<I", 1), own: b""}  # any other type is a KeyError
     shapes = (None if wkb is None else bytes(wkb) for wkb in column.tolist())
@@ -137,7 +139,7 @@ def _as_text(column: Array) -> Array:
 
 
 def _as_arrow(cells: Array, field: QgsField) -> Array:
-    """From buffers, since `pyarrow.array` would import pandas, which is slow and large."""
+    """Make an Arrow array from buffers, since `pyarrow.array` would import pandas."""
     if cells.dtype != object:
         values, present = np.ma.getdata(cells), ~np.ma.getmaskarray(cells)
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
@@ -171,14 +173,14 @@ def _batch(rows: FeatureTable, names: list[str], shape: str, block: slice) -> ob
 
 
 def write(rows: FeatureTable, template: Path, path: Path) -> None:
-    """A GeoPackage like `template`, which QGIS made with no rows. Failures raise RuntimeError.
+    """Write a GeoPackage like `template`, which QGIS made with no rows. It raises RuntimeError.
 
     GDAL builds the spatial index in bulk only for a table that it has just created.
     """
     driver = gdal.GetDriverByName("GPKG")
     with gdal.config_option("OGR_SQLITE_PRAGMA", f"page_size={PAGE_SIZE}"):
         created = driver.Create(str(path), 0, 0, 0, 0)
-    with closing(created) as dataset, opened(template) as empty:
+    with closing(created) as dataset, open_dataset(template) as empty:
         like = empty.GetLayer(0)
         key, shape = like.GetFIDColumn(), like.GetGeometryColumn()
         options = [f"FID={key}", *([f"GEOMETRY_NAME={shape}"] if shape else [])]

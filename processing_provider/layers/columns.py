@@ -16,13 +16,15 @@ TYPES = {int: QMetaType.Type.Int, float: QMetaType.Type.Double, str: QMetaType.T
 
 @dataclass(frozen=True)
 class Column:
+    """A column to write, with a value for each row."""
+
     name: str
     kind: type  # int, float or str
     values: Array | Sequence[object]  # NaN or None is written as NULL
-    least_width: int = 1  # of text, in bytes, to leave room for later edits
+    min_width: int = 1  # of text, in bytes, to leave room for later edits
 
     def cells(self, escape_formulas: bool) -> Array:
-        """As `Rows` holds them."""
+        """Return the values in the form that a `FeatureTable` holds."""
         if self.kind is str:
             texts = np.asarray(self.values, object)
             if escape_formulas:
@@ -35,16 +37,20 @@ class Column:
         return np.where(missing, np.nan, values)
 
     def field(self, name: str, cells: Array) -> QgsField:
+        """Make a field that is wide enough for the cells."""
         is_long = self.kind is int and abs(np.ma.getdata(cells)).max(initial=0) >= 2**31
         field = QgsField(name, QMetaType.Type.LongLong if is_long else TYPES[self.kind])
         if self.kind is str:
             sizes = (len(text.encode()) for text in set(cells.tolist()) if text)
-            field.setLength(max([self.least_width, *sizes]))
+            field.setLength(max([self.min_width, *sizes]))
         return field
 
 
 def widen_to_fit(field: QgsField, cells: Array) -> None:
-    """A GeoPackage can hold longer text than its field declares, which QGIS would not write."""
+    """Widen a text field to its longest cell.
+
+    A GeoPackage can hold longer text than its field declares, which QGIS would not write.
+    """
     if field.type() == QMetaType.Type.QString and field.length() > 0:
         long = (text for text in cells.tolist() if text and 2 * len(text) > field.length())
         longest = max((len(text.encode("utf-16-le")) // 2 for text in long), default=0)

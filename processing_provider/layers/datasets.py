@@ -14,6 +14,7 @@ FIRST_SAFE_THREADS = 3_11_04_00  # a version of GDAL
 
 
 def require(succeeded: object) -> None:
+    """Raise RuntimeError with GDAL's last message, unless a call succeeded."""
     if not succeeded:
         raise RuntimeError(gdal.GetLastErrorMsg())
 
@@ -32,6 +33,7 @@ def reason_for(error: Exception) -> str:
 
 @contextmanager
 def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
+    """Close a dataset after the block. Raise RuntimeError if it did not open or cannot close."""
     require(dataset is not None)
     try:
         yield dataset
@@ -40,7 +42,7 @@ def closing(dataset: gdal.Dataset) -> Iterator[gdal.Dataset]:
 
 
 @contextmanager
-def opened(
+def open_dataset(
     path: Path | str, update: bool = False, options: Sequence[str] = ()
 ) -> Iterator[gdal.Dataset]:
     """Open a file so that it is safe to stream or translate. Failures raise RuntimeError."""
@@ -75,7 +77,7 @@ def execute(dataset: gdal.Dataset, statement: str) -> None:
     require(gdal.GetLastErrorType() < gdal.CE_Failure)
 
 
-def selected(dataset: gdal.Dataset, query: str) -> list[list[Any]]:
+def select_rows(dataset: gdal.Dataset, query: str) -> list[list[Any]]:
     """The rows of an SQL query. Failures raise RuntimeError."""
     found = dataset.ExecuteSQL(query)
     require(found is not None)

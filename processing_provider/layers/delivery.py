@@ -9,7 +9,7 @@ from pathlib import Path
 from osgeo import gdal, ogr
 from qgis.core import QgsSqliteUtils
 
-from .datasets import execute, opened, require
+from .datasets import execute, open_dataset, require
 from .places import FILE_SETS
 from .sqlite_files import mark_as_ours
 
@@ -17,7 +17,7 @@ from .sqlite_files import mark_as_ours
 @contextmanager
 def replacing_files(new: Path, folder: Path, obsolete: Iterable[Path]) -> Iterator[None]:
     """Move all in `new` to `folder`. The earlier files wait beside `new` until the block ends."""
-    earlier, arriving = new.with_name("earlier"), sorted(new.iterdir(), key=_opens_a_set)
+    earlier, arriving = new.with_name("earlier"), sorted(new.iterdir(), key=_is_main_file)
     earlier.mkdir()
     with ExitStack() as undo:
 
@@ -38,14 +38,15 @@ def replacing_files(new: Path, folder: Path, obsolete: Iterable[Path]) -> Iterat
         undo.pop_all()
 
 
-def _opens_a_set(file: Path) -> bool:
+def _is_main_file(file: Path) -> bool:
+    """Whether a layer of several files is opened by this one, as a Shapefile is by its .shp."""
     return file.suffix.lower() in {endings[0] for endings in FILE_SETS}
 
 
 @contextmanager
 def replacing_tables(path: str, tables: dict[str, Path]) -> Iterator[None]:
     """Copy tables, each from its own file, in a transaction that ends with the block."""
-    with opened(path, update=True) as dataset:
+    with open_dataset(path, update=True) as dataset:
         _check_unlocked(dataset)
         require(dataset.StartTransaction() == ogr.OGRERR_NONE)
         try:
@@ -65,7 +66,7 @@ def _check_unlocked(dataset: gdal.Dataset) -> None:
 
 
 def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:
-    with opened(file) as staged:
+    with open_dataset(file) as staged:
         table = staged.GetLayerByName(name)
         if dataset.GetDriver().ShortName == "SQLite" and dataset.GetLayerByName(name) is not None:
             _forget_geometry(name, dataset)
@@ -87,7 +88,10 @@ def _copy_table(file: Path, name: str, dataset: gdal.Dataset) -> None:
 
 
 def _forget_geometry(name: str, dataset: gdal.Dataset) -> None:
-    """SpatiaLite lists a table in lower case, where GDAL does not look when it drops one."""
+    """Remove a table from SpatiaLite's list of geometry columns.
+
+    It is listed in lower case, where GDAL does not look when it drops a table.
+    """
     if dataset.GetLayerByName(name).GetGeometryColumn():
         quoted = QgsSqliteUtils.quotedString(name.lower())
         dataset.ExecuteSQL(f"DELETE FROM geometry_columns WHERE f_table_name = {quoted}")  # noqa: S608  # nosec

@@ -20,19 +20,21 @@ from qgis.core import (
 from ...geodemo_cluster import InputError
 from ..resources import tr
 from . import postgis, sqlite_files
-from .datasets import opened, reason_for
+from .datasets import open_dataset, reason_for
 from .places import Place, layers_at
 from .sheet_headings import SPREADSHEETS
 
-HOLD_TABLES = ("GPKG", "SQLite", "SpatiaLite")
+DATABASE_DRIVERS = ("GPKG", "SQLite", "SpatiaLite")
 RESERVED_TABLES = ("layer_styles", "qgis_projects", "geometry_columns", "spatial_ref_sys")
 RESERVED_PREFIXES = ("gpkg_", "sqlite_")  # in a file
 CONNECTIONS = ("pg", "postgresql")  # the prefixes of GDAL and of psql
-HOLD_NO_RESULT = ("DGN", "DXF", "GeoRSS", "GPX", "PDF", "PGDUMP", "S57")
+FIELDLESS_DRIVERS = ("DGN", "DXF", "GeoRSS", "GPX", "PDF", "PGDUMP", "S57")
 
 
 @dataclass(frozen=True)
 class Destination:
+    """Where one output is to go, and in which format."""
+
     label: str  # of the output
     text: str  # by which Processing finds it; in memory, the layer's name
     place: Place | None = None  # None in memory
@@ -40,15 +42,19 @@ class Destination:
     geometry_column: str = ""  # of a table in a file, if it is not the driver's usual
     encoding: str = "UTF-8"
     to_load: QgsProcessingContext.LayerDetails | None = None
-    joins_others: bool = False  # a whole file was asked for, but it holds other tables
+    keeps_other_tables: bool = False  # a whole file was asked for, but it holds other tables
 
     def refusal(self, reason: object) -> InputError:
+        """Make the error which says that this output cannot be written, and why."""
         text = tr("Cannot write '{}' to {}: {}.")
         return InputError(text.format(self.label, self.place or self.text, str(reason).rstrip(".")))
 
 
 def layer_destination(label: str, text: str) -> Destination:
-    """From any form that Processing takes. Looking up a GDAL driver on two threads can crash."""
+    """Parse a layer's destination, in any form that Processing takes.
+
+    For the main thread, since looking up a GDAL driver on two threads can crash.
+    """
     if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
         return Destination(label, text.partition(":")[2] or label)
     provider, _, uri = text.partition(":")
@@ -81,6 +87,7 @@ def layer_destination(label: str, text: str) -> Destination:
 
 
 def _in_file(label: str, path: str, table: str, is_spatialite: bool = False) -> Destination:
+    """Make the destination for a file, or for a table in one."""
     ending, known = Path(path).suffix[1:].lower(), QgsVectorFileWriter.MetaData()
     driver = "SpatiaLite" if is_spatialite else QgsVectorFileWriter.driverForExtension(ending)
     if not driver:
@@ -93,9 +100,9 @@ def _in_file(label: str, path: str, table: str, is_spatialite: bool = False) -> 
     found = Destination(
         label, f"{path}|layername={table}" if table else path, _file(path, table), driver
     )
-    if "|" in path + table or (table and driver not in HOLD_TABLES):
+    if "|" in path + table or (table and driver not in DATABASE_DRIVERS):
         raise found.refusal(tr("only a GeoPackage or SQLite file takes a table, as |layername="))
-    if driver in HOLD_NO_RESULT:
+    if driver in FIELDLESS_DRIVERS:
         raise found.refusal(tr("that format cannot hold the result's fields. Choose another"))
     try:
         if not would_lose_tables(found):
@@ -104,21 +111,21 @@ def _in_file(label: str, path: str, table: str, is_spatialite: bool = False) -> 
         raise found.refusal(reason_for(error)) from None
     table = _table_of(found)
     return replace(
-        found, text=f"{path}|layername={table}", place=_file(path, table), joins_others=True
+        found, text=f"{path}|layername={table}", place=_file(path, table), keeps_other_tables=True
     )
 
 
 def would_lose_tables(output: Destination) -> bool:
     """Whether it is a whole database that holds other data. Failures raise RuntimeError."""
     place = output.place
-    if place is None or place.table or output.driver not in HOLD_TABLES:
+    if place is None or place.table or output.driver not in DATABASE_DRIVERS:
         return False
-    return sqlite_files.holds_more_than(place.container, _table_of(output))
+    return sqlite_files.has_other_tables(place.container, _table_of(output))
 
 
 def _table_of(output: Destination) -> str:
     """The name of its table, which by default is that of its file. Empty if it is no table."""
-    if output.place is None or (output.place.is_file and output.driver not in HOLD_TABLES):
+    if output.place is None or (output.place.is_file and output.driver not in DATABASE_DRIVERS):
         return ""
     return output.place.table or Path(output.place.container).stem
 
@@ -134,9 +141,10 @@ def _file(path: str, table: str = "") -> Place:
 def check_destinations(
     outputs: Collection[Destination], inputs: Collection[Place], project: QgsProject | None
 ) -> None:
+    """Refuse outputs that would overwrite an input or each other, or cannot be written."""
     placed = [(output, output.place) for output in outputs if output.place]
     for output, place in placed:
-        asked = replace(place, table=None) if output.joins_others else place
+        asked = replace(place, table=None) if output.keeps_other_tables else place
         if any(map(asked.overlaps, inputs)):
             text = tr("'{}' would overwrite an input, {}. Choose another file or table.")
             raise InputError(text.format(output.label, place))
@@ -156,6 +164,7 @@ def check_destinations(
 
 
 def check_unedited(output: Destination, project: QgsProject | None) -> None:
+    """Refuse an output whose place is open for editing in the project."""
     for layer in layers_at(output.place, project, being_edited=True) if output.place else ():
         reason = tr("the layer '{}' is being edited. Save or discard its edits, and stop editing")
         raise output.refusal(reason.format(layer.name()))
@@ -163,7 +172,7 @@ def check_unedited(output: Destination, project: QgsProject | None) -> None:
 
 def check_table_is_ours(output: Destination) -> None:
     """Refuse a plain path that would replace a table of the user's, which they never named."""
-    if not (output.joins_others and output.place):
+    if not (output.keeps_other_tables and output.place):
         return
     path, table = output.place.container, _table_of(output)
     try:
@@ -194,6 +203,6 @@ def _check_file(output: Destination, place: Place) -> None:
 
 
 def _count_sheets(path: Path) -> int:
-    with suppress(RuntimeError), opened(path) as workbook:
+    with suppress(RuntimeError), open_dataset(path) as workbook:
         return workbook.GetLayerCount()
     return 0

@@ -1,4 +1,4 @@
-"""One shape for each group of rows."""
+"""Merging the shapes of each group of rows into one."""
 
 import math
 
@@ -11,17 +11,20 @@ from ...geodemo_cluster.uses import collection, gathered
 from .feature_table import as_geometry
 from .snapshot import Snapshot
 
-FEWEST = 24  # polygons that are worth dividing further in search of a clean coverage
+MIN_TO_SPLIT = 24  # polygons that are worth dividing further in search of a clean coverage
 MULTIPLE = {
     Qgis.GeometryType.Point: Qgis.WkbType.MultiPoint,
     Qgis.GeometryType.Line: Qgis.WkbType.MultiLineString,
 }
 
 
-def dissolved(
+def dissolve(
     source: Snapshot, groups: Array, count: int
 ) -> tuple[list[bytes | None], Qgis.WkbType]:
-    """Flat shapes and their type. Polygons are merged, and points or lines only collected."""
+    """Return a flat shape for each group, and their type.
+
+    Polygons are merged, and points or lines only collected.
+    """
     if source.wkb_type == Qgis.WkbType.NoGeometry:
         return [], source.wkb_type
     wkb_type = MULTIPLE.get(QgsWkbTypes.geometryType(source.wkb_type), Qgis.WkbType.MultiPolygon)
@@ -32,20 +35,23 @@ def dissolved(
             whole = _union(shapes)
         else:
             whole = QgsGeometry.collectGeometry([*map(as_geometry, shapes)])
-        whole = _only(whole, kind)
+        whole = _parts_of_kind(whole, kind)
         found.append(None if whole.isEmpty() else whole.asWkb().data())
     return found, wkb_type
 
 
 def _union(shapes: list[bytes]) -> QgsGeometry:
-    """A coverage merges many times faster, so only the surroundings of faults are overlaid."""
+    """Merge polygons into one shape.
+
+    A coverage merges many times faster, so only the surroundings of faults are overlaid.
+    """
     progress.report()
     together = as_geometry(collection(shapes))
     merged = together.unionCoverage()
     if merged.isGeosValid() and math.isclose(merged.area(), together.area(), rel_tol=1e-9):
         return merged
     parts = [*map(as_geometry, shapes)]
-    if len(parts) <= FEWEST:
+    if len(parts) <= MIN_TO_SPLIT:
         return QgsGeometry.unaryUnion([*map(_repaired, parts)])
     middles = np.array([tuple(part.boundingBox().center()) for part in parts])
     strips = np.array_split(np.argsort(middles[:, 0]), 3)
@@ -55,11 +61,11 @@ def _union(shapes: list[bytes]) -> QgsGeometry:
 
 def _repaired(shape: QgsGeometry) -> QgsGeometry:
     valid = shape if shape.isGeosValid() else shape.makeValid(Qgis.MakeValidMethod.Structure)
-    return _only(valid, Qgis.GeometryType.Polygon)
+    return _parts_of_kind(valid, Qgis.GeometryType.Polygon)
 
 
-def _only(shape: QgsGeometry, kind: Qgis.GeometryType) -> QgsGeometry:
-    """Its parts of one kind, in two dimensions."""
+def _parts_of_kind(shape: QgsGeometry, kind: Qgis.GeometryType) -> QgsGeometry:
+    """Return a shape's parts of one kind, in two dimensions."""
     parts = [part for part in shape.asGeometryCollection() if part.type() == kind]
     kept = QgsGeometry.collectGeometry(parts)
     if not kept.isNull():

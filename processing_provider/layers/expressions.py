@@ -1,4 +1,4 @@
-"""QGIS expressions: evaluating them, and telling whether one from a file may be."""
+"""Evaluating QGIS expressions, and telling whether one from a file is safe to evaluate."""
 
 from dataclasses import replace
 
@@ -30,7 +30,7 @@ SAFE_FUNCTIONS = {
 
 
 def is_safe(text: str) -> bool:
-    """Whether it uses only the feature's own fields, and plain arithmetic, logic and text."""
+    """Whether an expression uses only the feature's own fields, arithmetic, logic and text."""
     expression, kinds = QgsExpression(text), QgsExpressionNode.NodeType
     if expression.hasParserError():
         return False
@@ -63,7 +63,7 @@ def is_safe(text: str) -> bool:
 
 
 def require_safe(text: str) -> None:
-    """For the context expression of a model or a layer, which someone else may have written."""
+    """Refuse an unsafe expression from a model or layer, which someone else may have written."""
     if text and not is_safe(text):
         raise InputError(
             tr(
@@ -77,8 +77,9 @@ def require_safe(text: str) -> None:
 def evaluate(
     text: str, rows: FeatureTable, scopes: QgsExpressionContext, describe_row: RowNamer
 ) -> Array:
+    """Evaluate an expression to a number for each row, with NaN for NULL."""
     expression, context = QgsExpression(text), QgsExpressionContext(scopes)
-    rows = _only_what_it_uses(expression, rows)
+    rows = _only_used_fields(expression, rows)
     context.setFields(rows.fields)
     if not expression.prepare(context):
         problem = expression.parserErrorString() or expression.evalErrorString()
@@ -95,7 +96,7 @@ def evaluate(
     return as_floats(np.fromiter(values, object), tr("The expression"), describe_row)
 
 
-def _only_what_it_uses(expression: QgsExpression, rows: FeatureTable) -> FeatureTable:
+def _only_used_fields(expression: QgsExpression, rows: FeatureTable) -> FeatureTable:
     if not is_safe(expression.expression()):  # it may use the whole feature
         return rows
     used, fields = sorted(expression.referencedAttributeIndexes(rows.fields)), QgsFields()

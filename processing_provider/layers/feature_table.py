@@ -31,7 +31,7 @@ DTYPES = {
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """`cells` has an array for each field.
+    """The features of a layer, with an array in `cells` for each field.
 
     Decimals are floats with NaN for NULL, whole numbers are a masked array, and all others are
     objects with None for NULL.
@@ -52,7 +52,7 @@ class FeatureTable:
         return self.wkb_type != Qgis.WkbType.NoGeometry
 
     def features(self) -> Iterator[list[QgsFeature]]:
-        """In batches, with progress."""
+        """Yield the rows as batches of QGIS features, and report progress."""
         for block in blocks(len(self), CHUNK):
             progress.report(block.start / len(self))
             batch = [QgsFeature(self.fields, number) for number in self.ids[block].tolist()]
@@ -65,10 +65,10 @@ class FeatureTable:
             yield batch
 
 
-def gather(
+def read_features(
     features: Iterator[QgsFeature], fields: QgsFields, with_shapes: bool, expected: int
 ) -> tuple[list[Array], Array, ShapeStore]:
-    """The cells, ids and WKB of features. `expected` is their rough number."""
+    """Read the cells, ids and WKB of features. `expected` is their rough number."""
     columns, wkbs = [GrowingCells(field, expected) for field in fields], ShapeStore()
     ids: list[int] = []
     while batch := list(islice(features, CHUNK)):
@@ -126,7 +126,7 @@ def _as_number(value: object) -> float | None:
 
 
 def as_list(cells: Array) -> list[object]:
-    """With None for NULL."""
+    """Convert a column's cells to a list, with None for NULL."""
     values = cells.tolist()
     if cells.dtype.kind == "f":
         for row in np.flatnonzero(np.isnan(cells)).tolist():

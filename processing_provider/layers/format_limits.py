@@ -16,27 +16,27 @@ from .destinations import Destination
 from .feature_table import FeatureTable
 
 # In bytes, by driver.
-LONGEST_FIELD_NAME = {"ESRI Shapefile": 10, "MapInfo File": 31, "MapInfo MIF": 31}
-LONGEST_TEXT = 254  # in each of those formats
-LONGEST_SHEET_NAME = 31  # in UTF-16 units
+MAX_FIELD_NAME = {"ESRI Shapefile": 10, "MapInfo File": 31, "MapInfo MIF": 31}
+MAX_TEXT = 254  # in each of those formats
+MAX_SHEET_NAME = 31  # in UTF-16 units
 
 
 def fit_to_format(rows: FeatureTable, to: Destination) -> tuple[FeatureTable, list[Note]]:
     """Cut the names and text that are too long, between characters, and note the cut values."""
-    if to.driver not in LONGEST_FIELD_NAME:
+    if to.driver not in MAX_FIELD_NAME:
         return rows, []
     codec, fields, cells, notes = _codec(to.encoding), QgsFields(), list(rows.cells), []
-    names = _fitting_names(rows.fields.names(), LONGEST_FIELD_NAME[to.driver], codec)
+    names = _fitting_names(rows.fields.names(), MAX_FIELD_NAME[to.driver], codec)
     for index, field in enumerate(map(QgsField, rows.fields)):
         if field.type() == QMetaType.Type.QString:
             texts = cells[index].tolist()
-            fitting = {text: _cut(text, LONGEST_TEXT, codec) for text in set(texts) if text}
+            fitting = {text: _cut(text, MAX_TEXT, codec) for text in set(texts) if text}
             cells[index] = np.array([fitting.get(text, text) for text in texts], object)
             if count := np.count_nonzero(cells[index] != rows.cells[index]):
                 notes.append(_cut_note(int(count), field.name(), to))
             if field.length() > 0:
                 sizes = (len(text.encode(codec, "replace")) for text in fitting.values())
-                field.setLength(min(max([field.length(), *sizes]), LONGEST_TEXT))
+                field.setLength(min(max([field.length(), *sizes]), MAX_TEXT))
         field.setName(names[index])
         fields.append(field)
     return replace(rows, fields=fields, cells=cells), notes
@@ -45,7 +45,7 @@ def fit_to_format(rows: FeatureTable, to: Destination) -> tuple[FeatureTable, li
 def sheet_name(name: str) -> str:
     """The nearest name that Excel allows for a sheet."""
     allowed = re.sub(r"[\[\]:*?/\\\x00-\x1f]", "_", name).strip("' ")
-    allowed = _cut(allowed, 2 * LONGEST_SHEET_NAME, "utf-16-le").strip("' ")
+    allowed = _cut(allowed, 2 * MAX_SHEET_NAME, "utf-16-le").strip("' ")
     return f"{allowed}_" if allowed.lower() in ("", "history") else allowed
 
 
@@ -82,4 +82,4 @@ def _cut_note(count: int, field: str, to: Destination) -> Note:
         "In {}, {} of '{}' had to be cut, since that format holds {} bytes of text. A GeoPackage "
         "keeps text whole."
     )
-    return Note("cut", text.format(to.place, counted(count, "value"), field, LONGEST_TEXT), True)
+    return Note("cut", text.format(to.place, counted(count, "value"), field, MAX_TEXT), True)

@@ -12,15 +12,18 @@ from .text_files import TextFile
 
 @dataclass(frozen=True)
 class JoinedFile:
+    """How a text file is joined to a layer."""
+
     own_key: str  # a field of the layer
     their_key: str  # the field of the file that it matches
     names: dict[str, str]  # of the joined fields: in the layer -> in the file
 
 
 def joined_files(layer: QgsVectorLayer) -> Iterator[tuple[JoinedFile, QgsVectorLayer]]:
+    """Yield each join to a text file that QGIS may have misread, with that file's layer."""
     for join in layer.vectorJoins():
         table = join.joinLayer()
-        if table is None or not TextFile.behind(table).may_be_misread:
+        if table is None or not TextFile.from_layer(table).may_be_misread:
             continue
         fields = layer.fields()
         names = {join.prefixedFieldName(field): field.name() for field in table.fields()}

@@ -20,7 +20,7 @@ from .snapshot import Snapshot
 from .staging import Staged
 from .writing import write_memory
 
-RUN_FORMULAS = ("CSV", "ODS", "XLSX")
+FORMULA_DRIVERS = ("CSV", "ODS", "XLSX")
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Written:
 
 
 class Outputs:
-    """Its methods take an output's name. The run's results then have its destination."""
+    """Writes a run's outputs aside, each by the name of its parameter."""
 
     def __init__(self, destinations: dict[str, Destination]) -> None:
         self.destinations = destinations
@@ -48,7 +48,7 @@ class Outputs:
         columns: Sequence[Column],
         replacing: Sequence[Column] = (),
     ) -> Written:
-        """Every row and field of an input, and the new columns. `replacing` take fields' places."""
+        """Write all of an input, and the new columns. `replacing` take the places of fields."""
         suffix = free_suffix(source.fields, (column.name for column in columns))
         return self._write(name, source.rows, columns, suffix, replacing)
 
@@ -60,7 +60,7 @@ class Outputs:
         wkb_type: Qgis.WkbType = Qgis.WkbType.NoGeometry,
         crs: QgsCoordinateReferenceSystem | None = None,
     ) -> Written:
-        """A new table, or with `shapes` (WKB) a new layer."""
+        """Write a new table, or with `shapes` (WKB) a new layer."""
         ids, crs = np.arange(len(columns[0].values)), crs or QgsCoordinateReferenceSystem()
         wkbs = ShapeStore()
         wkbs.extend(shapes or ())
@@ -96,7 +96,7 @@ class Outputs:
         replacing: Sequence[Column] = (),
     ) -> Written:
         staged, own = self._stage(name), rows.fields.names()
-        escape = staged.destination.driver in RUN_FORMULAS
+        escape = staged.destination.driver in FORMULA_DRIVERS
         names = [*own, *(column.name + suffix for column in columns)]
         names = distinct_names(map(escape_formula, names) if escape else names)
         fields, cells = QgsFields(), [column.cells(escape) for column in columns]
@@ -114,7 +114,7 @@ class Outputs:
         to = staged.destination
         rows, notes = fit_to_format(replace(rows, fields=fields, cells=[*kept, *cells]), to)
         self.notes += notes
-        if to.joins_others and to.place:
+        if to.keeps_other_tables and to.place:
             text = tr("{} holds other tables, which are kept. '{}' is its table '{}'.")
             self.notes.append(Note("table", text.format(to.place, to.label, to.place.table)))
         layer = staged.write(rows)
@@ -129,7 +129,7 @@ def table_in_memory(
     wkb_type: Qgis.WkbType,
     crs: QgsCoordinateReferenceSystem,
 ) -> QgsVectorLayer:
-    """A layer of one field that is no output, such as one to draw."""
+    """Make a layer of one field that is no output, such as one to draw."""
     fields, cells, wkbs = QgsFields(), column.cells(False), ShapeStore()
     fields.append(column.field(column.name, cells))
     wkbs.extend(shapes)
@@ -139,7 +139,10 @@ def table_in_memory(
 
 
 def _as_stored(names: list[str], added: int, fields: QgsFields) -> list[str]:
-    """A format may put a key first, change names, and leave out fields that it cannot hold."""
+    """Return the name that each field got in the written layer.
+
+    A format may put a key first, change names, and leave out fields that it cannot hold.
+    """
     stored = {name.lower(): name for name in fields.names()}
     found = [stored.get(name.lower(), name) for name in names]
     if all(name.lower() in stored for name in names):

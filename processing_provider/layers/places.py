@@ -21,7 +21,7 @@ from qgis.PyQt.QtCore import QUrl
 from ...geodemo_cluster import InputError
 from ..resources import tr
 from . import postgis, sqlite_files
-from .datasets import opened, reason_for
+from .datasets import open_dataset, reason_for
 
 # The endings of the files that make up one layer.
 FILE_SETS = (
@@ -43,7 +43,7 @@ class Place:
     is_file: bool = True
 
     def __str__(self) -> str:
-        """With no password."""
+        """Return the file's path or the table's name, and never a password."""
         return self.container if self.is_file else str(self.table)
 
     @property
@@ -51,6 +51,7 @@ class Place:
         return bool(re.match(r"\s*(\(|(select|with)\s)", self.table or "", re.IGNORECASE))
 
     def files(self) -> list[Path]:
+        """List its possible files, such as a Shapefile's parts and SQLite's journals."""
         path = Path(self.container)
         if not (self.is_file and path.name):
             return []
@@ -59,10 +60,11 @@ class Place:
         return list(dict.fromkeys([path, *companions, *(Path(f"{path}{j}") for j in JOURNALS)]))
 
     def overlaps(self, other: "Place") -> bool:
+        """Whether writing to one of the two places could change what the other holds."""
         if not (self._may_read(other.table) or other._may_read(self.table)):
             return False
         if not (self.is_file or other.is_file):
-            return postgis.may_be_one_table(self.container, other.container)
+            return postgis.may_be_same_table(self.container, other.container)
         mine, theirs = ({_identity(file) for file in place.files()} for place in (self, other))
         return not mine.isdisjoint(theirs)
 
@@ -75,6 +77,7 @@ class Place:
 
 
 def _identity(file: Path) -> object:
+    """Return a value that is equal for all paths to one file."""
     try:
         status = file.stat()
         if status.st_ino:  # some network and cloud drives give 0 for every file
@@ -85,6 +88,7 @@ def _identity(file: Path) -> object:
 
 
 def place_of_layer(layer: QgsVectorLayer) -> Place | None:
+    """Return the file or table that a layer reads, or None if it has neither."""
     if layer.providerType() == "postgres":
         return Place(layer.source(), QgsDataSourceUri(layer.source()).table(), is_file=False)
     registry = QgsProviderRegistry.instance()
@@ -133,7 +137,7 @@ def _places_under(place: Place, storage: str) -> list[Place]:
         tables = sqlite_files.tables_under(place.container, place.table)
         return [Place(place.container, table) for table in tables]
     if storage == "OGR_VRT" or os.path.isdir(place.container):
-        with opened(place.container) as dataset:
+        with open_dataset(place.container) as dataset:
             return list(map(Place, dataset.GetFileList() or ()))
     return []
 
@@ -149,6 +153,6 @@ def layers_at(
 
 
 def is_scratch(layer: QgsVectorLayer) -> bool:
-    """Whether it is a temporary output, whose name says nothing of its areas."""
+    """Whether a layer is a temporary output, whose name says nothing of its areas."""
     folder = Path(QgsProcessingUtils.tempFolder())
     return layer.providerType() == "memory" or Path(layer.source()).is_relative_to(folder)

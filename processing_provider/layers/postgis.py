@@ -10,7 +10,7 @@ from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProvi
 
 from ..resources import tr
 from .columns import distinct_names
-from .postgis_rights import PASSING_ON
+from .postgis_rights import COPY_RIGHTS
 
 
 def _execute(uri: str, sql: str) -> list[list[object]]:
@@ -95,13 +95,13 @@ def renamed(uri: str, table: str) -> str:
 
 
 def database_of(uri: str) -> str:
-    """The same for every address, port and service by which a database is reached."""
+    """Identify a URI's database, whatever address, port or service it is reached by."""
     sql = "SELECT extract(epoch FROM pg_postmaster_start_time()) || ' ' || current_database()"
     return str(_execute(uri, sql)[0][0])
 
 
-def may_be_one_table(first: str, second: str) -> bool:
-    """For URIs whose tables have one name."""
+def may_be_same_table(first: str, second: str) -> bool:
+    """Whether two URIs, whose tables have the same name, may lead to one table."""
     schemas = {QgsDataSourceUri(uri).schema() for uri in (first, second)} - {""}
     try:
         return len(schemas) < 2 and database_of(first) == database_of(second)
@@ -118,11 +118,12 @@ def replace_tables(moves: Iterable[tuple[str, str]]) -> None:
         steps += [f"ALTER TABLE {new} RENAME TO {_quoted(parts.table())}"]
         if parts.geometryColumn():
             steps += [f"CREATE INDEX ON {old} USING gist ({_quoted(parts.geometryColumn())})"]
-        rights = _execute(final, PASSING_ON.format(old=_literal(old), new=_literal(new)))
+        rights = _execute(final, COPY_RIGHTS.format(old=_literal(old), new=_literal(new)))
         steps += [str(statement) for (statement,) in rights]
     _execute(final, "; ".join(steps))
 
 
 def discard(uri: str) -> None:
+    """Drop a table, if it exists and its server can be reached."""
     with suppress(RuntimeError):
         _execute(uri, f"DROP TABLE IF EXISTS {_table(uri)}")

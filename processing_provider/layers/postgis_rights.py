@@ -2,7 +2,7 @@
 
 # This selects the statements to run once the table `new` has taken the name of `old`. Its own
 # parameters are their quoted names, and PostgreSQL quotes every name that it puts in.
-PASSING_ON = """
+COPY_RIGHTS = """
 WITH tables(old, new) AS (SELECT to_regclass({old}), to_regclass({new})),
 shared AS (  -- the columns that both have
     SELECT old, new, a.attname, a.attacl FROM tables, pg_attribute a, pg_attribute b

@@ -16,7 +16,7 @@ from ...geodemo_cluster.compute import blocks
 from ..resources import tr
 
 MAX_IN_MEMORY = 32_000_000  # bytes
-LARGEST_EMPTY = 13  # bytes of WKB in a polygon with no points
+MAX_EMPTY_SIZE = 13  # bytes of WKB in a polygon with no points
 # WKB's codes for points, lines and polygons, single or multiple, with any Z and M.
 STRAIGHT = [1000 * axes + kind for axes in range(4) for kind in range(1, 7)]
 
@@ -46,7 +46,7 @@ class ShapeStore(Sequence[bytes | None]):
         self._offsets.frombytes((offsets[1:] + self._offsets[-1]).tobytes())
 
     def packed(self, rows: slice) -> tuple[bytes, Array]:
-        """As the core's `PackedShapes` asks."""
+        """Return the rows' WKB from end to end, and the offsets between the shapes."""
         start, stop, _ = rows.indices(len(self))
         offsets = np.array(self._offsets[start : max(start, stop) + 1])
         with self._lock:
@@ -54,7 +54,8 @@ class ShapeStore(Sequence[bytes | None]):
             return self._file.read(offsets[-1] - offsets[0]), offsets - offsets[0]
 
     def are_empty(self) -> Array:
-        return np.diff(self._offsets) <= LARGEST_EMPTY
+        """Return, for each row, whether its shape is missing or has no points."""
+        return np.diff(self._offsets) <= MAX_EMPTY_SIZE
 
     def __len__(self) -> int:
         return len(self._offsets) - 1

@@ -23,7 +23,7 @@ from ...geodemo_cluster.compute import progress
 from ..layer_names import name_of
 from ..resources import tr
 from . import arrow, expressions, stray_cells
-from .feature_table import FeatureTable, as_geometry, as_list, field_index, gather
+from .feature_table import FeatureTable, as_geometry, as_list, field_index, read_features
 from .globe import LonLatTransform
 from .joined_files import joined_files
 from .places import is_scratch, place_of_layer
@@ -33,7 +33,10 @@ from .text_files import TextFile
 
 
 class Snapshot:
-    """Make it on the main thread, which is the last use of the layer. Then `take` it on any."""
+    """A copy of a layer's fields, rows and shapes.
+
+    Make it on the main thread, which is the last use of the layer. Then `take` it on any thread.
+    """
 
     rows: FeatureTable
 
@@ -49,7 +52,7 @@ class Snapshot:
         self.is_scratch = is_scratch(layer)
         self._headings = SheetHeadings.from_layer(layer, wanted_fields)
         self.fields = self._headings.fields if self._headings else QgsFields(layer.fields())
-        self.text_file = TextFile.behind(layer)
+        self.text_file = TextFile.from_layer(layer)
         self.joined = [
             (join, Snapshot(table, context, with_shapes=False))
             for join, table in joined_files(layer)
@@ -68,7 +71,7 @@ class Snapshot:
         self.is_whole = self._selected is None and self._limit is None and not self._filter
         is_sqlite = layer.providerType() == "ogr" and layer.storageType() in ("GPKG", "SQLite")
         self._table = place_of_layer(layer) if is_sqlite else None
-        self._stream = arrow.Stream.of(layer) if self.is_whole else None
+        self._stream = arrow.Stream.from_layer(layer) if self.is_whole else None
         self._strays: stray_cells.StrayCells = {}
 
     def take(self) -> None:
@@ -77,14 +80,15 @@ class Snapshot:
         self.rows = FeatureTable(self.fields, *(found or self._read()), self.wkb_type, self.crs)
         if self._headings:
             self.rows = self._headings.remove_from(self.rows)
-        self._strays = stray_cells.take_out(self.rows, self._table) if self._table else {}
+        if self._table:
+            self._strays = stray_cells.extract_stray_cells(self.rows, self._table)
         del self._source  # it keeps the layer's file open
         for _, table in self.joined:
             with progress.stage(1, 1):
                 table.take()
 
     def close(self) -> None:
-        """At the end of a run, since an error's traceback may keep this object for long."""
+        """Free the shapes at the end of a run, since a traceback may keep this object for long."""
         if hasattr(self, "rows"):
             self.rows.wkbs.close()
 
@@ -101,7 +105,9 @@ class Snapshot:
             wanted = iterator if selected is None else (f for f in iterator if f.id() in selected)
             count = self._expected if selected is None else len(selected)
             count = count if self._limit is None else min(count, self._limit)
-            found = gather(islice(wanted, self._limit), self.fields, self._with_shapes, count)
+            found = read_features(
+                islice(wanted, self._limit), self.fields, self._with_shapes, count
+            )
         finally:
             iterator.close()
         if self.is_whole and len(found[1]) != count:  # QGIS ends a read that fails in silence
@@ -127,7 +133,7 @@ class Snapshot:
         return self.fields[field_index(self.fields, name)].name()
 
     def columns(self, names: Iterable[str]) -> dict[str, Array]:
-        """Floats with NaN for NULL, or for a field that is not numeric, text with None for NULL.
+        """Return the named fields as floats with NaN for NULL, or as text with None for NULL.
 
         A numeric field with stray text gives its numbers and that text.
         They are not to be written to, since they may be the snapshot's own arrays.
@@ -148,7 +154,7 @@ class Snapshot:
         return np.array([None if v is None else str(v) for v in self.stored(name)], object)
 
     def stored(self, name: str) -> list[Any]:
-        """A field of ids or labels: whole numbers are exact, dates are text, and NULL is None."""
+        """Return a field of ids or labels: exact whole numbers, dates as text, NULL as None."""
         values = as_list(self.rows.cells[field_index(self.fields, name)])
         dates = QDate, QDateTime, QTime
         if set(map(type, values)).isdisjoint(dates):

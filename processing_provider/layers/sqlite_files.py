@@ -8,7 +8,7 @@ from contextlib import suppress
 from osgeo import gdal
 from qgis.core import QgsSqliteUtils
 
-from .datasets import closing, execute, selected
+from .datasets import closing, execute, select_rows
 
 DRIVERS = ["GPKG", "SQLite"]
 # The tables in which a GeoPackage describes, indexes and styles its data.
@@ -41,14 +41,16 @@ def tables_under(path: str, query: str) -> list[str]:
     return found
 
 
-def holds_more_than(path: str, table: str) -> bool:
+def has_other_tables(path: str, table: str) -> bool:
     """Whether a file is a database with any other table, view, raster or saved project."""
     if not is_database(path):
         return False
     with closing(_open(path)) as dataset:
         if dataset.GetDriver().ShortName == "GPKG":
             names = {name for name in _definitions(dataset) if not BOOKKEEPING.match(name)}
-            names |= {row[0] for row in selected(dataset, "SELECT table_name FROM gpkg_contents")}
+            names |= {
+                row[0] for row in select_rows(dataset, "SELECT table_name FROM gpkg_contents")
+            }
         else:  # SpatiaLite has many tables of its own, which GDAL knows
             own = [n for n in range(dataset.GetLayerCount()) if not dataset.IsLayerPrivate(n)]
             names = {dataset.GetLayer(number).GetName() for number in own}
@@ -67,7 +69,7 @@ def has_foreign_table(path: str, table: str) -> bool:
     mark, name = map(QgsSqliteUtils.quotedString, (MARK.format(table), table))
     query = f"SELECT name = {mark} COLLATE NOCASE FROM sqlite_master"  # nosec
     with closing(_open(path)) as dataset:
-        parts = selected(dataset, f"{query} WHERE tbl_name = {name} COLLATE NOCASE")
+        parts = select_rows(dataset, f"{query} WHERE tbl_name = {name} COLLATE NOCASE")
         is_marked = any(is_mark for (is_mark,) in parts)
         return bool(parts) and not (is_marked or _is_styled_as_result(dataset, table))
 
@@ -82,7 +84,7 @@ def _is_styled_as_result(dataset: gdal.Dataset, table: str) -> bool:
         f"WHERE f_table_name = {name} COLLATE NOCASE AND styleQML LIKE '%geodemo/result%' "
         "AND field.name LIKE 'cluster%'"
     )
-    return bool(selected(dataset, query))
+    return bool(select_rows(dataset, query))
 
 
 def _open(path: str) -> gdal.Dataset:
@@ -98,5 +100,5 @@ def _open(path: str) -> gdal.Dataset:
 def _definitions(dataset: gdal.Dataset) -> dict[str, str]:
     """The SQL of each view, and an empty text for each table, by its name in lower case."""
     query = "SELECT name, type, sql FROM sqlite_master WHERE type IN ('table', 'view')"
-    rows = selected(dataset, query)
+    rows = select_rows(dataset, query)
     return {name.lower(): sql if kind == "view" else "" for name, kind, sql in rows}

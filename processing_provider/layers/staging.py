@@ -1,4 +1,4 @@
-"""The place aside where an output is written, and its way from there to its destination."""
+"""Staging: each output is written beside its destination, and moved there when all are done."""
 
 import secrets
 import shutil
@@ -31,22 +31,25 @@ from .feature_table import FeatureTable
 from .places import Place, layers_at, place_of_layer
 from .writing import release, write_file, write_memory, write_postgis
 
-_TURN = threading.RLock()
+_WRITE_LOCK = threading.RLock()
 
 
 @contextmanager
-def taking_turns() -> Iterator[None]:
-    """One run at a time: two may share a GeoPackage, and QGIS can deadlock when both open it."""
-    while not _TURN.acquire(timeout=0.1):
+def write_lock() -> Iterator[None]:
+    """Let one run write at a time. QGIS can deadlock when two open the same GeoPackage."""
+    while not _WRITE_LOCK.acquire(timeout=0.1):
         progress.report()
     try:
         yield
     finally:
-        _TURN.release()
+        _WRITE_LOCK.release()
 
 
 class Staged:
-    """A folder beside the destination's file, a table beside its table, or a layer in memory."""
+    """One output while it is being written.
+
+    It lies in a folder beside its file, in a table beside its table, or in memory.
+    """
 
     def __init__(self, destination: Destination) -> None:
         self.destination, self.place = destination, destination.place or Place("", is_file=False)
@@ -59,6 +62,7 @@ class Staged:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Turn a failure in the block into an error which says that nothing was replaced."""
         try:
             yield
         except (OSError, RuntimeError) as error:
@@ -66,12 +70,14 @@ class Staged:
             raise GeoDemoError(text.format(place.container and place, reason_for(error))) from None
 
     def file(self) -> Path:
+        """Return the path to write to, and make its folder."""
         self._folder.mkdir(parents=True, exist_ok=True)
         return self._folder / Path(self.place.container).name
 
     def write(self, rows: FeatureTable) -> QgsVectorLayer:
+        """Write the rows aside, and return them as a layer to style."""
         to, place = self.destination, self.place
-        with taking_turns(), self.writing():
+        with write_lock(), self.writing():
             if to.place is None:
                 self.layer = write_memory(rows, to.text)
             elif place.is_file:
@@ -82,35 +88,39 @@ class Staged:
                 self.destination = replace(to, text=f"postgres://{uri}", place=self.place)
                 self._table = postgis.renamed(uri, self._name)
                 self.layer = write_postgis(rows, self._table)
-        self._source, self._first_style = self.layer.source(), _style(self.layer)
+        self._source, self._first_style = self.layer.source(), _style_xml(self.layer)
         return self.layer
 
     def is_styled(self) -> bool:
-        return self.layer is not None and _style(self.layer) != self._first_style
+        """Whether the run has changed the layer's style since it was written."""
+        return self.layer is not None and _style_xml(self.layer) != self._first_style
 
     def close(self) -> None:
         """Let go of the staged data. The layer keeps its styles, for `reopen`."""
         if self.layer is not None and self.destination.place:
             release(self.layer)
-            self._point(QgsWkbTypes.displayString(self.layer.wkbType()), "memory")
+            self._set_source(QgsWkbTypes.displayString(self.layer.wkbType()), "memory")
             with self.writing():  # SQLite keeps its log, silently, if it cannot merge it on closing
                 if self.place.is_file and any(f.stat().st_size for f in self._folder.glob("*-wal")):
                     raise RuntimeError(tr("it is incomplete. Is the disk full?"))
 
     def reopen(self) -> QgsVectorLayer:
-        """The layer, with its styles, at its destination."""
+        """Return the layer, with its styles, now reading from its destination."""
         if not self.place.is_file:
-            return self._point(self.place.container, "postgres")
+            return self._set_source(self.place.container, "postgres")
         folder = Path(self.place.container).parent
-        return self._point(self._source.replace(str(self._folder), str(folder), 1), "ogr")
+        return self._set_source(self._source.replace(str(self._folder), str(folder), 1), "ogr")
 
-    def _point(self, source: str, provider: str) -> QgsVectorLayer:
+    def _set_source(self, source: str, provider: str) -> QgsVectorLayer:
         layer: QgsVectorLayer = self.layer
         layer.setDataSource(source, layer.name(), provider, QgsDataProvider.ProviderOptions())
         return layer
 
     def hand_over(self, context: QgsProcessingContext) -> str:
-        """What Processing calls the delivered output. Only a layer to be used stays open."""
+        """Give the delivered output to Processing, and return what Processing calls it.
+
+        Only a layer that is in memory or is to be loaded stays open.
+        """
         to, text = self.destination, self.destination.text
         if self.layer is not None and (to.place is None or to.to_load):
             layer, self.layer = self.reopen() if to.place else self.layer, None
@@ -143,7 +153,10 @@ class Staged:
 
 
 def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> None:
-    """All or none. A step that cannot be undone comes after those that can."""
+    """Move all the outputs to their destinations, or none.
+
+    A step that cannot be undone comes after those that can.
+    """
     outputs = [staged for staged in outputs if staged.destination.place]
     for staged in outputs:
         staged.close()
@@ -179,7 +192,7 @@ def put_in_place(outputs: Collection[Staged], context: QgsProcessingContext) -> 
         raise GeoDemoError(text.format(reason_for(error), kept)) from None
 
 
-def tables_on_show(project: QgsProject | None, outputs: Collection[Destination]) -> dict[str, str]:
+def shown_tables(project: QgsProject | None, outputs: Collection[Destination]) -> dict[str, str]:
     """The table that each layer shows, by its id, in files that will get a table."""
     places = [to.place for to in outputs if to.place and to.place.is_file and to.place.table]
     layers = [each for p in places for each in layers_at(Place(p.container), project, False)]
@@ -213,7 +226,7 @@ def refresh_project(
             layer.triggerRepaint()
 
 
-def _style(layer: QgsVectorLayer) -> str:
+def _style_xml(layer: QgsVectorLayer) -> str:
     style = QgsMapLayerStyle()
     style.readFromLayer(layer)
     return style.xmlData()

@@ -16,7 +16,7 @@ SPLITTING = {
 
 @dataclass(frozen=True)
 class TextFile:
-    """All empty for a layer of any other kind."""
+    """How the text file behind a layer is written. All is empty for any other kind of layer."""
 
     separator: str = ""
     decimal_mark: str = ""  # if the user chose the comma
@@ -28,7 +28,7 @@ class TextFile:
         return bool(self.as_text and (self.separator != "," or self.decimal_mark))
 
     @classmethod
-    def behind(cls, layer: QgsVectorLayer) -> "TextFile":
+    def from_layer(cls, layer: QgsVectorLayer) -> "TextFile":
         if layer.providerType() == "ogr" and layer.storageType() == "CSV":
             path = QgsProviderRegistry.instance().decodeUri("ogr", layer.source())
             return cls(_separator_in(path.get("vsiPrefix", "") + path["path"]))
@@ -49,7 +49,7 @@ class TextFile:
 
 
 def _separator_in(path: str) -> str:
-    """GDAL does not say which one it chose."""
+    """Find the separator of a CSV file, since GDAL does not say which one it chose."""
     if (file := gdal.VSIFOpenL(path, "rb")) is None:
         return ""
     try:

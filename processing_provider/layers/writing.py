@@ -22,8 +22,8 @@ from qgis.PyQt.QtCore import QDateTime, QMetaType, Qt
 from ..resources import tr
 from . import arrow, postgis
 from .columns import distinct_names
-from .datasets import opened
-from .destinations import HOLD_TABLES, Destination
+from .datasets import open_dataset
+from .destinations import DATABASE_DRIVERS, Destination
 from .feature_table import FeatureTable, as_geometry
 from .format_limits import sheet_name
 from .places import Place
@@ -50,7 +50,7 @@ def write_postgis(rows: FeatureTable, uri: str) -> QgsVectorLayer:
         _add_all(rows, exporter)
     finally:
         sip.delete(exporter)
-    return _reopened(uri, "postgres", len(rows))
+    return _open_and_verify(uri, "postgres", len(rows))
 
 
 def _fields_with_zones(rows: FeatureTable) -> Iterator[str]:
@@ -64,7 +64,7 @@ def _fields_with_zones(rows: FeatureTable) -> Iterator[str]:
 
 
 def write_file(rows: FeatureTable, folder: Path, to: Destination, place: Place) -> QgsVectorLayer:
-    """The file or table of `place`, in another folder."""
+    """Write the file or table of `place` into another folder, and open it as a layer."""
     path, driver = folder / Path(place.container).name, to.driver
     if driver == "ESRI Shapefile":
         path = path.with_suffix(".shp")
@@ -80,14 +80,14 @@ def write_file(rows: FeatureTable, folder: Path, to: Destination, place: Place) 
             _add_all(rows, writer)
     if place.table:  # in a database whose ending QGIS may have added to
         next(folder.iterdir()).replace(path)
-    if driver in HOLD_TABLES:
-        with opened(path, update=True) as dataset:
+    if driver in DATABASE_DRIVERS:
+        with open_dataset(path, update=True) as dataset:
             mark_as_ours(dataset, options.layerName)
     if driver == "ESRI Shapefile" and not rows.has_geometry:
         path = path.with_suffix(".dbf")  # which is all that OGR wrote
     # Of an SQLite file, QGIS lists only the spatial tables.
     by_name = place.table or (driver == "SQLite" and not rows.has_geometry)
-    return _reopened(
+    return _open_and_verify(
         f"{path}|layername={options.layerName}" if by_name else str(path), "ogr", len(rows)
     )
 
@@ -135,6 +135,7 @@ def _layer_options(rows: FeatureTable, driver: str, geometry_column: str) -> lis
 
 
 def _has_own_key(rows: FeatureTable, key: str) -> bool:
+    """Whether the first field can be the table's key: it has that name, and unique ids."""
     if rows.fields.lookupField(key) != 0 or rows.cells[0].dtype.kind != "i":
         return False
     values = np.ma.filled(rows.cells[0], -1)
@@ -157,19 +158,19 @@ def release(layer: QgsVectorLayer) -> None:
         layer.reload()
 
 
-def _reopened(source: str, provider: str, count: int) -> QgsVectorLayer:
+def _open_and_verify(source: str, provider: str, count: int) -> QgsVectorLayer:
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True
     layer = QgsVectorLayer(source, Path(source).stem, provider, options)
-    if not (layer.isValid() and _is_whole(layer, count)):
+    if not (layer.isValid() and _is_complete(layer, count)):
         release(layer)
         sip.delete(layer)
         raise RuntimeError(tr("it is incomplete. Is the disk full?"))
     return layer
 
 
-def _is_whole(layer: QgsVectorLayer, count: int) -> bool:
-    """OGR reports no error when its last writes fail."""
+def _is_complete(layer: QgsVectorLayer, count: int) -> bool:
+    """Whether all of a file was written. OGR reports no error when its last writes fail."""
     path, storage = Path(layer.source().split("|")[0]), layer.storageType()
     if storage == "FlatGeobuf":  # its header has the count that was intended
         return len(layer.allFeatureIds()) == count
@@ -183,12 +184,15 @@ def _is_whole(layer: QgsVectorLayer, count: int) -> bool:
         return layer.hasSpatialIndex() == Qgis.SpatialIndexPresence.Present
     if storage == "ESRI Shapefile":
         parts = [path.with_suffix(suffix) for suffix in (".shp", ".shx", ".dbf")]
-        spare = [part.stat().st_size - _due_size(part, count) for part in parts if part.is_file()]
+        spare = [
+            part.stat().st_size - _expected_size(part, count) for part in parts if part.is_file()
+        ]
         return all(0 <= size <= 1 for size in spare)  # a .dbf may end with a marker
     return True
 
 
-def _due_size(part: Path, count: int) -> float:
+def _expected_size(part: Path, count: int) -> float:
+    """Return the size in bytes that the header of a Shapefile's part implies."""
     with part.open("rb") as file:
         header = file.read(28).ljust(28, b"\xff")
     if part.suffix == ".dbf":

@@ -24,7 +24,7 @@ from ...geodemo_cluster.report import GroupFigures
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.columns import Column, distinct_names
-from ..layers.dissolving import dissolved
+from ..layers.dissolving import dissolve
 from ..resources import tr
 from ..styling.description import Description
 from ..styling.labels import legend_text
@@ -79,7 +79,7 @@ def write_dissolved(
     if kind not in (Qgis.GeometryType.Point, Qgis.GeometryType.Line, Qgis.GeometryType.Polygon):
         raise InputError(tr("Only a layer of points, lines or polygons can be dissolved."))
     groups_of_rows = np.nan_to_num(labels, nan=-1).astype(int)
-    shapes, shape_type = dissolved(source, groups_of_rows, len(figures))
+    shapes, shape_type = dissolve(source, groups_of_rows, len(figures))
     kept = [k for k, each in enumerate(figures) if each.size]
     groups, is_numbered = [figures[k].group for k in kept], isinstance(figures[0].group.code, int)
     columns = [

@@ -94,7 +94,7 @@ class Pages:
     def __init__(self, content: Content, layer: QgsVectorLayer, result: Description) -> None:
         self.content, self.layer = content, layer
         self.top = replace(result, level=result.scheme.levels[0].number, least_certainty=0)
-        self.noun, self.style = LEVEL_NOUNS[self.top.level], StyleDocument.of(layer)
+        self.noun, self.style = LEVEL_NOUNS[self.top.level], StyleDocument.from_layer(layer)
         self.has_map = content.frame is not None and "cluster" in self.top.fields
 
     def __len__(self) -> int:

@@ -28,7 +28,10 @@ PROPERTY = "geodemo/result"
 
 @dataclass(frozen=True, eq=False)
 class Description:
-    """Its `clusters` and `fields` are those of one level. `at` gives another's."""
+    """A result layer's classification, and the fields that hold it.
+
+    Its `clusters` and `fields` are those of one level. `at` gives another's.
+    """
 
     scheme: Scheme
     # By level: the top level's name for each added field -> its name in this layer. So `cluster`
@@ -53,12 +56,12 @@ class Description:
 
     @property
     def variables(self) -> list[str]:
-        """Their labels."""
+        """The labels of the variables."""
         return [variable.title for variable in self.scheme.variables]
 
     @property
     def u_max_name(self) -> str:
-        """Only a calibrated membership is called a certainty."""
+        """What to call the field `u_max`. Only a calibrated membership is called a certainty."""
         is_calibrated = self.scheme.gives_probabilities(self.level)
         return tr("Certainty") if is_calibrated else tr("Highest membership")
 
@@ -74,7 +77,7 @@ class Description:
         return QgsExpression.quotedColumnRef(self.fields[standard_name])
 
     def within(self, layer: QgsVectorLayer) -> "Description":
-        """Without the fields that have since been removed from the layer, or renamed."""
+        """Return a copy without the fields that have since been removed or renamed in a layer."""
         names = set(layer.fields().names())
         added = {
             level: {key: name for key, name in fields.items() if name in names}
@@ -90,12 +93,13 @@ class Description:
         return None
 
     def verified_scheme(self) -> Scheme:
-        """To classify with. Merely showing a layer does not try its models."""
+        """Return the classification with its models tried, which showing a layer does not need."""
         with reporting_damage(tr("The classification saved with the layer")):
             return scheme_from_stored(json.loads(self.text))
 
     @cached_property
     def text(self) -> str:
+        """The JSON that is stored with the style."""
         layer = {
             "fields": {str(level): dict(fields) for level, fields in self.added.items()},
             "level": self.level,
@@ -111,7 +115,7 @@ class Description:
 
     @classmethod
     def from_layer(cls, layer: QgsVectorLayer) -> "Description | None":
-        """None for a layer that is not a result."""
+        """Read a layer's description, or return None if the layer is not a result."""
         if not (text := layer.customProperty(PROPERTY)):
             return None
         with reporting_damage(

@@ -28,6 +28,7 @@ def _graduated(
 
 
 def style_links(layer: QgsVectorLayer) -> None:
+    """Draw links thicker and darker as their share of the influence grows."""
     symbols = [
         QgsLineSymbol.createSimple({"color": colour, "width": width, "capstyle": "round"})
         for colour, width in zip(BLUES, ("0.15", "0.3", "0.5", "0.8"), strict=True)
@@ -36,7 +37,7 @@ def style_links(layer: QgsVectorLayer) -> None:
 
 
 def style_stability(layer: QgsVectorLayer, stability: str, elsa: str) -> None:
-    """Two named styles. In both, the areas to doubt are darkest."""
+    """Add named styles for stability and ELSA. In both, the areas to doubt are darkest."""
     styles = layer.styleManager()
     for name, field, breaks, colours, form in (
         (tr("ELSA"), elsa, (0, 0.05, 0.1, 0.2, 0.4, 100), ORANGES, ".2f"),

@@ -7,7 +7,10 @@ from .description import PROPERTY, Description
 
 
 class StyleDocument:
-    """A whole style, since QGIS resets the map tip and most else that a named style leaves out."""
+    """A layer's style as QML.
+
+    It is kept whole, since QGIS resets the map tip and most else that a named style leaves out.
+    """
 
     def __init__(self, text: str) -> None:
         self._document = QDomDocument()
@@ -15,7 +18,7 @@ class StyleDocument:
         self._root = self._document.documentElement()
 
     @classmethod
-    def of(cls, layer: QgsVectorLayer) -> "StyleDocument":
+    def from_layer(cls, layer: QgsVectorLayer) -> "StyleDocument":
         style = QgsMapLayerStyle()
         style.readFromLayer(layer)
         return cls(style.xmlData())
@@ -29,7 +32,7 @@ class StyleDocument:
         return self
 
     def without_properties(self) -> "StyleDocument":
-        """Such a style leaves the layer's own in place, so it needs no copy of the description."""
+        """Drop the custom properties, so that showing this style leaves the layer's own."""
         self._root.removeChild(self._root.firstChildElement("customproperties"))
         return self
 

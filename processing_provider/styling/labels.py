@@ -12,16 +12,17 @@ ALIASES = {name: tr(field.alias) for name, field in OUTPUT_FIELDS.items()}
 
 
 def level_word(level: int) -> str:
-    """Cluster, Group or Subgroup."""
+    """Return what a level's groups are called: Cluster, Group or Subgroup."""
     return ALIASES[LEVEL_FIELDS[level][0]]
 
 
 def legend_text(text: str) -> str:
-    """Print legends evaluate `[% … %]`, unless an invisible character splits the opening."""
+    """Make text safe for a print legend, which would evaluate any `[% … %]` in it."""
     return text.replace("[%", "[\N{WORD JOINER}%")
 
 
 def add_aliases(layer: QgsVectorLayer, description: Description) -> None:
+    """Give each added field a readable alias."""
     fields = layer.fields()
     for level, added in description.added.items():
         codes = [group.code for group in description.scheme.level(level).groups]
@@ -36,6 +37,7 @@ def add_aliases(layer: QgsVectorLayer, description: Description) -> None:
 
 
 def map_tip(description: Description) -> str:
+    """Make the template of the map tip, which names an area and its groups."""
     title = _escaped("display_expression()")
     names = ", ".join(
         f"{QgsExpression.quotedString(str(cluster.code))}, {_html_literal(cluster.title)}"

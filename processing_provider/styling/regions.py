@@ -22,7 +22,7 @@ STRENGTH = 0.65  # of the palette's colours, so that borders and numbers show on
 
 
 def region_colours(regions: Regions) -> list[str]:
-    """A few regions each have their own."""
+    """Return a colour for each region. If there are few, no two share one."""
     few = regions.n_regions <= len(BASE_COLOURS)
     numbers = range(regions.n_regions) if few else regions.colours.tolist()
     tints = [paled(colour, STRENGTH) for colour in palette(max(numbers) + 1)]
@@ -30,13 +30,13 @@ def region_colours(regions: Regions) -> list[str]:
 
 
 def style_areas(layer: QgsVectorLayer, field: str, regions: Regions) -> None:
-    """Totals have no region and are not drawn, since they would cover their areas."""
+    """Colour the areas by region. Totals have none and are not drawn, as they would cover all."""
     if layer.isSpatial():
         _categorise(layer, field, regions, symbol_for(layer, GREY), hatched=False)
 
 
 def style_outlines(layer: QgsVectorLayer, field: str, regions: Regions) -> None:
-    """With numbers, and hatching where a limit is missed."""
+    """Draw the dissolved regions with their numbers, and hatch those that miss a limit."""
     if not layer.isSpatial():
         return
     symbol = symbol_for(layer, GREY, len(regions.labels))

@@ -29,6 +29,8 @@ GREYED_OUT, NO_CLUSTER, LEGEND_ONLY = -1, -2, -3
 
 
 class Renderers:
+    """Makes the renderer of each map view of a result."""
+
     def __init__(self, layer: QgsVectorLayer, description: Description) -> None:
         self._description = description
         self._symbol = symbol_for(layer, GREY, description.area_count)
@@ -39,8 +41,9 @@ class Renderers:
     def faded(self) -> QgsFeatureRenderer:
         if "u_max" not in self._description.fields:
             return self.clusters()
-        certainty, least = self._description.column("u_max"), 1 / len(self._description.clusters)
-        strength = f"scale_linear({certainty}, {least:.4f}, 0.9, {FAINTEST / 100}, 1)"
+        certainty = self._description.column("u_max")
+        even_share = 1 / len(self._description.clusters)
+        strength = f"scale_linear({certainty}, {even_share:.4f}, 0.9, {FAINTEST / 100}, 1)"
         return self._clusters(whitened(self._symbol, strength))
 
     def runner_up(self) -> QgsFeatureRenderer:
@@ -57,7 +60,7 @@ class Renderers:
             QgsRendererCategory(1, symbol, tr("Outlier")),
             self._category(0, TYPICAL, tr("Typical of its cluster")),
         ]
-        renderer = self._categorized("outlier", categories, self._no_cluster())
+        renderer = self._categorized("outlier", categories, self._no_cluster_label())
         renderer.setUsingSymbolLevels(True)
         return renderer
 
@@ -90,15 +93,15 @@ class Renderers:
             )
             for cluster in description.clusters
         ]
-        return self._categorized("cluster", categories + key, self._no_cluster())
+        return self._categorized("cluster", categories + key, self._no_cluster_label())
 
     def _categorized(
         self, field: str, categories: list[QgsRendererCategory], rest: str
     ) -> QgsFeatureRenderer:
         value = self._description.fields[field]
         if self._description.least_certainty:
-            value = self._greying(self._description.column(field))
-            categories.append(self._category(GREYED_OUT, PALE_GREY, self._greyed_out()))
+            value = self._grey_out_unsure(self._description.column(field))
+            categories.append(self._category(GREYED_OUT, PALE_GREY, self._greyed_out_label()))
         if rest:
             categories.append(self._category(None, GREY, rest))
         return QgsCategorizedSymbolRenderer(value, categories)
@@ -110,11 +113,11 @@ class Renderers:
         classes = list(zip(STEPS, colours, labels, strict=True))
         value = f"clamp(0, {description.column(field)}, 1)"  # rounding may overshoot
         if description.least_certainty:
-            value = self._greying(value)
-            classes.append(((GREYED_OUT, GREYED_OUT), PALE_GREY, self._greyed_out()))
+            value = self._grey_out_unsure(value)
+            classes.append(((GREYED_OUT, GREYED_OUT), PALE_GREY, self._greyed_out_label()))
         if description.unclassified:
             value = f"if({description.column('cluster')} IS NULL, {NO_CLUSTER}, {value})"
-            classes.append(((NO_CLUSTER, NO_CLUSTER), GREY, self._no_cluster()))
+            classes.append(((NO_CLUSTER, NO_CLUSTER), GREY, self._no_cluster_label()))
         ranges = [
             QgsRendererRange(low, high, recoloured(self._symbol, colour), label)
             for (low, high), colour, label in classes
@@ -126,16 +129,16 @@ class Renderers:
     def _category(self, value: int | str | None, colour: str, label: str) -> QgsRendererCategory:
         return QgsRendererCategory(value, recoloured(self._symbol, colour), label)
 
-    def _greying(self, value: str) -> str:
+    def _grey_out_unsure(self, value: str) -> str:
         description = self._description
         unsure = f"{description.column('u_max')} < {description.least_certainty}"
         classified = f"{description.column('cluster')} IS NOT NULL"
         return f"if({unsure} AND {classified}, {GREYED_OUT}, {value})"
 
-    def _greyed_out(self) -> str:
+    def _greyed_out_label(self) -> str:
         description = self._description
         return tr("{} below {:.0%}").format(description.u_max_name, description.least_certainty)
 
-    def _no_cluster(self) -> str:
+    def _no_cluster_label(self) -> str:
         count = self._description.unclassified
         return f"{tr('No cluster')} ({counted(count, 'area')})" if count else ""

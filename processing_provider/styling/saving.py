@@ -20,16 +20,18 @@ NO_SLD = "<StyledLayerDescriptor/>"  # PostgreSQL takes only well-formed XML
 
 
 def save_style(layer: QgsVectorLayer) -> str:
-    """Into the GeoPackage or database, or as a .qml beside other files. Returns any error."""
+    """Save a layer's style into its database, or as a .qml beside its file. Returns any error."""
     sidecar = style_file(layer)
     if sidecar is not None:
         return _save_beside(layer, sidecar)
-    return _save_in_database(layer) if _keeps_styles(layer) else ""
+    return _save_in_database(layer) if _stores_styles(layer) else ""
 
 
 @contextmanager
 def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Iterator[list[Note]]:
-    """Around putting outputs in place. A file takes its style along, and a table gets it after.
+    """Save the styles of outputs that the block puts in place.
+
+    A file takes its style along, and a table gets it afterwards.
 
     At the end, the list has a note on each style that could not be saved.
     """
@@ -51,7 +53,10 @@ def saving_styles(outputs: Collection[Staged], inputs: Collection[Place]) -> Ite
 
 
 def save_style_of_copy(layer: QgsVectorLayer, original: Place | None) -> str:
-    """For a file that QGIS wrote. A .qml that the user made stays. Returns any error."""
+    """Save the style of a copy that QGIS wrote, and return any error.
+
+    A .qml that the user made stays.
+    """
     if (sidecar := style_file(layer)) is not None:
         if sidecar.is_file() and b"geodemo/" not in sidecar.read_bytes():
             return tr("{} is a style of your own, which would be replaced.").format(sidecar)
@@ -62,7 +67,7 @@ def save_style_of_copy(layer: QgsVectorLayer, original: Place | None) -> str:
 
 
 def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:
-    """Unless its .qml would be another layer's style too, which is the error returned."""
+    """Save a staged file's style, or return an error if its .qml is another layer's too."""
     if error := _spare_shared_style(Path(staged.place.container), staged.layer, inputs):
         return error
     with staged.writing():
@@ -73,7 +78,7 @@ def _save_with_file(staged: Staged, inputs: Collection[Place]) -> str:
 
 def _spare_shared_style(path: Path, layer: QgsVectorLayer, inputs: Collection[Place]) -> str:
     """If its .qml is another layer's too, tell the Explorer so and return an error."""
-    if _keeps_styles(layer) or not _is_shared(path, layer, inputs):
+    if _stores_styles(layer) or not _is_shared(path, layer, inputs):
         return ""
     if (description := Description.from_layer(layer)) is not None:
         redescribe(layer, description, replace(description, shares_style_file=True))
@@ -88,40 +93,45 @@ def _is_shared(path: Path, layer: QgsVectorLayer, inputs: Collection[Place]) -> 
         return True
     if not (sidecar.is_file() and _has_namesake(path)):
         return False
-    return not (layer.isSpatial() and _is_of_result(sidecar))
+    return not (layer.isSpatial() and _is_result_style(sidecar))
 
 
 def _own_style_file(path: Path) -> list[Path]:
     """The .qml of the result that lies at `path`, unless a layer of another format may use it."""
     sidecar = path.with_suffix(".qml")
-    return [sidecar] if _is_of_result(sidecar) and not _has_namesake(path) else []
+    return [sidecar] if _is_result_style(sidecar) and not _has_namesake(path) else []
 
 
 def _has_namesake(path: Path) -> bool:
+    """Whether a layer of the same name, in another format, lies beside this file."""
     own = path.suffix.lower().replace(".dbf", ".shp")
     endings = {f".{ending}" for ending in QgsVectorFileWriter.supportedFormatExtensions()}
     return any(path.with_suffix(ending).is_file() for ending in endings - {own, ".dbf"})
 
 
-def _is_of_result(sidecar: Path) -> bool:
+def _is_result_style(sidecar: Path) -> bool:
     return sidecar.is_file() and PROPERTY.encode() in sidecar.read_bytes()
 
 
 def style_file(layer: QgsVectorLayer) -> Path | None:
-    if _keeps_styles(layer):
+    """Return the path of a layer's .qml, or None if it does not keep its style in one."""
+    if _stores_styles(layer):
         return None
     place = place_of_layer(layer)
     return Path(place.container).with_suffix(".qml") if place and place.is_file else None
 
 
-def _keeps_styles(layer: QgsVectorLayer) -> bool:
+def _stores_styles(layer: QgsVectorLayer) -> bool:
     capabilities = layer.dataProvider().styleStorageCapabilities()
     return bool(capabilities & Qgis.ProviderStyleStorageCapability.SaveToDatabase)
 
 
 def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
-    """By name, the default first. Whichever view is on show, a file opens in the first."""
-    style, description = StyleDocument.of(layer), Description.from_layer(layer)
+    """Return the styles to save, by name and with the default first.
+
+    Whichever view is on show, a file opens in the first.
+    """
+    style, description = StyleDocument.from_layer(layer), Description.from_layer(layer)
     if description is None:
         manager = layer.styleManager()
         shown = manager.currentStyle()

@@ -18,7 +18,10 @@ INK, CLEAR = "#1a1a1a", "0,0,0,0"
 
 
 def symbol_for(layer: QgsVectorLayer, colour: str, count: int | None = None) -> QgsSymbol:
-    """Points shrink as their `count` grows. Giving it saves asking the layer, which may scan."""
+    """Make a symbol of one colour for a layer's kind of geometry.
+
+    Points shrink as their `count` grows. Giving it saves asking the layer, which may scan.
+    """
     if layer.geometryType() == Qgis.GeometryType.Point:
         marker = QgsMarkerSymbol.createSimple({"color": colour, "outline_style": "no", "size": "3"})
         count = layer.featureCount() if count is None else count

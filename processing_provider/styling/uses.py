@@ -40,7 +40,7 @@ OUTLINE = {"outline_color": INK, "outline_width": "0.4"}
 Rules = list[tuple[str, str, str]]  # a filter, a colour and a label
 
 
-def _ruled(layer: QgsVectorLayer, rules: Rules) -> Legend:
+def _apply_rules(layer: QgsVectorLayer, rules: Rules) -> Legend:
     if layer.isSpatial():
         root, symbol = QgsRuleBasedRenderer.Rule(None), symbol_for(layer, GREY)
         for condition, colour, label in rules:
@@ -51,14 +51,14 @@ def _ruled(layer: QgsVectorLayer, rules: Rules) -> Legend:
     return [(colour, label) for _, colour, label in rules]
 
 
-def _quoted(written: Written, name: str) -> str:
-    """As a number, even in a CSV file."""
+def _number_expression(written: Written, name: str) -> str:
+    """Make an expression that gives an added field as a number, even in a CSV file."""
     return f"to_real(nullif(to_string({QgsExpression.quotedColumnRef(written.added[name])}), ''))"
 
 
 def style_gaps(written: Written, gaps: Array) -> Legend:
-    """The best opportunities are about a fifth of the areas that fall short."""
-    gap, sizes = _quoted(written, "gap"), np.append(gaps[gaps > 0], 0)
+    """Colour areas by their gap. About a fifth of those that fall short are marked as best."""
+    gap, sizes = _number_expression(written, "gap"), np.append(gaps[gaps > 0], 0)
     near, far = (float(f"{size:.2g}") for size in np.quantile(sizes, [0.4, 0.8]))
     has_rest = int(np.isfinite(gaps).sum()) < written.layer.featureCount()
     low, high = format_number(near, 2), format_number(far, 2)
@@ -71,11 +71,12 @@ def style_gaps(written: Written, gaps: Array) -> Legend:
     )
     rules = [(rule, colour, label) for (rule, label), colour in zip(classes, GAPS, strict=True)]
     rules += [(f"{gap} IS NULL", GREY, tr("No cluster"))] * has_rest
-    return _ruled(written.layer, rules)
+    return _apply_rules(written.layer, rules)
 
 
 def style_likeness(written: Written, ranked: int) -> Legend:
-    rank, target = _quoted(written, "rank"), _quoted(written, "target")
+    """Colour the chosen areas, and shade the others by their rank."""
+    rank, target = _number_expression(written, "rank"), _number_expression(written, "target")
     rules, reached = [(f"{target} = 1", TARGET, tr("Chosen areas"))], 0
     for share, colour in zip((0.02, 0.05, 0.1, 0.25), LIKENESS, strict=True):
         if (last := round(share * ranked)) > reached:
@@ -86,11 +87,12 @@ def style_likeness(written: Written, ranked: int) -> Legend:
             reached = last
     rules.append((f"{target} = 0 AND {rank} > {reached}", PLAIN, tr("Less alike")))
     rules += [(f"{rank} IS NULL", GREY, tr("Not ranked"))] * (ranked < written.layer.featureCount())
-    return _ruled(written.layer, rules)
+    return _apply_rules(written.layer, rules)
 
 
 def style_moves(written: Written, found: Change) -> Legend:
-    moved, decisive = _quoted(written, "moved"), _quoted(written, "decisive")
+    """Colour the areas that moved by their new cluster, and near ties paler."""
+    moved, decisive = _number_expression(written, "moved"), _number_expression(written, "decisive")
     after, rules = QgsExpression.quotedColumnRef(written.added["after"]), []
     for k in found.later_order:
         group = found.later_groups[k]
@@ -106,11 +108,11 @@ def style_moves(written: Written, found: Change) -> Legend:
     stayed = tr("Stayed ({})").format(counted(int(np.sum(found.moved == 0)), "area"))
     rules.append((f"{moved} = 0", PLAIN, stayed))
     rules += [(f"{moved} IS NULL", GREY, tr("Not compared"))] * bool(np.isnan(found.moved).any())
-    return _ruled(written.layer, rules)
+    return _apply_rules(written.layer, rules)
 
 
 def style_catchments(written: Written, groups: Sequence[Group]) -> Legend:
-    """Tints of the largest cluster's colour. Small catchments and all outlines lie on top."""
+    """Tint catchments by their largest cluster. Small ones and all outlines lie on top."""
     is_largest = partial(QgsExpression.createFieldEqualityExpression, written.added["largest"])
     rules = [(is_largest(g.code), g.colour, tr("Largest is {}").format(g.title)) for g in groups]
     root = QgsRuleBasedRenderer.Rule(None)
@@ -139,6 +141,7 @@ def label_by(layer: QgsVectorLayer, field: str) -> None:
 
 
 def style_backdrop(layer: QgsVectorLayer, field: str, groups: Sequence[Group]) -> None:
+    """Colour areas by cluster, as the background of a report's map."""
     symbol = symbol_for(layer, GREY)
     categories = [QgsRendererCategory(g.code, recoloured(symbol, g.colour), "") for g in groups]
     layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))
@@ -146,7 +149,7 @@ def style_backdrop(layer: QgsVectorLayer, field: str, groups: Sequence[Group]) -
 
 @contextmanager
 def outlines_only(layer: QgsVectorLayer) -> Iterator[None]:
-    """For a map on which the areas beneath must keep their colours."""
+    """Draw only a layer's outlines during the block, so that the areas beneath show."""
     own = layer.renderer().clone()
     layer.setRenderer(
         QgsSingleSymbolRenderer(QgsFillSymbol.createSimple(OUTLINE | {"style": "no"}))

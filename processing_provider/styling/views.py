@@ -32,6 +32,8 @@ LISTED_MEMBERSHIPS = 12  # with more clusters, each membership view is made when
 
 @dataclass(frozen=True)
 class View:
+    """One way to draw a result."""
+
     renderer: Callable[[], QgsFeatureRenderer]
     cluster: int | None = None  # the index of the cluster whose membership it shows
     level: int | None = None  # if it draws another than the description's own
@@ -41,12 +43,15 @@ class View:
 
 
 def faded_name(layer: QgsVectorLayer) -> str:
-    """A project's map themes and layouts refer to a style by its name, so an old one stays."""
+    """Return the name of the faded view in this layer.
+
+    A project's map themes and layouts refer to a style by its name, so an old one stays.
+    """
     return FADED_IN_VERSION_1 if FADED_IN_VERSION_1 in layer.styleManager().styles() else FADED
 
 
 def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]:
-    """By name, the views whose fields exist."""
+    """Return the views whose fields the layer has, by name."""
     description = description.within(layer)
     if not (layer.isSpatial() and "cluster" in description.fields):
         return {}
@@ -84,7 +89,7 @@ def style_result(layer: QgsVectorLayer, description: Description) -> None:
 
 
 def _name_areas(layer: QgsVectorLayer, description: Description) -> None:
-    """Left to guess, QGIS would call each area by its cluster's name."""
+    """Choose the field that names areas. QGIS would guess the one with the cluster's name."""
     added = {name for fields in description.added.values() for name in fields.values()}
     if layer.displayField() in added:
         own = QgsFields()
@@ -106,23 +111,26 @@ def list_views(layer: QgsVectorLayer, description: Description) -> None:
     present, few = styles.styles(), len(description.clusters) <= LISTED_MEMBERSHIPS
     missing = [n for n, view in views.items() if n not in present and (few or view.cluster is None)]
     if missing:
-        base = StyleDocument.of(layer)
+        base = StyleDocument.from_layer(layer)
         for name in missing:
             styles.addStyle(name, QgsMapLayerStyle(views[name].style(base)))
 
 
 def show_view(layer: QgsVectorLayer, description: Description, name: str) -> None:
+    """Switch the layer to a view, and first make its style if that is missing."""
     styles, name = layer.styleManager(), faded_name(layer) if name == FADED else name
     if name not in styles.styles():
-        style = views_of(layer, description)[name].style(StyleDocument.of(layer))
+        style = views_of(layer, description)[name].style(StyleDocument.from_layer(layer))
         styles.addStyle(name, QgsMapLayerStyle(style))
     left = styles.currentStyle()
     styles.setCurrentStyle(name)
     if left != name and left in views_of(layer, description):  # QGIS has just copied all into it
-        _put(layer, left, StyleDocument(styles.style(left).xmlData()).without_properties())
+        _replace_style(
+            layer, left, StyleDocument(styles.style(left).xmlData()).without_properties()
+        )
 
 
-def _put(layer: QgsVectorLayer, name: str, style: StyleDocument) -> None:
+def _replace_style(layer: QgsVectorLayer, name: str, style: StyleDocument) -> None:
     layer.styleManager().removeStyle(name)
     layer.styleManager().addStyle(name, QgsMapLayerStyle(style.text()))
 
@@ -144,5 +152,5 @@ def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> Non
         style.replace_map_tip(old_tip, new_tip)
         if name in views:
             style.without_properties().set_renderer(views[name].renderer())
-        _put(layer, name, style)
+        _replace_style(layer, name, style)
     layer.triggerRepaint()

@@ -319,7 +319,7 @@ def test_whole_numbers_past_32_bits_get_a_longer_field():
 
 
 def test_text_columns_keep_signed_numbers_and_leave_room():
-    labels = Column("name", str, ["-5", "+1.5", "-5+A1", " =1", "é", None], least_width=80)
+    labels = Column("name", str, ["-5", "+1.5", "-5+A1", " =1", "é", None], min_width=80)
     cells = labels.cells(escape_formulas=True)
     assert list(cells) == ["-5", "+1.5", "'-5+A1", "' =1", "é", None]
     assert labels.field("name", cells).length() == 80

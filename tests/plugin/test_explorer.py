@@ -8,7 +8,7 @@ from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.ui import reading
 from geodemo.ui.bars import CHART
-from geodemo.ui.explorer import INVITATION
+from geodemo.ui.explorer import NO_RESULT_TEXT
 from helpers import ON_GEORGIA, column, grid, make_layer, on_grid, run
 from made_results import AWKWARD, drawn_colours, legend, made_result
 from panel import click_cluster, offered, open_panel, rename, rows, select_row, settle, shown  # noqa: F401
@@ -170,7 +170,7 @@ def test_removing_the_layer_during_a_read(explorer):
     settle(explorer)
     assert explorer.result.layer is other and explorer.controls.slider.value() == 0
     QgsProject.instance().clear()
-    assert explorer.result is None and explorer.summary.text() == INVITATION
+    assert explorer.result is None and explorer.summary.text() == NO_RESULT_TEXT
 
 
 def test_a_hidden_panel_holds_no_layer(explorer):

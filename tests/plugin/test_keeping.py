@@ -10,7 +10,7 @@ import pytest
 from every_algorithm import At, bytes_in
 from geodemo.processing_provider.styling.description import Description
 from geodemo.processing_provider.styling.provenance import Provenance
-from geodemo.ui.keeping import Keeper
+from geodemo.ui.keeping import CopyDescriber
 from helpers import column, grid, make_layer, on_grid, run, save
 from made_results import legend
 from panel import open_panel, rename, settle, shown  # noqa: F401
@@ -46,7 +46,7 @@ def published(layer, **more):
 
 @pytest.fixture
 def keeper(explorer):
-    made = Keeper(None)
+    made = CopyDescriber(None)
     made.warned.connect(explorer.warnings.append)
     yield made
     sip.delete(made)

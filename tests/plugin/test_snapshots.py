@@ -19,7 +19,7 @@ from every_algorithm import (
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.compute import progress
 from geodemo.processing_provider.layers import arrow, shape_store
-from geodemo.processing_provider.layers.feature_table import gather
+from geodemo.processing_provider.layers.feature_table import read_features
 from helpers import Log, column, grid, make_layer, on_grid, run, save, snapshot
 from osgeo import gdal
 from qgis.core import (
@@ -182,7 +182,7 @@ def test_shapes_in_a_file_read_like_a_list(monkeypatch):
 def test_a_source_with_more_rows_than_it_counted():
     layer = make_layer({"whole": [None, *range(1200)], "text": ["a"] * 1201})
     for expected in (-1, 600):
-        cells, _, _ = gather(layer.getFeatures(), layer.fields(), False, expected)
+        cells, _, _ = read_features(layer.getFeatures(), layer.fields(), False, expected)
         assert [each.tolist() for each in cells] == [[None, *range(1200)], ["a"] * 1201]
 
 
