@@ -11,12 +11,11 @@ from qgis.PyQt.QtCore import QEventLoop, QObject, Qt
 from qgis.PyQt.QtWidgets import QApplication
 
 from ..geodemo_cluster import InputError, Note
-from ..geodemo_cluster.classification import Code
+from ..geodemo_cluster.classification import Code, find_typed_names
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style
 from ..processing_provider.styling.views import redescribe
-from ..processing_provider.typed_names import typed_names
 from .name_fields import NameField, in_update_mode
 
 try:
@@ -46,7 +45,7 @@ def keep_typed_names(layer: QgsVectorLayer, description: Description) -> list[No
         for level, fields in description.within(layer).added.items():
             if {"cluster", "cl_name"} <= fields.keys():
                 cells = NameField(layer, description.at(level), keep_painting).cells()
-                names, found = typed_names(description.at(level).clusters, cells)
+                names, found = find_typed_names(description.at(level).clusters, cells)
                 new = replace(description, scheme=description.scheme.edited(names))
                 NameField(layer, new.at(level), keep_painting).write_all()
                 _rename_groups(layer, description, new)

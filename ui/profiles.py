@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from qgis.core import QgsFeature
 
 from ..geodemo_cluster import InputError, Variable
+from ..geodemo_cluster.classification import match_codes
 from ..geodemo_cluster.data import FrameAreas, Observations
 from ..geodemo_cluster.report import format_value
 from ..processing_provider.styling.description import Description
@@ -47,8 +48,9 @@ def largest_first(rows: list[Difference]) -> list[Difference]:
 
 def cluster_in(feature: QgsFeature, description: Description, field: str) -> int | None:
     """Find the index of the cluster whose code the feature holds in an added field."""
-    code = str(added_value(feature, description, field))
-    return next((k for k, c in enumerate(description.clusters) if str(c.code) == code), None)
+    code = added_value(feature, description, field)
+    position = match_codes(description.clusters, [code]).get(code, -1)
+    return position if position >= 0 else None
 
 
 def added_value(feature: QgsFeature, description: Description, field: str) -> object:

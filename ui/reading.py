@@ -1,7 +1,7 @@
 """Reading a result's features in background tasks, so that the interface never waits."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,9 +18,9 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..geodemo_cluster.checks import Array
+from ..geodemo_cluster.classification import Group, holds_name, match_codes
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
-from .name_fields import stored_names
 
 Digest = Callable[[Iterable[QgsFeature]], object]
 NO_GEOMETRY = Qgis.FeatureRequestFlag.NoGeometry
@@ -54,6 +54,13 @@ class Labels:
     def count_below(self, certainty: float) -> int:
         """Count the features whose highest membership is below `certainty`."""
         return int((self.certainties < certainty).sum())
+
+
+def _misnamed(groups: Sequence[Group], labels: Array, cells: Sequence[object]) -> Array:
+    """Mark the areas whose cell does not hold their group's name."""
+    pairs = list(zip(labels.tolist(), map(str, cells), strict=True))
+    wrong = {(k, cell) for k, cell in set(pairs) if k >= 0 and not holds_name(cell, groups[k].name)}
+    return np.array([pair in wrong for pair in pairs], bool)
 
 
 class _ReadTask(QgsTask):
@@ -98,7 +105,6 @@ class Reader(QObject):
         """Start reading every feature's groups, and emit them as `Labels`."""
         added = description.within(layer).added
         levels = {level: fields for level, fields in added.items() if "cluster" in fields}
-        names = {level: stored_names(layer, description.at(level)) for level in levels}
         keys = [(n, key) for n in levels for key in ("cluster", "cl_name") if key in levels[n]]
         keys.append((description.level, "u_max"))
         columns = [layer.fields().indexOf(added[level][key]) for level, key in keys]
@@ -110,13 +116,12 @@ class Reader(QObject):
                 rows.append([feature.attribute(column) for column in columns])
             cells = {key: [row[j] for row in rows] for j, key in enumerate(keys)}
             groups, misnamed = {}, np.zeros(len(ids), bool)
-            for level, right in names.items():
-                codes = list(map(str, cells[level, "cluster"]))
-                places = {code: k for k, code in enumerate(right)}
-                groups[level] = np.array([places.get(code, -1) for code in codes], int)
+            for level in levels:
+                known, codes = description.at(level).clusters, cells[level, "cluster"]
+                positions = match_codes(known, codes)
+                groups[level] = np.array([positions.get(code, -1) for code in codes], int)
                 if (level, "cl_name") in cells:
-                    pairs = zip(codes, cells[level, "cl_name"], strict=True)
-                    misnamed |= np.array([right.get(c, n) != n for c, n in pairs], bool)
+                    misnamed |= _misnamed(known, groups[level], cells[level, "cl_name"])
             certainties = np.array(list(map(number, cells[keys[-1]])))
             certainties[groups[description.level] < 0] = np.nan
             return Labels(np.array(ids, np.int64), groups, certainties, int(misnamed.sum()))

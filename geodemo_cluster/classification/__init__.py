@@ -19,10 +19,10 @@ from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, find_outpu
 from .preparation import PRESETS, prepare_observations, share_variables
 from .profiles import format_percent, isolate_direction
 from .published_centres import read_name_table
-from .read_result import read_assignment
-from .result_fields import spell_codes
+from .read_result import match_codes, read_assignment, with_typed_names
 from .scheme import MAX_LEVELS, MAX_NAME_LENGTH, Code, Group, Level, Scheme
-from .subdivision import format_code, index_codes
+from .subdivision import index_codes
+from .typed_names import find_typed_names, holds_name
 
 __all__ = [
     "BASE_COLOURS",
@@ -44,10 +44,12 @@ __all__ = [
     "check_format_version",
     "code_column",
     "find_output_field",
-    "format_code",
+    "find_typed_names",
     "format_percent",
+    "holds_name",
     "index_codes",
     "isolate_direction",
+    "match_codes",
     "paled",
     "palette",
     "parse_subgroups",
@@ -62,9 +64,9 @@ __all__ = [
     "scheme_to_stored",
     "scheme_to_text",
     "share_variables",
-    "spell_codes",
     "to_hex",
     "to_rgb",
     "top_level_assignment",
+    "with_typed_names",
     "write_variable",
 ]

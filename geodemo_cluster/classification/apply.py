@@ -14,9 +14,9 @@ from ..weights.geography import Geography
 from ..weights.tables import WeightsLike
 from .assignment import Assignment
 from .fitted_range import check_units, outside_ranges
-from .result_fields import own_population, spell_codes
-from .scheme import Level, Scheme
-from .subdivision import apply_subgroups, format_code
+from .read_result import own_population, read_level
+from .scheme import Scheme
+from .subdivision import apply_subgroups
 
 UNITS_REMEDY = (
     "Convert them to the model's units. If they truly are in those, turn off the check of units."
@@ -82,22 +82,6 @@ def _observe_as_fitted(
     return Observations(
         areas, scheme.variables, scheme.reading, population, numbers, optional, is_fitted=True
     )
-
-
-def read_level(level: Level, observed: Observations, field: str | None = None) -> Array:
-    """Each area's position among a level's groups, from a field that holds their codes."""
-    field = field or str(level.source)
-    positions = {str(group.code): index for index, group in enumerate(level.groups)} | {"": -1}
-    values = observed.stored(field)
-    found = {
-        value: positions.get(format_code(value), positions.get(code))
-        for value, code in spell_codes(values).items()
-    }
-    if unknown := sorted(format_code(value) for value, at in found.items() if at is None):
-        raise InputError(
-            f"Field '{field}' holds codes that the classification does not have: {listed(unknown)}."
-        )
-    return np.array([found[value] for value in values])
 
 
 def context_relevance(

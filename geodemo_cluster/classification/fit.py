@@ -20,9 +20,9 @@ from ..selection.cluster_count import recommend_count
 from ..weights import Weights
 from ..weights.geography import Geography
 from ..weights.neighbourhood import Neighbourhood
-from .apply import read_level
 from .assignment import Assignment
 from .fitted_range import fit_ranges
+from .read_result import read_level
 from .scheme import MAX_LEVELS, Group, Level, Scheme
 from .subdivision import MAX_SUBGROUPS, fit_subgroups, index_codes
 

@@ -229,6 +229,11 @@ def format_code(value: object) -> str:
     return "" if value is None or repr(value) == "<NA>" else str(value).strip()
 
 
+def read_codes(values: Iterable[object]) -> dict[object, str]:
+    """Give each distinct value its code. A table with NULLs may have been saved with 1.0 for 1."""
+    return {value: re.sub(r"^(\d+)[.,]0+$", r"\1", format_code(value)) for value in set(values)}
+
+
 def index_codes(values: Iterable[object], max_codes: int = 1000) -> tuple[list[str], Array]:
     """List the distinct codes in order, and each value's position among them, or -1."""
     texts = [format_code(value) for value in values]

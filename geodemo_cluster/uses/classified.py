@@ -1,6 +1,5 @@
-"""Reading a result: its groups, labels and memberships at one level."""
+"""A result as the tools take it, and its areas at the level that they work on."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,11 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from ..checks import Array
-from ..classification.colours import palette
-from ..classification.output_fields import LEVEL_FIELDS
-from ..classification.result_fields import ResultFields, own_population, spell_codes, stored_numbers
+from ..classification.read_result import (
+    ResultFields,
+    find_fields,
+    own_population,
+    read_groups,
+    read_memberships,
+)
 from ..classification.scheme import Group, Scheme
-from ..classification.subdivision import index_codes
 from ..classifier import AreaClassifier
 from ..data.areas import Areas, AreasLike, as_areas
 from ..data.observations import Observations
@@ -35,7 +37,7 @@ class Classified:
     areas : GeoDataFrame or data frame
         Such as `areas.join(classifier.classify(areas))`, or a result layer read from its file.
     classification : AreaClassifier, optional
-        Gives the colours, variables and population. Without it, names come from the fields.
+        Gives the names, colours, variables and population. Without it, names come from the fields.
     level : int, optional
         From 1 to 3. By default the top one, or the one that *Subdivide clusters* added.
     cluster_field : str, optional
@@ -67,10 +69,13 @@ class Classified:
     allow_repeats: bool = False
 
     def read(self, population: str | None = None, variables: Sequence[Variable] = ()) -> "Grouping":
-        """With `variables`, those are measured, and the areas need have no clusters."""
+        """Read the areas, with their groups at the chosen level.
+
+        With `variables`, those are measured, and the areas need have no clusters.
+        """
         areas, given = as_areas(self.areas), self.classification
         scheme = given.fitted_scheme() if isinstance(given, AreaClassifier) else given
-        fields, level = self._fields(areas)
+        fields, level = self._choose_fields(areas)
         if level not in fields and (fields or not variables):
             raise InputError(
                 f"'{areas.name}' has no level {level}, only {listed(sorted(fields))}."
@@ -82,9 +87,11 @@ class Classified:
             scheme = scheme and replace(scheme, levels=())  # its groups are not these
         population = population or own_population(scheme, areas)
         areas.status_field = fields[min(fields)].get("status") if fields else None
-        areas.status_field = areas.status_field or _usual_fields(areas)[0].get(1, {}).get("status")
+        areas.status_field = areas.status_field or find_fields(areas)[0].get(1, {}).get("status")
         reading = self.reading or (scheme.reading if scheme else Reading())
-        measured = variables or [v for v in (scheme.variables if scheme else ()) if _has(areas, v)]
+        measured = variables or [
+            v for v in (scheme.variables if scheme else ()) if _has_variable(areas, v)
+        ]
         if not measured:  # the parts of one area are known by their equal numbers
             own = fields[min(fields)].items()
             measured = [Variable(name) for key, name in own if key.startswith("u_")]
@@ -96,15 +103,9 @@ class Classified:
             )
         return Grouping(observed, scheme, fields, level, population, self.engine)
 
-    def _fields(self, areas: Areas) -> tuple[ResultFields, int]:
-        fields, own = _usual_fields(areas)
-        if self.fields:
-            known = {
-                level: {key: name for key, name in names.items() if name in areas.fields}
-                for level, names in self.fields.items()
-            }
-            fields = {level: names for level, names in fields.items() if level < min(known)}
-            fields |= {level: names for level, names in known.items() if "cluster" in names}
+    def _choose_fields(self, areas: Areas) -> tuple[ResultFields, int]:
+        """Find the result's fields and the level to use, or make a level of `cluster_field`."""
+        fields, own = find_fields(areas, self.fields)
         if not self.cluster_field:
             return fields, self.level or own
         chosen = areas.field(self.cluster_field)
@@ -115,38 +116,21 @@ class Classified:
 
 
 def classified(areas: AreasLike | Classified) -> Classified:
+    """Wrap a plain table as a `Classified`."""
     return areas if isinstance(areas, Classified) else Classified(areas)
 
 
-def _has(areas: Areas, variable: Variable) -> bool:
+def _has_variable(areas: Areas, variable: Variable) -> bool:
+    """Tell whether a table has a variable's fields, or its prepared field."""
     prepared = variable.prepared and areas.find(variable.prepared.name)
     return bool(prepared) or all(map(areas.find, variable.fields))
 
 
-def _usual_fields(areas: Areas) -> tuple[dict[int, dict[str, str]], int]:
-    """Those of the last classification that was added to a table, and its own level."""
-    names = {name.lower(): name for name in areas.fields}
-    suffixes = [m[1] for name in names if (m := re.fullmatch("cluster(|_[b-z])", name))]
-    if not suffixes:
-        return {}, 1
-    top = [s for s in suffixes if f"u_1{s}" in names or f"cl_name{s}" in names] or suffixes[:1]
-    order = list(names)
-    later = order[order.index(f"cluster{top[-1]}") :]
-    own = (re.fullmatch(rf"(cluster|cl_name|status|u_\d+){top[-1]}", name) for name in later)
-    fields = {1: {m[1]: names[m[0]] for m in own if m}}
-    for level in (2, 3):
-        for key, usual in zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True):
-            if found := [name for name in later if re.fullmatch(f"{usual}(_[b-z])?", name)]:
-                fields.setdefault(level, {})[key] = names[found[-1]]
-    below = suffixes[suffixes.index(top[-1]) + 1 :]  # which subdividing adds
-    if len(fields) == 1:
-        fields |= {level: {"cluster": names[f"cluster{s}"]} for level, s in enumerate(below[:2], 2)}
-    fields = {level: each for level, each in fields.items() if "cluster" in each}
-    return fields, max(fields) if below else 1
-
-
 class Grouping:
-    """Arrays have an entry for each area. Totals and repeated parts are not among those."""
+    """The areas of a result, with their groups at one level.
+
+    Arrays have an entry for each area. Totals and repeated parts are not among those.
+    """
 
     groups: tuple[Group, ...]
     labels: Array  # positions among the groups, or -1
@@ -162,36 +146,20 @@ class Grouping:
     ) -> None:
         self.observed, self.scheme, self.fields, self.level = observed, scheme, fields, level
         self.population_field, self.engine, self.areas = population_field, engine, observed.areas
-        self.groups, self.labels = self._groups() if fields else ((), np.full(len(observed), -1))
+        self.groups, self.labels = (), np.full(len(observed), -1)
+        if fields:
+            self.groups, self.labels = read_groups(observed, fields[level], self._fitted_groups)
         people = observed.population
         self.population: Array = np.ones(len(observed)) if people is None else people
 
     def __len__(self) -> int:
         return len(self.observed)
 
-    def _groups(self) -> tuple[tuple[Group, ...], Array]:
-        names, levels = self.fields[self.level], self.scheme.levels if self.scheme else ()
-        values = self.observed.stored(names["cluster"])
-        spelled = spell_codes(values)
-        codes, positions = index_codes(list(spelled.values()))
-        if not codes:
-            raise InputError(f"No area has a value in '{names['cluster']}'.")
-        position = dict(zip(spelled, positions.tolist(), strict=True))
-        labels = np.array([position[value] for value in values], np.intp)
-        groups = next((each.groups for each in levels if each.number == self.level), ())
-        known = {str(group.code): k for k, group in enumerate(groups)}
-        if known.keys() >= {*codes}:
-            return groups, np.array([*map(known.get, codes), -1])[labels]
-        titles = self.observed.stored(names["cl_name"]) if "cl_name" in names else None
-        named = dict(zip(labels.tolist(), titles, strict=True)) if titles else {}
-        are_numbers = all(re.fullmatch(r"0|[1-9]\d{0,8}", code) for code in codes)
-        made = (
-            Group(int(code) if are_numbers else code, "", str(named.get(k) or ""), colour)
-            for k, (code, colour) in enumerate(zip(codes, palette(len(codes)), strict=True))
-        )
-        return tuple(
-            groups[known[str(g.code)]] if str(g.code) in known else g for g in made
-        ), labels
+    @property
+    def _fitted_groups(self) -> tuple[Group, ...]:
+        """The groups that the classification has at this level, if it is known."""
+        levels = self.scheme.levels if self.scheme else ()
+        return next((level.groups for level in levels if level.number == self.level), ())
 
     @property
     def top(self) -> "Grouping":
@@ -205,12 +173,14 @@ class Grouping:
 
     @cached_property
     def memberships(self) -> Array | None:
-        """Of the top level's groups, summing to 1. None if they are absent, or all 0 and 1."""
+        """The top level's memberships, summing to 1. None if absent, or all 0 and 1."""
         top = self.top
-        names = [top.fields[top.level].get(f"u_{group.code}", "") for group in top.groups]
-        if not all(names):
+        stored = read_memberships(
+            self.observed, top.fields[top.level], top.groups, top._fitted_groups
+        )
+        if stored is None:
             return None
-        values = np.nan_to_num(stored_numbers(self.observed, names)).clip(0)
+        values = np.nan_to_num(stored).clip(0)
         bare = np.flatnonzero(values.sum(axis=1) == 0)
         values[bare, top.labels[bare]] = 1
         values /= values.sum(axis=1, keepdims=True)
@@ -225,29 +195,31 @@ class Grouping:
         return Plane(self.shapes, self.engine)
 
     def totals(self, values: Array) -> Array:
-        """By group."""
+        """Sum the areas' values by group."""
         return np.bincount(self.labels + 1, values, len(self.groups) + 1)[1:]
 
     def note(
         self, code: str, text: str, count: int | np.integer, noun: str, warning: bool = False
     ) -> None:
-        """`text` has a place for the count. There is no note if that is 0."""
+        """Add a note whose `text` has a place for the count, unless that is 0."""
         if count:
             self.observed.note([Note(code, text.format(counted(int(count), noun)), warning)])
 
     def check_crs(self, other: Areas) -> None:
+        """Warn if only one of two layers has a CRS."""
         if (self.shapes.crs is None) != (shapes_of(other).crs is None):
             text = "One layer has no CRS, so it was taken to have the other's."
             self.observed.note([Note("no_crs", text, True)])
 
 
 def shapes_of(areas: Areas) -> GeoShapes:
+    """Return a table's shapes, or stop if it has none."""
     if areas.shapes is None:
         raise InputError(f"'{areas.name}' has no geometry, which is needed to lay it over another.")
     return areas.shapes
 
 
 def path_kinds(areas: Areas) -> set[int]:
-    """What a layer holds, since its declared type may be just 'geometry'."""
+    """Find which kinds of shape a layer holds, since its declared type may be just 'geometry'."""
     found = map_paths(lambda paths: np.unique(paths.kinds), shapes_of(areas).shapes)
     return set(np.concatenate(found).tolist())

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Note, Variable
-from ...geodemo_cluster.classification import Scheme
+from ...geodemo_cluster.classification import Scheme, with_typed_names
 from ...geodemo_cluster.data import Observations, Reading, as_variables, bind_variable
 from ...geodemo_cluster.engine import Estimator
 from ..job import Job
@@ -65,6 +65,13 @@ class AreasAlgorithm(Algorithm):
             written = (fields.get("status") for _, fields in sorted(self.description.added.items()))
             areas.status_field = next((name for name in written if name in areas.fields), None)
         return areas
+
+    def take_typed_names(self, job: Job) -> None:
+        """Give the input's classification the names that were typed into its name fields."""
+        if (own := self.description) is not None:
+            scheme, notes = with_typed_names(own.scheme, self.areas(job), own.added)
+            self.description = replace(own, scheme=scheme)
+            job.note(notes)
 
     def table(self, job: Job, source: Source) -> LayerAreas | None:
         """Return another source as the core's table, or None if it was not given."""

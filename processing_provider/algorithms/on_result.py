@@ -6,7 +6,7 @@ from dataclasses import replace
 from qgis.core import QgsVectorLayer
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.classification import MAX_LEVELS, OutputColumn
+from ...geodemo_cluster.classification import MAX_LEVELS, OutputColumn, with_typed_names
 from ...geodemo_cluster.report import Legend
 from ...geodemo_cluster.uses import Classified
 from ..geometry_engine import QgisEngine
@@ -95,5 +95,6 @@ def as_classified(
     )
     if description is None:
         return found
-    scheme, level = description.scheme, description.level
-    return replace(found, classification=scheme, level=level, fields=description.added)
+    scheme, notes = with_typed_names(description.scheme, areas, description.added)
+    job.note(notes)
+    return replace(found, classification=scheme, level=description.level, fields=description.added)

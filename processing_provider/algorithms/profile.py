@@ -135,6 +135,7 @@ class ProfileAlgorithm(AreasAlgorithm):
         gini = next(iter(outcomes.values())).gini
         job.outputs.write_table(OUTPUT.name, columns)
         if job.has(REPORT.name):
+            self.take_typed_names(job)
             scheme = self.scheme_down_to(field)
             known = {str(g.code): g for g in scheme.levels[-1].groups} if scheme else {}
             clusters = [

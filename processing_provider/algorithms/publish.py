@@ -21,6 +21,7 @@ from ...geodemo_cluster.classification import (
     read_assignment,
     read_name_table,
     scheme_to_text,
+    with_typed_names,
 )
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.data import bind_variable
@@ -42,7 +43,6 @@ from ..publishing.project import COPY_OF, Published, lay_out, open_copy, opened_
 from ..reports import map_frame, write_report
 from ..resources import tr
 from ..styling.description import Description
-from ..typed_names import typed_names
 from .base import Results
 from .clustering import MODEL
 from .on_areas import CLUSTER_FIELD, AreasAlgorithm
@@ -284,16 +284,9 @@ class PublishAlgorithm(AreasAlgorithm):
         ):
             text = tr("'{}' has nothing in a column 'name', 'description' or 'colour'.")
             raise InputError(text.format(table.name))
-        for level, fields in given.added.items():
-            if {"cluster", "cl_name"} <= fields.keys():
-                codes, cells = areas.labels(fields["cluster"]), areas.labels(fields["cl_name"])
-                names, notes = typed_names(
-                    given.at(level).clusters,
-                    zip(codes, cells, strict=True),
-                    settled=changes[0] if changes else (),
-                )
-                scheme = scheme.edited(names)
-                _log_notes(job.feedback, notes)  # kept out of the client's report
+        settled = changes[0] if changes else ()
+        scheme, notes = with_typed_names(scheme, areas, given.added, settled)
+        _log_notes(job.feedback, notes)  # not as notes, which the client's report would repeat
         scheme = scheme.edited(*changes)
         title, credits = TITLE.value(job) or scheme.title, CREDITS.value(job) or scheme.credits
         return replace(scheme, title=title, credits=credits)

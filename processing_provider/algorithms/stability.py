@@ -85,6 +85,7 @@ class StabilityAlgorithm(AreasAlgorithm):
         self._settings(job, TEMPLATE.value(job))
 
     def execute(self, job: Job) -> Results:
+        self.take_typed_names(job)
         self.use_input_as_template(job)
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))

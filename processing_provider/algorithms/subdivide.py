@@ -3,7 +3,12 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import AreaClassifier, InputError
-from ...geodemo_cluster.classification import Scheme, parse_subgroups, scheme_to_text
+from ...geodemo_cluster.classification import (
+    Scheme,
+    parse_subgroups,
+    scheme_to_text,
+    with_typed_names,
+)
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.notes import counted
 from ..job import Job
@@ -122,7 +127,9 @@ class SubdivideAlgorithm(AreasAlgorithm):
             Description(found.scheme, added, level.number, method, found.observed.area_count),
         )
         if job.has(SUB_MODEL.name):
-            job.outputs.write_text(SUB_MODEL.name, scheme_to_text(found.scheme))
+            scheme, notes = with_typed_names(found.scheme, areas, earlier)
+            job.note(notes)
+            job.outputs.write_text(SUB_MODEL.name, scheme_to_text(scheme))
         return {}
 
 

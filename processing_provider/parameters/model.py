@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+from qgis.core import QgsVectorLayer, QgsVectorLayerUtils
+
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.classification import Scheme, read_scheme
+from ...geodemo_cluster.classification import Scheme, read_scheme, with_typed_names
+from ...geodemo_cluster.data import FrameAreas
 from ..job import Job
 from ..layer_names import name_of
 from ..resources import tr
@@ -42,7 +46,21 @@ class SavedClassification:
         if not any(level.method for level in description.scheme.levels):
             text = tr("'{}' is from release 0.1, whose layers hold no model. Give its model file.")
             raise InputError(text.format(name_of(layer)))
-        return description.verified_scheme()
+        cells = _codes_and_names(layer, description)
+        scheme, notes = with_typed_names(description.verified_scheme(), cells, description.added)
+        job.note(notes)
+        return scheme
+
+
+def _codes_and_names(layer: QgsVectorLayer, description: Description) -> FrameAreas:
+    """Read just the fields that hold a result's codes and names, with None for NULL."""
+    columns = {}
+    for fields in description.within(layer).added.values():
+        for field in (fields[key] for key in ("cluster", "cl_name") if key in fields):
+            values, _ = QgsVectorLayerUtils.getValues(layer, field)
+            cells = [v if isinstance(v, str | int | float) else None for v in values]
+            columns[field] = np.array(cells, object)
+    return FrameAreas(columns)
 
 
 MODEL = SavedClassification(
@@ -56,7 +74,7 @@ MODEL = SavedClassification(
     Layer(
         "MODEL_LAYER",
         tr("Or a result layer as the model"),
-        tr("A result holds its whole classification, with any names given in the Explorer."),
+        tr("A result holds its whole classification, with any names that were given or typed."),
         optional=True,
     ),
 )

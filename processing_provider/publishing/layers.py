@@ -17,8 +17,7 @@ from ...geodemo_cluster.classification import (
     LEVEL_FIELDS,
     MAX_NAME_LENGTH,
     Assignment,
-    format_code,
-    spell_codes,
+    match_codes,
 )
 from ...geodemo_cluster.report import GroupFigures
 from ..job import Job
@@ -39,15 +38,13 @@ def write_named(
     columns: dict[int, Column] = {}
     for level, fields in description.added.items():
         if "cluster" in fields:
-            names = {str(g.code): g.name for g in description.scheme.level(level).groups}
-            codes = areas.labels(fields["cluster"])
-            by_code = {
-                value: names.get(format_code(value), names.get(code))
-                for value, code in spell_codes(codes).items()
+            groups, codes = description.scheme.level(level).groups, areas.labels(fields["cluster"])
+            names = {
+                code: groups[k].name for code, k in match_codes(groups, codes).items() if k >= 0
             }
             field = fields.get("cl_name")
             field = field or distinct_names([*areas.fields, LEVEL_FIELDS[level][1]])[-1]
-            columns[level] = Column(field, str, [by_code[code] for code in codes], MAX_NAME_LENGTH)
+            columns[level] = Column(field, str, [*map(names.get, codes)], MAX_NAME_LENGTH)
     written = job.outputs.write_snapshot(
         name,
         areas.snapshot,

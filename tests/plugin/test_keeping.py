@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from every_algorithm import At, bytes_in
+from geodemo.geodemo_cluster.classification import LEVEL_FIELDS
 from geodemo.processing_provider.styling.description import Description
 from geodemo.processing_provider.styling.provenance import Provenance
 from geodemo.ui.keeping import CopyDescriber
@@ -179,13 +180,62 @@ def test_swapped_names_are_typed_but_a_moved_areas_name_is_not(explorer):
     assert names_of(published(layer).layer) == {"1": "Towns", "2": "Ports", "3": drafts["2"]}
 
 
-def test_a_name_that_a_format_changed_is_not_a_typed_one():
+def names_in_use(layer, level=1):
+    """The names of a level's groups, by code, as each tool that reads a result gives them."""
+    given = {"INPUT": layer, "LEVEL": level, "TABLE": "TEMPORARY_OUTPUT"}
+    market, change = run("market", given, CUSTOMERS=layer), run("change", given, LATER=layer)
+    applied = run("applymodel", {"INPUT": layer, "MODEL_LAYER": layer})
+    code, name = (f"{field}_b" for field in LEVEL_FIELDS[level])
+    columns = [
+        (market.column("cluster", "TABLE"), market.column("name", "TABLE")),
+        (change.column("before", "TABLE"), change.column("old_name", "TABLE")),
+        (change.column("after", "TABLE"), change.column("new_name", "TABLE")),
+        (applied.column(code), applied.column(name)),
+    ]
+    return [dict(zip(map(str, codes), names, strict=True)) for codes, names in columns]
+
+
+def test_typed_names_hold_in_every_tool(tmp_path):
+    layer = built(path := tmp_path / "result.gpkg", SUBGROUPS="2;2")
+    expected = names_of(layer) | {"1": "Towns", "1a": "Centres", "1a1": "Squares"}
+    type_in(layer, 1, ["Towns"])
+    type_in(layer, "1a", ["Centres"] * 64, "l2_name", "level2")
+    type_in(layer, "1a1", ["Squares"], "l3_name", "level3")
+    for level in (1, 2, 3):
+        own = {code: name for code, name in expected.items() if len(code) == level}
+        assert names_in_use(layer, level) == [own] * 4
+    given = {"INPUT": layer, "REPORT": "TEMPORARY_OUTPUT"}
+    for outcome in (
+        run("catchments", given, CATCHMENTS=layer),
+        run("profile", given, CLUSTER_FIELD="cluster", FIELDS=["b"]),
+        run("stability", given, RUNS=2),
+    ):
+        assert "1: Towns" in Path(outcome["REPORT"]).read_text("utf-8")
+    assert names_of(run("applymodel", {"INPUT": layer, "MODEL": str(path)}).layer) == expected
+
+
+def test_a_model_of_subgroups_has_the_typed_names_of_their_parents(tmp_path):
+    type_in(layer := built(), 1, ["Towns"])
+    outcome = run("subdivide", {"INPUT": layer, "OUTPUT_MODEL": str(tmp_path / "model.json")})
+    assert '"Towns"' in Path(outcome["OUTPUT_MODEL"]).read_text("utf-8")
+    assert names_of(published(outcome.layer).layer)["1"] == "Towns"
+
+
+@pytest.mark.parametrize("ending", ["shp", "csv", "by hand"])
+def test_a_name_that_a_format_changed_is_not_a_typed_one(ending, explorer, tmp_path):
     names = {"1": "東" * 100, "2": "=1+1", "3": "Łódź"}
     table = make_layer({"cluster": list(names), "name": list(names.values())})
-    layer = published(built(), NAMES=table).layer
-    for code, cell in enumerate(["東" * 84, "'=1+1", "?ód?"], 1):
-        type_in(layer, code, [cell] * 64)
+    if ending == "by hand":
+        layer = published(built(), NAMES=table).layer
+        type_in(layer, 3, ["?ód?"] * 64)
+    else:
+        layer = published(built(), NAMES=table, OUTPUT=str(tmp_path / f"named.{ending}")).layer
+    assert set(column(layer, "cl_name")) != set(names.values())
     assert names_of(published(layer).layer) == names
+    assert names_of(run("applymodel", {"INPUT": layer, "MODEL_LAYER": layer}).layer) == names
+    assert ending == "csv" or names_in_use(layer)[:3] == [names] * 3  # a CSV has no shapes
+    shown(explorer, layer)
+    assert explorer.result.labels.misnamed == 0
 
 
 @pytest.mark.parametrize("is_edited", [False, True])

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
@@ -238,9 +237,9 @@ def test_change_divides_people_by_new_boundaries():
 
 
 def test_new_names_reach_every_report_as_text(georgia, customers):
-    layer = QgsVectorLayer(georgia[0])
-    old = Description.from_layer(layer)
-    replace(old, scheme=old.scheme.edited({1: NAME}, colours={1: "#123456"})).store(layer)
+    names = make_layer({"cluster": [1], "name": [NAME], "colour": ["#123456"]})
+    only_the_layer = dict.fromkeys(["REPORT", "WORKBOOK", "PDF"])
+    layer = run("publish", only_the_layer, INPUT=georgia[0], NAMES=names).layer
     later, first = run("fgwc", ON_GEORGIA).layer, georgia[1].query("cluster == 1").geometry.iloc[0]
     target = make_layer({"n": [1]}, [first.wkt], layer.crs().authid())
     given = {"INPUT": layer, "CUSTOMERS": customers[0], "LATER": later, "REPORT": TEMPORARY}

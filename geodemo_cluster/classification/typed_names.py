@@ -3,26 +3,25 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 
-from ..geodemo_cluster import Note
-from ..geodemo_cluster.classification import Code, Group, spell_codes
-from ..geodemo_cluster.data import escape_formula
-from ..geodemo_cluster.notes import counted, listed
-from .resources import tr
+from ..data.formulas import escape_formula
+from ..notes import Note, counted, listed
+from .scheme import Code, Group
+from .subdivision import read_codes
 
 CUT_FROM = 250  # bytes; a Shapefile holds no more than 254
 STAND_INS = "?_\N{REPLACEMENT CHARACTER}"  # for letters that a file's encoding lacks
 
 
-def typed_names(
+def find_typed_names(
     groups: Sequence[Group], cells: Iterable[tuple[object, object]], settled: Container[str] = ()
 ) -> tuple[dict[Code, str], list[Note]]:
-    """The new names of one level's groups, from each area's code and name, and notes on them.
+    """Find the new names of one level's groups from each area's code and name, with notes.
 
     One cell is enough to rename a group. Among several new names, the commonest wins. Groups
     whose codes are `settled` are passed over.
     """
     pairs = Counter((code, name) for code, name in cells if isinstance(name, str) and name.strip())
-    spelled = spell_codes(code for code, _ in pairs)
+    spelled = read_codes(code for code, _ in pairs)
     by_code: dict[str, Counter[str]] = defaultdict(Counter)
     for (code, name), count in pairs.items():
         by_code[spelled[code]][name.strip()] += count
@@ -34,7 +33,7 @@ def typed_names(
         typed = [
             (name, count)
             for name, count in found.most_common()
-            if not any(_is_copy(name, other.name) for other in known)
+            if not any(holds_name(name, other.name) for other in known)
         ]
         if typed and str(group.code) not in settled:
             names[group.code] = typed[0][0]
@@ -42,8 +41,8 @@ def typed_names(
     return names, notes
 
 
-def _is_copy(cell: str, name: str) -> bool:
-    """Whether a cell holds the name, as well as its file could."""
+def holds_name(cell: str, name: str) -> bool:
+    """Tell whether a cell holds the name, if cut, escaped or garbled by its file's format."""
     for written in (name, escape_formula(name)):
         if len(cell.encode(errors="replace")) >= CUT_FROM:
             written = written[: len(cell)]
@@ -56,12 +55,11 @@ def _is_copy(cell: str, name: str) -> bool:
 
 
 def _note(group: Group, typed: list[tuple[str, int]]) -> Note:
+    """Say which name a group takes, and warn if others were typed for it too."""
     (name, count), *others = typed
-    text = tr("Cluster {} is now '{}', as typed in {}.").format(
-        group.code, name, counted(count, "area")
-    )
+    text = f"Cluster {group.code} is now '{name}', as typed in {counted(count, 'area')}."
     if others:
-        text += tr(
-            " Also typed for it, but no more often: {}. To choose, rename it in the Explorer."
-        ).format(listed(f"'{other}'" for other, _ in others))
+        rivals = listed(f"'{other}'" for other, _ in others)
+        text += f" Also typed for it, but no more often: {rivals}."
+        text += " To choose, rename it in the Explorer."
     return Note("typed_name", text, bool(others))
