@@ -9,7 +9,7 @@ from geodemo_cluster import FGWC
 from geodemo_cluster.checks import Array
 from geodemo_cluster.engine import searches
 from geodemo_cluster.engine.trajectory import Trajectory
-from geodemo_cluster.evaluation.stability import matched
+from geodemo_cluster.evaluation.stability import match_labels
 
 from .data import SEED, SHARED, Census, block_groups, census, layer
 from .timing import at_least, at_most, row, seconds, table
@@ -73,7 +73,7 @@ def _skipping() -> None:
     plain = FGWC(8, init=fit.fitted_.scaler.unscale(draws[0]), max_iter=2000)
     with patch.object(Trajectory, "skip_ahead", lambda _: None):
         slow = seconds(lambda: plain.fit_quietly(data.X, weights=w))
-    same = (matched(fit.labels_, plain.labels_, 8)[0] == fit.labels_).mean()
+    same = (match_labels(fit.labels_, plain.labels_, 8)[0] == fit.labels_).mean()
     label = f"Block groups: a default fit, against the plain loop's {plain.n_iter_} steps"
     row(label, quick, slow, at_most(quick / slow, 0.5))
     row("Per cent of their labels that agree", "", "", at_least(100 * same, 99.5))

@@ -22,7 +22,7 @@ HIGHEST_EXPONENT = 100  # beyond this, u^m underflows
 
 
 class Frame(Protocol):
-    """What is used of a pandas data frame, since pandas is optional."""
+    """The part of a pandas data frame that this package uses, since pandas is optional."""
 
     columns: Any
     dtypes: Any
@@ -34,14 +34,17 @@ class Frame(Protocol):
 
 
 def is_frame(data: object) -> TypeGuard[Frame]:
+    """Whether `data` behaves as a pandas data frame."""
     return hasattr(data, "columns") and hasattr(data, "iloc")
 
 
 def row_number(row: int) -> str:
+    """Name a row by its position, for a message."""
     return f"row {row}"
 
 
 def name_feature(ids: Array, row: int) -> str:
+    """Name a row by its feature's id, for a message."""
     return f"feature {ids[row]}"
 
 
@@ -78,6 +81,7 @@ def as_floats(values: object, name: str, describe_row: RowNamer = row_number) ->
 
 
 def read_number(value: Any) -> float:
+    """Read one cell as a float. None and blank text are NaN."""
     if isinstance(value, str):
         if "_" in value:  # float() would read 1_2 as twelve
             raise ValueError(value)
@@ -90,15 +94,15 @@ def as_amounts(
     count: int,
     name: str,
     describe_row: RowNamer = row_number,
-    most: float = math.inf,
+    maximum: float = math.inf,
 ) -> Array:
-    """One finite number from 0 to `most` for each row. NaN counts as 0."""
+    """Read one finite number from 0 to `maximum` for each row. NaN counts as 0."""
     amounts = as_floats(values, name, describe_row)
     if amounts.shape != (count,):
         raise InputError(f"{name} needs {count:,} values, one per area, not shape {amounts.shape}.")
-    wrong = np.flatnonzero((amounts < 0) | (amounts > most) | np.isinf(amounts))
+    wrong = np.flatnonzero((amounts < 0) | (amounts > maximum) | np.isinf(amounts))
     if wrong.size:
-        allowed = "finite and not negative" if math.isinf(most) else f"from 0 to {most:g}"
+        allowed = "finite and not negative" if math.isinf(maximum) else f"from 0 to {maximum:g}"
         raise InputError(
             f"{name} is {amounts[wrong[0]]:g} in {describe_row(wrong[0])}. It must be {allowed}."
         )
@@ -106,12 +110,12 @@ def as_amounts(
 
 
 def index_of(data: object) -> Sequence[Hashable] | None:
-    """The index of a data frame or a series."""
+    """The index of a data frame or a series, or None for anything else."""
     return getattr(data, "index", None) if hasattr(data, "iloc") else None
 
 
 def column_names(frame: Iterable[Any]) -> dict[str, Any]:
-    """Each column's key, by its name as text."""
+    """Map each column's name, as text, to its key in the frame. Names must differ."""
     keys = {str(key): key for key in frame}
     if len(keys) < len(list(frame)):
         raise InputError(f"Columns need different names, but they are {listed(frame, 30)}.")
@@ -121,7 +125,10 @@ def column_names(frame: Iterable[Any]) -> dict[str, Any]:
 def check_number(
     value: object, name: str, low: float, high: float = math.inf, *, above: bool = False
 ) -> float:
-    """`value` if it is finite and within low..high; `above` excludes `low` itself."""
+    """Return `value` as a float, or refuse it unless it is finite and from `low` to `high`.
+
+    With `above`, `low` itself is refused too.
+    """
     number = float(value) if isinstance(value, Real) else math.nan
     if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
         allowed = f"greater than {low:g}" if above else f"at least {low:g}"
@@ -132,10 +139,12 @@ def check_number(
 
 
 def check_exponent(value: object, name: str) -> float:
+    """Return an exponent such as the fuzzifier, or refuse it unless it is above 1."""
     return check_number(value, name, 1, HIGHEST_EXPONENT, above=True)
 
 
 def check_whole(value: object, name: str, low: int, high: float = math.inf) -> int:
+    """Return `value` as an int, or refuse it unless it is a whole number from `low` to `high`."""
     if not isinstance(value, Integral):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     check_number(value, name, low, high)
@@ -158,5 +167,6 @@ def as_seed(random_state: Seed) -> int:
 
 
 def check_choice(value: object, name: str, choices: Collection[str | None]) -> None:
+    """Refuse a value that is not one of the `choices`."""
     if not isinstance(value, str | None) or value not in choices:
         raise InputError(f"{name} must be one of {listed(map(repr, choices))}, not {value!r}.")

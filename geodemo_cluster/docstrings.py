@@ -29,18 +29,18 @@ class BriefSignature(inspect.Signature):
 
 
 def sections(docstring: str | None) -> dict[str, str]:
-    """By heading. The text before the first is under ""."""
+    """Split a docstring into its sections, by heading. The text before the first is under ""."""
     parts = ["", *HEADING.split(inspect.cleandoc(docstring or ""))]
     return {name: text.strip() for name, text in zip(parts[::2], parts[1::2], strict=True)}
 
 
 def entries(section: str) -> dict[str, str]:
-    """Each `name : type` line with the text under it, by name."""
+    """Split a section into its entries, by name. Each is a `name : type` line and its text."""
     return {entry.split()[0]: entry for entry in re.split(r"\n(?=\S)", section) if entry}
 
 
 def documented(shared: str = "") -> Callable[[Documented], Documented]:
-    """Completes a docstring's parameters from `shared` entries, and a class's from its bases.
+    """Complete a docstring's parameters from `shared` entries, and a class's from its bases.
 
     A class also inherits attributes, and the nearest example, with its own name put in.
     """

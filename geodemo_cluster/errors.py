@@ -26,6 +26,7 @@ class NotFittedError(InputError, AttributeError):
 
 @cache
 def _joined_with(theirs: type) -> type[NotFittedError]:
+    """A subclass of both our `NotFittedError` and scikit-learn's."""
     return type("NotFittedError", (NotFittedError, theirs), {"__module__": __name__})
 
 

@@ -41,7 +41,7 @@ def save_model(
 
 
 def load_model(path: FilePath) -> Estimator | AreaClassifier:
-    """A saved model that can `classify` and `predict`.
+    """Read a saved model, which can then `classify` and `predict`.
 
     Parameters
     ----------

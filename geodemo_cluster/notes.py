@@ -10,18 +10,21 @@ class GeoDemoWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Note:
+    """One thing to know about a result: a code for programs, and a text for the user."""
+
     code: str
     text: str
     warning: bool = False
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 area" or "1,200 areas"."""
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def listed(items: Iterable[object], most: int = 10, last: str = "and") -> str:
-    """`a, b and c`, cut short after `most` items."""
+def listed(items: Iterable[object], max_items: int = 10, last: str = "and") -> str:
+    """Write items as "a, b and c", cut short after `max_items`."""
     words = [str(item) for item in items]
-    if len(words) > most:
-        words[most:] = [f"{len(words) - most:,} more"]
+    if len(words) > max_items:
+        words[max_items:] = [f"{len(words) - max_items:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -99,7 +99,7 @@ def context_relevance(
         return context.relevance(observed.numbers, None)
     values = as_floats(given, "The context", observed.areas.describe_row)
     values = values[observed.rows] if values.shape == (len(observed.areas),) else values
-    return context.relevance(observed.numbers, observed.amounts(values, "The context", most=1))
+    return context.relevance(observed.numbers, observed.amounts(values, "The context", 1))
 
 
 def _unrecorded_scaling_notes(scheme: Scheme, areas: Areas, used: set[str]) -> list[Note]:

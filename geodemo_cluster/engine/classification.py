@@ -13,7 +13,10 @@ from .screening import Status
 
 @dataclass(frozen=True)
 class Classification:
-    """Arrays have a row for each area, and NaN or -1 where it has no cluster."""
+    """An estimator's result for some areas: their memberships, and what follows from those.
+
+    Arrays have a row for each area, and NaN or -1 where it has no cluster.
+    """
 
     status: Array
     by_cluster: dict[str, Array]  # (n, c): "memberships", and whatever else the method gives
@@ -27,15 +30,17 @@ class Classification:
 
     @property
     def classified(self) -> Array:
+        """Whether each area has a cluster."""
         return self.status <= Status.PARTIAL
 
     @cached_property
     def labels(self) -> Array:
+        """Each area's cluster, from 0, or -1 for none."""
         return np.where(self.classified, self.memberships.argmax(axis=1), -1)
 
     @property
     def certainty(self) -> Array:
-        """The highest membership."""
+        """Each area's highest membership."""
         return np.take_along_axis(self.memberships, self.labels[:, None], axis=1)[:, 0]
 
     @property
@@ -53,14 +58,16 @@ class Classification:
 
     @property
     def entropy(self) -> Array:
-        """From 0 for an area in one cluster, to 1 for an area equally in all."""
+        """How mixed each area is: 0 if it is in one cluster, and 1 if it is equally in all."""
         terms = special.entr(_normalised(self.memberships))
         return (np.einsum("ij->i", terms) / np.log(terms.shape[1])).clip(0, 1)
 
     def sizes(self, weights: Array | None = None) -> Array:
+        """The number of areas in each cluster, or the sum of their `weights`."""
         return np.bincount(self.labels + 1, weights, self.memberships.shape[1] + 1)[1:]
 
     def take(self, areas: Array) -> "Classification":
+        """The result for some of the areas, given by their positions."""
         by_cluster, by_area = (
             {name: values[areas] for name, values in part.items()}
             for part in (self.by_cluster, self.by_area)
@@ -68,16 +75,18 @@ class Classification:
         return replace(self, status=self.status[areas], by_cluster=by_cluster, by_area=by_area)
 
     def reordered(self, order: Array) -> "Classification":
+        """The result with its clusters in another order."""
         by_cluster = {name: values.take(order, axis=1) for name, values in self.by_cluster.items()}
         return replace(self, by_cluster=by_cluster)
 
 
 def _normalised(U: Array) -> Array:
+    """Scale each row to sum to 1."""
     return U / np.einsum("ij->i", U)[:, None]  # `sum` is slow along short rows
 
 
 def for_all_areas(values: Array, areas: Array, n_areas: int) -> Array:
-    """(n, c) from (c, classified areas)."""
+    """Spread (c, classified areas) values into an (n, c) array, with NaN for the other areas."""
     full = np.full((n_areas, len(values)), np.nan)
     full[areas] = values.T
     return full

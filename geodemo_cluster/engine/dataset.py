@@ -25,7 +25,7 @@ from .screening import Status
 
 @dataclass(frozen=True)
 class Dataset:
-    """What the caller passed, checked, with a row for every area."""
+    """The checked arguments of a fit, with a row for every area."""
 
     table: Table
     weights: Weights | None
@@ -41,6 +41,7 @@ class Dataset:
         context: ArrayLike | None = None,
         population: ArrayLike | None = None,
     ) -> "Dataset":
+        """Read and check the arguments of `Estimator.fit`."""
         table = read_table(X)
         n_areas, ones = len(table.values), np.ones(len(table.values))
         weights = None if weights is None else as_weights(weights, table.ids)
@@ -49,7 +50,7 @@ class Dataset:
         if sample_weight is not None:
             sample_weight = as_amounts(sample_weight, n_areas, "sample_weight", table.describe_row)
         if context is not None:
-            context = as_amounts(context, n_areas, "The context", table.describe_row, most=1)
+            context = as_amounts(context, n_areas, "The context", table.describe_row, maximum=1)
         if population is not None:
             population, notes = read_column(population, "The population", table.describe_row)
             as_amounts(population, n_areas, "The population", table.describe_row)
@@ -68,7 +69,7 @@ class Dataset:
         return areas if self.weights is None else self.weights.arranged(areas)
 
     def scaled(self, scaler: Scaler, radius: float | None = None) -> "ScaledData":
-        """The relevant areas that have at least half of the used fields, on NumPy.
+        """Scale the relevant areas that have at least half of the used fields, on NumPy.
 
         `radius` is a fitted model's. Without one it is measured here.
         """
@@ -100,7 +101,10 @@ class Dataset:
 
 @dataclass(frozen=True)
 class ScaledData:
-    """The areas that can be classified. Incomplete ones take part with the values they have."""
+    """The scaled values of the areas that can be classified.
+
+    Incomplete areas take part with the values that they have.
+    """
 
     inputs: Dataset
     status: Array  # of every area in `inputs`
@@ -113,10 +117,12 @@ class ScaledData:
     _kept: dict[str, Any] = field(default_factory=dict)
 
     def on(self, backend: Backend) -> "ScaledData":
+        """The same data on another back end."""
         return replace(self, rows=self.rows.on(backend), _kept={})
 
     @property
     def complete(self) -> Array:
+        """Whether each area has all its values."""
         return self.status[self.areas] == Status.COMPLETE
 
     @property
@@ -130,7 +136,7 @@ class ScaledData:
 
     @property
     def geography(self) -> Weights:
-        """With a context f, W M is W(f M) / (W f)."""
+        """The spatial weights among these areas. With a context f, W M is W(f M) / (W f)."""
         weights = self.inputs.weights
         if weights is None:
             raise InputError(
@@ -141,7 +147,10 @@ class ScaledData:
 
     @property
     def average(self) -> LinearMap:
-        """It builds nothing until it is used, since an uncoupled loop never does."""
+        """The function that averages values over each area's neighbours.
+
+        It builds nothing until it is used, since an uncoupled loop never does.
+        """
         weights = self.geography
         return lambda M: weights.averager(self.rows.backend, rough=not self.for_output)(M)
 
@@ -159,12 +168,33 @@ class ScaledData:
         )
 
     def once(self, key: str, build: Callable[[], Result]) -> Result:
-        """Something costly that every problem of this fit shares."""
+        """Build something costly once, for every problem of this fit to share."""
         if key not in self._kept:
             self._kept[key] = build()
         return self._kept[key]
 
-    def at(self, m: float, for_output: bool = False) -> "ScaledData":
-        """Memberships are multiplied by the context f, so rows pull with f^m."""
+    def at_fuzzifier(self, m: float, for_output: bool = False) -> "ScaledData":
+        """The data with their rows weighted for the fuzzifier m.
+
+        Memberships are multiplied by the context f, so rows pull with f^m.
+        """
         weights = self.rows.backend.asarray(self.row_weights * self.context**m)
         return replace(self, rows=replace(self.rows, weights=weights), for_output=for_output)
+
+
+# The arguments that several of an estimator's methods take, for their docstrings.
+ARGUMENT_DOCS = """
+X : array or data frame of shape (n_areas, n_fields)
+    The attributes, with NaN for missing values. Text and no-data codes are read by `read_table`.
+y : None
+    Ignored, as by scikit-learn's clusterers.
+weights : Weights or libpysal graph, optional
+    Who influences whom among these areas, for a method that uses geography. Their ids are
+    matched to a data frame's index. If either has none, rows are paired in order.
+sample_weight : array of shape (n_areas,), optional
+    How many times each row of X counts.
+context : array of shape (n_areas,), optional
+    The relevance of each row of X, from 0 to 1. Areas at 0 get no cluster.
+population : array of shape (n_areas,), optional
+    The people in each row of X, or NaN. `SpatialMixture` trusts the values of small ones less.
+"""

@@ -17,21 +17,22 @@ AnyEquations = TypeVar("AnyEquations", bound="Equations")
 
 
 def fuzzy(D: Array, m: float) -> Array:
-    """F(D): memberships that fall with a positive dissimilarity and sum to 1 over the clusters."""
+    """The memberships F(D), which fall with a positive dissimilarity and sum to 1."""
     U = _ratios(D, D.min(axis=-2, keepdims=True), 1 / (m - 1))
     return normalised(U, U.sum(axis=-2, keepdims=True), 1.0)
 
 
 @elementwise
-def _ratios(_: ModuleType, D: Array, least: Array, power: float) -> Array:
-    ratios = least / D
+def _ratios(_: ModuleType, D: Array, min_D: Array, power: float) -> Array:
+    """The ratios (min D / D)^power, which are at most 1 and so cannot overflow."""
+    ratios = min_D / D
     ratios **= power
     return ratios
 
 
 @elementwise
 def normalised(_: ModuleType, shares: Array, sums: Array, total: float) -> Array:
-    """In place."""
+    """Scale `shares` in place, so that their `sums` become `total`."""
     shares *= total / sums
     return shares
 
@@ -42,8 +43,8 @@ def typical(D: Array, g: Array | float, p: float) -> Array:
 
 
 @elementwise
-def _typical(xp: ModuleType, D: Array, g: Array | float, power: float, most: float) -> Array:
-    T = xp.minimum(D / g, most)
+def _typical(xp: ModuleType, D: Array, g: Array | float, power: float, max_ratio: float) -> Array:
+    T = xp.minimum(D / g, max_ratio)
     T **= power
     T += 1
     return xp.reciprocal(T, out=T)
@@ -51,18 +52,20 @@ def _typical(xp: ModuleType, D: Array, g: Array | float, power: float, most: flo
 
 @elementwise
 def _pulls_and_costs(_: ModuleType, U: Array, D: Array, m: float) -> tuple[Array, Array]:
+    """FCM's weights for the centres, U^m, and its terms of the objective."""
     Q = U**m
     return Q, Q * D
 
 
 @elementwise
 def _means(xp: ModuleType, V: Array, sums: Array, masses: Array) -> Array:
+    """Divide the sums by their masses, and keep V where there is no mass."""
     return xp.where(masses > 0, sums / xp.where(masses > 0, masses, 1.0), V)
 
 
 @dataclass(frozen=True)
 class Equations:
-    """Fuzzy c-means. Other methods override what differs."""
+    """The equations of fuzzy c-means. Other methods override what differs."""
 
     m: float
 
@@ -98,17 +101,19 @@ class Equations:
         return self
 
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
+        """D: how unlike each centre the areas of a block are."""
         return rows.squared_distances(V, block)
 
     def partition(self, D: Array) -> Array:
+        """P: the memberships, and any other terms, that a dissimilarity gives."""
         return fuzzy(D, self.m)[None]
 
     def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
-        """Q, in V = mean(Q), and each area's share of the objective J."""
+        """The weights Q in V = mean(Q), and each area's share of the objective J."""
         return _pulls_and_costs(P[0], D, self.m)
 
     def update(self, V: Array, sums: Array, masses: Array) -> Array:
-        """mean(Q), from Q @ X and the sums of Q. A centre with no weight stays where it is."""
+        """The new centres, from Q @ X and the sums of Q. One with no weight stays where it is."""
         return _means(V, sums, masses[..., None])
 
     def outputs(self, P: Array) -> dict[str, Array]:
@@ -116,9 +121,11 @@ class Equations:
         return {"memberships": P[0]}
 
     def scales(self) -> dict[str, Any]:
+        """The values of the `fitted` fields, by name."""
         return {name: getattr(self, name) for name in self.fitted}
 
     def with_scales(self: AnyEquations, scales: dict[str, Any]) -> AnyEquations:
+        """A copy with other values of the `fitted` fields."""
         return replace(self, **scales)
 
 
@@ -130,7 +137,7 @@ class SpatialSmoother:
 
     needs_previous: ClassVar[bool] = False  # whether a step needs the result of the one before
     may_circle: ClassVar[bool] = True
-    most_steps: ClassVar[int] = 2000  # to settle the output, if it needs the previous step
+    max_steps: ClassVar[int] = 2000  # to settle the output, if it needs the previous step
 
     @property
     def terms(self) -> int:
@@ -138,15 +145,15 @@ class SpatialSmoother:
         return 1
 
     def tuned(self, equations: Equations) -> "SpatialSmoother":
-        """With any strength that the equations have learnt."""
+        """A copy with any strength that the equations have learnt."""
         return self
 
     def lag(self, P: Array, before: Array) -> Array:
-        """The part that needs all areas at once."""
+        """Average over each area's neighbours, which needs all areas at once."""
         return self.W(P)
 
     def blend(self, P: Array, lag: Array, before: Array) -> Array:
-        """The part that works on any block of areas."""
+        """Mix a block of areas' own partition with their `lag`."""
         raise NotImplementedError
 
     def final(self, P: Array, smoothed: Array) -> Array:
@@ -154,5 +161,5 @@ class SpatialSmoother:
         return smoothed
 
     def W(self, M: Array) -> Array:
-        """One product for every term, solution and cluster."""
+        """Multiply by the spatial weights, in one product for every term, solution and cluster."""
         return self.average(M.reshape(-1, M.shape[-1])).reshape(M.shape)

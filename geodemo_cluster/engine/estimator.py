@@ -19,22 +19,18 @@ from ..weights.islands import island_notes
 from ..weights.neighbourhood import Neighbourhood
 from ..weights.tables import WeightsLike, is_graph
 from .classification import Classification
-from .dataset import Dataset, ScaledData
+from .dataset import ARGUMENT_DOCS, Dataset, ScaledData
 from .equations import Equations
-from .fitted import Fitted, for_arrays
+from .fitted import Fitted, map_arrays
 from .guard import Guard
 from .loop import Problem, Run
-from .parameters import MAX_CLUSTERS
 from .predictor import Predictor
 from .rows import Rows
 from .scaling import Scaler, automatic_fuzzifier
 from .screening import check_distinct, choose_scaler, missing_notes
 from .searches import SEARCHES
-from .shared_docs import PARAMETERS
 from .solver import Solver, Starts
 from .starts import content_order, given_centres, given_memberships, sample_positions
-
-__all__ = ["MAX_CLUSTERS", "Estimator", "Fitted"]
 
 REHEARSED_FROM, REHEARSAL_SIZE = 150_000, 10_000  # areas
 
@@ -43,7 +39,7 @@ Self = TypeVar("Self", bound="Estimator")
 
 @dataclass(eq=False, repr=False)
 class Estimator(Predictor):
-    """Subclasses add their parameters as fields, and implement `_build_problem`.
+    """The base of every method. Each adds its parameters as fields, and `_build_problem`.
 
     Attributes
     ----------
@@ -101,7 +97,7 @@ class Estimator(Predictor):
     strengths: ClassVar[tuple[str, tuple[float, ...]] | None] = None
     own_neighbourhood: ClassVar[Neighbourhood] = Neighbourhood()
 
-    @documented(PARAMETERS)
+    @documented(ARGUMENT_DOCS)
     def fit(
         self: Self,
         X: TableLike,
@@ -123,10 +119,10 @@ class Estimator(Predictor):
         return self
 
     def fit_predict(self, X: TableLike, y: object = None, **fit_params: Any) -> Array:
-        """The `labels_` after `fit`, which takes the same arguments."""
+        """Fit, and return `labels_`. The arguments are those of `fit`."""
         return self.fit(X, y, **fit_params).labels_
 
-    @documented(PARAMETERS)
+    @documented(ARGUMENT_DOCS)
     def fit_quietly(
         self: Self,
         X: TableLike,
@@ -136,12 +132,12 @@ class Estimator(Predictor):
         context: ArrayLike | None = None,
         population: ArrayLike | None = None,
     ) -> Self:
-        """`fit`, with warnings left in `notes_` alone."""
+        """Fit as `fit` does, but leave warnings in `notes_` and raise none."""
         self.fit_dataset(Dataset.from_arguments(X, weights, sample_weight, context, population))
         return self
 
     def fit_dataset(self, inputs: Dataset) -> ScaledData:
-        """`fit_quietly`, which gives the scaled rows for use after the fit."""
+        """Fit quietly to checked data, and return the scaled rows for use after the fit."""
         self.check_parameters()
         self._seed = as_seed(self.random_state)
         scaler, notes = self._choose_scaler(inputs)
@@ -178,17 +174,21 @@ class Estimator(Predictor):
         seed = self._seed if hasattr(self, "_seed") else as_seed(self.random_state)
         return self.clone(random_state=seed)
 
-    def sharing(self: Self, starts: Starts) -> Self:
+    def sharing_starts(self: Self, starts: Starts) -> Self:
         """An unfitted copy that repeats no search that is in `starts`, and adds its own."""
         model = self.clone()
         vars(model)["_starts"] = starts  # for its next fit alone
         return model
 
     def _choose_scaler(self, inputs: Dataset) -> tuple[Scaler, list[Note]]:
+        """Choose the fields that take part, and their scaling."""
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        """Geography moves the centres far from a start that was found without it."""
+        """Find a start, and run the loop from it.
+
+        Geography moves the centres far from a start that was found without it.
+        """
         is_plain = type(problem.equations) is Equations and not problem.has_memory
         is_large = len(data.areas) >= REHEARSED_FROM and not solver.has_start
         if is_plain and is_large and problem.smooths_in_loop and data.geography.is_all_pairs:
@@ -197,12 +197,14 @@ class Estimator(Predictor):
         return solver.solve(problem)
 
     def _expects_merging(self) -> bool:
+        """Whether merged centres are a known trait of the method, and so earn only a warning."""
         return False
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         """Set the attributes that are this method's own. `order` renumbers the run's clusters."""
 
     def _fit(self, data: ScaledData, scaler: Scaler) -> list[Note]:
+        """Fit on one back end, set the attributes, and return the notes."""
         backend, solver = data.rows.backend, self._solver(data, scaler)
         guard = Guard(
             problem_at=lambda m: self._problem_at(data, m),
@@ -220,7 +222,7 @@ class Estimator(Predictor):
         with progress.stage(0.05, 0.98):
             run = guard.fit()
         equations, V = run.problem.equations, backend.to_host(run.V)[0]
-        scales = for_arrays(equations.scales(), backend.to_host)
+        scales = map_arrays(equations.scales(), backend.to_host)
         fitted = Fitted(scaler, data.rows.radius, equations.m, V, scales)
         result = self._classify(fitted, data)
 
@@ -244,6 +246,7 @@ class Estimator(Predictor):
         return notes + _empty_notes(self.result_)
 
     def _solver(self, data: ScaledData, scaler: Scaler) -> Solver:
+        """The solver for this estimator's search, limits and any given start."""
         names, c = data.inputs.table.names, self.n_clusters
         return Solver(
             self.n_clusters,
@@ -260,6 +263,7 @@ class Estimator(Predictor):
 
 
 def _empty_notes(result: Classification) -> list[Note]:
+    """A warning if some cluster labels no area."""
     empty = np.flatnonzero(result.sizes() == 0) + 1
     text = f"No area has its highest membership in cluster {listed(empty)} (counting from 1)."
     return [Note("empty_cluster", f"{text} Ask for fewer clusters.", True)] if empty.size else []

@@ -14,7 +14,7 @@ from .screening import count_distinct
 
 @dataclass(frozen=True)
 class Fitted:
-    """All that classifying needs, besides the estimator's parameters."""
+    """The fitted scaling, centres and scales: all that classifying needs besides parameters."""
 
     scaler: Scaler
     radius: float
@@ -26,7 +26,7 @@ class Fitted:
 
     @classmethod
     def from_centres(cls, centres: Array, scaler: Scaler | None, m: float | None) -> "Fitted":
-        """From unscaled centres. By default nothing is scaled, and m suits the centres."""
+        """Build the state from unscaled centres. By default nothing is scaled, and m suits them."""
         c, d = centres.shape
         scaler = scaler or Scaler(np.arange(d), centres.mean(axis=0), np.ones(d))
         if len(scaler.means) != d:
@@ -40,11 +40,13 @@ class Fitted:
         return cls(scaler, float(np.sqrt((V**2).sum(axis=1).mean())), m, V, {})
 
     def reordered(self, order: Array) -> "Fitted":
-        scales = for_arrays(
+        """The state with its clusters in another order."""
+        scales = map_arrays(
             self.scales, lambda scale: scale[:, order] if scale.ndim == 3 else scale
         )
         return replace(self, V=self.V[order], scales=scales)
 
 
-def for_arrays(scales: dict[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:
+def map_arrays(scales: dict[str, Any], change: Callable[[Array], Array]) -> dict[str, Any]:
+    """Apply `change` to the scales that are arrays, and keep the plain numbers."""
     return {name: change(v) if getattr(v, "ndim", 0) else v for name, v in scales.items()}

@@ -17,7 +17,7 @@ MAX_HALVINGS = 4
 
 
 def merged_pairs(problem: Problem, V: Array, spreads: Array) -> Array:
-    """(..., c, c): which centres have merged.
+    """Which pairs of centres have merged, as a triangular (..., c, c) array.
 
     Centres that are close but have tight clusters, as beside an outlier, are still distinct.
     """
@@ -29,11 +29,14 @@ def merged_pairs(problem: Problem, V: Array, spreads: Array) -> Array:
 
 
 def merged_in(run: Run) -> Array:
+    """Which pairs of a run's final centres have merged."""
     return merged_pairs(run.problem, run.problem.rows.backend.to_host(run.V)[0], run.spreads)
 
 
 @dataclass
 class Guard:
+    """Solves a problem, and refits it in safer ways if its centres merge or will not settle."""
+
     problem_at: Callable[[float], Problem]  # from a fuzzifier
     solve: Callable[[Problem], Run]
     automatic_m: Callable[[], float]
@@ -46,6 +49,7 @@ class Guard:
         self._suggestion: float | None = None
 
     def fit(self) -> Run:
+        """The run to keep. It raises `CollapseError` if all its centres merged."""
         m = self.fixed_m or self.automatic_m()
         with progress.stage(0, 0.9):
             run = self.solve(self.problem_at(m))
@@ -77,6 +81,7 @@ class Guard:
         ]
 
     def _fall_back(self, run: Run, m: float) -> Run:
+        """Refit without geography in the loop, and then with ever lower automatic fuzzifiers."""
         merged = merged_in(run).any()
         if run.problem.smooths_in_loop and (merged or not run.converged):
             reason = "merged" if merged else "did not settle"
@@ -105,6 +110,7 @@ class Guard:
         return None
 
     def _advice(self) -> str:
+        """What the user can do about merged centres."""
         if self.merging_is_expected:
             return "This method's centres are known to coincide when it iterates."
         if self._suggestion:

@@ -23,13 +23,14 @@ BlockSums = tuple[Array, Array, Array, Array | float]
 
 @dataclass(frozen=True)
 class Problem:
+    """All that the loop works on: the rows, a method's equations, and any smoothing."""
+
     rows: Rows
     equations: Equations
     smoother: SpatialSmoother | None = None
     coupled: bool = True  # whether smoothing moves the centres, or only shapes the output
-    max_constraint: bool = (
-        False  # whether an area's memberships have 1 as their maximum, not their sum
-    )
+    # Whether an area's memberships have 1 as their maximum, not their sum.
+    max_constraint: bool = False
 
     @property
     def smooths_in_loop(self) -> bool:
@@ -42,6 +43,7 @@ class Problem:
         return self.equations.has_memory or (smoother is not None and smoother.needs_previous)
 
     def uncoupled(self) -> "Problem":
+        """A copy in which smoothing only shapes the output."""
         return replace(self, coupled=False)
 
 
@@ -62,9 +64,11 @@ class Stepper:
 
     @property
     def objectives(self) -> Array:
+        """J for each solution."""
         return self.costs.sum(axis=-1)
 
     def step(self) -> None:
+        """Partition the areas, smooth the partition, and move the centres once."""
         rows, V = self.problem.rows, self.V
         self.equations = equations = self.equations.refit_scales(rows, V)
         given = self.problem.smoother if self.problem.coupled else None
@@ -106,7 +110,10 @@ def _as_if_complete(V: Array, sums: Array, masses: Array, missing: Array) -> Arr
 def block_sums(
     problem: Problem, equations: Equations, P: Array, D: Array, block: slice
 ) -> BlockSums:
-    """Q @ X, the sums of Q, the costs, and the sums of Q where values are missing, in one block."""
+    """Sum what one block of areas adds to a step.
+
+    These are Q @ X, the sums of Q, the costs, and the sums of Q where values are missing.
+    """
     rows = problem.rows
     Q, costs = equations.centre_weights(_constrained(problem, P), D)
     Q *= rows.weights[..., block]
@@ -115,6 +122,7 @@ def block_sums(
 
 
 def _constrained(problem: Problem, P: Array) -> Array:
+    """The partition with each area's highest membership at 1, if the problem asks for that."""
     if not problem.max_constraint:
         return P
     return np.concatenate([P[:1] / P[:1].max(axis=-2, keepdims=True), P[1:]])
@@ -128,6 +136,8 @@ class WholePartition:
         self._arrays: list[Array] = []
 
     def fill(self, equations: Equations, V: Array) -> list[Array]:
+        """Compute D and P for the centres V, over those of the last call."""
+
         def evaluate(block: slice) -> list[Array]:
             D = equations.dissimilarity(self.rows, V, block)
             return [D, equations.partition(D)]
@@ -168,7 +178,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
     path = Trajectory(rows.radius, CAREFUL if problem.has_memory else EAGER)
     history: list[float] = []
     converged = cycled = False
-    least_shift = math.inf
+    min_shift = math.inf
     while len(history) < max_iter and not (converged or cycled):
         if not problem.equations.is_crisp and (ahead := path.skip_ahead()) is not None:
             stepper.V = backend.asarray(ahead)
@@ -180,11 +190,11 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
             shift = math.sqrt(float(((stepper.V - before) ** 2).sum(axis=-1).max())) / rows.radius
             path.add(backend.to_host(before), backend.to_host(stepper.V))
             converged = shift <= tol and not stepper.equations.is_learning
-            least_shift = min(least_shift, shift)
+            min_shift = min(min_shift, shift)
             # Slow circles seldom close exactly, so give up once the plain loop would have.
             lost = path.steps > max_iter and shift > 1e-4
             if problem.equations.can_merge and len(history) > WANDERING_STEPS:  # the guard refits
-                lost |= least_shift > WANDERING_MOVE
+                lost |= min_shift > WANDERING_MOVE
             lost &= len(history) > max_iter / 3
             cycled = not converged and may_circle and (lost or path.has_circled())
             progress.report(math.log(max(shift, tol), min(tol, 0.5)))
@@ -194,7 +204,7 @@ def iterate(problem: Problem, V: Array, max_iter: int, tol: float) -> Run:
 
 
 def cluster_spreads(rows: Rows, V: Array) -> Array:
-    """(batch, c): the root mean squared distance to each centre of the areas nearest to it."""
+    """The root mean squared distance to each centre of the areas nearest to it, as (batch, c)."""
 
     def work(block: slice) -> tuple[Array, ...]:
         D = rows.squared_distances(V, block)
@@ -228,7 +238,7 @@ def _settle(rows: Rows, V: Array, smoother: SpatialSmoother, P: Array) -> Array:
         smoothed[..., block] = after
         return change
 
-    for _ in range(smoother.most_steps if smoother.needs_previous else 1):
+    for _ in range(smoother.max_steps if smoother.needs_previous else 1):
         if max(rows.each_block(partial(work, smoother.lag(P, smoothed)), V)) <= SETTLED:
             break
     return smoother.final(P, smoothed)

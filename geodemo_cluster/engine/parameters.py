@@ -27,7 +27,7 @@ Self = TypeVar("Self", bound="Parameterised")
 
 
 class Parameterised:
-    """The constructor's arguments are stored unchanged, under their own names."""
+    """scikit-learn's protocol for parameters, which are stored unchanged under their own names."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments by name and, if `deep`, those such as `method__alpha`."""
@@ -58,7 +58,7 @@ class Parameterised:
         return type(self)(**self.get_params(deep=False)).set_params(**changes)
 
     def __sklearn_tags__(self) -> Any:
-        """Only scikit-learn calls this, so it is there to import."""
+        """Describe the estimator to scikit-learn, which alone calls this and so is installed."""
         tags = import_module("sklearn.utils")
         return tags.Tags(
             "clusterer", tags.TargetTags(False), input_tags=tags.InputTags(allow_nan=True)
@@ -76,7 +76,7 @@ class Parameterised:
 
 @dataclass(eq=False, repr=False)
 class SharedParameters(Parameterised):
-    """What every estimator takes.
+    """The parameters that every estimator takes.
 
     Parameters
     ----------

@@ -9,15 +9,21 @@ import numpy as np
 from ..checks import Array
 from ..compute.threads import Result, blocks, in_parallel
 
-ABREAST = 32
+ROWS_SIDE_BY_SIDE = 32
 
 
 def row_blocks(values: Array) -> list[slice]:
-    return blocks(len(values), max(2**17 // values.shape[1] // ABREAST, 1) * ABREAST)
+    """Divide a table's rows into blocks that fit in the cache."""
+    return blocks(
+        len(values), max(2**17 // values.shape[1] // ROWS_SIDE_BY_SIDE, 1) * ROWS_SIDE_BY_SIDE
+    )
 
 
 def over_rows(work: Callable[[Array, Array], Result], values: Array, rows: Array) -> list[Result]:
-    """`work` on blocks of the rising `rows` and their values, which it must not change."""
+    """Call `work` in parallel on blocks of the ascending `rows`, and on their values.
+
+    It must not change the values.
+    """
     is_whole = len(rows) == len(values)
     return in_parallel(
         lambda part: work(rows[part], values[part if is_whole else rows[part]]),
@@ -26,11 +32,12 @@ def over_rows(work: Callable[[Array, Array], Result], values: Array, rows: Array
 
 
 def _widen_rows(block: Array) -> Array:
-    """With several rows in each, since NumPy is slow along short ones."""
-    return block.reshape(-1, math.gcd(len(block), ABREAST) * block.shape[1])
+    """Reshape a block to hold several rows in each, since NumPy is slow along short ones."""
+    return block.reshape(-1, math.gcd(len(block), ROWS_SIDE_BY_SIDE) * block.shape[1])
 
 
 def standardised(block: Array, origins: Array, units: Array, out: Array | None = None) -> Array:
+    """Subtract each field's origin from a block, and divide by its unit."""
     wide, out = _widen_rows(block), np.empty(block.shape) if out is None else out
     origins, units = (np.tile(each, wide.shape[1] // len(each)) for each in (origins, units))
     offsets = np.subtract(wide, origins, out=out.reshape(wide.shape))
@@ -39,6 +46,7 @@ def standardised(block: Array, origins: Array, units: Array, out: Array | None =
 
 
 def _block_extremes(block: Array) -> list[Array]:
+    """Each field's least and greatest value in one block, ignoring NaN."""
     wide, fields = _widen_rows(block), block.shape[1]
     return [f.reduce(f.reduce(wide).reshape(-1, fields)) for f in (np.fmin, np.fmax)]
 
@@ -51,7 +59,7 @@ def extremes(values: Array, rows: Array) -> tuple[Array, Array]:
 
 
 def squared_lengths(X: Array) -> Array:
-    """Of each row."""
+    """The sum of squares of each row."""
     parts = in_parallel(lambda part: np.einsum("ij,ij->i", X[part], X[part]), row_blocks(X))
     return np.concatenate([[], *parts])
 
@@ -63,7 +71,7 @@ def varies(low: Array, high: Array) -> Array:
 
 @dataclass(frozen=True)
 class Summary:
-    """Of each field, by the values that it has. NaN if it has none."""
+    """Each field's range, mean and standard deviation, or NaN for one with no values."""
 
     low: Array
     high: Array
@@ -73,7 +81,10 @@ class Summary:
 
 
 def summarise(values: Array, weights: Array) -> Summary:
-    """Of the rows with weight, in one pass. Terms lie within -1 and 1, so that none overflows."""
+    """Summarise the fields over the rows with weight, in one pass.
+
+    Terms are scaled to lie within -1 and 1, so that none overflows.
+    """
     shares = weights / weights.sum()
 
     def work(part: Array, block: Array) -> tuple[Array, bool]:

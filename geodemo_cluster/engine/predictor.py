@@ -20,19 +20,18 @@ from ..notes import Note
 from ..weights import Weights, from_sparse
 from ..weights.tables import WeightsLike
 from .classification import Classification, for_all_areas
-from .dataset import Dataset, ScaledData
-from .fitted import Fitted, for_arrays
+from .dataset import ARGUMENT_DOCS, Dataset, ScaledData
+from .fitted import Fitted, map_arrays
 from .loop import Problem, assign
 from .parameters import SharedParameters
 from .scaling import Scaler
 from .screening import missing_notes
-from .shared_docs import PARAMETERS
 
 Self = TypeVar("Self", bound="Predictor")
 
 
 class Predictor(SharedParameters):
-    """`Estimator` documents the attributes."""
+    """The part of an estimator that classifies. `Estimator` documents the attributes."""
 
     fitted_: Fitted
     result_: Classification
@@ -43,7 +42,7 @@ class Predictor(SharedParameters):
     notes_: list[Note]
     _ids: Sequence[Hashable] | None
 
-    @documented(PARAMETERS)
+    @documented(ARGUMENT_DOCS)
     def classify(
         self,
         X: TableLike,
@@ -77,7 +76,7 @@ class Predictor(SharedParameters):
         notes += [*table.notes, *missing_notes(table, self.fitted_.scaler, data.status)]
         return replace(result, notes=notes + self._notes_on_applying(data))
 
-    @documented(PARAMETERS)
+    @documented(ARGUMENT_DOCS)
     def applied_to(
         self: Self,
         X: TableLike,
@@ -107,10 +106,11 @@ class Predictor(SharedParameters):
         return model
 
     def read(self, X: TableLike) -> Table:
-        """Other areas as numbers, by the no-data codes and decimal marks of the fit."""
+        """Read other areas as numbers, by the no-data codes and decimal marks of the fit."""
         return read_as_fitted(X, self.reading_, self.feature_names_in_)
 
     def check_fitted(self) -> None:
+        """Raise `NotFittedError` unless the model was fitted or loaded."""
         if not hasattr(self, "fitted_"):
             raise NotFittedError(f"This {type(self).__name__} has not been fitted yet. Call fit.")
 
@@ -188,6 +188,7 @@ class Predictor(SharedParameters):
 
     @property
     def uses_geography(self) -> bool:
+        """Whether the method needs spatial weights with these parameters."""
         return False
 
     @property
@@ -202,23 +203,28 @@ class Predictor(SharedParameters):
                 raise InputError("some of its numbers are missing or impossible")
 
     def _notes_on_applying(self, data: ScaledData) -> list[Note]:
+        """What this method has to say about classifying other areas."""
         return []
 
     def _build_problem(self, data: ScaledData, m: float) -> Problem:
+        """This method's equations and smoothing for the data, at the fuzzifier m."""
         raise NotImplementedError
 
     def _fixed_fuzzifier(self) -> float | None:
+        """The fuzzifier that must be used, or None if it is automatic."""
         return None if isinstance(self.fuzzifier, str) else float(self.fuzzifier)
 
     def _problem_at(self, data: ScaledData, m: float, for_output: bool = False) -> Problem:
-        problem = self._build_problem(data.at(m, for_output), m)
+        """The method's problem, with the context's weights and constraint."""
+        problem = self._build_problem(data.at_fuzzifier(m, for_output), m)
         return replace(problem, max_constraint=self.context_constraint == "max")
 
     def _classify(self, fitted: Fitted, data: ScaledData) -> Classification:
+        """Solve the memberships of scaled areas from fitted centres."""
         backend = data.rows.backend
         data = replace(data, incomplete_influence=fitted.incomplete_influence)
         problem = self._problem_at(data, fitted.m, for_output=True)
-        equations = problem.equations.with_scales(for_arrays(fitted.scales, backend.asarray))
+        equations = problem.equations.with_scales(map_arrays(fitted.scales, backend.asarray))
         outputs, objective = assign(
             replace(problem, equations=equations), backend.asarray(fitted.V[None])
         )

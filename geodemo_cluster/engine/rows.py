@@ -16,6 +16,8 @@ FLOOR = 1e-14  # of R²; smaller squared distances are rounding noise
 
 @dataclass(frozen=True)
 class Rows:
+    """The scaled values and weights of the areas, as arrays of one back end."""
+
     backend: Backend
     X: Array  # (n, d), centred; 0 where a value is missing
     lengths: Array  # |x|²
@@ -26,7 +28,7 @@ class Rows:
 
     @classmethod
     def from_host(cls, backend: Backend, X: Array, weights: Array, radius: float) -> "Rows":
-        """From host arrays."""
+        """Build complete rows on a back end, from NumPy arrays."""
         lengths = backend.asarray(squared_lengths(X))
         return cls(backend, backend.asarray(X), lengths, backend.asarray(weights), radius)
 
@@ -52,7 +54,7 @@ class Rows:
         return Rows(backend, X, lengths, weights, self.radius, self.gaps)
 
     def present(self) -> Array:
-        """(n, d) on the host: which values the rows have."""
+        """Which values the rows have, as an (n, d) array on the host."""
         present = np.ones(self.X.shape, bool)
         if self.gaps is not None:
             present[self.gaps[0]] = self.gaps[1]
@@ -70,7 +72,10 @@ class Rows:
         return asarray(self.gaps[0][inside] - start), 1.0 - asarray(self.gaps[1][inside])
 
     def squared_distances(self, V: Array, block: slice = ALL) -> Array:
-        """D (..., c, rows) from V (..., c, d). Incomplete rows are scaled up from their rest."""
+        """The squared distances (..., c, rows) from the centres V (..., c, d).
+
+        Those of an incomplete row are scaled up from the fields that it has.
+        """
         X, flat, floor = self.X[block], V.reshape(-1, V.shape[-1]), FLOOR * self.radius**2
         D = self.backend.squared_distances(flat, X, self.lengths[block], floor)
         if gaps := self.gaps_in(block):
@@ -80,7 +85,7 @@ class Rows:
         return D.reshape(*V.shape[:-1], -1)
 
     def missing_sums(self, Q: Array, block: slice = ALL) -> Array | float:
-        """(..., c, d): the sums of Q (..., c, rows) over the rows that lack each field."""
+        """Sum Q (..., c, rows) over the rows that lack each field, giving (..., c, d)."""
         if not (gaps := self.gaps_in(block)):
             return 0.0
         rows, missing = gaps
@@ -88,13 +93,13 @@ class Rows:
         return sums.reshape(*Q.shape[:-1], -1)
 
     def means(self, Q: Array) -> Array:
-        """(..., c, d): each field's mean by the weights times Q, or 0 where nothing has weight."""
+        """Each field's mean (..., c, d) by the weights times Q, or 0 where nothing has weight."""
         Q = Q * self.weights
         masses = Q.sum(axis=-1)[..., None] - self.missing_sums(Q)
         return self.weighted_sums(Q) / np.where(masses > 0, masses, 1)
 
     def weighted_sums(self, Q: Array, block: slice = ALL) -> Array:
-        """Q (..., c, rows) @ X."""
+        """Sum the rows with the weights Q (..., c, rows), which is Q @ X."""
         sums = self.backend.weighted_sums(Q.reshape(-1, Q.shape[-1]), self.X[block])
         return sums.reshape(*Q.shape[:-1], -1)
 
@@ -105,10 +110,10 @@ class Rows:
         )
 
     def each_block(self, work: Callable[[slice], Result], V: Array) -> list[Result]:
-        """`work` on blocks of rows, sized for the centres V."""
+        """Call `work` on blocks of rows that are sized for the centres V, and list its results."""
         width = max(V.size // V.shape[-1], 4)
         return self.backend.map(work, self.backend.blocks(len(self), width))
 
     def total(self, work: Callable[[slice], tuple[Array | float, ...]], V: Array) -> list[Array]:
-        """Sums over the blocks, in their order, so that the thread count changes nothing."""
+        """Sum `work` over the blocks, in their order, so that the thread count changes nothing."""
         return [sum(parts[1:], parts[0]) for parts in zip(*self.each_block(work, V), strict=True)]

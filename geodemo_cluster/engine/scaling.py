@@ -19,6 +19,7 @@ Scaling = str | Sequence[float] | None  # one of those, or what to divide each f
 
 
 def check_scaling(scaling: Scaling) -> None:
+    """Refuse a scaling that is neither a known name nor a positive number for each field."""
     if isinstance(scaling, tuple | list):
         for spread in scaling:
             check_number(spread, "A field's scale", 0, above=True)
@@ -28,13 +29,17 @@ def check_scaling(scaling: Scaling) -> None:
 
 @dataclass(frozen=True)
 class Scaler:
-    """Rows are always centred on their mean. That moves no cluster, and keeps distances precise."""
+    """Converts between the fields' own units and scaled ones.
+
+    Rows are always centred on their mean. That moves no cluster, and keeps distances precise.
+    """
 
     used: Array  # positions of the fields that take part
     means: Array  # of every field; NaN for one with no values
     spreads: Array  # of the used fields
 
     def scale(self, values: Array, rows: Array | None = None) -> Array:
+        """The used fields of some rows, or of all, in scaled units."""
         rows = np.arange(len(values)) if rows is None else rows
         scaled, means = np.empty((len(rows), len(self.used))), self.means[self.used]
 
@@ -47,10 +52,11 @@ class Scaler:
         return scaled
 
     def narrowed(self, kept: Array) -> "Scaler":
-        """With only some of the used fields, given by their positions among those."""
+        """A copy that uses only some of the used fields, given by their positions among those."""
         return Scaler(self.used[kept], self.means, self.spreads[kept])
 
     def unscale(self, V: Array) -> Array:
+        """Centres in the fields' own units. An unused field gets its mean."""
         centres = np.tile(self.means, (len(V), 1))
         centres[:, self.used] += V * self.spreads
         return centres
@@ -79,6 +85,7 @@ def fit_scaler(
 
 
 def _mad(values: Array, weights: Array) -> float:
+    """The weighted median absolute deviation."""
     return weighted_median(abs(values - weighted_median(values, weights)), weights)
 
 
@@ -87,7 +94,7 @@ def weighted_median(values: Array, weights: Array) -> float:
 
 
 def weighted_quantile(values: Array, weights: Array, share: float) -> float:
-    """Equal to that of rows repeated by whole weights. Missing values are left out."""
+    """The quantile that rows repeated by whole weights would have. Missing values are left out."""
     if (missing := np.isnan(values)).any():
         values, weights = values[~missing], weights[~missing]
     if share == 0.5 and (weights == weights[0]).all():
@@ -99,7 +106,7 @@ def weighted_quantile(values: Array, weights: Array, share: float) -> float:
 
 
 def _moments(X: Array, factors: Array) -> Array:
-    """Yᵀ Y, for the rows of X times their factors."""
+    """The matrix Yᵀ Y, where Y holds the rows of X times their factors."""
     if X.shape[1] > MAX_FIELDS_IN_TILES:
         parts = (X[part] * factors[part, None] for part in blocks(len(X), 8192))
         return sum((Y.T @ Y for Y in parts), np.zeros(X.shape[1]))
@@ -113,7 +120,9 @@ def _moments(X: Array, factors: Array) -> Array:
 def automatic_fuzzifier(
     X: Array, weights: Array, present: Array | None = None, lengths: Array | None = None
 ) -> float:
-    """1 + the largest eigenvalue of the mean of y yᵀ, y being a centred row of length 1.
+    """Choose a fuzzifier that is low enough to keep the centres apart.
+
+    It is 1 + the largest eigenvalue of the mean of y yᵀ, y being a centred row of length 1.
 
     The grand mean attracts fuzzy c-means once m passes 1 / (1 - 2 * that eigenvalue). Missing
     values, which are 0 in X and false in `present`, would weaken the correlations and so lower m.

@@ -15,6 +15,8 @@ from .scaling import Scaler, Scaling, fit_scaler
 
 
 class Status(IntEnum):
+    """Whether an area was classified, and if not, why."""
+
     COMPLETE = 0
     PARTIAL = 1  # fitted and classified with the values it has
     TOO_FEW_VALUES = 2
@@ -64,7 +66,7 @@ def choose_scaler(table: Table, weights: Array, scaling: Scaling) -> tuple[Scale
 
 
 def missing_notes(table: Table, scaler: Scaler | None, status: Array) -> list[Note]:
-    """For the fields that `scaler` uses, or for all."""
+    """A warning that counts the missing values in the fields that `scaler` uses, or in all."""
     partial, lost = status == Status.PARTIAL, status == Status.TOO_FEW_VALUES
     if not (partial | lost).any():
         return []
@@ -80,11 +82,13 @@ def missing_notes(table: Table, scaler: Scaler | None, status: Array) -> list[No
 
 
 def _by_missing_count(table: Table, counts: Array) -> str:
+    """List the fields that have missing values, with their counts, worst first."""
     worst = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return listed((f"'{table.names[j]}' ({counts[j]:,})" for j in worst), most=20)
+    return listed((f"'{table.names[j]}' ({counts[j]:,})" for j in worst), max_items=20)
 
 
 def check_distinct(X: Array, weights: Array, n_clusters: int) -> None:
+    """Refuse data with fewer distinct areas than clusters."""
     found = count_distinct(compress(X, weights > 0), n_clusters)
     if found < n_clusters:
         raise InputError(

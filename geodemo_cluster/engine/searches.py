@@ -18,7 +18,10 @@ OBJECTIVES = ("centres", "memberships")
 
 @dataclass
 class Search:
-    """Solutions live on the back end of `sample`, and are evaluated on that of `problem`."""
+    """The state of one search, and the steps that every kind of search shares.
+
+    Solutions live on the back end of `sample`, and are evaluated on that of `problem`.
+    """
 
     problem: Problem  # on all areas of a small layer, or on the sample of a large one
     sample: Rows  # the rows that centres are drawn from
@@ -28,15 +31,16 @@ class Search:
     history: list[float] = field(default_factory=list)
 
     def draw(self, count: int) -> Array:
+        """Draw `count` solutions by greedy k-means++."""
         return draw_centres(self.sample, count, self.n_clusters, self.rng)
 
     def polish(self, V: Array, steps: int, coupled_steps: int) -> tuple[Array, Array]:
-        """The solutions after some steps, and host scores that rank them: J, or more if merged.
+        """Step the solutions, and return them with host scores: J, or far more if merged.
 
         Only the last `coupled_steps` pay for a product with W.
         """
         rows = self.problem.rows
-        V = _moved(V, self.sample.backend, rows.backend)
+        V = _to_backend(V, self.sample.backend, rows.backend)
         for problem, count in (
             (self.problem.uncoupled(), steps - coupled_steps),
             (self.problem, coupled_steps),
@@ -51,12 +55,14 @@ class Search:
             J = J - (stepper.masses * ((V - before) ** 2).sum(axis=-1)).sum(axis=-1)
         host_V, spreads, J = map(rows.backend.to_host, (V, cluster_spreads(rows, V), J))
         merged = merged_pairs(self.problem, host_V, spreads).any(axis=(1, 2))
-        return _moved(V, rows.backend, self.sample.backend), np.where(merged, J * 1e6, J)
+        return _to_backend(V, rows.backend, self.sample.backend), np.where(merged, J * 1e6, J)
 
     def score(self, V: Array) -> Array:
+        """Score the solutions by one step, without moving them."""
         return self.polish(V, 1, 1)[1]
 
     def pick(self, V: Array, solutions: Array) -> Array:
+        """Some of the solutions, by their positions."""
         return V[self.sample.backend.asarray(solutions)]
 
     def record(self, scores: Array) -> float:
@@ -67,16 +73,18 @@ class Search:
         )
 
     def best(self, V: Array, scores: Array) -> Array:
+        """The best solution, on the back end of the problem."""
         chosen = self.pick(V, best_first(scores)[:1])
-        return _moved(chosen, self.sample.backend, self.problem.rows.backend)
+        return _to_backend(chosen, self.sample.backend, self.problem.rows.backend)
 
 
-def _moved(V: Array, source: Backend, target: Backend) -> Array:
+def _to_backend(V: Array, source: Backend, target: Backend) -> Array:
+    """Move centres from one back end to another."""
     return V if source is target else target.asarray(source.to_host(V))
 
 
 def best_first(scores: Array) -> Array:
-    """Scores that differ by rounding alone keep their order."""
+    """The order of the scores from the lowest. Those that differ only by rounding keep theirs."""
     return np.argsort((scores / (abs(scores.min()) or 1)).round(9), kind="stable")
 
 
@@ -92,7 +100,7 @@ def restarts(search: Search, count: int = POPULATION, steps: int = 25) -> Array:
 
 
 def ant_colony(search: Search, trails: int = 5, generations: int = 30, patience: int = 3) -> Array:
-    """Ants follow the best solutions so far, and rebuild one to three of their centres."""
+    """Search by ants that follow the best solutions so far, and redraw one to three centres."""
     rng, c = search.rng, search.n_clusters
     pheromone = 0.5 ** np.arange(trails)
     V, scores = search.polish(search.draw(POPULATION), 12, 2)
@@ -115,7 +123,7 @@ def ant_colony(search: Search, trails: int = 5, generations: int = 30, patience:
 
 
 def particle_swarm(search: Search, first: Array | None = None, cycles: int = 3) -> Array:
-    """Flights of 20 steps with Clerc's constriction, each followed by polishing the best places."""
+    """Search by a swarm with Clerc's constriction, polishing its best places every 20 steps."""
     X, asarray = search.sample.X, search.sample.backend.asarray
     low, high = X.min(axis=0), X.max(axis=0)
     # Random numbers go to fields by their content, so that their order changes nothing.

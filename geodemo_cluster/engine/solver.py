@@ -23,6 +23,8 @@ Starts = dict[Hashable, tuple[Array, list[float]]]
 
 @dataclass(frozen=True)
 class Solver:
+    """The settings by which a problem is solved: its search or given start, and its limits."""
+
     n_clusters: int
     max_iter: int
     tol: float
@@ -41,8 +43,9 @@ class Solver:
     def solve(
         self, problem: Problem, search_on: Problem | None = None, rehearse_on: Problem | None = None
     ) -> Run:
-        """`search_on` is a simpler problem to find the start with.
+        """Find a start, and run the loop from it.
 
+        `search_on` is a simpler problem to find the start with.
         `rehearse_on` is a smaller one. If the start soon settles there, the loop takes it from
         there. On many weak clusters it does not, and would lead to slightly worse solutions.
         """
@@ -56,6 +59,7 @@ class Solver:
             return replace(self.finish(problem, V), search_history=history)
 
     def start(self, problem: Problem) -> tuple[Array, list[float]]:
+        """The starting centres, and the history of the search that found them."""
         rows = problem.rows
         if self.centres is not None:
             return rows.backend.asarray(self.centres[None]), []
@@ -78,6 +82,7 @@ class Solver:
         return V.copy(), history
 
     def _search(self, problem: Problem, sample: Rows) -> tuple[Array, list[float]]:
+        """Run the search, drawing centres from `sample`."""
         basis = _row_space(problem)
         if basis is not None:
             problem, sample = (
@@ -92,6 +97,7 @@ class Solver:
         return V if basis is None else V @ basis, search.history
 
     def finish(self, problem: Problem, V: Array) -> Run:
+        """Run the loop from the centres V."""
         basis = None if self.centres is not None else _row_space(problem)
         if basis is None:
             return iterate(problem, V, self.max_iter, self.tol)
@@ -101,6 +107,7 @@ class Solver:
 
 
 def _fingerprint(rows: Rows) -> Hashable:
+    """A key that is equal for equal rows."""
     arrays = (*map(rows.backend.to_host, (rows.X, rows.weights)), *(rows.gaps or ()))
     digests = (hashlib.sha256(np.ascontiguousarray(array).data).digest() for array in arrays)
     return rows.backend.name, rows.radius, *digests
@@ -117,4 +124,5 @@ def _row_space(problem: Problem) -> Array | None:
 
 
 def _rotated(rows: Rows, basis: Array) -> Rows:
+    """The rows in the coordinates of another basis."""
     return replace(rows, X=rows.X @ basis.T)

@@ -19,7 +19,7 @@ SAMPLE_SIZE = 5000
 def given_centres(
     init: ArrayLike | Frame | None, n_clusters: int, names: list[str], scaler: Scaler
 ) -> Array | None:
-    """Scaled. A data frame's columns are matched by name."""
+    """Check and scale the user's starting centres. A data frame's columns are matched by name."""
     if init is None:
         return None
     centres, columns = as_floats(init, "init"), list(map(str, getattr(init, "columns", ())))
@@ -34,7 +34,7 @@ def given_centres(
 def given_memberships(
     init: ArrayLike | Frame | None, n_clusters: int, data: ScaledData
 ) -> Array | None:
-    """(c, classified areas)"""
+    """Check the user's starting memberships, and return them as (c, classified areas)."""
     if init is None:
         return None
     U, shape = (
@@ -47,7 +47,7 @@ def given_memberships(
 
 
 def content_order(rows: Rows) -> Array:
-    """Rows sorted by what they hold. Only the last tie-break knows the order of the fields."""
+    """Order the rows by what they hold. Only the last tie-break knows the order of the fields."""
     asarray, to_host = rows.backend.asarray, rows.backend.to_host
     ramp = np.sqrt(np.arange(2.0, rows.X.shape[1] + 2))
 
@@ -83,13 +83,13 @@ def sample_positions(
 
 
 def draw_centres(sample: Rows, count: int, n_clusters: int, rng: np.random.Generator) -> Array:
-    """`count` solutions by greedy k-means++."""
+    """Draw `count` sets of centres by greedy k-means++."""
     V = sample.backend.xp.zeros((count, n_clusters, sample.X.shape[1]))
     return redraw(sample, V, np.ones((count, n_clusters), bool), rng)
 
 
 def redraw(sample: Rows, V: Array, vacant: Array, rng: np.random.Generator) -> Array:
-    """V with its `vacant` centres put at rows drawn in proportion to their squared distance.
+    """Move the `vacant` centres of V to rows drawn in proportion to their squared distance.
 
     Of a few draws for each, the one that brings the rows closest to a centre is kept.
     """

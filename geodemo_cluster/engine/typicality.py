@@ -14,7 +14,10 @@ from .rows import FLOOR, Rows
 
 
 def fcm_scales(rows: Rows, V: Array, m: float) -> Array:
-    """g / K = sum u^m D / sum u^m, shaped (batch, c, 1)."""
+    """Each cluster's mean squared distance under FCM, shaped (batch, c, 1).
+
+    It is g / K = sum u^m D / sum u^m.
+    """
     stepper = Stepper(Problem(rows, Equations(m)), V)
     stepper.step()
     scales = stepper.costs / np.maximum(stepper.masses, 1e-300)
@@ -23,18 +26,23 @@ def fcm_scales(rows: Rows, V: Array, m: float) -> Array:
 
 @dataclass(frozen=True)
 class TypicalityEquations(Equations):
-    """g is fixed at the start. Rows whose every t is below `sit_out` do not move the centres."""
+    """The base of the equations that have a typicality t, with the exponent p.
+
+    g is fixed at the start. Rows whose every t is below `sit_out` do not move the centres.
+    """
 
     p: float
     g: Array | float = 1.0
     sit_out: float = 0
 
     def taking_part(self, Q: Array, D: Array) -> Array:
+        """The weights Q, with 0 for the rows that sit out."""
         if not self.sit_out:
             return Q
         return Q * (typical((D / self.g).min(axis=-2, keepdims=True), 1, self.p) >= self.sit_out)
 
     def penalty(self, t: Array) -> Array:
+        """The term of J that keeps typicalities from falling to 0."""
         return self.g * (1 - t) ** self.p
 
     def outputs(self, P: Array) -> dict[str, Array]:
@@ -43,7 +51,10 @@ class TypicalityEquations(Equations):
 
 @dataclass(frozen=True)
 class ZhangFPCMEquations(TypicalityEquations):
-    """z = F(t^(p-1) D);  V = mean(z^m t^p);  J = sum z^m (t^p D + g (1 - t)^p)."""
+    """Zhang and Leung's fuzzy possibilistic c-means.
+
+    z = F(t^(p-1) D);  V = mean(z^m t^p);  J = sum z^m (t^p D + g (1 - t)^p).
+    """
 
     def partition(self, D: Array) -> Array:
         t = typical(D, self.g, self.p)

@@ -30,7 +30,7 @@ NEIGHBOURS = 6
 
 @dataclass(frozen=True)
 class Ground:
-    """The complete areas, scaled, and the nearest neighbours of those that have a location.
+    """The common ground on which models are scored: complete areas, scaled, and their neighbours.
 
     If most areas have missing values, all are measured, with the values that they have.
     """
@@ -85,7 +85,7 @@ class Ground:
         lonlat: bool | None,
         notes: Sequence[Note] = (),
     ) -> "Ground":
-        """The areas keep the order that they have in `data`."""
+        """Build the ground from a fit's scaled data, whose order the areas keep."""
         inputs = data.inputs
         placed, neighbours = data.areas[:0], None
         if coords is not None:
@@ -114,7 +114,7 @@ class Ground:
     def from_observations(
         cls, observed: Observations, names: Sequence[str], scaling: Scaling, context: Array | None
     ) -> "Ground":
-        """For some of a classification's variables."""
+        """Build the ground from some of a classification's variables."""
         # A ground may be sent to Dask's workers, so it must not refer to a layer.
         table = replace(observed.table(names), describe_row=row_number)
         return cls.of(table, observed.coords, observed.lonlat, scaling, context)
@@ -129,7 +129,7 @@ class Ground:
         }
 
     def match(self, weights: WeightsLike | None) -> Weights | None:
-        """Our weights or a libpysal graph, in the order of this ground's areas."""
+        """Put our weights, or a libpysal graph, in the order of this ground's areas."""
         return None if weights is None else as_weights(weights, self.inputs.table.ids)
 
     def restrict(self, weights: Weights) -> Weights:
@@ -138,18 +138,19 @@ class Ground:
         return weights.restricted(areas, self.inputs.context[areas])
 
     def _placed_among(self, labels: Array) -> tuple[Array, Weights | None]:
+        """The areas that have both a location and a label, and the weights among them."""
         kept = np.flatnonzero(labels[self.placed] >= 0)
         return self.placed[kept], self.neighbours and self.neighbours.restricted(
             kept, np.ones(len(kept))
         )
 
     def score(self, model: Estimator) -> dict[str, float]:
-        """The scores of its labels, and the validity indices on its own scaled fields."""
+        """Score a model's labels, and add the validity indices on its own scaled fields."""
         fitted, result = model.fitted_, model.result_
         areas = np.flatnonzero(_measured(result.status))
         table = self.inputs.table.with_fields(model.feature_names_in_, fitted.scaler.used)
         is_same = table is self.inputs.table and np.array_equal(areas, np.sort(self.areas))
-        is_same = is_same and self.present is None and _alike(fitted.scaler, self.scaler)
+        is_same = is_same and self.present is None and _scale_alike(fitted.scaler, self.scaler)
         areas = self.areas if is_same else areas
         X = self.X if is_same else fitted.scaler.scale(table.values, areas)
         if (result.status[areas] != Status.COMPLETE).any():
@@ -172,12 +173,13 @@ class Ground:
 
 
 def _measured(status: Array) -> Array:
+    """Which areas to measure: the complete ones, or all classified if those are under half."""
     complete, classified = status == Status.COMPLETE, status <= Status.PARTIAL
     return complete if 2 * complete.sum() >= classified.sum() else classified
 
 
-def _alike(a: Scaler, b: Scaler) -> bool:
-    """But for rounding."""
+def _scale_alike(a: Scaler, b: Scaler) -> bool:
+    """Whether two scalers are the same but for rounding."""
     if not np.array_equal(a.used, b.used):
         return False
     gaps = (a.means - b.means)[a.used], a.spreads - b.spreads

@@ -18,6 +18,8 @@ from .trials import Trial, try_fit
 
 @dataclass(frozen=True)
 class Comparison:
+    """Each method's trial, and how far the methods agree."""
+
     trials: dict[str, Trial]
     agreement: Array  # the adjusted Rand index of each pair
 
@@ -26,7 +28,9 @@ class Comparison:
 def compare_methods(
     methods: Mapping[str, tuple[Estimator, WeightsLike | None]], ground: Ground
 ) -> Comparison:
-    """Methods run one after another, with their weights built first, so that times compare.
+    """Fit and score several methods on the same areas.
+
+    They run one after another, with their weights built first, so that their times compare.
 
     Parameters
     ----------

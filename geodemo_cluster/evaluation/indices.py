@@ -80,6 +80,7 @@ def validity_indices(X: Array, U: Array, V: Array, m: float) -> dict[str, float]
 
 
 def _fuzzy_silhouette(rows: Rows, U: Array, radius: float) -> float:
+    """The mean silhouette width, weighted by the lead of each area's highest membership."""
     X = rows.X
     if len(X) > SILHOUETTE_SAMPLE:
         order = content_order(Rows(NUMPY, X, rows.lengths, rows.weights, radius))

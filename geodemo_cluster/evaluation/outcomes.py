@@ -15,7 +15,7 @@ from .shared_docs import PARAMETERS
 
 @dataclass(frozen=True)
 class Outcome:
-    """An entry for each cluster, and NaN where a cluster has no value. Intervals are 95%."""
+    """An outcome's rate in each cluster, with its 95% interval, or NaN where it has no value."""
 
     areas: Array  # that have a value
     bases: Array  # the denominator or population behind each rate
@@ -28,20 +28,23 @@ class Outcome:
 
     @property
     def index_scores(self) -> Array:
+        """Each cluster's rate, where the overall rate is 100."""
         return 100 * self.rates / (self.overall if self.is_amount else np.nan)
 
     @property
     def z_scores(self) -> Array:
+        """Each cluster's distance from the overall rate, in standard deviations between areas."""
         return (self.rates - self.overall) / (self.deviation or np.nan)
 
     def lorenz(self) -> tuple[Array, Array]:
-        """Shares of the base and of the outcome, over clusters from the lowest rate up."""
+        """The Lorenz curve: shares of the base and of the outcome, from the lowest rate up."""
         order = np.argsort(self.rates)[: np.isfinite(self.rates).sum()]
         base, outcome = (np.cumsum([0, *v[order]]) for v in (self.bases, self.bases * self.rates))
         return base / base[-1], outcome / (outcome[-1] if self.is_amount else np.nan)
 
     @property
     def gini(self) -> float:
+        """How unevenly the outcome falls over the clusters, from 0 to 1."""
         base, outcome = self.lorenz()
         return float(1 - np.diff(base) @ (outcome[1:] + outcome[:-1]))
 

@@ -11,11 +11,13 @@ import numpy as np
 from ..checks import Array
 from ..compute.libraries import special
 
-UNSEEN = 3.689  # the mean of a Poisson count that is 0 once in 40 times
+MAX_MEAN_OF_NONE = 3.689  # the mean of a Poisson count that is 0 once in 40 times
 
 
 @dataclass(frozen=True)
 class Rates:
+    """Each cluster's total and base, and how uncertain the total is."""
+
     totals: Array
     bases: Array
     variances: Array  # of the totals; NaN with under two areas
@@ -25,6 +27,8 @@ class Rates:
     @classmethod
     @np.errstate(invalid="ignore", divide="ignore")
     def of(cls, labels: Array, amounts: Array, bases: Array, count: int) -> "Rates":
+        """Sum the areas' amounts and bases in each of `count` clusters."""
+
         def summed(values: Array) -> Array:
             return np.bincount(labels, values, count).astype(float)
 
@@ -40,6 +44,7 @@ class Rates:
 
     @property
     def values(self) -> Array:
+        """Each cluster's total over its base, or NaN if it has no base."""
         return self.totals / self._bases
 
     @property
@@ -48,40 +53,44 @@ class Rates:
 
     @property
     def indices(self) -> Array:
-        """100 is the rate of all clusters together."""
+        """Each cluster's rate, where that of all clusters together is 100."""
         return 100 * self.values * self.bases.sum() / self.totals.sum()
 
     def symmetric_interval(self) -> tuple[Array, Array]:
+        """The 95% interval of each rate, for amounts of either sign."""
         margin = special.stdtrit(self.freedom, 0.975) * np.sqrt(self.variances) / self._bases
         return self.values - margin, self.values + margin
 
     def interval(self) -> tuple[Array, Array]:
-        """For amounts that are never negative."""
-        factor, is_none = _reach(self._squared_errors, self.freedom), self.totals <= 0
+        """The 95% interval of each rate, for amounts that are never negative."""
+        factor, is_none = _interval_factor(self._squared_errors, self.freedom), self.totals <= 0
         lower = np.where(is_none, self.totals, self.totals / factor)
-        upper = np.where(is_none, UNSEEN * self.min_dispersion, self.totals * factor)
+        upper = np.where(is_none, MAX_MEAN_OF_NONE * self.min_dispersion, self.totals * factor)
         return lower / self._bases, upper / self._bases
 
     @property
     def _squared_errors(self) -> Array:
-        """Relative to the totals."""
+        """The variances, relative to the squares of the totals."""
         return self.variances / np.where(self.totals > 0, self.totals, np.nan) ** 2
 
     @np.errstate(invalid="ignore", divide="ignore")
     def index_interval(self) -> tuple[Array, Array]:
-        """From the odds of each cluster against the rest, since it is a part of the whole."""
+        """The 95% interval of each index.
+
+        It comes from the odds of each cluster against the rest, since it is a part of the whole.
+        """
         own, known = self.totals.clip(0), np.nan_to_num(self.variances)
         rest, doubts = own.sum() - own, np.nan_to_num(known**2 / self.freedom)
         errors = self._squared_errors + (known.sum() - known) / rest**2
         doubt = doubts / own**4 + (doubts.sum() - doubts) / rest**4
-        factor = _reach(errors, np.where(doubt > 0, errors**2 / doubt, self.freedom))
-        unseen = UNSEEN * self.min_dispersion * (np.count_nonzero(self.bases) > 1)
+        factor = _interval_factor(errors, np.where(doubt > 0, errors**2 / doubt, self.freedom))
+        unseen = MAX_MEAN_OF_NONE * self.min_dispersion * (np.count_nonzero(self.bases) > 1)
         lower = np.where(own > 0, own / (own + np.where(rest > 0, rest * factor, unseen)), 0)
         upper = np.where(rest > 0, 1 - rest / (rest + np.where(own > 0, own * factor, unseen)), 1)
         scale = 100 * self.bases.sum() / self._bases
         return lower * scale, upper * scale
 
 
-def _reach(squared_errors: Array, freedom: Array) -> Array:
+def _interval_factor(squared_errors: Array, freedom: Array) -> Array:
     """The factor to either end of the score interval, for a variance in step with its amount."""
     return np.exp(2 * np.arcsinh(special.stdtrit(freedom, 0.975) * np.sqrt(squared_errors) / 2))

@@ -16,6 +16,7 @@ MAX_NEIGHBOURS = 50  # that ELSA looks at, by their weight
 
 
 def _with_weights(values: ArrayLike, w: WeightsLike) -> tuple[Array, Weights]:
+    """The values as an array, and the weights in the order of their index."""
     return np.asarray(values), as_weights(w, index_of(values))
 
 
@@ -68,7 +69,7 @@ def morans_i(U: Array, w: WeightsLike) -> Array:
 
 @documented(PARAMETERS)
 def inconsistency(U: Array, w: WeightsLike) -> float:
-    """sum w_ij |u_i - u_j|², over its mean under permutation.
+    """How far neighbours' memberships differ: sum w_ij |u_i - u_j|², over its mean by chance.
 
     Returns
     -------

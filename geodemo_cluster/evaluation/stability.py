@@ -24,13 +24,15 @@ MAX_RUNS = 1000
 
 @dataclass(frozen=True)
 class Stability:
+    """How well each cluster, and each area's label, survived the refits."""
+
     jaccard: Array  # (runs, c)
     kept: Array  # for each area, the share of runs in which it kept its label
     notes: list[Note]
 
 
-def matched(reference: Array, labels: Array, count: int) -> tuple[Array, Array]:
-    """`labels` renumbered to match the reference, and each cluster's Jaccard similarity."""
+def match_labels(reference: Array, labels: Array, count: int) -> tuple[Array, Array]:
+    """Renumber `labels` to match the reference, and give each cluster's Jaccard similarity."""
     shared = cross_table(reference, labels, (count, count))
     jaccard = shared / np.maximum(shared.sum(axis=1)[:, None] + shared.sum(axis=0) - shared, 1)
     rows, columns = optimize.linear_sum_assignment(jaccard, maximize=True)
@@ -40,6 +42,7 @@ def matched(reference: Array, labels: Array, count: int) -> tuple[Array, Array]:
 def _refit(
     shared: tuple[Estimator, Array, Dataset, Weights | None, Array, int], run: int
 ) -> tuple[Array, Array] | str:
+    """Fit one resample. Give which areas kept their label and the Jaccards, or why it failed."""
     model, reference, inputs, weights, areas, seed = shared
     counts = np.zeros(len(reference))
     draws = np.random.default_rng([seed, run]).integers(0, len(areas), len(areas))
@@ -50,7 +53,7 @@ def _refit(
         )
     except (CollapseError, InputError) as error:
         return str(error)
-    labels, jaccard = matched(reference, refit.labels_, model.n_clusters)
+    labels, jaccard = match_labels(reference, refit.labels_, model.n_clusters)
     return np.packbits(labels == reference), jaccard
 
 

@@ -22,6 +22,8 @@ from .trials import Trial, try_fit
 
 @dataclass(frozen=True)
 class Sweep:
+    """The fits at each number of clusters and strength of geography, and the number to take."""
+
     ground: Ground
     parameter: str | None  # that the strengths are values of
     own_strength: float | None  # the model's, at which the number is recommended
@@ -38,7 +40,7 @@ class Sweep:
 
     @property
     def recommendation(self) -> Recommendation:
-        """With its reason, and whether the `structure` is natural, a continuum or none."""
+        """The number, its reason, and whether the `structure` is natural, a continuum or none."""
         return self.unbounded.among(list(self.at(self.own_strength)))
 
     @property
@@ -47,7 +49,7 @@ class Sweep:
         return self.recommendation.count
 
     def first_component(self) -> Array:
-        """Of the ground's areas, for a clustergram."""
+        """The first principal component of the ground's areas, for a clustergram."""
         X = self.ground.X
         if len(X) < X.shape[1]:
             direction = np.linalg.svd(X, full_matrices=False)[2][0]

@@ -1,4 +1,4 @@
-"""One fit among many, reduced to what is worth sending back."""
+"""One fit among many, reduced to its labels and scores."""
 
 import time
 from dataclasses import dataclass
@@ -19,7 +19,10 @@ FAULTS = ("merged", "empty_cluster", "not_converged")
 
 @dataclass(frozen=True)
 class Trial:
-    """A fit that could not be made has no labels and no scores, and `remarks` says why."""
+    """The labels and scores of one fit in a sweep or a comparison.
+
+    A fit that could not be made has no labels and no scores, and `remarks` says why.
+    """
 
     labels: Array | None
     scores: dict[str, float]
@@ -28,10 +31,10 @@ class Trial:
 
 
 def try_fit(shared: tuple[Ground, Weights | None, Starts], model: Estimator) -> dict[str, Any]:
-    """The fields of a `Trial`."""
+    """Fit and score a model, and return the fields of its `Trial` as plain types for Dask."""
     (ground, weights, starts), started = shared, time.perf_counter()
     try:
-        model = model.sharing(starts).fit_quietly(
+        model = model.sharing_starts(starts).fit_quietly(
             ground.inputs.table, weights=weights, context=ground.inputs.context
         )
     except (CollapseError, InputError) as error:

@@ -20,6 +20,8 @@ from ..weights.neighbourhood import Neighbourhood
 
 @dataclass(frozen=True)
 class SpatialInteraction(SpatialSmoother):
+    """FGWC's smoothing: an area keeps the share alpha, and takes the rest from its neighbours."""
+
     alpha: float
     count: int = 1
 
@@ -39,10 +41,12 @@ def _blended(xp: ModuleType, P: Array, lag: Array, alpha: float, beta: float) ->
 
 
 def spatial_interaction(data: ScaledData, alpha: float, terms: int = 1) -> SpatialSmoother | None:
+    """FGWC's smoother, or None if areas keep all of their own memberships."""
     return None if alpha == 1 else SpatialInteraction(data.average, alpha, terms)
 
 
 def check_own_share(alpha: float) -> float:
+    """Return alpha, or refuse it unless it is from 0 to 1."""
     return check_number(alpha, "The area's own share (alpha)", 0, 1)
 
 

@@ -46,15 +46,16 @@ class Granular(Possibilistic):
     """
 
     def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
-        """From host rows."""
+        """Group the rows, which are on the host, into granules."""
         raise NotImplementedError
 
-    def _on_granules(
+    def _fit_granules(
         self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
     ) -> Run:
+        """Fit centres to the granules, which are the `rows`. X holds the areas' own values."""
         raise NotImplementedError
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+    def _fit_centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         if solver.memberships is not None:
             raise InputError("Granular methods take starting centres, not memberships.")
         to_host = rows.backend.to_host
@@ -68,11 +69,11 @@ class Granular(Possibilistic):
                 f"for {self.n_clusters} clusters. Ask for fewer clusters, or for finer granules."
             )
         coarse = Rows.from_host(rows.backend, granules.means, granules.masses, rows.radius)
-        run = self._on_granules(coarse, granules, m, solver, on_host.X)
+        run = self._fit_granules(coarse, granules, m, solver, on_host.X)
         return replace(run, extras={"granules": granules})
 
     def _area_outputs(self, result: Classification) -> Classification:
-        """Granules are groups of the fitted areas, so an area that is only classified has none."""
+        """Add an empty `granule`, since only the areas of the fit have one."""
         result = super()._area_outputs(result)
         none = np.full(len(result.status), np.nan)
         return replace(result, by_area=result.by_area | {"granule": none})
@@ -86,7 +87,7 @@ class Granular(Possibilistic):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Reduced(Granular):
+class ReductGranular(Granular):
     """Keeps the variables of a reduct, and groups rows whose intervals on those are equal.
 
     Parameters
@@ -144,9 +145,10 @@ class Reduced(Granular):
     def _granule_equations(
         self, m: float, g: Array, granules: Granules, X: Array, rows: Rows
     ) -> TypicalityEquations:
+        """The equations to run on the granules."""
         raise NotImplementedError
 
-    def _on_granules(
+    def _fit_granules(
         self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
     ) -> Run:
         start, g = self._from_fcm(rows, m, solver)
@@ -168,7 +170,7 @@ class Reduced(Granular):
 
 @documented()
 @dataclass(eq=False, repr=False, kw_only=True)
-class GrFPCM(Reduced):
+class GrFPCM(ReductGranular):
     """Zhang's FPCM on the boxes of a reduct's granules."""
 
     def _granule_equations(
@@ -186,7 +188,7 @@ class GrFPCM(Reduced):
 
 @documented()
 @dataclass(eq=False, repr=False, kw_only=True)
-class AGrIT2FPCM(Reduced, IT2FPCM):
+class AGrIT2FPCM(ReductGranular, IT2FPCM):
     """IT2FPCM on the means of a reduct's granules."""
 
     uses_scales = True  # to tell which granules sit out a step
@@ -218,7 +220,7 @@ class GIT2FPCM(Granular, IT2FPCM):
     def _granulate(self, rows: Rows, data: ScaledData) -> Granules:
         return gravitational_granules(rows, self.n_clusters, self.n_granules)
 
-    def _on_granules(
+    def _fit_granules(
         self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
     ) -> Run:
         start = solver.centres
@@ -235,10 +237,10 @@ class GIT2FPCM(Granular, IT2FPCM):
 class PGIT2FPCM(GIT2FPCM):
     """GIT2FPCM, or a better solution that a particle swarm finds on the granules."""
 
-    def _on_granules(
+    def _fit_granules(
         self, rows: Rows, granules: Granules, m: float, solver: Solver, X: Array
     ) -> Run:
-        first = super()._on_granules(rows, granules, m, solver, X)
+        first = super()._fit_granules(rows, granules, m, solver, X)
         search = Search(first.problem, rows, self.n_clusters, np.random.default_rng(solver.seed))
         swarmed = solver.finish(first.problem, particle_swarm(search, first.V))
         before, after = (assign(run.problem, run.V)[1] for run in (first, swarmed))

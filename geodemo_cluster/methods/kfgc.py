@@ -34,7 +34,10 @@ MIN_GROUP = 0.2  # of an even share of the areas
 
 @dataclass(frozen=True)
 class IntuitionisticEquations(Equations):
-    """The partition is (u, t, h), or just (u, t) where h would equal u."""
+    """The equations of IPFGWC, MIPFGWC and, with a `sigma`, KFGC.
+
+    The partition is (u, t, h), or just (u, t) where h would equal u.
+    """
 
     tau: float | None  # None where h is u
     eta: float
@@ -45,7 +48,7 @@ class IntuitionisticEquations(Equations):
     fitted: ClassVar[tuple[str, ...]] = ("sigma", "g")
 
     def start(self, rows: Rows, V: Array) -> "IntuitionisticEquations":
-        """g is the median positive delta to the nearest centre."""
+        """Fix g at the median positive delta to the nearest centre."""
         parts = rows.each_block(lambda block: rows.squared_distances(V, block).min(axis=-2)[0], V)
         nearest, weights = map(rows.backend.to_host, (np.concatenate(parts), rows.weights))
         counted = (weights > 0) & (nearest > 100 * FLOOR * rows.radius**2)
@@ -54,6 +57,7 @@ class IntuitionisticEquations(Equations):
         return replace(self, g=weighted_median(self._delta(nearest[counted]), weights[counted]))
 
     def _delta(self, D: Array) -> Array:
+        """The dissimilarity: D itself, or 1 less its kernel."""
         return D if self.sigma is None else -np.expm1(D * (-1 / self.sigma**2))
 
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
@@ -105,14 +109,15 @@ class IPFGWC(FGWC):
         check_exponent(self.eta, "The typicality exponent (eta)")
         if self.tau is not None:
             check_exponent(self.tau, "The hesitation exponent (tau)")
-        if not as_amounts(self.mix, 3, "The mix (a1, a2, a3)", most=1e6).any():
+        if not as_amounts(self.mix, 3, "The mix (a1, a2, a3)", maximum=1e6).any():
             raise InputError("At least one of a1, a2 and a3 must be above 0.")
 
     def _smoother(self, data: ScaledData, terms: int) -> SpatialSmoother | None:
-        """For a partition with so many terms."""
+        """The smoother for a partition with so many terms."""
         return spatial_interaction(data, self.alpha)
 
     def _hesitation_is_membership(self) -> bool:
+        """Whether h would equal u, and so need not be computed."""
         return False
 
     def _build_problem(self, data: ScaledData, m: float) -> Problem:
@@ -121,10 +126,10 @@ class IPFGWC(FGWC):
         return Problem(data.rows, equations, self._smoother(data, 3 - (tau is None)), self.coupled)
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        return solver.solve(problem, self._on_memberships(problem, data))
+        return solver.solve(problem, self._search_problem(problem, data))
 
-    def _on_memberships(self, problem: Problem, data: ScaledData) -> Problem:
-        """The search ranks starts by their memberships, since g depends on the start."""
+    def _search_problem(self, problem: Problem, data: ScaledData) -> Problem:
+        """The problem that ranks starts. It has memberships only, since g depends on the start."""
         return replace(
             problem, equations=Equations(problem.equations.m), smoother=self._smoother(data, 1)
         )
@@ -171,6 +176,7 @@ class MIPFGWC(IPFGWC):
         )
 
     def _shares(self) -> list[Shares]:
+        """The shares (alpha, beta, gamma) for each term that is smoothed."""
         return [resolve_shares(self.alpha, self.beta, self.gamma)]
 
     def _smoother(self, data: ScaledData, terms: int) -> SpatialSmoother | None:
@@ -235,7 +241,7 @@ class KFGC(MIPFGWC):
         kept |= _in_groups(on_host, ~kept, REACH * sigma, MIN_GROUP / self.n_clusters)
         if count_distinct(compress(X, kept & (weights > 0)), self.n_clusters) >= self.n_clusters:
             rows = replace(rows, weights=rows.weights * rows.backend.asarray(kept))
-        return solver.solve(problem, replace(self._on_memberships(problem, data), rows=rows))
+        return solver.solve(problem, replace(self._search_problem(problem, data), rows=rows))
 
 
 def _robust_spread(rows: Rows) -> tuple[Array, float]:
@@ -256,10 +262,10 @@ def _robust_spread(rows: Rows) -> tuple[Array, float]:
     )
 
 
-def _in_groups(rows: Rows, far: Array, reach: float, least_share: float) -> Array:
+def _in_groups(rows: Rows, far: Array, reach: float, min_share: float) -> Array:
     """The `far` rows that have a share of all weight within reach, in other far rows."""
     index, found = np.flatnonzero(far), np.zeros(len(rows), bool)
-    least = least_share * rows.weights.sum()
+    least = min_share * rows.weights.sum()
     if rows.weights[index].sum() < least:
         return found
     distant = rows.take(index, rows.weights[index])

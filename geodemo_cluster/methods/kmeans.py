@@ -21,7 +21,10 @@ STEPS_OF_A_RESTART = 40
 
 @dataclass(frozen=True)
 class KMeansEquations(Equations):
-    """For the output, the partition is (U, D), since U cannot tell which cluster comes second."""
+    """Lloyd's equations, which put each area in the cluster with the nearest centre.
+
+    For the output, the partition is (U, D), since U cannot tell which cluster comes second.
+    """
 
     for_output: bool = False
 

@@ -19,6 +19,8 @@ from ..weights.neighbourhood import Neighbourhood
 
 @dataclass(frozen=True)
 class Prior(SpatialSmoother):
+    """Smoothing that favours the clusters that an area's neighbours are in."""
+
     strength: float
 
     needs_previous: ClassVar[bool] = True
@@ -35,12 +37,14 @@ class Prior(SpatialSmoother):
         return blended
 
     def belief(self, P: Array, lag: Array, total: float = 1) -> Array:
+        """The memberships after the prior, scaled to sum to `total`."""
         belief = _favoured(P, lag, self.strength)
         return normalised(belief, belief.sum(axis=-2, keepdims=True), total)
 
 
 @elementwise
 def _favoured(xp: ModuleType, P: Array, lag: Array, strength: float) -> Array:
+    """Multiply the memberships by the prior, exp(strength lag)."""
     belief = strength * lag
     xp.exp(belief, out=belief)
     belief *= P

@@ -14,7 +14,8 @@ from ..docstrings import documented
 from ..engine.classification import Classification, for_all_areas
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations
-from ..engine.estimator import Estimator, Fitted
+from ..engine.estimator import Estimator
+from ..engine.fitted import Fitted
 from ..engine.guard import merged_in
 from ..engine.loop import Problem, Run, assign
 from ..engine.rows import Rows
@@ -67,9 +68,11 @@ class TypicalFCM(Estimator):
         check_number(self.outlier_below, "The outlier threshold (theta)", 0, 1)
 
     def _m_range(self, m: float) -> tuple[float, ...]:
+        """The ends of the fuzzifier's range, which only type-2 methods have."""
         return ()
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+    def _fit_centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+        """Fit the centres by the method's own equations."""
         return solver.solve(Problem(rows, Equations(m)))
 
     def _build_problem(self, data: ScaledData, m: float) -> Problem:
@@ -78,7 +81,7 @@ class TypicalFCM(Estimator):
         return Problem(data.rows, equations, smoother, coupled=False)
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        run = self._centres(problem.rows, problem.equations.m, solver, data)
+        run = self._fit_centres(problem.rows, problem.equations.m, solver, data)
         equations = problem.equations.with_scales(
             {"g": fcm_scales(problem.rows, run.V, problem.equations.m)}
         )
@@ -158,10 +161,11 @@ class Possibilistic(TypicalFCM):
         return super()._solve(problem, solver, data)
 
     def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
+        """The method's own equations, with the scales g."""
         raise NotImplementedError
 
     def _from_fcm(self, rows: Rows, m: float, solver: Solver) -> tuple[Run, Array]:
-        """The start, and g."""
+        """The FCM run to start from, and the scales g."""
         problem = Problem(rows, Equations(m))
         if self.scales is not None and solver.centres is not None:
             start = replace(solver, max_iter=0).solve(problem)
@@ -171,7 +175,7 @@ class Possibilistic(TypicalFCM):
             return start, rows.backend.asarray(np.reshape(self.scales, (1, -1, 1)).astype(float))
         return start, self.scale_factor * fcm_scales(rows, start.V, m)
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+    def _fit_centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         start, g = self._from_fcm(rows, m, solver)
         run = solver.finish(Problem(rows, self._equations(m, g)), start.V)
         return replace(run, search_history=start.search_history)
@@ -196,9 +200,9 @@ class PCM(Possibilistic):
     def _expects_merging(self) -> bool:
         return bool(self.iterate)
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+    def _fit_centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         if self.iterate:
-            return super()._centres(rows, m, solver, data)
+            return super()._fit_centres(rows, m, solver, data)
         start, g = self._from_fcm(rows, m, solver)
         kept = Problem(rows, self._equations(m, g))
         return replace(start, problem=kept, converged=start.converged or not start.history)
@@ -238,7 +242,7 @@ class PFCM(Possibilistic):
             check_number(self.a, "The weight of membership (a)", 0, 1e6, above=True)
         check_number(self.b, "The weight of typicality (b)", 0, 1e6, above=True)
 
-    def _centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
+    def _fit_centres(self, rows: Rows, m: float, solver: Solver, data: ScaledData) -> Run:
         start, g = self._from_fcm(rows, m, solver)
         choices = (1, 4, 16, 64) if self.a is None and solver.tol else (self.a or 1,)
         for a in choices:
@@ -310,10 +314,10 @@ class IT2FPCM(Possibilistic):
         return float(np.mean(self.fuzzifier_range))
 
     def _m_range(self, m: float) -> tuple[float, ...]:
-        return _range(self.fuzzifier_range, m)
+        return _exponent_range(self.fuzzifier_range, m)
 
     def _equations(self, m: float, g: Array | float) -> TypicalityEquations:
-        p_range = _range(self.typicality_range, self.eta)
+        p_range = _exponent_range(self.typicality_range, self.eta)
         return IT2FPCMEquations(m, sum(p_range) / 2, g, m_range=self._m_range(m), p_range=p_range)
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
@@ -323,5 +327,6 @@ class IT2FPCM(Possibilistic):
         self.ambiguous_ = self.result_.by_area["ambiguous"] == 1
 
 
-def _range(given: tuple[float, float] | None, middle: float) -> tuple[float, ...]:
+def _exponent_range(given: tuple[float, float] | None, middle: float) -> tuple[float, ...]:
+    """The given range, or else one that reaches (middle - 1) / 2 to each side."""
     return ((middle + 1) / 2, (3 * middle - 1) / 2) if given is None else tuple(map(float, given))

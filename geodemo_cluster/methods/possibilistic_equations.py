@@ -13,6 +13,7 @@ from ..engine.typicality import TypicalityEquations, ZhangFPCMEquations
 
 
 def bounds(first: Array, second: Array) -> list[Array]:
+    """The lesser and the greater of two arrays, entry by entry."""
     return [np.minimum(first, second), np.maximum(first, second)]
 
 
@@ -91,6 +92,7 @@ class FPCMEquations(TypicalityEquations):
         )
 
     def relative_typicalities(self, D: Array) -> list[Array]:
+        """The typicalities s, for each of the `exponents`."""
         # s is at most 1 / weight, so the cap is for rows with next to no weight.
         return [
             np.minimum(unit / D, 1e3 ** min(p - 1, 3)) ** (1 / (p - 1))

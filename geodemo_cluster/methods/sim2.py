@@ -22,7 +22,7 @@ Shares = tuple[float, float, float]
 
 
 def resolve_shares(alpha: float, beta: float | None = None, gamma: float | None = None) -> Shares:
-    """What is not given follows from the sum of 1, with beta twice gamma."""
+    """Complete and check (alpha, beta, gamma). They sum to 1, and beta defaults to twice gamma."""
     rest = 1 - check_own_share(alpha)
     for share, name in ((beta, "The share beta"), (gamma, "The share gamma")):
         if share is not None:
@@ -38,7 +38,10 @@ def resolve_shares(alpha: float, beta: float | None = None, gamma: float | None 
 
 @dataclass(frozen=True)
 class Simultaneous(SpatialSmoother):
-    """Y <- alpha M + W (beta Y + gamma M). Each share is (terms, 1, 1, 1)."""
+    """SIM2 for all areas at once: Y <- alpha M + W (beta Y + gamma M).
+
+    Each share is (terms, 1, 1, 1).
+    """
 
     alpha: Array
     beta: Array
@@ -59,7 +62,7 @@ class Simultaneous(SpatialSmoother):
 
 @dataclass(frozen=True)
 class Sequential(SpatialSmoother):
-    """The published sweep, in a given order."""
+    """SIM2 as published, which sweeps the areas in a given order."""
 
     sweeps: list[LinearMap]  # one for each term
 
@@ -76,7 +79,9 @@ class Sequential(SpatialSmoother):
 
 
 def _sweep(data: ScaledData, keys: Array, shares: Shares) -> LinearMap:
-    """Solves (I - beta Q L) Y = alpha M + gamma Q H M, where Q = (1 - alpha) / (beta l + gamma r).
+    """Build the sweep over the areas in the order of `keys`, as a triangular system.
+
+    It solves (I - beta Q L) Y = alpha M + gamma Q H M, where Q = (1 - alpha) / (beta l + gamma r).
 
     L and H are the strict triangles of W, sorted by the order, and l and r are their row sums.
     """

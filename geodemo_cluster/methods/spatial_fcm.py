@@ -23,7 +23,10 @@ from ..weights.neighbourhood import Neighbourhood
 
 @dataclass(frozen=True)
 class SFCMEquations(Equations):
-    """The plain form. On the rows Z, one distance gives (D + lag_weight E) / (1 + lag_weight)."""
+    """Spatial FCM in its plain form.
+
+    On the rows Z, one distance gives (D + lag_weight E) / (1 + lag_weight).
+    """
 
     lag_weight: float
 
@@ -34,7 +37,7 @@ class SFCMEquations(Equations):
 
 @dataclass(frozen=True)
 class SGFCMEquations(Equations):
-    """With beta, robust scales or a noise cluster, which is one more row of D and E."""
+    """Spatial FCM with beta, robust scales or a noise cluster, which adds a row to D and E."""
 
     lag_weight: float
     own: Rows
@@ -77,6 +80,7 @@ class SGFCMEquations(Equations):
         return self._combined(*(part.squared_distances(V, block) for part in (self.own, self.lag)))
 
     def _combined(self, D: Array, E: Array) -> Array:
+        """One dissimilarity from an area's own distances D and its neighbours' E."""
         D, E = D / self.own_scales, E / self.lag_scales
         if self.noise:
             D, E = (
@@ -175,7 +179,10 @@ class SpatialFCM(Estimator):
 
 
 def _lagged(data: ScaledData) -> Array:
-    """W X over the neighbours that have each field. An area's missing fields are left out."""
+    """The neighbours' mean W X, over those that have each field.
+
+    An area's own missing fields are left out.
+    """
     backend, X = data.rows.backend, data.rows.X
 
     def lag(values: Array) -> Array:

@@ -13,7 +13,7 @@ from ..engine.estimator import Estimator
 from ..engine.screening import Status
 from ..errors import CollapseError, InputError
 from ..evaluation import Ground
-from ..evaluation.stability import matched
+from ..evaluation.stability import match_labels
 from ..notes import counted, listed
 from .publication import Publication
 
@@ -78,7 +78,7 @@ def _score_without_geography(model: Estimator, ground: Ground) -> dict[str, floa
     except (CollapseError, InputError):
         return None
     both = (labels >= 0) & (model.labels_ >= 0)
-    changed = matched(model.labels_, labels, model.n_clusters)[0] != model.labels_
+    changed = match_labels(model.labels_, labels, model.n_clusters)[0] != model.labels_
     return ground.score_labels(labels) | {"changed": changed[both].mean()}
 
 

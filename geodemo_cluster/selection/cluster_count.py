@@ -19,13 +19,15 @@ from .sample import complete_sample, quick_labels
 Structure = Literal["natural", "continuum", "none"]
 
 SAMPLE_SIZE = 3000
-ENOUGH_TO_TELL = 50  # areas; among fewer, even a strong correlation may be chance
+MIN_AREAS_TO_TELL = 50  # areas; among fewer, even a strong correlation may be chance
 MIN_USEFUL, MAX_USEFUL = 5, 10  # as in the top levels of published classifications
-ENOUGH = 0.85  # of the variance that the most would explain
+ENOUGH_EXPLAINED = 0.85  # of the variance that the most would explain
 
 
 @dataclass(frozen=True)
 class Recommendation:
+    """A recommended number of clusters, with the structure that was found and the reason."""
+
     count: int
     structure: Structure
     reason: str
@@ -36,7 +38,7 @@ class Recommendation:
         return Note(f"count_{self.structure}", text, self.structure == "none")
 
     def among(self, counts: Sequence[int]) -> "Recommendation":
-        """With the nearest of the numbers that could be tried."""
+        """The recommendation, moved to the nearest of the numbers that could be tried."""
         nearest = min(counts, key=lambda count: (abs(count - self.count), count))
         if nearest == self.count:
             return self
@@ -51,7 +53,7 @@ def structure_in(notes: Sequence[Note]) -> str | None:
 
 
 def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
-    """The natural number if there is one, and otherwise a useful one."""
+    """Recommend the natural number of clusters if there is one, and otherwise a useful one."""
     scaler, _ = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
     X, weights = complete_sample(inputs.scaled(scaler), scaler, SAMPLE_SIZE)
     has_structure = shows_structure(X, weights, unit_ranks(X, weights))
@@ -59,33 +61,37 @@ def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
         return Recommendation(count, "natural", f"The areas fall into {count} separate groups.")
 
     suited = max(math.isqrt(len(X) // 2), 2)
-    most = max(count_distinct(X, min(MAX_USEFUL, suited)), 2)
+    max_count = max(count_distinct(X, min(MAX_USEFUL, suited)), 2)
     # A single variable has no other to be related to, and its bands are not arbitrary.
-    if len(X) >= ENOUGH_TO_TELL and X.shape[1] > 1 and not has_structure:
+    if len(X) >= MIN_AREAS_TO_TELL and X.shape[1] > 1 and not has_structure:
         return Recommendation(
-            min(MIN_USEFUL, most),
+            min(MIN_USEFUL, max_count),
             "none",
             "The variables show no structure: the areas form no groups, and no two variables are "
             "related. Any clusters are arbitrary slices, so this is only a customary number.",
         )
     verdict = "There is no natural number, since the areas shade into one another."
-    if most <= MIN_USEFUL:
+    if max_count <= MIN_USEFUL:
         return Recommendation(
-            most, "continuum", f"{verdict} So few areas suit no more than {most}."
+            max_count, "continuum", f"{verdict} So few areas suit no more than {max_count}."
         )
-    count = _useful_count(X, weights, most)
-    limit = f", but so few areas suit no more than {most}" if most < MAX_USEFUL else ""
+    count = _useful_count(X, weights, max_count)
+    limit = f", but so few areas suit no more than {max_count}" if max_count < MAX_USEFUL else ""
     rule = (
         f"From {MIN_USEFUL} to {MAX_USEFUL} clusters are customary{limit}. "
         f"Of those numbers, {count} is the fewest that "
-        f"explain {ENOUGH:.0%} of the variance that {most} would."
+        f"explain {ENOUGH_EXPLAINED:.0%} of the variance that {max_count} would."
     )
     return Recommendation(count, "continuum", f"{verdict} {rule}")
 
 
-def _useful_count(X: Array, weights: Array, most: int) -> int:
+def _useful_count(X: Array, weights: Array, max_count: int) -> int:
+    """The fewest clusters that explain nearly as much as `max_count` would."""
+
     def explained(count: int) -> float:
         return explained_variance(X, quick_labels(X, weights, count))
 
-    goal = ENOUGH * explained(most)
-    return next((count for count in range(MIN_USEFUL, most) if explained(count) >= goal), most)
+    goal = ENOUGH_EXPLAINED * explained(max_count)
+    return next(
+        (count for count in range(MIN_USEFUL, max_count) if explained(count) >= goal), max_count
+    )

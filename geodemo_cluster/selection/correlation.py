@@ -10,11 +10,12 @@ from ..compute.libraries import special
 from ..compute.threads import blocks
 
 FALSE_ALARMS = 0.01  # chance that any pair of unrelated variables passes
-WEAKEST = 0.15  # below this a correlation is no sign of shared structure, however many the rows
+# Below this a correlation is no sign of shared structure, however many the rows.
+MIN_CORRELATION = 0.15
 
 
 def unit_ranks(X: Array, weights: Array) -> Array:
-    """Columns whose dot products are Spearman correlations."""
+    """Rank each column, and scale it so that dot products are Spearman correlations."""
     shares, ranks = weights / weights.sum(), np.empty(X.shape)
     for j, column in enumerate(X.T):
         level = np.unique(column, return_inverse=True)[1]
@@ -40,19 +41,4 @@ def chance_level(n_rows: int, n_variables: int) -> float:
     """The correlation that no pair of unrelated variables is likely to reach."""
     pairs = max(n_variables * (n_variables - 1) / 2, 1)
     z = -special.ndtri(FALSE_ALARMS / pairs / 2)
-    return max(math.tanh(z * math.sqrt(1.06 / max(n_rows - 3, 1))), WEAKEST)
-
-
-def repeats(ranks: Array, among: Array, limit: float) -> dict[int, int]:
-    """Variables that correlate above `limit` with an earlier, kept one -> that one."""
-    kept, found = np.empty((len(among), len(ranks))), {}
-    names: list[int] = []
-    for j in among.tolist():
-        progress.report()
-        likeness = abs(kept[: len(names)] @ ranks[:, j])
-        if likeness.max(initial=0) > limit:
-            found[j] = names[likeness.argmax()]
-        else:
-            kept[len(names)] = ranks[:, j]
-            names.append(j)
-    return found
+    return max(math.tanh(z * math.sqrt(1.06 / max(n_rows - 3, 1))), MIN_CORRELATION)

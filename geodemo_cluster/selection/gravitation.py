@@ -12,13 +12,15 @@ from ..compute.threads import blocks, in_parallel
 from ..engine.rows import FLOOR, Rows
 from ..engine.starts import content_order, sample_rows
 
-BLOCK = 512
+BLOCK_SIZE = 512
 CHOICES = 4  # nearest granules that one may pair with
 MERGED_IN_FULL_UP_TO = 20_000  # rows; of more, a sample is merged and the rest join their nearest
 
 
 @dataclass(frozen=True)
 class Granules:
+    """Groups of alike rows, each with its mean and its total weight."""
+
     means: Array
     masses: Array
     of_row: Array  # -1 for a row with no weight
@@ -34,37 +36,41 @@ class Granules:
         return cls(means, masses, of_row)
 
     def regrouped(self, keys: Array) -> "Granules":
+        """Merge the granules that have equal keys."""
         coarse = Granules.from_keys(self.means, self.masses, keys)
         return Granules(coarse.means, coarse.masses, np.append(coarse.of_row, -1)[self.of_row])
 
     def by_content(self, radius: float) -> "Granules":
+        """The granules in an order that depends only on their means."""
         return self.regrouped(
             content_order(Rows.from_host(NUMPY, self.means, self.masses, radius)).argsort()
         )
 
 
 def gravitational_granules(rows: Rows, n_clusters: int, count: int | None = None) -> Granules:
-    """From host rows. By default there is a granule for ten rows, up to 4,000."""
+    """Merge host rows into `count` granules: by default one for ten rows, up to 4,000."""
     if count is None:
         count = max(20 * n_clusters, min(math.ceil(rows.weights.sum() / 10), 4000))
     if np.count_nonzero(rows.weights) <= max(MERGED_IN_FULL_UP_TO, 2 * count):
-        return merge_down(_distinct(rows), count, rows.radius)
+        return merge_down(_distinct_rows(rows), count, rows.radius)
     sample, _ = sample_rows(rows, n_clusters, size=int(1.5 * count))
-    seeds = merge_down(_distinct(sample), count, rows.radius)
+    seeds = merge_down(_distinct_rows(sample), count, rows.radius)
     return Granules.from_keys(rows.X, rows.weights, _nearest_seeds(rows, seeds.means))
 
 
-def _distinct(rows: Rows) -> Granules:
+def _distinct_rows(rows: Rows) -> Granules:
+    """One granule for each distinct row."""
     order, keys = content_order(rows), np.empty(len(rows), np.intp)
     keys[order] = np.cumsum(np.append(True, (rows.X[order[1:]] != rows.X[order[:-1]]).any(axis=1)))
     return Granules.from_keys(rows.X, rows.weights, keys)
 
 
 def merge_down(granules: Granules, count: int, radius: float) -> Granules:
+    """Merge pairs of granules, round after round, until `count` are left."""
     while len(granules.masses) > count:
         X, masses = granules.means, granules.masses
         forces, nearest = np.empty(len(X)), np.empty((len(X), CHOICES), np.intp)
-        parts = _halves(X, np.arange(len(X)))
+        parts = _split_into_blocks(X, np.arange(len(X)))
         found = in_parallel(lambda part: _attraction(X[part], masses[part], radius), parts)  # noqa: B023
         for part, (force, choices) in zip(parts, found, strict=True):
             forces[part], nearest[part] = force, part[choices]
@@ -72,8 +78,8 @@ def merge_down(granules: Granules, count: int, radius: float) -> Granules:
     return granules
 
 
-def _halves(X: Array, members: Array, size: int = BLOCK) -> list[Array]:
-    """Halve at the median of the first principal component until blocks are small."""
+def _split_into_blocks(X: Array, members: Array, size: int = BLOCK_SIZE) -> list[Array]:
+    """Halve the members along their first principal component, until the blocks are small."""
     if len(members) <= size:
         return [members]
     centred = X[members] - X[members].mean(axis=0)
@@ -82,11 +88,14 @@ def _halves(X: Array, members: Array, size: int = BLOCK) -> list[Array]:
         scores = centred @ (scores / abs(scores).max() @ centred)
     scores /= scores[abs(scores).argmax()]
     lower, upper = np.array_split(members[np.argsort(scores.round(9), kind="stable")], 2)
-    return _halves(X, np.sort(lower), size) + _halves(X, np.sort(upper), size)
+    return _split_into_blocks(X, np.sort(lower), size) + _split_into_blocks(X, np.sort(upper), size)
 
 
 def _attraction(X: Array, masses: Array, radius: float) -> tuple[Array, Array]:
-    """F_a = M_a sum M_b / D_ab, and each granule's nearest, repeated where there are few."""
+    """Each granule's force F_a = M_a sum M_b / D_ab, and its nearest others.
+
+    The last of those is repeated where there are too few.
+    """
     D = NUMPY.squared_distances(X, X, np.einsum("ij,ij->i", X, X), FLOOR * radius**2)
     np.fill_diagonal(D, np.inf)
     forces, nearest = masses * ((1 / D) @ masses), []
@@ -97,14 +106,14 @@ def _attraction(X: Array, masses: Array, radius: float) -> tuple[Array, Array]:
     return forces, np.transpose(nearest + nearest[-1:] * (CHOICES - len(nearest)))
 
 
-def _pair(forces: Array, nearest: Array, most: int) -> Array:
-    """Keys that join up to `most` pairs, the strongest force choosing first."""
+def _pair(forces: Array, nearest: Array, max_pairs: int) -> Array:
+    """Keys that join up to `max_pairs` pairs, the strongest force choosing first."""
     keys, free, choices = list(range(len(forces))), [True] * len(forces), nearest.tolist()
     for granule in np.argsort(-np.log(forces).round(7), kind="stable").tolist():
-        if most and free[granule]:
+        if max_pairs and free[granule]:
             for partner in choices[granule]:
                 if free[partner]:
-                    keys[partner], most = granule, most - 1
+                    keys[partner], max_pairs = granule, max_pairs - 1
                     free[granule] = free[partner] = False
                     break
     return np.array(keys)
@@ -112,7 +121,7 @@ def _pair(forces: Array, nearest: Array, most: int) -> Array:
 
 def _nearest_seeds(rows: Rows, seeds: Array) -> Array:
     """A near seed for each row: the nearest among those in the group whose mean is nearest."""
-    groups = _halves(seeds, np.arange(len(seeds)), BLOCK // 4)
+    groups = _split_into_blocks(seeds, np.arange(len(seeds)), BLOCK_SIZE // 4)
     means = np.array([seeds[group].mean(axis=0) for group in groups])
     group_of = np.concatenate(
         rows.each_block(lambda block: rows.squared_distances(means, block).argmin(axis=0), means)

@@ -18,7 +18,10 @@ TOLERANCE, MAX_STEPS = 1e-4, 200
 
 
 class _Columns(Rows):
-    """Many variables at once, as a batch: X is (batch, values), and weights (batch, 1, values)."""
+    """A batch of variables that are each clustered alone.
+
+    X is (batch, values), and the weights are (batch, 1, values).
+    """
 
     def squared_distances(self, V: Array, block: slice = ALL) -> Array:
         return np.maximum((self.X[:, None] - V) ** 2, FLOOR)
@@ -35,12 +38,17 @@ class _Columns(Rows):
 
 @dataclass(frozen=True)
 class Intervals:
+    """The interval of each variable that each row falls in."""
+
     labels: Array  # (variables, rows), numbered upwards
     typical: Array  # (rows,): whether no variable's best typicality is below the threshold
 
 
 def cut_into_intervals(X: Array, weights: Array, count: int, threshold: float = 0) -> Intervals:
-    """X holds z-scores. Rows with no weight are labelled, but move no cut."""
+    """Cut each column of z-scores into `count` intervals.
+
+    Rows with no weight are labelled, but move no cut.
+    """
 
     def cut(variables: slice) -> tuple[Array, Array]:
         columns = np.ascontiguousarray(X[:, variables].T)
@@ -59,7 +67,7 @@ def cut_into_intervals(X: Array, weights: Array, count: int, threshold: float = 
 
 
 def _summarise(column: Array, weights: Array, count: int) -> tuple[Array, Array, Array]:
-    """Values to fit, their weights, and the start."""
+    """Reduce a column to at most `BINS` values, with their weights and starting centres."""
     column, weights = column[weights > 0], weights[weights > 0]
     values = np.unique(column)
     start = np.quantile(values, (np.arange(count) + 0.5) / count)
@@ -75,7 +83,7 @@ def _summarise(column: Array, weights: Array, count: int) -> tuple[Array, Array,
 
 
 def _fit(summaries: list[tuple[Array, Array, Array]], count: int) -> tuple[Array, Array]:
-    """Ascending centres (batch, c) and their scales (batch, c, 1)."""
+    """Fit each variable's ascending centres (batch, c), and their scales (batch, c, 1)."""
     X, weights = np.zeros((2, len(summaries), max(len(values) for values, _, _ in summaries)))
     for j, (values, masses, _) in enumerate(summaries):
         X[j, : len(values)], weights[j, : len(values)] = values, masses
@@ -93,7 +101,7 @@ def _fit(summaries: list[tuple[Array, Array, Array]], count: int) -> tuple[Array
 
 
 def _converge(problem: Problem, V: Array) -> Array:
-    """Each variable stops on its own, so that its neighbours in the batch change nothing."""
+    """Step until the centres settle. Each variable stops alone, whatever else is in the batch."""
     stepper, moving = Stepper(problem, V), np.ones((len(V), 1, 1), bool)
     for _ in range(MAX_STEPS):
         stepper.step()

@@ -19,22 +19,22 @@ from ..compute.choice import NUMPY
 from ..compute.libraries import special
 from ..engine.rows import Rows
 from ..engine.starts import draw_centres
-from .modes import has_modes, lower_heaps
+from .noise import has_modes, lower_heaps
 
 MAX_PARTS, MAX_AXES, MAX_STEPS = 24, 16, 25
 FREEDOMS = np.array([4, 6, 10, 20])  # degrees of it, from heavy tails to light
 ROUNDNESS = 0.12  # how far the covariance is shrunk towards a sphere
-SPREAD = 2  # the factor within which a part's variance stays of the common one
+SPREAD_RANGE = 2  # the factor within which a part's variance stays of the common one
 MIN_SHARE, MIN_ROWS = 0.003, 5  # of a group; fewer are outliers
 
 # Gains in likelihood are in units of the BIC's penalty for one part.
 WORTHWHILE, BY_CHANCE = 0.7, 0.3
-CLEAREST = 3.5  # a number gives way to one whose gains fall off this many times as steeply
+MAX_FALL_RATIO = 3.5  # a number gives way to one whose gains fall off this many times as steeply
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """`rows` and `means` are in units in which the covariance is a sphere."""
+    """A fitted mixture. `rows` and `means` are in units in which the covariance is a sphere."""
 
     rows: Array
     means: Array
@@ -53,7 +53,7 @@ def natural_count(X: Array, may_overlap: bool) -> int | None:
         return None
     Y, best = _leading_axes(X), dict[int, Mixture]()
     for spares_small in (False, True):
-        for mixture in _merging(Y, spares_small):
+        for mixture in _merge_parts(Y, spares_small):
             rival = best.get(count := len(mixture.means), mixture)
             best[count] = max(mixture, rival, key=lambda each: each.likelihood)
     counts = np.array(sorted(best))
@@ -69,17 +69,19 @@ def natural_count(X: Array, may_overlap: bool) -> int | None:
             count, fall = _judge(best[counts[i]], gains[: i + 1], gains[i + 1 : i + 4], may_overlap)
             falls[count] = max(fall, falls.get(count, 0))
     steepest = max(falls.values(), default=0)
-    return max((c for c, fall in falls.items() if fall * CLEAREST > steepest), default=None)
+    return max((c for c, fall in falls.items() if fall * MAX_FALL_RATIO > steepest), default=None)
 
 
 def _judge(mixture: Mixture, gains: Array, later: Array, may_overlap: bool) -> tuple[int, float]:
-    """Its number of groups, and how steeply the gains then fall off: 0 unless it is natural."""
+    """A mixture's number of groups, and how steeply the gains then fall: 0 unless it is natural."""
     least = min(MIN_ROWS, len(mixture.rows) / 15)
     groups = np.flatnonzero(mixture.shares.sum(axis=1) >= least).tolist()
     count, fall = len(groups), gains[-1] / max(later.mean() if later.size else 0, BY_CHANCE)
     if count < 2 or fall < 1.5 or (count > 10 and len(later) < 3):
         return count, 0
-    gaps, valleys = zip(*(_between(mixture, a, b) for a, b in combinations(groups, 2)), strict=True)
+    gaps, valleys = zip(
+        *(_gap_and_valley(mixture, a, b) for a, b in combinations(groups, 2)), strict=True
+    )
     has_deep_valleys = max(valleys) < 0.3 and (count > 2 or fall > 2.5)
     has_valleys = max(valleys) < 0.6 and fall > 2.5 and later.size > 0
     # Groups that overlap, or a small one beside a large one, leave no valley but end the gains.
@@ -89,7 +91,7 @@ def _judge(mixture: Mixture, gains: Array, later: Array, may_overlap: bool) -> t
     return count, fall if is_natural else 0
 
 
-def _between(mixture: Mixture, a: int, b: int) -> tuple[float, float]:
+def _gap_and_valley(mixture: Mixture, a: int, b: int) -> tuple[float, float]:
     """The gap between two parts in deviations, and the least density there over the lower heap."""
     axis = mixture.means[a] - mixture.means[b]
     length = float(np.linalg.norm(axis)) + 1e-9
@@ -103,7 +105,10 @@ def _between(mixture: Mixture, a: int, b: int) -> tuple[float, float]:
 
 
 def _leading_axes(X: Array) -> Array:
-    """Principal components, with outliers drawn in. They would miss a lone field with two modes."""
+    """The rows' leading principal components, with outliers drawn in.
+
+    A field with two modes counts double, since the components would miss a lone one.
+    """
     X = (X - np.median(X, axis=0)) * [1 + has_modes(x, np.ones(len(x))) for x in X.T]
     lengths = np.linalg.norm(X, axis=1)
     limit = 2 * np.quantile(lengths[lengths > 0], 0.9)
@@ -116,8 +121,8 @@ def _leading_axes(X: Array) -> Array:
     return Y / math.sqrt((Y**2).mean())
 
 
-def _merging(Y: Array, spares_small: bool) -> Iterator[Mixture]:
-    """Mixtures of ever fewer parts. Ward's cost merges small ones first, unless spared."""
+def _merge_parts(Y: Array, spares_small: bool) -> Iterator[Mixture]:
+    """Yield mixtures of ever fewer parts. Ward's cost merges small ones first, unless spared."""
     rows, rng = Rows.from_host(NUMPY, Y, np.ones(len(Y)), 1), np.random.default_rng(+spares_small)
     V = draw_centres(rows, 1, min(MAX_PARTS, max(len(Y) // 6, min(len(Y) // 3, 10))), rng)[0]
     shares = 1.0 * (rows.squared_distances(V).argmin(axis=0) == np.arange(len(V))[:, None])
@@ -140,19 +145,20 @@ def _merging(Y: Array, spares_small: bool) -> Iterator[Mixture]:
 
 
 def _log_peak(freedom: Array, d: int) -> Array:
-    """The density of Student's t at its centre, up to a constant."""
+    """The log density of Student's t at its centre, up to a constant."""
     return (
         special.gammaln((freedom + d) / 2) - special.gammaln(freedom / 2) - d / 2 * np.log(freedom)
     )
 
 
 def _likeliest_freedom(D: Array, d: int) -> Array:
+    """The one of the `FREEDOMS` that best suits the squared distances D."""
     falls = np.log1p(D / FREEDOMS[:, None]).mean(axis=1) * (FREEDOMS + d) / 2
     return FREEDOMS[(_log_peak(FREEDOMS, d) - falls).argmax()]
 
 
 def _refit(Y: Array, shares: Array, pulls: Array) -> Mixture:
-    """By expectation and maximisation. Parts that dwindle are dropped."""
+    """Fit a mixture by expectation and maximisation. Parts that dwindle are dropped."""
     (n, d), before = Y.shape, -np.inf
     for step in range(MAX_STEPS):
         sizes = shares.sum(axis=1)
@@ -167,7 +173,9 @@ def _refit(Y: Array, shares: Array, pulls: Array) -> Mixture:
         D = NUMPY.squared_distances(means, Z, np.einsum("ij,ij->i", Z, Z), 0)
         own = np.einsum("ij,ij->i", pulls, D) / d
         common = own.sum() / sizes.sum() + 1e-3
-        variances = ((own + 5 * common) / (sizes + 5)).clip(common / SPREAD, common * SPREAD)
+        variances = ((own + 5 * common) / (sizes + 5)).clip(
+            common / SPREAD_RANGE, common * SPREAD_RANGE
+        )
 
         D /= variances[:, None]
         if step < 2:

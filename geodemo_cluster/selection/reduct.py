@@ -15,23 +15,28 @@ from ..compute.threads import blocks, in_parallel
 
 @dataclass(frozen=True)
 class Reduct:
+    """The chosen variables, and how much each variable matters."""
+
     chosen: list[int]  # in the order of choice
     core: Array  # whether each variable alone tells some rows apart
     significance: Array  # what Q / n² rises by without each variable, from all of them
     gains: dict[int, float]  # what Q / n² fell by when each was chosen
 
 
-class Keys:
+class RowKeys:
+    """Random numbers for the labels, whose sums tell rows with different labels apart."""
+
     def __init__(self, labels: Array) -> None:
         self.labels = labels
         shape = len(labels), int(labels.max(initial=0)) + 1
         self._table = np.random.default_rng(0).integers(0, 2**64, shape, np.uint64)
 
     def each(self, variables: Array, rows: Array | slice = slice(None)) -> Array:
-        """(variables, rows)"""
+        """The rows' keys on each of the variables, as (variables, rows)."""
         return np.array([self._table[j].take(self.labels[j][rows]) for j in variables])
 
     def joint(self, variables: Array) -> Array:
+        """The rows' keys on all the variables together."""
         total = np.zeros(self.labels.shape[1], np.uint64)
         for j in variables:
             total += self._table[j].take(self.labels[j])
@@ -39,7 +44,7 @@ class Keys:
 
 
 def squared_sizes(keys: Array, weights: Array) -> Array:
-    """Q for each row of `keys`."""
+    """Q, the sum of the squared sizes of groups with equal keys, for each row of `keys`."""
     if not keys.size:
         return np.zeros(len(keys))
     uniform = (weights == weights[0]).all()
@@ -56,8 +61,15 @@ def squared_sizes(keys: Array, weights: Array) -> Array:
 
 
 def find_reduct(labels: Array, weights: Array, tolerance: float = 0) -> Reduct:
-    """`labels` is (variables, rows). With a tolerance, start empty and stop that close to Q(A)."""
-    keys, variables, squared_total = Keys(labels), np.arange(len(labels)), weights.sum() ** 2 or 1
+    """Choose variables greedily until they tell the rows apart as well as all of them do.
+
+    `labels` is (variables, rows). With a tolerance, it starts empty and stops that close to Q(A).
+    """
+    keys, variables, squared_total = (
+        RowKeys(labels),
+        np.arange(len(labels)),
+        weights.sum() ** 2 or 1,
+    )
 
     def for_each(among: Array, build: Callable[[Array], Array], weights: Array) -> Array:
         parts = [among[part] for part in blocks(len(among), 2**16 // max(len(weights), 1))]

@@ -1,4 +1,4 @@
-"""Some thousands of rows without gaps, which stand in for all when their shape is in question."""
+"""Drawing a sample of rows without gaps, and clustering it quickly, to test the data's shape."""
 
 from functools import partial
 
@@ -28,7 +28,7 @@ def complete_sample(data: ScaledData, scaler: Scaler, size: int) -> tuple[Array,
 
 
 def quick_labels(X: Array, weights: Array, count: int, starts: int = 8) -> Array:
-    """From fuzzy c-means that is all but crisp, and so is as good as k-means."""
+    """Cluster the rows quickly, by fuzzy c-means that is nearly as crisp as k-means."""
     rows = Rows.from_host(NUMPY, X, weights, float(np.sqrt(X.var(axis=0).sum())) or 1)
     solver = Solver(count, 40, 2e-3, 0, partial(restarts, count=starts, steps=15))
     with progress.stage(0, 0):
@@ -37,7 +37,7 @@ def quick_labels(X: Array, weights: Array, count: int, starts: int = 8) -> Array
 
 
 def _filled(X: Array) -> Array:
-    """Each gap takes the value of the most alike row that has one. A mean would make a group."""
+    """Fill each gap from the most alike row that has a value, since a mean would make a group."""
     present, values = ~np.isnan(X), np.nan_to_num(X)
     takers = np.flatnonzero(~present.all(axis=1))
     has, rough = present.astype(np.float32), (values / abs(values).max()).astype(np.float32)

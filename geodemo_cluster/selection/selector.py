@@ -8,23 +8,22 @@ from numpy.typing import ArrayLike
 from ..checks import Array, check_number, check_whole
 from ..data.table import TableLike
 from ..docstrings import documented
-from ..engine.dataset import Dataset
-from ..engine.estimator import MAX_CLUSTERS
+from ..engine.dataset import ARGUMENT_DOCS, Dataset
+from ..engine.parameters import MAX_CLUSTERS
 from ..engine.scaling import Scaling
 from ..engine.screening import choose_scaler, missing_notes
-from ..engine.shared_docs import PARAMETERS
 from ..notes import Note, listed
-from .correlation import WEAKEST, chance_level, repeats, strongest_partners, unit_ranks
-from .harm import LIMITS, Trier
+from .correlation import MIN_CORRELATION, chance_level, strongest_partners, unit_ranks
 from .intervals import cut_into_intervals
 from .noise import signs_of_structure
-from .reduct import Keys, find_reduct
+from .reduct import RowKeys, find_reduct
+from .repeats import LIMITS, TrialClustering, find_repeats
 from .sample import complete_sample
 
 SAMPLE_SIZE = 5000
 MAX_IN_MATRIX = 600  # variables
 DOUBTFUL = 0.3  # among few areas, a correlation above this may be chance, but is no proof of noise
-WEAKEST_IN_A_REDUCT = 0.4  # which would take faint variables in place of telling ones
+MIN_CORRELATION_IN_A_REDUCT = 0.4  # which would take faint variables in place of telling ones
 REASONS = {
     "constant": "It does not vary.",
     "unscreened": "It was not tested for noise.",
@@ -43,7 +42,7 @@ REASONS = {
 
 @dataclass
 class Selection:
-    """An entry for each field, whose verdict is kept, constant, noise, repeat or redundant."""
+    """The verdict on each field, which is kept, constant, noise, repeat or redundant, and why."""
 
     names: list[str]
     verdicts: Array
@@ -62,6 +61,7 @@ class Selection:
 
     @property
     def kept(self) -> Array:
+        """The positions of the kept fields."""
         return np.flatnonzero(self.verdicts == "kept")
 
     @property
@@ -69,6 +69,7 @@ class Selection:
         return [self.names[j] for j in self.kept]
 
     def judge(self, fields: Array, verdict: str, reason: str) -> None:
+        """Record a verdict and its reason for some fields."""
         self.verdicts[fields] = verdict
         for j in fields:
             self.reasons[j] = reason
@@ -76,6 +77,8 @@ class Selection:
 
 @dataclass(frozen=True)
 class Selector:
+    """The settings of a choice of variables, which `select_variables` describes."""
+
     n_intervals: int = 6
     drop_noise: bool = True
     repeat_above: float | None = None
@@ -93,7 +96,10 @@ class Selector:
     def select(
         self, inputs: Dataset, scaling: Scaling = "zscore", weigh: bool = False
     ) -> Selection:
-        """`scaling` is that of the clustering to come. `weigh` measures what the choice costs."""
+        """Judge every field.
+
+        `scaling` is that of the clustering to come. `weigh` measures what the choice costs.
+        """
         table, (n, d) = inputs.table, inputs.table.values.shape
         counted = inputs.row_weights * (inputs.context > 0)
         scaler, notes = choose_scaler(table, counted, "zscore")
@@ -125,8 +131,10 @@ class Selector:
         if self.drop_noise:
             # A reduct needs a little over 2 log n fields, to the base of the number of intervals.
             has_choice = len(used) > 2.5 * np.log(len(data.areas)) / np.log(self.n_intervals)
-            weakest = WEAKEST_IN_A_REDUCT if self.reduct and has_choice else WEAKEST
-            signs = signs_of_structure(sample, weights, ranks, chance, weakest)
+            min_correlation = (
+                MIN_CORRELATION_IN_A_REDUCT if self.reduct and has_choice else MIN_CORRELATION
+            )
+            signs = signs_of_structure(sample, weights, ranks, chance, min_correlation)
             for sign in set(signs):
                 verdict = "noise" if any(signs) and not sign else "kept"
                 reason = REASONS[sign or ("noise" if verdict == "noise" else "all noise")]
@@ -134,32 +142,35 @@ class Selector:
 
         if scaling != "zscore":
             sample = sample * scaler.spreads / choose_scaler(table, counted, scaling)[0].spreads
-        trier = Trier(sample, weights, self.n_intervals)
-        self._drop_repeats(result, used, ranks, trier)
+        trial = TrialClustering(sample, weights, self.n_intervals)
+        self._drop_repeats(result, used, ranks, trial)
         if self.reduct:
             left = result.verdicts[used] == "kept"
             keys = self._reduce(result, data.X[:, left], used[left], data.row_weights)
             result.granules[data.areas] = keys
         if weigh:
             every, kept = np.arange(len(used)), np.flatnonzero(result.verdicts[used] == "kept")
-            result.explained = trier.explained(every, every), trier.explained(kept, every)
+            result.explained = trial.explained(every, every), trial.explained(kept, every)
         return result
 
-    def _drop_repeats(self, result: Selection, used: Array, ranks: Array, trier: Trier) -> None:
+    def _drop_repeats(
+        self, result: Selection, used: Array, ranks: Array, trial: TrialClustering
+    ) -> None:
+        """Record which of the kept fields repeat an earlier one."""
         among, limit = np.flatnonzero(result.verdicts[used] == "kept"), self.repeat_above
         if self.reduct is None:
             limit = LIMITS[0] if limit is None else limit
-            found = trier.harmless_repeats(ranks, among, limit)
-            spared = [j for j in repeats(ranks, among, limit) if j not in found]
+            found = trial.harmless_repeats(ranks, among, limit)
+            spared = [j for j in find_repeats(ranks, among, limit) if j not in found]
             result.judge(used[spared], "kept", REASONS["spared"])
         else:
-            found = {} if limit is None else repeats(ranks, among, limit)
+            found = {} if limit is None else find_repeats(ranks, among, limit)
         for j, original in found.items():
             name, strength = result.names[used[original]], ranks[:, j] @ ranks[:, original]
             result.judge(used[[j]], "repeat", REASONS["repeat"].format(name, strength))
 
     def _reduce(self, result: Selection, X: Array, fields: Array, weights: Array) -> Array:
-        """Fills in the reduct's verdicts, and returns the rows' granule keys."""
+        """Record the reduct's verdicts, and return the rows' granule keys."""
         intervals = cut_into_intervals(X, weights, self.n_intervals, self.screen_below)
         rows = (weights > 0) & intervals.typical
         labels = intervals.labels
@@ -167,7 +178,7 @@ class Selector:
             [row[rows].min(initial=255) < row[rows].max(initial=0) for row in labels]
         )
         if not informative.size:
-            return Keys(labels).joint(np.arange(len(labels)))
+            return RowKeys(labels).joint(np.arange(len(labels)))
         labels = labels[informative]
         level = (labels == labels[0]).all(axis=0)  # such rows say nothing of which variable matters
         reduct = find_reduct(
@@ -180,10 +191,10 @@ class Selector:
             result.judge(fields[[j]], "kept", REASONS["core" if reduct.core[j] else "reduct"])
         result.core[fields], result.significance[fields] = reduct.core, reduct.significance
         result.gains[fields[chosen]] = [reduct.gains.get(j, np.nan) for j in chosen]
-        return Keys(labels).joint(chosen) + level
+        return RowKeys(labels).joint(chosen) + level
 
 
-@documented(PARAMETERS)
+@documented(ARGUMENT_DOCS)
 def select_variables(
     X: TableLike,
     n_intervals: int = 6,
@@ -238,6 +249,7 @@ def select_variables(
 
 
 def selection_note(selection: Selection) -> Note:
+    """A note of the kept and dropped fields, which warns if the reduct costs much fit."""
     kept = selection.kept_names
     text = f"Kept {len(kept)} of {len(selection.names)} fields: {listed(kept, 30)}."
     for verdict, reason in {

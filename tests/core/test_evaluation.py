@@ -17,7 +17,7 @@ from geodemo_cluster import (
     weights,
 )
 from geodemo_cluster.evaluation import profile_clusters, profile_outcome
-from geodemo_cluster.evaluation.stability import matched
+from geodemo_cluster.evaluation.stability import match_labels
 
 X, XY, TRUTH = quadrants(14, strength=4)
 CASES = [path.name for path in sorted(SHARED.glob("reference/*/"))]
@@ -116,7 +116,7 @@ def test_outcome_means_rates_and_gini():
 
 
 def test_matching_undoes_a_renumbering():
-    labels, jaccard = matched(np.array([0, 0, 1, 1, 2, -1]), np.array([2, 2, 0, 1, 1, -1]), 3)
+    labels, jaccard = match_labels(np.array([0, 0, 1, 1, 2, -1]), np.array([2, 2, 0, 1, 1, -1]), 3)
     assert list(labels) == [0, 0, 1, 2, 2, -1] and list(jaccard) == [1, 0.5, 0.5]
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from geodemo_cluster import AGrIT2FPCM, GrFPCM, select_variables
 from geodemo_cluster.report.pages import ReportExtras
 from geodemo_cluster.report.selection import selection_report
-from geodemo_cluster.selection.modes import has_modes
+from geodemo_cluster.selection.noise import has_modes
 
 
 def explained(X, fields, count):

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...checks import Array, check_number
 from ...data.contexts import Context
-from ...engine.estimator import Estimator, Fitted
+from ...engine.estimator import Estimator
+from ...engine.fitted import Fitted
 from ...engine.scaling import Scaler
 from ...errors import InputError
 from ...methods.catalogue import METHODS

@@ -17,7 +17,7 @@ from ...engine.equations import Equations
 from ...engine.rows import FLOOR, Rows
 from ..neighbor_prior import Prior
 
-SMALLEST = 0.01  # of the typical population
+MIN_SIZE = 0.01  # of the typical population
 
 
 class Learning(Protocol):
@@ -36,7 +36,7 @@ class Learning(Protocol):
 
 
 def softmax(logs: Array) -> Array:
-    """Over the clusters."""
+    """Turn logarithms into shares that sum to 1 over the clusters."""
     shares = logs - logs.max(axis=-2, keepdims=True)
     np.exp(shares, out=shares)
     shares *= 1 / shares.sum(axis=-2, keepdims=True)
@@ -45,7 +45,9 @@ def softmax(logs: Array) -> Array:
 
 @dataclass(frozen=True)
 class MixtureEquations(Equations):
-    """The dissimilarity is a pair: -log(share f), and how hard an area pulls a centre.
+    """The mixture's equations, and the parameters that it has learnt so far.
+
+    The dissimilarity is a pair: -log(share f), and how hard an area pulls a centre.
 
     Where the areas are more a continuum than classes, `sharpness` is below 1. The centres then
     move more as FCM's do, which is steadier, and the output is softened by that power.
@@ -86,7 +88,7 @@ class MixtureEquations(Equations):
         return self if self.learner is None else self.learner.advance(self, V, lag)
 
     def distances(self, rows: Rows, V: Array, block: slice) -> tuple[Array, Array | float]:
-        """D over the fields that each area has, and the number of those."""
+        """The distances D over the fields that each area has, and the number of those fields."""
         backend, d, floor = rows.backend, V.shape[-1], FLOOR * rows.radius**2
         flat, G, lengths = V.reshape(-1, d), self.factors, rows.lengths[block]
         # One pass over the rows serves both, since G x follows from the distances to G.
@@ -118,12 +120,13 @@ class MixtureEquations(Equations):
         if not self.noise or self.population is None:
             return 1.0
         size = self.population[block] / self.typical_population
-        return 1 - self.noise + self.noise / np.where(np.isnan(size), 1, np.maximum(size, SMALLEST))
+        return 1 - self.noise + self.noise / np.where(np.isnan(size), 1, np.maximum(size, MIN_SIZE))
 
     def dissimilarity(self, rows: Rows, V: Array, block: slice) -> Array:
         return self.from_distances(*self.distances(rows, V, block), self.inflation(block))
 
     def from_distances(self, D: Array, counts: Array | float, inflation: Array | float) -> Array:
+        """The pair of dissimilarities, from D, the counts of fields and the `inflation`."""
         pair = np.empty_like(D, shape=(2, *D.shape))
         costs, logs = pair[0], pair[1]
         np.multiply(self.tails * self.spreads, inflation, out=logs)
@@ -148,12 +151,15 @@ class MixtureEquations(Equations):
 
 @dataclass(frozen=True)
 class LearntPrior(Prior):
-    """An area that nothing influences is its own neighbour in W, which must not count."""
+    """The neighbours' prior, at the strength that the mixture has learnt.
+
+    An area that nothing influences is its own neighbour in W, which must not count.
+    """
 
     joined: Array | None = None  # 0 for such an area and 1 for the others, if there are any
 
     kept: ClassVar[float] = 0.2
-    most_steps: ClassVar[int] = 20
+    max_steps: ClassVar[int] = 20
 
     def tuned(self, equations: Equations) -> "LearntPrior":
         return replace(self, strength=equations.scales()["strength"])
@@ -163,5 +169,5 @@ class LearntPrior(Prior):
         return lag if self.joined is None else lag * self.joined
 
     def final(self, P: Array, smoothed: Array) -> Array:
-        """Undamped, since softening would magnify what damping leaves of the earlier steps."""
+        """Take one undamped step, since softening would magnify what damping leaves behind."""
         return self.belief(P, self.lag(P, smoothed))

@@ -1,4 +1,4 @@
-"""The spatial mixture, which learns from the data how much geography counts."""
+"""The `SpatialMixture` estimator: its parameters, and how it sets up a fit."""
 
 from dataclasses import dataclass, field, replace
 
@@ -7,7 +7,8 @@ import numpy as np
 from ...checks import Array, check_number
 from ...docstrings import documented
 from ...engine.dataset import ScaledData
-from ...engine.estimator import Estimator, Fitted
+from ...engine.estimator import Estimator
+from ...engine.fitted import Fitted
 from ...engine.loop import Problem, Run
 from ...engine.solver import Solver
 from ...errors import InputError
@@ -89,8 +90,8 @@ class SpatialMixture(Estimator):
             raise InputError("its fitted scales are not its method's")
         limits = {"tails": (1, 1e6), "noise": (0, 0.99), "typical_population": (1e-300, 1e300)}
         limits |= {"strength": (0, 100), "trust": (1e-6, 10), "sharpness": (0.01, 1)}
-        for name, (least, most) in limits.items():
-            check_number(scales[name], f"Its {name.replace('_', ' ')}", least, most)
+        for name, (low, high) in limits.items():
+            check_number(scales[name], f"Its {name.replace('_', ' ')}", low, high)
         G = np.zeros((1, d)) if scales["factors"] is None else scales["factors"]
         by_cluster = (np.shape(scales[name]) == (1, c, 1) for name in ("shares", "spreads"))
         if not (all(by_cluster) and np.shape(G)[1:] == (d,) and np.linalg.norm(G, 2) < 1):
@@ -101,15 +102,16 @@ class SpatialMixture(Estimator):
         equations = MixtureEquations(m, None if population is None else asarray(population))
         if not self.uses_geography:
             return Problem(data.rows, equations)
-        joined = self._joined(data)
+        joined = self._has_neighbours(data)
         prior = LearntPrior(data.average, 0, None if joined.all() else asarray(1.0 * joined))
         return Problem(data.rows, equations, prior)
 
-    def _joined(self, data: ScaledData) -> Array:
+    def _has_neighbours(self, data: ScaledData) -> Array:
+        """Whether any other area influences each one."""
         return data.once("joined", lambda: ~data.geography.islands(data.rows.backend))
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        joined = self._joined(data) if self.uses_geography else None
+        joined = self._has_neighbours(data) if self.uses_geography else None
         fixed = None if isinstance(self.strength, str) else float(self.strength)
         sample = draw_sample(data, self.n_clusters, joined)
         if sample.near is None and not fixed:

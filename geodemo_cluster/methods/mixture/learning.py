@@ -7,16 +7,16 @@ import numpy as np
 from ...checks import Array
 from ...compute import Backend
 from ...compute.libraries import special
-from ...engine.fitted import for_arrays
+from ...engine.fitted import map_arrays
 from ...engine.rows import ALL, FLOOR, Rows
-from ...selection.modes import has_modes
+from ...selection.noise import has_modes
 from .equations import MixtureEquations, softmax
 
 MIN_STEPS, SHAPING_STEPS, MAX_STEPS = 10, 21, 36
 FIRST_STRENGTH, MAX_STRENGTH = 3.0, 12.0
 TAILS = (3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 1000.0)
 NOISES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
-IMAGINARY_AREAS = 10  # which hold a cluster's share and spread near the common ones
+PRIOR_AREAS = 10  # which hold a cluster's share and spread near the common ones
 SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
 FACTORS = 3
 CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
@@ -29,7 +29,7 @@ MIN_ALLOWANCE, MAX_ALLOWANCE = 0.04, 0.16
 
 @dataclass(frozen=True)
 class LearningSample:
-    """Host rows whose weights have a mean of 1, and what is known of each."""
+    """The areas that the mixture learns from, as host rows whose weights have a mean of 1."""
 
     rows: Rows
     positions: Array  # among all rows, on their back end
@@ -49,7 +49,10 @@ class LearningSample:
 
 @dataclass
 class Learner:
-    """Follows one run of the loop. `score` is the last step's mean log pseudo-likelihood."""
+    """Estimates the mixture's parameters during one run of the loop.
+
+    `score` is the last step's mean log pseudo-likelihood.
+    """
 
     sample: LearningSample
     backend: Backend  # of the run
@@ -65,31 +68,33 @@ class Learner:
         return self.steps < MIN_STEPS
 
     def begin(self, equations: MixtureEquations, V: Array) -> MixtureEquations:
+        """The equations to start with, which have equal shares and spreads."""
         rows, c = self.sample.rows, V.shape[-2]
         nearest = rows.squared_distances(self.backend.to_host(V))[0].min(axis=0)
         spread = np.average(nearest, weights=rows.weights) / V.shape[-1]
         return replace(
             equations,
             shares=self.backend.asarray(np.full((1, c, 1), 1 / c)),
-            spreads=self.backend.asarray(np.full((1, c, 1), max(spread, _least_spread(rows)))),
+            spreads=self.backend.asarray(np.full((1, c, 1), max(spread, _min_spread(rows)))),
             typical_population=self.sample.typical_population,
             strength=FIRST_STRENGTH if self.fixed_strength is None else self.fixed_strength,
         )
 
     def advance(self, equations: MixtureEquations, V: Array, lag: Array | None) -> MixtureEquations:
-        """Learning ends after a while, so that the centres can settle."""
+        """The equations after one more step. Learning ends in time for the centres to settle."""
         self.steps += 1
         if self.steps > MAX_STEPS:
             return equations
         to_host, sample = self.backend.to_host, self.sample
         N = 0.0 if lag is None else to_host(lag[0, 0][:, sample.positions])
         on_host = replace(
-            equations, population=sample.population, **for_arrays(equations.scales(), to_host)
+            equations, population=sample.population, **map_arrays(equations.scales(), to_host)
         )
         learnt = self._step(on_host, to_host(V), N)
-        return equations.with_scales(for_arrays(learnt.scales(), self.backend.asarray))
+        return equations.with_scales(map_arrays(learnt.scales(), self.backend.asarray))
 
     def _step(self, fit: MixtureEquations, V: Array, N: Array | float) -> MixtureEquations:
+        """Estimate the memberships, and from them each parameter. N is the neighbours' mean."""
         rows = self.sample.rows
         D, counts = fit.distances(rows, V, ALL)
         inflation = fit.inflation(ALL)
@@ -97,13 +102,13 @@ class Learner:
         self.memberships = U
         Q = U * rows.weights * (fit.tails + counts) / (fit.tails + D / (fit.spreads * inflation))[0]
         if self.steps % 3 == 0 and self.steps <= SHAPING_STEPS:
-            fit = self._shaped(fit, V[0], U, Q.sum(axis=0) / inflation, N)
+            fit = self._estimate_shape(fit, V[0], U, Q.sum(axis=0) / inflation, N)
             D, counts = fit.distances(rows, V, ALL)
             if self.steps % 6 == 3:
                 own = np.take_along_axis((D / fit.spreads)[0], U.argmax(axis=0)[None], axis=0)[0]
-                fit = _with_tails_and_noise(fit, own, counts, rows.weights)
+                fit = _estimate_tails_and_noise(fit, own, counts, rows.weights)
                 inflation = fit.inflation(ALL)
-        fit = replace(fit, spreads=self._spreads(fit, Q, D[0] / inflation, counts))
+        fit = replace(fit, spreads=self._estimate_spreads(fit, Q, D[0] / inflation, counts))
         priors = softmax(np.log(fit.shares[0]) + fit.strength * N + 0 * U)
         densities = _log_t(D / fit.spreads, counts, fit.tails, inflation)[0]
         densities -= counts / 2 * np.log(fit.spreads[0])
@@ -111,15 +116,17 @@ class Learner:
         totals = np.log((priors * np.exp(densities - top)).sum(axis=0)) + top
         self.score = float(np.average(totals, weights=rows.weights)) + _log_volume(fit.factors)
         posteriors = softmax(np.log(priors) + fit.trust * densities)
-        learnt = self._with_prior(fit, priors, posteriors, N)
+        learnt = self._estimate_prior(fit, priors, posteriors, N)
         if self.fixed_strength is not None or not np.ndim(N):
             return learnt
         alone = (np.log(fit.shares[0]) + fit.trust * densities).argmax(axis=0)
-        most = fit.strength * self._leeway(fit, D[0], alone, posteriors.argmax(axis=0))
+        most = fit.strength * self._growth_allowed(fit, D[0], alone, posteriors.argmax(axis=0))
         self.is_held_back = 0 < most < 0.97 * learnt.strength
         return replace(learnt, strength=most) if 0 < most < learnt.strength else learnt
 
-    def _leeway(self, fit: MixtureEquations, D: Array, alone: Array, labels: Array) -> float:
+    def _growth_allowed(
+        self, fit: MixtureEquations, D: Array, alone: Array, labels: Array
+    ) -> float:
         """The factor by which the strength may grow, given what the moved labels cost in fit.
 
         With few fields the mixture could else call all local differences noise, and draw regions.
@@ -129,18 +136,21 @@ class Learner:
         cost = rows.weights @ (D[labels, areas] - D[alone, areas]) / total
         return float(self.allowance / max(cost, 1e-12)) ** 0.3
 
-    def _spreads(self, fit: MixtureEquations, Q: Array, D: Array, counts: Array | float) -> Array:
+    def _estimate_spreads(
+        self, fit: MixtureEquations, Q: Array, D: Array, counts: Array | float
+    ) -> Array:
+        """Each cluster's variance, held near the common one."""
         sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
-        common = max(sums.sum() / masses.sum(), _least_spread(self.sample.rows))
-        extra = IMAGINARY_AREAS * np.mean(counts)
+        common = max(sums.sum() / masses.sum(), _min_spread(self.sample.rows))
+        extra = PRIOR_AREAS * np.mean(counts)
         reach = SPREAD_RANGE**fit.sharpness if self.steps > 4 else 1
         spreads = (sums + extra * common) / (masses + extra)
         return spreads.clip(common / reach, common * reach)[None, :, None]
 
-    def _with_prior(
+    def _estimate_prior(
         self, fit: MixtureEquations, P: Array, U: Array, N: Array | float
     ) -> MixtureEquations:
-        """A Newton step for the log shares and the strength, as in a multinomial logit."""
+        """Take a Newton step for the log shares and the strength, as in a multinomial logit."""
         weights, logs = self.sample.rows.weights, np.log(fit.shares[0, :, 0])
         logs -= logs.mean()
         errors, weighted = (U - P) * weights, P * weights
@@ -148,12 +158,12 @@ class Learner:
         cross = (weighted * lead).sum(axis=1)
         curvature = np.block(
             [
-                [np.diag(weighted.sum(axis=1) + IMAGINARY_AREAS) - weighted @ P.T, cross[:, None]],
+                [np.diag(weighted.sum(axis=1) + PRIOR_AREAS) - weighted @ P.T, cross[:, None]],
                 [cross, (weighted * lead**2).sum() + 0.02],
             ]
         )
         slope = np.append(
-            errors.sum(axis=1) - IMAGINARY_AREAS * logs, (errors * lead).sum() - 0.02 * fit.strength
+            errors.sum(axis=1) - PRIOR_AREAS * logs, (errors * lead).sum() - 0.02 * fit.strength
         )
         move = np.linalg.solve(curvature, slope)
         move /= max(1, abs(move).max())
@@ -164,10 +174,10 @@ class Learner:
             strength=strength if self.fixed_strength is None else self.fixed_strength,
         )
 
-    def _shaped(
+    def _estimate_shape(
         self, fit: MixtureEquations, V: Array, U: Array, pull: Array, N: Array | float
     ) -> MixtureEquations:
-        """The factors and the sharpness, from how the areas lie around their centres."""
+        """Estimate the factors, trust and sharpness from how the areas lie around their centres."""
         sample, present = self.sample, self.sample.rows.present()
         (n, d), pull = present.shape, pull / pull.sum()
         R = (sample.rows.X - U.T @ V) * present
@@ -175,13 +185,13 @@ class Learner:
         scatter = weighted @ R / np.outer(known, known)
         scatter[np.diag_indices(d)] *= known
         scatter += V.T @ (np.diag(U @ pull) - (U * pull) @ U.T) @ V
-        scatter[np.diag_indices(d)] += _least_spread(sample.rows)
+        scatter[np.diag_indices(d)] += _min_spread(sample.rows)
 
         field_weights, smoothness = np.ones(d), 0.0
         if sample.near is not None and isinstance(N, np.ndarray):
             weighted *= sample.joined
             shared = np.einsum("ji,ij->j", weighted, sample.near - N.T @ V)
-            total = np.einsum("ji,ij->j", weighted, R) + _least_spread(sample.rows)
+            total = np.einsum("ji,ij->j", weighted, R) + _min_spread(sample.rows)
             smoothness = float(np.clip(shared.sum() / total.sum(), 0, 1))
             field_weights = _field_weights(shared / total, sample.rows)
         G = _factors(scatter, field_weights, n)
@@ -191,7 +201,7 @@ class Learner:
         sizes, metric = U @ pull, np.eye(d) - G.T @ G
         offsets = (V - sizes @ V) * np.sqrt(sizes)[:, None]
         lines, spread = offsets @ metric, (metric * scatter).sum() / d
-        between = max((lines * offsets).sum(), _least_spread(sample.rows))
+        between = max((lines * offsets).sum(), _min_spread(sample.rows))
         stretch = max((lines @ scatter * lines).sum() / between / spread, MIN_STRETCH)
         real = 1 - 5 * d * (len(V) - 1) / n * spread / between  # the rest is chance
         likeness = (1 - smoothness) ** 1.5 / max(stretch, 1) ** 2
@@ -210,19 +220,20 @@ class Learner:
         )
 
 
-def _least_spread(rows: Rows) -> float:
+def _min_spread(rows: Rows) -> float:
+    """The smallest variance that is more than rounding."""
     return 1e4 * FLOOR * rows.radius**2
 
 
 def _field_weights(smoothness: Array, rows: Rows) -> Array:
-    """Less for a field that is far smoother within clusters than the others, like a gradient.
+    """Weigh the fields, with less for one far smoother than the others, such as a gradient.
 
     Neighbours repeat its evidence, so it would capture the clusters. No field loses more than an
     ordinary one would, so one that the user weighted up stays heavy.
     """
     roughness = (1 - smoothness).clip(1e-3, 1)
     weights = ((3 * roughness / roughness.max()) ** 2).clip(MIN_FIELD_WEIGHT, 1)
-    variances = np.einsum("i,ij,ij->j", rows.weights, rows.X, rows.X) + _least_spread(rows)
+    variances = np.einsum("i,ij,ij->j", rows.weights, rows.X, rows.X) + _min_spread(rows)
     return 1 - (1 - weights) * np.minimum(
         np.quantile(variances, 0.5, method="lower") / variances, 1
     )
@@ -246,19 +257,24 @@ def _factors(scatter: Array, field_weights: Array, n: int) -> Array:
 
 
 def _log_volume(G: Array | None) -> float:
+    """What the factors G add to the log of the density."""
     return 0.0 if G is None else float(np.linalg.slogdet(np.eye(len(G)) - G @ G.T)[1] / 2)
 
 
 def _log_t(D: Array, counts: Array | float, tails: float, variance: Array | float) -> Array:
+    """The log density of Student's t at the squared distances D, up to a constant."""
     constant = special.gammaln((tails + counts) / 2) - special.gammaln(tails / 2)
     constant = constant - counts / 2 * np.log(tails * variance)
     return constant - (tails + counts) / 2 * np.log1p(D / (tails * variance))
 
 
-def _with_tails_and_noise(
+def _estimate_tails_and_noise(
     fit: MixtureEquations, D: Array, counts: Array | float, weights: Array
 ) -> MixtureEquations:
-    """By profile likelihood, from each area's D in its own cluster over that cluster's spread."""
+    """Choose the likeliest of the `NOISES`, and then of the `TAILS`.
+
+    D is each area's distance in its own cluster, over that cluster's spread.
+    """
 
     def likelihood(trial: MixtureEquations) -> float:
         variance = trial.inflation(ALL)

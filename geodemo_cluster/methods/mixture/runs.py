@@ -16,17 +16,19 @@ from ...selection.noise import shows_structure
 from ..kmeans import KMeansEquations
 from .equations import MixtureEquations
 from .learning import SHARPNESS_IF_IN_DOUBT, Learner, LearningSample
-from .starts import centres_of, first_labels, steadied, swaps
+from .starts import centres_of, first_labels, smoothed_rows, swaps
 
 LIKE_CLASSES = 0.75  # the least sharpness at which the model describes the areas well
-FAINT = 1.0  # a strength of geography that says little about the classes
+FAINT_STRENGTH = 1.0  # a strength of geography that says little about the classes
 MAX_SKEW = 0.4  # of a field within clusters, from its quantiles; a log-normal one has about 0.6
 MAX_SWAPS, STEPS_OF_A_TRIAL = 3, 12
-WORTH_A_SWAP = 0.02  # in the mean log likelihood
+MIN_GAIN_OF_A_SWAP = 0.02  # in the mean log likelihood
 
 
 @dataclass
 class MixtureFit:
+    """One fit of the mixture, which runs the loop from a start and tries to improve on it."""
+
     problem: Problem
     solver: Solver
     sample: LearningSample
@@ -34,18 +36,26 @@ class MixtureFit:
 
     def __post_init__(self) -> None:
         self.backend, self.n_clusters = self.problem.rows.backend, self.solver.n_clusters
-        self.steady = steadied(self.sample, self.n_clusters)
+        self.steady = smoothed_rows(self.sample, self.n_clusters)
 
     def solve(self) -> Run:
+        """The best run, with its sharpness lowered if its classes are in doubt."""
         run = self._best_run()
         fit = _equations(run.problem)
-        if fit.sharpness < LIKE_CLASSES or fit.strength > FAINT or self._fits_its_classes(run):
+        if (
+            fit.sharpness < LIKE_CLASSES
+            or fit.strength > FAINT_STRENGTH
+            or self._fits_its_classes(run)
+        ):
             return run
         softer = replace(fit, sharpness=SHARPNESS_IF_IN_DOUBT)
         return replace(run, problem=replace(run.problem, equations=softer))
 
     def _fits_its_classes(self, run: Run) -> bool:
-        """Without neighbours to bear them out, slices of noise or of a long tail look as sharp."""
+        """Whether the areas show some structure, and lie evenly around their centres.
+
+        Without neighbours to bear them out, slices of noise or of a long tail look as sharp.
+        """
         rows, U = self.sample.rows, _learner(run).memberships
         residuals = np.where(rows.present(), rows.X - U.T @ _host_centres(run)[0], np.nan)
         low, middle, high = np.nanquantile(residuals, [0.05, 0.5, 0.95], axis=0)
@@ -54,6 +64,7 @@ class MixtureFit:
         return shows_structure(rows.X, rows.weights, unit_ranks(rows.X, rows.weights))
 
     def _best_run(self) -> Run:
+        """Run from the start, and keep any merge and split that is likelier."""
         if self.solver.has_start:
             return self._run(self.backend.to_host(self.solver.start(self.problem)[0]))
         with progress.stage(0, 0.2):
@@ -61,40 +72,43 @@ class MixtureFit:
         V = centres_of(labels, self.sample.rows, self.n_clusters)
         may_swap, is_large = self.solver.tol and self.n_clusters > 2, self.sample.is_thinned
         with progress.stage(0.2, 0.2):
-            if may_swap and is_large and (found := self._swapped(self._trial(V))):
+            if may_swap and is_large and (found := self._merge_and_split(self._trial(V))):
                 V = _host_centres(found)
         with progress.stage(0.2, 0.9):
             run = self._run(V)
         with progress.stage(1, 1):
             if may_swap and not is_large:
-                run = self._swapped(run) or run
+                run = self._merge_and_split(run) or run
             if self.solver.tol and self._has_empty_cluster(run):
                 run = self._with_held_centres()
         return replace(run, search_history=history)
 
     def _run(self, V: Array, steps: int | None = None) -> Run:
+        """Run the loop from the host centres V, with a new learner."""
         learner = Learner(self.sample, self.backend, self.fixed_strength)
         equations = replace(_equations(self.problem), learner=learner)
-        problem, most = replace(self.problem, equations=equations), self.solver.max_iter
-        return iterate(problem, self.backend.asarray(V), min(steps or most, most), self.solver.tol)
+        problem, limit = replace(self.problem, equations=equations), self.solver.max_iter
+        return iterate(
+            problem, self.backend.asarray(V), min(steps or limit, limit), self.solver.tol
+        )
 
     def _trial(self, V: Array) -> Run:
-        """A few steps. A large layer takes them on its sample, and so without geography."""
+        """Run a few steps. A large layer takes them on its sample, and so without geography."""
         if not self.sample.is_thinned:
             return self._run(V, STEPS_OF_A_TRIAL)
         learner = Learner(replace(self.sample, near=None), NUMPY, 0.0)
         equations = MixtureEquations(1, self.sample.population, learner)
         return iterate(Problem(self.sample.rows, equations), V, STEPS_OF_A_TRIAL, 0)
 
-    def _swapped(self, run: Run) -> Run | None:
-        """Merges two clusters and splits another, for as long as that is clearly more likely.
+    def _merge_and_split(self, run: Run) -> Run | None:
+        """Merge two clusters and split another while that is clearly likelier, or give None.
 
         In a continuum the likelihood is a poor guide, and following it makes fits unstable.
         """
         if _equations(run.problem).sharpness < LIKE_CLASSES:
             return None
         rows, best = self.sample.rows, run
-        worth = max(WORTH_A_SWAP, rows.X.shape[1] / len(rows))
+        worth = max(MIN_GAIN_OF_A_SWAP, rows.X.shape[1] / len(rows))
         for _ in range(MAX_SWAPS):
             starts = swaps(self.steady, _learner(best).memberships)
             trials = (self._trial(centres_of(labels, rows, self.n_clusters)) for labels in starts)
@@ -113,7 +127,7 @@ class MixtureFit:
         return len(np.unique(U.argmax(axis=0))) < self.n_clusters
 
     def _with_held_centres(self) -> Run:
-        """k-means' centres with equal shares and spreads, and as much geography as empties none."""
+        """Fall back on k-means' centres, with as much geography as empties no cluster."""
         V = self.backend.asarray(self.solver.solve(Problem(self.sample.rows, KMeansEquations(1))).V)
         learner = Learner(self.sample, self.backend, self.fixed_strength)
         held = replace(learner.begin(_equations(self.problem), V), sharpness=0.5)

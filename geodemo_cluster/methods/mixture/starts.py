@@ -22,7 +22,9 @@ BEYOND_CHANCE = 3  # standard errors of Moran's I
 
 
 def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> LearningSample:
-    """`joined` says which areas have neighbours, and is None to leave out geography.
+    """Draw the areas to learn from, with their neighbours' mean values.
+
+    `joined` says which areas have neighbours, and is None to leave out geography.
 
     Geography is also left out if neighbours are no more alike than chance would make them.
     """
@@ -42,16 +44,18 @@ def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> Lear
 
 
 def _spreads(X: Array, weights: Array) -> Array:
+    """Each field's weighted standard deviation."""
     offsets = X - np.average(X, axis=0, weights=weights)
     return np.sqrt(np.average(offsets**2, axis=0, weights=weights))
 
 
 def _clipped(values: Array, rows: Rows) -> Array:
+    """The values, held within `CLIP` standard deviations of the rows' mean."""
     limit = CLIP * _spreads(rows.X, rows.weights)
     return values.clip(-limit, limit)
 
 
-def steadied(sample: LearningSample, n_clusters: int) -> Rows:
+def smoothed_rows(sample: LearningSample, n_clusters: int) -> Rows:
     """The sample with wild values clipped, and averaged with its neighbours.
 
     Each field keeps its spread, or the smooth ones would gain on the others.
@@ -69,13 +73,17 @@ def steadied(sample: LearningSample, n_clusters: int) -> Rows:
 
 
 def first_labels(steady: Rows, solver: Solver) -> tuple[Array, list[float]]:
-    """FCM's, which has fewer local optima than k-means, and the history of its search."""
+    """The labels to start from, and the history of their search.
+
+    They come from FCM, which has fewer local optima than k-means.
+    """
     m = automatic_fuzzifier(steady.X, steady.weights)
     run = replace(solver, max_iter=100, tol=1e-3).solve(Problem(steady, Equations(m)))
     return steady.squared_distances(run.V[0]).argmin(axis=0), list(run.search_history)
 
 
 def centres_of(labels: Array, rows: Rows, n_clusters: int) -> Array:
+    """The mean of the rows with each label, as (1, c, d)."""
     return rows.means(np.eye(n_clusters)[:, labels][None])
 
 
