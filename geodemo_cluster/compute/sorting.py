@@ -45,3 +45,10 @@ def rank_within(groups: Array, values: Array) -> Array:
     order, ranks = np.lexsort([-values, groups]), np.empty(len(groups), np.intp)
     ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     return ranks
+
+
+def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
+    """Every number from each start up to its stop, after the index of its range."""
+    counts = stops - starts
+    which = np.repeat(np.arange(len(counts)), counts)
+    return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]

@@ -1,16 +1,16 @@
 """One location for each shape: longitude and latitude, or plain x and y where there is no CRS."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from ..checks import Array, RowNamer, row_number
 from ..errors import InputError
-from .places import unit_vectors
+from .globe import ToLonLat, area_scales, lonlat_of, on_globe, unit_vectors
+from .meridian import unwrapped
+from .rings import Rings, following, ring_moments
 from .wkb import HOLE, LINE, SHELL, Paths, Shape, map_paths
-
-ToLonLat = Callable[[Array], Array]  # from (points, 2) in a CRS to degrees
 
 
 def centroids(
@@ -46,19 +46,10 @@ def centroids(
         points = unit_vectors(lonlat[others])
         if (weighed := several[others] & (areas > 0)).any():
             # An area on the globe is the layer's own, times the local scale of its CRS.
-            east, north = (
-                unit_vectors(on_globe(to_lonlat(xy[weighed] + step))) - points[weighed]
-                for step in (1e-5 if in_degrees else 1.0) * np.eye(2)
-            )
-            areas[weighed] *= np.nan_to_num(np.linalg.norm(np.cross(east, north), axis=1))
-        x, y, z = _mean_by_row(rows, points, areas, len(shapes))[rows].T
-        located[rows] = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).T
+            scales = area_scales(to_lonlat, xy[weighed], 1e-5 if in_degrees else 1.0)
+            areas[weighed] *= np.nan_to_num(scales)
+        located[rows] = lonlat_of(_mean_by_row(rows, points, areas, len(shapes))[rows])
     return located
-
-
-def on_globe(lonlat: Array) -> Array:
-    """With NaN for the points that are not on it."""
-    return np.where((np.abs(lonlat) <= (540, 90 + 1e-6)).all(axis=1)[:, None], lonlat, np.nan)
 
 
 def _mean_by_row(rows: Array, points: Array, areas: Array, count: int) -> Array:
@@ -86,32 +77,22 @@ def _parts(paths: Paths, in_degrees: bool) -> tuple[Array, Array, Array]:
     paths = _finite(paths)
     if not len(paths.rows):
         return paths.rows, paths.xy, np.empty(0)
-    firsts = np.cumsum(paths.counts) - paths.counts
-    lasts = firsts + paths.counts - 1
-    leads = np.flatnonzero((paths.kinds != HOLE) | (np.diff(paths.rows, prepend=-1) > 0))
-    starts, sizes = firsts[leads], np.add.reduceat(paths.counts, leads)
+    bounds, is_line = np.append(0, np.cumsum(paths.counts)), paths.kinds == LINE
+    is_hole = (paths.kinds == HOLE) & (np.diff(paths.rows, prepend=-1) == 0)
+    leads = np.flatnonzero(~is_hole)
+    starts, sizes = bounds[leads], np.add.reduceat(paths.counts, leads)
+    rings = Rings(paths.xy, bounds, paths.rows, is_hole, paths.rows[-1] + 1)
 
-    def following(values: Array) -> Array:
-        after = np.roll(values, -1, axis=-1)
-        after[..., lasts] = values[..., np.where(paths.kinds == LINE, lasts, firsts)]
-        return after
-
-    xy = paths.xy.T.copy()
-    if in_degrees and np.ptp(xy[0]) > 270:
-        jumps = np.abs(following(xy[0]) - xy[0])  # a polar cap's edge runs the whole way round
-        crosses = np.logical_or.reduceat((jumps > 270) & (jumps < 359.999), starts)
-        xy[0, np.repeat(crosses, sizes) & (xy[0] < 0)] += 360
+    xy = unwrapped(rings, 360 * in_degrees, is_line)[0].xy.T.copy()
     origins = xy[:, starts]
     xy -= np.repeat(origins, sizes, axis=1)
-    after = following(xy)
-    cross, sums = xy[0] * after[1] - xy[1] * after[0], xy + after
-    turns = np.add.reduceat(cross, firsts)
-    signs = np.sign(turns) * ((paths.kinds == SHELL) * 1.0 - (paths.kinds == HOLE))
-    areas = np.add.reduceat(signs * turns, leads) / 2
-    moments = signs * np.add.reduceat(sums * cross, firsts, axis=1)
-    centres = np.add.reduceat(moments, leads, axis=1) / (6 * areas)
+    after = xy.take(following(bounds, is_line), axis=1)
+    ring_areas, moments = ring_moments(xy, after, bounds[:-1])
+    signs = np.sign(ring_areas) * ((paths.kinds == SHELL) * 1.0 - (paths.kinds == HOLE))
+    areas = np.add.reduceat(signs * ring_areas, leads)
+    centres = np.add.reduceat(signs * moments, leads, axis=1) / areas
     if not areas.all():
-        lengths = np.hypot(*(after - xy))
+        lengths, sums = np.hypot(*(after - xy)), xy + after
         along = np.add.reduceat(sums * lengths, starts, axis=1) / np.add.reduceat(lengths, starts)
         centres = np.where(areas == 0, along / 2, centres)
     # Rings that cross can all but cancel their area, and points have no length.

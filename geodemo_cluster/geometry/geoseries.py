@@ -1,7 +1,7 @@
 """Shapes and their CRS from geopandas, which is imported only by those who pass its objects."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -10,7 +10,8 @@ from typing import Any, Protocol, TypeGuard
 import numpy as np
 
 from ..checks import Array
-from .centroids import ToLonLat, centroids
+from .centroids import centroids
+from .globe import ToLonLat
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,21 @@ def read_geoseries(areas: GeoFrame, lonlat: bool | None = None) -> GeoShapes:
     crs = None if lonlat is not None and not lonlat else series.crs
     if crs is None or crs.geodetic_crs is None or not crs.geodetic_crs.is_geographic:
         return GeoShapes(shapes, series.index, np.asarray if lonlat else None, bool(lonlat), "")
-    transformer = import_module("pyproj").Transformer.from_crs(
-        crs, crs.geodetic_crs, always_xy=True
-    )
-    # Some French systems use grads.
-    degrees = math.degrees(crs.geodetic_crs.axis_info[0].unit_conversion_factor)
-    to_lonlat = partial(_transform_points, transformer, degrees)  # a closure would not pickle
+    to_lonlat = crs_transform(crs, crs.geodetic_crs, degrees_per_unit(crs.geodetic_crs))
     return GeoShapes(shapes, series.index, to_lonlat, crs.is_geographic, crs.name, crs=crs)
 
 
-def _transform_points(transformer: Any, degrees_per_unit: float, xy: Array) -> Array:
-    """Longitudes and latitudes in degrees, by a pyproj transformer."""
+def crs_transform(source: Any, target: Any, scale: float = 1) -> Callable[[Array], Array]:
+    """A function that takes (points, 2) from one of pyproj's systems to another, times `scale`."""
+    transformer = import_module("pyproj").Transformer.from_crs(source, target, always_xy=True)
+    return partial(_transform_points, transformer, scale)  # a closure would not pickle
+
+
+def _transform_points(transformer: Any, scale: float, xy: Array) -> Array:
     columns = xy.T.tolist() if len(xy) == 1 else xy.T  # it takes arrays of one value for scalars
-    return np.column_stack(transformer.transform(*columns)) * degrees_per_unit
+    return np.column_stack(transformer.transform(*columns)) * scale
+
+
+def degrees_per_unit(geographic_crs: Any) -> float:
+    """The size of a geographic system's unit. Some French systems use grads."""
+    return math.degrees(geographic_crs.axis_info[0].unit_conversion_factor)

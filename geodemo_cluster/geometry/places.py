@@ -17,8 +17,8 @@ from ..compute.libraries import spatial
 from ..compute.sorting import along_a_curve, sorted_order
 from ..compute.threads import blocks
 from ..errors import InputError
+from .globe import EARTH_RADIUS_KM, MAX_LATITUDE, unit_vectors
 
-EARTH_RADIUS_KM = 6371.0088
 RESOLUTION = 2.0**-44  # of the extent; closer points differ by rounding alone
 
 
@@ -34,19 +34,13 @@ def as_points(coords: Any, lonlat: bool) -> Array:
         raise InputError(f"coords is infinite in row {np.argwhere(np.isinf(xy))[0, 0]}.")
     if not lonlat:
         return xy
-    beyond = np.flatnonzero(np.abs(xy[:, 1]) > 90 + 1e-6)
+    beyond = np.flatnonzero(np.abs(xy[:, 1]) > MAX_LATITUDE)
     if beyond.size:
         raise InputError(
             f"Row {beyond[0]} has latitude {xy[beyond[0], 1]:g}. With lonlat=True, coords must "
             "hold longitude and then latitude, in degrees."
         )
     return EARTH_RADIUS_KM * unit_vectors(xy)
-
-
-def unit_vectors(lonlat: Array) -> Array:
-    lon, lat = np.radians(lonlat).T
-    across = np.cos(lat)
-    return np.column_stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)])
 
 
 @dataclass(frozen=True)

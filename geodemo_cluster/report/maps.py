@@ -10,13 +10,13 @@ import numpy as np
 
 from ..checks import Array
 from ..classification.colours import to_rgb
-from ..geometry.borders.outlines import ranges
+from ..compute.sorting import ranges
 from ..geometry.geoseries import GeoShapes
-from ..geometry.places import unit_vectors
+from ..geometry.globe import EARTH_RADIUS_KM, lonlat_of, unit_vectors
+from ..geometry.rings import following
 from ..geometry.wkb import POINT, SHELL, Paths, map_paths
 
 WIDTH, HEIGHT = 1600, 1300  # pixels: twice the size on screen, which smooths the edges
-EARTH_RADIUS = 6371.0  # km
 OUTLINED_FROM = 150  # pixels that the median area must cover
 MAX_OVERLAP = 20  # shapes that would paint the picture more often than this become dots
 
@@ -34,7 +34,7 @@ class AreaMap:
         paths = Paths(coords, np.ones(count, int), np.arange(count), np.full(count, POINT))
         centre = map_centre(coords) if lonlat else None
         drawn = _draw([_prepared(paths, np.arange(count), lonlat, centre)])
-        return drawn and cls(*drawn[:2], drawn[2].width * EARTH_RADIUS if centre else None)
+        return drawn and cls(*drawn[:2], drawn[2].width * EARTH_RADIUS_KM if centre else None)
 
     @classmethod
     def from_shapes(cls, shapes: GeoShapes, area_of_row: Array, coords: Array) -> "AreaMap | None":
@@ -45,10 +45,10 @@ class AreaMap:
         if (drawn := _draw(map_paths(prepare, shapes.shapes))) is None:
             return None
         owners, is_outlined, frame = drawn
-        km = frame.width * EARTH_RADIUS if centre else None
+        km = frame.width * EARTH_RADIUS_KM if centre else None
         if shapes.to_lonlat is not None and not lonlat:
             ends = shapes.to_lonlat(frame.middle + np.array([[-0.05, 0], [0.05, 0]]) * frame.width)
-            km = 10 * EARTH_RADIUS * float(np.linalg.norm(np.subtract(*unit_vectors(ends))))
+            km = 10 * EARTH_RADIUS_KM * float(np.linalg.norm(np.subtract(*unit_vectors(ends))))
         return cls(owners, is_outlined, km if km and km < 12_000 else None)
 
     def scale_bar(self) -> tuple[str, float] | None:
@@ -87,10 +87,11 @@ class _Frame:
 def map_centre(lonlat: Array) -> tuple[float, float] | None:
     """The middle of some points, or None if they spread over much of the globe."""
     points = unit_vectors(lonlat[~np.isnan(lonlat).any(axis=1)])
-    x, y, z = middle = points.sum(axis=0)
+    middle = points.sum(axis=0)
     if not len(points) or (points @ middle).min() <= 0.2 * np.linalg.norm(middle):
         return None
-    return float(np.degrees(np.arctan2(y, x))), float(np.degrees(np.arctan2(z, np.hypot(x, y))))
+    lon, lat = lonlat_of(middle).tolist()
+    return lon, lat
 
 
 def _projected(lonlat: Array, centre: tuple[float, float] | None) -> Array:
@@ -153,14 +154,13 @@ def _draw(blocks: list[Paths]) -> tuple[Array, bool, _Frame] | None:
 
 def _spans(paths: Paths, x: Array, y: Array, width: int, height: int) -> tuple[Array, Array, Array]:
     """Runs of pixels whose centres lie inside a polygon: their areas, starts and lengths."""
-    counts, filled = paths.counts, paths.counts > 0
-    following, ends = np.arange(1, len(x) + 1), np.cumsum(counts)
-    following[ends[filled] - 1] = (ends - counts)[filled]
+    counts = paths.counts
+    after = following(np.append(0, np.cumsum(counts[counts > 0])))
     line = np.ceil(y - 0.5).astype(int)
-    crossings = abs(line[following] - line) * np.repeat(paths.kinds >= SHELL, counts)
-    first = np.minimum(line, line[following])
+    crossings = abs(line[after] - line) * np.repeat(paths.kinds >= SHELL, counts)
+    first = np.minimum(line, line[after])
     a, lines = ranges(first, first + crossings)
-    b = following[a]
+    b = after[a]
     columns = np.ceil(x[a] + (lines + 0.5 - y[a]) * (x[b] - x[a]) / (y[b] - y[a]) - 0.5)
     # Sorted, the crossings of each polygon on each line pair up as entries and exits.
     is_shell = paths.kinds == SHELL

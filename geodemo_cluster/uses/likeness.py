@@ -16,9 +16,9 @@ from ..data.areas import Areas, AreasLike, as_areas
 from ..data.variables import Variable
 from ..docstrings import documented
 from ..errors import InputError
+from ..geometry.globe import unit_vectors
 from ..geometry.overlay.points import holder_of
 from ..geometry.overlay.shares import overlap_shares
-from ..geometry.places import unit_vectors
 from ..geometry.wkb import SHELL
 from .classified import Classified, Grouping, classified, path_kinds, shapes_of
 from .tables import PARAMETERS, as_frame, ranks, ratio

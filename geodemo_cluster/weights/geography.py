@@ -15,9 +15,9 @@ from ..data.pair_tables import read_pairs
 from ..data.reading import contradicting_distances
 from ..errors import InputError
 from ..geometry.borders.matching import Borders, find_borders
-from ..geometry.borders.rings import read_rings
-from ..geometry.centroids import on_globe
+from ..geometry.globe import on_globe
 from ..geometry.places import as_points
+from ..geometry.rings import read_rings
 from ..notes import Note, counted
 from .all_pairs import gravity
 from .base import Weights, check_dense_size

@@ -11,8 +11,9 @@ from ..compute.libraries import Sparse, sparse, sparse_from_entries, spatial
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..errors import InputError
+from ..geometry.globe import EARTH_RADIUS_KM
 from ..geometry.locations import Coords, Locations, Population, population_of
-from ..geometry.places import EARTH_RADIUS_KM, Places
+from ..geometry.places import Places
 from .base import Weights
 from .decay import as_masses, attraction, check_decay
 from .matrices import SparseWeights

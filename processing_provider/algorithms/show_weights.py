@@ -10,6 +10,7 @@ from ...geodemo_cluster import InputError, Neighbourhood, weights
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import in_background, progress
 from ...geodemo_cluster.data import Observations
+from ...geodemo_cluster.geometry import whole_turns
 from ...geodemo_cluster.notes import counted, listed
 from ...geodemo_cluster.weights import Geography
 from ..job import Job
@@ -132,8 +133,8 @@ def _link_lines(
     if layer.to_lonlat is not None:
         xy[~areas.unplaced] = layer.to_lonlat.inverse(xy[~areas.unplaced])
     ends = np.hstack([xy[sources], xy[targets]])
-    if layer.crs.isGeographic():  # the short way across 180°
-        ends[:, 0] -= 360 * np.round((ends[:, 0] - ends[:, 2]) / 360)
+    if layer.crs.isGeographic():
+        ends[:, 0] -= 360 * whole_turns(ends[:, 0] - ends[:, 2], 360)
     records = np.empty(len(ends), [("header", "V9"), ("ends", "<f8", 4)])
     records["header"], records["ends"] = np.void(struct.pack("<BII", 1, 2, 2)), ends
     lines = records.view(f"V{records.itemsize}").tolist()

@@ -8,9 +8,10 @@ import pytest
 from geodemo_cluster import weights
 from geodemo_cluster.compute import progress
 from geodemo_cluster.errors import Cancelled, InputError
-from geodemo_cluster.geometry.borders import cover, edge_contacts, edges
+from geodemo_cluster.geometry.borders import edge_contacts, edges
 from geodemo_cluster.geometry.borders.matching import find_borders
-from geodemo_cluster.geometry.borders.rings import read_rings
+from geodemo_cluster.geometry.centroids import centroids
+from geodemo_cluster.geometry.rings import read_rings
 
 KM_PER_DEGREE = 111.19508
 
@@ -148,7 +149,6 @@ def test_the_size_of_the_blocks_changes_nothing(monkeypatch, jitter, lonlat):
     rings[::2] += np.random.default_rng(0).normal(0, jitter, rings[::2].shape)
     lengths, touching = borders(*rings, lonlat=lonlat)
     monkeypatch.setattr(edge_contacts, "EDGES_PER_BLOCK", 7)
-    monkeypatch.setattr(cover, "VERTICES_PER_BLOCK", 9)
     in_blocks = borders(*rings, lonlat=lonlat)
     assert lengths.any() and np.allclose(in_blocks[0], lengths, rtol=1e-12)
     assert (in_blocks[1] == touching).all()
@@ -251,6 +251,21 @@ def test_edges_may_cross_180():
     moved = rings.copy()
     moved[..., 0] = (rings[..., 0] + 176 + 180) % 360 - 180
     np.testing.assert_allclose(borders(*moved, lonlat=True), borders(*rings, lonlat=True), 1e-6)
+
+
+@pytest.mark.parametrize("west", [-179.5, 20, 179.5])
+def test_an_area_on_top_of_a_polar_cap_borders_it(west):
+    cap = [(180, -90), (-180, -90), *((x, -70 + x % 20 / 10) for x in range(-180, 181, 10))]
+    lengths, _ = borders(np.roll(cap, 9, axis=0), box(west, -71.5), box(west, -68), lonlat=True)
+    assert lengths[0, 1] > KM_PER_DEGREE and lengths[0, 2] == 0
+
+
+def test_centroids_cross_180_where_overlays_do():
+    crossing = [(179, 0), (-177, 0), (-177, 4), (179, 4)]
+    line = struct.pack("<BII6d", 1, 2, 3, 179, 0, -179, 0, -161, 0)
+    shapes = [polygon(crossing, box(-179.5, 1.5)), line, polygon(box(-140, 0, 280, 2))]
+    found = centroids(shapes, np.asarray, in_degrees=True)
+    np.testing.assert_allclose(found, [(-179, 2), (-171, 0), (0, 1)], atol=1e-9)
 
 
 def test_a_small_area_beside_a_long_reprojected_edge():

@@ -5,8 +5,8 @@ import pytest
 from real_layers import SHARED, needs_shared
 
 from geodemo_cluster import uses
+from geodemo_cluster.geometry.boxes import meet, meeting_boxes
 from geodemo_cluster.geometry.geoseries import read_geoseries
-from geodemo_cluster.geometry.overlay.boxes import meet, meeting_boxes
 from geodemo_cluster.geometry.overlay.engine import GeometryEngine
 from geodemo_cluster.geometry.overlay.plane import Plane
 from geodemo_cluster.geometry.overlay.points import holder_of

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from geodemo.geodemo_cluster.geometry.borders.matching import find_borders
-from geodemo.geodemo_cluster.geometry.borders.rings import read_rings
+from geodemo.geodemo_cluster.geometry.rings import read_rings
 from qgis.core import QgsDistanceArea, QgsFeatureRequest, QgsProject, QgsVectorLayer
 from real_layers import REAL_LAYERS, SHARED, needs_shared
 from scipy import sparse

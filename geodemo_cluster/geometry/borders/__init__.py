@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import cast
 
 from ...docstrings import documented
-from ..centroids import on_globe
 from ..geoseries import GeoFrame, has_geometry, read_geoseries
+from ..globe import on_globe
 from ..ids import AreaIds
+from ..rings import read_rings
 from ..wkb import Shape
 from .matching import Borders, find_borders
-from .rings import read_rings
 
 
 @documented()

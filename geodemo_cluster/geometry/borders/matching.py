@@ -12,12 +12,13 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.libraries import Sparse, sparse
+from ...compute.sorting import ranges
 from ..ids import AreaIds
+from ..rings import Rings
 from .cover import Cover
 from .edge_contacts import ROUNDING, TOLERANCE, Contacts, find_contacts
 from .edges import Edges, Vertices, sole_owners
-from .outlines import Outlines, incidence, ranges
-from .rings import Rings
+from .outlines import Outlines, incidence
 from .surfaces import FlatSurface, Globe
 
 # Of the narrower area's width: the length that two corners find when they overlap by a sliver.
@@ -107,7 +108,7 @@ def _lengths(contacts: Contacts, edges: Edges, cover: Cover) -> tuple[Sparse, Sp
     owners = edges.owners[edge]
     middle = edges.start[edge] + pieces.middle[is_open] * edges.step[edge]
     exact = owners + coinciding[is_open]
-    loose = (beside[is_open] + cover.of(middle, sole_owners(owners))) > exact
+    loose = (beside[is_open] + cover.areas_at(middle, sole_owners(owners))) > exact
     length = edges.length[edge] * pieces.share[is_open]
     return _total(owners, length, exact), _total(owners, length, loose)
 

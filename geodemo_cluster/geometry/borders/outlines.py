@@ -7,17 +7,10 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.libraries import Sparse, sparse_from_entries
-from .rings import Rings
+from ..rings import Rings, following
 from .surfaces import FlatSurface
 
 MIN_WIDTH = 1 / 400  # of the perimeter; the two halves of a bow-tie cancel each other's area
-
-
-def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
-    """Every number from each start up to its stop, after the index of its range."""
-    counts = stops - starts
-    which = np.repeat(np.arange(len(counts)), counts)
-    return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]
 
 
 def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
@@ -50,11 +43,10 @@ class Outlines:
         points = surface.tidy(points[finite])
         starts = np.append(0, np.cumsum(counts[kept]))
         ring = np.repeat(np.arange(kept.sum()), counts[kept])
-        following = np.arange(1, len(points) + 1)
-        following[starts[1:] - 1] = starts[:-1]
+        after = following(starts)
         progress.report()
 
-        step = surface.step(points, points[following])
+        step = surface.step(points, points[after])
         step = surface.measured(step, points + step / 2)
         rise = points.imag - points.imag[starts[:-1]][ring]
         height = surface.measured(1j * rise, points).imag + step.imag / 2
@@ -66,7 +58,7 @@ class Outlines:
             surface,
             rings.n_areas,
             points,
-            following,
+            after,
             ring,
             starts,
             rings.area_of_ring[kept],

@@ -5,9 +5,9 @@ import numpy as np
 from ...checks import Array
 from ...compute.libraries import KDTree, spatial
 from ...errors import InputError
-from ..places import EARTH_RADIUS_KM
+from ..globe import EARTH_RADIUS_KM, KM_PER_DEGREE, MAX_LATITUDE
+from ..meridian import short_way
 
-KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 MIN_COSINE = 0.02  # keeps distances in longitude finite at the poles
 
 
@@ -55,7 +55,7 @@ class Globe(FlatSurface):
     period = 360.0
 
     def tidy(self, points: Array) -> Array:
-        if (np.abs(points.imag) > 90 + 1e-6).any():
+        if (np.abs(points.imag) > MAX_LATITUDE).any():
             raise InputError(
                 f"A vertex has latitude {points.imag[np.abs(points.imag).argmax()]:g}. With "
                 "lonlat=True, shapes must hold longitude and then latitude, in degrees."
@@ -64,7 +64,7 @@ class Globe(FlatSurface):
 
     def step(self, start: Array, end: Array) -> Array:
         step = end - start
-        step.real -= 360 * np.rint(step.real / 360)
+        step.real = short_way(step.real)
         return step
 
     def measured(self, step: Array, near: Array) -> Array:

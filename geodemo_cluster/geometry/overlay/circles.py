@@ -6,11 +6,11 @@ import numpy as np
 
 from ...checks import Array
 from ...errors import InputError
-from ..centroids import on_globe
+from ..globe import ECCENTRICITY_SQUARED, EQUATOR_KM, KM_PER_DEGREE, on_globe
+from ..meridian import whole_turns
 from .plane import Plane
 
 CORNERS = 128
-EQUATOR_KM, ECCENTRICITY_2 = 6378.137, 0.00669437999  # WGS 84
 MAX_KM = 1000
 
 
@@ -22,7 +22,7 @@ def circles(plane: Plane, radius: float) -> list[bytes | None]:
     rows, xy = plane.points(sites)
     found: list[list[bytes]] = [[] for _ in range(len(sites.shapes))]
     lonlat = on_globe(sites.to_lonlat(xy)) if len(xy) else xy
-    if (lost := np.flatnonzero(~(abs(lonlat[:, 1]) + radius / 111 < 90))).size:
+    if (lost := np.flatnonzero(~(abs(lonlat[:, 1]) + radius / KM_PER_DEGREE < 90))).size:
         raise InputError(
             f"The circle round {sites.noun} {sites.ids[rows[lost[0]]]} is off the globe or covers "
             "a pole. Check that the sites have their true CRS."
@@ -30,7 +30,7 @@ def circles(plane: Plane, radius: float) -> list[bytes | None]:
     rings = plane.engine.from_lonlat(_rings(lonlat, radius).reshape(-1, 2), sites)
     rings = rings.reshape(len(rows), CORNERS, 2)
     if plane.period:
-        rings[..., 0] -= plane.period * np.round((rings[..., 0] - xy[:, :1]) / plane.period)
+        rings[..., 0] -= plane.period * whole_turns(rings[..., 0] - xy[:, :1], plane.period)
     header = struct.pack("<BIII", 1, 3, 1, CORNERS + 1)
     for row, ring in zip(rows.tolist(), rings, strict=True):
         if np.isfinite(ring).all():
@@ -41,9 +41,9 @@ def circles(plane: Plane, radius: float) -> list[bytes | None]:
 def _rings(lonlat: Array, radius: float) -> Array:
     """On the sphere that fits the ellipsoid east to west, then stretched north to south."""
     step, lat = 2 * np.pi / CORNERS, np.radians(lonlat[:, 1:])
-    bearing, flattening = -step * np.arange(CORNERS), 1 - ECCENTRICITY_2 * np.sin(lat) ** 2
+    bearing, flattening = -step * np.arange(CORNERS), 1 - ECCENTRICITY_SQUARED * np.sin(lat) ** 2
     arc = radius * np.sqrt(step / np.sin(step) * flattening) / EQUATOR_KM  # keeps the circle's area
     sine = np.sin(lat) * np.cos(arc) + np.cos(lat) * np.sin(arc) * np.cos(bearing)
     east = np.arctan2(np.sin(bearing) * np.sin(arc) * np.cos(lat), np.cos(arc) - np.sin(lat) * sine)
-    north = (np.arcsin(sine) - lat) * flattening / (1 - ECCENTRICITY_2)
+    north = (np.arcsin(sine) - lat) * flattening / (1 - ECCENTRICITY_SQUARED)
     return lonlat[:, None] + np.degrees(np.stack([east, north], axis=-1))

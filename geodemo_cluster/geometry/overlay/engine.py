@@ -6,7 +6,7 @@ from importlib import import_module
 import numpy as np
 
 from ...checks import Array
-from ..geoseries import GeoShapes
+from ..geoseries import GeoShapes, crs_transform, degrees_per_unit
 
 
 class GeometryEngine:
@@ -18,13 +18,12 @@ class GeometryEngine:
 
     def transformed(self, xy: Array, source: GeoShapes, target: GeoShapes) -> Array:
         """Not finite where the target CRS has no place for a point."""
-        return _transformed(xy, source.crs, target.crs)
+        return crs_transform(source.crs, target.crs)(xy)
 
     def from_lonlat(self, lonlat: Array, target: GeoShapes) -> Array:
         """The inverse of `target.to_lonlat`."""
         globe = target.crs.geodetic_crs
-        degrees = np.degrees(globe.axis_info[0].unit_conversion_factor)
-        return _transformed(lonlat / degrees, globe, target.crs)
+        return crs_transform(globe, target.crs)(lonlat / degrees_per_unit(globe))
 
     def repaired(self, shapes: Sequence[bytes | None]) -> list[bytes | None]:
         """Valid WKB, in which parts that overlapped are joined."""
@@ -35,8 +34,3 @@ class GeometryEngine:
                 shapely.make_valid(shapely.get_parts(geometries[row]))
             ).wkb
         return found
-
-
-def _transformed(xy: Array, source: object, target: object) -> Array:
-    transformer = import_module("pyproj").Transformer.from_crs(source, target, always_xy=True)
-    return np.column_stack(transformer.transform(*(xy.T.tolist() if len(xy) == 1 else xy.T)))

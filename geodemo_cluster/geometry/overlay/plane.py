@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from ...checks import Array
-from ..borders.outlines import ranges
-from ..borders.rings import Rings, read_rings
-from ..centroids import centroids, on_globe
+from ...compute.sorting import ranges
+from ..centroids import centroids
 from ..geoseries import GeoShapes
-from ..places import unit_vectors
+from ..globe import KM_PER_DEGREE, area_scales
+from ..meridian import equivalent_shifts, unwrapped
+from ..polygons import Polygons
+from ..rings import Rings, following, read_rings
 from ..wkb import POINT, Paths, map_paths
+from .cropping import are_wide, cropped, window_round
 from .engine import GeometryEngine
-from .polygons import Polygons, following
-from .wrapping import are_wide, cropped, unwrapped, window_round
 
-DEGREE = 111_000  # metres, roughly; other units are taken for metres, which only sets tolerances
 LONGEST_EDGE = 2000  # metres that stay straight in another CRS
 MAX_PIECES = 64  # of one edge
 
@@ -25,7 +25,8 @@ MAX_PIECES = 64  # of one edge
 class Plane:
     def __init__(self, shapes: GeoShapes, engine: GeometryEngine) -> None:
         self.shapes, self.engine = shapes, engine
-        self.metre = 1 / DEGREE if shapes.in_degrees else 1.0
+        # Other units are taken for metres, which only sets tolerances.
+        self.metre = 0.001 / KM_PER_DEGREE if shapes.in_degrees else 1.0
 
     @cached_property
     def period(self) -> float:
@@ -39,7 +40,7 @@ class Plane:
     @property
     def turns(self) -> tuple[float, ...]:
         """The shifts in x that lead to the same place."""
-        return (0, -self.period, self.period) if self.period else (0,)
+        return equivalent_shifts(self.period)
 
     def points(self, other: GeoShapes, only: Array | None = None) -> tuple[Array, Array]:
         """The row and place of each point of a layer. Other shapes stand at their centroids."""
@@ -97,9 +98,7 @@ class Plane:
         """The area on the globe of a unit square at each place, up to one factor."""
         if self.shapes.to_lonlat is None or not len(xy):
             return np.ones(len(xy))
-        steps = 100 * self.metre * np.array([[0, 0], [1, 0], [0, 1]])
-        here, east, north = (unit_vectors(on_globe(self.shapes.to_lonlat(xy + s))) for s in steps)
-        return np.linalg.norm(np.cross(east - here, north - here), axis=1)
+        return area_scales(self.shapes.to_lonlat, xy, 100 * self.metre)
 
 
 def picked(shapes: Sequence[bytes | None], rows: Array) -> list[bytes | None]:
@@ -118,7 +117,7 @@ def _finite(rings: Rings) -> Rings:
 
 
 def _divided(rings: Rings, longest: float) -> Rings:
-    steps = rings.xy[following(rings)] - rings.xy
+    steps = rings.xy[following(rings.starts)] - rings.xy
     pieces = np.ceil(np.hypot(*steps.T) / longest).clip(1, MAX_PIECES).astype(np.intp)
     vertex, piece = ranges(np.zeros_like(pieces), pieces)
     xy = rings.xy[vertex] + steps[vertex] * (piece / pieces[vertex])[:, None]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...checks import Array
-from .boxes import points_in_boxes, widened
+from ..boxes import points_in_boxes, widened
+from ..polygons import Polygons
 from .plane import Plane
-from .polygons import Polygons
 
 ON_BORDER = 0.01  # metres; a change of CRS can move a point by that much
 

@@ -13,13 +13,13 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.libraries import Sparse, sparse_from_entries
+from ...compute.sorting import ranges
 from ...compute.threads import in_parallel
-from ..borders.outlines import ranges
+from ..boxes import batches, meeting_boxes
 from ..geoseries import GeoShapes
-from .boxes import batches, meeting_boxes
+from ..polygons import Polygons
 from .plane import Plane
 from .points import points_in
-from .polygons import Polygons
 
 ROUNDING = 1e-9  # of a polygon
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...geometry.borders.outlines import ranges
+from ...compute.sorting import ranges
 from .division import Division
 from .graph import least_in_groups, of_groups, sums_before
 

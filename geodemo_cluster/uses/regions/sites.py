@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...checks import Array
-from ...geometry.borders.rings import read_rings
-from ...geometry.centroids import ToLonLat, on_globe
 from ...geometry.geoseries import GeoShapes, has_geometry, read_geoseries
+from ...geometry.globe import ToLonLat, on_globe
 from ...geometry.ids import AreaIds
 from ...geometry.locations import Coords
 from ...geometry.places import as_points
+from ...geometry.rings import read_rings
 from ...geometry.wkb import Shape
 
 

@@ -5,10 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...checks import Array
-from ...compute import progress
-from ...compute.sorting import KEY_BITS, z_order
-from ..borders.outlines import ranges
+from ..checks import Array
+from ..compute import progress
+from ..compute.sorting import KEY_BITS, ranges, z_order
 
 BITS = KEY_BITS // 2  # of a cell's number along one axis
 BATCH = 2**17

@@ -1,47 +1,17 @@
-"""Polygons on a map whose x repeats with each turn round the world, as longitude does."""
+"""Cutting very wide polygons down to the part of the world that a local CRS can map."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ...checks import Array
-from ..borders.rings import Rings
-from .boxes import meet
-from .polygons import Polygons, following
+from ..boxes import meet
+from ..polygons import Polygons
+from ..rings import Rings, following
 
 # Shares of the world's width.
-SHORT_EDGE = 10.001 / 360
 WIDE_POLYGON = 1 / 8
 MARGIN = 1 / 360
-
-
-def unwrapped(rings: Rings, period: float) -> tuple[Rings, Array]:
-    """Join up the rings that cross the edge of the world. Also returns the shapes that have one.
-
-    An edge from 170° to -170° may run either way round. It runs as it is drawn, unless its ring
-    crosses and comes back, and both the crossings and the ring's mean edge are then short.
-    """
-    if not (len(rings.xy) and period and np.ptp(rings.xy[:, 0]) > period / 2):
-        return rings, np.empty(0, np.intp)
-    starts, counts = rings.starts[:-1], np.diff(rings.starts)
-    east, north = (rings.xy[following(rings)] - rings.xy).T / period
-    jumps = np.round(east)
-    gaps = abs(east - jumps)
-    widest_gaps = np.maximum.reduceat(gaps * abs(jumps), starts)
-    crosses = (
-        (np.add.reduceat(jumps, starts) == 0)
-        & (widest_gaps > 3e-6)  # an edge from -180° to 180° runs the whole way round
-        & (widest_gaps <= SHORT_EDGE)
-        & (np.add.reduceat(np.hypot(gaps, north), starts) <= SHORT_EDGE * counts)
-    )
-    jumps *= crosses.repeat(counts)
-    x = rings.xy[:, 0] - period * (np.cumsum(jumps) - jumps)
-    # Each hole goes to the side of the world where its outline now lies.
-    outlines = np.flatnonzero(~rings.is_hole)[np.cumsum(~rings.is_hole) - 1]
-    middles = (np.minimum.reduceat(x, starts) + np.maximum.reduceat(x, starts)) / 2
-    turns = np.round((middles[outlines] - middles) / period) * crosses[outlines]
-    xy = np.column_stack([x + period * turns.repeat(counts), rings.xy[:, 1]])
-    return replace(rings, xy=xy), rings.area_of_ring[crosses]
 
 
 def are_wide(polygons: Polygons, period: float) -> Array:
@@ -85,7 +55,7 @@ def cropped(polygons: Polygons, window: Array, period: float) -> Rings:
 
 def _cut(rings: Rings, axis: int, bound: float, limit: np.ufunc) -> Rings:
     """Add a vertex where an edge passes a line, and press all that lies beyond onto the line."""
-    here, after = rings.xy, rings.xy[following(rings)]
+    here, after = rings.xy, rings.xy[following(rings.starts)]
     passes = (here[:, axis] < bound) != (after[:, axis] < bound)
     steps = (after - here)[passes]
     added = here[passes] + steps * ((bound - here[passes, axis]) / steps[:, axis])[:, None]

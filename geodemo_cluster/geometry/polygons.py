@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checks import Array
-from ...compute.threads import Result, in_parallel
-from ..borders.outlines import ranges
-from ..borders.rings import Rings
+from ..checks import Array
+from ..compute.sorting import ranges
+from ..compute.threads import Result, in_parallel
 from .boxes import batches, meet
+from .rings import Rings, following, ring_moments
 
 VERTICES_IN_CACHE = 2**15
 
@@ -78,11 +78,11 @@ class Polygons:
 
         def work(part: slice, rings: Rings, vertices: slice) -> tuple[Array, Array]:
             a = (rings.xy - self.boxes[part, :2].repeat(self.counts[part], axis=0)).T.copy()
-            b = a.take(following(rings), axis=1)
-            cross = a[0] * b[1] - a[1] * b[0]
-            by_ring = np.add.reduceat([cross / 2, *(cross * (a + b) / 6)], rings.starts[:-1], 1)
-            senses = np.sign(by_ring[0]) * np.where(rings.is_hole, -1, 1)
-            return senses, np.add.reduceat(senses * by_ring, np.flatnonzero(~rings.is_hole), 1)
+            b = a.take(following(rings.starts), axis=1)
+            areas, moments = ring_moments(a, b, rings.starts[:-1])
+            senses = np.sign(areas) * np.where(rings.is_hole, -1, 1)
+            by_ring = senses * np.vstack([areas, moments])
+            return senses, np.add.reduceat(by_ring, np.flatnonzero(~rings.is_hole), 1)
 
         senses, moments = zip(*self._in_batches(work), strict=True)
         return np.concatenate(senses), np.hstack(moments).T
@@ -104,7 +104,7 @@ class Polygons:
 
         def fill(part: slice, rings: Rings, vertices: slice) -> None:
             own, xy = found[:, vertices], rings.xy.T.copy()
-            after = xy.take(following(rings), axis=1)
+            after = xy.take(following(rings.starts), axis=1)
             backwards = after[0] < xy[0]
             own[:2], own[2:4] = np.where(backwards, after, xy), np.where(backwards, xy, after)
             x0, y0, x1, y1, slope, side = own
@@ -181,10 +181,3 @@ class Polygons:
         aside = abs((x1 - x0) * (xy[query, 1] - y0) - (y1 - y0) * (xy[query, 0] - x0))
         close = aside <= reach * np.hypot(x1 - x0, y1 - y0)
         return np.bincount(query[close], minlength=len(xy)) > 0
-
-
-def following(rings: Rings) -> Array:
-    """The next vertex of each vertex's ring."""
-    after = np.arange(1, len(rings.xy) + 1)
-    after[rings.starts[1:] - 1] = rings.starts[:-1]
-    return after

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...checks import Array
-from ..wkb import HOLE, SHELL, Paths, Shape, map_paths
+from ..checks import Array
+from .wkb import HOLE, SHELL, Paths, Shape, map_paths
 
 
 @dataclass(frozen=True)
@@ -41,3 +41,19 @@ def _rings(paths: Paths) -> tuple[Array, Array, Array, Array]:
     kept = paths.kinds >= SHELL
     xy = paths.xy if kept.all() else paths.xy[np.repeat(kept, paths.counts)]
     return xy, paths.counts[kept], paths.rows[kept], paths.kinds[kept]
+
+
+def following(starts: Array, is_line: Array | bool = False) -> Array:
+    """The next vertex after each, from `Rings.starts`. The end of a line is followed by itself."""
+    after, lasts = np.arange(1, starts[-1] + 1), starts[1:] - 1
+    after[lasts] = np.where(is_line, lasts, starts[:-1])
+    return after
+
+
+def ring_moments(xy: Array, after: Array, firsts: Array) -> tuple[Array, Array]:
+    """The shoelace formula: each ring's area, and that times its centroid, shaped (2, rings).
+
+    Edges run from `xy` to `after`, both (2, vertices). The area of a clockwise ring is negative.
+    """
+    cross = xy[0] * after[1] - xy[1] * after[0]
+    return np.add.reduceat(cross, firsts) / 2, np.add.reduceat((xy + after) * cross, firsts, 1) / 6
