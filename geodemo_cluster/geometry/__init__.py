@@ -3,8 +3,8 @@
 from .geoseries import GeoShapes
 from .globe import on_globe
 from .meridian import whole_turns
-from .overlay.circles import MAX_KM
+from .overlay.circles import MAX_RADIUS_KM
 from .overlay.engine import GeometryEngine
-from .overlay.plane import picked
+from .overlay.plane import pick_shapes
 
-__all__ = ["MAX_KM", "GeoShapes", "GeometryEngine", "on_globe", "picked", "whole_turns"]
+__all__ = ["MAX_RADIUS_KM", "GeoShapes", "GeometryEngine", "on_globe", "pick_shapes", "whole_turns"]

@@ -4,29 +4,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..uses.regions.from_table import Zoning
-from ..uses.regions.limits import figure
+from ..uses.regions.from_table import TableRegions
+from ..uses.regions.limits import format_amount
 from .pages import ReportExtras, render
 
 MAX_LISTED = 100  # regions
 MAX_TABLE_COLUMNS = 16  # variables across a table
 
 
-def regions_report(found: Zoning, colours: Sequence[str], extras: ReportExtras) -> str:
+def regions_report(found: TableRegions, colours: Sequence[str], extras: ReportExtras) -> str:
     """Make the HTML report on some regions."""
-    regions, wishes, deviations = found.regions, found.wishes, found.deviations
+    regions, options, deviations = found.regions, found.options, found.deviations
     worst_first = np.lexsort([-abs(deviations), ~regions.outside])
-    limit = wishes.balance or 0
+    limit = options.balance or 0
     return render(
         "regions",
         extras=extras,
         found=found,
         regions=regions,
-        wishes=wishes,
+        options=options,
         profiles=found.profiles,
         colours=colours,
-        amount=figure,
-        unit=wishes.balanced or ("Population" if wishes.population else "Areas"),
+        amount=format_amount,
+        unit=options.balanced or ("Population" if options.population else "Areas"),
         limits=_describe_limits(found),
         shown=np.sort(worst_first[:MAX_LISTED]).tolist(),
         deviations=deviations,
@@ -37,16 +37,16 @@ def regions_report(found: Zoning, colours: Sequence[str], extras: ReportExtras) 
     )
 
 
-def _describe_limits(found: Zoning) -> str:
+def _describe_limits(found: TableRegions) -> str:
     """Say what each region should hold. The text is empty without limits."""
-    wishes, mean, asked = found.wishes, found.regions.totals.mean(), []
-    if wishes.balance is not None:
-        leeway, people = mean * wishes.balance / 100, "people" if wishes.population else "areas"
-        unit = f"of '{wishes.balanced}'" if wishes.balanced else people
+    options, mean, asked = found.options, found.regions.totals.mean(), []
+    if options.balance is not None:
+        leeway, people = mean * options.balance / 100, "people" if options.population else "areas"
+        unit = f"of '{options.balanced}'" if options.balanced else people
         asked.append(
-            f"{figure(max(mean - leeway, 0))} to {figure(mean + leeway)} {unit}, which is within "
-            f"{wishes.balance:g}% of the mean"
+            f"{format_amount(max(mean - leeway, 0))} to {format_amount(mean + leeway)} {unit}, "
+            f"which is within {options.balance:g}% of the mean"
         )
-    if wishes.least:
-        asked.append(f"at least {figure(wishes.least)} people")
+    if options.least:
+        asked.append(f"at least {format_amount(options.least)} people")
     return ", and ".join(asked)

@@ -6,7 +6,14 @@ from .classified import Classified
 from .likeness import Lookalikes, lookalikes
 from .markets import Market, market
 from .regions.api import FREE_COMPACTNESS, LIMITED_COMPACTNESS
-from .regions.from_table import RegionOptions, Zoning, collection, gathered, membership_traits, zone
+from .regions.from_table import (
+    RegionOptions,
+    TableRegions,
+    collection_wkb,
+    find_table_regions,
+    membership_traits,
+    shapes_by_group,
+)
 
 __all__ = [
     "Catchments",
@@ -24,9 +31,9 @@ __all__ += [
     "FREE_COMPACTNESS",
     "LIMITED_COMPACTNESS",
     "RegionOptions",
-    "Zoning",
-    "collection",
-    "gathered",
+    "TableRegions",
+    "collection_wkb",
+    "find_table_regions",
     "membership_traits",
-    "zone",
+    "shapes_by_group",
 ]

@@ -14,7 +14,7 @@ from ..data.areas import Areas, AreasLike, as_areas
 from ..docstrings import documented
 from ..errors import InputError
 from ..geometry.geoseries import GeoShapes
-from ..geometry.overlay.circles import MAX_KM, circles
+from ..geometry.overlay.circles import MAX_RADIUS_KM, circles
 from ..geometry.overlay.plane import Plane
 from ..geometry.overlay.shares import overlap_shares
 from ..geometry.wkb import LINE, POINT, SHELL
@@ -119,7 +119,7 @@ def catchments(
     if POINT in kinds:
         if not radius:
             raise InputError("The catchments are not polygons, so give a radius in kilometres.")
-        check_number(radius, "The radius", 0, MAX_KM)
+        check_number(radius, "The radius", 0, MAX_RADIUS_KM)
         if zones.crs is None:
             zones = replace(grouping.shapes, shapes=zones.shapes, ids=zones.ids)
         zones = drawn = replace(zones, shapes=circles(Plane(zones, grouping.engine), radius))

@@ -3,7 +3,7 @@
 from ..geometry.borders import shared_borders
 from .all_pairs import gravity
 from .base import Weights
-from .decay import STEEPEST
+from .decay import MAX_POWER
 from .geography import Geography
 from .interaction import contiguity, sim2, with_interaction
 from .joining import distance_matrix, flow_matrix
@@ -27,4 +27,4 @@ __all__ = [
     "within",
 ]
 # For the plugin. These may change between releases.
-__all__ += ["STEEPEST", "Geography"]
+__all__ += ["MAX_POWER", "Geography"]

@@ -6,16 +6,16 @@ from numpy.typing import ArrayLike
 from ..checks import Array, as_amounts, check_number
 from ..data.read_table import read_aloud
 
-STEEPEST = 16  # beyond this, weights leave the range of float64
+MAX_POWER = 16  # beyond this, weights leave the range of float64
 
 
 def check_decay(distance_decay: float) -> float:
-    return check_number(distance_decay, "The distance decay (a)", 0, STEEPEST)
+    return check_number(distance_decay, "The distance decay (a)", 0, MAX_POWER)
 
 
 def as_masses(population: ArrayLike | None, n_areas: int, population_power: float) -> Array:
     """pop^b, at most 1. An area with no people has no mass, whatever b is."""
-    power = check_number(population_power, "The population power (b)", 0, STEEPEST)
+    power = check_number(population_power, "The population power (b)", 0, MAX_POWER)
     if population is None:
         return np.ones(n_areas)
     people = as_amounts(read_aloud(population, "The population"), n_areas, "The population")

@@ -15,7 +15,7 @@ from ..geometry.ids import AreaIds
 from ..geometry.locations import Coords, Locations, Population, population_of
 from .all_pairs import gravity
 from .base import Weights
-from .decay import STEEPEST, as_masses, attraction, check_decay
+from .decay import MAX_POWER, as_masses, attraction, check_decay
 from .matrices import SparseWeights
 from .neighbourhood import GIVEN, Neighbourhood
 from .shared_docs import PARAMETERS
@@ -171,7 +171,7 @@ def with_interaction(
 
 
 def _check_power(power: float, what: str) -> float:
-    return check_number(power, f"The {what} power", 0, STEEPEST)
+    return check_number(power, f"The {what} power", 0, MAX_POWER)
 
 
 def _boost(amounts: Sparse, power: float) -> Sparse:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..checks import check_choice, check_number, check_whole
 from ..errors import InputError
-from .decay import STEEPEST
+from .decay import MAX_POWER
 
 BY_BORDER = ("queen", "rook", "length")
 WIDE = ("all", "table")  # where distance and population count unless the user says otherwise
@@ -73,7 +73,7 @@ class Neighbourhood:
         if self.kind == "radius" or self.radius is not None:
             check_number(self.radius, "The radius", 0, above=True)
         for power in (*self.powers, self.flow_power):
-            check_number(power, "A decay or a power", 0, STEEPEST)
+            check_number(power, "A decay or a power", 0, MAX_POWER)
         names = self.population, self.id_field, self.order_field
         if not all(
             isinstance(n, str | None) for n in names + self.distance_fields + self.flow_fields

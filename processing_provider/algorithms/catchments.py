@@ -9,7 +9,7 @@ from qgis.core import Qgis, QgsVectorLayer
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.classification import code_column
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.geometry import MAX_KM, GeoShapes, picked
+from ...geodemo_cluster.geometry import MAX_RADIUS_KM, GeoShapes, pick_shapes
 from ...geodemo_cluster.report import MAX_LISTED_CATCHMENTS, AreaNames, catchments_report
 from ..job import Job
 from ..layer_areas import LayerAreas
@@ -35,7 +35,7 @@ RADIUS = Number(
     "RADIUS",
     tr("Radius round points (km)"),
     tr("In kilometres on the ground, whatever the layers' units."),
-    high=MAX_KM,
+    high=MAX_RADIUS_KM,
     optional=True,
 )
 OUTPUT = Sink(
@@ -97,6 +97,6 @@ def _backdrop_layer(found: uses.Catchments, source: FeatureTable) -> QgsVectorLa
     rows = np.flatnonzero(np.isin(owners, found.reached))
     codes = code_column("cluster", grouping.groups, grouping.labels[owners[rows]])
     column = Column(codes.name, codes.kind, codes.values)
-    layer = table_in_memory(column, picked(source.wkbs, rows), source.wkb_type, source.crs)
+    layer = table_in_memory(column, pick_shapes(source.wkbs, rows), source.wkb_type, source.crs)
     style_backdrop(layer, column.name, grouping.groups)
     return layer

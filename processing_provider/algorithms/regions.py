@@ -12,9 +12,9 @@ from ...geodemo_cluster.uses import (
     FREE_COMPACTNESS,
     LIMITED_COMPACTNESS,
     RegionOptions,
-    Zoning,
+    TableRegions,
+    find_table_regions,
     membership_traits,
-    zone,
 )
 from ..job import Job
 from ..layers.columns import Column
@@ -161,7 +161,9 @@ class RegionsAlgorithm(AreasAlgorithm):
             raise InputError(tr("A least population needs the population field [POPULATION]."))
         distances = self.table(job, DISTANCE_TABLE)
         with progress.stage(0.05, 0.75):
-            found = zone(observed, traits, options, self._neighbourhood(job), distances)
+            found = find_table_regions(
+                observed, traits, options, self._neighbourhood(job), distances
+            )
         regions = found.regions
         job.note(found.notes)
         job.say(found.summary())
@@ -214,7 +216,7 @@ class RegionsAlgorithm(AreasAlgorithm):
         return chosen_neighbourhood(job, Neighbourhood("nearest"), None)
 
 
-def _write_outlines(job: Job, found: Zoning) -> QgsVectorLayer:
+def _write_outlines(job: Job, found: TableRegions) -> QgsVectorLayer:
     """Dissolve the regions, write them if asked to, and return a layer of them to draw."""
     source, regions = INPUT.value(job), found.regions
     columns = [Column(c.name, c.kind, c.values) for c in found.table_columns()]

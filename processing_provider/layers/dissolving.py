@@ -7,7 +7,7 @@ from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.uses import collection, gathered
+from ...geodemo_cluster.uses import collection_wkb, shapes_by_group
 from .feature_table import as_geometry
 from .snapshot import Snapshot
 
@@ -29,7 +29,7 @@ def dissolve(
         return [], source.wkb_type
     wkb_type = MULTIPLE.get(QgsWkbTypes.geometryType(source.wkb_type), Qgis.WkbType.MultiPolygon)
     kind, found = QgsWkbTypes.geometryType(wkb_type), []
-    for done, shapes in enumerate(gathered(source.shapes(), groups, count)):
+    for done, shapes in enumerate(shapes_by_group(source.shapes(), groups, count)):
         progress.report(done / count)
         if kind == Qgis.GeometryType.Polygon:
             whole = _union(shapes)
@@ -46,7 +46,7 @@ def _union(shapes: list[bytes]) -> QgsGeometry:
     A coverage merges many times faster, so only the surroundings of faults are overlaid.
     """
     progress.report()
-    together = as_geometry(collection(shapes))
+    together = as_geometry(collection_wkb(shapes))
     merged = together.unionCoverage()
     if merged.isGeosValid() and math.isclose(merged.area(), together.area(), rel_tol=1e-9):
         return merged

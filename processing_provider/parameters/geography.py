@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError, Neighbourhood
-from ...geodemo_cluster.weights import STEEPEST
+from ...geodemo_cluster.weights import MAX_POWER
 from ..job import Job
 from ..resources import tr
 from .kinds import Choice, Field, Number, Options, Parameter, Source
@@ -51,7 +51,7 @@ def _table_fields(table: Source, prefix: str, label: str) -> dict[str, Parameter
 
 
 def _power(name: str, label: str, hint: str) -> Number:
-    return Number(name, label, hint, high=STEEPEST, optional=True, advanced=True)
+    return Number(name, label, hint, high=MAX_POWER, optional=True, advanced=True)
 
 
 NEIGHBOURHOOD = Options(

@@ -12,10 +12,10 @@ from geodemo_cluster.docstrings import entries, sections
 UNCHECKED = {
     "profile_clusters",
     "may_hide_zeros",
-    "collection",
-    "gathered",
+    "collection_wkb",
+    "shapes_by_group",
     "membership_traits",
-    "zone",
+    "find_table_regions",
 }
 FUNCTIONS = [
     value

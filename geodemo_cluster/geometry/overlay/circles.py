@@ -11,7 +11,7 @@ from ..meridian import whole_turns
 from .plane import Plane
 
 CORNERS = 128
-MAX_KM = 1000
+MAX_RADIUS_KM = 1000
 
 
 def circles(plane: Plane, radius: float) -> list[bytes | None]:

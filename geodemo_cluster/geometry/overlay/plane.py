@@ -45,7 +45,7 @@ class Plane:
     def points(self, other: GeoShapes, only: Array | None = None) -> tuple[Array, Array]:
         """The row and place of each point of a layer. Other shapes stand at their centroids."""
         if only is not None:
-            own_rows, places = self.points(replace(other, shapes=picked(other.shapes, only)))
+            own_rows, places = self.points(replace(other, shapes=pick_shapes(other.shapes, only)))
             return only[own_rows], places
 
         def own(paths: Paths) -> tuple[Array, Array]:
@@ -56,7 +56,7 @@ class Plane:
 
         rows, xy = map(np.concatenate, zip(*map_paths(own, other.shapes), strict=True))
         if (rest := np.unique(~rows[rows < 0])).size:
-            middles = centroids(picked(other.shapes, rest), in_degrees=other.in_degrees)
+            middles = centroids(pick_shapes(other.shapes, rest), in_degrees=other.in_degrees)
             rows, xy = np.append(rows[rows >= 0], rest), np.vstack([xy[rows >= 0], middles])
         placed = np.isfinite(xy).all(axis=1)
         return rows[placed], self.reproject(xy[placed], other)
@@ -69,7 +69,7 @@ class Plane:
 
     def polygons(self, source: GeoShapes, rows: Array, repair: bool = False) -> Polygons:
         """Of some rows of a layer, which are their `owners`."""
-        shapes = picked(source.shapes, rows)
+        shapes = pick_shapes(source.shapes, rows)
         rings = _finite(read_rings(shapes))
         own = self if source is self.shapes else Plane(source, self.engine)
         rings, jumping = unwrapped(rings, own.period)
@@ -101,7 +101,7 @@ class Plane:
         return area_scales(self.shapes.to_lonlat, xy, 100 * self.metre)
 
 
-def picked(shapes: Sequence[bytes | None], rows: Array) -> list[bytes | None]:
+def pick_shapes(shapes: Sequence[bytes | None], rows: Array) -> list[bytes | None]:
     """In one pass, since a layer's shapes may lie in a file."""
     wanted = set(rows.tolist())
     found = {row: shape for row, shape in enumerate(shapes) if row in wanted}

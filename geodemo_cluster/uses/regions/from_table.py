@@ -24,7 +24,7 @@ from ...weights.geography import Geography
 from ...weights.neighbourhood import Neighbourhood
 from ..classified import Grouping
 from .api import find_regions
-from .limits import figure
+from .limits import format_amount
 from .links import STRONGEST
 from .result import Regions
 
@@ -52,10 +52,10 @@ class RegionOptions:
 
 
 @dataclass(frozen=True)
-class Zoning:
+class TableRegions:
     observed: Observations
     placed: Observations  # with the empty areas, since a region must have no holes
-    wishes: RegionOptions
+    options: RegionOptions
     neighbourhood: str
     regions: Regions  # of the placed areas
     people: Array | None  # in each region
@@ -87,10 +87,11 @@ class Zoning:
         )
 
     def summary(self) -> str:
-        regions, field = self.regions, self.wishes.amount
+        regions, field = self.regions, self.options.amount
+        low, high = format_amount(regions.totals.min()), format_amount(regions.totals.max())
         return (
-            f"{counted(regions.n_regions, 'region')}, holding {figure(regions.totals.min())} to "
-            f"{figure(regions.totals.max())} {f'of {field!r}' if field else 'areas'}: up to "
+            f"{counted(regions.n_regions, 'region')}, holding {low} to {high} "
+            f"{f'of {field!r}' if field else 'areas'}: up to "
             f"{abs(self.deviations).max():,.1f}% from the mean."
         )
 
@@ -99,17 +100,17 @@ class Zoning:
 
     def table_columns(self) -> list[OutputColumn]:
         """A row for each region."""
-        regions, wishes = self.regions, self.wishes
+        regions, options = self.regions, self.options
         columns = [
             OutputColumn("region", int, np.arange(regions.n_regions) + 1),
             OutputColumn("n_areas", int, regions.sizes),
         ]
         figures = {
             "pop_total": self.people,
-            "amount": regions.totals if wishes.balanced else None,
+            "amount": regions.totals if options.balanced else None,
             "pct_off": self.deviations,
-            "miss": regions.misses if wishes.least or wishes.balance is not None else None,
-            "pop_short": regions.shortfalls if wishes.least and wishes.balanced else None,
+            "miss": regions.misses if options.least or options.balance is not None else None,
+            "pop_short": regions.shortfalls if options.least and options.balanced else None,
         }
         columns += [OutputColumn(k, float, v) for k, v in figures.items() if v is not None]
         if self.profiles:
@@ -118,13 +119,13 @@ class Zoning:
         return columns
 
 
-def zone(
+def find_table_regions(
     observed: Observations,
     traits: Table | None,
-    wishes: RegionOptions,
+    options: RegionOptions,
     neighbourhood: Neighbourhood | None = None,
     distances: AreasLike | None = None,
-) -> Zoning:
+) -> TableRegions:
     """`traits` are already on one scale, with a row for each observed area."""
     placed = observed.with_empty_areas()
     if placed.unplaced.all() and distances is None:
@@ -141,28 +142,28 @@ def zone(
     if traits is not None:
         values = np.vstack([traits.values, np.full(len(traits.names), np.nan)])
         traits = Table(values[observed.stand_ins[placed.rows]], traits.names)
-    people, balanced = (_amounts(placed, name) for name in (wishes.population, wishes.balanced))
+    people, balanced = (_amounts(placed, name) for name in (options.population, options.balanced))
     with progress.stage(0, 0.15):
         links, described = _links(placed, neighbourhood, distances)
     with progress.stage(0.15, 1):
         regions = find_regions(
             traits,
             links,
-            wishes.n_regions,
+            options.n_regions,
             amounts=people if balanced is None else balanced,
-            balance=wishes.balance,
-            least=wishes.least,
-            least_of=people if wishes.least and wishes.balanced else None,
-            compactness=wishes.compactness,
+            balance=options.balance,
+            least=options.least,
+            least_of=people if options.least and options.balanced else None,
+            compactness=options.compactness,
             coords=placed.coords,
             lonlat=placed.lonlat,
             shapes=_outlines(placed),
             scaling=None,
-            random_state=wishes.random_state,
+            random_state=options.random_state,
             describe_row=placed.describe_row,
         )
     totals = None if people is None else np.bincount(regions.labels, people)
-    return Zoning(observed, placed, wishes, described, regions, totals)
+    return TableRegions(observed, placed, options, described, regions, totals)
 
 
 def membership_traits(grouping: Grouping) -> Table:
@@ -225,11 +226,11 @@ def _outlines(placed: Observations) -> GeoShapes | None:
     shapes = placed.areas.shapes
     if shapes is None or len(placed) == len(placed.areas):
         return shapes
-    parts = gathered(shapes.shapes, placed.stand_ins, len(placed))
-    return replace(shapes, shapes=[collection(each) for each in parts])
+    parts = shapes_by_group(shapes.shapes, placed.stand_ins, len(placed))
+    return replace(shapes, shapes=[collection_wkb(each) for each in parts])
 
 
-def gathered(shapes: Iterable[bytes | None], groups: Array, count: int) -> list[list[bytes]]:
+def shapes_by_group(shapes: Iterable[bytes | None], groups: Array, count: int) -> list[list[bytes]]:
     """The shapes of each group. Those of group -1 are left out."""
     found: list[list[bytes]] = [[] for _ in range(count)]
     for shape, group in zip(shapes, groups.tolist(), strict=True):
@@ -238,6 +239,6 @@ def gathered(shapes: Iterable[bytes | None], groups: Array, count: int) -> list[
     return found
 
 
-def collection(shapes: list[bytes]) -> bytes:
+def collection_wkb(shapes: list[bytes]) -> bytes:
     """The WKB of a geometry collection."""
     return struct.pack("<BII", 1, 7, len(shapes)) + b"".join(shapes)

@@ -12,7 +12,7 @@ from ...notes import counted
 ROUNDING = 1e-12
 
 
-def figure(amount: float) -> str:
+def format_amount(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 1e5 else f"{amount:,.6g}"
 
 
@@ -72,18 +72,18 @@ class Demands:
             remedy = f"Ask for at most {most:,}, or lower" if most else "Lower"
             uneven = ", much of it in areas that pass the least alone"
             raise InputError(
-                f"{asked} of at least {figure(self.least)} cannot be made: the areas hold "
-                f"{figure(total)} in all{uneven if total >= n_regions * self.least else ''}. "
-                f"{remedy} the least amount."
+                f"{asked} of at least {format_amount(self.least)} cannot be made: the areas hold "
+                f"{format_amount(total)} in all"
+                f"{uneven if total >= n_regions * self.least else ''}. {remedy} the least amount."
             )
         if n_regions > (most := self._most_in_balance()):
             row = int(self.amounts.argmax())
             needed = math.ceil(100 * (self.amounts[row] * n_regions / total - 1))
             raise InputError(
                 f"{asked} cannot be within {self.balance:g}% of their mean, "
-                f"{figure(total / n_regions)}: {describe_row(row)} alone holds "
-                f"{figure(self.amounts[row])}. Ask for at most {counted(most, 'region')}, allow "
-                f"at least {needed:,}%, or use smaller areas."
+                f"{format_amount(total / n_regions)}: {describe_row(row)} alone holds "
+                f"{format_amount(self.amounts[row])}. Ask for at most "
+                f"{counted(most, 'region')}, allow at least {needed:,}%, or use smaller areas."
             )
 
     def _most_with_least(self) -> int:

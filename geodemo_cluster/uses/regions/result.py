@@ -8,7 +8,7 @@ import numpy as np
 from ...checks import Array, RowNamer
 from ...notes import Note, counted, listed
 from .graph import Graph
-from .limits import Demands, figure
+from .limits import Demands, format_amount
 from .links import Join
 
 
@@ -73,7 +73,7 @@ class Regions:
     def __repr__(self) -> str:
         return (
             f"<{counted(self.n_regions, 'region')} of {counted(len(self.labels), 'area')}: totals "
-            f"{figure(self.totals.min())} to {figure(self.totals.max())}, "
+            f"{format_amount(self.totals.min())} to {format_amount(self.totals.max())}, "
             f"{np.count_nonzero(self.outside):,} outside the limits, "
             f"explained variance {self.explained_variance:.3f}>"
         )
@@ -116,12 +116,12 @@ def _miss_notes(demands: Demands, labels: Array, subject: str) -> list[Note]:
     worst_first = np.argsort(-abs(misses), kind="stable")[: np.count_nonzero(misses)]
     if not worst_first.size:
         return []
-    allowed = f"at least {figure(limits.low)}"
+    allowed = f"at least {format_amount(limits.low)}"
     if np.isfinite(limits.high):
-        allowed = f"{figure(limits.low)} to {figure(limits.high)}"
+        allowed = f"{format_amount(limits.low)} to {format_amount(limits.high)}"
     cases = (
-        f"region {region + 1} holds {figure(totals[region])} "
-        f"({figure(abs(misses[region]))} too {'much' if misses[region] > 0 else 'little'})"
+        f"region {region + 1} holds {format_amount(totals[region])} "
+        f"({format_amount(abs(misses[region]))} too {'much' if misses[region] > 0 else 'little'})"
         for region in worst_first
     )
     text = (
@@ -138,7 +138,7 @@ def join_notes(joins: list[Join], lonlat: bool, describe_row: RowNamer) -> list[
 
     def measured(join: Join) -> str:
         rounded = float(f"{join.distance:.3g}")
-        return f"{pair(join)} ({figure(rounded)}{' km' if lonlat else ''})"
+        return f"{pair(join)} ({format_amount(rounded)}{' km' if lonlat else ''})"
 
     notes = []
     if gaps := sorted((j for j in joins if not np.isnan(j.distance)), key=lambda j: -j.distance):
