@@ -23,7 +23,7 @@ class CellPairs:
     starts: Array
     sources: Array
     decay: float
-    # Rough sums serve the loop, and their blocks are stored rounded. Others may be used only once.
+    # Rough sums serve every step of the loop. Others may be used only once.
     is_rough: bool = False
 
 

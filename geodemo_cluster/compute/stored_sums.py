@@ -12,14 +12,10 @@ from ..checks import Array
 from .cells import CELL, CellPairs, by_tile, kernel_blocks
 from .threads import blocks
 
-MIN_NORMAL = 0x800000  # as bits; processors are slow with smaller float32
-LARGEST_CELLS = 1 / 32  # of all; they are never rounded, since many places would share one error
-
 
 class Batch(NamedTuple):
     targets: Array
     sources: list[Array]  # each (targets, few enough to keep a product on one thread)
-    is_halved: bool  # if it is stored
 
 
 class ArrayBackend(Protocol):
@@ -42,10 +38,7 @@ class StoredSums:
         split = pairs.points.transpose(1, 0, 2)
         self._xy = backend.asarray(np.add(split[:2], split[2:], dtype=float, order="C"))
         self._batches = _equal_batches(pairs, backend)
-        sizes = [
-            sum(part.size for part in batch.sources) * CELL**2 // (1 + batch.is_halved)
-            for batch in self._batches
-        ]
+        sizes = [sum(part.size for part in batch.sources) * CELL**2 for batch in self._batches]
         ends = np.cumsum([0, *sizes])
         self._ends = ends[ends * pairs.points.itemsize <= memory_budget].tolist()
         self._stored: list[list[Array]] = []
@@ -72,7 +65,6 @@ class StoredSums:
         def fill(index: int) -> list[Array]:
             batch, start, parts = self._batches[index], self._ends[index], []
             for block in self._blocks(batch):
-                block = _halved(block) if batch.is_halved else block
                 parts.append(memory[start : start + block.size].reshape(block.shape))
                 parts[-1][:], start = block, start + block.size
             return parts
@@ -83,54 +75,29 @@ class StoredSums:
         batch, is_stored = self._batches[index], index < len(self._stored)
         kernels = self._stored[index] if is_stored else self._blocks(batch)
         for order, (sources, block) in enumerate(zip(batch.sources, kernels, strict=True)):
-            later = _later_half(block) if is_stored and batch.is_halved else None
             height = max(self._backend.serial_product // block[0].size, 8)
             for charges, sums in zip(sets, results, strict=True):
                 for rows in blocks(len(charges), height):
                     gathered = by_tile(charges[rows].take(sources, axis=1), len(sources))
-                    found = gathered[..., : block.shape[1]] @ block
-                    if later is not None:
-                        found += gathered[..., block.shape[1] :] @ later
+                    found = gathered @ block
                     if order:
                         found += sums[rows, batch.targets].transpose(1, 0, 2)
                     sums[rows, batch.targets] = found.transpose(1, 0, 2)
 
 
 def _equal_batches(pairs: CellPairs, backend: ArrayBackend) -> list[Batch]:
-    """Targets with equally many sources, in batches of one size. The smallest cells come first."""
+    """Targets with equally many sources, in batches of one size."""
     counts, size = np.diff(pairs.starts), 8 * backend.block_values // CELL**2
-    most_sources, groups = backend.serial_product // (8 * CELL**2), []
+    max_sources, groups = backend.serial_product // (8 * CELL**2), []
     for count in np.unique(counts[counts > 0]):
         targets = np.flatnonzero(counts == count)
-        groups += [targets[part] for part in blocks(len(targets), size // min(count, most_sources))]
-    may_halve = pairs.is_rough and pairs.points.dtype == np.float32
+        groups += [targets[part] for part in blocks(len(targets), size // min(count, max_sources))]
 
     def batch(targets: Array) -> Batch:
         sources = pairs.sources[pairs.starts[targets, None] + np.arange(counts[targets[0]])]
         return Batch(
             backend.asarray(targets),
-            [backend.asarray(sources[:, part]) for part in blocks(sources.shape[1], most_sources)],
-            may_halve and bool(targets[0] >= LARGEST_CELLS * len(pairs.points)),
+            [backend.asarray(sources[:, part]) for part in blocks(sources.shape[1], max_sources)],
         )
 
-    return [batch(targets) for targets in sorted(groups, key=lambda targets: -targets[0])]
-
-
-def _halved(kernel: Array) -> Array:
-    """Float32 blocks in half their size, to 0.4%: within a rough sum's error.
-
-    The upper 16 bits of the later sources' values go below those of the earlier, which are rounded
-    with that in mind and so need no unpacking. NumPy's own float16 lacks the range.
-    """
-    bits, half = kernel.view(np.int32), kernel.shape[1] // 2
-    later = bits[:, half:] + 0x8000
-    later >>= 16
-    earlier = bits[:, :half] - later
-    earlier += 0x8000
-    earlier &= -0x10000
-    earlier |= later
-    return np.maximum(earlier, later | MIN_NORMAL, out=earlier).view(np.float32)
-
-
-def _later_half(packed: Array) -> Array:
-    return (packed.view(np.int32) << 16).view(np.float32)
+    return [batch(targets) for targets in groups]

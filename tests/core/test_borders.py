@@ -148,7 +148,7 @@ def test_the_size_of_the_blocks_changes_nothing(monkeypatch, jitter, lonlat):
     rings = bricks()[0][:, :4] + (174, 0)  # across 180°
     rings[::2] += np.random.default_rng(0).normal(0, jitter, rings[::2].shape)
     lengths, touching = borders(*rings, lonlat=lonlat)
-    monkeypatch.setattr(edge_contacts, "EDGES_PER_BLOCK", 7)
+    monkeypatch.setattr(edge_contacts, "EDGES_PER_BLOCK", 23)
     in_blocks = borders(*rings, lonlat=lonlat)
     assert lengths.any() and np.allclose(in_blocks[0], lengths, rtol=1e-12)
     assert (in_blocks[1] == touching).all()

@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pytest
 from layouts import LAYOUTS, exact_rows, hard_columns, layout
@@ -6,19 +8,22 @@ from samples import CPU_BACKENDS
 from geodemo_cluster import FGWC, weights
 from geodemo_cluster.weights import all_pairs
 
+DECAYS = [0, 0.5, 1, 2, 2.5, 3, 4]
 
-def worst_error(name, n, decay, backend, **options):
+
+def worst_error(name, n, decay, backend):
     xy, people, lonlat = layout(name, n)
     rng = np.random.default_rng(1)
     M, rows = hard_columns(xy, people, rng), rng.choice(n, 1000, replace=False)
-    w = weights.gravity(xy, people, decay, lonlat=lonlat, **options)
+    w = weights.gravity(xy, people, decay, lonlat=lonlat)
     return abs(w.apply(M, backend)[rows] - exact_rows(xy, people, decay, lonlat, rows) @ M).max()
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
-@pytest.mark.parametrize("decay", [0, 0.5, 1, 2, 2.5, 3, 4])
-@pytest.mark.parametrize("backend", CPU_BACKENDS)
-def test_hierarchical_product_is_within_1e_4(name, decay, backend):
+@pytest.mark.parametrize(("index", "name"), list(enumerate(LAYOUTS)))
+@pytest.mark.parametrize("decay", DECAYS)
+def test_hierarchical_product_is_within_1e_4(index, name, decay):
+    """The back ends share the pairing, so they take turns. Each meets every layout and decay."""
+    backend = CPU_BACKENDS[(index + DECAYS.index(decay)) % len(CPU_BACKENDS)]
     assert worst_error(name, 6000, decay, backend) < 1e-4
 
 
@@ -44,8 +49,7 @@ def test_recomputed_blocks_equal_stored_ones():
     assert all((other == first).all() for other in others)
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
-@pytest.mark.parametrize("backend", ["cpu", "numpy"])  # which rounds the blocks that it stores
+@pytest.mark.parametrize(("name", "backend"), list(zip(LAYOUTS, cycle(CPU_BACKENDS))))
 def test_rough_sums_in_the_loop_cost_no_accuracy(name, backend, monkeypatch):
     xy, people, lonlat = layout(name, all_pairs.ROUGH_FROM)
     rng = np.random.default_rng(0)

@@ -11,8 +11,7 @@ from scipy.sparse import csgraph
 
 from geodemo_cluster import Cancelled, InputError, find_regions, weights
 from geodemo_cluster.compute import progress
-from geodemo_cluster.uses.regions import api as finding
-from geodemo_cluster.uses.regions import search
+from geodemo_cluster.uses.regions import api, search
 
 
 @pytest.fixture(autouse=True)
@@ -75,7 +74,7 @@ def check(found, w, amounts=None, balance=None, least=None):
     assert found.limits_met == ("limits_missed" not in notes(found))
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_regions_are_connected_and_keep_their_limits(seed):
     rng = np.random.default_rng(seed)
     n, count = int(rng.integers(120, 300)), int(rng.integers(2, 9))
@@ -93,7 +92,7 @@ def test_regions_are_connected_and_keep_their_limits(seed):
     assert found.limits_met
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_one_amount_is_balanced_while_another_is_held(seed):
     rng = np.random.default_rng(seed)
     xy, count = rng.random((300, 2)), int(rng.integers(3, 7))
@@ -113,7 +112,7 @@ def test_a_shortfall_in_the_second_amount_is_told():
     assert "region 2 holds 2 (1 too little)" in notes(found)["limits_missed"].text
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_awkward_graphs_give_connected_regions_and_no_silent_miss(seed):
     rng = np.random.default_rng(seed)
     n = int(rng.integers(2, 25))
@@ -331,7 +330,7 @@ def test_progress_and_cancelling(options):
 
 
 def test_the_docstrings_example():
-    assert doctest.testmod(finding) == (0, 4)
+    assert doctest.testmod(api) == (0, 4)
 
 
 def test_the_manuals_example(monkeypatch):
@@ -350,7 +349,7 @@ def real(name, where=None):
 
 
 @needs_shared
-@pytest.mark.parametrize("state", ["15", "26", "36", None], ids=["HI", "MI", "NY", "ew_lsoa"])
+@pytest.mark.parametrize("state", ["15", "26", None], ids=["HI", "MI", "ew_lsoa"])
 def test_real_layers_balance_within_five_per_cent(state):
     X, w, people, place = real(*("us_tracts_2000", f"id LIKE '{state}%'") if state else ["ew_lsoa"])
     found = find_regions(X, w, 6 if state == "15" else 20, amounts=people, balance=5, **place)

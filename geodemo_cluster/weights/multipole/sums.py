@@ -17,8 +17,9 @@ from .pairing import PAIR_ERROR, ROUGH_PAIR_ERROR, cell_pairer
 from .tree import build_tree
 
 STEEPEST_IN_FLOAT32 = 4
-# What a large layer stores for each place. That holds three fifths of a typical map's rough blocks.
-STORED_BYTES = 850
+# What a large layer stores for each place. That holds nearly half of a typical map's rough blocks.
+STORED_BYTES = 1300
+ROUGH_SHARE, FINE_SHARE = 0.4, 0.5  # of the memory budget, in a smaller layer
 
 
 class Multipole:
@@ -65,6 +66,6 @@ class Multipole:
     def _budget(self, rough: bool) -> float:
         """In a large layer only the rough form, which every step uses, stores its blocks."""
         whole, by_size = self._memory_budget, STORED_BYTES * len(self.slots)
-        if by_size > whole / 5:
+        if by_size > ROUGH_SHARE * whole:
             return min(by_size, whole) if rough else 0
-        return whole / 5 if rough else whole / 2
+        return whole * (ROUGH_SHARE if rough else FINE_SHARE)
