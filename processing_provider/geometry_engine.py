@@ -12,6 +12,8 @@ from .layers.globe import LonLatTransform, transformed
 
 
 class QgisEngine(GeometryEngine):
+    """The geometry engine that needs neither pyproj nor shapely."""
+
     def __init__(self, context: QgsCoordinateTransformContext) -> None:
         self._context = context
 

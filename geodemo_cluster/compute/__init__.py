@@ -1,4 +1,4 @@
-"""Back ends, threads, progress and cancelling."""
+"""Where and how work runs: the NumPy, numba and CUDA back ends, threads, and progress."""
 
 from . import progress
 from .backend import Backend, LinearMap

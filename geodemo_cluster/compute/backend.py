@@ -26,7 +26,10 @@ TreePass = Callable[[Array, slice], None]
 
 
 class Scratch(threading.local):
-    """Memory for a result that is spent before its thread asks again. New pages are slow."""
+    """A thread's reusable array, for a result that is spent before the thread asks again.
+
+    It saves allocating new pages, which is slow.
+    """
 
     array: Array | None = None
 
@@ -37,6 +40,8 @@ class Scratch(threading.local):
 
 
 class Backend:
+    """The array operations that the methods need, in NumPy. Accelerators override the hot ones."""
+
     name = "numpy"
     xp: Any = np
     block_values = 2**16  # size of the arrays that one task works on
@@ -45,12 +50,15 @@ class Backend:
     failures: tuple[type[Exception], ...] = ()  # that another back end might not meet
 
     def asarray(self, values: Array) -> Array:
+        """Move values to where this back end computes."""
         return self.xp.asarray(values)
 
     def to_host(self, values: Array) -> Array:
+        """Bring values back as a NumPy array."""
         return values
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Run `work` on every item, in parallel where that helps."""
         return in_parallel(work, items)
 
     def release(self) -> None:
@@ -61,12 +69,15 @@ class Backend:
         return blocks(stop, self.block_values // width, start)
 
     def squared_distances(self, V: Array, X: Array, lengths: Array, floor: float) -> Array:
-        """|x - v|², at least `floor`, as (k, n). `lengths` holds |x|² for the rows of X."""
+        """The squared distances (k, n) from the rows of V to those of X, each at least `floor`.
+
+        `lengths` holds |x|² for the rows of X.
+        """
         products, squares = self.dot_products(-2 * V, X), (V * V).sum(axis=1)[:, None]
         return _completed_squares(products, lengths, squares, floor)
 
     def dot_products(self, V: Array, X: Array) -> Array:
-        """V @ X.T"""
+        """The product V @ X.T, in tiles that BLAS keeps on one thread."""
         products = np.empty((len(V), len(X)))
         for rows, count in self._tiles(len(X), V.size):
             tiles = X[rows].reshape(count, -1, X.shape[1]).transpose(0, 2, 1)
@@ -74,7 +85,7 @@ class Backend:
         return products
 
     def weighted_sums(self, Q: Array, X: Array) -> Array:
-        """Q @ X, for Q (k, n) and X (n, d)."""
+        """The product Q @ X, for Q (k, n) and X (n, d)."""
         parts = (
             (by_tile(Q[:, rows], count) @ X[rows].reshape(count, -1, X.shape[1])).sum(axis=0)
             for rows, count in self._tiles(len(X), len(Q) * X.shape[1])
@@ -91,7 +102,10 @@ class Backend:
     def sparse_map(
         self, matrix: Sparse, dtype: type = np.float64, reuse: bool = False
     ) -> LinearMap:
-        """M -> (matrix @ M.T).T, for a SciPy CSR matrix. With `reuse`, results share memory."""
+        """A function from M to (matrix @ M.T).T, for a SciPy CSR matrix.
+
+        With `reuse`, its results share memory.
+        """
         empty = Scratch() if reuse else np.empty
 
         def apply(M: Array) -> Array:
@@ -127,9 +141,10 @@ class Backend:
         return raise_charges, lower_sums
 
     def pair_sums(self, pairs: CellPairs, memory_budget: float) -> JointMap:
-        """Charges (k, cells, CELL) -> the kernel sums at the same points, valid until the next.
+        """A function from charges (k, cells, CELL) to the kernel sums at the same points.
 
-        Kernel blocks are stored while they fit the budget in bytes, and recomputed beyond it.
+        A result is valid until the next. Kernel blocks are stored while they fit the budget in
+        bytes, and recomputed beyond it.
         """
         return StoredSums(self, pairs, memory_budget)
 

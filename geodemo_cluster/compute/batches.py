@@ -39,7 +39,7 @@ def run_batch(
     tasks: Sequence[Item],
     dask: Dask | None = None,
 ) -> list[Result]:
-    """`work(shared, task)` for every task. `dask` is a Client, or a scheduler's address.
+    """Run `work(shared, task)` for every task. `dask` is a Client, or a scheduler's address.
 
     On Dask, `shared` is sent once, and `work` must return only built-in types and arrays.
     """
@@ -57,6 +57,7 @@ def run_batch(
 
 
 def _gather(futures: Sequence[Pending[Result]]) -> list[Result]:
+    """Wait for the futures' results, while reporting progress."""
     while (done := sum(future.done() for future in futures)) < len(futures):
         progress.report(done / len(futures))
         time.sleep(0.005)
@@ -93,6 +94,7 @@ def _threads() -> Iterator[Callable[..., Any]]:
 
 @contextmanager
 def _connected(dask: Dask) -> Iterator["Client"]:
+    """The caller's Dask client, or a new one for a scheduler's address."""
     if not isinstance(dask, str):
         yield dask
         return
@@ -109,7 +111,10 @@ def _connected(dask: Dask) -> Iterator["Client"]:
 
 
 def _check_workers(client: "Client") -> None:
-    """Inside QGIS this package has a longer name, which the cluster must learn."""
+    """Refuse a cluster that lacks this version of the package.
+
+    Inside QGIS the package has a longer name, which the cluster learns here.
+    """
 
     def introduce(name: str) -> str | None:  # travels by value, so it imports for itself
         import importlib

@@ -15,7 +15,10 @@ SAME_POINT = 1e-17  # squared distances below this are a point paired with itsel
 
 @dataclass(frozen=True)
 class CellPairs:
-    """Cell t feels the cells `sources[starts[t]:starts[t + 1]]` through 1 / distance^decay."""
+    """Which cells act on which, through 1 / distance^decay.
+
+    Cell t feels the cells `sources[starts[t]:starts[t + 1]]`.
+    """
 
     # (cells, 4, CELL): x, y, and what rounding took from each. Subtracting both parts keeps
     # close points apart in float32.
@@ -28,7 +31,7 @@ class CellPairs:
 
 
 def split_points(points: Array, dtype: type) -> Array:
-    """`CellPairs.points` from float64 coordinates shaped (cells, 2, CELL)."""
+    """Split float64 coordinates (cells, 2, CELL) into the two parts of `CellPairs.points`."""
     points = np.ascontiguousarray(points)
     rounded: Array = points.astype(dtype)
     return np.concatenate([rounded, (points - rounded).astype(dtype)], axis=1)
@@ -37,18 +40,20 @@ def split_points(points: Array, dtype: type) -> Array:
 def kernel_blocks(
     targets: Array, sources: Array, decay: float, dtype: DTypeLike, rough: bool = False
 ) -> Array:
-    """1 / distance^decay as (batch, s, t), from float64 points (2, batch, t) and (2, batch, s).
+    """The blocks (batch, s, t) of 1 / distance^decay between sources and targets.
+
+    The points are float64, shaped (2, batch, t) and (2, batch, s).
 
     Squared distances are one matrix product, |s|² - 2 s·t + |t|², which takes a third of the time
     of subtracting. The few that are too small for its precision are subtracted after all.
     """
     # Each squared distance is then right to 1e-3 or 1e-6, and most of them far better.
     kind, too_small = (dtype, 1e-3) if rough else (float, 1e-9)
-    left, right = (_lifted(each, targets[..., :1], kind) for each in (sources, targets))
-    least = too_small * right[2].max(axis=1)[:, None, None] + 2 * SAME_POINT
+    left, right = (_with_squares(each, targets[..., :1], kind) for each in (sources, targets))
+    threshold = too_small * right[2].max(axis=1)[:, None, None] + 2 * SAME_POINT
     right = np.stack([-2 * right[0], -2 * right[1], right[3], right[2]], axis=1)
     squared = (left.transpose(1, 2, 0) @ right).astype(dtype, copy=False)
-    close, flat = np.flatnonzero(squared < least.astype(dtype)), squared.reshape(-1)
+    close, flat = np.flatnonzero(squared < threshold.astype(dtype)), squared.reshape(-1)
     source, width = close // targets.shape[2], targets.shape[2]
     target = source // sources.shape[2] * width + close % width
     x, y = sources.reshape(2, -1).take(source, 1) - targets.reshape(2, -1).take(target, 1)
@@ -59,8 +64,8 @@ def kernel_blocks(
     return squared
 
 
-def _lifted(points: Array, origins: Array, dtype: DTypeLike) -> Array:
-    """x, y, x² + y² and 1, about the origins."""
+def _with_squares(points: Array, origins: Array, dtype: DTypeLike) -> Array:
+    """The points as x, y, x² + y² and 1, measured from the origins."""
     lifted = np.empty_like(points, dtype, "C", shape=(4, *points.shape[1:]))
     np.subtract(points, origins, out=lifted[:2])
     np.multiply(lifted[:2], lifted[:2], out=lifted[2:])
@@ -70,7 +75,7 @@ def _lifted(points: Array, origins: Array, dtype: DTypeLike) -> Array:
 
 
 def inverse_power(squared: Array, decay: float) -> Array:
-    """1 / distance^decay from squared distances, which it overwrites."""
+    """Turn squared distances into 1 / distance^decay, in place."""
     if decay == 3:
         squared *= np.sqrt(squared)
         return np.divide(1, squared, out=squared)

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 
 def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
+    """The back end for a choice and a number of areas, with notes on any that could not run."""
     check_choice(name, "backend", BACKENDS)
     if name in ACCELERATORS:
         loaded = load_accelerator(name)
@@ -33,8 +34,8 @@ def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
         return loaded, []
     notes: list[Note] = []
     for candidate in CANDIDATES.get(name, ()):
-        package, least = ACCELERATORS[candidate]
-        if n_areas >= least and installed(package):
+        package, min_areas = ACCELERATORS[candidate]
+        if n_areas >= min_areas and installed(package):
             if candidate == "numba" and (text := _why_numba_is_unsafe()):
                 notes.append(Note("backend", text))
                 continue
@@ -47,7 +48,7 @@ def choose_backend(name: str, n_areas: int) -> tuple[Backend, list[Note]]:
 
 
 def _why_numba_is_unsafe() -> str | None:
-    """Inside QGIS, and found without importing it, since that is the crash."""
+    """Why numba may crash QGIS here, if it may. Importing it to find out would be the crash."""
     if "qgis.core" not in sys.modules:
         return None
     if sys.platform == "darwin":
@@ -64,7 +65,7 @@ def _why_numba_is_unsafe() -> str | None:
 def run_on_backend(
     name: str, n_areas: int, work: Callable[[Backend], Result]
 ) -> tuple[Result, list[Note]]:
-    """`work` on the chosen back end. If a GPU that was not asked for fails, again on the CPU."""
+    """Run `work` on the chosen back end, and again on the CPU if a GPU chosen for it fails."""
     backend, notes = choose_backend(name, n_areas)
     try:
         return work(backend), notes

@@ -59,7 +59,10 @@ class CudaBackend(Backend):
         return Q @ X
 
     def _launch(self, name: str, threads: int, *arguments: Any) -> None:
-        """Python's integers go as long long, and its floats as float."""
+        """Run a kernel of kernels.cu.
+
+        Python's integers go as long long, and its floats as float.
+        """
         scalars = {int: np.int64, float: np.float32}
         typed = tuple(scalars[type(a)](a) if type(a) in scalars else a for a in arguments)
         if threads:

@@ -14,7 +14,7 @@ Result = TypeVar("Result", Array, tuple[Array, Array])
 
 
 def elementwise(formula: Callable[..., Result]) -> Callable[..., Result]:
-    """From `formula(xp, array, *arrays and numbers)`, a function without `xp`.
+    """Turn `formula(xp, array, *arrays and numbers)` into a function that finds `xp` itself.
 
     CuPy traces the formula, so it may hold only arithmetic and the element-wise functions of `xp`.
     """

@@ -14,7 +14,10 @@ GRID[:, :USED] = np.reshape(np.meshgrid(*map(chebpts1, ORDERS), indexing="ij"), 
 
 
 def grid_weights(offsets: Array) -> Array:
-    """(cells, CELL, CELL): [i, p, g] is the weight of grid point g at offsets[i, :, p]."""
+    """The interpolation weights (cells, CELL, CELL) of a grid at some points.
+
+    Entry [i, p, g] is the weight of grid point g at offsets[i, :, p].
+    """
     weights = np.zeros((len(offsets), CELL, CELL), offsets.dtype)
     lagrange = [np.linalg.inv(chebvander(chebpts1(order), order - 1)) for order in ORDERS]
 
@@ -32,7 +35,7 @@ def grid_weights(offsets: Array) -> Array:
 
 
 def grid_factors() -> Array:
-    """(CELL, 10): the same weights as products.
+    """The factors (CELL, 10) from which a kernel computes the weights of `grid_weights`.
 
     Grid point g's is (x - f[0]) ... (x - f[4]) (y - f[5]) ... (y - f[8]) f[9], for its row f.
     """

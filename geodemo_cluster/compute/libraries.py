@@ -16,7 +16,9 @@ else:  # annotations must not import SciPy
     class KDTree: ...
 
 
-class _Lazy:
+class _LazyModule:
+    """A module that is imported when one of its names is first used."""
+
     def __init__(self, name: str) -> None:
         self._name = name
 
@@ -26,16 +28,17 @@ class _Lazy:
         return getattr(import_module(self._name), attribute)
 
 
-csgraph = _Lazy("scipy.sparse.csgraph")
-hierarchy = _Lazy("scipy.cluster.hierarchy")
-linalg = _Lazy("scipy.linalg")
-optimize = _Lazy("scipy.optimize")
-sparse = _Lazy("scipy.sparse")
-spatial = _Lazy("scipy.spatial")
-special = _Lazy("scipy.special")
+csgraph = _LazyModule("scipy.sparse.csgraph")
+hierarchy = _LazyModule("scipy.cluster.hierarchy")
+linalg = _LazyModule("scipy.linalg")
+optimize = _LazyModule("scipy.optimize")
+sparse = _LazyModule("scipy.sparse")
+spatial = _LazyModule("scipy.spatial")
+special = _LazyModule("scipy.special")
 
 
 def installed(package: str) -> bool:
+    """Whether a package can be found, without importing it."""
     try:
         return find_spec(package) is not None
     except (ImportError, ValueError):

@@ -55,7 +55,7 @@ ROUNDER = 1.5 * 2**23 + EXPONENT_BIAS  # adding it leaves a float32 no bits for 
 
 @inlined
 def _power(x: Any, p: float) -> Any:
-    """x^p to about 1e-5."""
+    """Raise x to the power p, to about 1e-5."""
     f, c = mantissa(x) - 1.5, LOG2
     log = c[0] + f * (c[1] + f * (c[2] + f * (c[3] + f * (c[4] + f * (c[5] + f * c[6])))))
     y = p * (exponent(x) + log)
@@ -66,6 +66,7 @@ def _power(x: Any, p: float) -> Any:
 
 @inlined
 def _new_block() -> Array:
+    """Memory for one block of the kernel."""
     spare = np.empty(CELL * CELL + 16, np.float32)
     skip = -np.intp(spare.ctypes.data) % 64 // 4  # start on a cache line
     return spare[skip : skip + CELL * CELL].reshape(1, CELL, CELL)
@@ -73,6 +74,7 @@ def _new_block() -> Array:
 
 @inlined
 def _fill_block(block: Array, points: Array, target: int, source: int, decay: float) -> None:
+    """Fill a block with 1 / distance^decay between the points of two cells."""
     x, y = load(points, target, 0), load(points, target, 1)
     x_rest, y_rest = load(points, target, 2), load(points, target, 3)
     for s in range(CELL):
@@ -94,7 +96,7 @@ def _fill_block(block: Array, points: Array, target: int, source: int, decay: fl
 
 @inlined
 def _add_product(out: Array, target: int, values: Array, source: int, block: Array) -> None:
-    """out[:, target] += values[:, source] @ block[0], four rows at a time."""
+    """Add values[:, source] @ block[0] to out[:, target], four rows at a time."""
     last = len(out) - 1
     for k0 in range(0, len(out), 4):
         k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
@@ -121,6 +123,7 @@ def pair_sums(
     first: int,
     stop: int,
 ) -> None:
+    """Sum the charges that act on the cells from `first` up to `stop`."""
     block = _new_block()
     for target in range(first, stop):
         sums[:, target] = 0
@@ -135,7 +138,7 @@ def pair_sums(
 
 @inlined
 def _grid_weight(x: Any, y: Any, f: Any) -> Any:
-    """From `grid_factors`. Computing it is faster than fetching it from memory."""
+    """A grid point's weight, from `grid_factors`. Computing it is faster than fetching it."""
     along = ((x - f[0]) * (x - f[1])) * ((x - f[2]) * (x - f[3])) * ((x - f[4]) * f[9])
     return along * (((y - f[5]) * (y - f[6])) * ((y - f[7]) * (y - f[8])))
 
@@ -144,7 +147,7 @@ def _grid_weight(x: Any, y: Any, f: Any) -> Any:
 def raise_charges(
     charges: Array, offsets: Array, factors: Array, parents: Array, first: int, stop: int
 ) -> None:
-    """`factors` is (1, 10, CELL)."""
+    """Pass the charges of some families up to their parents. `factors` is (1, 10, CELL)."""
     block, f = _new_block(), factors
     lanes = (
         *(load(f, 0, 0), load(f, 0, 1), load(f, 0, 2), load(f, 0, 3), load(f, 0, 4)),
@@ -163,7 +166,7 @@ def raise_charges(
 def lower_sums(
     sums: Array, offsets: Array, factors: Array, parents: Array, first: int, stop: int
 ) -> None:
-    """`factors` is (CELL, 10)."""
+    """Pass the sums of some parents down to their children. `factors` is (CELL, 10)."""
     block = _new_block()
     for child in range(2 * first + 1, 2 * stop + 1):
         for k in range(len(sums)):
@@ -177,7 +180,7 @@ def lower_sums(
 
 @kernel()
 def sparse_product(out: Array, M: Array, starts: Array, columns: Array, values: Array) -> None:
-    """For up to four rows of M."""
+    """Multiply up to four rows of M by a CSR matrix."""
     k1, k2, k3 = min(1, len(M) - 1), min(2, len(M) - 1), len(M) - 1
     for i in range(out.shape[1]):
         a = b = c = d = 0.0
@@ -190,7 +193,7 @@ def sparse_product(out: Array, M: Array, starts: Array, columns: Array, values: 
 
 @kernel()
 def squared_distances(D: Array, V: Array, X: Array, lengths: Array, floor: float) -> None:
-    """Four rows at a time, with a centre in each lane."""
+    """Fill D with the squared distances, four rows of X at a time, with a centre in each lane."""
     width, last = -(-len(V) // DOUBLES) * DOUBLES, len(X) - 1
     factors, squares = np.zeros((V.shape[1], width)), np.zeros((1, width))
     found = np.empty((ROWS_IN_CACHE, width))
@@ -223,7 +226,7 @@ def squared_distances(D: Array, V: Array, X: Array, lengths: Array, floor: float
 
 @kernel()
 def weighted_sums(sums: Array, Q: Array, X: Array) -> None:
-    """Four centres at a time, with a field in each lane. It needs a field for every lane."""
+    """Fill `sums` with Q @ X, four centres at a time. It needs a field of X for every lane."""
     fields, last = X.shape[1], len(Q) - 1
     found = np.zeros((len(Q), -(-fields // DOUBLES) * DOUBLES))
     for first in range(0, len(X), ROWS_IN_CACHE):

@@ -28,6 +28,8 @@ Intrinsic = tuple[Signature, Callable[..., ir.Value]]
 
 
 class Lanes(types.Type):
+    """The numba type of one vector of numbers."""
+
     def __init__(self, number: types.Float) -> None:
         self.number = number
         super().__init__(name=f"Lanes({__name__}, {number})")
@@ -39,7 +41,8 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, VECTORS[lanes.number])
 
 
-def _every(value: int, count: int = CELL) -> ir.Constant:
+def _constant_vector(value: int, count: int = CELL) -> ir.Constant:
+    """A vector with the same integer in every lane."""
     return ir.Constant(ir.VectorType(ir.IntType(32), count), [value] * count)
 
 
@@ -56,7 +59,7 @@ def _lanewise(emit: Callable[..., ir.Value], *operands: types.Type) -> Intrinsic
                 return value
             number = context.cast(builder, value, kind, lanes.number)
             first = builder.insert_element(ir.Constant(vector, None), number, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, _every(0, vector.count))
+            return builder.shuffle_vector(first, first, _constant_vector(0, vector.count))
 
         return emit(builder, *map(widen, values, operands))
 
@@ -81,13 +84,15 @@ def _at_address(emit: Callable[..., ir.Value], signature: Signature) -> Intrinsi
 
 @intrinsic
 def load(_: object, array: types.Array, i: types.Type, j: types.Type) -> Intrinsic:
-    """`array[i, j, :]` of a C-ordered array, or with two axes, `array[i, j:]`."""
+    """Read lanes from `array[i, j, :]` of a C-ordered array, or with two axes, `array[i, j:]`."""
     signature = Lanes(array.dtype)(array, i, j)
     return _at_address(lambda builder, address: builder.load(address, align=4), signature)
 
 
 @intrinsic
 def store(_: object, array: types.Array, i: types.Type, j: types.Type, value: Lanes) -> Intrinsic:
+    """Write lanes to the place that `load` reads."""
+
     def emit(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> None:
         builder.store(value, address, align=4)
 
@@ -112,6 +117,8 @@ def prefetch(_: object, array: types.Array, i: types.Type, j: types.Type) -> Int
 
 @intrinsic
 def inverse_root(_: object, x: types.Type) -> Intrinsic:
+    """The reciprocal of the square root in each lane."""
+
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         root = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(FLOATS, [FLOATS]), f"llvm.sqrt.v{CELL}f32"
@@ -126,6 +133,8 @@ def inverse_root(_: object, x: types.Type) -> Intrinsic:
 def where_above(
     _: object, x: types.Type, limit: types.Type, chosen: types.Type, otherwise: types.Type
 ) -> Intrinsic:
+    """Take `chosen` in the lanes where x is above the limit, and `otherwise` in the rest."""
+
     def emit(
         builder: ir.IRBuilder, x: ir.Value, limit: ir.Value, chosen: ir.Value, otherwise: ir.Value
     ) -> ir.Value:
@@ -136,38 +145,42 @@ def where_above(
 
 @intrinsic
 def exponent(_: object, x: types.Type) -> Intrinsic:
-    """floor(log2 x), for positive x."""
+    """The binary exponent floor(log2 x), for positive x."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-        biased = builder.lshr(builder.bitcast(x, INTEGERS), _every(MANTISSA_BITS))
-        return builder.sitofp(builder.sub(biased, _every(EXPONENT_BIAS)), FLOATS)
+        biased = builder.lshr(builder.bitcast(x, INTEGERS), _constant_vector(MANTISSA_BITS))
+        return builder.sitofp(builder.sub(biased, _constant_vector(EXPONENT_BIAS)), FLOATS)
 
     return _lanewise(emit, x)
 
 
 @intrinsic
 def mantissa(_: object, x: types.Type) -> Intrinsic:
-    """x / 2^exponent(x), which lies in [1, 2)."""
+    """The mantissa x / 2^exponent(x), which lies in [1, 2)."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-        bits = builder.and_(builder.bitcast(x, INTEGERS), _every(2**MANTISSA_BITS - 1))
-        return builder.bitcast(builder.or_(bits, _every(EXPONENT_BIAS << MANTISSA_BITS)), FLOATS)
+        bits = builder.and_(builder.bitcast(x, INTEGERS), _constant_vector(2**MANTISSA_BITS - 1))
+        return builder.bitcast(
+            builder.or_(bits, _constant_vector(EXPONENT_BIAS << MANTISSA_BITS)), FLOATS
+        )
 
     return _lanewise(emit, x)
 
 
 @intrinsic
 def shift_into_exponent(_: object, x: types.Type) -> Intrinsic:
-    """2^(k - 127), where k is the whole number in the lowest bits of x."""
+    """The power 2^(k - 127), where k is the whole number in the lowest bits of x."""
 
     def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
-        shifted = builder.shl(builder.bitcast(x, INTEGERS), _every(MANTISSA_BITS))
+        shifted = builder.shl(builder.bitcast(x, INTEGERS), _constant_vector(MANTISSA_BITS))
         return builder.bitcast(shifted, FLOATS)
 
     return _lanewise(emit, x)
 
 
-def _define(function: Callable[..., object], instruction: str) -> None:
+def _define_operator(function: Callable[..., object], instruction: str) -> None:
+    """Make an arithmetic operator work on lanes."""
+
     def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
         # Fused multiply-add is allowed. Reordering is not: it would undo the split coordinates.
         return getattr(builder, instruction)(a, b, flags=["contract"])
@@ -181,6 +194,6 @@ def _define(function: Callable[..., object], instruction: str) -> None:
         return (lambda a, b: operation(a, b)) if Lanes in (type(a), type(b)) else None
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")

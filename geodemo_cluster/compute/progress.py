@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 @dataclass
 class _Span:
+    """The part of the whole progress that the current work fills."""
+
     listener: Callable[[float], None]
     start: float = 0.0
     length: float = 1.0

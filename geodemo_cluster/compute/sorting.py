@@ -1,4 +1,4 @@
-"""Sorting by several keys, and by place."""
+"""Sorting by several keys or by place, and other arithmetic on indices."""
 
 from collections.abc import Callable
 from itertools import product
@@ -11,7 +11,7 @@ KEY_BITS = 60
 
 
 def sorted_order(first: Array, tie_breaks: Callable[[Array], Array]) -> Array:
-    """As `np.lexsort`, several times faster.
+    """The order that sorts by `first` and then by more keys, several times faster than lexsort.
 
     `tie_breaks` gives more keys (keys, items) for some items. The earlier ones count more.
     """
@@ -48,7 +48,7 @@ def rank_within(groups: Array, values: Array) -> Array:
 
 
 def ranges(starts: Array, stops: Array) -> tuple[Array, Array]:
-    """Every number from each start up to its stop, after the index of its range."""
+    """Expand ranges into all their numbers. Returns the range of each number, then the numbers."""
     counts = stops - starts
     which = np.repeat(np.arange(len(counts)), counts)
     return which, np.arange(len(which)) + (stops - np.cumsum(counts))[which]

@@ -14,6 +14,8 @@ from .threads import blocks
 
 
 class Batch(NamedTuple):
+    """Target cells that each have equally many source cells."""
+
     targets: Array
     sources: list[Array]  # each (targets, few enough to keep a product on one thread)
 
@@ -31,7 +33,10 @@ class ArrayBackend(Protocol):
 
 
 class StoredSums:
-    """`Backend.pair_sums`. It stores rough blocks at once, and fine ones at their second use."""
+    """The NumPy form of `Backend.pair_sums`.
+
+    It stores rough blocks at once, and fine ones at their second use.
+    """
 
     def __init__(self, backend: ArrayBackend, pairs: CellPairs, memory_budget: float) -> None:
         self._backend, self._pairs, self._dtype = backend, pairs, pairs.points.dtype
@@ -59,7 +64,7 @@ class StoredSums:
             yield kernel_blocks(targets, sources, pairs.decay, self._dtype, pairs.is_rough)
 
     def _store(self) -> list[list[Array]]:
-        """In one allocation, which the system takes back whole when it is freed."""
+        """Compute the blocks that fit the budget, into one allocation that is later freed whole."""
         memory = self._backend.xp.empty(self._ends[-1], self._dtype)
 
         def fill(index: int) -> list[Array]:
@@ -72,6 +77,7 @@ class StoredSums:
         return self._backend.map(fill, range(len(self._ends) - 1))
 
     def _fill(self, sets: Sequence[Array], results: list[Array], index: int) -> None:
+        """Add up the sums at one batch's targets, for each set of charges."""
         batch, is_stored = self._batches[index], index < len(self._stored)
         kernels = self._stored[index] if is_stored else self._blocks(batch)
         for order, (sources, block) in enumerate(zip(batch.sources, kernels, strict=True)):
@@ -86,7 +92,7 @@ class StoredSums:
 
 
 def _equal_batches(pairs: CellPairs, backend: ArrayBackend) -> list[Batch]:
-    """Targets with equally many sources, in batches of one size."""
+    """Group the targets that have equally many sources into batches of one size."""
     counts, size = np.diff(pairs.starts), 8 * backend.block_values // CELL**2
     max_sources, groups = backend.serial_product // (8 * CELL**2), []
     for count in np.unique(counts[counts > 0]):

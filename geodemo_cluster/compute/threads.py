@@ -18,6 +18,7 @@ _spared = ContextVar("geodemo_spared_cores", default=0)
 
 
 def core_count() -> int:
+    """The number of cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
@@ -39,12 +40,13 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def blocks(stop: int, size: int, start: int = 0) -> list[slice]:
+    """Cut the range from `start` to `stop` into slices of at most `size`."""
     size = max(size, 1)
     return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`work` for every item, with the results in order.
+    """Run `work` on every item in the pool, and return the results in order.
 
     The caller works too and never waits for a helper that has not started, so calls may nest.
     """
@@ -76,7 +78,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
 
 
 def one_ahead(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`work` for every item, with progress. The next is under way while the caller uses one."""
+    """Yield `work` of every item, with progress. The next is under way while one is used."""
     pending = [_pool().submit(work, item) for item in items[:1]]
     for done in range(len(items)):
         progress.report(done / len(items))

@@ -1,4 +1,4 @@
-"""Shapes and places: WKB, centroids, shared borders and overlays."""
+"""Shapes and places: WKB, the globe, centroids, polygons, shared borders and overlays."""
 
 from .geoseries import GeoShapes
 from .globe import on_globe

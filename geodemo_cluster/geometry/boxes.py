@@ -13,17 +13,19 @@ BITS = KEY_BITS // 2  # of a cell's number along one axis
 BATCH = 2**17
 
 
-def batches(costs: Array, most: int = BATCH) -> list[slice]:
-    """Slices whose costs each add up to about `most`."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // most)) + 1
+def batches(costs: Array, max_cost: int = BATCH) -> list[slice]:
+    """Cut a list into slices whose costs each add up to about `max_cost`."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(costs) // max_cost)) + 1
     return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(costs)])]
 
 
 def meet(a: Array, b: Array) -> Array:
+    """Whether each box of `a` touches or overlaps its box of `b`."""
     return (a[:, 0] <= b[:, 2]) & (b[:, 0] <= a[:, 2]) & (a[:, 1] <= b[:, 3]) & (b[:, 1] <= a[:, 3])
 
 
 def widened(boxes: Array, by: Array | float) -> Array:
+    """The boxes with a margin added on every side."""
     return boxes + np.multiply.outer(by, [-1, -1, 1, 1])
 
 
@@ -67,7 +69,10 @@ def points_in_boxes(xy: Array, boxes: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def meeting_boxes(a: Array, b: Array) -> tuple[Array, Array]:
-    """The pairs that meet. The smaller box's centre then lies in or near the larger."""
+    """The pairs of a box of `a` and a box of `b` that meet.
+
+    They are found by the smaller box's centre, which then lies in or near the larger.
+    """
     boxes, found = (a, b), [np.empty((2, 0), np.intp)]
     sides = [(each[:, 2:] - each[:, :2]).max(axis=1) for each in boxes]
     for small, large, is_smaller in ((0, 1, np.less_equal), (1, 0, np.less)):

@@ -20,13 +20,13 @@ def centroids(
     describe_row: RowNamer = row_number,
     crs_name: str = "",
 ) -> Array:
-    """(shapes, 2), with NaN for a shape that is None or empty.
+    """The centroids of shapes as (shapes, 2), with NaN for a shape that is None or empty.
 
     A shape is WKB or an object with `.wkb`. Its parts are weighed by their area on the globe, or
     in the plane without `to_lonlat`. `in_degrees` says that the shapes' own coordinates are
     angles, so that a ring may jump at 180°. `describe_row` and `crs_name` are for messages.
     """
-    found = map_paths(partial(_parts, in_degrees=in_degrees), shapes)
+    found = map_paths(partial(_part_centroids, in_degrees=in_degrees), shapes)
     rows, xy, areas = map(np.concatenate, zip(*found, strict=True))
     if to_lonlat is None:
         return _mean_by_row(rows, xy, areas, len(shapes))
@@ -53,7 +53,7 @@ def centroids(
 
 
 def _mean_by_row(rows: Array, points: Array, areas: Array, count: int) -> Array:
-    """Weighted by area, or plain where a shape has none."""
+    """The mean of each shape's points, weighted by area, or plain where a shape has none."""
     shares = np.where(np.bincount(rows, areas, count)[rows] > 0, areas, 1)
     totals = np.bincount(rows, shares, count)
     means = np.column_stack(
@@ -62,7 +62,8 @@ def _mean_by_row(rows: Array, points: Array, areas: Array, count: int) -> Array:
     return np.where(totals[:, None] > 0, means, np.nan)
 
 
-def _finite(paths: Paths) -> Paths:
+def _finite_paths(paths: Paths) -> Paths:
+    """The paths without their vertices that are not finite."""
     if np.isfinite(paths.xy).all():
         return paths
     finite = np.isfinite(paths.xy).all(axis=1)
@@ -72,9 +73,9 @@ def _finite(paths: Paths) -> Paths:
 
 
 @np.errstate(all="ignore")
-def _parts(paths: Paths, in_degrees: bool) -> tuple[Array, Array, Array]:
+def _part_centroids(paths: Paths, in_degrees: bool) -> tuple[Array, Array, Array]:
     """The row, centroid and area of each point, line and polygon."""
-    paths = _finite(paths)
+    paths = _finite_paths(paths)
     if not len(paths.rows):
         return paths.rows, paths.xy, np.empty(0)
     bounds, is_line = np.append(0, np.cumsum(paths.counts)), paths.kinds == LINE

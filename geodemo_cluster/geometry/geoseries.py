@@ -16,6 +16,8 @@ from .globe import ToLonLat
 
 @dataclass(frozen=True)
 class GeoShapes:
+    """A layer's shapes, with their ids and what is needed of their CRS."""
+
     shapes: Sequence[bytes | None]  # WKB
     ids: Sequence[Hashable] | Array  # the index
     to_lonlat: ToLonLat | None  # None where there is no CRS, or one that is not on a globe
@@ -25,7 +27,7 @@ class GeoShapes:
     crs: Any = None  # pyproj's or QGIS's
 
     def centroids(self) -> Array:
-        """Longitude and latitude, or x and y without `to_lonlat`."""
+        """Each shape's centroid in longitude and latitude, or in x and y without `to_lonlat`."""
         return centroids(
             self.shapes,
             self.to_lonlat,
@@ -48,7 +50,9 @@ def has_geometry(areas: object) -> TypeGuard[GeoFrame]:
 
 
 def read_geoseries(areas: GeoFrame, lonlat: bool | None = None) -> GeoShapes:
-    """Degrees are those of the CRS's own geographic system, which needs no datum grid.
+    """Read the shapes, index and CRS of a GeoSeries or a GeoDataFrame.
+
+    Degrees are those of the CRS's own geographic system, which needs no datum grid.
 
     `lonlat=False` ignores the CRS, and True takes shapes that have none to be in degrees.
     """

@@ -14,7 +14,10 @@ from ..notes import GeoDemoWarning, listed
 
 @dataclass(frozen=True)
 class AreaIds:
-    """Ids that are not `binding` give way to the order of the rows where they settle nothing."""
+    """The ids of some areas, in order.
+
+    Ids that are not `binding` give way to the order of the rows where they settle nothing.
+    """
 
     values: list[Hashable]
     binding: bool = True

@@ -18,19 +18,25 @@ Population: TypeAlias = ArrayLike | str | None  # text names a column of the Geo
 
 @dataclass(frozen=True)
 class Locations:
+    """A point for each area, with the areas' ids if they have any."""
+
     xy: Array
     lonlat: bool
     ids: AreaIds | None = None
 
     @classmethod
     def from_coords(cls, coords: Coords, lonlat: bool | None) -> "Locations":
-        """Shapes lie on the globe if their CRS does, unless `lonlat` is False."""
+        """Locate an array or shapes.
+
+        Shapes lie on the globe if their CRS does, unless `lonlat` is False.
+        """
         if not has_geometry(coords):
             return cls(as_floats(coords, "coords"), bool(lonlat))
         shapes = read_geoseries(coords, lonlat)
         return cls(shapes.centroids(), shapes.to_lonlat is not None, AreaIds(list(shapes.ids)))
 
     def matched_to(self, ids: Sequence[Hashable] | None, other: str) -> "Locations":
+        """The same locations in the order of `ids`. `other` names their owner in messages."""
         rows = self.ids.positions_of(ids, "the shapes", other) if self.ids else None
         return self if rows is None else replace(self, xy=self.xy[rows], ids=None)
 
@@ -39,7 +45,7 @@ class Locations:
 
 
 def population_of(population: Population, areas: object, ids: AreaIds | None) -> ArrayLike | None:
-    """In the order of `ids`, from a column's name in `areas`, a series or an array."""
+    """The population in the order of `ids`, from a column's name, a series or an array."""
     if isinstance(population, str):
         if not is_frame(areas) or population not in areas.columns:
             raise InputError(

@@ -82,7 +82,7 @@ class Places:
         return self._corrected(apart, a, b)
 
     def distances_from(self, areas: Array) -> Array:
-        """`distances` from each of `areas` to all, as (areas, all), several times faster."""
+        """The `distances` from each of `areas` to all, as (areas, all), several times faster."""
         apart = spatial.distance.cdist(self._by_area[areas], self._by_area)
         return self._corrected(apart, self.of_area[areas, None], self.of_area)
 
@@ -91,7 +91,7 @@ class Places:
         return self.points[self.of_area]
 
     def _corrected(self, apart: Array, a: Array, b: Array) -> Array:
-        """The distances between places, for areas that share one or have none."""
+        """Correct the distances between places for areas that share a place or have none."""
         apart = np.asarray(apart)
         np.copyto(apart, self.inner_distance[a], where=a == b)
         for place in (a, b):

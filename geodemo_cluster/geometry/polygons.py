@@ -17,7 +17,7 @@ VERTICES_IN_CACHE = 2**15
 
 
 class StripEdges(NamedTuple):
-    """Each runs from left to right, so that a shared border is the same to both its sides."""
+    """The edges of polygons, each from left to right so that a border's two sides agree."""
 
     x0: Array
     y0: Array
@@ -31,6 +31,8 @@ class StripEdges(NamedTuple):
 
 
 class Strips(NamedTuple):
+    """An index of the edges that cross each upright strip of each polygon."""
+
     first: Array  # each polygon's first strip
     number: Array
     density: Array  # its strips to a unit of x
@@ -40,7 +42,7 @@ class Strips(NamedTuple):
 
 
 class Polygons:
-    """Each is an outline with its holes. Vertex v starts edge v."""
+    """Polygons on a plane, each an outline with its holes. Vertex v starts edge v."""
 
     def __init__(self, rings: Rings) -> None:
         self.rings, leads = rings, np.flatnonzero(~rings.is_hole)
@@ -60,7 +62,7 @@ class Polygons:
         return numbered.regrouped(np.where(kept, rings.area_of_ring, -1), rings.n_areas)
 
     def _in_batches(self, work: Callable[[slice, Rings, slice], Result]) -> list[Result]:
-        """`work` on a few polygons at a time, with their rings and the run of their vertices."""
+        """Run `work` on a few polygons at a time, with their rings and their run of vertices."""
 
         def run(part: slice) -> Result:
             first, stop = self._first_rings[[part.start, part.stop]]
@@ -74,7 +76,7 @@ class Polygons:
 
     @cached_property
     def _moments(self) -> tuple[Array, Array]:
-        """By ring, its sense. By polygon, its area and that times its centroid's x and y."""
+        """Each ring's sign in the sum, and each polygon's area and that times its centroid."""
 
         def work(part: slice, rings: Rings, vertices: slice) -> tuple[Array, Array]:
             a = (rings.xy - self.boxes[part, :2].repeat(self.counts[part], axis=0)).T.copy()
@@ -89,11 +91,12 @@ class Polygons:
 
     @cached_property
     def sizes(self) -> Array:
-        """In the plane."""
+        """Each polygon's area in the plane."""
         return self._moments[1][:, 0].clip(0)
 
     @cached_property
     def centres(self) -> Array:
+        """Each polygon's centroid in the plane."""
         sizes = np.where(self.sizes > 0, self.sizes, np.inf)
         return self.boxes[:, :2] + self._moments[1][:, 1:] / sizes[:, None]
 
@@ -117,7 +120,7 @@ class Polygons:
 
     @cached_property
     def _strips(self) -> Strips:
-        """So wide that an edge crosses about two."""
+        """Index the edges by strips so wide that an edge crosses about two."""
         edges, widths = self.edges, self.boxes[:, 2] - self.boxes[:, 0]
         lengths = np.add.reduceat(edges.x1 - edges.x0, self.starts)
         density = self.counts / np.where(lengths > 0, lengths, np.inf)
@@ -163,8 +166,11 @@ class Polygons:
         near = meet(own, boxes[query])
         return query[near], edge[near]
 
-    def hold(self, polygon: Array, xy: Array) -> Array:
-        """Whether an odd number of edges pass above each point. That needs no valid outline."""
+    def contain(self, polygon: Array, xy: Array) -> Array:
+        """Whether each point is inside its polygon.
+
+        It is if an odd number of edges pass above it, which needs no valid outline.
+        """
         strips, edges = self._strips, self.edges
         strip = self._strip(strips, polygon, xy[:, 0])
         query, entry = ranges(strips.starts[strip], strips.starts[strip + 1])

@@ -20,7 +20,7 @@ class Rings:
     n_areas: int
 
     def regrouped(self, groups: Array, count: int) -> "Rings":
-        """With each area's rings given to its group, or dropped where that is -1."""
+        """Give each area's rings to its group, or drop them where that is -1."""
         owners, sizes = groups[self.area_of_ring], np.diff(self.starts)
         kept = owners >= 0
         starts = np.append(0, np.cumsum(sizes[kept]))

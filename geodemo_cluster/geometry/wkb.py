@@ -36,8 +36,10 @@ class HasWkb(Protocol):
 
 @runtime_checkable
 class PackedShapes(Protocol):
+    """Shapes that lie end to end in one buffer, as in an Arrow column."""
+
     def packed(self, rows: slice) -> tuple[bytes, Array]:
-        """Neighbouring rows, of which shape i is data[offsets[i] : offsets[i + 1]]."""
+        """The bytes and offsets of a run of rows. Shape i is data[offsets[i] : offsets[i + 1]]."""
 
 
 Shape = bytes | bytearray | memoryview | HasWkb | None
@@ -55,7 +57,7 @@ class Paths:
 
 
 def map_paths(work: Callable[[Paths], Result], shapes: Sequence[Shape]) -> list[Result]:
-    """`work` on the paths of each block of shapes, of which there is at least one."""
+    """Run `work` on the paths of each block of shapes, of which there is at least one."""
     results = []
     for block in blocks(len(shapes), SHAPES_PER_BLOCK) or [slice(0, 0)]:
         progress.report(block.start / max(len(shapes), 1))
@@ -72,6 +74,7 @@ def _packed(shapes: Sequence[Shape], block: slice) -> tuple[bytes, Array]:
 
 
 def _read_block(packed: bytes, bounds: Array, first_row: int) -> Paths:
+    """The paths of shapes that lie end to end in `packed`."""
     offsets, sizes, data = bounds[:-1], np.diff(bounds), packed + bytes(32)
 
     def at_any_byte(dtype: str) -> Array:
@@ -93,9 +96,9 @@ def _read_block(packed: bytes, bounds: Array, first_row: int) -> Paths:
     for row in np.flatnonzero(unusual).tolist():
         wkb = packed[bounds[row] : bounds[row + 1]]
         try:
-            walked += [(row, *path) for path in _walk(wkb, first_row + row)]
+            walked += [(row, *path) for path in _walk_paths(wkb, first_row + row)]
         except (struct.error, IndexError):
-            raise _damaged(first_row + row) from None
+            raise _damage_error(first_row + row) from None
     table = np.concatenate([*found, np.array(walked, np.int64).reshape(-1, 6)])
     table = table[table[:, 3] > 0]
     rows, kinds, starts, counts, strides, is_little = table[
@@ -110,18 +113,19 @@ def _read_block(packed: bytes, bounds: Array, first_row: int) -> Paths:
     return Paths(xy, counts, rows + first_row, kinds)
 
 
-def _damaged(row: int) -> InputError:
+def _damage_error(row: int) -> InputError:
     return InputError(f"The shape in row {row} is not WKB, or is damaged.")
 
 
 def _as_bytes(shape: Shape, row: int) -> bytes:
     wkb = getattr(shape, "wkb", shape)
     if not isinstance(wkb, bytes | bytearray | memoryview | np.ndarray | None):
-        raise _damaged(row)
+        raise _damage_error(row)
     return b"" if wkb is None else bytes(wkb)
 
 
-def _walk(wkb: bytes, row: int) -> Iterator[tuple[int, int, int, int, int]]:
+def _walk_paths(wkb: bytes, row: int) -> Iterator[tuple[int, int, int, int, int]]:
+    """Yield each path of one shape, as a row of the table in `_read_block`."""
     # The members of a collection follow its header, so nesting needs only a count.
     position, unread = 0, 1
     while unread:
@@ -151,6 +155,6 @@ def _walk(wkb: bytes, row: int) -> Iterator[tuple[int, int, int, int, int]]:
         elif kind in CURVES:
             raise InputError(f"The shape in row {row} has curves. Convert them to straight lines.")
         else:
-            raise _damaged(row)
+            raise _damage_error(row)
     if position > len(wkb):
-        raise _damaged(row)
+        raise _damage_error(row)

@@ -31,7 +31,7 @@ def gravity(
     lonlat: bool | None = None,
     memory_budget: float = MEMORY_BUDGET,
 ) -> "GravityWeights":
-    """w_ij = pop_j^b / d_ij^a between all areas, in time and memory linear in their number.
+    """Gravity weights between all areas, pop_j^b / d_ij^a, in linear time and memory.
 
     Parameters
     ----------
@@ -59,7 +59,10 @@ def gravity(
 
 
 class GravityWeights(Weights):
-    """`boost` is sparse, and multiplies the weight of each pair by 1 + its entry."""
+    """Gravity between all pairs of areas, held as places and masses.
+
+    `boost` is sparse, and multiplies the weight of each pair by 1 + its entry.
+    """
 
     is_all_pairs = True
 
@@ -99,7 +102,7 @@ class GravityWeights(Weights):
         return out
 
     def arranged(self, areas: Array) -> Array:
-        """By place, so that moving values to the tree and back stays within the cache."""
+        """Sort many areas by place, so that moving their values to the tree stays in the cache."""
         if len(areas) < ROUGH_FROM:
             return areas
         return areas[np.argsort(self.places.of_area[areas] * len(areas) + np.arange(len(areas)))]
@@ -150,4 +153,4 @@ class GravityWeights(Weights):
                 self.places, self.masses, self.decay, extra, backend, self.memory_budget
             )
 
-        return self._once("sums", backend, build)
+        return self._cached("sums", backend, build)

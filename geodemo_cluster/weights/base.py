@@ -20,16 +20,17 @@ from ..geometry.ids import AreaIds
 from ..notes import listed
 from .neighbourhood import GIVEN, Neighbourhood
 
-DENSE_LIMIT = 20_000
+MAX_DENSE_AREAS = 20_000
 
 Self = TypeVar("Self", bound="Weights")
 
 
 def check_dense_size(n_areas: int, what: str) -> None:
-    if n_areas > DENSE_LIMIT:
+    """Refuse a matrix of all pairs for too many areas. `what` names the need for it."""
+    if n_areas > MAX_DENSE_AREAS:
         raise InputError(
-            f"{what} needs a full matrix of all pairs, which is limited to {DENSE_LIMIT:,} areas, "
-            f"and there are {n_areas:,}. Weights from coordinates have no such limit."
+            f"{what} needs a full matrix of all pairs, which is limited to {MAX_DENSE_AREAS:,} "
+            f"areas, and there are {n_areas:,}. Weights from coordinates have no such limit."
         )
 
 
@@ -87,7 +88,7 @@ class Weights(ABC):
     def identified(
         self: Self, area_ids: AreaIds | None, recipe: Neighbourhood | None = None
     ) -> Self:
-        """For builders: sets the ids and the recipe in place."""
+        """Set the ids and the recipe in place, as a builder's last step."""
         self.area_ids, self.recipe = area_ids, recipe or self.recipe
         return self
 
@@ -102,7 +103,7 @@ class Weights(ABC):
         return self.apply(M)
 
     def apply(self, M: ArrayLike, backend: str = "auto") -> Array:
-        """`self @ M` on a chosen back end. M has a row for each area."""
+        """The product `self @ M` on a chosen back end. M has a row for each area."""
         values = as_floats(M, "M")
         if values.ndim not in (1, 2) or len(values) != self.n_areas or not values.size:
             raise InputError(f"M needs {self.n_areas:,} rows, not shape {values.shape}.")
@@ -113,7 +114,7 @@ class Weights(ABC):
         return product.T.reshape(values.shape)
 
     def average_any(self, rows: Array, backend: Backend) -> Array:
-        """`averager` for values of any size."""
+        """Apply `averager` to values of any size, by scaling them first."""
         size = np.maximum(abs(rows).max(axis=1, keepdims=True), np.finfo(float).tiny)
         return self.averager(backend)(rows / size) * size
 
@@ -128,18 +129,19 @@ class Weights(ABC):
         return backend.to_host(abs(self.averager(backend)(probes) - probes).max(axis=0) < 1e-5)
 
     def averager(self, backend: Backend, rough: bool = False) -> LinearMap:
-        """M -> (W @ M.T).T for values of order 1, built once for each back end.
+        """The function from M to (W @ M.T).T for values of order 1, built once for each back end.
 
         A rough one is only good for means over many areas, such as centres. Its result may
         last only until the same thread asks for the next.
         """
         build = self._build_rough_averager if rough else self._build_averager
-        return self._once(build.__name__, backend, lambda: build(backend))
+        return self._cached(build.__name__, backend, lambda: build(backend))
 
     def _build_rough_averager(self, backend: Backend) -> LinearMap:
         return self.averager(backend)
 
-    def _once(self, name: str, backend: Backend, build: Callable[[], Result]) -> Result:
+    def _cached(self, name: str, backend: Backend, build: Callable[[], Result]) -> Result:
+        """The result of `build`, which runs once for each name and back end."""
         with self._lock:
             if (key := (name, backend.name)) not in self._built:
                 if backend.xp is not np:  # weights outlive the run that put them on the GPU
@@ -161,7 +163,7 @@ class Weights(ABC):
             return last[2]
 
     def arranged(self, areas: Array) -> Array:
-        """`areas` in the order that makes products fastest."""
+        """Put `areas` in the order that makes products fastest."""
         return areas
 
     def in_order(self, keys: ArrayLike) -> "Weights":

@@ -14,7 +14,7 @@ def check_decay(distance_decay: float) -> float:
 
 
 def as_masses(population: ArrayLike | None, n_areas: int, population_power: float) -> Array:
-    """pop^b, at most 1. An area with no people has no mass, whatever b is."""
+    """The masses pop^b, scaled to at most 1. An area with no people has none, whatever b is."""
     power = check_number(population_power, "The population power (b)", 0, MAX_POWER)
     if population is None:
         return np.ones(n_areas)
@@ -23,5 +23,5 @@ def as_masses(population: ArrayLike | None, n_areas: int, population_power: floa
 
 
 def attraction(masses: Array, distances: Array, decay: float) -> Array:
-    """mass / distance^decay, and 0 where the distance is NaN or infinite."""
+    """The pull mass / distance^decay, and 0 where the distance is NaN or infinite."""
     return np.where(np.isfinite(distances), masses * distances**-decay, 0)

@@ -48,6 +48,7 @@ class Geography:
         self._built: dict[Neighbourhood, Weights] = {}
 
     def weights(self, neighbourhood: Neighbourhood) -> Weights:
+        """The weights of a neighbourhood, or the caller's own if any were given."""
         if self._given is not None:
             neighbourhood = Neighbourhood(GIVEN)
             if neighbourhood not in self._built:
@@ -60,6 +61,7 @@ class Geography:
         return self._built[neighbourhood]
 
     def _aligned(self, supplied: WeightsLike) -> Weights:
+        """The caller's weights, in the order of the observed areas."""
         areas, rows = self._observed.areas, self._observed.rows
         given = as_weights(supplied, areas.index)
         if given.n_areas != len(areas):
@@ -130,6 +132,7 @@ class Geography:
         what: str,
         join: Callable[..., tuple[Sparse, list[Note]]],
     ) -> Sparse:
+        """Read a table of distances or flows, and join it to the areas."""
         observed = self._observed
         if table is None:
             raise InputError(f"These weights need a table of {what}. Pass it as {what}=.")
@@ -145,7 +148,7 @@ class Geography:
         return matrix
 
     def _ids(self, recipe: Neighbourhood) -> list[object]:
-        """By which the tables of distances and flows name the areas."""
+        """The ids by which the tables of distances and flows name the areas."""
         observed = self._observed
         if recipe.id_field:
             return observed.stored(recipe.id_field)
@@ -169,7 +172,7 @@ class Geography:
 
 
 def check_neighbourhood(neighbourhood: Neighbourhood, areas: Areas) -> None:
-    """Refuse what these areas cannot give."""
+    """Refuse a neighbourhood that cannot be built for these areas."""
     if neighbourhood.kind == GIVEN:
         raise InputError(
             "The model's weights were built in Python in a way that it cannot repeat. Choose a "

@@ -15,7 +15,10 @@ Finisher = Callable[[Array, Array], Array]  # from values and their multipole su
 
 
 class GravitySums:
-    """The raw sums are `collect @ multipole + share @ pool + direct`. `extra` adds to the last."""
+    """The sums behind gravity weights, without a matrix of all pairs.
+
+    The raw sums are `collect @ multipole + share @ pool + direct`. `extra` adds to the last.
+    """
 
     def __init__(
         self,
@@ -45,11 +48,14 @@ class GravitySums:
         self._direct = extra - own
 
     def inverse_totals(self) -> Array:
-        """1 / each row's total weight, which is 0 for an island."""
+        """The reciprocal of each row's total weight, or 0 for an island."""
         return self._inverse(self._plan.sums(rough=False)([self._unit_charges()])[0])
 
     def averager(self, rough: bool) -> LinearMap:
-        """Its first use finds the rows' totals too, which saves evaluating the kernel again."""
+        """The function from values to their weighted means.
+
+        Its first use finds the rows' totals too, which saves evaluating the kernel again.
+        """
         sums, lock = self._plan.sums(rough), threading.Lock()
         finishers: list[Finisher] = []
 
@@ -75,6 +81,7 @@ class GravitySums:
         return np.divide(1, totals, out=np.zeros_like(totals), where=influenced)
 
     def _finisher(self, inverse: Array, reuse: bool) -> Finisher:
+        """The last step of a mean: add the sums within places, and scale the rows."""
         scale = sparse.diags(inverse)
         direct = scale @ self._direct + sparse.diags(1.0 * (inverse == 0))
         collect = self._collect.copy()
@@ -98,7 +105,7 @@ class GravitySums:
 
 
 def _within_places(places: Places, masses: Array, decay: float) -> tuple[Sparse, Sparse, Sparse]:
-    """For areas that share a place: pooling them, sharing the pools, and each one's own part."""
+    """Matrices for the areas that share a place: to pool them, to share out, and their own part."""
     of_area, n = places.of_area, len(masses)
     areas = np.flatnonzero((of_area >= 0) & (np.bincount(of_area + 1)[of_area + 1] > 1))
     occupied, place = np.unique(of_area[areas], return_inverse=True)

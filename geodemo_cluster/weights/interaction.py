@@ -33,7 +33,7 @@ def contiguity(
     border_power: float = 1,
     lonlat: bool | None = None,
 ) -> Weights:
-    """Areas that touch.
+    """Weights between areas that touch.
 
     Parameters
     ----------
@@ -154,14 +154,16 @@ def with_interaction(
                 ids.values, "the borders", "the weights"
             )
             lengths = lengths if rows is None else lengths[rows][:, rows]
-        base = base.boosted(_boost(lengths, _check_power(border_power, "border")))
+        base = base.boosted(_interaction_boost(lengths, _check_power(border_power, "border")))
         is_repeatable = isinstance(borders, Borders) and not recipe.powers[2]
         recipe = (
             replace(recipe, border_power=border_power) if is_repeatable else Neighbourhood(GIVEN)
         )
     if migration is not None:
         flows = as_links(migration, "migration", base.n_areas)
-        base = base.boosted(_boost(flows + flows.T, _check_power(migration_power, "migration")))
+        base = base.boosted(
+            _interaction_boost(flows + flows.T, _check_power(migration_power, "migration"))
+        )
         recipe = (
             Neighbourhood(GIVEN)
             if recipe.has_flows
@@ -174,7 +176,8 @@ def _check_power(power: float, what: str) -> float:
     return check_number(power, f"The {what} power", 0, MAX_POWER)
 
 
-def _boost(amounts: Sparse, power: float) -> Sparse:
+def _interaction_boost(amounts: Sparse, power: float) -> Sparse:
+    """The factor (1 + amount / mean)^power of each pair, less 1."""
     boost = sparse.csr_matrix(amounts, copy=True)
     boost.eliminate_zeros()
     if boost.nnz:

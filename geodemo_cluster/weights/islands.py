@@ -25,7 +25,11 @@ def island_notes(
     among: Array | None = None,
     needs_links: bool = True,
 ) -> list[Note]:
-    """For any neighbourhood but all pairs. `among` marks the areas that could have a neighbour."""
+    """Notes that count the islands, for any neighbourhood but all pairs.
+
+    `among` marks the areas that could have a neighbour. With `needs_links`, a layer of nothing but
+    islands is refused.
+    """
     count = weights.n_areas if among is None else int(among.sum())
     if recipe.kind == "all" or count < 2:
         return []

@@ -117,7 +117,8 @@ def _spelling(value: object) -> str:
     return whole[1] if (whole := WHOLE.fullmatch(text)) else text
 
 
-def _bare(spelling: str) -> str:
+def _without_zeros(spelling: str) -> str:
+    """An id without its leading zeros, if it is a number."""
     return (spelling.lstrip("0") or "0") if spelling.isdecimal() else spelling
 
 
@@ -131,7 +132,7 @@ def match_ids(
         raise InputError(f"Ids must be unique to join a {table}, but {listed(repeated)} repeat.")
     area_of = {text: area for area, text in enumerate(spellings) if text}
     spelled = {value: _spelling(value) for value in set(column)}
-    locate = _locator(area_of, set(spelled.values()), table)
+    locate = _id_locator(area_of, set(spelled.values()), table)
     found = {value: locate(text) for value, text in spelled.items()}
     unmatched = {str(value) if spelled[value] else "NULL" for value in found if found[value] < 0}
     restored = {text for value, text in spelled.items() if found[value] >= 0} - area_of.keys()
@@ -149,14 +150,14 @@ def _join(
     destinations: Collection[Hashable],
     table: str,
 ) -> tuple[Array, Array, Array, list[Note]]:
-    """Areas of the rows that join at both ends, which rows those are, and notes."""
+    """Join a table to the areas. Returns both ends of the rows that join, their mask, and notes."""
     if not len(origins):
         raise InputError(f"The {table} has no rows.")
     ids, ends, unmatched, restored = list(ids), [], set(), set()
     for column in (origins, destinations):
-        areas, strangers, mended = match_ids(ids, column, table)
+        areas, unknown, mended = match_ids(ids, column, table)
         ends.append(areas)
-        unmatched |= strangers
+        unmatched |= unknown
         restored |= mended
     kept = (ends[0] >= 0) & (ends[1] >= 0)
     if not kept.any():
@@ -180,17 +181,20 @@ def _join(
     return ends[0][kept], ends[1][kept], kept, notes
 
 
-def _locator(area_of: dict[str, int], column: set[str], table: str) -> Callable[[str], int]:
-    """From a spelling to its area, or -1. Leading zeros are ignored only where that is certain."""
+def _id_locator(area_of: dict[str, int], column: set[str], table: str) -> Callable[[str], int]:
+    """A function from a spelling to its area, or -1.
+
+    Leading zeros are ignored only where that is certain.
+    """
     forms: dict[str, list[str]] = {}
     for text in area_of:
-        forms.setdefault(_bare(text), []).append(text)
+        forms.setdefault(_without_zeros(text), []).append(text)
     uses: dict[str, set[str]] = {}
     for text in column:
-        uses.setdefault(_bare(text), set()).add(text)
+        uses.setdefault(_without_zeros(text), set()).add(text)
     width = max(map(len, area_of), default=0)
-    areas_keep_zeros = any(_bare(text) != text for text in area_of)
-    column_keeps_zeros = any(_bare(text) != text for text in column)
+    areas_keep_zeros = any(_without_zeros(text) != text for text in area_of)
+    column_keeps_zeros = any(_without_zeros(text) != text for text in column)
 
     def locate(text: str) -> int:
         if SCIENTIFIC.fullmatch(text) and text not in area_of:
@@ -198,7 +202,7 @@ def _locator(area_of: dict[str, int], column: set[str], table: str) -> Callable[
                 f"The {table} has the id {text.upper()}, whose digits a spreadsheet has rounded "
                 "away. Export it again with the ids formatted as text."
             )
-        bare = _bare(text)
+        bare = _without_zeros(text)
         candidates = forms.get(bare, [])
         if not candidates or (areas_keep_zeros and column_keeps_zeros and text in area_of):
             return area_of.get(text, -1)

@@ -10,11 +10,14 @@ from .base import Weights, normalise_rows
 
 
 def dense_averager(matrix: Array, backend: Backend) -> LinearMap:
+    """The function from M to (matrix @ M.T).T on a back end."""
     transposed = backend.asarray(matrix).T
     return lambda M: M @ transposed
 
 
 class DenseWeights(Weights):
+    """Weights held as a full matrix."""
+
     def __init__(self, raw: Array) -> None:
         """Takes over `raw`, whose rows may have any scale."""
         super().__init__(len(raw))
@@ -39,6 +42,8 @@ class DenseWeights(Weights):
 
 
 class SparseWeights(Weights):
+    """Weights held as a sparse matrix, from links whose rows may have any scale."""
+
     def __init__(self, raw: Sparse) -> None:
         super().__init__(raw.shape[0])
         links = sparse.csr_matrix(raw, dtype=float)

@@ -98,7 +98,7 @@ class Neighbourhood:
 
     @property
     def powers(self) -> list[float]:
-        """Of distance, population and border length."""
+        """The powers of distance, population and border length, with the defaults filled in."""
         wide = self.kind in WIDE
         given = self.distance_decay, self.population_power, self.border_power
         usual = 3 * wide, 1 * wide, 1 * (self.kind == "length")
@@ -121,7 +121,7 @@ class Neighbourhood:
     def from_builder(
         cls, kind: str, population: object, decay: float, population_power: float, **more: Any
     ) -> "Neighbourhood":
-        """What a builder did. A column of a data frame tells its own name."""
+        """The neighbourhood that repeats a builder's call. A data frame's column tells its name."""
         name = getattr(population, "name", None)
         return cls(
             kind,

@@ -78,7 +78,7 @@ def nearest(
         pending, width = np.concatenate(unsure), 4 * width
         del settled
     pulls = population, distance_decay, population_power
-    built = _weigh(places, links, *pulls)
+    built = _weights_from_links(places, links, *pulls)
     return built.identified(
         locations.ids, Neighbourhood.from_builder("nearest", *pulls, neighbours=k)
     )
@@ -137,7 +137,7 @@ def within(
         )
         found.append((rows[pairs["i"]], pairs["j"], np.ones(len(pairs)), pairs["v"]))
     pulls = population, distance_decay, population_power
-    built = _weigh(places, found, *pulls)
+    built = _weights_from_links(places, found, *pulls)
     return built.identified(
         locations.ids, Neighbourhood.from_builder("radius", *pulls, radius=radius)
     )
@@ -151,8 +151,11 @@ def _check_link_count(links: float) -> None:
         )
 
 
-def _pulls(places: Places, links: list[Links], decay: float, rows: Array) -> Sparse:
-    """With each place at its entry in `rows`. It empties `links`, so they are not held twice."""
+def _pull_matrix(places: Places, links: list[Links], decay: float, rows: Array) -> Sparse:
+    """The links as a matrix, with each place at its entry in `rows`.
+
+    It empties `links`, so that they are not held twice.
+    """
     parts, rows = [], rows.astype(np.int32)
     while links:
         targets, sources, shares, distances = links.pop(0)
@@ -165,20 +168,21 @@ def _pulls(places: Places, links: list[Links], decay: float, rows: Array) -> Spa
     return sparse_from_entries(pulls, targets, sources, (len(places.of_area),) * 2)
 
 
-def _weigh(
+def _weights_from_links(
     places: Places,
     links: list[Links],
     population: Population,
     decay: float,
     population_power: float,
 ) -> Weights:
+    """Weights between areas, from links between their places."""
     located, place = places.of_area >= 0, places.of_area.clip(0)
     masses = as_masses(population, len(located), population_power) * located
     rows, decay = np.arange(len(places.points)), check_decay(decay)
     if located.sum() > len(rows):
-        reach = _pulls(places, links, decay, rows)[:, : len(rows)][place]
+        reach = _pull_matrix(places, links, decay, rows)[:, : len(rows)][place]
         return PooledWeights((sparse.diags(1.0 * located) @ reach).tocsr(), place, masses)
     rows[place[located]] = np.flatnonzero(located)
-    reach = _pulls(places, links, decay, rows)
+    reach = _pull_matrix(places, links, decay, rows)
     reach.data *= masses[reach.indices]
     return SparseWeights(reach)

@@ -10,7 +10,10 @@ from .base import Weights, normalise_rows
 
 
 class PooledWeights(Weights):
-    """The raw weight of j on i is `reach[i, place[j]] * masses[j] + extra[i, j]`."""
+    """Weights from each area to the places around it, whose areas are pooled.
+
+    The raw weight of j on i is `reach[i, place[j]] * masses[j] + extra[i, j]`.
+    """
 
     def __init__(
         self, reach: Sparse, place: Array, masses: Array, extra: Sparse | None = None

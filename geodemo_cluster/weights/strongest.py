@@ -10,7 +10,7 @@ from ..compute.libraries import KDTree, Sparse, sparse_from_entries, spatial
 from ..compute.threads import blocks, in_parallel
 from ..geometry.places import Places
 
-WIDEST_SEARCH = 256  # nearest areas of one mass class; only a decay near 0 would need more
+MAX_SEARCHED = 256  # nearest areas of one mass class; only a decay near 0 would need more
 
 
 def strongest_sources(
@@ -33,7 +33,7 @@ def strongest_sources(
     classes = np.floor(np.log2(np.where(masses > 0, masses, np.nan)) / 2)
 
     def improve(tree: KDTree, members: Array, searched: int, rows: Array) -> Array:
-        """With the nearest of a class. Returns the mass that a farther one needs to compete."""
+        """Try the nearest of a class. Returns the mass that a farther one needs to compete."""
         distances, nearest = tree.query(points.take(rows, axis=0), np.arange(searched) + 1)
         found, known = members[nearest], best.take(rows, axis=0)
         # Those of this class that a narrower search found are among these again.
@@ -48,7 +48,7 @@ def strongest_sources(
         tree = spatial.KDTree(points[members], balanced_tree=False)
         heaviest = masses[members].max()
         pending, searched = targets, 0
-        while pending.size and searched < min(len(members), WIDEST_SEARCH):
+        while pending.size and searched < min(len(members), MAX_SEARCHED):
             searched = min(max(4 * searched, count + 1), len(members))
             parts = [pending[part] for part in blocks(len(pending), 2**16 // searched)]
             needed = in_parallel(partial(improve, tree, members, searched), parts)

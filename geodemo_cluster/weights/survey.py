@@ -23,6 +23,8 @@ SAMPLED_AREAS = 300
 
 @dataclass(frozen=True)
 class Survey:
+    """The strongest links, islands and components of some weights, as `survey` finds them."""
+
     # One entry for each link, along which `sources` influence `targets`.
     targets: Array
     sources: Array
@@ -35,7 +37,7 @@ class Survey:
 
     @cached_property
     def half_distances(self) -> Array:
-        """Within which half of the influence lies, for an even sample of areas."""
+        """The distance within which half of an area's influence lies, for an even sample."""
         return np.array(self._find_halves())
 
 
@@ -93,7 +95,10 @@ def survey(w: WeightsLike, coords: Coords, links: int = 3, lonlat: bool | None =
 
 
 def _half_distance(weights: Weights, places: Places, area: Array) -> float:
-    """Only the nearest areas are sorted, if they hold half of the influence."""
+    """The distance within which half of one area's influence lies.
+
+    Only the nearest areas are sorted, if they hold that half.
+    """
     shares, distances = weights.rows(area)[0], places.distances_from(area)[0]
     for reach in np.sort(distances[::256])[[0, len(distances) // 4096]]:
         near = np.flatnonzero(distances <= reach)

@@ -65,7 +65,7 @@ def from_distances(
         listed = sparse.csr_matrix(D)
         _check_square(listed.shape, "D")
         masses = as_masses(population, listed.shape[0], population_power)
-        return _from_listed(listed, masses, decay).identified(None, recipe)
+        return _from_sparse_distances(listed, masses, decay).identified(None, recipe)
     check_dense_size(len(D) if isinstance(D, Sized) else 0, "A distance matrix")
     distances = as_floats(D, "D")
     _check_square(distances.shape, "D")
@@ -113,7 +113,7 @@ def is_graph(value: object) -> TypeGuard[PysalGraph]:
 
 
 def _graph_ids(graph: object) -> list[Hashable] | None:
-    """In the order of its sparse matrix."""
+    """A libpysal graph's ids, in the order of its sparse matrix."""
     ids = getattr(graph, "unique_ids" if hasattr(graph, "unique_ids") else "id_order", None)
     return None if ids is None else list(ids)
 
@@ -145,7 +145,8 @@ def as_links(A: MatrixLike | PysalGraph, name: str, n_areas: int | None = None) 
     return (links - sparse.diags(links.diagonal())).tocsr()
 
 
-def _from_listed(listed: Sparse, masses: Array, decay: float) -> Weights:
+def _from_sparse_distances(listed: Sparse, masses: Array, decay: float) -> Weights:
+    """Gravity weights between the pairs that a sparse matrix lists."""
     pairs = listed.tocoo()
     distances = np.where(pairs.row == pairs.col, np.nan, pairs.data)
     least = np.full(len(masses), np.inf)
@@ -154,11 +155,11 @@ def _from_listed(listed: Sparse, masses: Array, decay: float) -> Weights:
     return SparseWeights(sparse_from_entries(raw, pairs.row, pairs.col, pairs.shape))
 
 
-def _relative(distances: Array, least: Array) -> Array:
+def _relative(distances: Array, nearest: Array) -> Array:
     """Distances in units of their row's least positive one."""
     if (distances < 0).any():
         raise InputError(f"A distance is {np.nanmin(distances):g}. None may be negative.")
-    return np.where(distances == 0, 0.5, distances / np.where(np.isinf(least), 1, least))
+    return np.where(distances == 0, 0.5, distances / np.where(np.isinf(nearest), 1, nearest))
 
 
 def _check_square(shape: tuple[int, ...], name: str) -> None:

@@ -21,7 +21,7 @@ POINTS_AT_ONCE = 20_000
 
 
 class LonLatTransform:
-    """Called on (points, 2), it gives degrees in the CRS's own geographic system.
+    """A function from a layer's points (n, 2) to degrees in its CRS's own geographic system.
 
     That needs no datum grid. A point that is not on the globe becomes NaN.
     """
@@ -34,12 +34,14 @@ class LonLatTransform:
 
     @classmethod
     def from_crs(cls, crs: QgsCoordinateReferenceSystem) -> "LonLatTransform | None":
+        """The transform for a CRS, or None if that does not place a layer on a globe."""
         return cls(crs) if crs.isValid() and crs.toGeographicCrs().isValid() else None
 
     def __call__(self, xy: Array) -> Array:
         return on_globe(transformed(xy, self._transform) * self._degrees)
 
     def inverse(self, lonlat: Array) -> Array:
+        """Points in the layer's CRS, from degrees."""
         return transformed(lonlat / self._degrees, self._transform, Qgis.TransformDirection.Reverse)
 
 
@@ -48,7 +50,7 @@ def transformed(
     transform: QgsCoordinateTransform,
     direction: Qgis.TransformDirection = Qgis.TransformDirection.Forward,
 ) -> Array:
-    """With NaN for a point that has no place."""
+    """Transform points (n, 2) between two systems, with NaN for a point that has no place."""
 
     def of(part: Array) -> Array:
         progress.report()

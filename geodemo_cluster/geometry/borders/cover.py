@@ -25,7 +25,7 @@ class Cover:
     def areas_at(self, points: Array, exempt_area: Array) -> Sparse:
         """Points by areas: True where the area covers the point, and is not its exempt area."""
         outlines, found = self._outlines, [np.empty((2, 0), dtype=np.int64)]
-        points = outlines.surface.tidy(points)
+        points = outlines.surface.normalised(points)
         for shift in equivalent_shifts(outlines.surface.period):
             xy = np.column_stack([points.real + shift, points.imag])
             for point, box in points_in_boxes(xy, self._boxes):
@@ -33,7 +33,7 @@ class Cover:
                 point, ring = point[is_foreign], self._rings[box[is_foreign]]
                 if point.size:
                     distinct, polygon = np.unique(ring, return_inverse=True)
-                    inside = _as_polygons(outlines, distinct).hold(polygon, xy[point])
+                    inside = _as_polygons(outlines, distinct).contain(polygon, xy[point])
                     found.append(np.array([point, ring])[:, inside])
         point, ring = np.hstack(found)
         depth, shape = np.where(outlines.is_hole[ring], -1, 1), (len(points), outlines.n_areas)

@@ -47,7 +47,7 @@ class Contacts:
 
 
 def find_contacts(edges: Edges, surface: FlatSurface) -> Iterator[Contacts]:
-    """For one compact block of edges after another, since all at once would fill the memory."""
+    """Yield the contacts of one compact block of edges after another, to bound the memory."""
     if not len(edges.start):
         return
     order = np.argsort(along_a_curve(np.array([edges.start.real, edges.start.imag])))
@@ -61,13 +61,17 @@ def find_contacts(edges: Edges, surface: FlatSurface) -> Iterator[Contacts]:
 
 
 def _tolerance(width: Array, length: Array, surface: FlatSurface) -> Array:
+    """The widest gap beside each edge that counts as a sliver."""
     # Lines drawn in fine detail leave fine slivers. This also bounds the pairs to compare.
     sliver = np.minimum(TOLERANCE * width, length)
     return np.maximum(sliver, np.minimum(BOW_TOLERANCE * width, surface.bow(length)))
 
 
 class _EdgeSearch:
-    """Edges of like size share a tree, so that long ones do not widen the search among short."""
+    """A search for edges that lie close together.
+
+    Edges of like size share a tree, so that long ones do not widen the search among short.
+    """
 
     def __init__(self, edges: Edges, surface: FlatSurface, order: Array) -> None:
         self._edges, self._surface, self._owner = edges, surface, sole_owners(edges.owners)

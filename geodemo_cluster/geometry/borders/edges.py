@@ -14,6 +14,8 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Vertices:
+    """The distinct vertices of some outlines."""
+
     points: Array  # distinct, in an order that ignores the order of the areas
     of_point: Array  # for each point of the outlines
     owners: Sparse  # vertices by areas
@@ -24,9 +26,9 @@ class Vertices:
         x_bits, y_bits = outlines.points.view(np.uint64).reshape(-1, 2).T
         keys = (x_bits ^ (x_bits >> np.uint64(32))) * MIXER
         keys = (keys ^ (keys >> np.uint64(29))) * MIXER + y_bits
-        of_point, examples = _number(keys)
+        of_point, examples = _rank_keys(keys)
         if (outlines.points[examples][of_point] != outlines.points).any():
-            of_point, examples = _number(outlines.points)
+            of_point, examples = _rank_keys(outlines.points)
         shape = len(examples), outlines.n_areas
         owners = incidence(of_point, outlines.area[outlines.ring], shape)
         return cls(outlines.points[examples], of_point, owners)
@@ -34,6 +36,8 @@ class Vertices:
 
 @dataclass(frozen=True)
 class Edges:
+    """The distinct edges of some outlines, with a value for each in every field."""
+
     tail: Array  # vertices
     head: Array
     start: Array
@@ -50,7 +54,7 @@ class Edges:
         tail, head, ring = tail[moves], head[moves], outlines.ring[moves]
         side = np.where(tail < head, 1, -1) * outlines.turn[ring]
         tail, head = np.minimum(tail, head), np.maximum(tail, head)
-        edge, examples = _number(tail * len(vertices.points) + head)
+        edge, examples = _rank_keys(tail * len(vertices.points) + head)
         progress.report()
         tail, head = tail[examples], head[examples]
         start = vertices.points[tail]
@@ -78,7 +82,7 @@ class Edges:
         return Edges(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def areas_of(self, edges: Array, rows: Array, n_rows: int) -> Sparse:
-        """Rows by areas: those that hold any of the edges that are listed for each row."""
+        """A table of rows by areas, marking those that hold any edge that is listed for a row."""
         held = self.owners[edges].tocoo()
         return incidence(rows[held.row], held.col, (n_rows, held.shape[1]))
 
@@ -88,7 +92,7 @@ def sole_owners(owners: Sparse) -> Array:
     return np.where(np.diff(owners.indptr) == 1, owners.indices[owners.indptr[:-1]], -1)
 
 
-def _number(keys: Array) -> tuple[Array, Array]:
+def _rank_keys(keys: Array) -> tuple[Array, Array]:
     """The rank of each key among the distinct keys, and a position of each distinct key."""
     order = np.argsort(keys)
     ordered = keys[order]

@@ -27,7 +27,7 @@ CORNER = 2 * TOLERANCE
 
 @dataclass(frozen=True)
 class Borders:
-    """Symmetric CSR matrices, areas by areas, with nothing on the diagonal."""
+    """Which areas border which, as symmetric CSR matrices with nothing on the diagonal."""
 
     lengths: Sparse  # rook neighbours
     touching: Sparse  # queen neighbours, as ones
@@ -35,7 +35,7 @@ class Borders:
 
 
 def find_borders(rings: Rings, lonlat: bool = False) -> Borders:
-    """With `lonlat`, coordinates are degrees and lengths are kilometres."""
+    """Find the borders between areas. With `lonlat`, degrees give lengths in kilometres."""
     outlines = Outlines.from_rings(rings, Globe() if lonlat else FlatSurface())
     progress.report(0.1)
     vertices = Vertices.from_outlines(outlines)
@@ -44,7 +44,7 @@ def find_borders(rings: Rings, lonlat: bool = False) -> Borders:
     progress.report(0.3)
     is_shared = ~edges.is_open & (np.diff(edges.owners.indptr) > 1)
     owners = edges.owners[is_shared]
-    lengths = _total(owners, edges.length[is_shared], owners)
+    lengths = _border_lengths(owners, edges.length[is_shared], owners)
     touching = vertices.owners.T @ vertices.owners
     if edges.is_open.any():
         edges = edges.exposed(len(vertices.points))
@@ -52,12 +52,14 @@ def find_borders(rings: Rings, lonlat: bool = False) -> Borders:
             exact, loose, meeting = _along_open_edges(outlines, vertices, edges)
         lengths = _without_corners(lengths + exact, loose, outlines)
         touching = touching + meeting + (loose > 0)
-    lengths = _mutual(lengths)
-    return Borders(lengths, (_mutual(touching.astype(float) + lengths) > 0).astype(float))
+    lengths = _symmetric(lengths)
+    return Borders(lengths, (_symmetric(touching.astype(float) + lengths) > 0).astype(float))
 
 
 @dataclass(frozen=True)
 class _Pieces:
+    """Edges cut wherever what lies beside them changes."""
+
     edge: Array
     middle: Array  # as a share of the edge
     share: Array
@@ -110,7 +112,7 @@ def _lengths(contacts: Contacts, edges: Edges, cover: Cover) -> tuple[Sparse, Sp
     exact = owners + coinciding[is_open]
     loose = (beside[is_open] + cover.areas_at(middle, sole_owners(owners))) > exact
     length = edges.length[edge] * pieces.share[is_open]
-    return _total(owners, length, exact), _total(owners, length, loose)
+    return _border_lengths(owners, length, exact), _border_lengths(owners, length, loose)
 
 
 class _Meetings:
@@ -134,7 +136,7 @@ class _Meetings:
         self._across_gaps.append((distinct, self._edges.areas_of(on[unsure], row, len(distinct))))
 
     def table(self) -> Sparse:
-        """Areas by areas."""
+        """The meetings so far, as a table of areas by areas."""
         found = self._sure
         for vertex, beside in self._across_gaps:
             progress.report()
@@ -144,7 +146,7 @@ class _Meetings:
 
 
 def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[Sparse, Sparse]:
-    """Pieces by areas: those whose outline coincides with the piece, and the nearest beside it."""
+    """Two tables of pieces by areas: the outlines that coincide, and the nearest beside."""
     stretch, piece = ranges(*pieces.of_stretch)
     along = (pieces.middle[piece] - contacts.low[stretch]) / (contacts.high - contacts.low)[stretch]
     gap = np.abs(contacts.low_gap[stretch] * (1 - along) + contacts.high_gap[stretch] * along)
@@ -161,22 +163,22 @@ def _nearest_beside(pieces: _Pieces, contacts: Contacts, edges: Edges) -> tuple[
 
 
 def _without_corners(exact: Sparse, loose: Sparse, outlines: Outlines) -> Sparse:
-    """All the lengths, but for pairs that have only a loose contact the size of a corner."""
+    """Add the loose lengths to the exact, except where a contact is only the size of a corner."""
     width = np.zeros(outlines.n_areas)
     np.maximum.at(width, outlines.area, outlines.width)
-    pairs = _mutual(loose).tocoo()
+    pairs = _symmetric(loose).tocoo()
     is_long = pairs.data > CORNER * np.minimum(width[pairs.row], width[pairs.col])
     is_border = incidence(pairs.row[is_long], pairs.col[is_long], pairs.shape)
-    return exact + pairs.multiply(is_border + (_mutual(exact) > 0))
+    return exact + pairs.multiply(is_border + (_symmetric(exact) > 0))
 
 
-def _total(owners: Sparse, length: Array, neighbours: Sparse) -> Sparse:
-    """Areas by areas: the length of the lines that one holds and the other borders."""
+def _border_lengths(owners: Sparse, length: Array, neighbours: Sparse) -> Sparse:
+    """A table of areas by areas: the length of the lines that one holds and the other borders."""
     progress.report()
     return owners.T @ (sparse.diags(length, shape=(len(length),) * 2) @ neighbours)
 
 
-def _mutual(table: Sparse) -> Sparse:
+def _symmetric(table: Sparse) -> Sparse:
     """The mean of `table` and its transpose, off the diagonal."""
     progress.report()
     upper = sparse.triu(table + table.T, k=1, format="csr") / 2

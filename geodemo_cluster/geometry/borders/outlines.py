@@ -20,6 +20,8 @@ def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
 
 @dataclass(frozen=True)
 class Outlines:
+    """The rings of a layer on a surface, with points as complex numbers."""
+
     surface: FlatSurface
     n_areas: int
     # For each vertex:
@@ -35,12 +37,12 @@ class Outlines:
 
     @classmethod
     def from_rings(cls, rings: Rings, surface: FlatSurface) -> "Outlines":
-        """Vertices that are not finite are left out, and so are rings with no others."""
+        """Measure the rings, without vertices that are not finite and rings that have no others."""
         points = np.ascontiguousarray(rings.xy, dtype=float).view(complex).ravel()
         finite = np.isfinite(points)
         counts = np.diff(np.append(0, np.cumsum(finite))[rings.starts])
         kept = counts > 0
-        points = surface.tidy(points[finite])
+        points = surface.normalised(points[finite])
         starts = np.append(0, np.cumsum(counts[kept]))
         ring = np.repeat(np.arange(kept.sum()), counts[kept])
         after = following(starts)

@@ -12,10 +12,12 @@ MIN_COSINE = 0.02  # keeps distances in longitude finite at the poles
 
 
 class FlatSurface:
+    """A plane, on which lengths are in the units of the coordinates."""
+
     period = 0.0  # of x, where it has one
 
-    def tidy(self, points: Array) -> Array:
-        """`points` with one spelling for each place."""
+    def normalised(self, points: Array) -> Array:
+        """The points, with one set of coordinates for each place."""
         return points + 0.0  # -0.0 becomes 0.0
 
     def step(self, start: Array, end: Array) -> Array:
@@ -37,12 +39,13 @@ class FlatSurface:
         """How far a line that was straight on another map may stray from the straight one."""
         return np.zeros_like(length)
 
-    def search_coordinates(self, points: Array) -> Array:
+    def _search_coordinates(self, points: Array) -> Array:
         return np.column_stack([points.real, points.imag])
 
     def tree(self, points: Array) -> KDTree:
+        """A search tree of points, which wraps round where x has a period."""
         return spatial.cKDTree(
-            self.search_coordinates(points),
+            self._search_coordinates(points),
             balanced_tree=False,
             compact_nodes=False,
             boxsize=[self.period, 0] if self.period else None,
@@ -54,7 +57,7 @@ class Globe(FlatSurface):
 
     period = 360.0
 
-    def tidy(self, points: Array) -> Array:
+    def normalised(self, points: Array) -> Array:
         if (np.abs(points.imag) > MAX_LATITUDE).any():
             raise InputError(
                 f"A vertex has latitude {points.imag[np.abs(points.imag).argmax()]:g}. With "
@@ -84,7 +87,7 @@ class Globe(FlatSurface):
     def bow(self, length: Array) -> Array:
         return length**2 / (4 * EARTH_RADIUS_KM)
 
-    def search_coordinates(self, points: Array) -> Array:
+    def _search_coordinates(self, points: Array) -> Array:
         # The first remainder of a tiny negative number rounds to 360.
         return np.column_stack([points.real % 360 % 360, points.imag])
 

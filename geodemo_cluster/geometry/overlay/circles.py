@@ -27,7 +27,7 @@ def circles(plane: Plane, radius: float) -> list[bytes | None]:
             f"The circle round {sites.noun} {sites.ids[rows[lost[0]]]} is off the globe or covers "
             "a pole. Check that the sites have their true CRS."
         )
-    rings = plane.engine.from_lonlat(_rings(lonlat, radius).reshape(-1, 2), sites)
+    rings = plane.engine.from_lonlat(_circle_vertices(lonlat, radius).reshape(-1, 2), sites)
     rings = rings.reshape(len(rows), CORNERS, 2)
     if plane.period:
         rings[..., 0] -= plane.period * whole_turns(rings[..., 0] - xy[:, :1], plane.period)
@@ -38,8 +38,12 @@ def circles(plane: Plane, radius: float) -> list[bytes | None]:
     return [struct.pack("<BII", 1, 6, len(p)) + b"".join(p) if p else None for p in found]
 
 
-def _rings(lonlat: Array, radius: float) -> Array:
-    """On the sphere that fits the ellipsoid east to west, then stretched north to south."""
+def _circle_vertices(lonlat: Array, radius: float) -> Array:
+    """The vertices of a circle round each point, in degrees.
+
+    They are drawn on the sphere that fits the ellipsoid east to west, then stretched north to
+    south.
+    """
     step, lat = 2 * np.pi / CORNERS, np.radians(lonlat[:, 1:])
     bearing, flattening = -step * np.arange(CORNERS), 1 - ECCENTRICITY_SQUARED * np.sin(lat) ** 2
     arc = radius * np.sqrt(step / np.sin(step) * flattening) / EQUATOR_KM  # keeps the circle's area

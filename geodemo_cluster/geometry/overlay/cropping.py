@@ -42,7 +42,7 @@ def cropped(polygons: Polygons, window: Array, period: float) -> Rings:
         box = window + np.array([turn, 0, turn, 0])
         part = polygons.rings_of(wide & meet(polygons.boxes, box[None]))
         for side, bound in enumerate(box):
-            part = _cut(part, side % 2, bound, np.maximum if side < 2 else np.minimum)
+            part = _clip(part, side % 2, bound, np.maximum if side < 2 else np.minimum)
         parts.append(part)
     return Rings(
         np.vstack([part.xy for part in parts]),
@@ -53,7 +53,7 @@ def cropped(polygons: Polygons, window: Array, period: float) -> Rings:
     )
 
 
-def _cut(rings: Rings, axis: int, bound: float, limit: np.ufunc) -> Rings:
+def _clip(rings: Rings, axis: int, bound: float, limit: np.ufunc) -> Rings:
     """Add a vertex where an edge passes a line, and press all that lies beyond onto the line."""
     here, after = rings.xy, rings.xy[following(rings.starts)]
     passes = (here[:, axis] < bound) != (after[:, axis] < bound)

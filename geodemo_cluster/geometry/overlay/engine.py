@@ -10,18 +10,18 @@ from ..geoseries import GeoShapes, crs_transform, degrees_per_unit
 
 
 class GeometryEngine:
-    """By pyproj and shapely, which every GeoDataFrame brings along."""
+    """Transforms and repairs by pyproj and shapely, which every GeoDataFrame brings along."""
 
     def is_same_crs(self, a: GeoShapes, b: GeoShapes) -> bool:
-        """A layer without a CRS is taken to have the other's."""
+        """Whether two layers share a CRS. A layer without one is taken to have the other's."""
         return a.crs is None or b.crs is None or a.crs == b.crs
 
     def transformed(self, xy: Array, source: GeoShapes, target: GeoShapes) -> Array:
-        """Not finite where the target CRS has no place for a point."""
+        """Points in the target's CRS. They are not finite where it has no place for them."""
         return crs_transform(source.crs, target.crs)(xy)
 
     def from_lonlat(self, lonlat: Array, target: GeoShapes) -> Array:
-        """The inverse of `target.to_lonlat`."""
+        """Points in the target's CRS, from degrees. It undoes `target.to_lonlat`."""
         globe = target.crs.geodetic_crs
         return crs_transform(globe, target.crs)(lonlat / degrees_per_unit(globe))
 

@@ -11,7 +11,7 @@ from ...compute.sorting import ranges
 from ..centroids import centroids
 from ..geoseries import GeoShapes
 from ..globe import KM_PER_DEGREE, area_scales
-from ..meridian import equivalent_shifts, unwrapped
+from ..meridian import unwrapped
 from ..polygons import Polygons
 from ..rings import Rings, following, read_rings
 from ..wkb import POINT, Paths, map_paths
@@ -23,6 +23,8 @@ MAX_PIECES = 64  # of one edge
 
 
 class Plane:
+    """The coordinates of one layer, in which overlays with it are measured."""
+
     def __init__(self, shapes: GeoShapes, engine: GeometryEngine) -> None:
         self.shapes, self.engine = shapes, engine
         # Other units are taken for metres, which only sets tolerances.
@@ -36,11 +38,6 @@ class Plane:
         lon = self.shapes.to_lonlat(np.array([[0, 0], [1e6, 0], [1e6, 3e6]], float))[:, 0]
         is_cylinder = np.isfinite(lon).all() and abs(lon[1] - lon[2]) < 1e-9 < lon[1] - lon[0]
         return float(360e6 / (lon[1] - lon[0])) if is_cylinder else 0.0
-
-    @property
-    def turns(self) -> tuple[float, ...]:
-        """The shifts in x that lead to the same place."""
-        return equivalent_shifts(self.period)
 
     def points(self, other: GeoShapes, only: Array | None = None) -> tuple[Array, Array]:
         """The row and place of each point of a layer. Other shapes stand at their centroids."""
@@ -62,15 +59,16 @@ class Plane:
         return rows[placed], self.reproject(xy[placed], other)
 
     def reproject(self, xy: Array, source: GeoShapes) -> Array:
+        """Bring points from another layer's CRS into this one, with NaN where that fails."""
         if not len(xy) or self.engine.is_same_crs(source, self.shapes):
             return xy
         moved = self.engine.transformed(xy, source, self.shapes)
         return np.where(np.isfinite(moved), moved, np.nan)
 
     def polygons(self, source: GeoShapes, rows: Array, repair: bool = False) -> Polygons:
-        """Of some rows of a layer, which are their `owners`."""
+        """The polygons of some rows of a layer, in this plane. The rows are their `owners`."""
         shapes = pick_shapes(source.shapes, rows)
-        rings = _finite(read_rings(shapes))
+        rings = _finite_rings(read_rings(shapes))
         own = self if source is self.shapes else Plane(source, self.engine)
         rings, jumping = unwrapped(rings, own.period)
         if repair:  # which would tear a ring that jumps at 180°
@@ -78,10 +76,10 @@ class Plane:
             for row in jumping.tolist():
                 mended[row] = shapes[row]
             if mended != shapes:
-                rings, _ = unwrapped(_finite(read_rings(mended)), own.period)
+                rings, _ = unwrapped(_finite_rings(read_rings(mended)), own.period)
         if not self.engine.is_same_crs(source, self.shapes):
-            rings = _divided(self._near_own_shapes(rings, own), LONGEST_EDGE * own.metre)
-            rings = _finite(replace(rings, xy=self.reproject(rings.xy, source)))
+            rings = _densified(self._near_own_shapes(rings, own), LONGEST_EDGE * own.metre)
+            rings = _finite_rings(replace(rings, xy=self.reproject(rings.xy, source)))
             rings, _ = unwrapped(rings, self.period)
         return Polygons(replace(rings, area_of_ring=rows[rings.area_of_ring]))
 
@@ -102,21 +100,22 @@ class Plane:
 
 
 def pick_shapes(shapes: Sequence[bytes | None], rows: Array) -> list[bytes | None]:
-    """In one pass, since a layer's shapes may lie in a file."""
+    """The shapes of some rows, read in one pass since a layer's shapes may lie in a file."""
     wanted = set(rows.tolist())
     found = {row: shape for row, shape in enumerate(shapes) if row in wanted}
     return [found[row] for row in rows.tolist()]
 
 
-def _finite(rings: Rings) -> Rings:
-    """Without the polygons that have a vertex which is nowhere."""
+def _finite_rings(rings: Rings) -> Rings:
+    """The rings, without the polygons that have a vertex which is not finite."""
     if np.isfinite(rings.xy).all():
         return rings
     polygons = Polygons(rings)
     return polygons.rings_of(np.isfinite(polygons.boxes).all(axis=1))
 
 
-def _divided(rings: Rings, longest: float) -> Rings:
+def _densified(rings: Rings, longest: float) -> Rings:
+    """The rings with their long edges divided, so that they can bend in another CRS."""
     steps = rings.xy[following(rings.starts)] - rings.xy
     pieces = np.ceil(np.hypot(*steps.T) / longest).clip(1, MAX_PIECES).astype(np.intp)
     vertex, piece = ranges(np.zeros_like(pieces), pieces)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...checks import Array
 from ..boxes import points_in_boxes, widened
+from ..meridian import equivalent_shifts
 from ..polygons import Polygons
 from .plane import Plane
 
@@ -11,7 +12,7 @@ ON_BORDER = 0.01  # metres; a change of CRS can move a point by that much
 
 
 def points_in(plane: Plane, polygons: Polygons, xy: Array, each: bool = False) -> Array:
-    """Two rows: points, and the owners of the polygons that hold them.
+    """Pairs of a point and the owner of a polygon that holds it, as two rows.
 
     A point on a shared border is in just one polygon, and one on the outer border is inside.
     With `each`, a point is in every polygon that it touches.
@@ -21,13 +22,13 @@ def points_in(plane: Plane, polygons: Polygons, xy: Array, each: bool = False) -
     boxes, left = widened(polygons.boxes, reach), np.ones(len(xy), bool)
     for is_second_look in (False, True):
         chosen = np.flatnonzero(left | each)
-        for turn in plane.turns:
-            places = xy[chosen] + np.array([turn, 0])
+        for shift in equivalent_shifts(plane.period):
+            places = xy[chosen] + np.array([shift, 0])
             for point, polygon in points_in_boxes(places, boxes):
                 if is_second_look:
                     hit = polygons.touch(polygon, places[point], reach)
                 else:
-                    hit = polygons.hold(polygon, places[point])
+                    hit = polygons.contain(polygon, places[point])
                 found.append(np.array([chosen[point[hit]], polygons.owners[polygon[hit]]]))
                 left[found[-1][0]] = False
     return np.concatenate(found, axis=1)

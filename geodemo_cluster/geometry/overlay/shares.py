@@ -17,6 +17,7 @@ from ...compute.sorting import ranges
 from ...compute.threads import in_parallel
 from ..boxes import batches, meeting_boxes
 from ..geoseries import GeoShapes
+from ..meridian import equivalent_shifts
 from ..polygons import Polygons
 from .plane import Plane
 from .points import points_in
@@ -35,8 +36,8 @@ def overlap_shares(plane: Plane, area_of_row: Array, other: GeoShapes) -> tuple[
         zones = plane.polygons(other, np.arange(len(other.shapes)), repair=True)
         rough = plane.polygons(plane.shapes, rows)
         near = np.zeros(count, bool)
-        for turn in plane.turns:
-            meeting = meeting_boxes(rough.boxes + _sideways(turn), zones.boxes)[0]
+        for shift in equivalent_shifts(plane.period):
+            meeting = meeting_boxes(rough.boxes + _sideways(shift), zones.boxes)[0]
             near[area_of_row[rough.owners[meeting]]] = True
     with progress.stage(0.2, 0.4):
         parts = plane.polygons(plane.shapes, rows[near[area_of_row[rows]]], repair=True)
@@ -44,10 +45,10 @@ def overlap_shares(plane: Plane, area_of_row: Array, other: GeoShapes) -> tuple[
     weights = parts.sizes * np.nan_to_num(plane.scales(parts.centres))
     sizes = np.bincount(owners, weights, count)
     found = []
-    for turn in plane.turns:
-        part, zone = meeting_boxes(parts.boxes + _sideways(turn), zones.boxes)
+    for shift in equivalent_shifts(plane.period):
+        part, zone = meeting_boxes(parts.boxes + _sideways(shift), zones.boxes)
         part, zone = part[weights[part] > 0], zone[weights[part] > 0]
-        shares = _shares(plane, parts, zones, part, zone, turn) * weights[part]
+        shares = _polygon_shares(plane, parts, zones, part, zone, shift) * weights[part]
         found.append((shares / sizes[owners[part]], owners[part], zones.owners[zone]))
     is_point = np.where(near, sizes == 0, np.bincount(area_of_row[rough.owners], None, count) == 0)
     if is_point.any():
@@ -59,13 +60,15 @@ def overlap_shares(plane: Plane, area_of_row: Array, other: GeoShapes) -> tuple[
     return matrix, sizes
 
 
-def _sideways(turn: float) -> Array:
-    return np.array([turn, 0, turn, 0])
+def _sideways(shift: float) -> Array:
+    """What to add to a box to shift it in x."""
+    return np.array([shift, 0, shift, 0])
 
 
 def _point_shares(
     plane: Plane, area_of_row: Array, is_point: Array, zones: Polygons
 ) -> tuple[Array, Array, Array]:
+    """The shares, areas and zones of the areas that are points."""
     rows = np.flatnonzero((area_of_row >= 0) & is_point[area_of_row])
     own, xy = plane.points(plane.shapes, rows)
     owners = area_of_row[own]
@@ -73,38 +76,38 @@ def _point_shares(
     return 1 / np.bincount(owners)[owners[point]], owners[point], zone
 
 
-def _shares(
-    plane: Plane, parts: Polygons, zones: Polygons, part: Array, zone: Array, turn: float
+def _polygon_shares(
+    plane: Plane, parts: Polygons, zones: Polygons, part: Array, zone: Array, shift: float
 ) -> Array:
-    """Of each `part` that lies in its `zone`."""
+    """The share of each `part` that lies in its `zone`."""
     if not part.size:
         return np.empty(0)
-    boxes = parts.boxes[part] + _sideways(turn)
+    boxes = parts.boxes[part] + _sideways(shift)
     costs = zones.work_between(zone, boxes[:, 0], boxes[:, 2])
     shares, is_cut = np.empty(len(part)), np.zeros(len(part), bool)
     for batch in batches(costs):
         progress.report()
         is_cut[batch][zones.edges_near(zone[batch], boxes[batch])[0]] = True
-        shares[batch] = zones.hold(zone[batch], boxes[batch, :2])
+        shares[batch] = zones.contain(zone[batch], boxes[batch, :2])
     cut, edges = np.flatnonzero(is_cut), parts.edges
-    tilts = _tilts(plane, parts, np.unique(part[cut]))
+    gradients = _scale_gradients(plane, parts, np.unique(part[cut]))
 
     def overlaps(batch: slice) -> Array:
         own, theirs = part[cut[batch]], zone[cut[batch]]
         pair, e = ranges(parts.starts[own], parts.starts[own] + parts.counts[own])
-        left = np.maximum(edges.x0[e] + turn, zones.boxes[theirs, 0][pair])
-        right = np.minimum(edges.x1[e] + turn, zones.boxes[theirs, 2][pair])
+        left = np.maximum(edges.x0[e] + shift, zones.boxes[theirs, 0][pair])
+        right = np.minimum(edges.x1[e] + shift, zones.boxes[theirs, 2][pair])
         pair, e, left, right = (each[left < right] for each in (pair, e, left, right))
         query, f = zones.edges_between(theirs[pair], left, right)
         left = np.maximum(left[query], zones.edges.x0[f])
         right = np.minimum(right[query], zones.edges.x1[f])
         query, f, left, right = (each[left < right] for each in (query, f, left, right))
         pair, e = pair[query], e[query]
-        (cx, cy), (gx, gy) = parts.centres[own].T[:, pair], tilts[own].T[:, pair]
+        (cx, cy), (gx, gy) = parts.centres[own].T[:, pair], gradients[own].T[:, pair]
         ends = []
         for x in (left, right):
-            mine, other = edges.height(e, x - turn), zones.edges.height(f, x)
-            ends += [mine - other, 1 + gx * (x - turn - cx) + gy * ((mine + other) / 2 - cy)]
+            mine, other = edges.height(e, x - shift), zones.edges.height(f, x)
+            ends += [mine - other, 1 + gx * (x - shift - cx) + gy * ((mine + other) / 2 - cy)]
         between = (right - left) * _mean_gap(*ends) * edges.side[e] * zones.edges.side[f]
         return np.bincount(pair, between, len(own)) / (-2 * parts.sizes[own])
 
@@ -125,11 +128,11 @@ def _mean_gap(gap0: Array, weight0: Array, gap1: Array, weight1: Array) -> Array
     return means / 6
 
 
-def _tilts(plane: Plane, parts: Polygons, chosen: Array) -> Array:
+def _scale_gradients(plane: Plane, parts: Polygons, chosen: Array) -> Array:
     """How the map's scale changes across each part, so that its shares are those on the globe."""
-    tilts, centres = np.zeros((len(parts), 2)), parts.centres[chosen]
+    gradients, centres = np.zeros((len(parts), 2)), parts.centres[chosen]
     reaches = (parts.boxes[chosen, 2:] - parts.boxes[chosen, :2]) / 4
     for axis, step in enumerate(np.eye(2)):
         less, more = (plane.scales(centres + side * step * reaches) for side in (-1, 1))
-        tilts[chosen, axis] = np.nan_to_num((more - less) / (more + less) / reaches[:, axis])
-    return tilts
+        gradients[chosen, axis] = np.nan_to_num((more - less) / (more + less) / reaches[:, axis])
+    return gradients

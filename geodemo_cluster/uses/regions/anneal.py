@@ -14,7 +14,7 @@ from .division import Division
 from .moves import exchange, shift
 
 FIRST_PRICE = 0.3  # for missing by the whole amount of the layer, whose variance is 1
-LOWEST_PRICE, HIGHEST_PRICE = 0.03, 1e30
+MIN_PRICE, MAX_PRICE = 0.03, 1e30
 FORBIDDING_PRICE = 1e12
 RISE, FALL, REPAIR_RISE = 1.15, 0.97, 1.4  # factors on a price, at each step
 STEPS_PER_ROUND = 20
@@ -23,6 +23,7 @@ SETTLING_HEAT = 0.3
 
 
 def first_prices(n_regions: int) -> Array:
+    """Each region's price for missing its limits, at the start."""
     return np.full(n_regions, FIRST_PRICE)
 
 
@@ -31,12 +32,15 @@ def anneal(division: Division, prices: Array, steps: int, heat: float) -> Array:
     for temperature in _cooling(division, steps, heat):
         shift(division, prices, temperature)
         prices = prices * np.where(division.missed > 0, RISE, FALL)
-        prices = prices.clip(LOWEST_PRICE, HIGHEST_PRICE)
+        prices = prices.clip(MIN_PRICE, MAX_PRICE)
     return prices
 
 
 def repair(division: Division, prices: Array, patience: int) -> Division:
-    """One that keeps the limits, or the nearest once `patience` rounds have gained little."""
+    """Search for a division that keeps the limits.
+
+    Returns the nearest one once `patience` rounds have gained little.
+    """
     best, prices, waited = division, prices.copy(), 0
     while best.missed.any() and waited < patience:
         division = _repaired_nearby(division, prices)
@@ -47,10 +51,13 @@ def repair(division: Division, prices: Array, patience: int) -> Division:
 
 def settle(division: Division, steps: int) -> None:
     """Lower the cost by moves that add nothing to the fines."""
-    prices, bind = np.full(division.n_regions, FORBIDDING_PRICE), division.goal.limits.bind
-    for temperature in _cooling(division, steps, SETTLING_HEAT * bind):
+    prices, are_binding = (
+        np.full(division.n_regions, FORBIDDING_PRICE),
+        division.goal.limits.are_binding,
+    )
+    for temperature in _cooling(division, steps, SETTLING_HEAT * are_binding):
         shift(division, prices, temperature)
-        if bind:
+        if are_binding:
             exchange(division, prices, temperature)
 
 
@@ -64,7 +71,7 @@ def _cooling(division: Division, steps: int, heat: float) -> Iterator[float]:
 
 
 def _repaired_nearby(division: Division, prices: Array) -> Division:
-    """A round among only the regions within two steps of one that misses. Raises `prices`."""
+    """Repair for one round, within two steps of the regions that miss. It raises their prices."""
     graph, labels, near = division.graph, division.labels.copy(), division.missed > 0
     first, second = labels[graph.tails], labels[graph.heads]
     for _ in range(2):
@@ -80,6 +87,6 @@ def _repaired_nearby(division: Division, prices: Array) -> Division:
         missing = regions[part.missed > 0]
         if not missing.size:
             break
-        prices[missing] = np.minimum(prices[missing] * REPAIR_RISE, HIGHEST_PRICE)
+        prices[missing] = np.minimum(prices[missing] * REPAIR_RISE, MAX_PRICE)
     labels[kept] = regions[part.labels]
     return Division(graph, labels, division.goal, division.rng)

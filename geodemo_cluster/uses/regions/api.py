@@ -141,9 +141,11 @@ def find_regions(
     with progress.stage(0, 0.1):
         fields, field_notes = scaled_fields(table, scaling)
         areas, joins, link_notes = connect(weights, demands.amounts, sites)
-    plan = Strategy(areas, fields, positions(areas, sites.points), demands, compactness, seed)
+    strategy = Strategy(areas, fields, positions(areas, sites.points), demands, compactness, seed)
     with progress.stage(0.1, 1):
-        labels = plan.divide_into_most() if n_regions is None else plan.divide(int(n_regions))
+        labels = (
+            strategy.divide_into_most() if n_regions is None else strategy.divide(int(n_regions))
+        )
 
     labels = region_numbers(labels)
     regions, limits = areas.merged(labels), demands.limits(labels.max() + 1)
@@ -172,6 +174,7 @@ def _read_demands(
     describe_row: RowNamer,
     name: str = "The amount",
 ) -> tuple[Demands, list[Note]]:
+    """Check the amounts and their limits, and note any missing amounts."""
     amounts = np.ones(n) if amounts is None else as_floats(amounts, name, describe_row)
     demands = Demands(
         as_amounts(amounts, n, name, describe_row),
@@ -187,6 +190,6 @@ def _read_demands(
 
 def _read_compactness(value: float | None, has_fields: bool, demands: Demands) -> float:
     if value is None:
-        value = LIMITED_COMPACTNESS if demands.limits(1).bind else FREE_COMPACTNESS
+        value = LIMITED_COMPACTNESS if demands.limits(1).are_binding else FREE_COMPACTNESS
     value = check_number(value, "The compactness", 0, 1)
     return value if has_fields else 1.0

@@ -5,7 +5,7 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.libraries import csgraph
-from .graph import Graph, least_in_groups, link_matrix, sums_before
+from .graph import Graph, argmin_in_groups, link_matrix, sums_before
 
 
 def bisect(graph: Graph, loads: Array, count: int, rng: np.random.Generator) -> Array:
@@ -21,8 +21,8 @@ def bisect(graph: Graph, loads: Array, count: int, rng: np.random.Generator) -> 
         reached = np.empty(len(graph))
         reached[order] = sums_before(labels[order], loads[order]) + loads[order] / 2
         is_near = reached < (totals * (quotas // 2) / quotas)[labels]
-        is_near[least_in_groups(labels, reached)[quotas > 1]] = True
-        is_near[least_in_groups(labels, -reached)] = False
+        is_near[argmin_in_groups(labels, reached)[quotas > 1]] = True
+        is_near[argmin_in_groups(labels, -reached)] = False
         is_near = _in_one_piece(graph, labels, is_near, loads)
         is_near = ~_in_one_piece(graph, labels, ~is_near, loads)
 
@@ -40,7 +40,7 @@ def _end_to_end(graph: Graph, labels: Array, lengths: Array, rng: np.random.Gene
     links = link_matrix(len(graph), graph.tails[inside], graph.heads[inside], lengths[inside])
 
     def from_farthest(distances: Array) -> Array:
-        ends = least_in_groups(labels, -distances * rng.uniform(0.7, 1, len(graph)))
+        ends = argmin_in_groups(labels, -distances * rng.uniform(0.7, 1, len(graph)))
         return csgraph.dijkstra(links, directed=False, indices=ends, min_only=True)
 
     first = from_farthest(from_farthest(np.ones(len(graph))))
@@ -50,5 +50,5 @@ def _end_to_end(graph: Graph, labels: Array, lengths: Array, rng: np.random.Gene
 def _in_one_piece(graph: Graph, labels: Array, chosen: Array, loads: Array) -> Array:
     """The heaviest connected piece of each region's chosen nodes."""
     pieces = graph.pieces(graph.inside(2 * labels + chosen))
-    heaviest = least_in_groups(labels, -np.bincount(pieces, loads * chosen)[pieces])
+    heaviest = argmin_in_groups(labels, -np.bincount(pieces, loads * chosen)[pieces])
     return chosen & (pieces == pieces[heaviest][labels])

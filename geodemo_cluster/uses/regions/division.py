@@ -16,6 +16,8 @@ Charge = Callable[[Array, Array, Array, Array], Array]
 
 @dataclass(frozen=True)
 class Moves:
+    """Proposed moves of nodes from one region to another."""
+
     nodes: Array
     sources: Array
     targets: Array
@@ -49,6 +51,7 @@ class Division:
 
     @property
     def missed(self) -> Array:
+        """How far each region lies outside its limits."""
         return self.goal.missed(self.totals, self.people)
 
     def propose(self, temperature: float = 0, regions: Array | None = None) -> Moves:
@@ -82,6 +85,7 @@ class Division:
         return Moves(nodes, sources, targets, costs)
 
     def typical_cost(self) -> float:
+        """The median size of a move's cost, which sets the scale of temperatures."""
         return float(np.median(abs(self.propose().costs)))
 
     def accounts(self) -> Iterator[tuple[Array, Array, Charge]]:
@@ -97,12 +101,13 @@ class Division:
     def _charge(self, regions: Array, totals: Array, change: Array, prices: Array) -> Array:
         both = np.array([totals, totals + change])
         small = self.goal.smallness(both)
-        if not self.goal.limits.bind:
+        if not self.goal.limits.are_binding:
             return small[1] - small[0]
         fines = self.goal.fines(self.goal.limits, both)
         return small[1] - small[0] + prices[regions] * (fines[1] - fines[0])
 
     def make(self, moves: Moves) -> None:
+        """Carry out some moves."""
         sums = self.graph.means[moves.nodes] * self.graph.sizes[moves.nodes, None]
         np.subtract.at(self.sums, moves.sources, sums)
         np.add.at(self.sums, moves.targets, sums)

@@ -25,17 +25,17 @@ from ...weights.neighbourhood import Neighbourhood
 from ..classified import Grouping
 from .api import find_regions
 from .limits import format_amount
-from .links import STRONGEST
+from .links import STRONGEST_LINKS
 from .result import Regions
 
 # What these notes say of clusters is untrue of regions, which have their own.
-FOR_CLUSTERS = ("data_islands", "data_no_geometry")
+CLUSTER_NOTES = ("data_islands", "data_no_geometry")
 MAX_CLUSTERS = 200
 
 
 @dataclass(frozen=True)
 class RegionOptions:
-    """As `find_regions` takes them, but with fields' names for the amounts."""
+    """The options of `find_regions`, with fields' names in place of the amounts."""
 
     n_regions: int | None = None
     population: str | None = None
@@ -53,6 +53,8 @@ class RegionOptions:
 
 @dataclass(frozen=True)
 class TableRegions:
+    """The regions of a table of areas, with what its outputs and report need."""
+
     observed: Observations
     placed: Observations  # with the empty areas, since a region must have no holes
     options: RegionOptions
@@ -62,7 +64,7 @@ class TableRegions:
 
     @property
     def notes(self) -> list[Note]:
-        own = [note for note in self.placed.notes if note.code not in FOR_CLUSTERS]
+        own = [note for note in self.placed.notes if note.code not in CLUSTER_NOTES]
         read = [note for note in self.observed.notes if note.code != "data_empty_areas"]
         return read + own + self.regions.notes
 
@@ -73,11 +75,12 @@ class TableRegions:
 
     @property
     def deviations(self) -> Array:
-        """Of each region's total from the mean total, in per cent."""
+        """How far each region's total lies from the mean total, in per cent."""
         return 100 * (self.regions.totals / self.regions.totals.mean() - 1)
 
     @cached_property
     def profiles(self) -> Profiles | None:
+        """Each region's profile of the variables, or None if there are no variables."""
         seen = self.observed
         if not seen.variables:
             return None
@@ -96,10 +99,11 @@ class TableRegions:
         )
 
     def columns(self) -> list[OutputColumn]:
+        """The output field that gives each row's region."""
         return [OutputColumn("region", int, self.placed.for_all_rows(self.regions.labels + 1.0))]
 
     def table_columns(self) -> list[OutputColumn]:
-        """A row for each region."""
+        """The columns of the table that has a row for each region."""
         regions, options = self.regions, self.options
         columns = [
             OutputColumn("region", int, np.arange(regions.n_regions) + 1),
@@ -126,7 +130,10 @@ def find_table_regions(
     neighbourhood: Neighbourhood | None = None,
     distances: AreasLike | None = None,
 ) -> TableRegions:
-    """`traits` are already on one scale, with a row for each observed area."""
+    """Divide a table's areas into regions.
+
+    `traits` are already on one scale, with a row for each observed area.
+    """
     placed = observed.with_empty_areas()
     if placed.unplaced.all() and distances is None:
         raise InputError(
@@ -167,7 +174,10 @@ def find_table_regions(
 
 
 def membership_traits(grouping: Grouping) -> Table:
-    """Of the top level, or its labels as 0 and 1. An area with no cluster has NaN."""
+    """The top level's memberships, or its labels as 0 and 1, for regions to be alike in.
+
+    An area with no cluster has NaN.
+    """
     top, values = grouping.top, grouping.memberships
     if len(top.groups) > MAX_CLUSTERS:
         raise InputError(f"Regions can follow {MAX_CLUSTERS} clusters, not {len(top.groups):,}.")
@@ -177,7 +187,7 @@ def membership_traits(grouping: Grouping) -> Table:
 
 
 def _amounts(placed: Observations, name: str | None) -> Array | None:
-    """The parts of an area count once if they all repeat one value, and otherwise add up."""
+    """Each area's amount in a field. Its parts count once if all repeat one value, or add up."""
     if name is None:
         return None
     areas, field = placed.areas, placed.areas.field(name)
@@ -200,9 +210,12 @@ def _amounts(placed: Observations, name: str | None) -> Array | None:
 def _links(
     placed: Observations, chosen: Neighbourhood | None, distances: AreasLike | None
 ) -> tuple[Weights, str]:
-    """By default polygons link to those that they touch, and points to the nearest."""
+    """The links between areas, and their description for the report.
+
+    By default polygons link to those that they touch, and points to the nearest.
+    """
     geography = Geography(placed, distances=distances, needs_links=False)
-    nearest = Neighbourhood("nearest", STRONGEST)
+    nearest = Neighbourhood("nearest", STRONGEST_LINKS)
     used = chosen or (Neighbourhood("queen") if placed.areas.has_polygons else nearest)
     links, described = geography.weights(used), str(used).partition(";")[0]
     if chosen or used is nearest:
@@ -213,12 +226,12 @@ def _links(
     # The shortest gaps alone would make a tree, which leaves no room to balance regions.
     text = (
         f"Most polygons touch no other ({counted(int(alone.sum()), 'area')}), so each of those "
-        f"was joined across the gaps to its {STRONGEST} nearest."
+        f"was joined across the gaps to its {STRONGEST_LINKS} nearest."
     )
     placed.note([Note("joined_nearest", text)])
-    across = sparse.diags(1.0 * alone) @ geography.weights(nearest).outline(STRONGEST)
-    touching = sparse.diags(1.0 * ~alone) @ links.outline(STRONGEST)
-    return from_sparse(touching + across), f"{described}, or else the {STRONGEST} nearest"
+    across = sparse.diags(1.0 * alone) @ geography.weights(nearest).outline(STRONGEST_LINKS)
+    touching = sparse.diags(1.0 * ~alone) @ links.outline(STRONGEST_LINKS)
+    return from_sparse(touching + across), f"{described}, or else the {STRONGEST_LINKS} nearest"
 
 
 def _outlines(placed: Observations) -> GeoShapes | None:

@@ -22,6 +22,8 @@ FLAT_FINE = 0.1  # of an area's amount, so that even a slight miss is worth a mo
 
 @dataclass(frozen=True)
 class Goal:
+    """The number of regions, their limits, and the terms of the cost."""
+
     n_regions: int
     limits: Limits
     border_cost: float
@@ -30,6 +32,7 @@ class Goal:
     floor: Limits | None = None  # on the graph's `people`, which are scaled to sum as amounts do
 
     def smallness(self, totals: Array) -> Array:
+        """The charge on each region for holding almost nobody."""
         lacking = np.maximum(1 - totals / (SMALL * self.mean_amount), 0)
         return SMALL_CHARGE / self.n_regions * lacking
 
@@ -40,6 +43,7 @@ class Goal:
         return missed / (self.mean_amount * self.n_regions)
 
     def missed(self, totals: Array, people: Array | None) -> Array:
+        """How far each region lies outside the limits on both amounts."""
         missed = self.limits.missed(totals)
         return (
             missed if self.floor is None or people is None else missed + self.floor.missed(people)
@@ -53,7 +57,7 @@ class Goal:
         return float(self.missed(regions.amounts, regions.people).sum()), float(cost)
 
     def loosened(self, graph: Graph) -> "Goal":
-        """With limits that nodes as large as a coarse graph's can keep."""
+        """The same goal with limits wide enough for the large nodes of a coarse graph."""
         grain = graph.amounts.mean() * (1 - len(graph) / graph.sizes.sum()) * 0.5
         low = min(self.limits.low, self.mean_amount - grain)
         limits = Limits(low, max(self.limits.high, self.mean_amount + grain))

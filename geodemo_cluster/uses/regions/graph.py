@@ -15,14 +15,14 @@ def group_sums(groups: Array, values: Array, count: int) -> Array:
     return sparse.csc_matrix((np.ones(n), groups, np.arange(n + 1)), (count, n)) @ values
 
 
-def of_groups(labels: Array, groups: Array) -> Array:
+def group_labels(labels: Array, groups: Array) -> Array:
     """The label that the nodes of each group share."""
     shared = np.empty(groups.max() + 1, np.intp)
     shared[groups] = labels
     return shared
 
 
-def least_in_groups(groups: Array, values: Array) -> Array:
+def argmin_in_groups(groups: Array, values: Array) -> Array:
     """The position of the least value of each group that occurs, the first where several tie."""
     order = np.argsort(values, kind="stable")
     first = np.full(groups.max(initial=-1) + 1, -1)
@@ -40,7 +40,7 @@ def sums_before(groups: Array, values: Array) -> Array:
 
 
 def link_matrix(n: int, tails: Array, heads: Array, values: Array) -> Sparse:
-    """From links whose tails are in rising order."""
+    """A CSR matrix of links whose tails are in rising order."""
     starts = np.zeros(n + 1, np.int32)
     np.cumsum(np.bincount(tails, minlength=n), out=starts[1:])
     return sparse.csr_matrix((values, heads.astype(np.int32), starts), (n, n))
@@ -62,6 +62,8 @@ def distinct_links(n: int, tails: Array, heads: Array, counts: Array) -> tuple[A
 
 @dataclass(frozen=True)
 class Graph:
+    """Nodes that each hold one area or more, and the links between them."""
+
     # For each node:
     sizes: Array  # areas
     means: Array  # (nodes, traits)
@@ -77,6 +79,7 @@ class Graph:
 
     @cached_property
     def perimeters(self) -> Array:
+        """The number of links between areas that leave each node."""
         ends = np.append(self.tails, self.heads)
         return np.bincount(ends, np.tile(self.borders, 2), len(self))
 

@@ -9,10 +9,10 @@ from ...compute import progress
 from ...compute.libraries import csgraph, sparse_from_entries, spatial
 from ...notes import Note
 from ...weights import Weights
-from .graph import Graph, connected_pieces, distinct_links, least_in_groups, sums_before
+from .graph import Graph, argmin_in_groups, connected_pieces, distinct_links, sums_before
 from .sites import Sites
 
-STRONGEST = 6  # links that each area keeps of a neighbourhood that is not local
+STRONGEST_LINKS = 6  # links that each area keeps of a neighbourhood that is not local
 MAX_LINKS = 30  # for the mean area, in a local neighbourhood
 
 
@@ -31,7 +31,7 @@ def connect(weights: Weights, amounts: Array, sites: Sites) -> tuple[Graph, list
     tails, heads, notes = _neighbour_links(weights, sites.points)
     parts = connected_pieces(n, tails, heads)
     if parts.any():
-        joins = _join_parts(parts, *sites.shores())
+        joins = _join_parts(parts, *sites.gap_points())
         tails = np.append(tails, [join.first for join in joins])
         heads = np.append(heads, [join.second for join in joins])
     links = distinct_links(n, tails, heads, np.ones(len(tails)))
@@ -40,19 +40,19 @@ def connect(weights: Weights, amounts: Array, sites: Sites) -> tuple[Graph, list
 
 def _neighbour_links(weights: Weights, points: Array) -> tuple[Array, Array, list[Note]]:
     """Both ends of each link. A link in either direction counts."""
-    n, outline = weights.n_areas, weights.outline(STRONGEST).tocoo()
+    n, outline = weights.n_areas, weights.outline(STRONGEST_LINKS).tocoo()
     kept = (outline.row != outline.col) & (outline.data > 0)
     tails, heads, pulls = outline.row[kept], outline.col[kept], outline.data[kept]
     is_partial = (np.bincount(tails, pulls)[tails] < 0.999).any()
     notes = []
-    if is_partial or len(tails) > MAX_LINKS * n or len(tails) == n * (n - 1) > STRONGEST * n:
+    if is_partial or len(tails) > MAX_LINKS * n or len(tails) == n * (n - 1) > STRONGEST_LINKS * n:
         apart = sum((axis[tails] - axis[heads]) ** 2 for axis in points.T)
         order = np.lexsort([heads, apart, -pulls])
-        order = order[sums_before(tails[order], np.ones(len(order))) < STRONGEST]
+        order = order[sums_before(tails[order], np.ones(len(order))) < STRONGEST_LINKS]
         tails, heads = tails[order], heads[order]
         text = (
             "The neighbourhood reaches beyond the adjacent areas, so regions are connected "
-            f"through each area's {STRONGEST} strongest links."
+            f"through each area's {STRONGEST_LINKS} strongest links."
         )
         notes.append(Note("strongest_links", text))
     return *distinct_links(n, tails, heads, np.ones(len(tails)))[:2], notes
@@ -98,5 +98,5 @@ def _nearest_gaps(points: Array, parts: Array) -> tuple[Array, Array, Array]:
         is_set = (numbers >> digit) & 1 == 1
         search(others[is_set], others[~is_set])
         search(others[~is_set], others[is_set])
-    first = others[least_in_groups(numbers, gaps[others])]
+    first = others[argmin_in_groups(numbers, gaps[others])]
     return first, nearest[first], gaps[first]

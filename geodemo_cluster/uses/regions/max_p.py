@@ -10,14 +10,14 @@ from .anneal import anneal, first_prices, repair, settle
 from .bisection import bisect
 from .division import Division
 from .goal import Goal
-from .graph import Graph, least_in_groups
+from .graph import Graph, argmin_in_groups
 from .merging import merge_cheapest
 
 SPARE = 0.15  # of a mean area's amount: what each region is first allowed above the least
 PATIENCE = 4
 STEPS, HEAT = 60, 0.5
-OVERDO = 2  # regions merged away for each region's worth that is lacking
-GIVEN_UP = 0.1  # the least share of the short regions that each round merges away
+MERGES_PER_SHORTFALL = 2  # regions merged away for each region's worth that is lacking
+MIN_MERGED_SHARE = 0.1  # the least share of the short regions that each round merges away
 
 
 def pack(graph: Graph, goal: Goal, rng: np.random.Generator) -> Array:
@@ -45,13 +45,16 @@ def pack(graph: Graph, goal: Goal, rng: np.random.Generator) -> Array:
 
 
 def _without_shortest(division: Division) -> Array:
-    """Labels after some short regions have each merged with their smallest neighbour."""
+    """New labels, after some short regions have each merged with their smallest neighbour."""
     regions, missed = division.graph.merged(division.labels), division.missed
     links = np.flatnonzero(missed[regions.tails] + missed[regions.heads])
     tails, heads = regions.tails[links], regions.heads[links]
     together = regions.amounts[tails] + regions.amounts[heads]
-    best = np.sort(least_in_groups(np.where(missed[tails] > missed[heads], tails, heads), together))
-    most = max(
-        OVERDO * missed.sum() / division.goal.limits.low, GIVEN_UP * np.count_nonzero(missed)
+    best = np.sort(
+        argmin_in_groups(np.where(missed[tails] > missed[heads], tails, heads), together)
     )
-    return merge_cheapest(regions, links[best], together[best], int(most))[division.labels]
+    merges = max(
+        MERGES_PER_SHORTFALL * missed.sum() / division.goal.limits.low,
+        MIN_MERGED_SHARE * np.count_nonzero(missed),
+    )
+    return merge_cheapest(regions, links[best], together[best], int(merges))[division.labels]

@@ -7,7 +7,7 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from .goal import Goal
-from .graph import Graph, least_in_groups, of_groups
+from .graph import Graph, argmin_in_groups, group_labels
 
 VALUES_PER_BLOCK = 2**17
 NOISE = 0.3  # the spread of a random factor on each cost, so that searches differ
@@ -25,7 +25,10 @@ class Coarsening:
 def coarsen(
     graph: Graph, labels: Array, count: int, rng: np.random.Generator
 ) -> tuple[list[Coarsening], Graph, Array]:
-    """Ever coarser graphs, merged within regions, then the last, of `count` nodes, with labels."""
+    """Merge nodes within regions, level by level, until `count` are left.
+
+    Returns the levels, the last graph and its labels.
+    """
     levels = []
     while len(graph) > count:
         groups, coarse = np.arange(len(graph)), graph
@@ -33,7 +36,7 @@ def coarsen(
             links = np.flatnonzero(coarse.inside(labels))
             costs = _ward_costs(coarse, links) * rng.lognormal(0, NOISE, len(links))
             step = merge_cheapest(coarse, links, costs, min(len(coarse) - count, len(coarse) // 3))
-            groups, coarse, labels = step[groups], coarse.merged(step), of_groups(labels, step)
+            groups, coarse, labels = step[groups], coarse.merged(step), group_labels(labels, step)
         levels.append(Coarsening(graph, groups))
         graph = coarse
     return levels, graph, labels
@@ -53,20 +56,21 @@ def agglomerate(
             costs += goal.smallness(first + second) - goal.smallness(first) - goal.smallness(second)
             costs -= goal.border_cost * graph.borders[links]
         step = merge_cheapest(graph, links, costs, (len(graph) - count) // 5)
-        groups, graph, labels = step[groups], graph.merged(step), of_groups(labels, step)
+        groups, graph, labels = step[groups], graph.merged(step), group_labels(labels, step)
     return groups
 
 
-def merge_cheapest(graph: Graph, links: Array, costs: Array, most: int) -> Array:
-    """Groups made by the cheapest of the nodes' best links: at least one, and up to `most`."""
+def merge_cheapest(graph: Graph, links: Array, costs: Array, max_links: int) -> Array:
+    """Groups made by the cheapest of the nodes' best links: at least one, and up to `max_links`."""
     progress.report()
     ends = np.column_stack([graph.tails[links], graph.heads[links]]).ravel()
-    best = np.unique(least_in_groups(ends, np.repeat(costs, 2)) // 2)
-    chosen = best[np.argsort(costs[best], kind="stable")[: max(most, 1)]]
+    best = np.unique(argmin_in_groups(ends, np.repeat(costs, 2)) // 2)
+    chosen = best[np.argsort(costs[best], kind="stable")[: max(max_links, 1)]]
     return graph.pieces(links[np.sort(chosen)])
 
 
 def _ward_costs(graph: Graph, links: Array) -> Array:
+    """How much merging the two ends of each link would add to the sum of squares."""
     tails, heads = graph.tails[links], graph.heads[links]
     squares, step = np.empty(len(links)), VALUES_PER_BLOCK // max(graph.means.shape[1], 1) + 1
     for start in range(0, len(links), step):

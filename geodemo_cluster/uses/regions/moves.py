@@ -6,9 +6,9 @@ from ...checks import Array
 from ...compute import progress
 from ...compute.sorting import ranges
 from .division import Division
-from .graph import least_in_groups, of_groups, sums_before
+from .graph import argmin_in_groups, group_labels, sums_before
 
-RESTING = 0.15  # the share of moves left out of a step, so that none blocks others for ever
+SKIPPED_SHARE = 0.15  # the share of moves left out of a step, so that none blocks others for ever
 MAX_PARTNERS = 16  # nodes on each side of a border that an exchange looks at
 
 
@@ -26,7 +26,7 @@ def shift(division: Division, prices: Array, temperature: float = 0) -> None:
             costs = costs + (leaving + charge(targets, totals[targets] + come, moved, prices))
         return costs < 0
 
-    wanted = gains(in_turn=False) & (rng.random(len(moves)) > RESTING)
+    wanted = gains(in_turn=False) & (rng.random(len(moves)) > SKIPPED_SHARE)
     if not wanted.any():
         return
     moves = moves[rng.permutation(np.flatnonzero(wanted))]
@@ -71,7 +71,7 @@ def exchange(
     """
     progress.report()
     moves, rng = division.propose(temperature, regions), division.rng
-    moves = moves[rng.permutation(np.flatnonzero(rng.random(len(moves)) > RESTING))]
+    moves = moves[rng.permutation(np.flatnonzero(rng.random(len(moves)) > SKIPPED_SHARE))]
     there, back = _pairs(moves.sources, moves.targets, division.n_regions)
     is_swap, first, second = there != back, moves.sources[there], moves.targets[there]
     costs = moves.costs[there] + moves.costs[back] * is_swap
@@ -82,7 +82,7 @@ def exchange(
 
     good = np.flatnonzero(costs < 0)
     ends = np.column_stack([first[good], second[good]]).ravel()
-    favourites = least_in_groups(ends, np.repeat(costs[good], 2)) // 2
+    favourites = argmin_in_groups(ends, np.repeat(costs[good], 2)) // 2
     good = good[np.bincount(favourites, minlength=len(good)) == 2]
     if not good.size:
         return
@@ -90,7 +90,7 @@ def exchange(
     trial, tried = division.labels.copy(), np.append(there[good], back[good])
     trial[moves.nodes[tried]] = moves.targets[tried]
     pieces = division.graph.pieces(division.graph.inside(trial))
-    is_whole = np.bincount(of_groups(trial, pieces), minlength=division.n_regions) == 1
+    is_whole = np.bincount(group_labels(trial, pieces), minlength=division.n_regions) == 1
     good = good[is_whole[first[good]] & is_whole[second[good]]]
     division.make(moves[np.union1d(there[good], back[good])])
 

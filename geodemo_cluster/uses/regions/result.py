@@ -85,7 +85,10 @@ def region_numbers(labels: Array) -> Array:
 
 
 def colouring(regions: Graph) -> Array:
-    """Brélaz's rule: next comes the region whose neighbours already have the most colours."""
+    """A colour number for each region, which differs from its neighbours'.
+
+    By Brélaz's rule, next comes the region whose neighbours already have the most colours.
+    """
     neighbours: list[list[int]] = [[] for _ in range(len(regions))]
     for tail, head in zip(regions.tails.tolist(), regions.heads.tolist(), strict=True):
         neighbours[tail].append(head)
@@ -104,6 +107,7 @@ def colouring(regions: Graph) -> Array:
 
 
 def miss_notes(demands: Demands, labels: Array) -> list[Note]:
+    """Warnings that name the regions which miss their limits."""
     if demands.floor is None:
         return _miss_notes(demands, labels, "The limits are")
     balance = _miss_notes(demands, labels, "The balance is")
@@ -133,6 +137,8 @@ def _miss_notes(demands: Demands, labels: Array, subject: str) -> list[Note]:
 
 
 def join_notes(joins: list[Join], lonlat: bool, describe_row: RowNamer) -> list[Note]:
+    """Notes that list the links which were added across gaps."""
+
     def pair(join: Join) -> str:
         return f"{describe_row(join.first)} to {describe_row(join.second)}"
 

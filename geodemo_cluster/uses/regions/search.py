@@ -10,7 +10,7 @@ from .anneal import anneal, first_prices, repair, settle
 from .bisection import bisect
 from .division import Division
 from .goal import Goal
-from .graph import Graph, of_groups
+from .graph import Graph, group_labels
 from .merging import Coarsening, agglomerate, coarsen
 
 WORKING_NODES = 3000  # a much larger graph is coarsened to this for most of the search
@@ -24,6 +24,8 @@ PATIENCE = 6
 
 @dataclass(frozen=True)
 class RegionSearch:
+    """One search for a fixed number of regions."""
+
     goal: Goal
     rng: np.random.Generator
 
@@ -52,6 +54,7 @@ class RegionSearch:
         return self._ranked(graph, found)[0]
 
     def _ranked(self, graph: Graph, found: list[Array]) -> list[Array]:
+        """The divisions, best first."""
         goal = self.goal.loosened(graph)
         return sorted(found, key=lambda labels: goal.score(graph, labels))
 
@@ -72,10 +75,11 @@ class RegionSearch:
         return self._ranked(graph, found)[0]
 
     def _start(self, graph: Graph) -> Array:
+        """A first division, made from nothing."""
         count = self.goal.n_regions
-        if self.goal.limits.bind:
+        if self.goal.limits.are_binding:
             return self._cycle(graph, bisect(graph, graph.amounts, count, self.rng))
-        levels, coarse, _ = coarsen(graph, _one_region(graph), self._coarsest(graph), self.rng)
+        levels, coarse, _ = coarsen(graph, _one_region(graph), self._coarsest_size(graph), self.rng)
         return self._refine(levels, coarse, self._merged(coarse))
 
     def _cycle(self, graph: Graph, labels: Array, other: Array | None = None) -> Array:
@@ -83,14 +87,14 @@ class RegionSearch:
 
         Merging first within the `other` division's regions too lets whole pieces of it move in.
         """
-        size = self._coarsest(graph)
+        size = self._coarsest_size(graph)
         levels: list[Coarsening] = []
         if other is not None:
             pieces = graph.pieces(graph.inside(labels) & graph.inside(other))
             levels, graph, kept = coarsen(graph, pieces, max(pieces.max() + 1, size), self.rng)
-            labels = of_groups(labels, pieces)[kept]
+            labels = group_labels(labels, pieces)[kept]
         coarser, graph, labels = coarsen(graph, labels, size, self.rng)
-        if not self.goal.limits.bind:
+        if not self.goal.limits.are_binding:
             labels = self._regrouped(graph, labels)
         return self._refine(levels + coarser, graph, labels)
 
@@ -104,7 +108,8 @@ class RegionSearch:
             anneal(split, first_prices(count), STEPS // 2, HEAT)
         return self._merged(graph.merged(split.labels))[split.labels]
 
-    def _coarsest(self, graph: Graph) -> int:
+    def _coarsest_size(self, graph: Graph) -> int:
+        """The number of nodes to coarsen a graph to."""
         count = self.goal.n_regions
         return int(np.clip(len(graph) / 3, 3 * count, NODES_PER_REGION * count))
 

@@ -17,6 +17,8 @@ from ...geometry.wkb import Shape
 
 @dataclass(frozen=True)
 class Sites:
+    """The points and outlines of the areas."""
+
     points: Array  # as `as_points` gives them
     lonlat: bool
     shapes: Sequence[Shape] | None
@@ -31,7 +33,10 @@ class Sites:
         shapes: Sequence[Shape] | GeoShapes | None,
         ids: Sequence[Hashable] | None,
     ) -> "Sites":
-        """A GeoSeries gives both points and outlines, in the order of `ids`."""
+        """Read the caller's coordinates and shapes.
+
+        A GeoSeries gives both, in the order of `ids`.
+        """
         if not has_geometry(coords):
             points = as_points(np.full((n, 2), np.nan) if coords is None else coords, bool(lonlat))
             if isinstance(shapes, GeoShapes):
@@ -44,7 +49,7 @@ class Sites:
         points = as_points(found.centroids(), lonlat)[rows]
         return cls(points, lonlat, [found.shapes[row] for row in map(int, rows)], found.to_lonlat)
 
-    def shores(self) -> tuple[Array, Array]:
+    def gap_points(self) -> tuple[Array, Array]:
         """The points between which gaps are measured, and the area of each."""
         points, owners = self.points, np.arange(len(self.points))
         rings = read_rings([] if self.shapes is None else list(self.shapes))

@@ -14,11 +14,19 @@ from .merging import agglomerate
 from .search import RegionSearch
 from .traits import with_traits
 
-FEWER = (1, 0.95, 0.85, 0.7, 0.5)  # shares of the most regions, tried until a balance is kept too
+COUNT_SHARES = (
+    1,
+    0.95,
+    0.85,
+    0.7,
+    0.5,
+)  # shares of the most regions, tried until a balance is kept too
 
 
 @dataclass(frozen=True)
 class Strategy:
+    """What the caller asks, and the searches that answer it."""
+
     areas: Graph
     fields: Array
     points: Array
@@ -44,7 +52,9 @@ class Strategy:
         start = 0.6
         with progress.stage(0, start):
             packed = self._pack()
-        counts = sorted({max(int(share * (packed.max() + 1)), 1) for share in FEWER}, reverse=True)
+        counts = sorted(
+            {max(int(share * (packed.max() + 1)), 1) for share in COUNT_SHARES}, reverse=True
+        )
         tried: list[Array] = []
         for count in counts:
             end = 1 if self.demands.balance is None else (1 + start) / 2
@@ -55,7 +65,8 @@ class Strategy:
             tried, start = [*tried, labels], end
         return tried[0]
 
-    def _pose(self, count: int, demands: Demands) -> tuple[Graph, Goal, np.random.Generator]:
+    def _problem(self, count: int, demands: Demands) -> tuple[Graph, Goal, np.random.Generator]:
+        """The graph, goal and random numbers of a search for `count` regions."""
         rng = np.random.default_rng(self.seed)
         graph, border_cost = with_traits(
             self.areas, self.fields, self.points, self.compactness, count, rng
@@ -70,12 +81,13 @@ class Strategy:
         return graph, goal, rng
 
     def _pack(self) -> Array:
+        """Labels of as many regions as can each hold the least amount."""
         least = self.demands.floor or replace(self.demands, balance=None)
-        return pack(*self._pose(self.demands.most_regions(), least))
+        return pack(*self._problem(self.demands.max_regions(), least))
 
     def _search(self, count: int, packed: Array | None = None) -> Array:
-        """`packed` regions keep the least amount, and so do any that are merged from them."""
-        graph, goal, rng = self._pose(count, self.demands)
+        """Search for `count` regions, perhaps from `packed` ones that keep the least amount."""
+        graph, goal, rng = self._problem(count, self.demands)
         if packed is not None:
             packed = agglomerate(graph.merged(packed), goal, count, rng)[packed]
         return RegionSearch(goal, rng).run(graph, packed)

@@ -77,27 +77,32 @@ def with_traits(
     the same on any layer. Inertia grows with its square, so a low setting only smooths borders.
     """
     plain = bisect(graph, graph.sizes, n_regions, rng)
-    fields, points = _filled(graph, fields), _filled(graph, points)
+    fields, points = _fill_missing(graph, fields), _fill_missing(graph, points)
     progress.report()
     likeness = (1 - compactness) / (np.einsum("ij,ij->", fields, fields) or 1)
-    inertia = compactness**2 * INERTIA / (_within(points, plain) or _within(points, 0 * plain) or 1)
+    inertia = (
+        compactness**2
+        * INERTIA
+        / (_squares_within(points, plain) or _squares_within(points, 0 * plain) or 1)
+    )
     traits = np.hstack([fields * np.sqrt(likeness), points * np.sqrt(inertia)])
     border = int(np.count_nonzero(~graph.inside(plain))) or 1
     return replace(graph, means=traits), compactness * BORDER / border
 
 
 def region_means(values: Array, labels: Array) -> Array:
-    """Of the known values; NaN where a region has none."""
+    """Each region's mean of the known values, or NaN where it has none."""
     known, count = ~np.isnan(values), labels.max() + 1
     counts = group_sums(labels, 1.0 * known, count)
     return group_sums(labels, np.where(known, values, 0), count) / np.where(counts, counts, np.nan)
 
 
-def _within(values: Array, labels: Array) -> float:
+def _squares_within(values: Array, labels: Array) -> float:
+    """The sum of squared distances from the regions' means."""
     return float(np.nansum((values - region_means(values, labels)[labels]) ** 2))
 
 
-def _filled(graph: Graph, values: Array) -> Array:
+def _fill_missing(graph: Graph, values: Array) -> Array:
     """Centred values, each gap filled with the neighbours' mean or, far from any, the layer's."""
     progress.report()
     values = values - region_means(values, np.zeros(len(values), np.intp))

@@ -30,11 +30,14 @@ PairTest = Callable[[Array], Array]
 
 
 def cell_pairer(tree: Tree, points: Array, masses: Array, decay: float) -> Callable[[float], Array]:
-    """From the error allowed to a pair, to the pairs. `masses` is shaped like `tree.members`."""
+    """A function from the error allowed to each pair, to the pairs of cells.
+
+    `masses` is shaped like `tree.members`.
+    """
     node_mass = tree.fold_up(masses.sum(axis=1), np.add)
     # Errors at different sources partly cancel, unless a few of them hold the mass.
     uneven_mass = 0.15 * node_mass + np.sqrt(tree.fold_up((masses**2).sum(axis=1), np.add))
-    least = tree.fold_up(_least_totals(tree, points, masses, node_mass, decay), np.minimum)
+    least = tree.fold_up(_min_totals(tree, points, masses, node_mass, decay), np.minimum)
     sides = tree.high - tree.low
     is_upright, is_inner = sides[1] > sides[0], tree.first_children() > 0
     sides = np.where(is_upright, sides[::-1], sides)
@@ -76,9 +79,7 @@ def _relative_error(sides: Array, gaps: Array, decay: float) -> Array:
     return along + across
 
 
-def _least_totals(
-    tree: Tree, points: Array, masses: Array, node_mass: Array, decay: float
-) -> Array:
+def _min_totals(tree: Tree, points: Array, masses: Array, node_mass: Array, decay: float) -> Array:
     """For each leaf, a lower bound on the total weight that any of its places receives."""
     longest = (tree.high - tree.low).max(axis=0)
 
@@ -87,7 +88,7 @@ def _least_totals(
 
     pairs = _traverse(tree, node_mass, apart)
     targets, sources = pairs.compress(pairs[0] != pairs[1], axis=1)
-    spans = -np.minimum(*_spaces(tree, targets, sources))
+    spans = -np.minimum(*_separations(tree, targets, sources))
     least = node_mass[sources] / _lengths(spans) ** decay
     leaves = points[tree.leaves].transpose(1, 0, 2)
 
@@ -99,14 +100,14 @@ def _least_totals(
     return own + tree.fold_down(np.bincount(targets, least, len(node_mass)))
 
 
-def _spaces(tree: Tree, targets: Array, sources: Array) -> tuple[Array, Array]:
-    """Each (2, pairs): from the end of one box to the start of the other, along each axis."""
+def _separations(tree: Tree, targets: Array, sources: Array) -> tuple[Array, Array]:
+    """How far the target's box lies past the source's, and the reverse, each (2, pairs)."""
     before = tree.low.take(targets, axis=1) - tree.high.take(sources, axis=1)
     return before, tree.low.take(sources, axis=1) - tree.high.take(targets, axis=1)
 
 
 def _gaps(tree: Tree, pairs: Array) -> Array:
-    return np.maximum(np.maximum(*_spaces(tree, *pairs)), 0)
+    return np.maximum(np.maximum(*_separations(tree, *pairs)), 0)
 
 
 def _lengths(offsets: Array) -> Array:

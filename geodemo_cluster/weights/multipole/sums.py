@@ -12,23 +12,22 @@ import numpy as np
 from ...checks import Array
 from ...compute.backend import Backend, JointMap
 from ...compute.cells import CELL, CellPairs, split_points
-from .grids import cell_points, offsets_in_parents
 from .pairing import PAIR_ERROR, ROUGH_PAIR_ERROR, cell_pairer
-from .tree import build_tree
+from .tree import build_tree, cell_points, offsets_in_parents
 
-STEEPEST_IN_FLOAT32 = 4
+MAX_FLOAT32_DECAY = 4
 # What a large layer stores for each place. That holds nearly half of a typical map's rough blocks.
 STORED_BYTES = 1300
 ROUGH_SHARE, FINE_SHARE = 0.4, 0.5  # of the memory budget, in a smaller layer
 
 
 class Multipole:
-    """The plan for distinct places shaped (2, n), accurate for charges up to their `masses`."""
+    """The tree for summing over distinct places (2, n), accurate for charges up to `masses`."""
 
     def __init__(
         self, xy: Array, masses: Array, decay: float, backend: Backend, memory_budget: float
     ) -> None:
-        self.dtype = np.float32 if decay <= STEEPEST_IN_FLOAT32 else np.float64
+        self.dtype = np.float32 if decay <= MAX_FLOAT32_DECAY else np.float64
         self._backend, self._decay, self._memory_budget = backend, decay, memory_budget
         tree = build_tree(xy)
         points = cell_points(tree, xy)
@@ -44,7 +43,7 @@ class Multipole:
         self._levels = [backend.blocks(level.stop, 8 * CELL, level.start) for level in tree.levels]
 
     def sums(self, rough: bool) -> JointMap:
-        """Charges (k, slots), which it overwrites, -> the sums at the same slots."""
+        """A function from charges (k, slots), which it overwrites, to the sums at those slots."""
         backend, levels, (raise_charges, lower_sums) = self._backend, self._levels, self._passes
         targets, sources = self._pair_up(ROUGH_PAIR_ERROR if rough else PAIR_ERROR)
         order = np.argsort(targets * len(self._points) + sources)
@@ -64,7 +63,7 @@ class Multipole:
         return apply
 
     def _budget(self, rough: bool) -> float:
-        """In a large layer only the rough form, which every step uses, stores its blocks."""
+        """The bytes for stored blocks. In a large layer only the loop's rough form has any."""
         whole, by_size = self._memory_budget, STORED_BYTES * len(self.slots)
         if by_size > ROUGH_SHARE * whole:
             return min(by_size, whole) if rough else 0

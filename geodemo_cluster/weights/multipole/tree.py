@@ -13,6 +13,7 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ...compute.cells import CELL
+from ...compute.interpolation import GRID
 from ...compute.threads import in_parallel
 
 MIN_SHARE = 0.05  # of a node's places that either child gets, which bounds the depth
@@ -21,6 +22,8 @@ RUN_SIZE = 2**15  # places, beyond which nodes are shared between threads
 
 @dataclass(frozen=True)
 class Tree:
+    """The nodes of the tree, and the places in its leaves."""
+
     inner: Array  # nodes with children
     levels: list[slice]  # of `inner`, from the root
     leaves: Array  # nodes without
@@ -33,7 +36,7 @@ class Tree:
         return self.low.shape[1]
 
     def first_children(self) -> Array:
-        """For every node; 0 for a leaf."""
+        """The first child of every node, or 0 for a leaf."""
         first = np.zeros(self.size, np.intp)
         first[self.inner] = 2 * np.arange(len(self.inner)) + 1
         return first
@@ -73,9 +76,9 @@ def build_tree(xy: Array) -> Tree:
     generations, runs = [], [Nodes(places, points, sizes)]
     while runs:
         progress.report()
-        found, below = zip(*in_parallel(_cut, runs), strict=True)
+        found, below = zip(*in_parallel(_cut_nodes, runs), strict=True)
         generations.append([np.hstack(each) for each in zip(*found, strict=True)])
-        runs = [part for run in below for part in _parted(run)]
+        runs = [part for run in below for part in _split_run(run)]
     lows, highs, is_inner, members = zip(*generations, strict=True)
     ends = np.cumsum([0] + [splits.sum() for splits in is_inner[:-1]])
     return Tree(
@@ -88,8 +91,11 @@ def build_tree(xy: Array) -> Tree:
     )
 
 
-def _cut(run: Nodes) -> tuple[tuple[Array, ...], Nodes]:
-    """The nodes' corners, which are cut and the others' places; and the run of their children."""
+def _cut_nodes(run: Nodes) -> tuple[tuple[Array, ...], Nodes]:
+    """Cut a run of nodes in two.
+
+    Returns their corners, which were cut and the places of the others; then the run of children.
+    """
     places, points, sizes = run
     starts = np.cumsum(sizes) - sizes
     low, high = np.minimum.reduceat(points, starts, 1), np.maximum.reduceat(points, starts, 1)
@@ -110,8 +116,8 @@ def _cut(run: Nodes) -> tuple[tuple[Array, ...], Nodes]:
     return (low, high, splits, places[~continuing]), below
 
 
-def _parted(run: Nodes) -> list[Nodes]:
-    """In two if it is long, and in none if it is empty."""
+def _split_run(run: Nodes) -> list[Nodes]:
+    """Share a long run of nodes between two threads. An empty run gives no part."""
     places, points, sizes = run
     if len(places) <= RUN_SIZE:
         return [run] if len(places) else []
@@ -122,3 +128,29 @@ def _parted(run: Nodes) -> list[Nodes]:
         Nodes(places[:cut], points[:, :cut], sizes[:count]),
         Nodes(places[cut:], points[:, cut:], sizes[count:]),
     ]
+
+
+def cell_points(tree: Tree, xy: Array) -> Array:
+    """(nodes, 2, CELL): an inner node's grid, or a leaf's places."""
+    centre, half, upright = _box_frames(tree, tree.inner)
+    points = np.empty((tree.size, 2, CELL))
+    points[tree.inner] = centre + half * np.where(upright, GRID[::-1], GRID)
+    points[tree.leaves] = xy[:, tree.members].transpose(1, 0, 2)
+    return points
+
+
+def offsets_in_parents(tree: Tree, points: Array, dtype: type) -> Array:
+    """The same points along and across their parent's box, from -1 to 1. The root's are 0."""
+    centre, half, upright = _box_frames(tree, tree.inner.repeat(2))
+    offsets: Array = np.zeros(points.shape, dtype)
+    offsets[1:] = ((points[1:] - centre) / np.where(half > 0, half, 1)).clip(-1, 1)
+    turned = 1 + np.flatnonzero(upright)
+    offsets[turned] = offsets[turned, ::-1]
+    return offsets
+
+
+def _box_frames(tree: Tree, nodes: Array) -> tuple[Array, Array, Array]:
+    """Centres and half sides as (nodes, 2, 1), and whether each box is taller than wide."""
+    low, high = tree.low.T[nodes, :, None], tree.high.T[nodes, :, None]
+    half = (high - low) / 2
+    return low + half, half, half[:, 1:] > half[:, :1]
