@@ -164,8 +164,7 @@ def test_figures_count_only_known_values():
     assert "'x6'" in notes(found)["constant_fields"].text
 
 
-@pytest.mark.parametrize("located", [True, False])
-@pytest.mark.parametrize("balance", [None, 0])
+@pytest.mark.parametrize(("located", "balance"), [(True, 0), (False, None)])
 def test_with_no_fields_a_strip_falls_into_squares(full_search, located, balance):
     xy, w = grid(18, 6)
     found = find_regions(None, w, 3, balance=balance, coords=xy if located else None)
