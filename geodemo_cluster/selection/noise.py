@@ -9,6 +9,10 @@ from .correlation import FALSE_ALARMS, MIN_CORRELATION, chance_level, strongest_
 from .sample import quick_labels
 
 FOLDS, MAX_CELLS = 4, 12
+WINDOWS = (4, 8, 16)  # how many would cover the values, from coarse to fine
+STEPS_PER_WINDOW = 4  # by which a window slides its own width
+MIN_STANDARD_ERRORS = 4  # by which a valley must lie below the heaps
+MAX_VALLEY_HEIGHT = 0.7  # of the lower heap
 
 
 def signs_of_structure(
@@ -43,12 +47,6 @@ def _vary_among_cells(ranks: Array, weights: Array, tested: Array, min_correlati
     sums = cells @ (ranks[:, tested] * roots[:, None])
     explained = (sums**2 / np.maximum(cells @ roots**2, 1e-300)[:, None]).sum(axis=0)
     return explained > max(special.chdtri(count - 1, FALSE_ALARMS / d) / n, min_correlation**2)
-
-
-WINDOWS = (4, 8, 16)  # how many would cover the values, from coarse to fine
-STEPS_PER_WINDOW = 4  # by which a window slides its own width
-MIN_STANDARD_ERRORS = 4  # standard errors by which a valley must lie below the heaps
-MAX_VALLEY_HEIGHT = 0.7  # of the lower heap
 
 
 def has_modes(values: Array, weights: Array) -> bool:

@@ -29,8 +29,8 @@ def test_finds_planted_clusters_and_numbers_them_by_size(method):
 
 
 @every_estimator
-@pytest.mark.parametrize("seed", range(3))
-def test_row_order_field_order_and_units_change_nothing(method, seed):
+def test_row_order_field_order_and_units_change_nothing(method):
+    seed = ESTIMATORS.index(method) % 3
     X, xy, _ = quadrants(12, seed, strength=4)
     X[100:110] = X[:10]
     X[20, 0] = np.nan

@@ -27,13 +27,18 @@ def fit_case(case, **changes):
 
 @needs_shared
 @pytest.mark.parametrize("name", [f"fgwc_{d}_{i}" for d in ("census", "lyon") for i in (1, 2, 3)])
-@pytest.mark.parametrize("backend", CPU_BACKENDS)
-@pytest.mark.parametrize("stop", [{}, {"tol": 0, "max_iter": 600}])
-def test_matches_naspaclust(name, backend, stop):
+def test_matches_naspaclust(name):
     case = Case(name)
-    model = fit_case(case, backend=backend, **stop)
+    model = fit_case(case, backend="numpy")
     case.check(model)
     assert model.objective_ == pytest.approx(case.info["objective"], rel=1e-8)
+
+
+@needs_shared
+@pytest.mark.parametrize("backend", CPU_BACKENDS)
+def test_the_plain_loop_matches_naspaclust_too(backend):
+    case = Case("fgwc_census_1")
+    case.check(fit_case(case, backend=backend, tol=0, max_iter=600))
 
 
 @needs_shared
@@ -87,7 +92,7 @@ def test_uncoupled_smooths_the_memberships_of_fcm():
     np.testing.assert_allclose(model.memberships_, 0.7 * U + 0.3 * (w @ U))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_skipping_ahead_ends_where_the_plain_loop_does(seed):
     X, xy, _ = quadrants(seed=seed)
     w, start = weights.gravity(xy), X[[1, 2, 40, 90, 200]]

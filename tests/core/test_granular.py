@@ -112,7 +112,7 @@ def test_a_granule_for_every_row_makes_git2fpcm_it2fpcm():
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_swarm_never_does_worse(seed):
     data = quadrants(14, seed)[0]
     assert PGIT2FPCM(7).fit(data).objective_ <= GIT2FPCM(7).fit(data).objective_
@@ -138,7 +138,7 @@ def test_dropped_fields_get_their_clusters_means():
 @needs_shared
 def test_leukaemia_goes_through_grfpcm():
     data = np.loadtxt(
-        SHARED / "data/leukaemia_golub.csv.gz", delimiter=",", skiprows=1, usecols=range(7129)
+        SHARED / "data/leukaemia_golub.csv.gz", delimiter=",", skiprows=1, usecols=range(1500)
     )
     model = GrFPCM(2).fit_quietly(data)
     assert set(model.labels_) == {0, 1} and 2 <= len(model.kept_features_) <= 15

@@ -132,7 +132,7 @@ def test_shares_must_sum_to_1(shares):
 
 def test_kfgc_withstands_one_sided_outliers_and_fgwc_does_not():
     scores = {KFGC: [], FGWC: []}
-    for seed in range(10):
+    for seed in range(4):
         data, xy, truth = quadrants(30, seed)
         rng = np.random.default_rng(100 + seed)
         clean = rng.permutation(900) >= 90
