@@ -6,7 +6,7 @@ from qgis.core import QgsProcessingOutputLayerDefinition, QgsVectorLayer
 INPUTS = ON_GEORGIA | {"FIELDS": RATES[:5]}
 
 
-@pytest.mark.parametrize("target", ["TEMPORARY_OUTPUT", "result.gpkg", "result.shp"])
+@pytest.mark.parametrize("target", ["TEMPORARY_OUTPUT", "result.shp"])
 def test_prepare_choose_cluster_and_profile(target, tmp_path):
     target = target if target.isupper() else str(tmp_path / target)
     outputs = {

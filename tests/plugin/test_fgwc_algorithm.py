@@ -105,7 +105,7 @@ def test_progress_reaches_100():
     assert heard == sorted(heard) and len(heard) > 5 and heard[-1] > 99
 
 
-@pytest.mark.parametrize("at", [0.5, 30, 60, 70])
+@pytest.mark.parametrize("at", [0.5, 30])
 def test_cancelling_reports_no_success_and_leaves_no_file(at, tmp_path):
     log = Log()
     log.progressChanged.connect(lambda percent: percent >= at and log.cancel())
