@@ -165,3 +165,12 @@ def test_impossible_parameters(changes, message):
 def test_empty_layer():
     with pytest.raises(QgsProcessingException, match="no features"):
         clustered({name: [] for name in grid()[0]}, [])
+
+
+def test_a_field_with_a_few_equal_values_proves_no_repeated_areas():
+    columns, shapes = grid(25)
+    columns["income"] = [40_000 + 7 * (row % 600) for row in range(625)]
+    columns["state"] = [f"State {row // 125}" for row in range(625)]
+    columns["id"] = columns.pop("id")  # after them, so that `income` is tried as the id
+    columns["census"] = [2010, 2020] * 312 + [2010]
+    assert set(clustered(columns, shapes).column("status")) == {"ok"}

@@ -140,7 +140,9 @@ def _places(shapes: Sequence[bytes | None], rows: Array) -> tuple[Array | None, 
 def _are_alike(areas: Array, places: Array) -> bool:
     """Whether nearly each area has one shape, and each shape one area."""
     pairs = len(np.unique(areas * (places.max() + 1) + places))
-    return bool(pairs <= 1.05 * (min(areas.max(), places.max()) + 1))
+    count = min(areas.max(), places.max()) + 1
+    # A column whose values seldom repeat fits shapes that never do, so the repeats must agree too.
+    return bool(pairs - count <= min(0.05 * count, (len(areas) - count) / 2))
 
 
 def _find_ids(
