@@ -3,11 +3,12 @@ from itertools import cycle
 import numpy as np
 import pytest
 from layouts import LAYOUTS, exact_rows, hard_columns, layout
-from samples import CPU_BACKENDS
 
 from geodemo_cluster import FGWC, weights
+from geodemo_cluster.compute import installed
 from geodemo_cluster.weights import all_pairs
 
+BACKENDS = ["numpy", "numba"] if installed("numba") else ["numpy"]
 DECAYS = [0, 0.5, 1, 2, 2.5, 3, 4]
 
 
@@ -23,7 +24,7 @@ def worst_error(name, n, decay, backend):
 @pytest.mark.parametrize("decay", DECAYS)
 def test_hierarchical_product_is_within_1e_4(index, name, decay):
     """The back ends share the pairing, so they take turns. Each meets every layout and decay."""
-    backend = CPU_BACKENDS[(index + DECAYS.index(decay)) % len(CPU_BACKENDS)]
+    backend = BACKENDS[(index + DECAYS.index(decay)) % len(BACKENDS)]
     assert worst_error(name, 6000, decay, backend) < 1e-4
 
 
@@ -49,7 +50,7 @@ def test_recomputed_blocks_equal_stored_ones():
     assert all((other == first).all() for other in others)
 
 
-@pytest.mark.parametrize(("name", "backend"), list(zip(LAYOUTS, cycle(CPU_BACKENDS))))
+@pytest.mark.parametrize(("name", "backend"), list(zip(LAYOUTS, cycle(BACKENDS))))
 def test_rough_sums_in_the_loop_cost_no_accuracy(name, backend, monkeypatch):
     xy, people, lonlat = layout(name, all_pairs.ROUGH_FROM)
     rng = np.random.default_rng(0)
