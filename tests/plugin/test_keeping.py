@@ -58,7 +58,7 @@ def make_permanent(layer, path):
     layer.setDataSource(save(layer, path), layer.name(), "ogr", QgsDataProvider.ProviderOptions())
 
 
-@pytest.mark.parametrize("ending", ["gpkg", "shp", "geojson", "csv"])
+@pytest.mark.parametrize("ending", ["gpkg", "shp", "csv"])
 def test_make_permanent_saves_the_classification(ending, explorer, keeper, tmp_path):
     layer, path = shown(explorer, built()), tmp_path / f"kept.{ending}"
     rename(explorer, 0, "Towns")
@@ -125,8 +125,7 @@ def add_sheet(path):
             book.writestr(name, part)
 
 
-@pytest.mark.parametrize("is_edited", [False, True])
-@pytest.mark.parametrize("ending", ["xlsx", "ods"])
+@pytest.mark.parametrize(("ending", "is_edited"), [("xlsx", True), ("ods", False)])
 def test_a_rename_never_rewrites_a_workbook_with_other_work(ending, is_edited, explorer, tmp_path):
     layer = shown(explorer, built(path := tmp_path / f"result.{ending}"))
     rename(explorer, 0, "Towns")

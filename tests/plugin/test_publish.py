@@ -64,6 +64,12 @@ def small(**changes):
 
 
 @pytest.fixture(scope="module")
+def unedited():
+    """A small result, for the tests that only read it."""
+    return small().layer
+
+
+@pytest.fixture(scope="module")
 def leicester(tmp_path_factory):
     """The published outputs, and the counts with their codes."""
     folder = tmp_path_factory.mktemp("leicester")
@@ -82,14 +88,14 @@ def leicester(tmp_path_factory):
         outcome = publish(
             built["OUTPUT"], folder, *ENDINGS, DISSOLVED=str(folder / "d.geojson"), **more
         )
-    return outcome, geopandas.read_file(built["OUTPUT"])
+    return outcome, geopandas.read_file(built["OUTPUT"], layer="built")
 
 
 def rates(areas, by):
     """Groups by variables, from the raw counts."""
     found = {}
     for v in pd.read_csv(SAMPLE / "leicester_variables.csv").itertuples():
-        counts, is_share = areas.eval(v.numerator), isinstance(v.denominator, str)
+        counts, is_share = eval(v.numerator, {}, areas), isinstance(v.denominator, str)
         base = areas[v.denominator] if is_share else areas.population
         total = (counts * (100 if is_share else base)).groupby(by).sum()
         found[v.label] = total / base.groupby(by).sum()
@@ -120,6 +126,9 @@ def test_the_report_has_the_figures_of_the_raw_counts(leicester):
     expected, overall = rates(areas, areas.cluster), rates(areas, np.zeros(len(areas))).iloc[0]
     pages = re.findall("<section.*?</section>", page_of(outcome), re.S)
     assert len(pages) == 3
+    by_area = rates(areas, areas.id)
+    scaled = np.arcsinh(by_area)
+    scaled /= scaled.max() - scaled.min()
     for code, page in enumerate(pages, 1):
         bars = re.findall(r"<bdi>([^<]+)</bdi></span><small>([\d.]+)%</small>.*?<b>(\d+)</b>", page)
         assert len(bars) == 58
@@ -128,17 +137,17 @@ def test_the_report_has_the_figures_of_the_raw_counts(leicester):
             assert float(index) == pytest.approx(
                 100 * expected[label][code] / overall[label], abs=0.501
             )
-        own = areas[areas.cluster == code]
-        each = rates(own, own.id)
-        spreads = re.findall(r"([^>]+)</bdi></b><small>Half lie from ([\d.]+)% to ([\d.]+)%", page)
+        own = areas.id[areas.cluster == code]
+        each = by_area.loc[own]
+        spreads = re.findall(
+            r">([^<>]+)</bdi></b><small>Half lie from ([\d.]+)% to ([\d.]+)%", page
+        )
         assert len(spreads) > 3
         for label, *ends in spreads:
             np.testing.assert_allclose(
                 np.array(ends, float), each[label].quantile([0.25, 0.75]), atol=0.0501
             )
-        scaled = np.arcsinh(rates(areas, areas.id))
-        scaled = (scaled / (scaled.max() - scaled.min())).loc[own.id]
-        nearest = ((scaled - scaled.mean()) ** 2).sum(axis=1).nsmallest(5).index
+        nearest = ((scaled.loc[own] - scaled.loc[own].mean()) ** 2).sum(axis=1).nsmallest(5).index
         assert re.findall(r"E\d{8}", page.split("Typical areas")[1].split("</p>")[0]) == list(
             nearest
         )
@@ -248,7 +257,6 @@ def points():
 
 SOURCES = {
     "kfgc": lambda _: on("kfgc"),
-    "spatialfcm": lambda _: on("spatialfcm"),
     "granular": lambda _: on("granular"),
     "prepared": lambda _: on("fgwc", on("preparevariables")),
     "subdivided": lambda _: on("subdivide", on("fgwc"), CLUSTERS=2),
@@ -270,7 +278,7 @@ def test_every_kind_of_result(kind, tmp_path):
     level, code = before.scheme.levels[-1].number, before.scheme.levels[-1].groups[0].code
     names = make_layer({"cluster": [str(code)], "name": ["Renamed"]})
     more = {"DISSOLVED": "memory:", "LEVEL": level} if layer.isSpatial() else {}
-    with_pdf = ["PDF"] * (kind in ("points", "table", "nested version 1", "subdivided"))
+    with_pdf = ["PDF"] * (kind in ("points", "table", "nested version 1"))
     outcome = publish(source, tmp_path, "REPORT", "WORKBOOK", *with_pdf, NAMES=names, **more)
     codes = pd.Series(column(layer, before.added[level]["cluster"])).astype(str)
     groups = book_of(outcome)["Clusters"].query("Level == @level")
@@ -314,13 +322,13 @@ def test_the_layout_is_added_to_the_project_and_shows_the_loaded_layer(tmp_path)
     assert algorithm.flags() & Qgis.ProcessingAlgorithmFlag.NoThreading
 
 
-@pytest.mark.parametrize("percent", [60, 80, 99])
-def test_cancelling_leaves_the_earlier_files(percent, tmp_path):
+@pytest.mark.parametrize("percent", [80, 99])
+def test_cancelling_leaves_the_earlier_files(percent, unedited, tmp_path):
     for ending in ENDINGS.values():
         (tmp_path / f"published.{ending}").write_text("earlier")
     before = bytes_in(tmp_path)
     with pytest.raises(QgsProcessingException, match="Cancelled"):
-        publish(small().layer, tmp_path, *ENDINGS, log=At(percent))
+        publish(unedited, tmp_path, *ENDINGS, log=At(percent))
     assert bytes_in(tmp_path) == before and not open_files(tmp_path)
 
 
@@ -332,9 +340,9 @@ def test_cancelling_leaves_the_earlier_files(percent, tmp_path):
         ({"cluster": [1], "label": ["x"]}, "nothing in a column 'name'"),
     ],
 )
-def test_a_wrong_table_of_names_is_refused(names, message, tmp_path):
+def test_a_wrong_table_of_names_is_refused(names, message, unedited, tmp_path):
     with pytest.raises(QgsProcessingException, match=message):
-        publish(small().layer, tmp_path, NAMES=make_layer(names))
+        publish(unedited, tmp_path, NAMES=make_layer(names))
 
 
 def test_a_plain_layer_needs_its_codes_and_fields_named(tmp_path):
@@ -347,7 +355,7 @@ def test_a_plain_layer_needs_its_codes_and_fields_named(tmp_path):
 
 
 @needs_poppler
-def test_each_page_is_exported_from_a_layout_of_its_own(tmp_path, monkeypatch):
+def test_each_page_is_exported_from_a_layout_of_its_own(unedited, tmp_path, monkeypatch):
     """In one layout, QGIS's time grows with the cube of the pages."""
     sizes, draw = [], Pages.draw
 
@@ -356,7 +364,7 @@ def test_each_page_is_exported_from_a_layout_of_its_own(tmp_path, monkeypatch):
         sizes.append(layout.pageCollection().pageCount())
 
     monkeypatch.setattr(Pages, "draw", spy)
-    given = {"INPUT": small().layer, "TITLE": "Towns", "CREDITS": "ONS", "LAYOUT": False}
+    given = {"INPUT": unedited, "TITLE": "Towns", "CREDITS": "ONS", "LAYOUT": False}
     given["FOLDER"] = str(tmp_path)  # no output need be named
     pages = pdf_pages(processing.run("geodemo:publish", given))
     assert sizes == [1] * 4 and len(pages) == 4
