@@ -31,6 +31,7 @@ class _LazyModule:
 csgraph = _LazyModule("scipy.sparse.csgraph")
 hierarchy = _LazyModule("scipy.cluster.hierarchy")
 linalg = _LazyModule("scipy.linalg")
+ndimage = _LazyModule("scipy.ndimage")
 optimize = _LazyModule("scipy.optimize")
 sparse = _LazyModule("scipy.sparse")
 spatial = _LazyModule("scipy.spatial")

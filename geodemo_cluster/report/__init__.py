@@ -3,17 +3,25 @@
 from .appendix import settings_record
 from .area_names import AreaNames
 from .classification import classification_report, publication_page, score_assignment
-from .maps import map_centre
+from .map_classes import (
+    DOUBT_COLOURS,
+    STABILITY_BREAKS,
+    MapClass,
+    gap_classes,
+    likeness_classes,
+    move_classes,
+    region_colours,
+)
 from .measures import MEASURES
-from .pages import ReportExtras, format_number, format_value
+from .pages import ReportExtras, format_value
 from .portraits import Portrait, VariableBar, make_portraits
+from .projection import map_centre
 from .publication import LEVEL_NOUNS, GroupFigures, Publication
 from .regions import regions_report
 from .selection import selection_report
 from .studies import comparison_report, outcomes_report, stability_report, sweep_report
 from .uses import (
     MAX_LISTED_CATCHMENTS,
-    Legend,
     catchments_report,
     change_report,
     describe_gain,
@@ -26,12 +34,14 @@ from .xlsx import write_sheets
 __all__ = ["classification_report", "classification_workbook"]
 # For the plugin. These may change between releases.
 __all__ += [
+    "DOUBT_COLOURS",
     "LEVEL_NOUNS",
     "MAX_LISTED_CATCHMENTS",
     "MEASURES",
+    "STABILITY_BREAKS",
     "AreaNames",
     "GroupFigures",
-    "Legend",
+    "MapClass",
     "Portrait",
     "Publication",
     "ReportExtras",
@@ -41,14 +51,17 @@ __all__ += [
     "change_report",
     "comparison_report",
     "describe_gain",
-    "format_number",
     "format_value",
+    "gap_classes",
+    "likeness_classes",
     "lookalikes_report",
     "make_portraits",
     "map_centre",
     "market_report",
+    "move_classes",
     "outcomes_report",
     "publication_page",
+    "region_colours",
     "regions_report",
     "score_assignment",
     "selection_report",

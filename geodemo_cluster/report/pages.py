@@ -30,7 +30,6 @@ class ReportExtras:
     title: str = DEFAULT_TITLE
     notes: Sequence[Note] = ()
     record: Mapping[str, object] = field(default_factory=dict)  # settings that the model lacks
-    picture: bytes | None = None  # a PNG of the map
 
     @property
     def data_notes(self) -> list[Note]:
@@ -99,4 +98,5 @@ def _environment() -> "Environment":
 def render(template: str, **values: object) -> str:
     """Fill a template, which is named without its ending."""
     shared = {"version": __version__, "measures": MEASURES, "has_charts": installed("matplotlib")}
-    return _environment().get_template(f"{template}.html").render(shared | values)
+    page = _environment().get_template(f"{template}.html")
+    return page.render(shared | {"head_map": None} | values)

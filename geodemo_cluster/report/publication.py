@@ -10,7 +10,6 @@ from ..checks import Array
 from ..classification.assignment import Assignment
 from ..classification.profiles import Profiles
 from ..classification.scheme import Group, Level, Scheme
-from ..data.observations import Observations
 from ..data.table import TableLike, as_table
 from ..engine.estimator import Estimator
 from ..engine.explained import explained_by_field
@@ -70,7 +69,7 @@ class Publication:
             observed.table(observed.real.names).values,
             found.model,
             lambda: ground or _ground_of(found),
-            partial(_map_of, observed),
+            partial(AreaMap.from_observations, observed),
             lambda areas: called.spelled(observed.rows[list(areas)].tolist()),
         )
 
@@ -186,8 +185,3 @@ def _ground_of(found: Assignment) -> Ground | None:
         return Ground.from_observations(found.observed, names, scaling, found.context)
     except InputError:
         return None
-
-
-def _map_of(observed: Observations) -> AreaMap | None:
-    shapes = observed.areas.shapes
-    return AreaMap.from_shapes(shapes, observed.stand_ins, observed.coords) if shapes else None

@@ -1,22 +1,23 @@
 """The report on regions: their totals against the limits, and how each differs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..uses.regions.from_table import TableRegions
 from ..uses.regions.limits import format_amount
+from .map_classes import region_colours
+from .map_figures import regions_map
 from .pages import ReportExtras, render
 
 MAX_LISTED = 100  # regions
 MAX_TABLE_COLUMNS = 16  # variables across a table
 
 
-def regions_report(found: TableRegions, colours: Sequence[str], extras: ReportExtras) -> str:
+def regions_report(found: TableRegions, extras: ReportExtras) -> str:
     """Make the HTML report on some regions."""
     regions, options, deviations = found.regions, found.options, found.deviations
     worst_first = np.lexsort([-abs(deviations), ~regions.outside])
     limit = options.balance or 0
+    colours = region_colours(regions)
     return render(
         "regions",
         extras=extras,
@@ -25,6 +26,7 @@ def regions_report(found: TableRegions, colours: Sequence[str], extras: ReportEx
         options=options,
         profiles=found.profiles,
         colours=colours,
+        head_map=regions_map(found, colours),
         amount=format_amount,
         unit=options.balanced or ("Population" if options.population else "Areas"),
         limits=_describe_limits(found),

@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..classification.scheme import Group
+from ..data.observations import Observations
 from ..evaluation.comparison import Comparison
 from ..evaluation.outcomes import Outcome
 from ..evaluation.stability import Stability
 from ..evaluation.sweep import Sweep
 from ..evaluation.trials import Trial
 from . import charts
+from .map_figures import stability_map
 from .measures import MEASURES
 from .pages import ReportExtras, render
 
@@ -71,11 +73,18 @@ def comparison_report(comparison: Comparison, extras: ReportExtras) -> str:
     return render("comparison", extras=extras, comparison=comparison, trade_off=chart)
 
 
-def stability_report(stability: Stability, clusters: Sequence[Group], extras: ReportExtras) -> str:
+def stability_report(
+    stability: Stability, clusters: Sequence[Group], observed: Observations, extras: ReportExtras
+) -> str:
     """Make the HTML report on how well the clusters survive resampling."""
     chart = charts.histogram(stability.kept, "Share of runs in which an area kept its label")
     return render(
-        "stability", extras=extras, stability=stability, clusters=clusters, chart_of_areas=chart
+        "stability",
+        extras=extras,
+        stability=stability,
+        clusters=clusters,
+        chart_of_areas=chart,
+        head_map=stability_map(observed, stability.kept),
     )
 
 

@@ -1,7 +1,5 @@
 """Reports on a market, on catchments, on look-alikes and on change."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..checks import Array
@@ -10,10 +8,11 @@ from ..uses.classified import Grouping
 from ..uses.tables import ratio
 from . import use_charts
 from .area_names import AreaNames
+from .map_classes import gap_classes, likeness_classes, move_classes
+from .map_figures import Legend, MapFigure, catchments_map, classes_map
 from .pages import ReportExtras, render
 from .publication import LEVEL_NOUNS
 
-Legend = Sequence[tuple[str, str]]  # the map's colours and labels
 MAX_LISTED = 15  # areas, variables or moves
 MAX_LISTED_CATCHMENTS = 60
 MAX_TABLE_COLUMNS = 16  # clusters across a table
@@ -24,9 +23,13 @@ def _render_use(
     found: Market | Catchments | Lookalikes | Change,
     extras: ReportExtras | None,
     legend: Legend,
+    head_map: MapFigure | None,
     **more: object,
 ) -> str:
-    """Fill the template `name` with what the four reports share, and `more`."""
+    """Fill the template `name` with what the four reports share, and `more`.
+
+    A `legend` replaces that of the map.
+    """
     grouping = found.grouping
     extras = extras or ReportExtras(name.capitalize(), grouping.observed.notes)
     more |= {
@@ -35,6 +38,7 @@ def _render_use(
         "groups": grouping.groups,
         "widest": MAX_TABLE_COLUMNS,
     }
+    more["head_map"], legend = head_map, legend or (head_map.legend if head_map else ())
     return render(name, extras=extras, legend=legend, noun=LEVEL_NOUNS[grouping.level], **more)
 
 
@@ -77,7 +81,7 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
     best = _highest(found.gaps, found.gaps > 0)
     return _render_use(
         "market",
-        *(found, extras, legend),
+        *(found, extras, legend, classes_map(found, gap_classes(found))),
         table=table,
         ordered=ordered,
         strong=int(np.sum(table["index"] > 100)),
@@ -92,14 +96,12 @@ def catchments_report(
     found: Catchments, extras: ReportExtras | None = None, legend: Legend = ()
 ) -> str:
     """Make the HTML report on the result of `uses.catchments`."""
-    people = found.populations
+    people, sites = found.populations, AreaNames.from_areas(found.sites)
     shown = _highest(people, people > 0, MAX_LISTED_CATCHMENTS)
     return _render_use(
         "catchments",
-        *(found, extras, legend),
-        shown=list(
-            zip(shown, AreaNames.from_areas(found.sites).spelled(shown.tolist()), strict=True)
-        ),
+        *(found, extras, legend, catchments_map(found, _site_labels(sites))),
+        shown=list(zip(shown, sites.spelled(shown.tolist()), strict=True)),
         people=people,
         median=np.median(people),
         shares=found.shares,
@@ -109,6 +111,14 @@ def catchments_report(
             axis=1
         ),
     )
+
+
+def _site_labels(sites: AreaNames) -> list[str]:
+    """List the sites' names or ids for the map, unless they have none or are too many."""
+    field = sites.name_field or sites.id_field
+    if not field or len(sites.areas) > MAX_LISTED_CATCHMENTS:
+        return []
+    return ["" if cell is None else str(cell) for cell in sites.areas.labels(field)]
 
 
 def lookalikes_report(
@@ -127,7 +137,7 @@ def lookalikes_report(
     leads, gaps = ratio(means[0] - means[2], spreads), ratio(means[1] - means[0], spreads)
     return _render_use(
         "lookalikes",
-        *(found, extras, legend),
+        *(found, extras, legend, classes_map(found, likeness_classes(found))),
         best=list(zip(best, _area_names(found.grouping, best), strict=True)),
         targets=_area_names(found.grouping, targets[:8]),
         differs=found.differs(),
@@ -145,7 +155,7 @@ def change_report(found: Change, extras: ReportExtras | None = None, legend: Leg
     before, after = found.grouping.labels, found.after
     return _render_use(
         "change",
-        *(found, extras, legend),
+        *(found, extras, legend, classes_map(found, move_classes(found))),
         later=found.later_groups,
         order=order,
         flows=use_charts.flows(people, order),

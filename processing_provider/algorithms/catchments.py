@@ -3,26 +3,21 @@
 from copy import copy
 from dataclasses import replace
 
-import numpy as np
-from qgis.core import Qgis, QgsVectorLayer
+from qgis.core import Qgis
 
 from ...geodemo_cluster import uses
-from ...geodemo_cluster.classification import code_column
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.geometry import MAX_RADIUS_KM, GeoShapes, pick_shapes
+from ...geodemo_cluster.geometry import MAX_RADIUS_KM, GeoShapes
 from ...geodemo_cluster.report import MAX_LISTED_CATCHMENTS, AreaNames, catchments_report
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..layers.columns import Column
-from ..layers.feature_table import FeatureTable
-from ..layers.outputs import table_in_memory
 from ..layers.shape_store import ShapeStore
 from ..layers.snapshot import Snapshot
 from ..parameters.kinds import Number, Sink, Source
 from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
-from ..styling.uses import label_by, outlines_only, style_backdrop, style_catchments
+from ..styling.uses import label_by, style_catchments
 from .base import Results
 from .on_result import OWN_POPULATION, RESULT, SHARED, ResultAlgorithm
 
@@ -69,16 +64,12 @@ class CatchmentsAlgorithm(ResultAlgorithm):
             sites = LayerAreas(_with_circles(sites.snapshot, found.circles))
         with progress.stage(0.8, 0.9):
             written = write_areas(job, OUTPUT.name, sites, found.columns())
-        legend = style_catchments(written, found.grouping.groups)
+        style_catchments(written, found.grouping.groups)
         if len(sites) <= MAX_LISTED_CATCHMENTS:
             names = AreaNames.from_areas(sites)
             if field := names.name_field or names.id_field:
                 label_by(written.layer, written.kept[field])
-        if job.has(REPORT.name):
-            layers = written.layer, _backdrop_layer(found, RESULT.value(job).rows)
-            title = tr("Catchments in {}")
-            with outlines_only(written.layer):
-                self.write_report(job, title, catchments_report, found, legend, *layers)
+        self.write_report(job, tr("Catchments in {}"), catchments_report, found)
         return {}
 
 
@@ -88,15 +79,3 @@ def _with_circles(sites: Snapshot, circles: GeoShapes) -> Snapshot:
     wkbs.extend(circles.shapes)
     drawn.rows = replace(sites.rows, wkbs=wkbs, wkb_type=kind, crs=circles.crs)
     return drawn
-
-
-def _backdrop_layer(found: uses.Catchments, source: FeatureTable) -> QgsVectorLayer:
-    """Make a layer of the areas that the catchments reach, to draw under them."""
-    grouping = found.grouping
-    owners = grouping.observed.stand_ins
-    rows = np.flatnonzero(np.isin(owners, found.reached))
-    codes = code_column("cluster", grouping.groups, grouping.labels[owners[rows]])
-    column = Column(codes.name, codes.kind, codes.values)
-    layer = table_in_memory(column, pick_shapes(source.wkbs, rows), source.wkb_type, source.crs)
-    style_backdrop(layer, column.name, grouping.groups)
-    return layer

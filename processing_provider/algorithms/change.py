@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report import change_report
+from ...geodemo_cluster.report import change_report, move_classes
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.kinds import Field, Scalar, Sink, Source
@@ -15,7 +15,7 @@ from ..resources import tr
 from ..results import write_areas
 from ..styling.description import Description
 from ..styling.provenance import Provenance
-from ..styling.uses import style_moves
+from ..styling.uses import style_classes
 from .base import Results
 from .on_result import OTHER_LABELS, OWN_POPULATION, RESULT, SHARED, ResultAlgorithm, as_classified
 
@@ -93,8 +93,7 @@ class ChangeAlgorithm(ResultAlgorithm):
             job.say(tr("The later clusters were renumbered to match: {}.").format(text))
         with progress.stage(0.65, 0.9):
             written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        legend = style_moves(written, found)
+        style_classes(written, move_classes(found))
         self.write_table(job, TABLE.name, found.table_columns())
-        if job.has(REPORT.name):
-            self.write_report(job, tr("Change in {}"), change_report, found, legend, written.layer)
+        self.write_report(job, tr("Change in {}"), change_report, found)
         return {"MOVED": moved, "ARI": found.ari}

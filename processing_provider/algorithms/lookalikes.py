@@ -6,7 +6,7 @@ import numpy as np
 
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report import lookalikes_report
+from ...geodemo_cluster.report import likeness_classes, lookalikes_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS
@@ -14,7 +14,7 @@ from ..parameters.kinds import Choice, Sink, Source
 from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
-from ..styling.uses import style_likeness
+from ..styling.uses import style_classes
 from .base import Results
 from .on_result import RESULT, SHARED, ResultAlgorithm
 
@@ -69,8 +69,6 @@ class LookalikesAlgorithm(ResultAlgorithm):
         job.say(tr("Areas to resemble: {:,}.").format(found.is_target.sum()))
         with progress.stage(0.5, 0.9):
             written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        legend = style_likeness(written, int(np.isfinite(found.similar).sum()))
-        if job.has(REPORT.name):
-            title = tr("Look-alikes in {}")
-            self.write_report(job, title, lookalikes_report, found, legend, written.layer)
+        style_classes(written, likeness_classes(found))
+        self.write_report(job, tr("Look-alikes in {}"), lookalikes_report, found)
         return {}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...geodemo_cluster import InputError, uses
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report import describe_gain, market_report
+from ...geodemo_cluster.report import describe_gain, gap_classes, market_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import READING
@@ -13,7 +13,7 @@ from ..parameters.kinds import Field, Scalar, Sink, Source
 from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
-from ..styling.uses import style_gaps
+from ..styling.uses import style_classes
 from .base import Results
 from .on_result import RESULT, SHARED, ResultAlgorithm
 
@@ -99,11 +99,8 @@ class MarketAlgorithm(ResultAlgorithm):
         job.say(describe_gain(found))
         with progress.stage(0.65, 0.9):
             written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        legend = style_gaps(written, found.gaps)
+        style_classes(written, gap_classes(found))
         self.write_table(job, TABLE.name, found.table_columns())
-        if job.has(REPORT.name):
-            self.write_report(
-                job, tr("The market in {}"), market_report, found, legend, written.layer
-            )
+        self.write_report(job, tr("The market in {}"), market_report, found)
         gain = found.held_out.gain if found.held_out else math.nan
         return {"UNMATCHED": found.unmatched, "GAIN": gain if math.isfinite(gain) else None}

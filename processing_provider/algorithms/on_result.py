@@ -3,11 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from qgis.core import QgsVectorLayer
-
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.classification import MAX_LEVELS, OutputColumn, with_typed_names
-from ...geodemo_cluster.report import Legend
 from ...geodemo_cluster.uses import Classified
 from ..geometry_engine import QgisEngine
 from ..job import Job
@@ -15,7 +12,7 @@ from ..layer_areas import LayerAreas
 from ..layers.columns import Column
 from ..parameters.data import INPUT, POPULATION, READING
 from ..parameters.kinds import Number
-from ..reports import REPORT, draw_map, report_extras
+from ..reports import REPORT, report_extras
 from ..resources import tr
 from ..styling.description import Description
 from .on_areas import CLUSTER_FIELD, AreasAlgorithm
@@ -67,20 +64,16 @@ class ResultAlgorithm(AreasAlgorithm):
         title: str,
         page: Callable[..., str],
         found: uses.Market | uses.Catchments | uses.Lookalikes | uses.Change,
-        legend: Legend,
-        *layers: QgsVectorLayer,
     ) -> None:
-        """Write the report that the core's `page` makes of `found`.
-
-        Its map shows the layers, with the first on top.
-        """
+        """Write the report that the core's `page` makes of `found`, if that was asked for."""
+        if not job.has(REPORT.name):
+            return
         grouping = found.grouping
-        picture = draw_map(job, layers[0], grouping.observed.coords, *layers[1:])
         record = {"Population": grouping.population_field or "none"}
         if grouping.fields:
             record["Clusters"] = grouping.fields[grouping.level]["cluster"]
-        extras = report_extras(job, title, record, picture)
-        job.outputs.write_text(REPORT.name, page(found, extras, legend if picture else ()))
+        extras = report_extras(job, title, record)
+        job.outputs.write_text(REPORT.name, page(found, extras))
 
 
 def as_classified(

@@ -39,8 +39,9 @@ from ..parameters.data import FIELDS, INPUT, POPULATION
 from ..parameters.kinds import Field, Flag, Number, Source, Text
 from ..publishing.layers import write_dissolved, write_named
 from ..publishing.layout import Content, write_pdf
+from ..publishing.map_frame import map_frame
 from ..publishing.project import COPY_OF, Published, lay_out, open_copy, opened_by_processing
-from ..reports import map_frame, write_report
+from ..reports import write_report
 from ..resources import tr
 from ..styling.description import Description
 from .base import Results

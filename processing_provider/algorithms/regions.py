@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from qgis.core import QgsVectorLayer
-
 from ...geodemo_cluster import InputError, KMeans, Neighbourhood
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.data import Observations, Table
@@ -19,15 +17,14 @@ from ...geodemo_cluster.uses import (
 from ..job import Job
 from ..layers.columns import Column
 from ..layers.dissolving import dissolve
-from ..layers.outputs import table_in_memory
 from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import SCALING, SEED
 from ..parameters.geography import DISTANCE_TABLE, DISTANCES, NEIGHBOURHOOD, chosen_neighbourhood
 from ..parameters.kinds import Field, Flag, Number, Options, Scalar, Sink
-from ..reports import DRAWN_UP_TO, REPORT, draw_map, report_extras
+from ..reports import REPORT, report_extras
 from ..resources import tr
 from ..results import write_areas
-from ..styling.regions import region_colours, style_areas, style_outlines
+from ..styling.regions import style_areas, style_outlines
 from .base import Results
 from .on_areas import AreasAlgorithm
 from .on_result import as_classified
@@ -170,17 +167,14 @@ class RegionsAlgorithm(AreasAlgorithm):
         with progress.stage(0.75, 0.85):
             written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
         style_areas(written.layer, written.added["region"], regions)
-        if job.has(DISSOLVED.name) or job.has(REPORT.name):
+        if job.has(DISSOLVED.name):
             with progress.stage(0.85, 0.98):
-                outlines = _write_outlines(job, found)
+                _write_outlines(job, found)
         if job.has(REPORT.name):
-            coords = found.placed.coords[~found.placed.unplaced]
-            picture = draw_map(job, outlines, coords[:: len(coords) // DRAWN_UP_TO + 1])
             alike = tr("clusters") if MEMBERSHIPS.value(job) else traits and ", ".join(traits.names)
             record = {"Alike in": alike or tr("nothing")}
-            extras = report_extras(job, tr("Regions of {}"), record, picture)
-            page = regions_report(found, region_colours(regions), extras)
-            job.outputs.write_text(REPORT.name, page)
+            extras = report_extras(job, tr("Regions of {}"), record)
+            job.outputs.write_text(REPORT.name, regions_report(found, extras))
         return {
             "REGIONS_MADE": regions.n_regions,
             "LIMITS_MET": regions.limits_met,
@@ -216,16 +210,10 @@ class RegionsAlgorithm(AreasAlgorithm):
         return chosen_neighbourhood(job, Neighbourhood("nearest"), None)
 
 
-def _write_outlines(job: Job, found: TableRegions) -> QgsVectorLayer:
-    """Dissolve the regions, write them if asked to, and return a layer of them to draw."""
+def _write_outlines(job: Job, found: TableRegions) -> None:
+    """Dissolve the regions, and write them as a styled layer."""
     source, regions = INPUT.value(job), found.regions
     columns = [Column(c.name, c.kind, c.values) for c in found.table_columns()]
     shapes, wkb_type = dissolve(source, found.row_labels, regions.n_regions)
-    if job.has(DISSOLVED.name):
-        written = job.outputs.write_table(DISSOLVED.name, columns, shapes, wkb_type, source.crs)
-        style_outlines(written.layer, written.added["region"], regions)
-        if written.layer.isSpatial():
-            return written.layer
-    layer = table_in_memory(columns[0], shapes, wkb_type, source.crs)
-    style_outlines(layer, "region", regions)
-    return layer
+    written = job.outputs.write_table(DISSOLVED.name, columns, shapes, wkb_type, source.crs)
+    style_outlines(written.layer, written.added["region"], regions)

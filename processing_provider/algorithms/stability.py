@@ -17,7 +17,7 @@ from ..parameters.fitting import CLUSTERS, DASK, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Number, Scalar, Sink
 from ..parameters.model import TEMPLATE
-from ..reports import REPORT, draw_map, report_extras
+from ..reports import REPORT, report_extras
 from ..resources import tr
 from ..results import write_areas
 from ..styling.diagnostics import style_stability
@@ -129,7 +129,6 @@ class StabilityAlgorithm(AreasAlgorithm):
             job.outputs.write_table(JACCARD.name, table)
         if job.has(REPORT.name):
             record = {"Method": repr(setup.method), **settings_record(fitted.scheme)}
-            picture = draw_map(job, written.layer, observed.coords)
-            extras = report_extras(job, tr("Stability of the clusters of {}"), record, picture)
-            job.outputs.write_text(REPORT.name, stability_report(found, groups, extras))
+            extras = report_extras(job, tr("Stability of the clusters of {}"), record)
+            job.outputs.write_text(REPORT.name, stability_report(found, groups, observed, extras))
         return {"LEAST_JACCARD": float(means.min())}

@@ -18,7 +18,6 @@ from .format_limits import fit_to_format
 from .shape_store import ShapeStore
 from .snapshot import Snapshot
 from .staging import Staged
-from .writing import write_memory
 
 FORMULA_DRIVERS = ("CSV", "ODS", "XLSX")
 
@@ -121,21 +120,6 @@ class Outputs:
         stored = _as_stored(rows.fields.names(), len(columns), layer.fields())
         added = dict(zip((column.name for column in columns), stored[len(own) :], strict=True))
         return Written(layer, added, dict(zip(own, stored, strict=False)), suffix)
-
-
-def table_in_memory(
-    column: Column,
-    shapes: Sequence[bytes | None],
-    wkb_type: Qgis.WkbType,
-    crs: QgsCoordinateReferenceSystem,
-) -> QgsVectorLayer:
-    """Make a layer of one field that is no output, such as one to draw."""
-    fields, cells, wkbs = QgsFields(), column.cells(False), ShapeStore()
-    fields.append(column.field(column.name, cells))
-    wkbs.extend(shapes)
-    return write_memory(
-        FeatureTable(fields, [cells], np.arange(len(cells)), wkbs, wkb_type, crs), ""
-    )
 
 
 def _as_stored(names: list[str], added: int, fields: QgsFields) -> list[str]:

@@ -9,12 +9,12 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
+from ...geodemo_cluster.report import DOUBT_COLOURS, STABILITY_BREAKS
 from ..resources import tr
 from .symbols import symbol_for
 
 # From ColorBrewer's sequential schemes.
 BLUES = ("#9ecae1", "#4292c6", "#2171b5", "#08306b")
-ORANGES = ("#feedde", "#fdbe85", "#fd8d3c", "#d94701", "#7f2704")
 
 
 def _graduated(
@@ -40,8 +40,8 @@ def style_stability(layer: QgsVectorLayer, stability: str, elsa: str) -> None:
     """Add named styles for stability and ELSA. In both, the areas to doubt are darkest."""
     styles = layer.styleManager()
     for name, field, breaks, colours, form in (
-        (tr("ELSA"), elsa, (0, 0.05, 0.1, 0.2, 0.4, 100), ORANGES, ".2f"),
-        (tr("Stability"), stability, (0, 0.5, 0.7, 0.85, 0.95, 1), ORANGES[::-1], ".0%"),
+        (tr("ELSA"), elsa, (0, 0.05, 0.1, 0.2, 0.4, 100), DOUBT_COLOURS, ".2f"),
+        (tr("Stability"), stability, STABILITY_BREAKS, DOUBT_COLOURS[::-1], ".0%"),
     ):
         layer.setRenderer(_graduated(field, breaks, [symbol_for(layer, c) for c in colours], form))
         styles.addStyleFromLayer(name)

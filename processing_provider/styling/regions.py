@@ -12,21 +12,13 @@ from qgis.core import (
 )
 
 from ...geodemo_cluster import Regions
-from ...geodemo_cluster.classification import BASE_COLOURS, GREY, paled, palette
+from ...geodemo_cluster.classification import GREY
+from ...geodemo_cluster.report import region_colours
 from ..resources import tr
 from .symbols import INK, marked, recoloured, symbol_for
 from .uses import label_by
 
 MAX_NAMED = 200  # regions with a line of their own in the legend
-STRENGTH = 0.65  # of the palette's colours, so that borders and numbers show on them
-
-
-def region_colours(regions: Regions) -> list[str]:
-    """Return a colour for each region. If there are few, no two share one."""
-    few = regions.n_regions <= len(BASE_COLOURS)
-    numbers = range(regions.n_regions) if few else regions.colours.tolist()
-    tints = [paled(colour, STRENGTH) for colour in palette(max(numbers) + 1)]
-    return [tints[number] for number in numbers]
 
 
 def style_areas(layer: QgsVectorLayer, field: str, regions: Regions) -> None:

@@ -157,4 +157,4 @@ def test_reports_name_the_radius_the_level_and_the_areas():
     sites = geopandas.GeoDataFrame({"shop": list("PQRS")}, geometry=areas.centroid)
     page = catchments_report(uses.catchments(areas, sites, radius=1.5))
     assert "within 1.5 km" in page and ">Q<" in page
-    assert " km" not in catchments_report(uses.catchments(areas, areas, radius=1.5))
+    assert "km of its site" not in catchments_report(uses.catchments(areas, areas, radius=1.5))

@@ -1,5 +1,6 @@
 """Whole jobs with the four tools of the group Use, against geopandas and scikit-learn."""
 
+import base64
 import re
 import shutil
 from itertools import permutations
@@ -24,6 +25,7 @@ from qgis.core import (
     QgsRenderContext,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtGui import QImage
 from real_layers import ROOT
 from sklearn.metrics import adjusted_rand_score
 
@@ -54,16 +56,21 @@ def points(*places):
     return make_layer({"n": [1] * len(places)}, places, kind="MultiPoint")
 
 
-def drawn_once(layer):
+def drawn_colours(layer):
+    """The colours that its style gives each feature."""
     renderer, context = layer.renderer(), QgsRenderContext()
     context.expressionContext().appendScope(QgsExpressionContextUtils.layerScope(layer))
     renderer.startRender(context, layer.fields())
-    counts = set()
+    colours = []
     for feature in layer.getFeatures():
         context.expressionContext().setFeature(feature)
-        counts.add(len(renderer.symbolsForFeature(feature, context)))
+        colours.append([s.color().name() for s in renderer.symbolsForFeature(feature, context)])
     renderer.stopRender(context)
-    return counts == {1}
+    return colours
+
+
+def drawn_once(layer):
+    return set(map(len, drawn_colours(layer))) == {1}
 
 
 @pytest.mark.parametrize(("level", "field"), [(None, "cluster"), (2, "level2")])
@@ -104,6 +111,22 @@ def test_results_in_other_formats_and_codes_that_lost_their_zeros(ending, tmp_pa
     assert found.column("expected") == pytest.approx(clean.column("expected"), rel=1e-4)
     assert found.column("name", "TABLE") == clean.column("name", "TABLE")
     assert "4711" not in found.log.text
+
+
+@pytest.mark.parametrize("algorithm", ["market", "lookalikes", "change"])
+def test_a_reports_map_has_the_colours_of_the_layer(algorithm):
+    columns, shapes = grid()
+    columns["codes"] = ["x'y", "b"] * 31 + [None, "b"]
+    later = make_layer(columns | {"codes": ["x'y"] * 20 + columns["codes"][20:]}, shapes)
+    marks = points(*(f"POINT({k % 7}500 {k % 5}500)" for k in range(50)))
+    given = {"INPUT": make_layer(columns, shapes), "CLUSTER_FIELD": "codes", "REPORT": TEMPORARY}
+    given |= {"CUSTOMERS": marks, "TARGETS": points("POINT(500 500)"), "LATER": later}
+    outcome = run(algorithm, given, FIELDS=["a", "b"], BASE="people")
+    png = re.search('base64,([^"]+)', Path(outcome["REPORT"]).read_text("utf-8"))[1]
+    image = QImage.fromData(base64.b64decode(png))
+    middles = (np.mgrid[:8, :8].reshape(2, -1).T + 0.5) * image.width() / 8
+    shown = [[image.pixelColor(int(x), image.height() - int(y)).name()] for x, y in middles]
+    assert shown == drawn_colours(outcome.layer) and len(np.unique(shown)) > 2
 
 
 def test_each_customer_counts_once_and_the_rest_are_reported():

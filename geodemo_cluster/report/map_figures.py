@@ -1,0 +1,112 @@
+"""The map at the head of a tool's report: a picture, with its labels and its legend."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..checks import Array
+from ..classification.colours import GREY
+from ..data.observations import Observations
+from ..geometry.wkb import map_paths
+from ..uses import Catchments, Change, Lookalikes, Market
+from ..uses.classified import shapes_of
+from ..uses.regions.from_table import TableRegions
+from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows
+from .maps import AreaMap
+
+Legend = Sequence[tuple[str, str]]  # colours and their meanings
+Label = tuple[str, float, float]  # a text, and its middle as shares of the map's width and height
+RARE = 0.01  # of the areas; a smaller class lies above even the others that stand out
+MAX_NUMBERED_REGIONS = 200
+MAX_LABEL_LENGTH = 30
+SHOWN_WIDTH, SHOWN_HEIGHT = 1030, 640  # the most screen pixels that the page gives a map
+LETTER_WIDTH, LINE_HEIGHT = 7.5, 15  # of a label, in those pixels
+
+
+@dataclass(frozen=True)
+class MapFigure:
+    """A drawn map. Its labels are text, which the page lays over the picture."""
+
+    area_map: AreaMap
+    png: bytes
+    labels: Sequence[Label] = ()
+    legend: Legend = ()
+
+
+def classes_map(
+    found: Market | Lookalikes | Change, classes: Sequence[MapClass]
+) -> MapFigure | None:
+    """Colour each area by its class. Areas without shapes give no map."""
+    observed = found.grouping.observed
+    positions = class_of_rows(classes, found.columns())[observed.rows]
+    stands_out = np.array([False, *(each.stands_out for each in classes)])
+    is_rare = np.bincount(positions + 1, minlength=len(stands_out)) < RARE * len(positions)
+    on_top = (stands_out * (1 + is_rare))[positions + 1]
+    if (area_map := AreaMap.from_observations(observed, on_top=on_top)) is None:
+        return None
+    png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
+    return MapFigure(area_map, png, legend=[(each.colour, each.label) for each in classes])
+
+
+def stability_map(observed: Observations, kept: Array) -> MapFigure | None:
+    """Shade each area by the share of refits in which it `kept` its cluster."""
+    if (area_map := AreaMap.from_observations(observed)) is None:
+        return None
+    bands = np.where(np.isnan(kept), -1, np.searchsorted(STABILITY_BREAKS[1:-1], kept))
+    return MapFigure(area_map, area_map.png(bands + 1, [GREY, *DOUBT_COLOURS[::-1]]))
+
+
+def catchments_map(found: Catchments, names: Sequence[str]) -> MapFigure | None:
+    """Draw the catchments' outlines, and any `names`, over the areas that they reach."""
+    grouping, zones = found.grouping, found.circles or shapes_of(found.sites)
+    owners, plane = grouping.observed.stand_ins, grouping.plane
+    outlines = map_paths(
+        lambda paths: replace(paths, xy=plane.reproject(paths.xy, zones)), zones.shapes
+    )
+    area_map = AreaMap.from_shapes(
+        grouping.shapes,
+        np.where(np.isin(owners, found.reached), owners, -1),
+        grouping.observed.coords[found.reached],
+        outlines,
+    )
+    if area_map is None:
+        return None
+    groups = grouping.groups
+    png = area_map.png(grouping.labels + 1, [GREY, *(group.colour for group in groups)])
+    middles = area_map.outline_middles if names else {}
+    labels = [(names[row], x, y) for row, (x, y) in middles.items()]
+    legend = [(group.colour, group.title) for group in groups]
+    return MapFigure(area_map, png, _without_overlaps(labels, area_map), legend)
+
+
+def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None:
+    """Draw the regions with their borders and numbers, and hatch those that miss a limit."""
+    shapes, count = found.placed.areas.shapes, found.regions.n_regions
+    if shapes is None:
+        return None
+    area_map = AreaMap.from_shapes(shapes, found.row_labels, found.placed.coords)
+    if area_map is None:
+        return None
+    png = area_map.with_borders(hatched=found.regions.outside).png(np.arange(count), colours)
+    middles = area_map.middles() if count <= MAX_NUMBERED_REGIONS else {}
+    labels = [(str(region + 1), x, y) for region, (x, y) in middles.items()]
+    return MapFigure(area_map, png, _without_overlaps(labels, area_map))
+
+
+def _without_overlaps(labels: Iterable[Label], area_map: AreaMap) -> list[Label]:
+    """Move a label by a line if it would cover an earlier one, or else leave it out."""
+    height, width = area_map.owners.shape
+    scale = min(SHOWN_WIDTH / width, SHOWN_HEIGHT / height)
+    letter, line = LETTER_WIDTH / (scale * width), LINE_HEIGHT / (scale * height)
+    placed: list[Label] = []
+    for text, x, y in labels:
+        if not text:
+            continue
+        text = text if len(text) <= MAX_LABEL_LENGTH else text[: MAX_LABEL_LENGTH - 1] + "…"
+        rivals = [b for other, a, b in placed if abs(a - x) < letter * len(text + other) / 2]
+        for tried in (y, y + line, y - line):
+            if all(abs(tried - rival) > 0.99 * line for rival in rivals):
+                placed.append((text, x, tried))
+                break
+    return placed
