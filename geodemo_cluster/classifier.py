@@ -20,7 +20,9 @@ from .classification.fit import (
     parse_subgroups,
     read_parents,
 )
+from .classification.labels import ByName, relabelled
 from .classification.model_file import read_scheme, write_scheme
+from .classification.other_fields import with_population
 from .classification.preparation import PRESETS
 from .classification.published_centres import scheme_from_centres
 from .classification.scheme import ByCode, Scheme
@@ -185,6 +187,8 @@ class AreaClassifier(Parameterised):
         self,
         areas: AreasLike,
         *,
+        variables: VariablesLike | None = None,
+        population: str | None = None,
         check_units: bool = True,
         weights: WeightsLike | None = None,
         context: ArrayLike | None = None,
@@ -197,6 +201,10 @@ class AreaClassifier(Parameterised):
         ----------
         areas : GeoDataFrame or data frame
             With the raw fields that the variables name.
+        variables : list, data frame or path, optional
+            A variable table that makes some of the variables, by name, from other fields.
+        population : str, optional
+            The field of population, if it has another name here.
         check_units : bool, default True
             Whether to stop if a variable is plainly in other units than in the fit.
         weights, context, flows, distances
@@ -209,6 +217,8 @@ class AreaClassifier(Parameterised):
         """
         return self.assign(
             areas,
+            variables=variables,
+            population=population,
             check_units=check_units,
             weights=weights,
             context=context,
@@ -220,6 +230,8 @@ class AreaClassifier(Parameterised):
         self,
         areas: AreasLike,
         *,
+        variables: VariablesLike | None = None,
+        population: str | None = None,
         check_units: bool = True,
         weights: WeightsLike | None = None,
         context: ArrayLike | None = None,
@@ -227,9 +239,12 @@ class AreaClassifier(Parameterised):
         distances: AreasLike | None = None,
     ) -> Assignment:
         """Classify areas as `classify` does, giving arrays and profiles in place of a frame."""
+        scheme, areas = self.fitted_scheme(), as_areas(areas)
+        areas.require([population] if population else [])
         found = apply_scheme(
-            self.fitted_scheme(),
-            as_areas(areas),
+            with_population(scheme, population) if population else scheme,
+            areas,
+            variables=variables,
             check=check_units,
             weights=weights,
             context=context,
@@ -257,11 +272,18 @@ class AreaClassifier(Parameterised):
         *,
         descriptions: ByCode | None = None,
         colours: ByCode | None = None,
+        labels: ByName | None = None,
+        units: ByName | None = None,
+        domains: ByName | None = None,
     ) -> AreaClassifier:
-        """Change groups' names, descriptions or colours (#0072b2), each by code: 1, "1a", "1a1"."""
-        self.scheme_ = self.fitted_scheme().edited(names, descriptions, colours)
+        """Change groups' names, descriptions or colours (#0072b2), each by code: 1, "1a", "1a1".
+
+        `labels`, `units` and `domains` are by a variable's name. Draft names follow new labels.
+        """
+        edited = self.fitted_scheme().edited(names, descriptions, colours)
+        self.scheme_ = relabelled(edited, labels, units, domains)
         if hasattr(self, "assignment_"):
-            self.assignment_ = replace(self.assignment_, scheme=self.scheme_)
+            self.assignment_ = self.assignment_.renamed(self.scheme_)
         return self
 
     def save(self, path: FilePath) -> None:

@@ -9,7 +9,7 @@ from qgis.core import QgsFeature
 from ..geodemo_cluster import InputError, Variable
 from ..geodemo_cluster.classification import match_codes
 from ..geodemo_cluster.data import FrameAreas, Observations
-from ..geodemo_cluster.report import format_value
+from ..geodemo_cluster.report import format_figure, format_heading
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.provenance import Provenance
 from .reading import number
@@ -36,8 +36,8 @@ def differences(description: Description, values: Values, references: Values) ->
     for variable, *numbers in zip(*columns, strict=False):
         value, reference, deviation = map(number, numbers)
         score = (value - reference) / deviation if deviation > 0 else math.nan
-        figures = format_value(variable, value), format_value(variable, reference)
-        found.append(Difference(variable.title, *figures, score))
+        figures = format_figure(variable, value), format_figure(variable, reference)
+        found.append(Difference(format_heading(variable), *figures, score))
     return found
 
 

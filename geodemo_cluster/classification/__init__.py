@@ -4,6 +4,7 @@ from .apply import apply_scheme
 from .assignment import Assignment, code_column
 from .colours import BASE_COLOURS, GREY, OTHER_AREAS_GREY, paled, palette, to_hex, to_rgb
 from .fit import parse_subgroups, top_level_assignment
+from .labels import relabelled_by_table
 from .model_file import (
     FORMAT_VERSION,
     check_format_version,
@@ -59,6 +60,7 @@ __all__ = [
     "read_scheme",
     "read_variable",
     "read_version1_layer",
+    "relabelled_by_table",
     "reporting_damage",
     "scheme_from_stored",
     "scheme_to_stored",

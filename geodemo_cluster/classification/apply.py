@@ -8,12 +8,14 @@ from ..compute import progress
 from ..data.areas import Areas, AreasLike
 from ..data.contexts import Context
 from ..data.observations import Observations
+from ..data.variable_table import VariablesLike
 from ..errors import InputError
 from ..notes import Note, counted, listed
 from ..weights.geography import Geography
 from ..weights.tables import WeightsLike
 from .assignment import Assignment
 from .fitted_range import check_units, outside_ranges
+from .other_fields import check_not_counts, with_other_fields
 from .read_result import own_population, read_level
 from .scheme import Scheme
 from .subdivision import apply_subgroups
@@ -21,12 +23,18 @@ from .subdivision import apply_subgroups
 UNITS_REMEDY = (
     "Convert them to the model's units. If they truly are in those, turn off the check of units."
 )
+FIELDS_REMEDY = (
+    "If these areas have other names for them, give a variable table that makes the model's "
+    "variables from their fields (VARIABLES, or variables= in Python). The variables are {}."
+)
+POPULATION_REMEDY = "Say which field holds the population (POPULATION, or population= in Python)."
 
 
 def apply_scheme(
     scheme: Scheme,
     areas: Areas,
     *,
+    variables: VariablesLike | None = None,
     weights: WeightsLike | None = None,
     context: ArrayLike | None = None,
     flows: AreasLike | None = None,
@@ -35,6 +43,9 @@ def apply_scheme(
     backend: str | None = None,
 ) -> Assignment:
     """Give areas their groups at every level. The arguments are `AreaClassifier.classify`'s."""
+    fitted, notes = scheme, list[Note]()
+    if variables is not None:
+        scheme, notes = with_other_fields(fitted, variables, areas)
     used = set().union(*(level.used_variables for level in scheme.levels))
     numbers = list(scheme.context.fields)
     if weights is None:
@@ -43,6 +54,9 @@ def apply_scheme(
         ]
     with progress.stage(0, 0.2):
         observed = _observe_as_fitted(scheme, areas, used, numbers)
+    observed.note(notes)
+    if check:
+        check_not_counts(fitted, observed)
     outside = _check_values(scheme, observed, used, check)
     observed.note(_unrecorded_scaling_notes(scheme, areas, used))
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
@@ -77,11 +91,31 @@ def _observe_as_fitted(
 
     Variables that are not `needed`, and the population, only describe, so they may be absent.
     """
+    _require_fields(scheme, areas, needed, numbers)
     population = own_population(scheme, areas)
     optional = {variable.name for variable in scheme.variables} - needed
     return Observations(
         areas, scheme.variables, scheme.reading, population, numbers, optional, is_fitted=True
     )
+
+
+def _require_fields(scheme: Scheme, areas: Areas, needed: set[str], numbers: list[str]) -> None:
+    """Stop at missing fields, and say how to give others in their place."""
+    unmade = [
+        v
+        for v in scheme.variables
+        if v.name in needed and not all(map(areas.find, v.fields))
+        if not (v.prepared and areas.find(v.prepared.name))
+    ]
+    names = listed((f"'{v.name}'" for v in unmade), 30)
+    for fields, remedy in (
+        ([field for v in unmade for field in v.fields], FIELDS_REMEDY.format(names)),
+        ([field for field in numbers if field == scheme.population], POPULATION_REMEDY),
+    ):
+        try:
+            areas.require(fields)
+        except InputError as error:
+            raise InputError(f"{error} {remedy}") from None
 
 
 def context_relevance(
@@ -126,7 +160,7 @@ def _check_values(scheme: Scheme, observed: Observations, used: set[str], check:
     ]
     table = observed.real
     if check:
-        check_units(table, ranges, UNITS_REMEDY, observed.counts())
+        check_units(table, ranges, UNITS_REMEDY, observed.counts(), scheme.variables)
     outside = outside_ranges(table, ranges)
     counts, marked = outside.sum(axis=0), outside.any(axis=1)
     if marked.any():

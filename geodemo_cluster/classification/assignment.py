@@ -1,6 +1,7 @@
 """Which group each area of one table is in, at every level, and what the groups are like there."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -65,6 +66,13 @@ class Assignment:
         """Copy the notes into the scheme, after those of earlier steps."""
         notes = tuple(dict.fromkeys([*self.scheme.notes, *self.notes]))
         return replace(self, scheme=replace(self.scheme, notes=notes))
+
+    def renamed(self, scheme: Scheme) -> "Assignment":
+        """Take new names and labels from an edited copy of its classification."""
+        observed = copy(self.observed)
+        observed.variables = variables = list(scheme.variables)
+        profiles = {code: replace(own, variables=variables) for code, own in self.profiles.items()}
+        return replace(self, scheme=scheme, observed=observed, profiles=profiles)
 
     def top_model(self) -> Estimator:
         """Return the top level's model, or stop if there is none."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..checks import Array
 from ..data.table import Table
+from ..data.variables import Variable
 from ..engine.passes import extremes, over_rows
 from ..errors import InputError
 from ..notes import listed
@@ -14,10 +15,8 @@ from ..notes import listed
 MARGIN = 0.01  # of the range, so that rounding marks nothing
 FEW_AREAS = 5  # fewer may simply be extreme, unless most of their variables are
 SAMPLE_SIZE = 20_000
-PercentageCounts = Mapping[
-    str, tuple[Array, Array]
-]  # the numerator and the denominator of each percentage
-NO_COUNTS: PercentageCounts = {}
+RatioCounts = Mapping[str, tuple[Array, Array]]  # the numerator and the denominator of each ratio
+NO_COUNTS: RatioCounts = {}
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class FittedRange:
     high: float
     mean: float
     small: int  # areas from 0 to 1, which might be taken for fractions
-    is_whole: bool  # its values or, for a percentage, its counts
+    is_whole: bool  # its values or, for a ratio, its counts
     is_guessed: bool = False  # from a bare estimator's scaling; too rough to mark areas by
 
     @classmethod
@@ -39,10 +38,13 @@ class FittedRange:
         """Guess a wide range from a variable's mean and standard deviation."""
         return cls(mean - 10 * deviation, mean + 10 * deviation, mean, 20, False, True)
 
-    def other_units(self, values: Array, counts: Sequence[Array] = ()) -> str | None:
+    def other_units(
+        self, values: Array, counts: Sequence[Array] = (), per: float | None = None
+    ) -> str | None:
         """Say what the values seem to be, if plainly not in the fitted units.
 
-        `counts` are the numerator and the denominator of a percentage.
+        `counts` are the numerator and the denominator of a ratio, and `per` is given for a ratio
+        that is no percentage.
         """
         low, high, width = self.low, self.high, self.high - self.low
         if not (values.size and width > 0):
@@ -50,21 +52,25 @@ class FittedRange:
         if counts and self.is_whole:
             # Estimated counts are not whole either, but nor are their bases.
             above, below = counts
-            like_rates = not _all_whole(above) and _all_whole(below) and above.max() <= 100
+            like_rates = (
+                not _all_whole(above) and _all_whole(below) and above.max() <= max(per or 0, 100)
+            )
             if like_rates and not self.mean / 1.5 <= values.mean() <= self.mean * 1.5:
                 return "rates, where the model had counts"
-        if counts and (self.is_whole or high <= 100.5) and np.median(values) <= max(high, 100):
+        whole = per or 100
+        is_part = high <= 1.005 * whole or (self.is_whole and not per)  # which a density is not
+        if counts and is_part and np.median(values) <= max(high, whole):
             return None  # a share of a count has no unit, however unusual it is
         is_per_cent = 2 < self.mean < 100 and (self.is_guessed or (low >= 0 and high <= 100.5))
         is_fraction = values.min() >= 0 and 0 < values.max() <= 1
-        if is_per_cent and is_fraction and (len(values) > self.small or low > 1):
+        if not per and is_per_cent and is_fraction and (len(values) > self.small or low > 1):
             return "fractions, where the model had percentages"
         became_whole = not self.is_whole and _all_whole(values)
         grew = became_whole or values.mean() > 10 * abs(self.mean)
         if np.mean(values > high + width) > 0.5 or (
             grew and np.mean(values > high + width / 4) > 0.1
         ):
-            if high <= 1 and values.max() <= 100:
+            if not per and high <= 1 and values.max() <= 100:
                 return "percentages, where the model had fractions"
             if became_whole:
                 return "counts, where the model had rates"
@@ -80,7 +86,7 @@ def _all_whole(values: Array) -> bool:
     return not (abs(values - np.round(values)) > 1e-6).any()
 
 
-def fit_ranges(table: Table, counts: PercentageCounts = NO_COUNTS) -> list[FittedRange | None]:
+def fit_ranges(table: Table, counts: RatioCounts = NO_COUNTS) -> list[FittedRange | None]:
     """Find the range of each variable, or None for one with no values."""
     values = table.values
     rows = np.arange(len(values))
@@ -110,14 +116,16 @@ def check_units(
     table: Table,
     ranges: Sequence[FittedRange | None],
     remedy: str,
-    counts: PercentageCounts = NO_COUNTS,
+    counts: RatioCounts = NO_COUNTS,
+    variables: Sequence[Variable] = (),
 ) -> None:
     """Stop if some variables are plainly in other units than they were fitted in."""
     suspects: dict[str, list[str]] = {}
+    pers = {v.name: v.per for v in variables if v.denominator and not v.is_share}
     for name, column, fitted in zip(table.names, table.values.T, ranges, strict=True):
         present = ~np.isnan(column)
         values, parts = column[present], [each[present] for each in counts.get(name, ())]
-        if fitted is not None and (verdict := fitted.other_units(values, parts)):
+        if fitted is not None and (verdict := fitted.other_units(values, parts, pers.get(name))):
             suspects.setdefault(verdict, []).append(
                 f"'{name}' (mean {values.mean():.3g}, against {fitted.mean:.3g})"
             )

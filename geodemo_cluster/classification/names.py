@@ -14,6 +14,19 @@ MAX_LABEL_LENGTH = 32
 MAX_DRAFT_LENGTH = 50  # a second trait is left out if it would pass this, unless a name needs it
 MAX_OTHER_TRAITS = 6
 PLURAL = re.compile(r"^(Children|People|Men|Women|\S*[^su\s]s)\b|[^su]s$")  # first or last word
+# The words that a draft may put before a label, each with the side of the average that it means.
+SIDES = {
+    "": 1,
+    "more ": 1,
+    "high ": 1,
+    "higher ": 1,
+    "few ": -1,
+    "fewer ": -1,
+    "low ": -1,
+    "lower ": -1,
+}
+RANK = r"(?:Highest|Lowest|Middle|\d+\w\w (?:high|low)est) in "
+Change = tuple[Variable, Variable, float]  # a variable as it was and as it is, and a z-score in it
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ class Trait:
     def words(self, within_parent: bool) -> str:
         """Put the trait into a few words, such as "few Students" or "high rent"."""
         label = _shortened(self.variable.title)
-        is_a_kind_of_thing = bool(self.variable.denominator) and self.variable.label[:1].isupper()
+        is_a_kind_of_thing = self.variable.is_share and self.variable.label[:1].isupper()
         if self.z < 0 and is_a_kind_of_thing and PLURAL.search(self.variable.title):
             return f"fewer {label}" if within_parent else f"few {label}"
         if self.z < 0:
@@ -72,6 +85,54 @@ def ranked_names(label: str, means: Array, parent: str) -> list[str]:
         within = f" within {parent}" if parent else ""
         names.append(f"{words} in {_shortened(label)}{within}" if rank < known else "")
     return names
+
+
+def reworded(name: str, changes: Sequence[Change], parent: str, taken: Sequence[str]) -> str:
+    """Put a draft name into the variables' new words. A name of any other form stays as it is."""
+    changes = [change for change in changes if change[0].in_names and change[0].weight]
+    words = _reworded_rank(name, changes, parent)
+    for bare in (name, re.sub(r" \(\d+\)$", "", name)):
+        words = words or _reworded_traits(bare, changes, bool(parent))
+    words = words and words[0].upper() + words[1:]
+    if not words or words in (name, bare):
+        return name
+    choices = chain([words], (f"{words} ({number})" for number in count(2)))
+    return next(choice for choice in choices if choice not in taken)
+
+
+def _reworded_rank(name: str, changes: Sequence[Change], parent: str) -> str:
+    """Reword a name such as "2nd highest in Flats", or return "" for any other."""
+    within = f" within {parent}" if parent else ""
+    for old, new, _ in changes:
+        if match := re.fullmatch(f"({RANK}){re.escape(_shortened(old.title) + within)}", name):
+            return match[1] + _shortened(new.title) + within
+    return ""
+
+
+def _reworded_traits(name: str, changes: Sequence[Change], within_parent: bool) -> str:
+    """Reword a name that lists traits, or return "" for any other.
+
+    Of variables whose labels read alike, a trait is taken for the one in which it is most marked.
+    """
+    readings = [
+        (side * change[2], phrase, side, change)
+        for change in changes
+        for word, side in SIDES.items()
+        for label in [word + _shortened(change[0].title)]
+        for phrase in (label, label[:1].upper() + label[1:])
+        if f"{name}, ".startswith(f"{phrase}, ")
+    ]
+    if not readings:
+        return ""
+    _, phrase, side, change = max(readings, key=lambda each: (len(each[1]), each[0]))
+    old, new, _ = change
+    is_same = (old.title, old.is_share) == (new.title, new.is_share)
+    words = phrase if is_same else Trait(new, side, 1, True).words(within_parent)
+    if phrase == name:
+        return words
+    others = [each for each in changes if each is not change]
+    rest = _reworded_traits(name[len(phrase) + 2 :], others, within_parent)
+    return rest and f"{words}, {rest}"
 
 
 def _shortened(label: str) -> str:

@@ -36,8 +36,8 @@ class Profiles:
     sizes, populations : ndarray of shape (clusters,)
         `populations` is None if none was given.
     means : ndarray of shape (clusters, variables)
-        A percentage's summed numerator over its summed denominator. Any other variable's mean,
-        weighted by population.
+        A ratio's summed numerator over its summed denominator, times its `per`. Any other
+        variable's mean, weighted by population.
     overall, deviations : ndarray of shape (variables,)
         The same over all the clusters, and the standard deviation about it.
     has_index : ndarray of shape (variables,)

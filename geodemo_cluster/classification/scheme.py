@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import chain, pairwise, zip_longest
@@ -45,6 +45,7 @@ class Group:
     population: float | None = None
     centre: tuple[float | None, ...] = ()  # for each variable, in real units
     has_own_colour: bool = False  # a user chose it, so it does not follow its parent's
+    replaced_name: str | None = None  # the draft, once a user has given the group another name
 
     @property
     def title(self) -> str:
@@ -158,6 +159,18 @@ class Scheme:
         numbers = listed(level.number for level in self.levels)
         raise InputError(f"The classification has no level {number}, only {numbers}.")
 
+    def positions(self, names: Iterable[str]) -> list[int]:
+        """Find variables by their names, in any letter case."""
+        known = {v.name.casefold(): j for j, v in enumerate(self.variables)}
+        names = list(map(str, names))
+        if absent := [f"'{name}'" for name in names if name.casefold() not in known]:
+            own = listed((f"'{v.name}'" for v in self.variables), 200)
+            raise InputError(
+                f"The classification has no variable {listed(absent, last='or')}. Its variables "
+                f"are named {own}."
+            )
+        return [known[name.casefold()] for name in names]
+
     def groups(self) -> Iterator[Group]:
         """Yield the groups of every level, from the top."""
         return (group for level in self.levels for group in level.groups)
@@ -239,6 +252,9 @@ class Scheme:
             groups = []
             for group in level.groups:
                 own = changes[str(group.code)]
+                if "name" in own:
+                    draft = group.name if group.replaced_name is None else group.replaced_name
+                    own["replaced_name"] = None if own["name"] == draft else draft
                 if own.get("colour", group.colour) != group.colour:
                     own["has_own_colour"] = True
                 elif group.parent in recoloured and not group.has_own_colour:

@@ -23,7 +23,7 @@ from .reading import (
 )
 from .reading.rows import ROLE_STATUS
 from .table import Table
-from .variables import Variable
+from .variables import FAR_ABOVE_100, Variable
 
 ROUNDING = 1e-6  # of a prepared field's spread
 
@@ -94,6 +94,8 @@ class Observations:
             del evidence
             evidence = _side_by_side(columns, len(self))
         self.real = Table(evidence, [v.name for v in variables], self.describe_row)
+        if not is_fitted:
+            self.variables = list(map(_compared_with_base, variables, columns))
         self.note(self._share_notes(columns))
         self._drop_originals(list(zip(columns, evidence.T, strict=True)))
 
@@ -251,7 +253,7 @@ class Observations:
         return status
 
     def counts(self) -> dict[str, tuple[Array, Array]]:
-        """The numerator and the denominator of each percentage whose fields are at hand."""
+        """The numerator and the denominator of each ratio whose fields are at hand."""
         shares = (v for v in self.variables if v.base and self.numbers.keys() >= set(v.fields))
         return {v.name: (self._sum(v.counted), self.denominators[v.denominator]) for v in shares}
 
@@ -290,13 +292,26 @@ class Observations:
                 yield Note("data_zero_denominator", text)
         over = [
             f"'{v.name}' ({v.formula()}) in {counted(count, 'area')}, up to "
-            f"{np.nanmax(values):.0f}% in {self.describe_row(int(np.nanargmax(values)))}"
+            f"{np.nanmax(values):,.0f}{'%' * v.is_share} in "
+            f"{self.describe_row(int(np.nanargmax(values)))}"
             for v, values in zip(self.variables, columns, strict=True)
-            if v.denominator and (count := int(np.sum(values > 100 + 1e-9)))
+            if replace(v, exceeds_base=False).is_share
+            and (count := int(np.sum(values > 100 + 1e-9)))
         ]
         if over:
-            text = f"Above 100%: {listed(over)}. Check that each has the right denominator."
+            text = (
+                f"Above 100%: {listed(over)}. Check that each has the right denominator. If it is "
+                "no percentage, give it a 'per' (1 for a density) and a 'unit'."
+            )
             yield Note("data_over_100", text, True)
+
+
+def _compared_with_base(variable: Variable, values: Array) -> Variable:
+    """Record whether a ratio is far above 100 in most areas, and so is no percentage."""
+    if not variable.denominator:
+        return variable
+    is_above = np.count_nonzero(values > FAR_ABOVE_100) > np.count_nonzero(values <= FAR_ABOVE_100)
+    return replace(variable, exceeds_base=bool(is_above))
 
 
 def ratios(counts: Array, bases: Array, per: float) -> Array:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
@@ -31,8 +31,11 @@ YES, NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 VariablesLike: TypeAlias = Iterable[str | Variable | Mapping[str, object]] | AreasLike | FilePath
 
 
-def as_variables(variables: VariablesLike) -> list[Variable]:
-    """From field names, `Variable`s, mappings, a data frame, a table, or a CSV file's path."""
+def as_variables(variables: VariablesLike, columns: Collection[str] = COLUMNS) -> list[Variable]:
+    """From field names, `Variable`s, mappings, a data frame, a table, or a CSV file's path.
+
+    Of a table, only `columns` are read.
+    """
     if isinstance(variables, str | PathLike):
         items: Sequence[object] = _read_csv(Path(variables))
     elif isinstance(variables, Areas | Mapping) or hasattr(variables, "columns"):
@@ -40,8 +43,8 @@ def as_variables(variables: VariablesLike) -> list[Variable]:
         items = under_headings(table.fields, zip(*map(table.labels, table.fields), strict=True))
     else:
         items = list(variables)
-    _check_headings([table_row(item) for item in items if isinstance(item, Mapping)])
-    found = [_variable(item, number) for number, item in enumerate(items, 1)]
+    _check_headings([table_row(item) for item in items if isinstance(item, Mapping)], columns)
+    found = [_variable(item, number, columns) for number, item in enumerate(items, 1)]
     kept = [variable for variable in found if variable is not None]
     if not 0 < len(kept) <= MAX_VARIABLES:
         raise InputError(f"Give from 1 to {MAX_VARIABLES:,} variables, not {len(kept):,}.")
@@ -77,13 +80,13 @@ def under_headings(
     return [dict(zip(fields, row, strict=True)) for row in rest]
 
 
-def _check_headings(rows: list[dict[str, str]]) -> None:
+def _check_headings(rows: list[dict[str, str]], columns: Collection[str]) -> None:
     """Other columns are the user's own, but under a misspelt heading counts would stay counts."""
     filled = {heading for row in rows for heading, cell in row.items() if cell}
     own = sorted(filled - set(COLUMNS))
     for column, others in OTHER_HEADINGS.items():
         alike = [h for h in own if h in others] or get_close_matches(column, own, 1, 0.8)
-        if alike and column not in filled:
+        if alike and column in columns and column not in filled:
             raise InputError(
                 f"The variable table has a column '{alike[0]}', and nothing under '{column}'. "
                 f"Call it '{column}' if it is that, and otherwise give it a name such as 'notes'."
@@ -105,14 +108,14 @@ def table_row(item: Mapping[str, object]) -> dict[str, str]:
     return cells
 
 
-def _variable(item: object, number: int) -> Variable | None:
+def _variable(item: object, number: int, columns: Collection[str]) -> Variable | None:
     """None for a blank row."""
     if isinstance(item, Variable):
         return item
     if not isinstance(item, Mapping):
         return Variable(str(item))
     cells = table_row(item)
-    row = {column: cells.get(column, "") for column in COLUMNS}
+    row = {column: cells.get(column, "") if column in columns else "" for column in COLUMNS}
     if not any(row.values()):
         return None
     if not (name := row["name"]):
@@ -132,6 +135,8 @@ def _from_cell(text: str, column: str, name: str) -> Any:
         if (word := text.casefold().removesuffix(".0")) not in YES + NO:
             raise InputError(f"{column} of '{name}' must be yes or no, not '{text}'.")
         return word in YES
+    if column == "per" and re.fullmatch(r"[1-9]\d{0,2}([,\s]000)+", text):
+        text = re.sub(r"\D", "", text)  # 1,000 is a thousand, and has no decimal comma
     try:
         return float(text.replace(",", ".")) if COLUMNS[column] is float else text
     except ValueError:
@@ -159,6 +164,7 @@ def bind_variable(variable: Variable, areas: Areas, transform: str | None) -> Va
                 transform=variable.transform or transform or made.transform,
                 weight=made.weight if variable.weight == 1 else variable.weight,
                 domain=variable.domain or made.domain,
+                unit=variable.unit or made.unit,
                 in_names=variable.in_names and made.in_names,
             )
         variable = replace(variable, name=field)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ TRANSFORMS = {
     "log": (np.log1p, np.expm1),
     "ihs": (np.arcsinh, np.sinh),
 }
+FAR_ABOVE_100 = 150  # a ratio that is typically higher is no percentage
 TERM = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"+\-\s](?:[^"+\-]*[^"+\-\s])?))\s*([+\-]|$)')
 
 
@@ -64,6 +65,8 @@ class Variable:
     per : float, default 100
         100 for a percentage, 1 for a density, 1000 for a rate per thousand. Without a denominator
         it has no effect.
+    exceeds_base : bool, default False
+        Set by a fit that finds most areas far above 100, so that "%" is not assumed.
 
     Examples
     --------
@@ -82,6 +85,7 @@ class Variable:
     prepared: PreparedField | None = None
     unit: str = ""
     per: float = 100
+    exceeds_base: bool = field(default=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_choice(self.transform, f"The transform of '{self.name}'", (*TRANSFORMS, None))
@@ -91,6 +95,18 @@ class Variable:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    @property
+    def shown_unit(self) -> str:
+        """Its own unit, or else the one that `per` implies."""
+        if self.unit or not self.denominator or self.per == 1:
+            return self.unit
+        return "%" if self.per == 100 and not self.exceeds_base else f"per {self.per:,.15g}"
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it is a count as a percentage of its base, unlike a density or another rate."""
+        return bool(self.denominator) and self.per == 100 and self.shown_unit.startswith("%")
 
     @property
     def counted(self) -> list[tuple[int, str]]:
@@ -103,7 +119,7 @@ class Variable:
 
     @property
     def fields(self) -> list[str]:
-        return [field for _, field in self.counted + self.base]
+        return [name for _, name in self.counted + self.base]
 
     @property
     def is_plain(self) -> bool:
@@ -134,7 +150,9 @@ class Variable:
 
 
 # The columns of a variable table, with their types. Tables, reports and models follow this.
-COLUMNS: dict[str, Any] = {f.name: f.type for f in fields(Variable) if f.name != "prepared"}
+COLUMNS: dict[str, Any] = {
+    f.name: f.type for f in fields(Variable) if f.name not in ("prepared", "exceeds_base")
+}
 
 
 def parse_sum(text: str) -> list[tuple[int, str]]:

@@ -13,7 +13,7 @@ from .map_classes import (
     region_colours,
 )
 from .measures import MEASURES
-from .pages import ReportExtras, format_value
+from .pages import ReportExtras, format_figure, format_heading
 from .portraits import Portrait, VariableBar, make_portraits
 from .projection import map_centre
 from .publication import LEVEL_NOUNS, GroupFigures, Publication
@@ -51,7 +51,8 @@ __all__ += [
     "change_report",
     "comparison_report",
     "describe_gain",
-    "format_value",
+    "format_figure",
+    "format_heading",
     "gap_classes",
     "likeness_classes",
     "lookalikes_report",

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..classification.profiles import format_percent
+from ..classification.profiles import format_percent, isolate_direction
 from ..compute.libraries import installed
 from ..data.variables import Variable
 from ..errors import BackendError
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 DEFAULT_TITLE = "Area classification"
+SIGNS_AFTER = "%", "‰"  # a currency's sign goes before the number
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,34 @@ def format_fixed(value: float | None, form: str) -> str:
 
 
 def format_value(variable: Variable, value: float) -> str:
-    """Write a variable's value in its unit."""
-    if not (variable.denominator and math.isfinite(value)):
+    """Write a variable's value with its whole unit, for a sentence."""
+    figure, (_, words) = format_figure(variable, value), _sign_and_words(variable)
+    return f"{figure} {isolate_direction(words)}" if words and math.isfinite(value) else figure
+
+
+def format_figure(variable: Variable, value: float) -> str:
+    """Write a value with only the sign of its unit, for a table that has `format_heading`."""
+    sign, _ = _sign_and_words(variable)
+    if not (sign and math.isfinite(value)):
         return format_number(value)
-    return f"{value:,.1f}%" if value == 0 or abs(value) >= 0.095 else f"{format_number(value, 1)}%"
+    if sign in SIGNS_AFTER:
+        is_tiny = 0 < abs(value) < 0.095
+        return (format_number(value, 1) if is_tiny else f"{value:,.1f}") + sign
+    amount = f"{abs(value):.2f}" if 0.1 <= abs(value) < 100 else format_number(abs(value))
+    return f"{'-' if value < 0 else ''}{sign}{amount}"
+
+
+def format_heading(variable: Variable) -> str:
+    """Write a variable's label, with its unit if that is more than a sign."""
+    _, words = _sign_and_words(variable)
+    return f"{variable.title} ({variable.shown_unit})" if words else variable.title
+
+
+def _sign_and_words(variable: Variable) -> tuple[str, str]:
+    """Split a unit such as "£ a week" into a sign that touches the number, and any words."""
+    first, _, rest = variable.shown_unit.partition(" ")
+    is_sign = first in SIGNS_AFTER or (first and unicodedata.category(first[-1]) == "Sc")
+    return (first, rest) if is_sign else ("", variable.shown_unit)
 
 
 def tint(z: float) -> str:
@@ -91,7 +117,7 @@ def _environment() -> "Environment":
         "counted": counted,
         "base64": lambda data: base64.b64encode(data).decode(),
     }
-    environment.globals["format_value"] = format_value
+    environment.globals |= {f.__name__: f for f in (format_value, format_figure, format_heading)}
     return environment
 
 

@@ -10,7 +10,7 @@ from ..classification.profiles import Profiles, isolate_direction
 from ..compute import progress
 from ..data.variables import Variable
 from ..notes import listed
-from .pages import format_value
+from .pages import format_figure, format_heading, format_value
 from .publication import LEVEL_NOUNS, GroupFigures, Publication, by_domain
 
 MAX_CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
@@ -99,9 +99,13 @@ def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
         score, steps = f"{index:,.0f}", math.log2(max(index, 1e-9) / 100)
     else:
         score, steps = (f"{z:+.1f} sd", z) if math.isfinite(z) else ("–", 0)
-    values = (format_value(variable, value) for value in (figures.values[j], top.overall[j]))
+    values = (format_figure(variable, value) for value in (figures.values[j], top.overall[j]))
     return VariableBar(
-        variable.title, next(values), next(values), score, min(max(steps / LONGEST_BAR, -1), 1)
+        format_heading(variable),
+        next(values),
+        next(values),
+        score,
+        min(max(steps / LONGEST_BAR, -1), 1),
     )
 
 
@@ -119,8 +123,8 @@ def _spread(bar: VariableBar, variable: Variable, own: Array, everywhere: Array)
         bar,
         ((own - low) / (high - low or 1)).tolist(),
         ((everywhere - low) / (high - low or 1)).tolist(),
-        (format_value(variable, low), format_value(variable, high)),
-        (format_value(variable, own[1]), format_value(variable, own[3])),
+        (format_figure(variable, low), format_figure(variable, high)),
+        (format_figure(variable, own[1]), format_figure(variable, own[3])),
     )
 
 

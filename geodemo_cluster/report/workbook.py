@@ -25,9 +25,10 @@ GUIDE = {
     "it to Publish as the table of names.",
     "Index": "The grand index of each level, with the values to its right. An index of 100 is the "
     "value in all areas, 200 is twice that, and 50 is half. A variable that can be negative has no "
-    "index. A percentage is the group's total count over its total base.",
+    "index. A percentage or other ratio is the group's total count over its total base.",
     "Variables": "How each variable is made, and the share of its differences between areas that "
-    "the classification explains.",
+    "the classification explains. To correct labels, units or domains, edit this sheet and give it "
+    "to Publish as the variable table.",
     "Areas": "The groups that each area is in.",
 }
 
@@ -137,7 +138,7 @@ def _index_sheet(publication: Publication, level: Level) -> Sheet:
         for each in figures
     ]
     columns += [
-        SheetColumn("Unit", str, ["%" if v.denominator else None for v in variables], 6),
+        SheetColumn("Unit", str, [v.shown_unit or None for v in variables], 14),
         SheetColumn("Value in all areas", float, top.overall[order].tolist(), 14, forms),
     ]
     columns += [

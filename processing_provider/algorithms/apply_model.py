@@ -7,7 +7,7 @@ from ...geodemo_cluster.classification import Scheme, apply_scheme
 from ...geodemo_cluster.compute import progress
 from ..job import Job
 from ..parameters.context import OWN_EXPRESSION, with_own_expression
-from ..parameters.data import INPUT, POPULATION, READING
+from ..parameters.data import INPUT, POPULATION, READING, VARIABLES
 from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, GEOGRAPHY, chosen_neighbourhood
 from ..parameters.kinds import Flag
 from ..parameters.model import MODEL
@@ -26,6 +26,15 @@ CHECK_UNITS = Flag(
     advanced=True,
 )
 
+OTHER_FIELDS = replace(
+    VARIABLES,
+    label=tr("Variable table, if the fields have other names"),
+    help=tr(
+        "A row for each variable to make from other fields: the model's name for it, a numerator "
+        "and any denominator. Transforms, weights, 'per' and scaling stay the model's."
+    ),
+)
+
 
 class ApplyModelAlgorithm(AreasAlgorithm):
     key = "applymodel"
@@ -35,15 +44,15 @@ class ApplyModelAlgorithm(AreasAlgorithm):
     paragraphs = (
         tr("Gives other areas, or another year, the groups of a classification, at every level."),
         tr(
-            "Give its model file or its result layer. The areas need the same raw fields: rates, "
-            "transforms and scaling are the classification's own. If it used a table of flows or "
-            "distances, give one for these areas under Advanced."
+            "Give its model file or its result layer. The areas need the same raw fields, or a "
+            "variable table that names theirs. Transforms and scaling are the model's own. "
+            "If it used a table of flows or distances, give one for these areas under Advanced."
         ),
         FIELDS_HELP,
         tr("The status <b>outside range</b> marks areas beyond those that it was fitted to."),
     )
     declared = (
-        *(INPUT, *MODEL.declared),
+        *(INPUT, *MODEL.declared, OTHER_FIELDS),
         replace(POPULATION, help=tr("Empty means the field that the model used."), advanced=True),
         *(CHECK_UNITS, *GEOGRAPHY, OWN_EXPRESSION, *READING.declared, OUTPUT),
         replace(CENTERS, label=tr("The clusters' values in these areas")),
@@ -85,6 +94,7 @@ class ApplyModelAlgorithm(AreasAlgorithm):
             found = apply_scheme(
                 self._scheme,
                 areas,
+                variables=self.table(job, OTHER_FIELDS),
                 check=CHECK_UNITS.value(job),
                 backend=chosen_backend(),
                 **self.pair_tables(job),

@@ -159,7 +159,7 @@ def _recipe_of_field(variable: Variable, field: str) -> Variable:
 def _check_denominator_order(observed: Observations) -> None:
     """Refuse an order of denominators that another order shows to be wrong."""
     for variable, shares in zip(observed.variables, observed.real.values.T, strict=True):
-        if variable.denominator and (shares > 100 + 1e-9).any():
+        if variable.denominator and variable.per == 100 and (shares > 100 + 1e-9).any():
             counts = shares / 100 * observed.denominators[variable.denominator]
             fitting = [
                 n for n, base in observed.denominators.items() if not (counts > base + 1e-9).any()

@@ -11,7 +11,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ...geodemo_cluster import InputError, Note
+from ...geodemo_cluster import InputError, Note, Variable
 from ...geodemo_cluster.classification import (
     Assignment,
     Group,
@@ -20,6 +20,7 @@ from ...geodemo_cluster.classification import (
     index_codes,
     read_assignment,
     read_name_table,
+    relabelled_by_table,
     scheme_to_text,
     with_typed_names,
 )
@@ -35,7 +36,7 @@ from ...geodemo_cluster.report import (
 )
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..parameters.data import FIELDS, INPUT, POPULATION
+from ..parameters.data import FIELDS, INPUT, POPULATION, VARIABLES
 from ..parameters.kinds import Field, Flag, Number, Source, Text
 from ..publishing.layers import write_dissolved, write_named
 from ..publishing.layout import Content, write_pdf
@@ -74,6 +75,14 @@ NAMES = Source(
     ),
     optional=True,
     with_shapes=False,
+)
+LABELS = replace(
+    VARIABLES,
+    label=tr("Variable table, to correct labels"),
+    help=tr(
+        "A column 'name', and any of 'label', 'unit' and 'domain'. An empty cell changes nothing. "
+        "Draft names follow the new labels. The workbook's sheet Variables is such a table."
+    ),
 )
 TITLE = Text("TITLE", tr("Title"), tr("It heads the report and the PDF."), optional=True)
 CREDITS = Text(
@@ -145,7 +154,8 @@ class PublishAlgorithm(AreasAlgorithm):
         tr("The PDF's print layout is added to the project, where it can be edited and exported."),
     )
     declared = (
-        *(RESULT, NAMES, TITLE, CREDITS, FOLDER, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL, *FOREIGN),
+        *(RESULT, NAMES, LABELS, TITLE, CREDITS, FOLDER, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL),
+        *FOREIGN,
         *(OUTPUT, REPORT, WORKBOOK, PDF, MODEL, DISSOLVED),
     )
     _published: Published | None = None  # if a layout is to be added
@@ -264,7 +274,7 @@ class PublishAlgorithm(AreasAlgorithm):
             raise InputError(text.format(areas.name))
         field = areas.field(CLUSTER_FIELD.value(job))
         codes, _ = index_codes(areas.labels(field), max_codes=100)
-        variables = tuple(bind_variable(variable, areas, None) for variable in self.variables(job))
+        variables = tuple(bind_variable(Variable(name), areas, None) for name in FIELDS.value(job))
         scheme = Scheme(
             variables,
             (Level(1, tuple(map(Group, codes)), source=field),),
@@ -275,7 +285,7 @@ class PublishAlgorithm(AreasAlgorithm):
         return Description(scheme, {1: {"cluster": field}}, 1)
 
     def _with_final_names(self, job: Job, areas: LayerAreas, given: Description) -> Scheme:
-        """Return the classification with its final names, title and credits.
+        """Return the classification with its final names, labels, title and credits.
 
         The table of names overrides what was typed in the layer, and that overrides the Explorer.
         """
@@ -289,6 +299,9 @@ class PublishAlgorithm(AreasAlgorithm):
         scheme, notes = with_typed_names(scheme, areas, given.added, settled)
         _log_notes(job.feedback, notes)  # not as notes, which the client's report would repeat
         scheme = scheme.edited(*changes)
+        if (labels := self.table(job, LABELS)) is not None:
+            scheme, notes = relabelled_by_table(scheme, labels)
+            _log_notes(job.feedback, notes)
         title, credits = TITLE.value(job) or scheme.title, CREDITS.value(job) or scheme.credits
         return replace(scheme, title=title, credits=credits)
 

@@ -27,8 +27,8 @@ VARIABLES = Source(
     tr("Variable table, to make rates from counts"),
     tr(
         "A row for each variable, with its name, and optionally its label, numerator, denominator, "
-        "transform, weight, domain and in_names. To make one in a grid, choose Plugins ▸ "
-        "GeoDemo Cluster ▸ Edit the variables."
+        "transform, weight, domain, in_names, unit and per (100 by default, 1 for a density). "
+        "To make one in a grid, choose Plugins ▸ GeoDemo Cluster ▸ Edit the variables."
     ),
     optional=True,
     with_shapes=False,

@@ -228,13 +228,13 @@ class Pages:
             : min(MAX_BARS, int((box.height - 12) / 4.5))
         ]
         step, right = min((box.height - 12) / len(bars), 6.5), box.x + box.width
-        middle, reach = right - 31, 17
+        middle, reach = right - 24, 12
 
         bars.sort(key=lambda bar: -bar.reach)
         columns = (
-            (tr("What stands out"), box.x, box.width - 84, [bar.label for bar in bars]),
-            (tr("Here"), right - 86, 19, [bar.value for bar in bars]),
-            (tr("All areas"), right - 68, 19, [bar.overall for bar in bars]),
+            (tr("What stands out"), box.x, box.width - 70, [bar.label for bar in bars]),
+            (tr("Here"), right - 73, 19, [bar.value for bar in bars]),
+            (tr("All areas"), right - 56, 19, [bar.overall for bar in bars]),
             (tr("Index"), right - 14, 14, [bar.score for bar in bars]),
         )
         for heading, x, width, texts in columns:

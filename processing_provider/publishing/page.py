@@ -79,9 +79,12 @@ class LayoutPage:
         style.setLineHeightUnit(Qgis.RenderUnit.Millimeters)
         style.setLineHeight(step)
         font.setPixelSize(100)
-        metrics, scale, cut = QFontMetricsF(font), size * POINT / 100, Qt.TextElideMode.ElideRight
+        metrics, scale = QFontMetricsF(font), size * POINT / 100
+        # A unit in brackets at the end of a line is kept.
+        cuts = {True: Qt.TextElideMode.ElideMiddle, False: Qt.TextElideMode.ElideRight}
         lines = (
-            metrics.elidedText(" ".join(t.split()), cut, 0.96 * box.width / scale) for t in texts
+            metrics.elidedText(" ".join(t.split()), cuts[t.endswith(")")], 0.96 * box.width / scale)
+            for t in texts
         )
         label = self._label("\n".join(lines), style, align)
         label.setVAlign(Qt.AlignmentFlag.AlignTop)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...checks import check_choice, check_number, check_whole
 from ...data.reading import Reading
-from ...data.variables import COLUMNS, TRANSFORMS, PreparedField, Variable
+from ...data.variables import COLUMNS, FAR_ABOVE_100, TRANSFORMS, PreparedField, Variable
 from ...engine.estimator import Estimator
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
@@ -42,6 +42,11 @@ def read(stored: Stored, verify: bool) -> Scheme:
     ranges = tuple(None if each is None else _read_range(each) for each in stored["ranges"])
     if not len(names) == len(variables) == len(ranges):
         raise InputError("it names a field twice, or lacks its range")
+    if stored["version"] == 2:  # only its means show which ratios are no percentages
+        variables = tuple(
+            replace(variable, exceeds_base=bool(fitted and fitted.mean > FAR_ABOVE_100))
+            for variable, fitted in zip(variables, ranges, strict=True)
+        )
     levels: list[Level] = []
     for each in stored["levels"]:
         levels.append(_read_level(each, names, levels[-1] if levels else None, verify))
@@ -69,6 +74,7 @@ def write_variable(variable: Variable) -> Stored:
     made = variable.prepared
     return {
         **{key: _column_value(key, getattr(variable, key)) for key in COLUMNS},
+        "exceeds_base": variable.exceeds_base,
         "prepared": made
         and {
             "field": made.name,
@@ -98,7 +104,9 @@ def read_variable(stored: Stored) -> Variable:
     for key, value in own.items():
         if COLUMNS[key] is not float:  # `Variable` checks its numbers
             check_type(value, COLUMNS[key])
-    return Variable(**own, prepared=made)
+    return Variable(
+        **own, prepared=made, exceeds_base=check_type(stored.get("exceeds_base", False), bool)
+    )
 
 
 def _column_value(column: str, value: object) -> object:
@@ -175,6 +183,7 @@ def _write_group(group: Group) -> Stored:
         "code": group.code,
         "parent": group.parent,
         "name": group.name,
+        "replaced_name": group.replaced_name,
         "colour": group.colour,
         "has_own_colour": group.has_own_colour,
         "description": group.description,
@@ -192,7 +201,10 @@ def _read_group(stored: Stored, width: int) -> Group:
     size, (population,) = check_type(stored["size"], int), read_figures(stored["population"], 1)
     code, centre = check_type(stored["code"], int | str), read_figures(stored["centre"], width)
     is_own = check_type(stored["has_own_colour"], bool)
-    return Group(code, parent, name, colour, description, size, population, centre, is_own)
+    replaced = check_type(stored.get("replaced_name"), str | None)
+    return Group(
+        code, parent, name, colour, description, size, population, centre, is_own, replaced
+    )
 
 
 def _rounded(values: Sequence[float | None]) -> list[float | None]:
