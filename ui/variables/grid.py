@@ -18,19 +18,19 @@ from .table import Row, columns_of
 
 # Each column's heading, width in letters, and help.
 HEADINGS = {
-    "name": (tr("Name"), 14, tr("A short name. Without a numerator, it names a field.")),
+    "name": (tr("Name"), 12, tr("A short name. Without a numerator, it names a field.")),
     "label": (tr("Label"), 22, tr("The words that reports and draft names use")),
-    "numerator": (tr("Numerator"), 15, tr("A field. To add one, type + and pick another.")),
+    "numerator": (tr("Numerator"), 13, tr("A field. To add one, type + and pick another.")),
     "denominator": (
         tr("Denominator"),
-        14,
+        12,
         tr("With one, the variable is a percentage, or as Per says."),
     ),
-    "transform": (tr("Transform"), 10, tr("Empty is the preset's.")),
-    "weight": (tr("Weight"), 8, tr("Empty is 1. With 0 it only describes the clusters.")),
-    "domain": (tr("Domain"), 13, tr("Its heading in reports")),
+    "transform": (tr("Transform"), 9, tr("Empty is the preset's.")),
+    "weight": (tr("Weight"), 7, tr("Empty is 1. With 0 it only describes the clusters.")),
+    "domain": (tr("Domain"), 12, tr("Its heading in reports")),
     "in_names": (tr("In names"), 9, tr("'no' keeps it out of draft names.")),
-    "unit": (tr("Unit"), 12, tr("Shown with its values, such as years or £. Empty follows Per.")),
+    "unit": (tr("Unit"), 11, tr("Shown with its values, such as years or £. Empty follows Per.")),
     "per": (tr("Per"), 6, tr("Multiplies a ratio: 1 for a density, or 1000. Empty is 100.")),
 }
 CHOICES = {"transform": ["", *TRANSFORMS], "in_names": ["", "yes", "no"]}
