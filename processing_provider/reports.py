@@ -18,7 +18,7 @@ REPORT = FileOutput(
 
 
 def report_extras(job: Job, title: str, record: Mapping[str, object]) -> ReportExtras:
-    """`title` has a place for the layer's name."""
+    """Gather a run's notes and record for its report. `title` has a place for the layer's name."""
     source = INPUT.value(job)
     name = tr("these areas") if source.is_scratch else source.name
     return ReportExtras(title.format(name), job.notes, record)
@@ -27,7 +27,7 @@ def report_extras(job: Job, title: str, record: Mapping[str, object]) -> ReportE
 def write_report(
     job: Job, publication: Publication, scores: dict[str, float] | None = None
 ) -> None:
-    """On a classification, with the notes of the run that made it and of this one."""
+    """Write the report on a classification, with the notes of its own run and of this one."""
     source, fresh = INPUT.value(job), {note.code for note in job.notes}
     notes = [*(note for note in publication.scheme.notes if note.code not in fresh), *job.notes]
     record = {} if source.is_scratch else {"Layer": source.name}

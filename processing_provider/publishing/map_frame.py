@@ -17,7 +17,7 @@ from ..job import Job
 def map_frame(
     job: Job, layer: QgsVectorLayer, coords: Array
 ) -> tuple[QgsCoordinateReferenceSystem, QgsRectangle] | None:
-    """A projection that suits a layer, and its extent there. None if it has nothing to draw."""
+    """Choose a projection for a layer and find its extent there, or None if it has no shapes."""
     if np.isnan(coords).all() or not layer.isSpatial():
         return None
     settings = QgsMapSettings()
@@ -28,6 +28,7 @@ def map_frame(
 
 
 def _projection(layer: QgsVectorLayer, coords: Array) -> QgsCoordinateReferenceSystem:
+    """Choose an equal-area CRS in place of degrees or Mercator, and else keep the layer's."""
     if not (layer.crs().isGeographic() or layer.crs().projectionAcronym() in ("merc", "webmerc")):
         return layer.crs()
     centre = map_centre(coords)
@@ -37,7 +38,7 @@ def _projection(layer: QgsVectorLayer, coords: Array) -> QgsCoordinateReferenceS
 
 
 def _extent(layer: QgsVectorLayer, settings: QgsMapSettings) -> QgsRectangle:
-    """From its features, since a layer's own extent spans the globe if it crosses 180°."""
+    """Find the extent from the features, since a layer's own spans the globe if it crosses 180°."""
     extent = layer.extent()
     if layer.crs() != settings.destinationCrs():
         request, extent = QgsFeatureRequest().setNoAttributes(), QgsRectangle()
