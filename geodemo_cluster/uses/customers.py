@@ -41,7 +41,9 @@ def count_customers(
         areas = _by_code(grouping, customers, customer_area, id_field)
     else:
         areas = _by_place(grouping, customers)
-    values = _values(grouping, customers, value, reading) if value else np.ones(len(customers))
+    values = np.ones(len(customers))
+    if value:
+        values = _values(grouping, customers, value, reading, skip_first=bool(areas[0] < 0))
     values, areas = values[areas >= 0], areas[areas >= 0]
     counts, amounts = (np.bincount(areas, each, len(grouping)) for each in (None, values))
     min_dispersion = float(values @ values / (abs(values).sum() or 1))
@@ -94,14 +96,20 @@ def _by_place(grouping: Grouping, customers: Areas) -> Array:
     return areas
 
 
-def _values(grouping: Grouping, customers: Areas, name: str, reading: Reading) -> Array:
+def _values(
+    grouping: Grouping, customers: Areas, name: str, reading: Reading, skip_first: bool
+) -> Array:
+    """Read each customer's value. A first row that is in no area may be a sheet's headings."""
     field = customers.field(name)
     columns = customers.columns([field])
+    if skip_first and columns[field].dtype == object:
+        columns = {field: np.array([None, *columns[field][1:]], object)}
     cells = customers.read(reading, columns, customers.describe_row, are_amounts=True)
     grouping.observed.note(cells.notes)
     values = cells.values[field]
     text = "Counted with a value of 0, for having none: {}."
-    grouping.note("customers_no_value", text, int(np.isnan(values).sum()), "customer", True)
+    without = int(np.isnan(values[int(skip_first) :]).sum())
+    grouping.note("customers_no_value", text, without, "customer", True)
     text = "Negative values, such as refunds, were subtracted: {}."
     grouping.note("customers_negative", text, (values < 0).sum(), "customer")
     return np.nan_to_num(values)
