@@ -5,6 +5,7 @@ import pytest
 from geodemo import geodemo_cluster as core
 from geodemo.geodemo_cluster import evaluation, weights
 from geodemo.geodemo_cluster.data.reading import Reading
+from geodemo.geodemo_cluster.geometry.globe import unit_vectors
 from geodemo.geodemo_cluster.methods.catalogue import METHODS
 from geodemo.processing_provider.layer_areas import LayerAreas
 from geodemo.processing_provider.styling.description import Description
@@ -60,7 +61,7 @@ def test_sim2_on_leeds_equals_a_dense_calculation():
     flows = np.zeros_like(borders)
     for link in QgsVectorLayer(LEEDS_FLOWS["FLOW_TABLE"]).getFeatures():
         flows[row[link["origin"]], row[link["destination"]]] += float(link["commuters"])
-    points = core.weights.places.unit_vectors(arrays("leeds_msoa")[1])
+    points = unit_vectors(arrays("leeds_msoa")[1])
     others = 1 - np.eye(len(row))
     W = (
         others
