@@ -5,6 +5,7 @@ from .classification.preparation import prepare_variables
 from .classification.subdivision import subdivide
 from .classifier import AreaClassifier
 from .data import contexts
+from .data.assembling import assemble
 from .data.contexts import Context
 from .data.read_table import read_table
 from .data.variables import Variable
@@ -60,6 +61,7 @@ __all__ = [
     "Variable",
     "ZhangFPCM",
     "__version__",
+    "assemble",
     "contexts",
     "evaluation",
     "find_regions",

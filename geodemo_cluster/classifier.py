@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -33,7 +32,7 @@ from .data.contexts import Context
 from .data.observations import Observations
 from .data.reading import Reading
 from .data.variable_table import VariablesLike
-from .data.variables import Variable
+from .data.variables import Proposal, Variable
 from .engine.estimator import Estimator
 from .engine.parameters import Parameterised
 from .engine.scaling import SCALINGS
@@ -41,7 +40,7 @@ from .engine.screening import missing_notes
 from .errors import InputError, NotFittedError
 from .methods.kmeans import KMeans
 from .methods.mixture.estimator import SpatialMixture
-from .notes import GeoDemoWarning, Note
+from .notes import Note, warn_of
 from .weights.geography import Geography, check_neighbourhood
 from .weights.neighbourhood import GIVEN, Neighbourhood
 from .weights.tables import WeightsLike
@@ -63,7 +62,8 @@ class AreaClassifier(Parameterised):
     ----------
     variables : list, data frame or path, optional
         Field names, or a variable table with the columns of `Variable`. By default, every field
-        of numbers but the population. Text of digits alone is taken for ids.
+        of numbers but the population. Text of digits alone is taken for ids. What `assemble`
+        gives has its own variables and population.
     population : str, optional
         A field. Populous areas influence their neighbours more, and weigh more in profiles.
     n_clusters : int or "auto", default "auto"
@@ -180,7 +180,7 @@ class AreaClassifier(Parameterised):
             as_areas(areas), weights=weights, context=context, flows=flows, distances=distances
         )
         self.scheme_ = self.assignment_.scheme
-        _warn(self.scheme_.notes)
+        warn_of(self.scheme_.notes)
         return self
 
     def classify(
@@ -251,7 +251,7 @@ class AreaClassifier(Parameterised):
             flows=flows,
             distances=distances,
         )
-        _warn(found.notes)
+        warn_of(found.notes)
         return found
 
     def predict(self, areas: AreasLike, **inputs: Any) -> Array:
@@ -407,7 +407,11 @@ class AreaClassifier(Parameterised):
     ) -> FitInputs:
         """Read and measure the areas. The variables and scaling of a level `above` carry over."""
         self.check_parameters()
-        variables = choose_variables(self.variables, areas, self.population, self.preset)
+        # Assembled areas bring their own variables and population.
+        proposal = areas.proposal or Proposal()
+        population = self.population or proposal.population_in(areas.find)
+        given = (proposal.variables or None) if self.variables is None else self.variables
+        variables = choose_variables(given, areas, population, self.preset)
         names = [variable.name for variable in variables if variable.weight]
         method = self.chosen_method().with_plain_seed()
         has_geography = areas.has_shapes or weights is not None or distances is not None
@@ -417,9 +421,7 @@ class AreaClassifier(Parameterised):
             neighbourhood = getattr(weights, "recipe", Neighbourhood(GIVEN))
         else:
             tables = flows is not None, distances is not None
-            neighbourhood = choose_neighbourhood(
-                self.neighbourhood, method, self.population, *tables
-            )
+            neighbourhood = choose_neighbourhood(self.neighbourhood, method, population, *tables)
             if method.uses_geography:
                 check_neighbourhood(neighbourhood, areas)
         recipe = Context() if above else self.context or Context()
@@ -434,11 +436,12 @@ class AreaClassifier(Parameterised):
                 *(v for v in variables if v.name not in {each.name for each in inherited}),
             ],
             self._reading(self.reading or (above.reading if above else Reading())),
-            self.population,
+            population,
             [*recipe.fields, *(neighbourhood.fields if weights is None else ())],
             optional={v.name for v in inherited} - set(names),
             trust_prepared=True,
         )
+        observed.note(proposal.notes)
         observed.check_fields(set(names))
         recipe = recipe.fitted_to(observed.numbers)
         scaling, known = choose_scaling(self.scaling, self.preset, variables, method, above)
@@ -448,7 +451,7 @@ class AreaClassifier(Parameterised):
             names,
             method,
             neighbourhood,
-            self.population,
+            population,
             recipe,
             context_relevance(recipe, observed, context),
             scaling,
@@ -476,9 +479,3 @@ class AreaClassifier(Parameterised):
         if not hasattr(self, "assignment_"):
             raise NotFittedError("A model file holds no areas. Call classify or predict on some.")
         return self.assignment_
-
-
-def _warn(notes: Sequence[Note]) -> None:
-    for note in notes:
-        if note.warning:
-            warnings.warn(note.text, GeoDemoWarning, stacklevel=3)

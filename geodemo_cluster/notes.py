@@ -1,5 +1,6 @@
 """What the user should know about a result, kept as data."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -28,3 +29,10 @@ def listed(items: Iterable[object], max_items: int = 10, last: str = "and") -> s
     if len(words) > max_items:
         words[max_items:] = [f"{len(words) - max_items:,} more"]
     return f" {last} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def warn_of(notes: Iterable[Note]) -> None:
+    """Pass the serious notes to Python's `warnings`, as coming from the caller's caller."""
+    for note in notes:
+        if note.warning:
+            warnings.warn(note.text, GeoDemoWarning, stacklevel=3)

@@ -1,6 +1,7 @@
 """Tables of areas: their fields, their variables, and what their cells and rows mean."""
 
 from .areas import Areas, FrameAreas, no_such_fields
+from .assembling import Assembly, assemble_quietly, check_encoding, parse_keep
 from .formulas import escape_formula, escape_reversibly
 from .observations import Observations
 from .reading.cells import Cells, Reading
@@ -14,24 +15,29 @@ from .variable_table import (
     table_row,
     under_headings,
 )
-from .variables import COLUMNS, TRANSFORMS, spell_sum
+from .variables import COLUMNS, TRANSFORMS, Proposal, spell_sum
 
 __all__ = [
     "COLUMNS",
     "MAX_VARIABLES",
     "TRANSFORMS",
     "Areas",
+    "Assembly",
     "Cells",
     "FrameAreas",
     "Observations",
+    "Proposal",
     "Reading",
     "Table",
     "as_variables",
+    "assemble_quietly",
     "bind_variable",
+    "check_encoding",
     "escape_formula",
     "escape_reversibly",
     "may_have_lost_thousands",
     "no_such_fields",
+    "parse_keep",
     "spell_sum",
     "table_columns",
     "table_row",

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from ..geometry.geoseries import GeoShapes, has_geometry, read_geoseries
 from ..notes import listed
 from .reading import Cells, Reading, Repeats, find_repeats
 from .reading.samples import spaced
-from .variables import Variable
+from .variables import Proposal, Variable
 
 DECIMAL = re.compile(r"\s*[-−]?\d*[.,]\d+\s*")
 
@@ -44,6 +44,8 @@ class Areas(ABC):
     index: Any = None  # a data frame's
     # The variables that a prepared layer's fields hold, by field.
     preparation: Mapping[str, Variable] = {}
+    # The variables and the population of assembled areas.
+    proposal: Proposal | None = None
     # What a file format cut the names of some fields to.
     renamed: Mapping[str, str] = {}
     # Of a text file: what divides its columns, and a decimal mark that it was loaded with.
@@ -201,7 +203,7 @@ class FrameAreas(Areas):
     """A data frame, a GeoDataFrame, or a mapping from names to columns."""
 
     def __init__(self, frame: Frame | Mapping[str, ArrayLike]) -> None:
-        self._frame: Any = frame  # each kind has its own methods
+        self.frame: Any = frame  # each kind has its own methods
         self.index = getattr(frame, "index", None)
         shapes = frame.geometry.name if has_geometry(frame) else None
         keys = column_names(frame)
@@ -211,10 +213,10 @@ class FrameAreas(Areas):
             raise InputError("The table needs some columns, all of one length.")
 
     def _stored(self, field: str) -> Any:
-        return self._frame[self._keys[field]]
+        return self.frame[self._keys[field]]
 
     def __len__(self) -> int:
-        return len(self._frame[next(iter(self._frame))])
+        return len(self.frame[next(iter(self.frame))])
 
     def columns(self, fields: Sequence[str]) -> dict[str, Array]:
         return {field: self._column(field) for field in fields}
@@ -243,28 +245,37 @@ class FrameAreas(Areas):
     def without_shape(self) -> Array | None:
         if not self.has_shapes:
             return None
-        shapes = self._frame.geometry.array
+        shapes = self.frame.geometry.array
         return np.asarray(shapes.isna() | shapes.is_empty)
 
     @cached_property
     def shapes(self) -> GeoShapes | None:
-        return read_geoseries(self._frame) if self.has_shapes else None
+        return read_geoseries(self.frame) if self.has_shapes else None
 
     @property
     def has_shapes(self) -> bool:
-        return has_geometry(self._frame)
+        return has_geometry(self.frame)
 
     @property
     def has_polygons(self) -> bool:
-        return self.has_shapes and bool(self._frame.geom_type.str.contains("Polygon").any())
+        return self.has_shapes and bool(self.frame.geom_type.str.contains("Polygon").any())
 
 
-AreasLike: TypeAlias = Areas | Frame | Mapping[str, ArrayLike]
+@runtime_checkable
+class HoldsAreas(Protocol):
+    """Such as what `assemble` gives."""
+
+    def as_areas(self) -> Areas: ...
+
+
+AreasLike: TypeAlias = Areas | HoldsAreas | Frame | Mapping[str, ArrayLike]
 
 
 def as_areas(areas: AreasLike) -> Areas:
     if isinstance(areas, Areas):
         return areas
+    if isinstance(areas, HoldsAreas):
+        return areas.as_areas()
     if isinstance(areas, Mapping) or hasattr(areas, "columns"):
         return FrameAreas(areas)
     raise InputError(f"Give a data frame, whose columns have names, not {type(areas).__name__}.")

@@ -1,7 +1,7 @@
 """A variable: what to measure, from which fields, and under what name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..checks import Array, check_choice, check_number
 from ..errors import InputError
+from ..notes import Note
 
 # Each with its inverse.
 TRANSFORMS = {
@@ -153,6 +154,19 @@ class Variable:
 COLUMNS: dict[str, Any] = {
     f.name: f.type for f in fields(Variable) if f.name not in ("prepared", "exceeds_base")
 }
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What assembled areas carry, so that classifying them needs nothing else."""
+
+    variables: tuple[Variable, ...] = ()
+    population: str | None = None
+    notes: tuple[Note, ...] = ()  # on how the tables were joined and read
+
+    def population_in(self, find_field: Callable[[str], str | None]) -> str | None:
+        """The population, if the areas still have its field."""
+        return self.population if find_field(self.population or "") else None
 
 
 def parse_sum(text: str) -> list[tuple[int, str]]:

@@ -77,9 +77,18 @@ class Reading:
     def _declared(self) -> tuple[Declared, Declared]:
         return Declared(self.no_data, "no-data codes"), Declared(self.real_values, "real values")
 
+    def _declared_texts(self) -> tuple[set[str], set[str]]:
+        """The texts that mean "missing", and the markers that mean 0."""
+        missing, real = self._declared()
+        return missing.texts, {text for text in real.texts if not any(map(str.isdigit, text))}
+
+    def spell(self, texts: Array) -> Spelled:
+        """Find what each text is. `read` takes the result, or any part of it, as a column."""
+        return spell(texts, *self._declared_texts())
+
     def read(
         self,
-        columns: Mapping[str, ArrayLike],
+        columns: Mapping[str, ArrayLike | Spelled],
         describe_row: RowNamer = row_number,
         *,
         others: Mapping[str, ArrayLike] = MappingProxyType({}),
@@ -94,20 +103,15 @@ class Reading:
         user chose on loading it. `are_amounts` says that the numbers come from accounts and not
         from a statistics office, so that none is a bound, is flagged, or is a guessed code.
         """
-        missing, real = self._declared()
-        zeros = {text for text in real.texts if not any(map(str.isdigit, text))}
-        parsed = {
-            name: _parse(name, column, missing.texts, zeros) for name, column in columns.items()
-        }
+        missing, zeros = self._declared_texts()
+        parsed = {name: _parse(name, column, missing, zeros) for name, column in columns.items()}
         if len({len(c.index if isinstance(c, Spelled) else c) for c in parsed.values()}) > 1:
             raise InputError(f"The fields {listed(map(repr, parsed))} differ in length.")
         headers, notes = find_headers({} if are_amounts else parsed, describe_row)
         parsed = {name: without_rows(column, headers) for name, column in parsed.items()}
         refuse_words(parsed, describe_row)
         witnesses = (
-            _parse(name, others[name], missing.texts, zeros)
-            for name in others
-            if name not in columns
+            _parse(name, others[name], missing, zeros) for name in others if name not in columns
         )
         setting = own_mark if self.is_borrowed else self.decimal_mark or own_mark
         hints = Hints(
@@ -257,8 +261,10 @@ def _ends(values: Array) -> tuple[float, float]:
     return low, high
 
 
-def _parse(name: str, column: ArrayLike, missing: set[str], zeros: set[str]) -> Column:
+def _parse(name: str, column: ArrayLike | Spelled, missing: set[str], zeros: set[str]) -> Column:
     progress.report()
+    if isinstance(column, Spelled):
+        return column
     if isinstance(column, np.ma.MaskedArray):
         column = column.tolist()  # with None where it is masked
     array = np.asarray(column) if hasattr(column, "dtype") else np.array(column, object)

@@ -1,7 +1,7 @@
 """Fields that are not rates, or hold nothing. They are named, and never dropped."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -99,6 +99,15 @@ def holds_measures(column: Array) -> bool:
     return bool(numbers > 10 * words) and not all(map(str.isdigit, cells.cells[1:]))
 
 
+def margins_among(headings: Sequence[Sequence[str]]) -> list[bool]:
+    """For each column, whether its name or any of its labels is that of a margin of error."""
+    names = {_words(name) for name, *_ in headings}
+    return [
+        _is_margin(_words(name), names) or any(_MARGIN.search(_words(each)) for each in labels)
+        for name, *labels in headings
+    ]
+
+
 def names_a_name(name: str) -> bool:
     """Whether a field's name is that of a field of names."""
     return bool(_NAME.fullmatch(name.casefold()))
@@ -122,7 +131,7 @@ def _is_code(name: str, field: Array) -> bool:
     return bool(((steps > 0) & (steps <= 2)).mean() > 0.7 and steps.all())
 
 
-def _is_margin(name: str, names: list[str]) -> bool:
+def _is_margin(name: str, names: Collection[str]) -> bool:
     """By a plain name, or by a short one such as x_se or MP_X beside its estimate."""
     estimates = [
         re.sub(r" (se|cv|ci|me)$|^(se|cv) ", "", name),
@@ -131,7 +140,7 @@ def _is_margin(name: str, names: list[str]) -> bool:
     return bool(_MARGIN.search(name)) or any(e != name and e in names for e in estimates)
 
 
-def _relation(field: Array, sizes: Array) -> tuple[float, float]:
+def size_relation(field: Array, sizes: Array) -> tuple[float, float]:
     """The correlation of their logarithms, or 0 if chance explains it, and the slope."""
     both = (field > 0) & (sizes > 0)
     if both.sum() < MIN_ROWS:
@@ -145,7 +154,7 @@ def _relation(field: Array, sizes: Array) -> tuple[float, float]:
 
 
 def _is_count(field: Array, people: Array) -> bool:
-    correlation, slope = _relation(field, people)
+    correlation, slope = size_relation(field, people)
     if (field > people).mean() <= 0.01:
         return correlation > 0.3 and slope > 0.5
     return correlation > 0.7 and slope > 0.7  # of rooms, say
@@ -153,7 +162,7 @@ def _is_count(field: Array, people: Array) -> bool:
 
 def _shrinks(field: Array, people: Array) -> bool:
     """A rate's margin falls with the square root of the population."""
-    correlation, slope = _relation(field, people)
+    correlation, slope = size_relation(field, people)
     return correlation < -0.85 and -0.65 < slope < -0.35
 
 
@@ -164,6 +173,6 @@ def _growing_together(sample: Array, fields: list[int]) -> list[int]:
     found = [
         j
         for j, count in zip(fields, counts.T, strict=True)
-        if count.std() > 0.3 * count.mean() and _relation(count, total - count)[0] > 0.7
+        if count.std() > 0.3 * count.mean() and size_relation(count, total - count)[0] > 0.7
     ]
     return found if len(found) >= max(3, sample.shape[1] / 2) else []

@@ -26,7 +26,7 @@ MAX_COLUMNS = 3  # that tell the rows apart together, such as year, sex and age
 MAX_CANDIDATES = 12
 SAMPLE = 500
 MAX_POINT_BYTES = 50  # of WKB
-_DATE = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?:\d\d){0,2}(?!\d)")
+DATE = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?:\d\d){0,2}(?!\d)")
 _DECIMAL = re.compile(r"[-−]?\d*[.,]\d*[1-9]\d*")
 _ROW_NUMBER = re.compile(r"_?(?:ogc_f|object|[fog])?id(?:_\d)?", re.IGNORECASE)
 
@@ -71,10 +71,10 @@ def find_repeats(
     seen = {}
     for name in columns:
         cells = columns[name][sample]
-        if name not in measured or _DATE.search(as_text(cells[0])):
+        if name not in measured or DATE.search(as_text(cells[0])):
             seen[name] = _distinct(cells)
     few = [name for name, cells in seen.items() if name and 1 < len(cells) <= isqrt(len(rows))]
-    dates = [name for name in few if all(map(_DATE.search, seen[name]))]
+    dates = [name for name in few if all(map(DATE.search, seen[name]))]
     words = [name for name in few if name not in dates and _has_letters(seen[name])]
     numbers = [name for name in few if name not in (*dates, *words, *measured)]
     codes = cache(lambda name: _numbered(columns[name][rows].tolist()))

@@ -1,0 +1,133 @@
+"""What arithmetic shows of a table's columns: which add up to another, and which are ratios.
+
+Values come as (columns, areas), with NaN where a cell is missing or suppressed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...checks import Array
+from ...compute import progress
+
+REACH = 300  # columns to each side of a total, among which its parts are sought
+MAX_STRIDE = 4  # as where each category has a column for families and one for persons
+NOISE = 2.5  # that rounding or perturbation may add to each cell
+SLACK = 0.005  # of a total
+RARE = 0.005  # of its base, over all the areas
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Columns that add up to another."""
+
+    whole: int
+    parts: list[int]
+    is_nested: bool  # whether they stand beside the whole, and so belong to it and to no other
+
+
+def find_partitions(values: Array, positions: Array) -> list[Partition]:
+    """Find the runs of columns that add up to another, from the smallest totals up.
+
+    Once nested parts are found they are taken out, which leaves their total beside its own siblings.
+    So hierarchies and cross-tables fold up from the inside. `positions` are the columns' own.
+    """
+    means, found = np.nan_to_num(values).mean(axis=1), []
+    is_free = np.ones(len(values), bool)
+    for step, whole in enumerate(np.argsort(means, kind="stable").tolist()):
+        progress.report(step / len(values))
+        is_twin = means == means[whole]
+        is_twin[is_twin] = [are_equal(values[whole], other) for other in values[is_twin]]
+        is_near, own = ~is_twin & (abs(positions - positions[whole]) <= REACH), []
+        for stride in range(1, MAX_STRIDE + 1):
+            in_step = is_near & (positions % stride == positions[whole] % stride)
+            while runs := _runs(values, whole, np.flatnonzero(is_free & in_step), means):
+                nested = next((run for run in runs if run.is_nested), None)
+                own += [nested] if nested else runs
+                if not nested:
+                    break
+                is_free[nested.parts] = False
+            if own:
+                break
+        found += own
+    return found
+
+
+def are_equal(first: Array, second: Array) -> bool:
+    return np.array_equal(first, second, equal_nan=True)
+
+
+def _runs(values: Array, whole: int, columns: Array, means: Array) -> list[Partition]:
+    """The separate runs among `columns` that add up to `whole`, the closest first."""
+    known = ~np.isnan(values[whole])
+    total, parts = values[whole, known], values[np.ix_(columns, known)]
+    if len(columns) < 2 or len(total) < 3:
+        return []
+    sums, gaps = (
+        np.vstack([np.zeros(len(total)), np.cumsum(each, axis=0)])
+        for each in (np.nan_to_num(parts), np.isnan(parts))
+    )
+    reached, mean = sums.mean(axis=1), total.mean()
+    starts = np.tile(np.arange(len(columns)), 2)
+    stops = np.searchsorted(reached, reached[starts] + mean) - np.repeat([0, 1], len(columns))
+    stops = stops.clip(0, len(columns))
+    allowed = SLACK * mean + NOISE * np.sqrt(abs(stops - starts) + 1)
+    # A sum must also follow its total from area to area, as no chance set of small counts does.
+    # The rarest are mostly noise, and must still be folded up, or they would count twice.
+    allowed = np.minimum(
+        allowed, (1 if means[whole] < RARE * means.max() else 0.3) * abs(total - mean).mean()
+    )
+    short = mean - (reached[stops] - reached[starts])
+    has_gaps = (gaps[stops] > gaps[starts]).any(axis=1)
+    are_close = (
+        (stops > starts + 1) & (-short <= allowed) & (short <= allowed + has_gaps * mean / 5)
+    )
+    larger = np.append(0, np.cumsum(means[columns] > means[whole]))
+    are_close &= larger[stops] == larger[starts]
+    starts, stops, allowed = starts[are_close], stops[are_close], allowed[are_close]
+    misses = total - (sums[stops] - sums[starts])
+    is_suppressed = gaps[stops] > gaps[starts]  # then a sum may fall short, but not go over
+    errors = np.where(is_suppressed, np.maximum(-misses, misses - total / 2).clip(0), abs(misses))
+    errors, place = errors.mean(axis=1), np.searchsorted(columns, whole)
+    is_taken, found = np.zeros(len(columns), bool), []
+    beside = (starts <= place) & (place <= stops)
+    # Of runs that differ by a column of next to nothing, the one beside the total is meant.
+    for k in np.lexsort([starts - stops, errors * np.where(beside, 0.8, 1)]).tolist():
+        run = slice(starts[k], stops[k])
+        if errors[k] <= allowed[k] and not is_taken[run].any():
+            is_taken[run] = True
+            found.append(Partition(whole, columns[run].tolist(), bool(beside[k])))
+    return found
+
+
+def find_ratio(per_cents: Array, counts: Array) -> tuple[int, int] | None:
+    """Find the two columns of `counts` whose ratio, once rounded, is `per_cents`."""
+    known = np.flatnonzero((per_cents > 0) & (per_cents < 100))
+    if len(known) < 3 or np.ptp(per_cents[known]) == 0 or len(counts) < 2:
+        return None
+    rounding = 0.5 if (per_cents[known] % 1 == 0).all() else 0.05
+    above, below = np.nonzero(~np.eye(len(counts), dtype=bool))
+
+    def misses(rows: Array) -> Array:
+        bases = counts[np.ix_(below, rows)]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            off = abs(100 * counts[np.ix_(above, rows)] / bases - per_cents[rows])
+        return np.nan_to_num(off, nan=100, posinf=100)
+
+    # The largest areas have the least rounding, and turn nearly all pairs down.
+    largest = known[np.argsort(-np.nan_to_num(counts[:, known]).max(axis=0))]
+    for rows in largest[:3], largest[:40]:
+        off = misses(rows)
+        fits = np.mean(off <= 1.2 * rounding, axis=1) > 0.6
+        above, below, off = above[fits], below[fits], off[fits]
+    if not above.size:
+        return None
+    best = int(np.argmin(np.median(off, axis=1) + off.clip(0, 1).mean(axis=1)))
+    return int(above[best]), int(below[best])
+
+
+def bounds(whole: Array, part: Array) -> bool:
+    """Whether one count could be a part of another."""
+    both = ~np.isnan(whole + part)
+    exceeds = part[both] > (1 + SLACK) * whole[both] + 2 * NOISE
+    return bool(both.any() and exceeds.mean() <= 0.02 and part[both].sum() < whole[both].sum())
