@@ -1,7 +1,6 @@
 """The data of one fit: as the caller gave them, and then scaled for a method to work on."""
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -153,19 +152,6 @@ class ScaledData:
         """
         weights = self.geography
         return lambda M: weights.averager(self.rows.backend, rough=not self.for_output)(M)
-
-    def among(self, positions: Array, row_weights: Array) -> "ScaledData":
-        """Some of the areas, with the weights between them."""
-        # From a copy, since weights keep their last restriction and its stored blocks.
-        geography = copy(self.geography).restricted(positions, np.ones(len(positions)))
-        return replace(
-            self,
-            areas=self.areas[positions],
-            X=self.X[positions],
-            row_weights=row_weights,
-            rows=self.rows.take(positions, row_weights),
-            _kept={"geography": geography},
-        )
 
     def once(self, key: str, build: Callable[[], Result]) -> Result:
         """Build something costly once, for every problem of this fit to share."""

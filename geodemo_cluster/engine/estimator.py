@@ -20,7 +20,6 @@ from ..weights.neighbourhood import Neighbourhood
 from ..weights.tables import WeightsLike, is_graph
 from .classification import Classification
 from .dataset import ARGUMENT_DOCS, Dataset, ScaledData
-from .equations import Equations
 from .fitted import Fitted, map_arrays
 from .guard import Guard
 from .loop import Problem, Run
@@ -30,9 +29,7 @@ from .scaling import Scaler, automatic_fuzzifier
 from .screening import check_distinct, choose_scaler, missing_notes
 from .searches import SEARCHES
 from .solver import Solver, Starts
-from .starts import content_order, given_centres, given_memberships, sample_positions
-
-REHEARSED_FROM, REHEARSAL_SIZE = 150_000, 10_000  # areas
+from .starts import content_order, given_centres, given_memberships
 
 Self = TypeVar("Self", bound="Estimator")
 
@@ -185,15 +182,7 @@ class Estimator(Predictor):
         return choose_scaler(inputs.table, inputs.row_weights * (inputs.context > 0), self.scaling)
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        """Find a start, and run the loop from it.
-
-        Geography moves the centres far from a start that was found without it.
-        """
-        is_plain = type(problem.equations) is Equations and not problem.has_memory
-        is_large = len(data.areas) >= REHEARSED_FROM and not solver.has_start
-        if is_plain and is_large and problem.smooths_in_loop and data.geography.is_all_pairs:
-            sample = data.among(*sample_positions(data.rows, self.n_clusters, REHEARSAL_SIZE)[:2])
-            return solver.solve(problem, rehearse_on=self._problem_at(sample, problem.equations.m))
+        """Find a start, and run the loop from it."""
         return solver.solve(problem)
 
     def _expects_merging(self) -> bool:

@@ -10,13 +10,11 @@ from ..checks import Array
 from ..compute import progress
 from ..compute.choice import NUMPY
 from .equations import Equations
-from .guard import merged_in
 from .loop import Problem, Run, iterate
 from .rows import Rows
 from .searches import Search
 from .starts import content_order, sample_rows
 
-REHEARSAL_STEPS, REHEARSAL_TOL = 40, 1e-3  # its steps count those that it skips
 # What searches on samples found, by all that decides it. Geography plays no part in those.
 Starts = dict[Hashable, tuple[Array, list[float]]]
 
@@ -40,21 +38,10 @@ class Solver:
     def has_start(self) -> bool:
         return self.centres is not None or self.memberships is not None
 
-    def solve(
-        self, problem: Problem, search_on: Problem | None = None, rehearse_on: Problem | None = None
-    ) -> Run:
-        """Find a start, and run the loop from it.
-
-        `search_on` is a simpler problem to find the start with.
-        `rehearse_on` is a smaller one. If the start soon settles there, the loop takes it from
-        there. On many weak clusters it does not, and would lead to slightly worse solutions.
-        """
+    def solve(self, problem: Problem, search_on: Problem | None = None) -> Run:
+        """Find a start, on the simpler problem `search_on` if given, and run the loop from it."""
         with progress.stage(0, 0.2):
             V, history = self.start(search_on or problem)
-        if rehearse_on is not None:
-            with progress.stage(0.2, 0.2):
-                trial = iterate(rehearse_on, V, REHEARSAL_STEPS, REHEARSAL_TOL)
-            V = trial.V if trial.converged and not merged_in(trial).any() else V
         with progress.stage(0.2, 1):
             return replace(self.finish(problem, V), search_history=history)
 

@@ -64,8 +64,6 @@ class GravityWeights(Weights):
     `boost` is sparse, and multiplies the weight of each pair by 1 + its entry.
     """
 
-    is_all_pairs = True
-
     def __init__(
         self,
         places: Places,

@@ -48,7 +48,6 @@ class Weights(ABC):
     """
 
     __array_ufunc__ = None
-    is_all_pairs = False  # whether any sample of the areas still has weights between its members
     order: Array | None = None  # keys that make SIM2 sweep the areas in sequence
     area_ids: AreaIds | None = None
     recipe = Neighbourhood(GIVEN)  # how to build them for other areas, if a builder knows

@@ -1,13 +1,12 @@
-"""What only large layers meet: passes in blocks, the rehearsal, and scores on the fit's rows."""
+"""What only large layers meet: passes in blocks, and scores on the fit's rows."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from samples import CPU_BACKENDS, agreement, quadrants
+from samples import quadrants
 
-from geodemo_cluster import FGWC, KFGC, AreaClassifier, evaluation, weights
+from geodemo_cluster import FGWC, AreaClassifier, evaluation
 from geodemo_cluster.data.areas import as_areas
-from geodemo_cluster.engine import estimator, loop, solver
 from geodemo_cluster.engine.passes import summarise
 from geodemo_cluster.report.classification import score_assignment
 
@@ -27,63 +26,6 @@ def test_a_summary_by_blocks_is_that_of_the_whole(seed):
     for own, whole in zip(figures, (np.nanmin, np.nanmax, np.nanmean, np.nanstd), strict=True):
         np.testing.assert_allclose(own / units, whole(repeated, axis=1), 1e-12)
     assert found.has_gaps == bool(seed)
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """Each run of the loop, with layers of 2,000 areas counting as large."""
-    found = []
-    monkeypatch.setattr(estimator, "REHEARSED_FROM", 2000)
-    monkeypatch.setattr(estimator, "REHEARSAL_SIZE", 2000)
-    monkeypatch.setattr(solver, "iterate", lambda *a: found.append(loop.iterate(*a)) or found[-1])
-    return found
-
-
-@pytest.mark.parametrize("backend", CPU_BACKENDS)
-def test_a_rehearsal_gives_a_nearer_start_and_keeps_the_result(backend, runs, monkeypatch):
-    X, xy, _ = quadrants(90, strength=4)
-    X[::3] = np.random.default_rng(1).permutation(X[::3])  # so that geography moves the centres
-    X[7, 0], X[8], xy[9] = np.nan, np.nan, np.nan
-    context, order = np.linspace(0, 1, len(X)), np.random.default_rng(0).permutation(len(X))
-
-    def fit(rows):
-        model = FGWC(4, backend=backend, tol=1e-8)
-        return model.fit_quietly(X[rows], weights=weights.gravity(xy[rows]), context=context[rows])
-
-    rehearsed, moved = fit(slice(None)), fit(order)
-    assert [len(run.problem.rows) for run in runs] == [2000, 8098] * 2
-    np.testing.assert_allclose(moved.memberships_, rehearsed.memberships_[order], atol=1e-9)
-    monkeypatch.setattr(estimator, "REHEARSED_FROM", np.inf)
-    direct = fit(slice(None))
-    np.testing.assert_allclose(rehearsed.memberships_, direct.memberships_, atol=1e-6)
-    near, far = (abs(model.history_[0] - model.history_[-1]) for model in (rehearsed, direct))
-    assert near < far / 3
-
-
-@pytest.mark.parametrize("fault", ["unsettled", "merged"])
-def test_a_poor_rehearsal_is_ignored(fault, runs, monkeypatch):
-    X, xy, _ = quadrants(50)
-    if fault == "merged":
-        monkeypatch.setattr(solver, "merged_in", lambda _: np.ones(1, bool))
-    else:
-        monkeypatch.setattr(solver, "REHEARSAL_STEPS", 1)
-    rehearsed = FGWC(4).fit(X, weights=weights.gravity(xy))
-    monkeypatch.setattr(estimator, "REHEARSED_FROM", np.inf)
-    assert (rehearsed.history_ == FGWC(4).fit(X, weights=weights.gravity(xy)).history_).all()
-    assert len(runs) == 3
-
-
-def test_no_rehearsal_with_a_given_start_near_neighbours_or_a_memory(runs):
-    X, xy, truth = quadrants(50)
-    everyone, start = weights.gravity(xy), X[np.unique(truth, return_index=True)[1]]
-    for model, w in (
-        (FGWC(4, init=start), everyone),
-        (FGWC(4), weights.nearest(xy)),
-        (FGWC(4, coupled=False), everyone),
-        (KFGC(4), everyone),
-    ):
-        assert agreement(model.fit_quietly(X, weights=w).labels_, truth) > 0.8
-    assert {len(run.problem.rows) for run in runs} == {len(X)}
 
 
 @pytest.mark.parametrize("gaps", [0, 0.02, 0.3])
