@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, cast
 from ..checks import FilePath
 from ..errors import InputError
 from ..notes import listed
-from .areas import Areas, AreasLike, as_areas
+from .areas import Areas, AreasLike, HoldsAreas, as_areas
 from .formulas import unescape_formula
 from .variables import COLUMNS, Variable, spell_sum
 
@@ -38,7 +38,7 @@ def as_variables(variables: VariablesLike, columns: Collection[str] = COLUMNS) -
     """
     if isinstance(variables, str | PathLike):
         items: Sequence[object] = _read_csv(Path(variables))
-    elif isinstance(variables, Areas | Mapping) or hasattr(variables, "columns"):
+    elif isinstance(variables, Areas | HoldsAreas | Mapping) or hasattr(variables, "columns"):
         table = as_areas(cast(AreasLike, variables))
         items = under_headings(table.fields, zip(*map(table.labels, table.fields), strict=True))
     else:

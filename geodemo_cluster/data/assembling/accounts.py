@@ -108,7 +108,7 @@ def _total_rows(table: CensusTable, population: CensusColumn) -> list[int]:
 
 
 def account_notes(accounts: Sequence[Account]) -> list[Note]:
-    """One note for the tables that match alike, and a warning if the losses suggest another year."""
+    """A note for the tables that match alike, and a warning if losses suggest another year."""
     alike: dict[str, list[str]] = {}
     for account in accounts:
         alike.setdefault(str(account), []).append(account.table.rpartition("/")[2])

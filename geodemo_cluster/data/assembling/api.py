@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -79,7 +79,7 @@ class Assembly:
     def to_frame(self) -> "DataFrame":
         """The boundaries with the new fields. It is a GeoDataFrame if they were one."""
         pandas = import_module("pandas")
-        frame = getattr(self.boundaries, "frame", {})
+        frame: Any = getattr(self.boundaries, "frame", {})
         frame = frame if hasattr(frame, "iloc") else pandas.DataFrame(frame)
         return pandas.concat([frame, pandas.DataFrame(self.columns, frame.index)], axis=1)
 

@@ -105,7 +105,7 @@ def study_table(tables: Sequence[CensusTable]) -> TableStudy:
 
 
 def _in_published_order(columns: list[CensusColumn]) -> list[CensusColumn]:
-    """Sort columns that are numbered alike, such as DP05_0031E, since downloads may shuffle them."""
+    """Sort columns that are numbered alike, such as DP05_0031E, which downloads may shuffle."""
     shapes = {re.sub(r"\d", "9", column.heading).rstrip("EP") for column in columns}
     is_numbered = len(shapes) == 1 and "999" in "".join(shapes)
     return sorted(columns, key=lambda column: column.heading) if is_numbered else columns
@@ -152,7 +152,7 @@ def published_shares(study: TableStudy) -> Iterator[Candidate]:
 
 
 def measures(study: TableStudy) -> Iterator[Candidate]:
-    """Medians, densities, and percentages whose counts are absent. Their breakdowns are left out."""
+    """Medians, densities, and percentages whose counts are absent, without their breakdowns."""
     own = [column for column in study.measures if column not in study.ratios]
     paths = {tuple(levels_of(column)) for column in own}
     counted = {own_level(count) for count, _ in study.ratios.values()}

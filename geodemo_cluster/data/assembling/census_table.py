@@ -95,13 +95,14 @@ def unreadable_letters(file: str, example: str) -> InputError:
 def _read_columns(
     table: CensusTable, key: Key, wide: WideTable, pool: Spelled, reading: Reading
 ) -> None:
-    """Read all but the margins of error. A word with no digit in it holds no number, so is missing."""
+    """Read all but the margins of error. A word with no digit in it is a missing value."""
     names = _distinct([heading.name for heading in wide.headings])
     if garbled := [name for name in names if "\ufffd" in name]:
         raise unreadable_letters(table.name, garbled[0])
     is_margin = margins_among([[h.name, *h.labels] for h in wide.headings])
     table.margin_count = sum(is_margin)
-    is_matched, columns, words = key.id_of_row[wide.rows] >= 0, {}, {}
+    is_matched, columns = key.id_of_row[wide.rows] >= 0, {}
+    words: dict[str, None] = {}
     for name, cells, is_skipped in zip(names, wide.columns, is_margin, strict=True):
         if is_skipped:
             continue

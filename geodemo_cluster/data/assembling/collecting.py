@@ -1,4 +1,4 @@
-"""Going through the downloads: which files are tables, which describe them, and which are neither."""
+"""Going through the downloads: which files are tables, which describe them, and the rest."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -89,7 +89,7 @@ def _holds_numbers(grid: Grid) -> bool:
     numbers = [
         sum(text[-1:].isdigit() and text[:1].isdigit() for text in grid.spelled(r)) for r in rows
     ]
-    return (
+    return bool(
         len(rows) > 2
         and grid.cells.shape[1] > 1
         and np.median(numbers) >= max(1, rows.shape[1] / 4)

@@ -68,7 +68,7 @@ def list_files(path: Path, stack: ExitStack) -> list[SourceFile]:
         islice(filter(Path.is_file, path.rglob("*")), MAX_FILES + 1) if path.is_dir() else [path]
     )
     files = [
-        SourceFile(each.relative_to(root).as_posix(), each.stat().st_size, partial(each.open, "rb"))
+        SourceFile(each.relative_to(root).as_posix(), each.stat().st_size, partial(_open, each))
         for each in sorted(paths)
     ]
     found = [inner for file in files for inner in _unzipped(file, stack, [MAX_UNPACKED])]
@@ -77,6 +77,10 @@ def list_files(path: Path, stack: ExitStack) -> list[SourceFile]:
             f"{path} holds over {MAX_FILES:,} files. Give a folder of the tables alone."
         )
     return found
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _unzipped(

@@ -44,7 +44,7 @@ def joined_parts(parts: Sequence[str]) -> str:
 
 
 class KnownIds:
-    """One field of the boundaries. Areas that share an id, as the parts of one do, share a number."""
+    """One field of the boundaries. Rows that share an id, as an area's parts do, share a number."""
 
     def __init__(self, field: str, ids: list[str]) -> None:
         self.field, self.spellings = field, ids
@@ -63,7 +63,7 @@ class KnownIds:
 
     def _other_spellings(self) -> dict[str, int]:
         """Without a prefix that all share, and without zeros or signs, where that stays unique."""
-        prefix = commonprefix(list(self.exact)).rstrip("0123456789")
+        prefix = commonprefix(list(self.exact)).rstrip("0123456789")  # noqa: RUF071 (not of paths)
         found: dict[str, int] = {}
         for id_, number in self.exact.items():
             rest = id_[len(prefix) :]

@@ -132,7 +132,7 @@ def _keys(grid: Grid, fields: list[KnownIds], parts: int, is_transposed: bool) -
 
 
 def _distinct_codes(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[list[str], Array]]:
-    """The distinct cells and each row's. Several columns are joined in each way that they may be."""
+    """The distinct cells, and each row's. Several columns are joined in each possible way."""
     if len(columns) == 1:
         cells, code_of_row = np.unique(grid.cells[:, columns[0]], return_inverse=True)
         yield grid.spelled(cells), code_of_row

@@ -40,7 +40,7 @@ def find_population(studies: Sequence[TableStudy]) -> CensusColumn | None:
         if len(study.tables[0].matched_rows) >= NEARLY_ALL * most_areas:
             for column in study.totals:
                 table = next(table for table in study.tables if column in table.columns)
-                means[column] = np.nanmean(table.for_areas(column))
+                means[column] = float(np.nanmean(table.for_areas(column)))
                 kinds[column] = _kind(study, column)
     people = max((means[c] for c in means if kinds[c] == "people"), default=None)
     homes = max((means[c] for c in means if kinds[c] == "things"), default=np.nan)

@@ -41,7 +41,7 @@ class Choice:
 
 
 def choose_candidates(tables: Sequence[CensusTable]) -> Choice:
-    """Find what each table could measure, and keep the best. A table may gain a column of totals."""
+    """Find what each table could measure, and keep the best. A table may gain a total."""
     groups = _lettered_together(tables)
     studies = []
     for k, group in enumerate(groups):
@@ -56,7 +56,7 @@ def choose_candidates(tables: Sequence[CensusTable]) -> Choice:
     by_table: list[list[Candidate]] = []
     kept: list[tuple[str, Array]] = []
     for study in studies:
-        people = population and table_of[population].for_areas(population, study.areas)
+        people = table_of[population].for_areas(population, study.areas) if population else None
         by_table.append([])
         for candidate in _candidates(study, population, people, dict(kept).keys(), left_out):
             column, base = candidate.column, candidate.base
@@ -143,8 +143,8 @@ def _objection(
     if np.ptp(values[known]) < 1e-9:
         return "the same in every area"
     # Ranks, since a few tiny areas would decide a correlation of values.
-    ranks = np.searchsorted(np.sort(values[known]), np.where(known, values, np.nanmedian(values)))
-    ranks = (ranks - ranks.mean()) / ranks.std()
+    places = np.searchsorted(np.sort(values[known]), np.where(known, values, np.nanmedian(values)))
+    ranks = (places - places.mean()) / places.std()
     label = candidate.words.label.casefold()
     for other, others in kept:
         if np.mean(ranks * others) > (ALIKE_IF_NAMED_SO if other == label else ALIKE):

@@ -29,7 +29,7 @@ class Partition:
 def find_partitions(values: Array, positions: Array) -> list[Partition]:
     """Find the runs of columns that add up to another, from the smallest totals up.
 
-    Once nested parts are found they are taken out, which leaves their total beside its own siblings.
+    Nested parts are taken out once found, which leaves their total beside its own siblings.
     So hierarchies and cross-tables fold up from the inside. `positions` are the columns' own.
     """
     means, found = np.nan_to_num(values).mean(axis=1), []

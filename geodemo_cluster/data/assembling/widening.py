@@ -191,9 +191,9 @@ def _refuse_years_and_parts(key: Key, name: str, cells: Array, numbers: Array) -
     else:
         return
     raise InputError(
-        f"{key.grid.name} has several rows for each area, told apart by '{name}' ({listed(texts)}). "
-        f"Say which to keep [KEEP], such as {name}={example}. To make columns of them all, give "
-        f"{name}={EVERY_VALUE}."
+        f"{key.grid.name} has several rows for each area, told apart by '{name}' "
+        f"({listed(texts)}). Say which to keep [KEEP], such as {name}={example}. To make columns "
+        f"of them all, give {name}={EVERY_VALUE}."
     )
 
 

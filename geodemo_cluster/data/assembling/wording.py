@@ -127,7 +127,7 @@ def _describe_run_on(text: str, siblings: list[str], of_base: list[str]) -> Word
 
 
 def describe_measure(column: CensusColumn, titles: Sequence[str]) -> Words:
-    """Label a median, a percentage or a density. A bare "%" or year takes its table's last title."""
+    """Label a median, a percentage or a density. A bare "%" takes its table's last title."""
     levels = [level for level in _telling(levels_of(column)) if re.search(r"[^\W\d]", level)]
     if not levels and titles:
         levels = _BETWEEN_LEVELS.split(titles[-1])

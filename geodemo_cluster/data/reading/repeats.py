@@ -68,11 +68,12 @@ def find_repeats(
         return None
     # At random, since an even stride could fall in step with the repeats.
     sample = rows[np.random.default_rng(0).permutation(len(rows))[:SAMPLE]]
-    seen = {}
-    for name in columns:
-        cells = columns[name][sample]
-        if name not in measured or DATE.search(as_text(cells[0])):
-            seen[name] = _distinct(cells)
+    sampled = ((name, columns[name][sample]) for name in columns)
+    seen = {
+        name: _distinct(cells)
+        for name, cells in sampled
+        if name not in measured or DATE.search(as_text(cells[0]))
+    }
     few = [name for name, cells in seen.items() if name and 1 < len(cells) <= isqrt(len(rows))]
     dates = [name for name in few if all(map(DATE.search, seen[name]))]
     words = [name for name in few if name not in dates and _has_letters(seen[name])]
