@@ -47,17 +47,6 @@ TABLES: dict[str, dict[str, str | None]] = {
         "Unemployed": "u126",
         "Inactive or studying (remainder)": REST,
     },
-    "ethnic_group": {
-        "All usual residents": "population",
-        "White": "u028 + u029",
-        "Mixed ethnicity": "u030",
-        "Indian": "u031",
-        "Pakistani": "u032",
-        "Bangladeshi": "u033",
-        "Chinese or other Asian": "u034 + u035",
-        "Black": "u036",
-        "Arab or other ethnicity": "u037",
-    },
     "industry": {
         "All residents in work": "employed",
         "Manufacturing jobs": "u143",
