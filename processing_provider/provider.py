@@ -5,6 +5,7 @@ from qgis.PyQt.QtGui import QIcon
 
 from ..geodemo_cluster import __version__
 from .algorithms.apply_model import ApplyModelAlgorithm
+from .algorithms.assemble import AssembleAlgorithm
 from .algorithms.catchments import CatchmentsAlgorithm
 from .algorithms.change import ChangeAlgorithm
 from .algorithms.classify import ClassifyAlgorithm
@@ -27,6 +28,7 @@ from .resources import ICON, RESOURCES, plugin_icon
 from .settings import add_settings, remove_settings
 
 ALGORITHMS = (
+    AssembleAlgorithm,
     ClassifyAlgorithm,
     FgwcAlgorithm,
     KfgcAlgorithm,

@@ -51,6 +51,8 @@ def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> W
         found.scheme, added, shown.number, type(shown.method).__name__, found.observed.area_count
     )
     style_result(written.layer, description)
+    # A result's variables and population are its classification's, whatever was proposed.
+    areas.provenance.proposing((), None).passed_on(written.kept).store(written.layer)
     return written
 
 

@@ -54,6 +54,7 @@ class Desktop(QObject):
         self.menu = QMenu(TITLE, iface.mainWindow())
         self.menu.setIcon(plugin_icon())
         theme = QgsApplication.getThemeIcon
+        self._add(theme("mActionAddTable.svg"), tr("Assemble census tables…"), self.assemble)
         self._add(plugin_icon(), tr("Build a classification…"), self.build)
         self._add(theme("mActionOpenTable.svg"), tr("Edit the variables…"), self.edit_variables)
         self._toggle = self.menu.addAction(icon_named("explorer"), tr("Cluster Explorer"))
@@ -91,6 +92,11 @@ class Desktop(QObject):
         # At once, since a reload makes a panel of the same name before the event loop turns.
         sip.delete(self.explorer)
         sip.delete(self.menu)
+
+    def assemble(self) -> None:
+        active = self._iface.activeLayer()
+        given = {"INPUT": active.id()} if isinstance(active, QgsVectorLayer) else {}
+        self.open_dialog("geodemo:assemble", given)
 
     def build(self) -> None:
         self.open_dialog(MAIN_ALGORITHM, _parameters_for(self._iface.activeLayer()))

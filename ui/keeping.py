@@ -106,7 +106,7 @@ def _describe_copy(layer: QgsVectorLayer, copy: QgsVectorLayer, stored: dict[str
     old, provenance = Description.from_layer(layer), Provenance.from_layer(layer).passed_on(stored)
     provenance.store(copy)
     if old is None or old.fields.get("cluster") not in stored:
-        return bool(provenance.variables)
+        return bool(provenance.variables or provenance.proposal)
     added = {
         level: {key: stored[name] for key, name in fields.items() if name in stored}
         for level, fields in old.added.items()

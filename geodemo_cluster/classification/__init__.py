@@ -15,6 +15,7 @@ from .model_file import (
     scheme_to_text,
 )
 from .model_file.current import read_variable, write_variable
+from .model_file.parts import read_notes, write_notes
 from .model_file.version1 import read_version1_layer
 from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, find_output_field
 from .preparation import PRESETS, prepare_observations, share_variables
@@ -57,6 +58,7 @@ __all__ = [
     "prepare_observations",
     "read_assignment",
     "read_name_table",
+    "read_notes",
     "read_scheme",
     "read_variable",
     "read_version1_layer",
@@ -70,5 +72,6 @@ __all__ = [
     "to_rgb",
     "top_level_assignment",
     "with_typed_names",
+    "write_notes",
     "write_variable",
 ]

@@ -2,6 +2,7 @@
 
 from .areas import Areas, FrameAreas, no_such_fields
 from .assembling import Assembly, assemble_quietly, check_encoding, parse_keep
+from .assembling.files import MAX_FILES, TEXT_FILES, WORKBOOKS
 from .formulas import escape_formula, escape_reversibly
 from .observations import Observations
 from .reading.cells import Cells, Reading
@@ -19,8 +20,11 @@ from .variables import COLUMNS, TRANSFORMS, Proposal, spell_sum
 
 __all__ = [
     "COLUMNS",
+    "MAX_FILES",
     "MAX_VARIABLES",
+    "TEXT_FILES",
     "TRANSFORMS",
+    "WORKBOOKS",
     "Areas",
     "Assembly",
     "Cells",

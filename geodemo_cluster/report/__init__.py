@@ -2,6 +2,7 @@
 
 from .appendix import settings_record
 from .area_names import AreaNames
+from .assembly import assembly_report
 from .classification import classification_report, publication_page, score_assignment
 from .map_classes import (
     DOUBT_COLOURS,
@@ -47,6 +48,7 @@ __all__ += [
     "ReportExtras",
     "VariableBar",
     "area_sheets",
+    "assembly_report",
     "catchments_report",
     "change_report",
     "comparison_report",

@@ -62,6 +62,7 @@ class Algorithm(QgsProcessingAlgorithm):
     keywords: ClassVar[str] = ""
     declared: ClassVar[tuple[Parameter, ...]]
     scalars: ClassVar[tuple[Scalar, ...]] = ()
+    last_words = ""  # that a run may leave for the end of its log
 
     def check(self, job: Job) -> None:
         """Raise for parameters that are wrong whatever the data."""
@@ -175,6 +176,8 @@ class Algorithm(QgsProcessingAlgorithm):
             with progress.stage(0.1, 0.98):
                 results = self.execute(job)
             results |= self._deliver(job)
+        if self.last_words:
+            job.say(self.last_words)
         job.feedback.setProgress(100)
         return results
 

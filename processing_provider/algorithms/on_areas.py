@@ -9,6 +9,7 @@ from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Note, 
 from ...geodemo_cluster.classification import Scheme, with_typed_names
 from ...geodemo_cluster.data import Observations, Reading, as_variables, bind_variable
 from ...geodemo_cluster.engine import Estimator
+from ...geodemo_cluster.notes import counted
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..methods import METHODS, method_choice
@@ -58,6 +59,7 @@ class AreasAlgorithm(Algorithm):
         """Return the input as the core's table of areas."""
         trusted = EXPRESSION.value(job) if job.has(EXPRESSION.name) else ""
         areas = LayerAreas(INPUT.value(job), self.provenance, trusted)
+        areas.proposal = self.provenance.proposal_for(areas)
         if self.description and (
             CLUSTER_FIELD in self.declared or self.template is self.description.scheme
         ):
@@ -84,14 +86,27 @@ class AreasAlgorithm(Algorithm):
     def variables(self, job: Job, known: Sequence[Variable] = ()) -> list[Variable]:
         """List the chosen variables: those of the variable table, and then the fields.
 
-        A field may also name a `known` variable. With none chosen, all of those are used.
+        A field may also name a `known` variable. With none chosen, all of those are used, or else
+        those that an assembled layer proposes.
         """
         table, by_name = self.table(job, VARIABLES), {v.name.casefold(): v for v in known}
         found = [] if table is None else as_variables(table)
         found += [by_name.get(name.casefold(), Variable(name)) for name in FIELDS.value(job)]
-        if not (found or known):
+        return found or list(known) or self.proposed_variables(job)
+
+    def proposed_variables(self, job: Job) -> list[Variable]:
+        """List the variables that an assembled input proposes, for a run that was given none."""
+        proposal = self.areas(job).proposal
+        if not (proposal and proposal.variables):
             raise InputError(tr("Choose some fields, or give a variable table."))
-        return found or list(known)
+        count = counted(len(proposal.variables), "variable")
+        job.say(tr("Using the {} that the layer proposes.").format(count))
+        return list(proposal.variables)
+
+    def population(self, job: Job) -> str | None:
+        """Return the chosen field of population, or else an assembled input's own."""
+        proposal = self.areas(job).proposal
+        return POPULATION.value(job) or (proposal.population if proposal else None)
 
     def reading(self, job: Job, inherited: Scheme | None = None) -> Reading:
         """Return the rules for reading cells: the user's, and otherwise those of earlier steps."""
@@ -103,7 +118,7 @@ class AreasAlgorithm(Algorithm):
         """Measure the variables, and any fields of `numbers`, in the input's areas."""
         areas, scheme = self.areas(job), self.description.scheme if self.description else None
         bound = [bind_variable(variable, areas, None) for variable in variables]
-        reading, population = self.reading(job, scheme), POPULATION.value(job)
+        reading, population = self.reading(job, scheme), self.population(job)
         return Observations(areas, bound, reading, population, numbers, trust_prepared=True)
 
     def classifier(

@@ -1,11 +1,13 @@
-"""Styles for the layers that describe weights and stability."""
+"""Styles for the layers that describe a join, weights and stability."""
 
 from collections.abc import Sequence
 
 from qgis.core import (
+    QgsExpression,
     QgsGraduatedSymbolRenderer,
     QgsLineSymbol,
     QgsRendererRange,
+    QgsRuleBasedRenderer,
     QgsVectorLayer,
 )
 
@@ -15,6 +17,7 @@ from .symbols import symbol_for
 
 # From ColorBrewer's sequential schemes.
 BLUES = ("#9ecae1", "#4292c6", "#2171b5", "#08306b")
+WITH_DATA, WITHOUT_DATA = "#b7c4cf", "#d55e00"
 
 
 def _graduated(
@@ -25,6 +28,20 @@ def _graduated(
         for low, high, symbol in zip(breaks, breaks[1:], symbols, strict=False)
     ]
     return QgsGraduatedSymbolRenderer(field, ranges)
+
+
+def style_coverage(layer: QgsVectorLayer, fields: Sequence[str]) -> None:
+    """Draw areas plainly, but for those with no value in any of the fields, which stand out."""
+    columns = map(QgsExpression.quotedColumnRef, fields)
+    is_empty = " AND ".join(f"{column} IS NULL" for column in columns) or "TRUE"
+    root = QgsRuleBasedRenderer.Rule(None)
+    for order, (colour, condition, label) in enumerate(
+        [(WITH_DATA, "ELSE", tr("With data")), (WITHOUT_DATA, is_empty, tr("No data in any table"))]
+    ):
+        symbol = symbol_for(layer, colour)
+        symbol.symbolLayer(0).setRenderingPass(order)
+        root.appendChild(QgsRuleBasedRenderer.Rule(symbol, 0, 0, condition, label))
+    layer.setRenderer(QgsRuleBasedRenderer(root))
 
 
 def style_links(layer: QgsVectorLayer) -> None:

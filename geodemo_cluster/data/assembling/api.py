@@ -2,7 +2,7 @@
 
 import codecs
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib import import_module
@@ -153,6 +153,7 @@ def assemble_quietly(
     keep: str | Mapping[str, object] | None,
     encoding: str,
     reading: Reading,
+    ignored: Collection[str] = (),  # files, by their paths within the folder
 ) -> Assembly:
     """Do the work of `assemble`, and leave its warnings as notes."""
     if not len(areas):
@@ -160,7 +161,7 @@ def assemble_quietly(
     wanted, encoding = parse_keep(keep), check_encoding(encoding)
     finder = KeyFinder(areas, id_field)
     with ExitStack() as stack, progress.stage(0, 0.85):
-        tables, notes = collect_tables(path, stack, finder, wanted, encoding, reading)
+        tables, notes = collect_tables(path, stack, finder, wanted, encoding, reading, ignored)
     with progress.stage(0.85, 0.95):
         choice = choose_candidates(tables)
     columns, surplus = _fields(tables, choice, areas.fields)

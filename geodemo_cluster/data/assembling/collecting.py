@@ -1,6 +1,6 @@
 """Going through the downloads: which files are tables, which describe them, and the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -25,9 +25,10 @@ def collect_tables(
     keep: Mapping[str, str],
     encoding: str,
     reading: Reading,
+    ignored: Collection[str] = (),
 ) -> tuple[list[CensusTable], list[Note]]:
     """Read every table that has the areas' ids, and say what became of the other files."""
-    files = list_files(path, stack)
+    files = [file for file in list_files(path, stack) if file.name not in ignored]
     ends = np.cumsum([0, *(file.size + 1 for file in files)]) / (
         sum(f.size + 1 for f in files) or 1
     )
