@@ -44,8 +44,8 @@ class CensusTable:
     topic: str = ""
 
     @property
-    def matched_rows(self) -> Array:
-        return np.unique(self.row_of_area[self.row_of_area >= 0])
+    def matched_count(self) -> int:
+        return int(np.count_nonzero(self.row_of_area >= 0))
 
     def for_areas(self, column: CensusColumn, areas: Array | slice = slice(None)) -> Array:
         """A column's values in the order of the boundaries, with NaN where it has no row."""
@@ -58,13 +58,12 @@ def read_census_table(
 ) -> CensusTable | None:
     """Read the numbers beside a key, or return None if there are none, as in a list of names."""
     grid = key.grid
-    pool = reading.spell(np.array(grid.texts, object))
-    layout = find_layout(key, pool)
+    layout = find_layout(key, reading)
     if not layout.is_numeric.any():
         return None
     if garbled := [h.name for h in layout.headings if "\ufffd" in "".join((h.name, *h.labels))]:
         raise unreadable_letters(grid.name, garbled[0])
-    wide = widen(key, layout, kept_rows(key, layout, keep, used), pool, keep)
+    wide = widen(key, layout, kept_rows(key, layout, keep, used), keep)
     ids = key.id_of_row[wide.rows]
     row_of_id = np.full(key.known.count + 1, -1)
     row_of_id[ids[ids >= 0]] = np.flatnonzero(ids >= 0)
@@ -80,7 +79,7 @@ def read_census_table(
         {row: key.codes[codes[row]] for row in np.flatnonzero(ids < 0).tolist()},
         category_count=wide.category_count,
     )
-    _read_columns(table, key, wide, pool, reading)
+    _read_columns(table, key, wide, layout.pool, reading)
     table.area_names = _area_names(key, layout, wide, table.row_of_area)
     return table if table.columns else None
 
@@ -152,7 +151,7 @@ def _area_names(
     keys = key.grid.cells[rows, key.columns[0]]
     for j in np.flatnonzero(~layout.is_numeric).tolist():
         cells = key.grid.cells[rows, j]
-        if 2 * len(np.unique(cells)) > len(cells) and np.mean(cells != keys) > 0.5:
+        if np.mean(cells != keys) > 0.5 and 2 * np.count_nonzero(np.bincount(cells)) > len(cells):
             texts = np.array([None, *key.grid.texts[1:]], object)
             names = np.append(texts[key.grid.cells[wide.rows, j]], [None])[row_of_area]
             heading = layout.headings[j].name

@@ -42,7 +42,7 @@ class Grid:
     separator: str = ""  # empty for a sheet
 
     def spelled(self, cells: Array) -> list[str]:
-        return [self.texts[cell] for cell in cells.tolist()]
+        return list(map(self.texts.__getitem__, cells.tolist()))
 
     def transposed(self) -> "Grid":
         return replace(self, cells=self.cells.T)
@@ -173,19 +173,19 @@ def _as_grid(name: str, rows: Iterable[Sequence[str]], done: Callable[[], float]
     """Number each distinct text, which takes a tenth of the memory of the cells themselves."""
     numbers: dict[str, int] = defaultdict(count().__next__)
     numbers[""]  # the blank comes first
-    flat, lengths, rows, width = array("i"), array("i"), iter(rows), 1
+    flat, lengths, rows, width = [np.empty(0, np.int32)], array("i"), iter(rows), 1
     while chunk := list(islice(rows, 20_000 // width + 1 if lengths else 1)):
         progress.report(done())
         lengths.extend(map(len, chunk))
-        width = max(width, *lengths[-len(chunk) :])
+        width = max(width, max(map(len, chunk)))
         if width > MAX_COLUMNS:
             raise _too_wide(name)
         if width * len(lengths) > MAX_CELLS:
             raise InputError(f"{name} has over {MAX_CELLS:,} cells. Split it, or remove it.")
-        flat.extend(map(numbers.__getitem__, chain.from_iterable(chunk)))
+        flat.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(chunk)), np.int32))
     cells = np.zeros((len(lengths), width), np.int32)
-    cells[np.arange(width) < np.array(lengths)[:, None]] = flat
-    texts = [text.strip() for text in numbers]
+    cells[np.arange(width) < np.array(lengths)[:, None]] = np.concatenate(flat)
+    texts = list(map(str.strip, numbers))
     if "" in texts[1:]:
         cells[np.array([not text for text in texts])[cells]] = 0
     return Grid(name, cells, texts)

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from itertools import islice, repeat
 from os.path import commonprefix
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..reading.samples import spaced
 from ..reading.spelling import as_text
 
 MAX_FIELDS = 6  # of the boundaries, that are tried as ids
+WAYS = 6  # in which a cell may hold an id
 MAX_PARTS = 4  # columns that make up one id, such as state, county, tract and block
 _ROW_NUMBER = re.compile(r"(?:ogc_f|object|[fog])id(?:_\d)?", re.IGNORECASE)
 _WHOLE = re.compile(r"(\d+)[.,]0+")
@@ -56,9 +57,10 @@ class KnownIds:
         self.numbers = np.array([self.exact.get(id_, -1) for id_ in ids])
         # Letters with digits, which no count and no name could match by chance.
         self.are_codes = all(_CODE.fullmatch(id_) for id_ in islice(self.exact, 50))
-        self._widths = [width for width, _ in Counter(map(len, self.exact)).most_common(2)]
+        widths = Counter(map(len, self.exact)).most_common(2)
+        self._widths = [*(width for width, _ in widths), 0, 0][:2]
         self._others = self._other_spellings()
-        self._memo: dict[str, tuple[int, ...]] = {}
+        self._last: tuple[list[str], list[Array]] = [], []
         self._prefixes: dict[str, int] = {"": 0}
 
     def _other_spellings(self) -> dict[str, int]:
@@ -95,16 +97,24 @@ class KnownIds:
             found += [number, tag]
         return tuple(found)
 
-    def readings(self, texts: list[str]) -> Iterator[Array]:
+    def readings(self, texts: list[str]) -> list[Array]:
         """Give the id of each text, or -1, under each way of reading that matches any."""
-        memo = self._memo
-        memo.update((text, self._forms(text)) for text in texts if text not in memo)
-        forms = np.array([*map(memo.__getitem__, texts)]).reshape(len(texts), -1, 2)
-        for numbers, prefixes in forms.transpose(1, 2, 0):
-            if (numbers >= 0).any():
-                # One level of areas has one prefix.
-                usual = np.bincount(prefixes[numbers >= 0]).argmax()
-                yield np.where(prefixes == usual, numbers, -1)
+        if texts == self._last[0]:  # the tables of one census list the same areas
+            return self._last[1]
+        numbers = np.fromiter(map(self.exact.get, map(str.casefold, texts), repeat(-1)), int)
+        others = np.flatnonzero(numbers < 0)
+        forms = np.array([self._forms(texts[i]) for i in others.tolist()], int)
+        found = []
+        for way, (ids, prefixes) in enumerate(forms.reshape(-1, WAYS, 2).transpose(1, 2, 0)):
+            # One level of areas has one prefix.
+            usual = np.bincount(prefixes[ids >= 0], minlength=1).argmax()
+            read = numbers.copy() if way == 0 else np.full(len(texts), -1)
+            read[others] = np.where(prefixes == usual, ids, -1)
+            if (read >= 0).any():
+                found.append(read)
+        if len(texts) > len(self._last[0]) / 2 and found:
+            self._last = texts, found
+        return found
 
 
 def id_fields(areas: Areas, chosen: str | None) -> list[KnownIds]:

@@ -122,6 +122,8 @@ def _keys(grid: Grid, fields: list[KnownIds], parts: int, is_transposed: bool) -
             continue
         progress.report()
         columns = tuple(range(start, start + parts))
+        if parts == 1 and start and _repeats_the_last(grid, start):
+            continue  # the same key twice
         for codes, code_of_row in _distinct_codes(grid, columns):
             for known in fields:
                 for ids in known.readings(codes):
@@ -131,11 +133,19 @@ def _keys(grid: Grid, fields: list[KnownIds], parts: int, is_transposed: bool) -
                         yield key
 
 
+def _repeats_the_last(grid: Grid, column: int) -> bool:
+    """Whether a column has the cells of the one before it, but for its heading."""
+    differing = np.count_nonzero(grid.cells[:, column] != grid.cells[:, column - 1])
+    return differing <= 2 < len(grid.cells) / 10
+
+
 def _distinct_codes(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[list[str], Array]]:
     """The distinct cells, and each row's. Several columns are joined in each possible way."""
     if len(columns) == 1:
-        cells, code_of_row = np.unique(grid.cells[:, columns[0]], return_inverse=True)
-        yield grid.spelled(cells), code_of_row
+        column = grid.cells[:, columns[0]]
+        is_used = np.zeros(column.max(initial=0) + 1, bool)
+        is_used[column] = True
+        yield grid.spelled(np.flatnonzero(is_used)), (np.cumsum(is_used) - 1)[column]
         return
     parts = [[*map(spell_id, grid.spelled(grid.cells[:, column]))] for column in columns]
     for join in joined_parts, "".join:

@@ -1,13 +1,15 @@
 """The parts of a table, found from its key: titles, the header, the body and the footer."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...checks import Array
+from ..reading import Reading
 from ..reading.samples import spaced
 from ..reading.spelling import Kind, Spelled
+from .files import Grid
 from .keys import Key
 
 MAX_HEADER_ROWS = 6
@@ -26,15 +28,19 @@ class Layout:
     headings: list[Heading]  # of every column
     is_numeric: Array  # for each column
     rows: Array  # of the body, whether they match an area or not
+    pool: Spelled  # with a row for each of the grid's texts
 
 
-def find_layout(key: Key, pool: Spelled) -> Layout:
-    """Find a table's parts. `pool` says what each of the grid's texts is."""
-    grid, kinds = key.grid, pool.kinds[pool.index]
-    matched = np.flatnonzero(key.id_of_row >= 0)
-    sample = kinds[grid.cells[spaced(matched, 2000)]]
+def find_layout(key: Key, reading: Reading) -> Layout:
+    """Find a table's parts, and what each cell of its numeric columns is."""
+    grid, matched = key.grid, np.flatnonzero(key.id_of_row >= 0)
+    sample = grid.cells[spaced(matched, 2000)]
+    pool = _spell_some(grid, sample, reading)
+    sample = pool.kinds[pool.index[sample]]
     is_numeric = (sample < Kind.BLANK).sum(axis=0) > (sample == Kind.WORD).sum(axis=0)
     is_numeric[list(key.columns)] = False
+    pool = _spell_some(grid, grid.cells[:, is_numeric], reading)
+    kinds = pool.kinds[pool.index]
     values = kinds[grid.cells[:, is_numeric]]
     numbers, words = (values < Kind.BLANK).sum(axis=1), (values == Kind.WORD).sum(axis=1)
     has_values = numbers + (values == Kind.MARKER).sum(axis=1) > words
@@ -57,7 +63,15 @@ def find_layout(key: Key, pool: Spelled) -> Layout:
             grid.cells[:, is_numeric] != grid.cells[last, is_numeric]
         ).any(axis=1)
     headings = _headings(header, is_numeric)
-    return Layout(list(filter(None, titles)), headings, is_numeric, np.flatnonzero(is_body))
+    return Layout(list(filter(None, titles)), headings, is_numeric, np.flatnonzero(is_body), pool)
+
+
+def _spell_some(grid: Grid, cells: Array, reading: Reading) -> Spelled:
+    """Find what the texts of some cells are. All other texts count as blank."""
+    is_wanted = np.zeros(len(grid.texts), bool)
+    is_wanted[cells] = is_wanted[0] = True
+    found = reading.spell(np.array(grid.spelled(np.flatnonzero(is_wanted)), object))
+    return replace(found, index=np.where(is_wanted, found.index[np.cumsum(is_wanted) - 1], 0))
 
 
 def _heads_columns(row: Array, is_numeric: Array) -> bool:

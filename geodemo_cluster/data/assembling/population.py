@@ -35,9 +35,9 @@ NEARLY_ALL = 0.9  # of the population, in a count of people such as those whose 
 def find_population(studies: Sequence[TableStudy]) -> CensusColumn | None:
     """The largest total, if its words or those of a total nearly as large show it to be people."""
     means, kinds = {}, {}
-    most_areas = max(len(study.tables[0].matched_rows) for study in studies)
+    most_areas = max(study.tables[0].matched_count for study in studies)
     for study in studies:
-        if len(study.tables[0].matched_rows) >= NEARLY_ALL * most_areas:
+        if study.tables[0].matched_count >= NEARLY_ALL * most_areas:
             for column in study.totals:
                 table = next(table for table in study.tables if column in table.columns)
                 means[column] = float(np.nanmean(table.for_areas(column)))

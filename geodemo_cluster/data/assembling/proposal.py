@@ -23,10 +23,10 @@ from .candidates import (
 )
 from .census_table import CensusColumn, CensusTable
 from .population import find_population
-from .sums import RARE
 from .wording import AGE_OR_SEX, describe_share, tidy_domain
 
 MAX_PROPOSED = 150
+RARE = 0.005  # of its base, over all the areas
 ALIKE = 0.995  # the correlation of two variables that say the same
 ALIKE_IF_NAMED_SO = 0.8
 

@@ -14,7 +14,6 @@ REACH = 300  # columns to each side of a total, among which its parts are sought
 MAX_STRIDE = 4  # as where each category has a column for families and one for persons
 NOISE = 2.5  # that rounding or perturbation may add to each cell
 SLACK = 0.005  # of a total
-RARE = 0.005  # of its base, over all the areas
 
 
 @dataclass(frozen=True)
@@ -73,15 +72,11 @@ def _runs(values: Array, whole: int, columns: Array, means: Array) -> list[Parti
     stops = stops.clip(0, len(columns))
     allowed = SLACK * mean + NOISE * np.sqrt(abs(stops - starts) + 1)
     # A sum must also follow its total from area to area, as no chance set of small counts does.
-    # The rarest are mostly noise, and must still be folded up, or they would count twice.
-    allowed = np.minimum(
-        allowed, (1 if means[whole] < RARE * means.max() else 0.3) * abs(total - mean).mean()
-    )
-    short = mean - (reached[stops] - reached[starts])
+    allowed = np.minimum(allowed, 0.4 * abs(total - mean).mean())
+    # Noise evens out over the areas, and only suppressed cells leave a sum short on average.
+    short, bias = mean - (reached[stops] - reached[starts]), SLACK * mean + min(NOISE, mean / 10)
     has_gaps = (gaps[stops] > gaps[starts]).any(axis=1)
-    are_close = (
-        (stops > starts + 1) & (-short <= allowed) & (short <= allowed + has_gaps * mean / 5)
-    )
+    are_close = (stops > starts + 1) & (-bias <= short) & (short <= bias + has_gaps * mean / 5)
     larger = np.append(0, np.cumsum(means[columns] > means[whole]))
     are_close &= larger[stops] == larger[starts]
     starts, stops, allowed = starts[are_close], stops[are_close], allowed[are_close]

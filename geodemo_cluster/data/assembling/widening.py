@@ -10,7 +10,6 @@ from ...checks import Array
 from ...errors import InputError
 from ...notes import listed
 from ..reading.repeats import DATE
-from ..reading.spelling import Spelled
 from .files import MAX_CELLS
 from .ids import spell_id
 from .keys import Key
@@ -59,16 +58,14 @@ def kept_rows(key: Key, layout: Layout, keep: Mapping[str, str], used: set[str])
     return rows
 
 
-def widen(
-    key: Key, layout: Layout, rows: Array, pool: Spelled, keep: Mapping[str, str]
-) -> WideTable:
+def widen(key: Key, layout: Layout, rows: Array, keep: Mapping[str, str]) -> WideTable:
     """Give each code one row. Raises where the user must choose among its rows."""
     cells, numeric = key.grid.cells, np.flatnonzero(layout.is_numeric).tolist()
     matched = rows[key.id_of_row[rows] >= 0]
-    _, firsts, areas = np.unique(key.id_of_row[matched], return_index=True, return_inverse=True)
-    if len(firsts) == len(matched):
+    if np.bincount(key.id_of_row[matched], minlength=1).max() <= 1:
         _check_width(key, len(numeric), len(rows))
         return WideTable(rows, [layout.headings[j] for j in numeric], list(cells[rows].T[numeric]))
+    _, firsts, areas = np.unique(key.id_of_row[matched], return_index=True, return_inverse=True)
     body = cells[matched]
     varies = (body != body[firsts][areas]).any(axis=0)
     varies[list(key.columns)] = False
@@ -79,7 +76,7 @@ def widen(
     firsts_of_kinds = np.unique(kind_of_row, return_index=True)[1]
     is_label = (body == body[firsts_of_kinds][kind_of_row]).all(axis=0)  # such as a category's code
     values = [j for j in numeric if varies[j] and not is_label[j]]
-    numbers = np.fmax(*pool.under.values())[pool.index[body[:, values]]]
+    numbers = np.fmax(*layout.pool.under.values())[layout.pool.index[body[:, values]]]
     for j in telling:
         if keep.get(layout.headings[j].name, keep.get(layout.headings[j].name.lower())) is None:
             _refuse_years_and_parts(key, layout.headings[j].name, body[:, j], numbers)

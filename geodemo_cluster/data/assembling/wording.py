@@ -123,6 +123,8 @@ def _describe_run_on(text: str, siblings: list[str], of_base: list[str]) -> Word
     start = min(len(_shared_start([each.split() for each in siblings])), len(words) - 1)
     stop = max(len(words) - len(_shared_start([words[::-1], base[::-1]])), start + 1)
     domain = words[len(_shared_start([words, base])) : start]
+    if all(map(TOTAL.fullmatch, words[start:stop])):  # "Christianity Total" is Christianity
+        start, domain = 0, []
     return _as_words(" ".join(words[start:stop]), " ".join(words[:start]), " ".join(domain))
 
 
@@ -134,7 +136,7 @@ def describe_measure(column: CensusColumn, titles: Sequence[str]) -> Words:
     *context, own = levels or [column.heading]
     kinds = [level for level in context if MEASURE.search(level) or PER_CENT.search(level)]
     if kinds and len(levels) == 2 and " per " in own:  # Density: Persons per hectare
-        return _as_words(kinds[0], "", "")
+        return _as_words(kinds[0], "", kinds[0])
     if kinds and not MEASURE.search(own):
         own = f"{_tidied(kinds[-1], 60)}: {own}"
     return _as_words(own, ["", *context][-1], [*context, ""][0])
