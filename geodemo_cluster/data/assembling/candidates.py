@@ -94,7 +94,8 @@ def study_table(tables: Sequence[CensusTable]) -> TableStudy:
     order = {column: place for place, (_, column) in enumerate(columns)}
     places = np.array([order[column] for column in study.counts])
     counts = np.reshape([study.sample[column] for column in study.counts], (-1, len(study.areas)))
-    study.partitions = find_partitions(counts, places)
+    called_total = np.array([_is_called_total(column) for column in study.counts])
+    study.partitions = find_partitions(counts, places, called_total)
     nested = {j for each in study.partitions if each.is_nested for j in each.parts}
     study.totals = [column for j, column in enumerate(study.counts) if j not in nested]
     for column in study.measures:
@@ -109,6 +110,12 @@ def _in_published_order(columns: list[CensusColumn]) -> list[CensusColumn]:
     shapes = {re.sub(r"\d", "9", column.heading).rstrip("EP") for column in columns}
     is_numbered = len(shapes) == 1 and "999" in "".join(shapes)
     return sorted(columns, key=lambda column: column.heading) if is_numbered else columns
+
+
+def _is_called_total(column: CensusColumn) -> bool:
+    """Whether its label's last level begins or ends with a word such as "total"."""
+    words = ["", *levels_of(column)][-1].split() or [""]
+    return any(TOTAL.fullmatch(w) and w.lower() != "all" for w in [words[0], *words[-2:]])
 
 
 def _may_count(column: CensusColumn, values: Array) -> bool:
@@ -186,7 +193,8 @@ def lone_counts(
     lone = [c for c in study.totals if c not in used and f"{c.heading} %" not in per_cents]
     bases = {column: _base_in_table(study, column) for column in lone}
     for column, base in bases.items():
-        if column is population or column in bases.values():
+        is_own_total = TOTAL.match(text_of(column)) and base is not None
+        if column is population or column in bases.values() or is_own_total:
             continue
         values = study.sample[column]
         if base is None and people is not None and bounds(people, values):

@@ -25,11 +25,12 @@ class Partition:
     is_nested: bool  # whether they stand beside the whole, and so belong to it and to no other
 
 
-def find_partitions(values: Array, positions: Array) -> list[Partition]:
+def find_partitions(values: Array, positions: Array, called_total: Array) -> list[Partition]:
     """Find the runs of columns that add up to another, from the smallest totals up.
 
     Nested parts are taken out once found, which leaves their total beside its own siblings.
     So hierarchies and cross-tables fold up from the inside. `positions` are the columns' own.
+    Among counts too small for arithmetic to decide, it helps to be `called_total`.
     """
     means, found = np.nan_to_num(values).mean(axis=1), []
     is_free = np.ones(len(values), bool)
@@ -40,23 +41,26 @@ def find_partitions(values: Array, positions: Array) -> list[Partition]:
         is_near, own = ~is_twin & (abs(positions - positions[whole]) <= REACH), []
         for stride in range(1, MAX_STRIDE + 1):
             in_step = is_near & (positions % stride == positions[whole] % stride)
-            while runs := _runs(values, whole, np.flatnonzero(is_free & in_step), means):
+            while runs := _runs(
+                values, whole, np.flatnonzero(is_free & in_step), called_total[whole]
+            ):
                 nested = next((run for run in runs if run.is_nested), None)
                 own += [nested] if nested else runs
                 if not nested:
                     break
                 is_free[nested.parts] = False
-            if own:
+            if any(run.is_nested for run in own):
                 break
         found += own
     return found
 
 
 def are_equal(first: Array, second: Array) -> bool:
+    """Whether two columns are the same, missing values included."""
     return np.array_equal(first, second, equal_nan=True)
 
 
-def _runs(values: Array, whole: int, columns: Array, means: Array) -> list[Partition]:
+def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> list[Partition]:
     """The separate runs among `columns` that add up to `whole`, the closest first."""
     known = ~np.isnan(values[whole])
     total, parts = values[whole, known], values[np.ix_(columns, known)]
@@ -66,26 +70,29 @@ def _runs(values: Array, whole: int, columns: Array, means: Array) -> list[Parti
         np.vstack([np.zeros(len(total)), np.cumsum(each, axis=0)])
         for each in (np.nan_to_num(parts), np.isnan(parts))
     )
-    reached, mean = sums.mean(axis=1), total.mean()
+    # From each start, try the two runs whose means are nearest to the total's.
+    reached, mean, place = sums.mean(axis=1), total.mean(), np.searchsorted(columns, whole)
     starts = np.tile(np.arange(len(columns)), 2)
     stops = np.searchsorted(reached, reached[starts] + mean) - np.repeat([0, 1], len(columns))
-    stops = stops.clip(0, len(columns))
-    allowed = SLACK * mean + NOISE * np.sqrt(abs(stops - starts) + 1)
-    # A sum must also follow its total from area to area, as no chance set of small counts does.
-    allowed = np.minimum(allowed, 0.4 * abs(total - mean).mean())
+    stops = stops.clip(starts + 1, len(columns))
+    beside = (starts <= place) & (place <= stops)
+    is_vouched = beside & is_called_total
     # Noise evens out over the areas, and only suppressed cells leave a sum short on average.
-    short, bias = mean - (reached[stops] - reached[starts]), SLACK * mean + min(NOISE, mean / 10)
+    short = mean - (reached[stops] - reached[starts])
+    bias = SLACK * mean + np.minimum(NOISE, mean * np.where(is_vouched, 1, 0.1))
     has_gaps = (gaps[stops] > gaps[starts]).any(axis=1)
-    are_close = (stops > starts + 1) & (-bias <= short) & (short <= bias + has_gaps * mean / 5)
-    larger = np.append(0, np.cumsum(means[columns] > means[whole]))
-    are_close &= larger[stops] == larger[starts]
-    starts, stops, allowed = starts[are_close], stops[are_close], allowed[are_close]
+    larger = np.append(0, np.cumsum(np.diff(reached) > mean))
+    fits = (-bias <= short) & (short <= bias + has_gaps * mean / 5)
+    fits &= (larger[stops] == larger[starts]) & (stops > starts + 1)
+    starts, stops, beside, is_vouched = (each[fits] for each in (starts, stops, beside, is_vouched))
     misses = total - (sums[stops] - sums[starts])
     is_suppressed = gaps[stops] > gaps[starts]  # then a sum may fall short, but not go over
     errors = np.where(is_suppressed, np.maximum(-misses, misses - total / 2).clip(0), abs(misses))
-    errors, place = errors.mean(axis=1), np.searchsorted(columns, whole)
+    errors = errors.mean(axis=1)
+    # A sum must also follow its total from area to area, as no chance set of small counts does.
+    spread = np.where(is_vouched, np.inf, 0.3 * abs(total - mean).mean())
+    allowed = np.minimum(SLACK * mean + NOISE * np.sqrt(stops - starts + 1), spread)
     is_taken, found = np.zeros(len(columns), bool), []
-    beside = (starts <= place) & (place <= stops)
     # Of runs that differ by a column of next to nothing, the one beside the total is meant.
     for k in np.lexsort([starts - stops, errors * np.where(beside, 0.8, 1)]).tolist():
         run = slice(starts[k], stops[k])
