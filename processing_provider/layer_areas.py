@@ -1,6 +1,6 @@
 """A snapshot of a layer, as the core's table of areas."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -121,10 +121,6 @@ class LayerAreas(Areas):
     def is_whole(self, field: str) -> bool:
         kind = self.snapshot.fields.field(field).type()
         return kind in (QMetaType.Type.Int, QMetaType.Type.LongLong)
-
-    def share(self, copies: Iterable[tuple[Array, Array]]) -> None:
-        cells, by_identity = self.snapshot.rows.cells, {id(own): copy for own, copy in copies}
-        cells[:] = [by_identity.get(id(own), own) for own in cells]
 
     def without_shape(self) -> Array | None:
         shapes = self.snapshot.rows.wkbs

@@ -47,7 +47,7 @@ class Trait:
     def words(self, within_parent: bool) -> str:
         """Put the trait into a few words, such as "few Students" or "high rent"."""
         label = _shortened(self.variable.title)
-        is_a_kind_of_thing = self.variable.is_share and self.variable.label[:1].isupper()
+        is_a_kind_of_thing = self.variable.is_share and _is_capitalised(self.variable.label)
         if self.z < 0 and is_a_kind_of_thing and PLURAL.search(self.variable.title):
             return f"fewer {label}" if within_parent else f"few {label}"
         if self.z < 0:
@@ -175,3 +175,8 @@ def _share_a_word(a: Trait, b: Trait) -> bool:
     """Tell whether two traits' labels share a word, as "Students" and "Student homes" do."""
     first, second = (set(re.findall(r"\b[a-z]{6}", t.variable.title.casefold())) for t in (a, b))
     return bool(first & second)
+
+
+def _is_capitalised(label: str) -> bool:
+    """Whether a label can begin a name, as "Students" and "2 cars" can."""
+    return label[:1].isupper() or label[:1].isdigit()

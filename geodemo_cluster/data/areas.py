@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -15,6 +15,7 @@ from ..geometry.geoseries import GeoShapes, has_geometry, read_geoseries
 from ..notes import listed
 from .reading import Cells, Reading, Repeats, find_repeats
 from .reading.samples import spaced
+from .reading.words import USE_ASSEMBLE, title_rows_error
 from .variables import Proposal, Variable
 
 DECIMAL = re.compile(r"\s*[-−]?\d*[.,]\d+\s*")
@@ -70,10 +71,6 @@ class Areas(ABC):
     @abstractmethod
     def is_whole(self, field: str) -> bool:
         """Whether its type is one of whole numbers."""
-
-    def share(self, copies: Iterable[tuple[Array, Array]]) -> None:
-        """Some columns, each with a copy that will not change. The table may keep that instead."""
-        return
 
     def without_shape(self) -> Array | None:
         """Whether each row lacks geometry, found without measuring any."""
@@ -182,7 +179,21 @@ class Areas(ABC):
 
     def require(self, names: Sequence[str]) -> None:
         if absent := [name for name in names if self.find(name) is None]:
-            raise no_such_fields(absent, self.fields)
+            raise self._misplaced(absent) or no_such_fields(absent, self.fields)
+
+    def _misplaced(self, names: Sequence[str]) -> InputError | None:
+        """Say so if the names of absent fields stand among the cells."""
+        wanted, texts = set(names), [field for field in self.fields[:500] if self.is_text(field)]
+        for field in texts[:3] if len(wanted) > 1 else ():
+            if wanted <= set(self.typed(field)[:5000].tolist()):
+                return InputError(
+                    f"{listed(map(repr, names))} are values of '{field}', and not fields, so the "
+                    "table is transposed, or has a row for each category. Make a column of each, "
+                    f"or {USE_ASSEMBLE}"
+                )
+        rows = zip(*(self.typed(field)[:30].tolist() for field in texts), strict=True)
+        header = next((row for row, cells in enumerate(rows) if wanted <= set(cells)), 0)
+        return title_rows_error(self.describe_row(header)) if header else None
 
 
 def no_such_fields(absent: Sequence[str], fields: Sequence[str]) -> InputError:

@@ -22,6 +22,7 @@ from .reading import (
     recall_non_areas,
 )
 from .reading.rows import ROLE_STATUS
+from .reading.words import USE_ASSEMBLE
 from .table import Table
 from .variables import FAR_ABOVE_100, Variable
 
@@ -90,21 +91,13 @@ class Observations:
             self.population = self.amounts(self.numbers[population], f"Field '{population}'")
         self.denominators: dict[str, Array] = {}
         columns = [self._measure(variable) for variable in variables]
-        if list(map(id, columns)) != [id(cells.values[field]) for field in witnesses]:
-            del evidence
-            evidence = _side_by_side(columns, len(self))
-        self.real = Table(evidence, [v.name for v in variables], self.describe_row)
+        del evidence  # before a second table of its size is made
+        self.real = Table(
+            _side_by_side(columns, len(self)), [v.name for v in variables], self.describe_row
+        )
         if not is_fitted:
             self.variables = list(map(_compared_with_base, variables, columns))
         self.note(self._share_notes(columns))
-        self._drop_originals(list(zip(columns, evidence.T, strict=True)))
-
-    def _drop_originals(self, copies: list[tuple[Array, Array]]) -> None:
-        """A variable that is a plain field is then in memory once, and not twice."""
-        self.real.values.flags.writeable = False
-        by_identity = {id(own): copy for own, copy in copies}
-        self.numbers = {name: by_identity.get(id(own), own) for name, own in self.numbers.items()}
-        self.areas.share(copies)
 
     def _find_roles(
         self,
@@ -131,7 +124,7 @@ class Observations:
         """Stop at a table with several rows for each area, unless they are pooled on purpose."""
         if self.repeats and not on_purpose:
             raise InputError(
-                f"{self.repeats} {self.repeats.remedy}, or make a column of each category. To "
+                f"{self.repeats} {self.repeats.remedy}, or {USE_ASSEMBLE} To "
                 "pool the rows on purpose, as for several years, treat every row as an area "
                 "(ROWS, or every_row=True in Python)."
             )

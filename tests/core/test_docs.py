@@ -52,3 +52,10 @@ def test_uses_page(monkeypatch):
     names = run_examples(ROOT / "docs/uses.md")
     assert names["market"].table().actual.sum() == len(names["customers"])
     assert f"{len(names['customers']):,}" in market_report(names["market"])
+
+
+def test_assembling_page(monkeypatch):
+    pytest.importorskip("geopandas")
+    monkeypatch.chdir(ROOT)
+    names = run_examples(ROOT / "docs/assembling.md")
+    assert names["census"].matched == names["areas"].cluster.notna().sum() == 969

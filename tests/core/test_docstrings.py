@@ -6,7 +6,15 @@ import typing
 import pytest
 from samples import ESTIMATORS, quadrants
 
-from geodemo_cluster import FGWC, AreaClassifier, evaluation, select_variables, uses, weights
+from geodemo_cluster import (
+    FGWC,
+    assemble,
+    AreaClassifier,
+    evaluation,
+    select_variables,
+    uses,
+    weights,
+)
 from geodemo_cluster.docstrings import entries, sections
 
 UNCHECKED = {
@@ -23,7 +31,7 @@ FUNCTIONS = [
     for name in module.__all__
     if inspect.isfunction(value := getattr(module, name)) and name not in UNCHECKED
 ]
-PUBLIC = [*ESTIMATORS, *FUNCTIONS, evaluation.Ground.of, select_variables]
+PUBLIC = [*ESTIMATORS, *FUNCTIONS, evaluation.Ground.of, select_variables, assemble]
 
 
 def described(thing, heading):

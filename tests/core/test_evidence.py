@@ -6,6 +6,7 @@ from published_cases import CASES
 from real_layers import LEICESTER, LEICESTER_VARIABLES, SHARED, needs_shared
 
 from geodemo_cluster import AreaClassifier, InputError, KMeans, uses
+from geodemo_cluster.data.areas import as_areas
 
 pandas, geopandas = pytest.importorskip("pandas"), pytest.importorskip("geopandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -264,3 +265,23 @@ def test_the_moves_are_true_where_a_cluster_emptied(emptied_at, renamed):
     found = uses.change(then, now, "id")
     assert list(found.to_frame()["moved"]) == list(before != after)
     assert renamed or (found.is_one_fit and list(found.to_frame()["after"]) == list(after))
+
+
+def test_a_bare_table_in_another_layout_is_told_the_cause_and_pointed_to_assemble():
+    titled = case("header_title_rows")
+    for fields in ABC, list(titled)[3:]:
+        with pytest.raises(InputError, match=r"header seems to be row 5.*Assemble"):
+            fit(titled, fields)
+    with pytest.raises(InputError, match=r"values of 'Characteristic'.*transposed.*Assemble"):
+        fit(case("layout_transposed"))
+    found = fit(case("totals_wider_than_table"))
+    (doubt,) = (note.text for note in found.notes_ if note.code == "data_suspect_totals")
+    assert all(words in doubt for words in ("'Inner Metro'", "'The Union'", "Assemble"))
+
+
+@needs_shared
+@pytest.mark.parametrize("path", sorted(SHARED.glob("data/*.gpkg")), ids=lambda path: path.stem)
+def test_no_real_layer_is_taken_to_repeat_its_areas(path):
+    layer = geopandas.read_file(path)
+    for table in layer, layer.select_dtypes("number"), layer.iloc[:, 1:], layer.iloc[:, 1:-1]:
+        assert as_areas(table).repeats((), np.arange(len(table))) is None

@@ -89,8 +89,8 @@ def study_table(tables: Sequence[CensusTable]) -> TableStudy:
             study.measures.append(column)
         elif not (study.counts and are_equal(values, study.sample[study.counts[-1]])):
             study.counts.append(column)
-        elif TOTAL.search(own_level(column)):  # a category and its only subcategory are one
-            study.counts[-1] = column
+        elif _is_called_total(column) and not _is_called_total(study.counts[-1]):
+            study.counts[-1] = column  # a category and its only subcategory are one
     order = {column: place for place, (_, column) in enumerate(columns)}
     places = np.array([order[column] for column in study.counts])
     counts = np.reshape([study.sample[column] for column in study.counts], (-1, len(study.areas)))

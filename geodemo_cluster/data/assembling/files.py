@@ -8,7 +8,7 @@ import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, count, islice
@@ -134,8 +134,11 @@ def read_grids(file: SourceFile, encoding: str) -> Iterator[Grid]:
             if zipfile.is_zipfile(content):
                 members = zipfile.ZipFile(content).infolist()
                 _check_room(file, MAX_UNPACKED - sum(member.file_size for member in members))
-            for sheet, rows in read_workbook(content.getvalue(), file.ending):
-                yield _as_grid(f"{file.name} [{sheet}]", rows, lambda: 0)
+            with closing(read_workbook(content.getvalue(), file.ending)) as sheets:
+                grids = [
+                    _as_grid(f"{file.name} [{name}]", rows, lambda: 0) for name, rows in sheets
+                ]
+            yield from grids
     except _DAMAGE as error:
         raise _unreadable(file, error) from None
 

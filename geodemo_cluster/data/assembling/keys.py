@@ -43,13 +43,14 @@ class Key:
         # Each area has as many rows as the others, while a count hits ids unevenly.
         usual, known, row_count = np.bincount(uses).argmax(), self.known.count, len(self.id_of_row)
         regular = int(np.sum(uses == usual))
-        if len(uses) < min(3, known):
-            return 0
         example = self.codes[int(np.argmax(self.id_of_code))]
         is_distinctive = self.known.are_codes and not example.isdecimal()
+        if len(uses) < min(3 if is_distinctive or len(example) > 4 else 10, known):
+            return 0
         if is_distinctive or (uses.sum() > 0.9 * row_count and 2 * len(uses) > known):
             return len(uses) if is_distinctive else max(regular, 1)
-        return regular if 2 * regular >= min(known, row_count / usual) else 0
+        is_regular = regular >= 0.95 * len(uses) and 2 * regular >= min(known, row_count / usual)
+        return regular * is_regular
 
     @cached_property
     def first_rows(self) -> Array:

@@ -76,6 +76,7 @@ def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> l
     stops = np.searchsorted(reached, reached[starts] + mean) - np.repeat([0, 1], len(columns))
     stops = stops.clip(starts + 1, len(columns))
     beside = (starts <= place) & (place <= stops)
+    chance = np.sqrt(mean / 2) + SLACK * mean
     is_vouched = beside & is_called_total
     # Noise evens out over the areas, and only suppressed cells leave a sum short on average.
     short = mean - (reached[stops] - reached[starts])
@@ -89,8 +90,8 @@ def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> l
     is_suppressed = gaps[stops] > gaps[starts]  # then a sum may fall short, but not go over
     errors = np.where(is_suppressed, np.maximum(-misses, misses - total / 2).clip(0), abs(misses))
     errors = errors.mean(axis=1)
-    # A sum must also follow its total from area to area, as no chance set of small counts does.
-    spread = np.where(is_vouched, np.inf, 0.3 * abs(total - mean).mean())
+    # A sum must also follow its total more closely than counts that merely grow with the area do.
+    spread = np.where(is_vouched, np.inf, min(0.3 * abs(total - mean).mean(), chance))
     allowed = np.minimum(SLACK * mean + NOISE * np.sqrt(stops - starts + 1), spread)
     is_taken, found = np.zeros(len(columns), bool), []
     # Of runs that differ by a column of next to nothing, the one beside the total is meant.

@@ -168,4 +168,7 @@ def _tidied(text: str, longest: int) -> str:
         text = re.sub(r" (?:occupations|alone|population|in household)$", "", text)
     cuts = [match.start() for match in _LIST_BREAK.finditer(text)]
     fitting = [cut for cut in cuts if 4 < cut <= longest]
-    return text[: fitting[-1]] if len(text) > longest and fitting else text
+    if len(text) <= longest or not fitting:
+        return text
+    # Draft names put commas between labels, so a label is better without its own.
+    return text[: next((cut for cut in fitting if text[cut] == ","), fitting[-1])]

@@ -2,13 +2,13 @@
 
 import io
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from importlib import import_module
 
 from ...compute.libraries import installed
 from ...errors import BackendError
 
-Sheets = Iterator[tuple[str, Iterable[Sequence[str]]]]
+Sheets = Generator[tuple[str, Iterable[Sequence[str]]], None, None]
 
 
 def read_workbook(content: bytes, ending: str) -> Sheets:
@@ -17,18 +17,22 @@ def read_workbook(content: bytes, ending: str) -> Sheets:
 
 
 def _through_gdal(content: bytes, ending: str) -> Sheets:
-    gdal, path = import_module("osgeo.gdal"), f"/vsimem/{secrets.token_hex(8)}{ending}"
+    gdal, ogr = import_module("osgeo.gdal"), import_module("osgeo.ogr")
+    path = f"/vsimem/{secrets.token_hex(8)}{ending}"
     drivers = ["XLSX", "XLS", "ODS"]
     options = {f"OGR_{driver}_HEADERS": "DISABLE" for driver in drivers}
     options |= {f"OGR_{driver}_FIELD_TYPES": "STRING" for driver in drivers}
     gdal.FileFromMemBuffer(path, content)
     try:
-        with gdal.config_options(options), gdal.ExceptionMgr(useExceptions=True):
+        with (
+            gdal.config_options(options),
+            gdal.ExceptionMgr(useExceptions=True),
+            ogr.ExceptionMgr(useExceptions=True),
+        ):
             book = gdal.OpenEx(path, gdal.OF_VECTOR, allowed_drivers=drivers)
             for sheet in map(book.GetLayer, range(book.GetLayerCount())):
                 columns = range(sheet.GetLayerDefn().GetFieldCount())
-                rows = ([*map(row.GetFieldAsString, columns)] for row in sheet)
-                yield sheet.GetName(), rows
+                yield sheet.GetName(), ([*map(row.GetFieldAsString, columns)] for row in sheet)
     finally:
         gdal.Unlink(path)
 

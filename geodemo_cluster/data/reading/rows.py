@@ -14,8 +14,9 @@ from ...checks import Array, RowNamer, row_number
 from ...notes import Note, counted, listed
 from .fields import names_a_code
 from .samples import spaced
-from .total_labels import called_totals
+from .suspect_totals import suspect_totals
 from .totals import find_totals, texts_of
+from .words import USE_ASSEMBLE
 
 Group = tuple[str, list[int]]  # an area's id, and the rows of its parts
 
@@ -91,14 +92,15 @@ def find_non_areas(
     if more:
         text = (
             "The other rows add up to more than their total, so some of them may be subtotals. "
-            "Those were not found: filter the table to one level of areas."
+            f"Those were not found. Filter the table to one level of areas, or {USE_ASSEMBLE}"
         )
         doubts.append(Note("data_hidden_totals", text, True))
-    called = called_totals(values, population, unplaced, texts, np.flatnonzero(found.areas))
-    if called.size:
+    suspects = suspect_totals(values, population, unplaced, texts, np.flatnonzero(found.areas))
+    if suspects.size:
         text = (
-            "Called totals, but kept as areas, since no sum proves it: "
-            f"{_with_names(called, texts, describe_row)}. If they are totals, filter them out."
+            "Kept as areas, although they look like totals, since no sum proves it: "
+            f"{_with_names(suspects, texts, describe_row)}. If they are, filter them out, "
+            f"or {USE_ASSEMBLE}"
         )
         doubts.append(Note("data_suspect_totals", text, True))
     return replace(found, notes=_notes(roles, groups, texts, describe_row) + doubts)

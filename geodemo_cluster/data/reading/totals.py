@@ -239,9 +239,7 @@ def _whole_levels(
         if table.levels_under(unplaced, 1e-9):
             yield unplaced
         large = unplaced & (sizes > np.median(sizes[~unplaced]))
-        # Groups of countries overlap, and add up to no round multiple.
-        overlapping = large.sum() > 2 and sizes[large].sum() > 1.5 * sizes[~large].sum()
-        if overlapping or table.levels_under(large, 0.01):
+        if table.levels_under(large, 0.01):
             yield large
     by_size = np.argsort(-sizes)
     for order in np.arange(count), np.arange(count)[::-1], by_size:

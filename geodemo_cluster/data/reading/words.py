@@ -13,6 +13,7 @@ from .marks import Column
 from .spelling import Kind, Spelled
 
 MAX_HEADERS = 4  # at the top of a table
+USE_ASSEMBLE = "join the table to its boundaries with 'Assemble census tables' (assemble)."
 
 
 def find_headers(columns: Mapping[str, Column], describe_row: RowNamer) -> tuple[Array, list[Note]]:
@@ -31,6 +32,8 @@ def find_headers(columns: Mapping[str, Column], describe_row: RowNamer) -> tuple
     above_numbers = labelled[: np.argmax(~labelled & (numbers > 0))]
     top = int(np.flatnonzero(above_numbers).max(initial=-1)) + 1
     if top > MAX_HEADERS:
+        if len({column.cell(top - 1) for column in wordy.values()}) == len(wordy) and top < 50:
+            raise title_rows_error(describe_row(top - 1))
         top = 0
     for name, column in wordy.items():
         known = {name, *map(column.cell, range(top))}
@@ -48,6 +51,14 @@ def find_headers(columns: Mapping[str, Column], describe_row: RowNamer) -> tuple
         f"numbers: {listed(map(describe_row, rows.tolist()))}."
     )
     return rows, [Note("data_headers", text, True)]
+
+
+def title_rows_error(header: str) -> InputError:
+    """The error for a table whose header is not its first row."""
+    return InputError(
+        f"The table's header seems to be {header}, under some title rows. Remove those, or "
+        f"{USE_ASSEMBLE}"
+    )
 
 
 def _has_words(column: Column) -> TypeGuard[Spelled]:

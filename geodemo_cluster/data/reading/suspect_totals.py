@@ -1,4 +1,4 @@
-"""Rows that are called totals. A word proves nothing, so they are only named."""
+"""Rows that look like totals, but that no sum proves to be. They are only named."""
 
 import re
 from collections.abc import Mapping
@@ -17,14 +17,14 @@ _LABEL = re.compile(
 )
 
 
-def called_totals(
+def suspect_totals(
     values: Array,
     population: Array | None,
     unplaced: Array | None,
     texts: Mapping[str, Array],
     rows: Array,
 ) -> Array:
-    """Those of `rows` whose name says "total", and whose numbers or lack of a shape suit that."""
+    """Those of `rows` that are called totals and could be, or that dwarf the table at its ends."""
     if len(rows) < MIN_ROWS:
         return rows[:0]
     suspects = np.zeros(len(rows), bool)
@@ -40,7 +40,23 @@ def called_totals(
         sample = texts_of(column[spaced(rows)])
         if 2 * len(set(sample)) > len(sample):  # names, and not classes or remarks
             found |= [bool(_LABEL.search(cell)) for cell in texts_of(column[asked])]
-    return asked[found]
+    giants = rows[:0] if population is None else _giants(values, population, rows)
+    return np.union1d(asked[found], giants)
+
+
+def _giants(values: Array, population: Array, rows: Array) -> Array:
+    """Several rows at one end that each hold much of all the people, and are near average."""
+    people = np.nan_to_num(population[rows])
+    is_large = people > 20 * np.median(people)
+    is_large &= people > 0.3 * people[~is_large].sum()
+    first, last = int(np.argmin(is_large)), len(rows) - int(np.argmin(is_large[::-1]))
+    giants = np.r_[rows[:first], rows[last:]]
+    if len(giants) < 2 or values.shape[1] < 2:
+        return rows[:0]
+    others = np.nan_to_num(values[spaced(rows[first:last])])
+    are_near = abs(values[giants] - others.mean(axis=0)) < 0.4 * others.std(axis=0)
+    are_near &= values[giants] != np.median(others, axis=0)  # as a field of 0 and 1 would be
+    return giants if are_near.mean() > 0.8 else rows[:0]
 
 
 def _ends_in_a_mean(values: Array, rows: Array) -> bool:
