@@ -8,8 +8,8 @@ from samples import ESTIMATORS, quadrants
 
 from geodemo_cluster import (
     FGWC,
-    assemble,
     AreaClassifier,
+    assemble,
     evaluation,
     select_variables,
     uses,

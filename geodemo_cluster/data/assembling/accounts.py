@@ -33,11 +33,12 @@ class Account:
 
     def __str__(self) -> str:
         text = f"Matched {counted(self.matched, 'area')}{_with(self.people)}."
-        if self.rows_left:
-            totals = f", of which {self.total_rows:,} only add up others" * bool(self.total_rows)
+        if self.total_rows:
+            text += f" Set aside, for adding up other rows: {counted(self.total_rows, 'total')}."
+        if lost := self.rows_left - self.total_rows:
             text += (
-                f" No area for {counted(self.rows_left, 'row')}{_with(self.people_in_rows_left)}"
-                f"{totals} ({_such_as(self.row_examples, self.rows_left)})."
+                f" No area for {counted(lost, 'row')}{_with(self.people_in_rows_left)} "
+                f"({_such_as(self.row_examples, lost)})."
             )
         if self.areas_left:
             text += (

@@ -25,7 +25,7 @@ from .census_table import CensusColumn, CensusTable
 from .collecting import collect_tables
 from .ids import spell_id
 from .keys import KeyFinder
-from .proposal import Choice, as_proposed_variables, choose_candidates
+from .proposal import Shortlist, as_proposed_variables, choose_candidates
 from .widening import parse_keep
 from .wording import levels_of
 
@@ -205,7 +205,7 @@ def _distinct_unmatched(tables: Sequence[CensusTable]) -> int:
 
 
 def _fields(
-    tables: Sequence[CensusTable], choice: Choice, taken: Sequence[str]
+    tables: Sequence[CensusTable], choice: Shortlist, taken: Sequence[str]
 ) -> tuple[dict[CensusColumn, CensusTable], int]:
     """Choose and name the columns to add, and count those that there is no room for."""
     table_of = {column: table for table in tables for column in table.columns}
@@ -235,7 +235,7 @@ def _area_names(tables: Sequence[CensusTable], fields: Sequence[str]) -> dict[st
     return {} if found is None or any(map(names_a_name, fields)) else dict([found])
 
 
-def _proposal_notes(tables: Sequence[CensusTable], choice: Choice, surplus: int) -> list[Note]:
+def _proposal_notes(tables: Sequence[CensusTable], choice: Shortlist, surplus: int) -> list[Note]:
     count = sum(len(table.columns) for table in tables)
     text = (
         f"Proposed {counted(len(choice.chosen), 'variable')} from {counted(count, 'column')}: "

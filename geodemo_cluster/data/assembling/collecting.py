@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...notes import Note, listed
 from ..reading import Reading
 from .census_table import CensusTable, name_tables, read_census_table, stacked
-from .files import Grid, list_files, read_grids
+from .files import TextGrid, list_files, read_grids
 from .keys import KeyFinder
 from .metadata import take_labels
 
@@ -33,7 +33,7 @@ def collect_tables(
         sum(f.size + 1 for f in files) or 1
     )
     tables: list[CensusTable] = []
-    others: list[Grid] = []
+    others: list[TextGrid] = []
     skipped: list[str] = []
     unmatched: dict[str, str] = {}  # an example of each one's cells
     used: set[str] = set()
@@ -84,7 +84,7 @@ def _own_name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def _holds_numbers(grid: Grid) -> bool:
+def _holds_numbers(grid: TextGrid) -> bool:
     """Whether most rows have several cells that are numbers, unlike notes and lists of labels."""
     rows = grid.cells[:: len(grid.cells) // 50 + 1, :50]
     numbers = [

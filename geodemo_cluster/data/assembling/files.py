@@ -33,7 +33,7 @@ _DAMAGE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, Runtime
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextGrid:
     """The cells of a file or a sheet. Each is a position among the texts, and 0 is blank."""
 
     name: str
@@ -44,7 +44,7 @@ class Grid:
     def spelled(self, cells: Array) -> list[str]:
         return list(map(self.texts.__getitem__, cells.tolist()))
 
-    def transposed(self) -> "Grid":
+    def transposed(self) -> "TextGrid":
         return replace(self, cells=self.cells.T)
 
 
@@ -122,7 +122,7 @@ def _unreadable(file: SourceFile, error: Exception) -> InputError:
     return InputError(f"Could not read {file.name}: {reason}. Download it again, or remove it.")
 
 
-def read_grids(file: SourceFile, encoding: str) -> Iterator[Grid]:
+def read_grids(file: SourceFile, encoding: str) -> Iterator[TextGrid]:
     """Read a text file, or each sheet of a workbook. A file of any other kind has no grids."""
     try:
         if file.ending in TEXT_FILES:
@@ -143,7 +143,7 @@ def read_grids(file: SourceFile, encoding: str) -> Iterator[Grid]:
         raise _unreadable(file, error) from None
 
 
-def _read_text(file: SourceFile, source: IO[bytes], encoding: str) -> Grid:
+def _read_text(file: SourceFile, source: IO[bytes], encoding: str) -> TextGrid:
     text = io.TextIOWrapper(source, encoding, errors="replace", newline="")
     lines = iter(partial(text.readline, MAX_LINE), "")
     head = list(islice(lines, 1))
@@ -152,7 +152,7 @@ def _read_text(file: SourceFile, source: IO[bytes], encoding: str) -> Grid:
     if any(len(line) == MAX_LINE for line in head):
         raise _too_wide(file.name)
     if any("\0" in line for line in head):  # not text, or not in this encoding
-        return Grid(file.name, np.ones((1, 1), np.int32), ["", "\ufffd"])
+        return TextGrid(file.name, np.ones((1, 1), np.int32), ["", "\ufffd"])
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     separator = _separator(head)
     rows = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
@@ -172,7 +172,7 @@ def _too_wide(name: str) -> InputError:
     return InputError(f"{name} has over {MAX_COLUMNS:,} columns. Split it, or remove it.")
 
 
-def _as_grid(name: str, rows: Iterable[Sequence[str]], done: Callable[[], float]) -> Grid:
+def _as_grid(name: str, rows: Iterable[Sequence[str]], done: Callable[[], float]) -> TextGrid:
     """Number each distinct text, which takes a tenth of the memory of the cells themselves."""
     numbers: dict[str, int] = defaultdict(count().__next__)
     numbers[""]  # the blank comes first
@@ -191,4 +191,4 @@ def _as_grid(name: str, rows: Iterable[Sequence[str]], done: Callable[[], float]
     texts = list(map(str.strip, numbers))
     if "" in texts[1:]:
         cells[np.array([not text for text in texts])[cells]] = 0
-    return Grid(name, cells, texts)
+    return TextGrid(name, cells, texts)

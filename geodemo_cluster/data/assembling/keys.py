@@ -10,7 +10,7 @@ from ...checks import Array
 from ...compute import progress
 from ...errors import InputError
 from ..areas import Areas
-from .files import Grid
+from .files import TextGrid
 from .ids import MAX_PARTS, KnownIds, id_fields, ids_in_parts, joined_parts, spell_id
 
 FIRST_TRIED, LAST_TRIED = 20, 8  # columns or rows at the two ends of a table
@@ -21,7 +21,7 @@ NEARLY_ALL = 0.98
 class Key:
     """Where a table names its areas."""
 
-    grid: Grid  # turned, if need be, so that areas run down
+    grid: TextGrid  # turned, if need be, so that areas run down
     columns: tuple[int, ...]
     known: KnownIds
     codes: list[str]  # the distinct cells
@@ -83,7 +83,7 @@ class KeyFinder:
     def _fields_in_parts(self) -> list[KnownIds]:
         return [] if self._is_chosen else ids_in_parts(self._areas)
 
-    def find(self, grid: Grid) -> Key | None:
+    def find(self, grid: TextGrid) -> Key | None:
         """The key that matches most areas, or None. Raises if two fit and they disagree."""
         keys = [
             *_keys(grid, self.fields, 1, False),
@@ -115,7 +115,7 @@ class KeyFinder:
         return best
 
 
-def _keys(grid: Grid, fields: list[KnownIds], parts: int, is_transposed: bool) -> Iterator[Key]:
+def _keys(grid: TextGrid, fields: list[KnownIds], parts: int, is_transposed: bool) -> Iterator[Key]:
     """Every key of `parts` columns side by side that matches beyond chance."""
     width = grid.cells.shape[1] - parts + 1
     for start in range(width) if fields else ():
@@ -134,13 +134,13 @@ def _keys(grid: Grid, fields: list[KnownIds], parts: int, is_transposed: bool) -
                         yield key
 
 
-def _repeats_the_last(grid: Grid, column: int) -> bool:
+def _repeats_the_last(grid: TextGrid, column: int) -> bool:
     """Whether a column has the cells of the one before it, but for its heading."""
     differing = np.count_nonzero(grid.cells[:, column] != grid.cells[:, column - 1])
-    return differing <= 2 < len(grid.cells) / 10
+    return bool(differing <= 2 < len(grid.cells) / 10)
 
 
-def _distinct_codes(grid: Grid, columns: Sequence[int]) -> Iterator[tuple[list[str], Array]]:
+def _distinct_codes(grid: TextGrid, columns: Sequence[int]) -> Iterator[tuple[list[str], Array]]:
     """The distinct cells, and each row's. Several columns are joined in each possible way."""
     if len(columns) == 1:
         column = grid.cells[:, columns[0]]

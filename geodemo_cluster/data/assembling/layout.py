@@ -9,7 +9,7 @@ from ...checks import Array
 from ..reading import Reading
 from ..reading.samples import spaced
 from ..reading.spelling import Kind, Spelled
-from .files import Grid
+from .files import TextGrid
 from .keys import Key
 
 MAX_HEADER_ROWS = 6
@@ -66,7 +66,7 @@ def find_layout(key: Key, reading: Reading) -> Layout:
     return Layout(list(filter(None, titles)), headings, is_numeric, np.flatnonzero(is_body), pool)
 
 
-def _spell_some(grid: Grid, cells: Array, reading: Reading) -> Spelled:
+def _spell_some(grid: TextGrid, cells: Array, reading: Reading) -> Spelled:
     """Find what the texts of some cells are. All other texts count as blank."""
     is_wanted = np.zeros(len(grid.texts), bool)
     is_wanted[cells] = is_wanted[0] = True

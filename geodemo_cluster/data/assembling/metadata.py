@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from .census_table import CensusTable, unreadable_letters
-from .files import Grid
+from .files import TextGrid
 
 
-def take_labels(grid: Grid, tables: Sequence[CensusTable]) -> bool:
+def take_labels(grid: TextGrid, tables: Sequence[CensusTable]) -> bool:
     """Label the columns and the tables that `grid` lists. Returns whether it lists any."""
     places = defaultdict(list)
     for number, text in enumerate(grid.texts):
@@ -19,7 +19,7 @@ def take_labels(grid: Grid, tables: Sequence[CensusTable]) -> bool:
     return any(described) or any(named)
 
 
-def _label_columns(grid: Grid, places: dict[str, list[int]], table: CensusTable) -> bool:
+def _label_columns(grid: TextGrid, places: dict[str, list[int]], table: CensusTable) -> bool:
     numbers = [places.get(column.heading.casefold(), [-1])[0] for column in table.columns]
     if 2 * sum(number > 0 for number in numbers) <= len(numbers):
         return False
@@ -44,7 +44,7 @@ def _label_columns(grid: Grid, places: dict[str, list[int]], table: CensusTable)
     return True
 
 
-def _name_table(grid: Grid, places: dict[str, list[int]], table: CensusTable) -> bool:
+def _name_table(grid: TextGrid, places: dict[str, list[int]], table: CensusTable) -> bool:
     """Take a table's topic from a list of tables, in which its number stands once, before words."""
     name = table.short_name.casefold()
     for number in places.get(name, []) + places.get(name.rstrip("abcdefgh"), []):

@@ -32,7 +32,7 @@ ALIKE_IF_NAMED_SO = 0.8
 
 
 @dataclass(frozen=True)
-class Choice:
+class Shortlist:
     """The chosen candidates, each with its table, and the reason for each that was not chosen."""
 
     chosen: list[tuple[Candidate, CensusTable]]
@@ -40,7 +40,7 @@ class Choice:
     population: CensusColumn | None
 
 
-def choose_candidates(tables: Sequence[CensusTable]) -> Choice:
+def choose_candidates(tables: Sequence[CensusTable]) -> Shortlist:
     """Find what each table could measure, and keep the best. A table may gain a total."""
     groups = _lettered_together(tables)
     studies = []
@@ -71,7 +71,7 @@ def choose_candidates(tables: Sequence[CensusTable]) -> Choice:
         longest = max(by_table, key=lambda own: (bool(own) and own[-1].rank, len(own)))
         left_out[f"beyond the {MAX_PROPOSED} that are proposed"].append(longest.pop().words.label)
     chosen = [(each, table_of[each.column]) for own in by_table for each in own]
-    return Choice(chosen, left_out, population)
+    return Shortlist(chosen, left_out, population)
 
 
 def _lettered_together(tables: Sequence[CensusTable]) -> list[list[CensusTable]]:
@@ -153,7 +153,7 @@ def _objection(
     return ""
 
 
-def as_proposed_variables(choice: Choice) -> list[Variable]:
+def as_proposed_variables(choice: Shortlist) -> list[Variable]:
     """Write the chosen candidates as variables. Their columns must have their fields' names."""
     uses = Counter(each.words.label.casefold() for each, _ in choice.chosen)
     variables, names = [], Counter[str]()
