@@ -15,6 +15,7 @@ SECTIONS = (
     "fits",
     "searches",
     "processing",
+    "nation",
     "algorithms",
     "markets",
     "regions",

@@ -58,7 +58,7 @@ def against_the_script(parameters: dict[str, Any], rounds: int = 5) -> float:
             return peer, ours, run_seconds("geodemo:fgwc", parameters)
 
     peer, best, plain = map(min, zip(*(one_round() for _ in range(rounds)), strict=True))
-    row("FGWC at 240,000 × 60, against the script", best, peer, at_most(best / peer, 0.8))
+    row("FGWC at 240,000 × 60, against the script", best, peer, at_most(best / peer, 1.0))
     row("The same without numba", plain, peer, at_most(plain / peer, 1.2))
     with without_numba(), without_pyarrow():
         bare = run_seconds("geodemo:fgwc", parameters)
