@@ -34,7 +34,7 @@ from .new_results import NewResultWatcher
 from .pages import README, PageWindow
 from .result import usable_description
 from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters
-from .variables.editor import TableEditor
+from .variables.editor import TableEditor, proposed_variables
 from .variables.project_tables import areas_and_table, set_variable_table
 
 TITLE = "GeoDemo Cluster"
@@ -113,7 +113,7 @@ class Desktop(QObject):
             QgsProcessingUtils.mapLayerFromString(given.get(name, ""), context)
             for name in ("INPUT", "VARIABLES")
         )
-        editor = TableEditor(table, areas, self._iface.mainWindow())
+        editor = TableEditor(table, areas, self._iface.mainWindow(), proposed_variables(areas))
         editor.accepted.connect(partial(self._take_variables, editor, areas.id()))
         self._track_window(editor).open()
 
@@ -180,11 +180,11 @@ class Desktop(QObject):
 
 
 def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:
-    """Return the parameters to open Build with: a sample's, and the areas' variable table."""
+    """Return the parameters to open Build with: assembled areas, a sample's, and any table."""
     suggested, project = suggested_parameters(active), QgsProject.instance()
     layer = project.mapLayer(suggested["INPUT"]) if suggested else active
     if layer is None or (pair := areas_and_table(layer)) is None:
-        return suggested
+        return {"INPUT": layer.id()} | suggested if proposed_variables(layer) else suggested
     areas, table = pair
     settings = {key: value for key, value in suggested_parameters(areas).items() if key != "FIELDS"}
     return settings | {"INPUT": areas.id(), "VARIABLES": table.id()}

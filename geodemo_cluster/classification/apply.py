@@ -15,7 +15,7 @@ from ..weights.geography import Geography
 from ..weights.tables import WeightsLike
 from .assignment import Assignment
 from .fitted_range import check_units, outside_ranges
-from .other_fields import check_not_counts, with_other_fields
+from .other_fields import check_not_counts, for_assembled, with_other_fields
 from .read_result import own_population, read_level
 from .scheme import Scheme
 from .subdivision import apply_subgroups
@@ -46,6 +46,7 @@ def apply_scheme(
     fitted, notes = scheme, list[Note]()
     if variables is not None:
         scheme, notes = with_other_fields(fitted, variables, areas)
+    scheme, assembly_notes = for_assembled(scheme, areas)
     used = set().union(*(level.used_variables for level in scheme.levels))
     numbers = list(scheme.context.fields)
     if weights is None:
@@ -54,7 +55,7 @@ def apply_scheme(
         ]
     with progress.stage(0, 0.2):
         observed = _observe_as_fitted(scheme, areas, used, numbers)
-    observed.note(notes)
+    observed.note([*notes, *assembly_notes])
     if check:
         check_not_counts(fitted, observed)
     outside = _check_values(scheme, observed, used, check)

@@ -10,12 +10,13 @@ from ..data.areas import Areas
 from ..data.observations import Observations
 from ..data.reading import Reading
 from ..data.variable_table import VariablesLike, as_variables, bind_variable
-from ..data.variables import Variable
+from ..data.variables import Proposal, Variable
 from ..errors import InputError
 from ..notes import Note, listed
 from .scheme import Scheme
 
 Value = TypeVar("Value")
+JOIN_NOTES = ("data_join", "data_other_year")
 
 
 def with_other_fields(
@@ -58,6 +59,30 @@ def with_other_fields(
         context=replace(scheme.context, shapes=shapes),
         reading=_passed_on(scheme.reading, successors),
     ), list(notes.values())
+
+
+def for_assembled(scheme: Scheme, areas: Areas) -> tuple[Scheme, list[Note]]:
+    """Give a classification the notes on these areas' join, in place of those on its own.
+
+    Assembling names fields after their files too, so the areas' proposal makes up for absent ones.
+    """
+    proposal = areas.proposal or Proposal()
+    proposed = {(v.name, v.label, bool(v.denominator)): v for v in proposal.variables}
+    unmade = (v for v in scheme.variables if not all(map(areas.find, v.fields)))
+    rows = [row for v in unmade if (row := proposed.get((v.name, v.label, bool(v.denominator))))]
+    notes = []
+    if rows:
+        scheme, notes = with_other_fields(scheme, rows, areas)
+        made = listed(f"{row.title} = {row.formula()}" for row in rows)
+        text = f"Made as these areas propose, since they lack the model's fields: {made}."
+        notes.append(Note("data_other_field", text))
+    people = proposal.population_in(areas.find)
+    if people and scheme.population and not areas.find(scheme.population):
+        scheme = with_population(scheme, people)
+        notes.append(Note("data_other_field", f"The population is '{people}'."))
+    own = [note for note in scheme.notes if note.code not in JOIN_NOTES]
+    scheme = replace(scheme, notes=tuple(dict.fromkeys([*own, *proposal.notes])))
+    return scheme, [*proposal.notes, *notes]
 
 
 def with_population(scheme: Scheme, field: str) -> Scheme:

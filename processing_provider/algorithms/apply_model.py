@@ -7,7 +7,7 @@ from ...geodemo_cluster.classification import Scheme, apply_scheme
 from ...geodemo_cluster.compute import progress
 from ..job import Job
 from ..parameters.context import OWN_EXPRESSION, with_own_expression
-from ..parameters.data import INPUT, POPULATION, READING, VARIABLES
+from ..parameters.data import INPUT, PLAIN_VARIABLES, POPULATION, READING
 from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, GEOGRAPHY, chosen_neighbourhood
 from ..parameters.kinds import Flag
 from ..parameters.model import MODEL
@@ -27,7 +27,7 @@ CHECK_UNITS = Flag(
 )
 
 OTHER_FIELDS = replace(
-    VARIABLES,
+    PLAIN_VARIABLES,
     label=tr("Variable table, if the fields have other names"),
     help=tr(
         "A row for each variable to make from other fields: the model's name for it, a numerator "

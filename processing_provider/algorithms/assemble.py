@@ -1,10 +1,12 @@
 """Assemble census tables (geodemo:assemble): from downloads to a layer to classify."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from qgis.core import QgsProcessingParameterDefinition, QgsProcessingParameterFile
 
 from ...geodemo_cluster import InputError, Variable
 from ...geodemo_cluster.checks import Array
@@ -27,7 +29,7 @@ from ..layers.downloads import TABLE_ENDINGS, is_own_output, table_files
 from ..layers.outputs import Written
 from ..layers.places import Place
 from ..parameters.data import INPUT, READING
-from ..parameters.kinds import Field, File, Folder, Options, Scalar, Sink, Text
+from ..parameters.kinds import Field, Folder, Options, Scalar, Sink, Text
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from ..results import write_areas
@@ -35,18 +37,33 @@ from ..styling.diagnostics import style_coverage
 from .base import Results
 from .on_areas import AreasAlgorithm
 
+
+class _Tables(Text):
+    """The path of the downloads, none of which an output may replace."""
+
+    def _create(self) -> QgsProcessingParameterDefinition:
+        patterns = " ".join(f"*{ending}" for ending in TABLE_ENDINGS)
+        kinds = tr("Tables and zips ({});;All files (*)").format(patterns)
+        return QgsProcessingParameterFile(self.name, self.label, fileFilter=kinds)
+
+    def guard_inputs(self, job: Job) -> None:
+        path, places = _tables_path(job), [to.place for to in job.outputs.destinations.values()]
+        # Only those at risk, since an input would also keep a namesake from having a style.
+        for file in table_files(path):
+            is_at_risk = any(place and place.overlaps(Place(str(file))) for place in places)
+            if is_at_risk and (file == path or not is_own_output(file)):
+                job.guard_file(str(file))
+
+
 BOUNDARIES = replace(
     INPUT,
     label=tr("Boundaries"),
     help=tr("The areas, with a field of their codes. It is never edited, and no area is dropped."),
 )
-TABLES = File(
+TABLES = _Tables(
     "TABLES",
     tr("Tables, in a zip or one file"),
     tr("CSV files and workbooks, as they were downloaded. The path of a folder works here too."),
-    file_filter=tr("Tables and zips ({});;All files (*)").format(
-        " ".join(f"*{ending}" for ending in TABLE_ENDINGS)
-    ),
     optional=True,
 )
 TABLES_FOLDER = Folder(
@@ -121,12 +138,7 @@ class AssembleAlgorithm(AreasAlgorithm):
     def check(self, job: Job) -> None:
         parse_keep(KEEP.value(job))
         check_encoding(ENCODING.value(job))
-        path, places = _tables_path(job), [to.place for to in job.destinations().values()]
-        # Only those at risk, since an input would also keep a namesake from having a style.
-        for file in table_files(path):
-            is_at_risk = any(place and place.overlaps(Place(str(file))) for place in places)
-            if is_at_risk and (file == path or not is_own_output(file)):
-                job.guard_file(str(file))
+        _tables_path(job)
 
     def execute(self, job: Job) -> Results:
         areas, path = self.areas(job), _tables_path(job)
@@ -190,9 +202,9 @@ def _write_layer(job: Job, areas: LayerAreas, found: Assembly, reading: Reading)
     columns = [OutputColumn(name, _kind_of(cells), cells) for name, cells in found.columns.items()]
     written = write_areas(job, OUTPUT.name, areas, columns)
     layer, fields = written.layer, written.layer.fields()
-    for name, field in written.added.items():
-        if (label := found.labels.get(name) or name) != field:
-            layer.setFieldAlias(fields.indexOf(field), label)
+    for name, alias in _aliases(found).items():
+        if alias != written.added[name]:
+            layer.setFieldAlias(fields.indexOf(written.added[name]), alias)
     if layer.isSpatial():
         numbers = {c.name: found.columns[c.name] for c in columns if c.kind is not str}
         style_coverage(layer, [written.added[name] for name in _covering_fields(numbers)])
@@ -203,6 +215,16 @@ def _write_layer(job: Job, areas: LayerAreas, found: Assembly, reading: Reading)
         assembled_count=len(areas),
     ).store(layer)
     return written
+
+
+def _aliases(found: Assembly) -> dict[str, str]:
+    """Give each new field its label. An alias can stand for a field, so no two may be alike."""
+    labels = {name: found.labels.get(name) or name for name in found.columns}
+    uses = Counter(label.casefold() for label in (*labels.values(), *found.boundaries.fields))
+    for name, label in labels.items():
+        if uses[label.casefold()] > 1:
+            labels[name] = name if label in name else f"{label} ({name})"
+    return labels
 
 
 def _kind_of(cells: Array) -> type:

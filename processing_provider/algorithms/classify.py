@@ -73,7 +73,8 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
     paragraphs = (
         tr("From raw census counts to named groups of alike areas, on up to three levels."),
         tr(
-            "Give a <b>variable table</b>, which turns counts into percentages and labels them, or "
+            "A layer from <i>Assemble census tables</i> needs nothing else. For another, give a "
+            "<b>variable table</b>, which turns counts into percentages and labels them, or "
             "choose fields that are rates already. All else has a sound default."
         ),
         FIELDS_HELP,

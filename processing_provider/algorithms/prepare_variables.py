@@ -102,7 +102,7 @@ class PrepareVariablesAlgorithm(AreasAlgorithm):
             _bind_variable(variable, areas, transform) for variable in self._variables(job)
         ]
         with progress.stage(0, 0.35):
-            reading, population = self.reading(job), ROWS_POPULATION.value(job)
+            reading, population = self.reading(job), self.population(job)
             observed = Observations(areas, variables, reading, population, trust_prepared=True)
         if len(DENOMINATORS.value(job)) > 1:
             job.say(
@@ -120,13 +120,14 @@ class PrepareVariablesAlgorithm(AreasAlgorithm):
         made = map(_recipe_of_field, prepared.variables, written.added.values())
         before = areas.provenance.passed_on(written.kept)
         now = replace(before, variables=(*before.variables, *made), reading=observed.reading)
-        now.store(written.layer)
+        # What was prepared is what an assembled layer now proposes.
+        now.proposing(map(Variable, written.added.values()), population).store(written.layer)
         return {"PREPARED_FIELDS": ";".join(written.added.values())}
 
     def _variables(self, job: Job) -> list[Variable]:
         table, fields = self.table(job, VARIABLES), FIELDS.value(job)
         if table is None and not fields:
-            raise InputError(tr("Choose some fields, or give a variable table."))
+            return self.proposed_variables(job)
         chosen = share_variables(fields, DENOMINATORS.value(job))
         return as_variables([*([] if table is None else as_variables(table)), *chosen])
 

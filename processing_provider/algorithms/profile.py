@@ -142,7 +142,7 @@ class ProfileAlgorithm(AreasAlgorithm):
                 known.get(code, Group(code, colour=colour))
                 for code, colour in zip(codes, palette(len(codes)), strict=True)
             ]
-            base = denominator or POPULATION.value(job) or "area"
+            base = denominator or self.population(job) or "area"
             record = {"Clusters": field, "Denominator" if denominator else "Weighted by": base}
             page = outcomes_report(
                 outcomes, clusters, report_extras(job, tr("Profile of {}"), record)

@@ -36,7 +36,7 @@ from ...geodemo_cluster.report import (
 )
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..parameters.data import FIELDS, INPUT, POPULATION, VARIABLES
+from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION
 from ..parameters.kinds import Field, Flag, Number, Source, Text
 from ..publishing.layers import write_dissolved, write_named
 from ..publishing.layout import Content, write_pdf
@@ -77,7 +77,7 @@ NAMES = Source(
     with_shapes=False,
 )
 LABELS = replace(
-    VARIABLES,
+    PLAIN_VARIABLES,
     label=tr("Variable table, to correct labels"),
     help=tr(
         "A column 'name', and any of 'label', 'unit' and 'domain'. An empty cell changes nothing. "

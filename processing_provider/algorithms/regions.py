@@ -17,7 +17,7 @@ from ...geodemo_cluster.uses import (
 from ..job import Job
 from ..layers.columns import Column
 from ..layers.dissolving import dissolve
-from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
+from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import SCALING, SEED
 from ..parameters.geography import DISTANCE_TABLE, DISTANCES, NEIGHBOURHOOD, chosen_neighbourhood
 from ..parameters.kinds import Field, Flag, Number, Options, Scalar, Sink
@@ -51,7 +51,7 @@ REGIONS = Number(
 )
 REGION_POPULATION = replace(
     POPULATION,
-    help=tr("People, households or any count. A classification's own comes with its clusters."),
+    help=tr("People, households or any count. Clusters and assembled areas bring their own."),
 )
 MIN_POPULATION = Number(
     "MIN_POPULATION",
@@ -127,7 +127,7 @@ class RegionsAlgorithm(AreasAlgorithm):
         ),
     )
     declared = (
-        *(INPUT, ALIKE_IN, VARIABLES, MEMBERSHIPS, *REGION_OPTIONS.declared),
+        *(INPUT, ALIKE_IN, PLAIN_VARIABLES, MEMBERSHIPS, *REGION_OPTIONS.declared),
         *(replace(each, advanced=True) for each in (PRESET, SCALING)),
         *(*LINKS, DISTANCE_TABLE, *DISTANCES.declared, *READING.declared),
         *(OUTPUT, DISSOLVED, replace(REPORT, made_by_default=True)),
@@ -197,6 +197,7 @@ class RegionsAlgorithm(AreasAlgorithm):
             grouping = replace(result, reading=self.reading(job, scheme)).read(options.population)
             options = replace(options, population=grouping.population_field)
             return grouping.observed, membership_traits(grouping), options
+        options = replace(options, population=self.population(job))
         if not self._has_variables(job):
             return self.observe(job, []), None, options
         classifier = self.classifier(job, KMeans(), preset=PRESET.value(job))

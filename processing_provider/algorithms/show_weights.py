@@ -76,7 +76,7 @@ class WeightsAlgorithm(AreasAlgorithm):
     def execute(self, job: Job) -> Results:
         source, recipe = (
             INPUT.value(job),
-            chosen_neighbourhood(job, Neighbourhood(), POPULATION.value(job)),
+            chosen_neighbourhood(job, Neighbourhood(), self.population(job)),
         )
         with progress.stage(0, 0.25):
             areas = self.observe(job, [])

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...geodemo_cluster.data import COLUMNS, MAX_FILES, TEXT_FILES, WORKBOOKS
 from .datasets import open_dataset
+from .sheet_headings import WITH_HEADINGS
 
 TABLE_ENDINGS = (".zip", *TEXT_FILES, *WORKBOOKS)
 WRITTEN_ENDINGS = (".csv", ".xlsx", ".ods", ".tab")  # those of them that an output may have
@@ -42,6 +43,7 @@ def _fields_in_style(sidecar: Path) -> set[str]:
 
 
 def _fields_in_table(file: Path) -> set[str]:
-    with open_dataset(file) as dataset:
+    options = [WITH_HEADINGS] * (file.suffix.lower() in WORKBOOKS)
+    with open_dataset(file, options=options) as dataset:
         is_single = dataset.GetLayerCount() == 1
         return {field.GetName() for field in dataset.GetLayer(0).schema} if is_single else set()

@@ -3,6 +3,7 @@
 import codecs
 import locale
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from .feature_table import FeatureTable
 # In bytes, by driver.
 MAX_FIELD_NAME = {"ESRI Shapefile": 10, "MapInfo File": 31, "MapInfo MIF": 31}
 MAX_TEXT = 254  # in each of those formats
+MAX_ALIKE = 100  # names that begin alike, which GDAL can number
 MAX_SHEET_NAME = 31  # in UTF-16 units
 
 
@@ -65,15 +67,24 @@ def _cut(text: str, size: int, codec: str) -> str:
 
 
 def _fitting_names(names: list[str], size: int, codec: str) -> list[str]:
-    """Distinct names within `size` bytes. ASCII ones are left for GDAL, which cuts them safely."""
-    fitting = [name if name.isascii() else _cut(name, size, codec) for name in names]
+    """Distinct names within `size` bytes. GDAL is left those that it cuts safely.
+
+    It would give a long name the place of a later short one, and it numbers only so many alike.
+    """
+    starts, whole = Counter(name[:size].lower() for name in names), set(map(str.lower, names))
+
+    def is_safe(name: str) -> bool:
+        start = name[:size].lower()
+        return name.isascii() and start.rstrip() not in whole and starts[start] < MAX_ALIKE
+
+    fitting = [name if is_safe(name) else _cut(name, size, codec) for name in names]
     taken = {name.lower() for name, cut in zip(names, fitting, strict=True) if name == cut}
     for index, name in enumerate(names):
         number = 1
-        while fitting[index] != name and fitting[index].lower() in taken:
+        while fitting[index] != name and fitting[index].lower().rstrip() in taken:
             number += 1
             fitting[index] = f"{_cut(name, size - len(f'_{number}'), codec)}_{number}"
-        taken.add(fitting[index].lower())
+        taken.add(fitting[index].lower().rstrip())
     return fitting
 
 

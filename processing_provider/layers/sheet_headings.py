@@ -10,6 +10,7 @@ from .columns import distinct_names
 from .feature_table import FeatureTable
 
 SPREADSHEETS = ("XLSX", "ODS")  # OGR's drivers
+WITH_HEADINGS = "HEADERS=FORCE"  # their option for a first row that is known to be headings
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from .destinations import DATABASE_DRIVERS, Destination
 from .feature_table import FeatureTable, as_geometry
 from .format_limits import sheet_name
 from .places import Place
+from .sheet_headings import SPREADSHEETS, WITH_HEADINGS
 from .sqlite_files import mark_as_ours
 
 KEYS = {"GPKG": "fid", "SQLite": "ogc_fid", "SpatiaLite": "ogc_fid"}
@@ -87,9 +88,10 @@ def write_file(rows: FeatureTable, folder: Path, to: Destination, place: Place) 
         path = path.with_suffix(".dbf")  # which is all that OGR wrote
     # Of an SQLite file, QGIS lists only the spatial tables.
     by_name = place.table or (driver == "SQLite" and not rows.has_geometry)
-    return _open_and_verify(
-        f"{path}|layername={options.layerName}" if by_name else str(path), "ogr", len(rows)
-    )
+    source = f"{path}|layername={options.layerName}" if by_name else str(path)
+    if driver in SPREADSHEETS:  # GDAL takes headings for data if the next row has no number
+        source += f"|option:{WITH_HEADINGS}"
+    return _open_and_verify(source, "ogr", len(rows))
 
 
 @contextmanager

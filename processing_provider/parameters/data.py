@@ -22,7 +22,7 @@ RATE_FIELDS = replace(
     help=tr("They are used as they are. Counts belong in the variable table, with a denominator."),
     optional=True,
 )
-VARIABLES = Source(
+PLAIN_VARIABLES = Source(
     "VARIABLES",
     tr("Variable table, to make rates from counts"),
     tr(
@@ -34,6 +34,11 @@ VARIABLES = Source(
     with_shapes=False,
     widget="ui.variables.widget.TableWrapper",
 )
+VARIABLES = replace(
+    PLAIN_VARIABLES,
+    help=tr("Empty means the variables that an assembled layer proposes. ") + PLAIN_VARIABLES.help,
+    widget="ui.variables.widget.ProposalWrapper",
+)
 PRESET = Choice(
     "PRESET",
     tr("Preset"),
@@ -43,7 +48,10 @@ PRESET = Choice(
 POPULATION = Field(
     "POPULATION",
     tr("Population field"),
-    tr("Areas with more people influence their neighbours more. Without it, all count alike."),
+    tr(
+        "Areas with more people influence their neighbours more. Empty means an assembled layer's "
+        "own. Without any, all count alike."
+    ),
     optional=True,
 )
 ROWS_POPULATION = replace(

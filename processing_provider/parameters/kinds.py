@@ -289,16 +289,6 @@ class FileOrLayer(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
-class File(Text):
-    """The path of an input file."""
-
-    file_filter: str
-
-    def _create(self) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterFile(self.name, self.label, fileFilter=self.file_filter)
-
-
-@dataclass(frozen=True, kw_only=True)
 class Folder(Text):
     """A folder, which need not exist yet."""
 

@@ -11,7 +11,7 @@ from ...geodemo_cluster import Note
 from ..layers.places import Place, place_of_layer
 from ..layers.staging import Staged
 from ..resources import tr
-from .description import PROPERTY, Description
+from .description import Description
 from .documents import StyleDocument
 from .views import faded_name, redescribe, views_of
 
@@ -58,7 +58,7 @@ def save_style_of_copy(layer: QgsVectorLayer, original: Place | None) -> str:
     A .qml that the user made stays.
     """
     if (sidecar := style_file(layer)) is not None:
-        if sidecar.is_file() and b"geodemo/" not in sidecar.read_bytes():
+        if sidecar.is_file() and not _is_result_style(sidecar):
             return tr("{} is a style of your own, which would be replaced.").format(sidecar)
         path = Path(str(place_of_layer(layer)))
         if error := _spare_shared_style(path, layer, [original] if original else []):
@@ -110,7 +110,7 @@ def _has_namesake(path: Path) -> bool:
 
 
 def _is_result_style(sidecar: Path) -> bool:
-    return sidecar.is_file() and PROPERTY.encode() in sidecar.read_bytes()
+    return sidecar.is_file() and b"geodemo/" in sidecar.read_bytes()
 
 
 def style_file(layer: QgsVectorLayer) -> Path | None:

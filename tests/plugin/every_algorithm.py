@@ -12,7 +12,13 @@ import pytest
 from helpers import Log, grid, make_layer, on_grid, run, scratch
 from qgis.core import QgsApplication, QgsVectorLayer
 
+TABLE = Path(scratch, "tenure.csv")  # for the ids of `grid`
+TABLE.write_text(
+    "code,Total,=1+1,Rented\n"
+    + "".join(f"{i:05d},{90 + 3 * i},{40 + i % 7},{50 + 3 * i - i % 7}\n" for i in range(64))
+)
 SETTINGS = {
+    "assemble": {"TABLES": str(TABLE), "REPORT": None},
     "classify": {"SUBGROUPS": "2", "REPORT": None},
     "fgwc": {},
     "kfgc": {},

@@ -85,7 +85,8 @@ def run(algorithm, parameters, log=None, **changes):
     context.setProject(QgsProject.instance())
     context.setInvalidGeometryCheck(context.invalidGeometryCheck().GeometryAbortOnInvalid)
     parameters = {"OUTPUT": "TEMPORARY_OUTPUT", **parameters, **changes}
-    name = algorithm if ":" in algorithm else f"geodemo:{algorithm}"
+    is_ours = isinstance(algorithm, str) and ":" not in algorithm
+    name = f"geodemo:{algorithm}" if is_ours else algorithm
     return Outcome(processing.run(name, parameters, feedback=log, context=context), log)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from every_algorithm import SECOND_LAYERS
+from every_algorithm import SECOND_LAYERS, TABLE
 from geodemo.geodemo_cluster.classification.colours import appearance
 from geodemo.geodemo_cluster.classification.scheme import FAMILY_REACH
 from geodemo.processing_provider.provider import ALGORITHMS
@@ -246,7 +246,7 @@ def test_every_algorithm_can_be_cancelled_and_leaves_nothing(at, tmp_path):
         "RUNS": 3,
         "MAX_CLUSTERS": 3,
     }
-    parameters |= {"NEIGHBOURHOOD": 2, "METHODS": [0, 2], "REGIONS": 4}
+    parameters |= {"NEIGHBOURHOOD": 2, "METHODS": [0, 2], "REGIONS": 4, "TABLES": str(TABLE)}
     parameters |= dict.fromkeys(SECOND_LAYERS, parameters["INPUT"])
     (folder := tmp_path / "out").mkdir()
     for algorithm in (kind() for kind in ALGORITHMS):

@@ -8,6 +8,7 @@ from unittest.mock import MagicMock
 import numpy as np
 import processing
 import pytest
+from every_algorithm import banded, run_on
 from geodemo.geodemo_cluster.data.variable_table import as_variables
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import Description
@@ -16,7 +17,7 @@ from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageWindow
 from geodemo.ui.sample import LEICESTER, suggested_parameters
 from geodemo.ui.variables.editor import TableEditor
-from helpers import GEORGIA, ON_GEORGIA, column, run
+from helpers import GEORGIA, ON_GEORGIA, column, make_layer, run
 from made_results import all_styles, made_result
 from processing.tools.general import createAlgorithmDialog
 from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingContext, QgsProject, QgsVectorLayer
@@ -277,3 +278,20 @@ def test_help_follows_links_between_pages_and_shows_pictures():
     browser.backward()
     assert browser.toPlainText().startswith("GeoDemo Cluster")
     window.close()
+
+
+def test_the_menu_goes_from_assemble_to_build_through_a_filled_grid(iface, desktop, monkeypatch):
+    opened, project = [], QgsProject.instance()
+    monkeypatch.setattr(desktop, "open_dialog", lambda *asked: opened.append(asked))
+    layer = project.addMapLayer(run_on("assemble", make_layer(*banded())).layer)
+    iface.activeLayer = lambda: layer
+    desktop.menu.actions()[0].trigger()
+    choose(desktop, "Build a classification…")
+    given = {"INPUT": layer.id()}
+    assert opened == [("geodemo:assemble", given), ("geodemo:classify", given)]
+    choose(desktop, "Edit the variables…")
+    (editor,) = iface.mainWindow().findChildren(QDialog)
+    assert "Rented" in [row["label"] for row in editor.grid.rows()]
+    editor.accept()
+    QTest.qWait(10)
+    assert opened[2:] == [("geodemo:classify", given)]

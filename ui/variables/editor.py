@@ -1,11 +1,11 @@
 """The window in which a variable table is edited, loaded and saved."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from qgis.core import QgsApplication, QgsFeatureSource, QgsProject, QgsVectorLayer
+from qgis.core import QgsApplication, QgsFeatureSource, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import (
     QDialog,
@@ -19,7 +19,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster import InputError, Variable
 from ...geodemo_cluster.data import FrameAreas, as_variables, bind_variable
 from ...geodemo_cluster.notes import counted, listed
 from ...processing_provider.layers.columns import distinct_names
@@ -30,7 +30,7 @@ from ..details import plain_label
 from .field_list import FieldList
 from .grid import Grid
 from .project_tables import reload_from
-from .table import Row, escaped, read_rows, save_in_profile, write_rows
+from .table import Row, escaped, read_rows, rows_of, save_in_profile, write_rows
 
 TABLES = tr("Tables (*.csv *.xlsx *.ods *.gpkg *.dbf);;All files (*)")
 
@@ -42,7 +42,11 @@ class TableEditor(QDialog):
     """
 
     def __init__(
-        self, table: QgsFeatureSource | None, areas: QgsVectorLayer | None, parent: QWidget | None
+        self,
+        table: QgsFeatureSource | None,
+        areas: QgsVectorLayer | None,
+        parent: QWidget | None,
+        proposed: Sequence[Variable] = (),  # to start from, without a table
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Variable table"))
@@ -55,7 +59,7 @@ class TableEditor(QDialog):
         self._layers.aboutToShow.connect(self._list_layers)
         self.fields.made.connect(self._add)
         self.grid.changed.connect(self._check_rows)
-        self.grid.set_rows([])
+        self.grid.set_rows(rows_of(proposed) if table is None else [])
         if table is not None:
             self.load(table)
         self._saved = self.grid.rows()
@@ -175,6 +179,15 @@ class TableEditor(QDialog):
         dialog.setDefaultSuffix("csv")
         if dialog.exec():
             self.save(dialog.selectedFiles()[0])
+
+
+def proposed_variables(layer: QgsMapLayer | None) -> Sequence[Variable]:
+    """List the variables that an assembled layer proposes. Any other layer has none."""
+    if isinstance(layer, QgsVectorLayer) and (areas := _field_finder(layer)) is not None:
+        with suppress(InputError):  # the run explains it
+            if proposal := Provenance.from_layer(layer).proposal_for(areas):
+                return proposal.variables
+    return ()
 
 
 def _field_finder(layer: QgsVectorLayer) -> FrameAreas | None:

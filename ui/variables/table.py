@@ -3,17 +3,19 @@
 import csv
 import hashlib
 import io
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from qgis.core import QgsApplication, QgsFeatureSource
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster import InputError, Variable
 from ...geodemo_cluster.data import (
     COLUMNS,
     MAX_VARIABLES,
     escape_reversibly,
+    table_columns,
     table_row,
     under_headings,
 )
@@ -35,6 +37,15 @@ def read_rows(source: QgsFeatureSource) -> list[Row]:
     cells = ([None if is_null(v) else v for v in feature.attributes()] for feature in features)
     rows = [table_row(row) for row in under_headings(names, cells)]
     return [{key: text for key, text in row.items() if key != "fid"} for row in rows]
+
+
+def rows_of(variables: Sequence[Variable]) -> list[Row]:
+    """Write variables as rows, in which a default is an empty cell."""
+    rows: list[Row] = [{} for _ in variables]
+    for column, kind, (default, *cells) in table_columns([Variable(""), *variables]):
+        for row, cell in zip(rows, cells, strict=True):
+            row[column] = "" if cell == default else f"{cell:.15g}" if kind is float else cell
+    return rows
 
 
 def columns_of(rows: list[Row]) -> list[str]:

@@ -1,5 +1,6 @@
 """The variable table's widget in an algorithm's dialog. Its value is a layer or a file."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from qgis.core import (
@@ -10,6 +11,7 @@ from qgis.core import (
     QgsProcessingParameters,
     QgsProcessingUtils,
     QgsProject,
+    QgsVectorLayer,
 )
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
@@ -21,10 +23,11 @@ from qgis.gui import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
+from ...geodemo_cluster import Variable
 from ...geodemo_cluster.notes import counted
-from ...processing_provider.parameters.data import INPUT
+from ...processing_provider.parameters.data import FIELDS, INPUT
 from ...processing_provider.resources import tr
-from .editor import TableEditor
+from .editor import TableEditor, proposed_variables
 
 KINDS = QgsProcessingGui.WidgetType
 
@@ -92,16 +95,31 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
     def _update_button(self) -> None:
         context = _new_context()
         table = self._table(context)
-        count = None if table is None else counted(max(table.featureCount(), 0), "variable")
-        self.button.setText(tr("Edit {}…").format(count) if count else tr("Make a table…"))
+        count = len(self._proposed(context)) if table is None else max(table.featureCount(), 0)
+        edit = tr("Edit {}…").format(counted(count, "variable"))
+        self.button.setText(edit if count or table is not None else tr("Make a table…"))
 
-    def _edit(self) -> None:
-        context, areas = _new_context(), self._areas and self._areas.parameterValue()
+    def _proposed(self, context: QgsProcessingContext) -> Sequence[Variable]:
+        """List the variables that the run would use without a table."""
+        return ()
+
+    def _layer(self, context: QgsProcessingContext) -> QgsVectorLayer | None:
+        """Return the chosen areas, with the style that holds their record of fields."""
+        areas = self._areas and self._areas.parameterValue()
         if isinstance(areas, QgsProcessingFeatureSourceDefinition):
             areas = areas.source.staticValue()
         if isinstance(areas, str):
             areas = QgsProcessingUtils.mapLayerFromString(areas, context)
-        self.editor = TableEditor(self._table(context), areas, self.button)
+        if not isinstance(areas, QgsVectorLayer):
+            return None
+        if context.temporaryLayerStore().mapLayer(areas.id()):
+            areas.loadDefaultStyle()
+        return areas
+
+    def _edit(self) -> None:
+        context = _new_context()
+        table, areas = self._table(context), self._layer(context)
+        self.editor = TableEditor(table, areas, self.button, self._proposed(context))
         self.editor.accepted.connect(self._take_table)
         self.editor.open()
 
@@ -109,6 +127,24 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
         if self.editor.path is not None:
             self.setWidgetValue(self.editor.path or None, _new_context())
             self.widgetValueHasChanged.emit(self)
+
+
+class ProposalWrapper(TableWrapper):
+    """The same, for an algorithm that falls back on the variables of an assembled layer."""
+
+    _fields: QgsAbstractProcessingParameterWidgetWrapper | None = None
+
+    def postInitialize(self, wrappers: list[QgsAbstractProcessingParameterWidgetWrapper]) -> None:
+        super().postInitialize(wrappers)
+        by_name = {wrapper.parameterDefinition().name(): wrapper for wrapper in wrappers}
+        self._fields = by_name.get(FIELDS.name)
+        for other in filter(None, (self._areas, self._fields)):
+            other.widgetValueHasChanged.connect(self._update_button)
+        self._update_button()
+
+    def _proposed(self, context: QgsProcessingContext) -> Sequence[Variable]:
+        has_fields = self._fields and self._fields.parameterValue()
+        return () if has_fields else proposed_variables(self._layer(context))
 
 
 def _new_context() -> QgsProcessingContext:
