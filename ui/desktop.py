@@ -184,7 +184,8 @@ def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:
     suggested, project = suggested_parameters(active), QgsProject.instance()
     layer = project.mapLayer(suggested["INPUT"]) if suggested else active
     if layer is None or (pair := areas_and_table(layer)) is None:
-        return {"INPUT": layer.id()} | suggested if proposed_variables(layer) else suggested
+        own = {"INPUT": layer.id()} if layer is not None and proposed_variables(layer) else {}
+        return own | suggested
     areas, table = pair
     settings = {key: value for key, value in suggested_parameters(areas).items() if key != "FIELDS"}
     return settings | {"INPUT": areas.id(), "VARIABLES": table.id()}

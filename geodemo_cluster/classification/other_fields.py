@@ -70,7 +70,7 @@ def for_assembled(scheme: Scheme, areas: Areas) -> tuple[Scheme, list[Note]]:
     proposed = {(v.name, v.label, bool(v.denominator)): v for v in proposal.variables}
     unmade = (v for v in scheme.variables if not all(map(areas.find, v.fields)))
     rows = [row for v in unmade if (row := proposed.get((v.name, v.label, bool(v.denominator))))]
-    notes = []
+    notes: list[Note] = []
     if rows:
         scheme, notes = with_other_fields(scheme, rows, areas)
         made = listed(f"{row.title} = {row.formula()}" for row in rows)

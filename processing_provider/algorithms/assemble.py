@@ -236,7 +236,7 @@ def _kind_of(cells: Array) -> type:
 
 def _covering_fields(columns: Mapping[str, Array]) -> list[str]:
     """Choose a few fields that between them have a value for every area that has any."""
-    chosen, covered = [], np.False_
+    chosen, covered = [], np.zeros(1, bool)
     for name, cells in columns.items():
         if (np.isfinite(cells) & ~covered).any():
             chosen.append(name)
@@ -259,5 +259,5 @@ def _next_step(found: Assembly) -> str:
         )
     return tr(
         "Next, select the new layer and choose Plugins ▸ GeoDemo Cluster ▸ Build a classification. "
-        "It needs nothing else, and its Edit button opens the {}."
+        "It needs nothing else. To change the {} first, choose Edit the variables."
     ).format(counted(len(found.variables), "proposed variable"))

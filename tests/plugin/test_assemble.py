@@ -126,11 +126,11 @@ def test_a_file_carries_the_proposal(name, folder, tmp_path):
 
 
 def test_a_shapefile_takes_many_names_that_begin_alike(tmp_path):
-    ages = {f"People aged {age}": rng.integers(100, 999, 36) for age in range(120)}
+    ages = {f"People aged {age} years": rng.integers(100, 999, 36) for age in range(120)}
     write_table(tmp_path / "ages.csv", ages)
     made = assemble(tmp_path / "ages.csv", OUTPUT=str(tmp_path / "out.shp"))
     last = made.layer.fields()[120]
-    assert last.alias() == "People aged 119"
+    assert last.alias() == "People aged 119 years"
     assert made.column(last.name())[1:] == list(ages[last.alias()][:35])
 
 
@@ -240,12 +240,14 @@ def test_only_builds_grid_opens_filled_in(algorithm, folder, tmp_path, project, 
     )
     context.setProject(project)
     found = QgsApplication.processingRegistry().algorithmById(f"geodemo:{algorithm}")
-    wrappers = areas, table = [
+    wrappers = areas, table, _ = [
         WidgetWrapperFactory.create_wrapper(found.parameterDefinition(name), None)
-        for name in ("INPUT", "VARIABLES")
+        for name in ("INPUT", "VARIABLES", "POPULATION")
     ]
     widgets = [wrapper.createWrappedWidget(context) for wrapper in wrappers]
     table.postInitialize(wrappers)
+    widgets[2].setLayer(long := make_layer({"A very long label " * 20: [1]}))
+    assert widgets[2].minimumSizeHint().width() < 300 and long.isValid()
     areas.setParameterValue(path, context)
     table.button.click()
     if algorithm != "classify":

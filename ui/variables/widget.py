@@ -21,7 +21,7 @@ from qgis.gui import (
     QgsProcessingMapLayerComboBox,
 )
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QHBoxLayout, QPushButton, QWidget
+from qgis.PyQt.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QWidget
 
 from ...geodemo_cluster import Variable
 from ...geodemo_cluster.notes import counted
@@ -76,6 +76,11 @@ class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
         super().postInitialize(wrappers)
         by_name = {wrapper.parameterDefinition().name(): wrapper for wrapper in wrappers}
         self._areas = by_name.get(INPUT.name)
+        # A list of fields grows with a census's long labels, and would push the button from view.
+        for wrapper in wrappers:
+            is_field = wrapper.parameterDefinition().type() == "field"
+            if is_field and isinstance(box := wrapper.wrappedWidget(), QComboBox):
+                box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
     def setWidgetValue(self, value: object, context: QgsProcessingContext) -> None:
         self.picker.setValue(value, context)
