@@ -71,11 +71,12 @@ def _fitting_names(names: list[str], size: int, codec: str) -> list[str]:
 
     It would give a long name the place of a later short one, and it numbers only so many alike.
     """
-    starts, whole = Counter(name[:size].lower() for name in names), set(map(str.lower, names))
+    stem = size - 2  # before GDAL's number
+    alike, whole = Counter(name[:stem].lower() for name in names), set(map(str.lower, names))
 
     def is_safe(name: str) -> bool:
-        start = name[:size].lower()
-        return name.isascii() and start.rstrip() not in whole and starts[start] < MAX_ALIKE
+        is_free = name[:size].lower().rstrip() not in whole
+        return name.isascii() and is_free and alike[name[:stem].lower()] < MAX_ALIKE
 
     fitting = [name if is_safe(name) else _cut(name, size, codec) for name in names]
     taken = {name.lower() for name, cut in zip(names, fitting, strict=True) if name == cut}

@@ -126,11 +126,11 @@ def test_a_file_carries_the_proposal(name, folder, tmp_path):
 
 
 def test_a_shapefile_takes_many_names_that_begin_alike(tmp_path):
-    ages = {f"People aged {age} years": rng.integers(100, 999, 36) for age in range(120)}
+    ages = {f"Age band{age % 2} of {age} years": rng.integers(100, 999, 36) for age in range(120)}
     write_table(tmp_path / "ages.csv", ages)
     made = assemble(tmp_path / "ages.csv", OUTPUT=str(tmp_path / "out.shp"))
     last = made.layer.fields()[120]
-    assert last.alias() == "People aged 119 years"
+    assert last.alias() == "Age band1 of 119 years"
     assert made.column(last.name())[1:] == list(ages[last.alias()][:35])
 
 
