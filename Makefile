@@ -10,6 +10,7 @@ QT6 = $(ENV)/qt6
 JOBS ?= 2
 PARALLEL = -n $(JOBS) --dist loadfile
 DEMO = $(CURDIR)/build/demo
+DOWNLOADS = resources/sample/downloads
 QGIS_PROCESS = $(RUN) QGIS_CUSTOM_CONFIG_PATH=$(DEMO)/config qgis_process
 
 .PHONY: env test test-core test-plugin test-qt6 test-windows lint zip demo bench quality papers gpu desktop clean
@@ -63,8 +64,9 @@ demo: $(READY) zip
 	rm -rf $(DEMO)
 	$(PYTHON) -m zipfile -e dist/geodemo.zip $(DEMO)/config/profiles/default/python/plugins
 	$(QGIS_PROCESS) plugins enable geodemo
-	$(QGIS_PROCESS) run geodemo:classify -- INPUT=resources/sample/leicester_oa_2011.gpkg \
-		VARIABLES=resources/sample/leicester_variables.csv POPULATION=population PRESET=1 \
+	$(QGIS_PROCESS) run geodemo:assemble -- INPUT=$(DOWNLOADS)/leicester_boundaries.gpkg \
+		TABLES=$(DOWNLOADS)/tables OUTPUT=$(DEMO)/assembled.gpkg REPORT=$(DEMO)/assembled.html
+	$(QGIS_PROCESS) run geodemo:classify -- INPUT=$(DEMO)/assembled.gpkg \
 		CLUSTERS=8 "SUBGROUPS=3;2" OUTPUT=$(DEMO)/leicester.gpkg REPORT=$(DEMO)/leicester.html
 	$(RUN) python tools/render_map.py $(DEMO)/leicester.gpkg $(DEMO)/leicester.png
 	@echo "Wrote $(DEMO)/leicester.gpkg, .html and .png"

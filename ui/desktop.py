@@ -33,7 +33,7 @@ from .models import open_in_designer, own_copy
 from .new_results import NewResultWatcher
 from .pages import README, PageWindow
 from .result import usable_description
-from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters
+from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters, suggested_tables
 from .variables.editor import TableEditor, proposed_variables
 from .variables.project_tables import areas_and_table, set_variable_table
 
@@ -96,7 +96,7 @@ class Desktop(QObject):
     def assemble(self) -> None:
         active = self._iface.activeLayer()
         given = {"INPUT": active.id()} if isinstance(active, QgsVectorLayer) else {}
-        self.open_dialog("geodemo:assemble", given)
+        self.open_dialog("geodemo:assemble", given | suggested_tables(active))
 
     def build(self) -> None:
         self.open_dialog(MAIN_ALGORITHM, _parameters_for(self._iface.activeLayer()))
@@ -143,7 +143,8 @@ class Desktop(QObject):
             return
         self._iface.setActiveLayer(layer)
         self._iface.zoomToActiveLayer()
-        hint = tr("Next, choose Plugins ▸ GeoDemo Cluster ▸ Build a classification.")
+        step = tr("Assemble census tables") if sample.tables else tr("Build a classification")
+        hint = tr("Next, choose Plugins ▸ GeoDemo Cluster ▸ {}.").format(step)
         self._iface.messageBar().pushMessage(TITLE, hint, Qgis.MessageLevel.Info, 10)
 
     def show_accelerators(self) -> None:

@@ -1,4 +1,4 @@
-"""The sample layers, and what to classify each on."""
+"""The sample layers, and what to fill the dialogs with for each."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
 
 from ..processing_provider.resources import RESOURCES, tr
 from ..processing_provider.styling.symbols import symbol_for
+from .variables.editor import proposed_variables
 
 FOLDER = RESOURCES / "sample"
 
@@ -19,18 +20,13 @@ class Sample:
     title: str
     credit: str
     parameters: dict[str, object]
-    table: str = ""  # the file of its variables
+    tables: str = ""  # the folder of its downloads, if the layer is bare boundaries
 
     def load(self) -> QgsVectorLayer | None:
         """Add the sample to the project unless it is there. None if it cannot be opened."""
-        if self.table:
-            self._add(self.table, tr("Variables of the sample"))
-        return self._add(self.file, self.title)
-
-    def _add(self, file: str, title: str) -> QgsVectorLayer | None:
-        if (present := _in_project(file)) is not None:
+        if (present := self.in_project()) is not None:
             return present
-        layer = QgsVectorLayer(str(FOLDER / file), title, "ogr")
+        layer = QgsVectorLayer(str(FOLDER / self.file), self.title, "ogr")
         layer.setReadOnly(True)  # the file belongs to the plugin
         metadata = layer.metadata()
         metadata.setRights([self.credit])
@@ -39,15 +35,29 @@ class Sample:
             layer.renderer().setSymbol(symbol_for(layer, "#b7c4cf"))
         return QgsProject.instance().addMapLayer(layer)
 
+    def in_project(self) -> QgsVectorLayer | None:
+        return next(filter(self.is_shown_by, QgsProject.instance().mapLayers().values()), None)
+
+    def is_shown_by(self, layer: QgsMapLayer) -> bool:
+        return Path(layer.source().partition("|")[0]) == FOLDER / self.file
+
+    def is_ready_in(self, layer: QgsMapLayer) -> bool:
+        """Whether a layer is the sample as Build takes it: assembled, if it has downloads."""
+        if not self.tables:
+            return self.is_shown_by(layer)
+        boundaries = self.in_project()
+        is_same_place = boundaries is not None and layer.extent() == boundaries.extent()
+        return is_same_place and bool(proposed_variables(layer))
+
 
 LEICESTER = Sample(
-    "leicester_oa_2011.gpkg",
+    "downloads/leicester_boundaries.gpkg",
     tr("Leicester 2011"),
     "From the Office for National Statistics' 2011 census and the ESRC Consumer Data Research "
     "Centre's 2011 OAC Geodata Pack, under the Open Government Licence v3.0. Contains National "
     "Statistics and Ordnance Survey data, Crown copyright and database right 2015.",
-    {"POPULATION": "population", "PRESET": 1, "CLUSTERS": 8, "SUBGROUPS": "3;2"},
-    "leicester_variables.csv",
+    {"CLUSTERS": 8, "SUBGROUPS": "3;2"},
+    "downloads/tables",
 )
 GEORGIA = Sample(
     "georgia_counties_1990.gpkg",
@@ -59,21 +69,20 @@ GEORGIA = Sample(
         "CLUSTERS": 5,
     },
 )
+SAMPLES = (LEICESTER, GEORGIA)
 
 
-def _shows(layer: QgsMapLayer, file: str) -> bool:
-    return bool(file) and Path(layer.source().partition("|")[0]) == FOLDER / file
-
-
-def _in_project(file: str) -> QgsVectorLayer | None:
-    return next((x for x in QgsProject.instance().mapLayers().values() if _shows(x, file)), None)
+def suggested_tables(active: QgsMapLayer | None) -> dict[str, object]:
+    """Return a sample's folder for Assemble, if the active layer is its boundaries."""
+    for sample in () if active is None else SAMPLES:
+        if sample.tables and sample.is_shown_by(active):
+            return {"TABLES_FOLDER": str(FOLDER / sample.tables)}
+    return {}
 
 
 def suggested_parameters(active: QgsMapLayer | None) -> dict[str, object]:
-    """Return a sample's parameters if the active layer is one, or is its table."""
-    for sample in () if active is None else (LEICESTER, GEORGIA):
-        areas = _in_project(sample.file)
-        if areas is not None and (_shows(active, sample.file) or _shows(active, sample.table)):
-            table = {"VARIABLES": str(FOLDER / sample.table)} if sample.table else {}
-            return {"INPUT": areas.id(), **table, **sample.parameters}
+    """Return a sample's parameters for Build, if the active layer is one."""
+    for sample in () if active is None else SAMPLES:
+        if sample.is_ready_in(active):
+            return {"INPUT": active.id(), **sample.parameters}
     return {}

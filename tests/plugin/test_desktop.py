@@ -9,14 +9,13 @@ import numpy as np
 import processing
 import pytest
 from every_algorithm import banded, run_on
-from geodemo.geodemo_cluster.data.variable_table import as_variables
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import Description
 from geodemo.ui import accelerators
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageWindow
 from geodemo.ui.sample import LEICESTER, suggested_parameters
-from geodemo.ui.variables.editor import TableEditor
+from geodemo.ui.variables.editor import TableEditor, proposed_variables
 from helpers import GEORGIA, ON_GEORGIA, column, make_layer, run
 from made_results import all_styles, made_result
 from processing.tools.general import createAlgorithmDialog
@@ -61,20 +60,29 @@ def choose(desktop, text):
     next(action for action in desktop.menu.actions() if action.text() == text).trigger()
 
 
+def assemble_from_the_menu(desktop, dialogs, boundaries):
+    desktop._iface.activeLayer = lambda: boundaries
+    choose(desktop, "Assemble census tables…")
+    assembled = run("assemble", dialogs.call_args.args[1], REPORT=None).layer
+    return QgsProject.instance().addMapLayer(assembled)
+
+
 @pytest.mark.parametrize(
-    ("entry", "credit", "layers", "variables", "groups"),
+    ("entry", "credit", "variables", "groups"),
     [
-        ("sample data", "Open Government", 2, 60, [8, 24, 48]),
-        ("the Georgia sample", "libpysal", 1, 6, [5]),
+        ("sample data", "Open Government", 47, [8, 24, 48]),
+        ("the Georgia sample", "libpysal", 6, [5]),
     ],
 )
-def test_samples_load_read_only_and_classify(desktop, entry, credit, layers, variables, groups):
+def test_samples_load_read_only_and_classify(desktop, dialogs, entry, credit, variables, groups):
     for _ in range(2):
         choose(desktop, f"Load {entry}")
-    loaded = list(QgsProject.instance().mapLayers().values())
-    assert len(loaded) == layers
-    assert all(layer.readOnly() and credit in layer.metadata().rights()[0] for layer in loaded)
-    result = run("classify", suggested_parameters(loaded[-1]), METHOD=0, REPORT=None).layer
+    (areas,) = QgsProject.instance().mapLayers().values()
+    assert areas.readOnly() and credit in areas.metadata().rights()[0]
+    if entry == "sample data":
+        assert suggested_parameters(areas) == {}
+        areas = assemble_from_the_menu(desktop, dialogs, areas)
+    result = run("classify", suggested_parameters(areas), METHOD=0, LEAST_SIZE=1, REPORT=None).layer
     scheme = Description.from_layer(result).scheme
     assert len(scheme.variables) == variables
     assert [len(level.groups) for level in scheme.levels] == groups
@@ -230,15 +238,15 @@ def test_the_menu_edits_a_table_that_the_project_keeps_for_build(desktop, dialog
 
 
 def test_the_samples_table_is_edited_as_a_copy(desktop, dialogs):
-    areas = LEICESTER.load()
+    areas = assemble_from_the_menu(desktop, dialogs, LEICESTER.load())
     editor = edit_variables(desktop, areas)
     editor.grid.removeRow(0)
     editor.accept()
     QTest.qWait(10)
     given = dialogs.call_args.args[1]
-    assert QgsProject.instance().mapLayer(given["VARIABLES"]).featureCount() == 59
-    assert given["CLUSTERS"] == 8 and len(edit_variables(desktop, areas).grid.rows()) == 59
-    assert len(as_variables(suggested_parameters(areas)["VARIABLES"])) == 60
+    assert QgsProject.instance().mapLayer(given["VARIABLES"]).featureCount() == 46
+    assert given["CLUSTERS"] == 8 and len(edit_variables(desktop, areas).grid.rows()) == 46
+    assert len(proposed_variables(areas)) == 47
 
 
 def test_the_grid_leads_on_to_a_filled_in_dialog(desktop, dialogs, monkeypatch):

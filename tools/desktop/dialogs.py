@@ -9,11 +9,14 @@ from qgis.utils import iface, plugins
 
 from .driver import Driver
 
+POPULATION, WORKING_AGE = "age: All usual residents", "All residents aged 16 to 74"
 NEW_NAMES = {"cl_name": "Renamed <b>here</b> & kept", "l2_name": "Quiet streets"}
 
 
 def leicester() -> QgsVectorLayer:
-    return QgsProject.instance().mapLayersByName("Leicester 2011")[0]
+    """The sample, once it is assembled."""
+    layers = QgsProject.instance().mapLayers().values()
+    return next(layer for layer in layers if "Leicester.gpkg" in layer.source())
 
 
 def load_the_sample(driver: Driver) -> None:
@@ -21,30 +24,45 @@ def load_the_sample(driver: Driver) -> None:
     driver.check(iface.activeLayer().featureCount() == 969, "the sample is the active layer")
 
 
+def assemble_the_downloads(driver: Driver) -> None:
+    boundaries, project = iface.activeLayer(), QgsProject.instance()
+    driver.check(driver.desktop.menu.actions()[0].text().startswith("Assemble"), "it comes first")
+    driver.choose("Assemble census tables")
+    dialog = driver.algorithm_dialog()
+    dialog.setParameters({"OUTPUT": driver.target("Leicester.gpkg")})
+    driver.shoot("assemble", dialog, is_for_manual=False)
+    driver.click(dialog.runButton())
+    driver.wait_until(lambda: project.count() == 2, "the run loaded its layer")
+    driver.wait_until(dialog.runButton().isEnabled, "the run ended")
+    driver.shoot("assembled", dialog, is_for_manual=False)
+    dialog.close()
+    project.layerTreeRoot().findLayer(boundaries).setItemVisibilityChecked(False)
+    iface.setActiveLayer(leicester())
+
+
 def edit_the_variables(driver: Driver) -> None:
-    driver.check(driver.desktop.menu.actions()[0].text().startswith("Build"), "Build comes first")
     driver.choose("Build a classification")
     dialog = driver.algorithm_dialog()
     dialog.resize(940, 800)
     driver.shoot("dialog", dialog)
     table = dialog.mainWidget().wrappers["VARIABLES"]
-    driver.check("60 variables" in table.button.text(), "the dialog counts the variables")
+    driver.check("47 variables" in table.button.text(), "the dialog counts the variables")
     table.button.click()
     editor = driver.expected = table.editor
-    for name in ("u089", "u126"):
+    for name in ("Flats", "Unemployed"):
         (item,) = editor.fields.list.findItems(name, Qt.MatchFlag.MatchStartsWith)
         item.setCheckState(Qt.CheckState.Checked)
-    editor.fields.denominator.setCurrentText("population")
+    editor.fields.denominator.setCurrentText(POPULATION)
     driver.shoot("variables", editor)
     driver.click(editor.fields.each)
     driver.click(editor.remove)
-    editor.grid.editItem(editor.grid.item(60, 3))
+    editor.grid.editItem(editor.grid.item(47, 3))
     picker = editor.grid.findChild(QComboBox)
-    picker.setCurrentText("aged_16_74")
+    picker.setCurrentText(WORKING_AGE)
     QTest.keyClick(picker, Qt.Key.Key_Return)
     driver.pause()
-    driver.check(editor.grid.rows()[60]["denominator"] == "aged_16_74", "a cell takes a field")
-    editor.grid.setCurrentCell(60, 0)
+    driver.check(editor.grid.rows()[47]["denominator"] == WORKING_AGE, "a cell takes a field")
+    editor.grid.setCurrentCell(47, 0)
     driver.click(editor.remove)
     editor.grid.item(0, 1).setText("Children under five")
     editor.accept()
@@ -55,13 +73,14 @@ def edit_the_variables(driver: Driver) -> None:
 def run_from_the_dialog(driver: Driver) -> None:
     dialog = driver.algorithm_dialog()
     given = dialog.createProcessingParameters()
+    driver.check(given["CLUSTERS"] == 8, "the sample's suggestions are filled in")
     driver.check(given["METHOD"] is None and given["SCALING"] is None, "optional choices are empty")
     dialog.setParameters({"OUTPUT": driver.target("Clusters.gpkg")})
     (result,) = driver.run_dialog(dialog, 1)
     driver.check_styled(result)
     driver.check({"Level 2", "Level 3"} <= set(result.styleManager().styles()), "it has 3 levels")
     viewer = plugins["processing"].resultsDock
-    driver.check(viewer.findChild(QTreeWidget).topLevelItemCount() == 1, "the report is listed")
+    driver.check(viewer.findChild(QTreeWidget).topLevelItemCount() == 2, "both reports are listed")
     viewer.hide()
     QgsProject.instance().layerTreeRoot().findLayer(leicester()).setItemVisibilityChecked(False)
     iface.setActiveLayer(result)
@@ -85,12 +104,16 @@ def apply_the_renamed_layer(driver: Driver) -> None:
 
 
 def prepare_with_one_denominator(driver: Driver) -> None:
-    given = {"INPUT": leicester().id(), "FIELDS": ["u007", "u008"], "DENOMINATORS": "population"}
+    given = {
+        "INPUT": leicester().id(),
+        "FIELDS": ["Single", "Unemployed"],
+        "DENOMINATORS": POPULATION,
+    }
     dialog = processing.createAlgorithmDialog("geodemo:preparevariables", given)
     dialog.show()
     driver.shoot("prepare", dialog, is_for_manual=False)
     given = dialog.createProcessingParameters()
-    driver.check(given["DENOMINATORS"] == "population", "the dialog gives one denominator")
+    driver.check(given["DENOMINATORS"] == POPULATION, "the dialog gives one denominator")
     prepared = processing.run("geodemo:preparevariables", given | {"OUTPUT": "TEMPORARY_OUTPUT"})
     driver.check(len(prepared["OUTPUT"].fields()) == len(leicester().fields()) + 2, "it adds two")
     dialog.close()

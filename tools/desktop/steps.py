@@ -105,8 +105,7 @@ def rename_and_recolour(driver: Driver) -> None:
 
 
 def run_a_batch(driver: Driver) -> None:
-    (table,) = QgsProject.instance().mapLayersByName("Variables of the sample")
-    inputs = {"INPUT": leicester().id(), "VARIABLES": table.id(), "METHOD": 0}
+    inputs = {"INPUT": leicester().id(), "METHOD": 0}
     algorithm = QgsApplication.processingRegistry().createAlgorithmById("geodemo:classify")
     dialog = BatchAlgorithmDialog(algorithm, iface.mainWindow())
     panel, counts = dialog.mainWidget(), {"three.gpkg": 3, "four.shp": 4, "six.geojson": 6}
@@ -231,6 +230,7 @@ def _check_edited(driver: Driver, layer: QgsVectorLayer) -> None:
 STEPS = [
     install_the_zip,
     dialogs.load_the_sample,
+    dialogs.assemble_the_downloads,
     dialogs.edit_the_variables,
     dialogs.run_from_the_dialog,
     use_the_panel,
