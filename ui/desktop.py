@@ -118,12 +118,15 @@ class Desktop(QObject):
         self._track_window(editor).open()
 
     def _take_variables(self, editor: TableEditor, areas_id: str) -> None:
+        # Not at once: adding a layer or making a dialog can delete the closed editor, whose signal
+        # is still running.
+        QTimer.singleShot(0, partial(self._build_with, editor.path, areas_id))
+
+    def _build_with(self, table_path: str | None, areas_id: str) -> None:
         areas = QgsProject.instance().mapLayer(areas_id)
-        if areas is not None and editor.path is not None:
-            set_variable_table(editor.path, areas)
-        given = {"INPUT": areas_id} | _parameters_for(areas)
-        # Not at once: making the dialog deletes the closed editor, whose signal is still running.
-        QTimer.singleShot(0, partial(self.open_dialog, MAIN_ALGORITHM, given))
+        if areas is not None and table_path is not None:
+            set_variable_table(table_path, areas)
+        self.open_dialog(MAIN_ALGORITHM, {"INPUT": areas_id} | _parameters_for(areas))
 
     def open_dialog(self, algorithm: str, parameters: dict[str, object]) -> None:
         # The Processing plugin adds this function when it loads, which may be after this one.
