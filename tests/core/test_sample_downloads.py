@@ -9,7 +9,6 @@ geopandas = pytest.importorskip("geopandas")
 DOWNLOADS = LEICESTER.parent / "downloads"
 
 
-@pytest.mark.filterwarnings("ignore:.*only add up others")
 def test_the_downloads_assemble_to_the_samples_counts():
     tool = runpy.run_path(str(ROOT / "tools" / "make_sample_downloads.py"))
     sample = geopandas.read_file(LEICESTER)
