@@ -74,15 +74,15 @@ SAMPLES = (LEICESTER, GEORGIA)
 
 def suggested_tables(active: QgsMapLayer | None) -> dict[str, object]:
     """Return a sample's folder for Assemble, if the active layer is its boundaries."""
-    for sample in () if active is None else SAMPLES:
-        if sample.tables and sample.is_shown_by(active):
+    for sample in SAMPLES:
+        if active is not None and sample.tables and sample.is_shown_by(active):
             return {"TABLES_FOLDER": str(FOLDER / sample.tables)}
     return {}
 
 
 def suggested_parameters(active: QgsMapLayer | None) -> dict[str, object]:
     """Return a sample's parameters for Build, if the active layer is one."""
-    for sample in () if active is None else SAMPLES:
-        if sample.is_ready_in(active):
+    for sample in SAMPLES:
+        if active is not None and sample.is_ready_in(active):
             return {"INPUT": active.id(), **sample.parameters}
     return {}
