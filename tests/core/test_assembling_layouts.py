@@ -248,3 +248,23 @@ def test_a_case_gives_its_clean_twins_labels(name):
             method=KMeans(n_init=2),
         )
         assert list(classifier.fit_predict(found)) == list(classifier.fit_predict(clean))
+
+
+def test_codes_of_another_country_match_nothing(tmp_path):
+    write(tmp_path / "t.csv", rows_of(AGES, [f"W{id_}" for id_ in IDS]))
+    with pytest.raises(InputError, match="No table has the ids"):
+        assembled(tmp_path, [f"E{id_}" for id_ in IDS])
+
+
+def test_numbers_in_headings_are_no_ids(tmp_path):
+    ids = [str(k) for k in range(COUNT)]
+    ages = {f"Aged {k}": PEOPLE // (k + 2) for k in range(100)}
+    write(tmp_path / "t.csv", rows_of(ages, ids)[:-5])
+    assert np.array_equal(assembled(tmp_path, ids).columns["Aged 0"][:-5], PEOPLE[:-5] // 2)
+
+
+def test_categories_within_the_cell_of_the_id_stop_the_run(tmp_path):
+    rows = [[f"NR,{sex},DE{id_}", n] for sex in "FM" for id_, n in zip(IDS, PEOPLE, strict=True)]
+    write(tmp_path / "t.tsv", [["unit,sex,geo", "2022"], *rows], "\t")
+    with pytest.raises(InputError, match="within the cell of its id"):
+        assembled(tmp_path, [f"DE{id_}" for id_ in IDS])

@@ -9,8 +9,10 @@ from downloads import (
     COUNT,
     HOMES,
     IDS,
+    MIDDLE,
     OLD,
     PEOPLE,
+    YOUNG,
     assembled,
     measured,
     rows_of,
@@ -187,3 +189,93 @@ def test_real_downloads(name):
             numbers = table[[count, base]].reindex(ids).astype(float)
             expected = (100 * numbers[count] / numbers[base]).to_numpy()
             assert any(np.allclose(v, expected, equal_nan=True) for v in measured(found).values())
+
+
+def test_a_large_unrelated_column_hides_no_categories(tmp_path):
+    found = proposed(tmp_path, t={"Land value": RNG.integers(10**6, 10**7, COUNT)} | AGES)
+    assert formulas(found)["Old"] == ("Old", "Total population")
+
+
+def test_the_parts_of_a_small_total_are_named_as_left_out(tmp_path):
+    few = PEOPLE // 20
+    found = proposed(
+        tmp_path, t=AGES | dict(zip(["Few", "a", "b"], [few, *split(few, 2)], strict=True))
+    )
+    assert "the parts of Few" in said(found) and "A" not in formulas(found)
+
+
+def test_a_part_of_the_id_is_no_variable(tmp_path):
+    found = proposed(tmp_path, t={"COM": [id_[:2] for id_ in IDS]} | AGES)
+    assert list(found.columns) == list(AGES)
+
+
+def test_parts_are_found_around_a_column_of_which(tmp_path):
+    homes = {"Homes": HOMES, "a": OWNED, "a1": OUTRIGHT, "b": SOCIAL, "c": PRIVATE}
+    bases = dict(formulas(proposed(tmp_path, people=AGES, homes=homes)).values())
+    assert [bases[name] for name in "abc"] == ["Homes"] * 3
+
+
+def test_a_count_of_homes_is_a_share_of_households(tmp_path):
+    found = proposed(tmp_path, t=AGES | {"Households": HOMES, "No car": SOCIAL})
+    assert formulas(found)["No car"] == ("No car", "Households")
+
+
+@pytest.mark.parametrize("unasked", [0 * YOUNG, YOUNG], ids=["none", "some"])
+def test_those_to_whom_it_does_not_apply_are_in_no_base(unasked, tmp_path):
+    kinds = {"Does not apply": unasked, "Graduate": MIDDLE, "No degree": OLD}
+    rows = [[IDS[k], kind, counts[k]] for k in range(COUNT) for kind, counts in kinds.items()]
+    found = measured(assembled(write(tmp_path / "t.csv", [["code", "kind", "n"], *rows])))
+    assert list(found) == ["Graduate", "No degree"]
+    assert np.allclose(found["Graduate"], 100 * MIDDLE / (MIDDLE + OLD))
+
+
+@pytest.mark.parametrize("in_files", [True, False])
+def test_the_latest_year_gives_the_variables(in_files, tmp_path):
+    earlier = dict(zip(AGES, [2 * PEOPLE, *split(2 * PEOPLE, 3, seed=9)], strict=True))
+    tables = {"age_2011": earlier, "age_2021": AGES}
+    one = {f"{name} {file[-4:]}": v for file, own in tables.items() for name, v in own.items()}
+    found = proposed(tmp_path, **(tables if in_files else {"t": one}))
+    assert np.array_equal(found.columns[found.population], PEOPLE)
+    assert np.allclose(
+        list(measured(found).values()), 100 * np.array([YOUNG, MIDDLE, OLD]) / PEOPLE
+    )
+    assert "of an earlier year" in said(found)
+
+
+def test_years_that_are_categories_all_stay(tmp_path):
+    names = ["Total", "Arrived 2019", "Arrived 2020", "Arrived 2021"]
+    assert len(proposed(tmp_path, t=dict(zip(names, AGES.values(), strict=True))).variables) == 3
+
+
+@pytest.mark.parametrize("hidden", [0, 2], ids=["none", "suppressed"])
+def test_a_dash_is_zero_only_if_the_rest_add_up(hidden, tmp_path):
+    old = np.where(np.arange(COUNT) % 3, OLD, hidden)
+    table = AGES | {"Total population": YOUNG + MIDDLE + old}
+    found = proposed(tmp_path, t=table | {"Old": np.where(old > 2, old.astype(str), "-")})
+    expected = np.where(old == 2, np.nan, old)
+    assert np.array_equal(found.columns["Old"], expected, equal_nan=True)
+
+
+def test_religion_shapes_the_groups_but_names_none(tmp_path):
+    kinds = ["Total", "Christian", "Muslim", "Hindu"]
+    faiths = dict(
+        zip((f"Religion: {k}" for k in kinds), [PEOPLE, *split(PEOPLE, 3, 7)], strict=True)
+    )
+    found = proposed(tmp_path, ages=AGES, faiths=faiths)
+    assert [v.label for v in found.variables if not v.in_names] == kinds[1:]
+
+
+def test_a_codebook_gives_labels_and_margins_are_not_read(tmp_path):
+    (tmp_path / "book.txt").write_text(
+        "Codes\n  AQSPE001:  Total\n  AQSPE002:  Owned\n  AQSPE003: Let"
+    )
+    table = {"AQSPE001": HOMES, "AQSPE002": OWNED, "AQSPE003": HOMES - OWNED, "AQSPM002": OLD // 9}
+    assert list(formulas(proposed(tmp_path, t=table))) == ["Owned", "Let"]
+
+
+def test_a_list_of_variables_that_also_lists_the_areas_is_no_table(tmp_path):
+    coded = {f"v{j}": counts for j, counts in enumerate(AGES.values())}
+    rows = [["code", "The area", id_, 5] for id_ in IDS]
+    rows += [[code, label, "", 8] for code, label in zip(coded, AGES, strict=True)]
+    write(tmp_path / "meta.csv", [["variable", "label", "value", "width"], *rows])
+    assert list(formulas(proposed(tmp_path, t=coded))) == list(AGES)[1:]

@@ -113,10 +113,12 @@ def account_notes(accounts: Sequence[Account]) -> list[Note]:
     alike: dict[str, list[str]] = {}
     for account in accounts:
         alike.setdefault(str(account), []).append(account.table.rpartition("/")[2])
-    notes = [
-        Note("data_join", f"{listed(names, 30)}: {text}", "No area" in text or "No row" in text)
-        for text, names in alike.items()
-    ]
+    notes = []
+    for text, names in alike.items():
+        tables = (
+            f"All {len(names)} tables" if 2 < len(names) == len(accounts) else listed(names, 30)
+        )
+        notes.append(Note("data_join", f"{tables}: {text}", "No area" in text or "No row" in text))
     best = max(accounts, key=lambda account: account.matched)
     if best.areas_left and best.rows_left > best.total_rows:
         people = best.people_in_rows_left

@@ -171,6 +171,7 @@ def assemble_quietly(
     values = _area_names(tables, areas.fields)
     values |= {column.field: table.for_areas(column) for column, table in columns.items()}
     variables = as_proposed_variables(choice)
+    notes += [note for table in tables for note in table.notes]
     notes += account_notes(accounts) + _proposal_notes(tables, choice, surplus)
     return Assembly(
         areas,

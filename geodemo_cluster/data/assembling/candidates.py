@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from ..reading.samples import are_whole, spaced
 from .census_table import CensusColumn, CensusTable
 from .sums import REACH, Partition, are_equal, bounds, find_partitions, find_ratio
 from .wording import (
+    ALL_HOMES,
     MEASURE,
+    NOT_ASKED,
+    OF_HOMES,
     PER_CENT,
     TOTAL,
     UNKNOWN,
@@ -30,7 +34,8 @@ SAMPLE = 500  # areas
 DOMINANT = 0.8  # a category with more of its base is opened up into its own
 MINOR = 0.3  # of a table's largest count; the parts of a smaller total are detail
 _PLACE = re.compile(
-    r"[xy]|lat|lon|lng|long|(?:lat|long)itude|(?:east|north)ing|date|year", re.IGNORECASE
+    r"[xy]|lat|lon|lng|long|(?:lat|long)itude|(?:east|north)ing|date|year|shape_\w+",
+    re.IGNORECASE,
 )
 
 
@@ -60,9 +65,13 @@ class TableStudy:
     def size(self, column: CensusColumn) -> float:
         return float(np.nansum(self.sample[column]))
 
-    @property
+    @cached_property
     def largest(self) -> CensusColumn:
-        return max(self.totals, key=self.size)
+        """The largest count that others are shown to be part of, or else of all."""
+        wholes = {self.counts[each.whole] for each in self.partitions}
+        wholes |= {base for _, base in self.ratios.values()}
+        wholes |= {column for column in self.totals if TOTAL.search(text_of(column))}
+        return max(self.totals, key=lambda column: (column in wholes, self.size(column)))
 
     def parts_of(self, whole: CensusColumn) -> list[list[CensusColumn]]:
         own = (each for each in self.partitions if self.counts[each.whole] is whole)
@@ -74,7 +83,9 @@ class TableStudy:
         return any(are_equal(self.sample[total], self.sample[column]) for total in same_size)
 
 
-def study_table(tables: Sequence[CensusTable]) -> TableStudy:
+def study_table(
+    tables: Sequence[CensusTable], ignored: Collection[CensusColumn] = ()
+) -> TableStudy:
     """Tell counts from measures, and find the sums and the ratios among them."""
     study = TableStudy(tables, areas=spaced(np.flatnonzero(tables[0].row_of_area >= 0), SAMPLE))
     columns = [(table, c) for table in tables for c in _in_published_order(table.columns)]
@@ -82,7 +93,7 @@ def study_table(tables: Sequence[CensusTable]) -> TableStudy:
         values = table.for_areas(column, study.areas)
         known = values[~np.isnan(values)]
         is_label = names_a_code(column.heading) or _PLACE.fullmatch(column.heading)
-        if not known.size or np.ptp(known) == 0 or is_label:
+        if not known.size or np.ptp(known) == 0 or is_label or column in ignored:
             continue
         study.sample[column] = values
         if not _may_count(column, known):
@@ -102,6 +113,8 @@ def study_table(tables: Sequence[CensusTable]) -> TableStudy:
         near = np.argsort(abs(places - order[column]), kind="stable")[:REACH]
         if ratio := find_ratio(study.sample[column], counts[near]):
             study.ratios[column] = study.counts[near[ratio[0]]], study.counts[near[ratio[1]]]
+    if study.ratios:  # then the table has said which of its scattered counts matter
+        study.partitions = [each for each in study.partitions if not each.has_asides]
     return study
 
 
@@ -131,6 +144,12 @@ def top_categories(study: TableStudy) -> Iterator[list[Candidate]]:
     for total in sorted(study.totals, key=lambda total: -study.size(total)):
         if study.size(total) >= MINOR * study.size(study.largest):
             yield from (list(_shares(study, parts, total)) for parts in study.parts_of(total))
+
+
+def minor_totals(study: TableStudy) -> list[CensusColumn]:
+    """The totals whose parts are not proposed, since they count few beside the table's largest."""
+    totals = filter(study.parts_of, study.totals)
+    return [total for total in totals if study.size(total) < MINOR * study.size(study.largest)]
 
 
 def _shares(
@@ -191,15 +210,19 @@ def lone_counts(
         return
     per_cents = {column.heading for column in study.measures}
     lone = [c for c in study.totals if c not in used and f"{c.heading} %" not in per_cents]
+    lone = [column for column in lone if not NOT_ASKED.fullmatch(own_level(column))]
     bases = {column: _base_in_table(study, column) for column in lone}
     for column, base in bases.items():
         is_own_total = TOTAL.match(text_of(column)) and base is not None
-        if column is population or column in bases.values() or is_own_total:
-            continue
         values = study.sample[column]
+        is_population = people is not None and are_equal(values, people)
+        if is_population or column in bases.values() or is_own_total:
+            continue
         if base is None and people is not None and bounds(people, values):
             base = population
         sizes = people if base is None or base is population else study.sample[base]
+        if sizes is None and study.parts_of(study.largest):
+            sizes = study.sample[study.largest]
         if sizes is not None and _is_unrelated_to_size(values, sizes):
             yield as_measure(study, column)
         elif base is None:
@@ -210,10 +233,12 @@ def lone_counts(
 
 
 def _base_in_table(study: TableStudy, column: CensusColumn) -> CensusColumn | None:
-    """The count under which its label stands, or else the table's own total."""
+    """The count under which its label stands, the homes that it is about, or the table's total."""
     levels, largest = levels_of(column), study.largest
     is_total = TOTAL.search(text_of(largest)) or study.parts_of(largest)
     options = [each for each in study.totals if levels[:-1] == levels_of(each)]
+    if OF_HOMES.search(text_of(column)):
+        options += [each for each in study.totals if ALL_HOMES.fullmatch(text_of(each))]
     options += [largest] * bool(is_total)
     return next((c for c in options if bounds(study.sample[c], study.sample[column])), None)
 

@@ -24,6 +24,7 @@ class CensusColumn:
     labels: tuple[str, ...]
     values: Array  # for each row of its table
     field: str = ""  # its name in the output
+    is_added: bool = False  # a sum that the table does not give
 
 
 @dataclass(eq=False)
@@ -61,7 +62,8 @@ def read_census_table(
     layout = find_layout(key, reading)
     if not layout.is_numeric.any():
         return None
-    if garbled := [h.name for h in layout.headings if "\ufffd" in "".join((h.name, *h.labels))]:
+    key.check_prefixes()
+    if garbled := [t for h in layout.headings for t in (h.name, *h.labels) if "\ufffd" in t]:
         raise unreadable_letters(grid.name, garbled[0])
     wide = widen(key, layout, kept_rows(key, layout, keep, used), keep)
     ids = key.id_of_row[wide.rows]
@@ -81,13 +83,16 @@ def read_census_table(
     )
     _read_columns(table, key, wide, layout.pool, reading)
     table.area_names = _area_names(key, layout, wide, table.row_of_area)
-    return table if table.columns else None
+    # A list of variables may also list the areas, with the width of their field beside each.
+    own = (column.values[ids >= 0] for column in table.columns)
+    varies = any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in own)
+    return table if varies or (table.columns and table.matched_count < 10) else None
 
 
 def unreadable_letters(file: str, example: str) -> InputError:
     return InputError(
         f"Some letters of '{example}' in {file} cannot be read. Give the files' encoding "
-        "[ENCODING], such as windows-1252 for Western Europe."
+        "[ENCODING], such as windows-1252 for Western Europe or cp932 for Japan."
     )
 
 

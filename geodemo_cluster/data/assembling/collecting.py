@@ -77,7 +77,7 @@ def collect_tables(
         for text, (names, warning) in found.items()
         if names
     ]
-    return tables, notes + [note for table in tables for note in table.notes]
+    return tables, notes
 
 
 def _own_name(path: str) -> str:

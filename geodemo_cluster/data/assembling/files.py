@@ -126,8 +126,11 @@ def read_grids(file: SourceFile, encoding: str) -> Iterator[TextGrid]:
     """Read a text file, or each sheet of a workbook. A file of any other kind has no grids."""
     try:
         if file.ending in TEXT_FILES:
-            with file.open() as source:
-                yield _read_text(file, source, encoding)
+            with (
+                file.open() as source,
+                io.TextIOWrapper(source, encoding, errors="replace", newline="") as text,
+            ):
+                yield _read_text(file, text, source.tell)
         elif file.ending in WORKBOOKS:
             with file.open() as source:
                 content = io.BytesIO(source.read())
@@ -143,8 +146,7 @@ def read_grids(file: SourceFile, encoding: str) -> Iterator[TextGrid]:
         raise _unreadable(file, error) from None
 
 
-def _read_text(file: SourceFile, source: IO[bytes], encoding: str) -> TextGrid:
-    text = io.TextIOWrapper(source, encoding, errors="replace", newline="")
+def _read_text(file: SourceFile, text: IO[str], place: Callable[[], int]) -> TextGrid:
     lines = iter(partial(text.readline, MAX_LINE), "")
     head = list(islice(lines, 1))
     while 0 < len(head) < 200 and sum(map(len, head)) < MAX_LINE and (line := next(lines, "")):
@@ -156,7 +158,7 @@ def _read_text(file: SourceFile, source: IO[bytes], encoding: str) -> TextGrid:
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     separator = _separator(head)
     rows = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
-    grid = _as_grid(file.name, rows, lambda: source.tell() / max(file.size, 1))
+    grid = _as_grid(file.name, rows, lambda: place() / max(file.size, 1))
     return replace(grid, separator=separator)
 
 

@@ -59,16 +59,16 @@ class KnownIds:
         self.are_codes = all(_CODE.fullmatch(id_) for id_ in islice(self.exact, 50))
         widths = Counter(map(len, self.exact)).most_common(2)
         self._widths = [*(width for width, _ in widths), 0, 0][:2]
+        self._prefix = commonprefix(list(self.exact)).rstrip("0123456789")  # noqa: RUF071 (no path)
         self._others = self._other_spellings()
         self._last: tuple[list[str], list[Array]] = [], []
         self._prefixes: dict[str, int] = {"": 0}
 
     def _other_spellings(self) -> dict[str, int]:
         """Without a prefix that all share, and without zeros or signs, where that stays unique."""
-        prefix = commonprefix(list(self.exact)).rstrip("0123456789")  # noqa: RUF071 (not of paths)
         found: dict[str, int] = {}
         for id_, number in self.exact.items():
-            rest = id_[len(prefix) :]
+            rest = id_[len(self._prefix) :]
             squeezed = id_ if id_.isalnum() else re.sub(r"[-_ ./]", "", id_)
             for other in {rest, _without_zeros(rest), squeezed} - {id_, ""}:
                 found[other] = -1 if other in found else number
@@ -77,6 +77,10 @@ class KnownIds:
     def _number(self, text: str) -> int:
         found = self.exact.get(text, self._others.get(text))
         return self.exact.get(_without_zeros(text), -1) if found is None else found
+
+    def has(self, cell: str) -> bool:
+        """Whether a cell is one of the ids, with nothing before or after it."""
+        return self._number(spell_id(cell)) >= 0
 
     def _forms(self, cell: str) -> tuple[int, ...]:
         """For each way to read a cell, the id that it gives and the prefix that it drops."""
@@ -92,7 +96,9 @@ class KnownIds:
         ]
         found = []
         for prefix, id_ in ways:
-            number = self._number(id_) if id_ else -1
+            # W0100 is not E0100, though either could be written 0100.
+            is_other_prefix = prefix and self._prefix and id_.isdecimal()
+            number = self._number(id_) if id_ and not is_other_prefix else -1
             tag = self._prefixes.setdefault(prefix, len(self._prefixes)) if number >= 0 else 0
             found += [number, tag]
         return tuple(found)

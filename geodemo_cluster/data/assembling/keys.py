@@ -66,10 +66,27 @@ class Key:
         heads = self.grid.spelled(self.grid.cells[:30, self.columns[0]])
         return self.known.field.casefold() in map(str.casefold, heads)
 
+    @property
+    def example(self) -> str:
+        """The first cell that matches."""
+        return self.codes[int(np.argmax(self.id_of_code >= 0))]
+
+    def check_prefixes(self) -> None:
+        """Stop if the same areas come again after other prefixes, which may hold categories."""
+        others = [self.codes[k] for k in np.flatnonzero(self.id_of_code < 0).tolist()]
+        if self.known.has(self.example) or len(others) < self.score:
+            return
+        for ids in self.known.readings(others):
+            if len(np.intersect1d(ids[ids >= 0], self.id_of_code)) >= NEARLY_ALL * self.score:
+                raise InputError(
+                    f"{self.grid.name} has several rows for each area, told apart only within the "
+                    f"cell of its id ('{self.example}', '{others[int(np.argmax(ids >= 0))]}'). "
+                    "Download it with a column for each part of that cell, or split that column."
+                )
+
     def __str__(self) -> str:
         place = f"{'row' if self.is_transposed else 'column'} {self.columns[0] + 1}"
-        example = self.codes[int(np.argmax(self.id_of_code >= 0))]
-        return f"{place} (such as {example}) against the field '{self.known.field}'"
+        return f"{place} (such as {self.example}) against the field '{self.known.field}'"
 
 
 class KeyFinder:
@@ -85,10 +102,11 @@ class KeyFinder:
 
     def find(self, grid: TextGrid) -> Key | None:
         """The key that matches most areas, or None. Raises if two fit and they disagree."""
-        keys = [
-            *_keys(grid, self.fields, 1, False),
-            *_keys(grid.transposed(), self.fields, 1, True),
-        ]
+        keys = list(_keys(grid, self.fields, 1, False))
+        plain = max((key.score for key in keys if key.known.has(key.example)), default=0)
+        # A heading such as "Aged 12" is no id, if a column has the ids themselves.
+        turned = _keys(grid.transposed(), self.fields, 1, True)
+        keys += [key for key in turned if key.known.has(key.example) or key.score > 2 * plain]
         if not any(key.score and 2 * key.score > len(key.codes) for key in keys):
             fields = [*self.fields, *self._fields_in_parts]
             for parts in range(2, MAX_PARTS + 1) if not keys else ():

@@ -39,6 +39,7 @@ def find_layout(key: Key, reading: Reading) -> Layout:
     sample = pool.kinds[pool.index[sample]]
     is_numeric = (sample < Kind.BLANK).sum(axis=0) > (sample == Kind.WORD).sum(axis=0)
     is_numeric[list(key.columns)] = False
+    is_numeric &= ~_are_parts_of_ids(key, spaced(matched, 50))
     pool = _spell_some(grid, grid.cells[:, is_numeric], reading)
     kinds = pool.kinds[pool.index]
     values = kinds[grid.cells[:, is_numeric]]
@@ -64,6 +65,17 @@ def find_layout(key: Key, reading: Reading) -> Layout:
         ).any(axis=1)
     headings = _headings(header, is_numeric)
     return Layout(list(filter(None, titles)), headings, is_numeric, np.flatnonzero(is_body), pool)
+
+
+def _are_parts_of_ids(key: Key, rows: Array) -> Array:
+    """For each column, whether its cells are all within the rows' ids, as a district's code is."""
+    codes = [key.codes[code] for code in key.code_of_row[rows].tolist()]
+    return np.array(
+        [
+            all(len(text) > 1 and text in code for text, code in zip(texts, codes, strict=True))
+            for texts in map(key.grid.spelled, key.grid.cells[rows].T)
+        ]
+    )
 
 
 def _spell_some(grid: TextGrid, cells: Array, reading: Reading) -> Spelled:

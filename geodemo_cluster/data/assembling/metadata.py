@@ -11,12 +11,24 @@ from .files import TextGrid
 
 def take_labels(grid: TextGrid, tables: Sequence[CensusTable]) -> bool:
     """Label the columns and the tables that `grid` lists. Returns whether it lists any."""
+    grid = _as_pairs(grid, tables)
     places = defaultdict(list)
     for number, text in enumerate(grid.texts):
         places[text.casefold()].append(number)
     described = [_label_columns(grid, places, table) for table in tables]
     named = [_name_table(grid, places, table) for table in tables]
     return any(described) or any(named)
+
+
+def _as_pairs(grid: TextGrid, tables: Sequence[CensusTable]) -> TextGrid:
+    """A codebook's lines, such as "V001: Total", as two columns. Other grids stay as they are."""
+    headings = {column.heading for table in tables for column in table.columns}
+    lines = (text.partition(":") for text in grid.texts)
+    pairs = [(head, label.strip()) for head, _, label in lines if label and head in headings]
+    if len(pairs) <= len(headings.intersection(grid.texts)):
+        return grid
+    texts, cells = np.unique([("", ""), *pairs], return_inverse=True)
+    return TextGrid(grid.name, cells.reshape(-1, 2), texts.tolist())
 
 
 def _label_columns(grid: TextGrid, places: dict[str, list[int]], table: CensusTable) -> bool:
@@ -33,6 +45,10 @@ def _label_columns(grid: TextGrid, places: dict[str, list[int]], table: CensusTa
     )
     if labels is None or not lengths[labels]:
         return False
+    for j in np.argsort(lengths)[::-1].tolist():  # but a short wording is better than a long one
+        texts = set(grid.spelled(grid.cells[rows, j]))
+        if j != keys and len(texts) == len(rows) < 2 * sum(" " in text for text in texts):
+            labels = j
     for column, number in zip(table.columns, numbers, strict=True):
         own = rows[grid.cells[rows, keys] == number]
         if own.size and column.labels[-1:] in ((), (column.heading,)):

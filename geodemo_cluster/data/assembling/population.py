@@ -26,8 +26,11 @@ _SOME = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _OF_PEOPLE = re.compile(
-    r"\b(?:(?:fe)?males?|(?:wo)?men|männlich|weiblich|hommes|femmes)\b", re.IGNORECASE
+    r"""\b(?:(?:fe)?males?|(?:wo)?men|männlich|weiblich|hommes|femmes|hombres|mujeres|mannen
+    |vrouwen|homens|mulheres|maschi|femmine)\b""",
+    re.VERBOSE | re.IGNORECASE,
 )
+_PRESENT = re.compile(r"\b(?:night|daytime|present|de facto)\b", re.IGNORECASE)
 SAME = 0.01  # totals of one population differ by this much once they are perturbed
 NEARLY_ALL = 0.9  # of the population, in a count of people such as those whose income is known
 
@@ -58,13 +61,19 @@ def find_population(studies: Sequence[TableStudy]) -> CensusColumn | None:
     # A larger count of some people shows that none of these is everyone.
     if any(kinds[c] == "some people" and means[c] > (1 + SAME) * largest for c in means):
         return None
+    # Those who live there, rather than those who were present, though these may be more.
+    residents = [
+        c for c in fitting if "resident" in text_of(c) and means[c] >= NEARLY_ALL * largest
+    ]
+    if any(_PRESENT.search(text_of(column)) for column in fitting) and residents:
+        return max(residents, key=means.__getitem__)
     return next((column for column in fitting if means[column] >= (1 - SAME) * largest), None)
 
 
 def _kind(study: TableStudy, column: CensusColumn) -> str:
     """Say what a count is of, by its own words, its table's titles, or its parts' words."""
     own, parts = own_level(column), [part for each in study.parts_of(column) for part in each]
-    is_largest = column is max(study.totals, key=study.size)
+    is_largest = column is study.largest
     is_bare = not own or (is_largest and bool(TOTAL.search(text_of(column))))
     words = text_of(column) if own and not TOTAL.search(text_of(column).partition(" ")[2]) else own
     words = own if _PEOPLE.search(own) else words
@@ -78,7 +87,7 @@ def _kind(study: TableStudy, column: CensusColumn) -> str:
         return ""
     if parts and all(_THINGS.search(own_level(part)) for part in parts):
         return "things"
-    below = [own_level(each) for each in study.counts]
+    below = [*map(own_level, study.counts), *map(text_of, parts)]
     if any(map(_OF_PEOPLE.search, below)) and not any(map(_THINGS.search, below)):
         return "people"
     return "total" if parts else "total alone"

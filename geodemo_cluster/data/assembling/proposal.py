@@ -17,13 +17,24 @@ from .candidates import (
     TableStudy,
     lone_counts,
     measures,
+    minor_totals,
     published_shares,
     study_table,
     top_categories,
 )
 from .census_table import CensusColumn, CensusTable
 from .population import find_population
-from .wording import AGE_OR_SEX, describe_share, tidy_domain
+from .wording import (
+    AGE_OR_SEX,
+    NOT_ASKED,
+    SENSITIVE,
+    describe_share,
+    own_level,
+    text_of,
+    tidy_domain,
+)
+from .years import of_earlier_years
+from .zeros import fill_proven_zeros
 
 MAX_PROPOSED = 150
 RARE = 0.005  # of its base, over all the areas
@@ -42,17 +53,21 @@ class Shortlist:
 
 def choose_candidates(tables: Sequence[CensusTable]) -> Shortlist:
     """Find what each table could measure, and keep the best. A table may gain a total."""
+    left_out: dict[str, list[str]] = defaultdict(list)
+    outdated = of_earlier_years(tables)
     groups = _lettered_together(tables)
     studies = []
     for k, group in enumerate(groups):
         with progress.stage(k / len(groups), (k + 1) / len(groups)):
             _add_total(group[0])
-            studies.append(study_table(group))
+            studies.append(study_table(group, outdated))
+            fill_proven_zeros(studies[-1])
+    for column, year in outdated.items():
+        left_out["of an earlier year"].append(f"{describe_share(column, None, ()).label} ({year})")
     population = find_population(studies)
     table_of = {column: table for table in tables for column in table.columns}
     areas = spaced(np.flatnonzero(np.any([t.row_of_area >= 0 for t in tables], axis=0)), 3000)
 
-    left_out: dict[str, list[str]] = defaultdict(list)
     by_table: list[list[Candidate]] = []
     kept: list[tuple[str, Array]] = []
     for study in studies:
@@ -85,11 +100,13 @@ def _lettered_together(tables: Sequence[CensusTable]) -> list[list[CensusTable]]
 def _add_total(table: CensusTable) -> None:
     """Give a long table's categories their sum, unless one of them is that already."""
     parts = table.columns[-table.category_count :] if table.category_count > 1 else []
-    if parts and len(study_table([replace(table, columns=parts)]).totals) == len(parts):
+    parts = [part for part in parts if not NOT_ASKED.fullmatch(own_level(part))]
+    study = study_table([replace(table, columns=parts)])
+    if len(parts) > 1 and len(study.totals) == len(study.sample):
         values = np.array([part.values for part in parts])
         if np.nanmin(values) >= 0 and not (np.nan_to_num(values) % 1).any():
             total = np.where(np.isnan(values).all(axis=0), np.nan, np.nansum(values, axis=0))
-            table.columns.append(CensusColumn("Total", ("Total",), total))
+            table.columns.append(CensusColumn("Total", ("Total",), total, is_added=True))
 
 
 def _candidates(
@@ -118,6 +135,8 @@ def _candidates(
             used.update(c for each in partition for c in (each.column, each.base))
         else:
             add(partition)
+    for total in minor_totals(study):
+        left_out["detail"].append(f"the parts of {describe_share(total, None, ()).label}")
     for candidate in chain(published_shares(study), measures(study)):
         add([candidate])
     for lone in list(lone_counts(study, used, population, people)):
@@ -156,7 +175,7 @@ def _objection(
 def as_proposed_variables(choice: Shortlist) -> list[Variable]:
     """Write the chosen candidates as variables. Their columns must have their fields' names."""
     uses = Counter(each.words.label.casefold() for each, _ in choice.chosen)
-    variables, names = [], Counter[str]()
+    variables, names, is_sensitive = [], Counter[str](), []
     for each, table in choice.chosen:
         label, domain = each.words.label, each.words.domain or _topic(table)
         is_shared = uses[label.casefold()] > 1
@@ -166,6 +185,9 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
             name = each.column.field
         names[name.casefold()] += 1
         count = names[name.casefold()]
+        is_sensitive.append(
+            bool(SENSITIVE.search(" ".join([domain, *table.titles, text_of(each.column)])))
+        )
         variables.append(
             Variable(
                 name if count == 1 else f"{name}_{count}",
@@ -173,12 +195,12 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
                 spell_sum([(1, each.column.field)]),
                 spell_sum([(1, each.base.field)]) if each.base else "",
                 domain=domain,
-                in_names=each.words.is_clear and not is_shared,
+                in_names=each.words.is_clear and not is_shared and not is_sensitive[-1],
                 unit=each.unit,
             )
         )
     if sum(variable.in_names for variable in variables) < len(variables) / 4:
-        return [replace(variable, in_names=True) for variable in variables]
+        return [replace(v, in_names=not no) for v, no in zip(variables, is_sensitive, strict=True)]
     return variables
 
 

@@ -4,6 +4,7 @@ Values come as (columns, areas), with NaN where a cell is missing or suppressed.
 """
 
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...compute import progress
 
 REACH = 300  # columns to each side of a total, among which its parts are sought
 MAX_STRIDE = 4  # as where each category has a column for families and one for persons
+MAX_WITH_ASIDES = 8  # columns
 NOISE = 2.5  # that rounding or perturbation may add to each cell
 SLACK = 0.005  # of a total
 
@@ -23,6 +25,7 @@ class Partition:
     whole: int
     parts: list[int]
     is_nested: bool  # whether they stand beside the whole, and so belong to it and to no other
+    has_asides: bool = False  # whether other columns stand between them
 
 
 def find_partitions(values: Array, positions: Array, called_total: Array) -> list[Partition]:
@@ -51,7 +54,7 @@ def find_partitions(values: Array, positions: Array, called_total: Array) -> lis
                 is_free[nested.parts] = False
             if any(run.is_nested for run in own):
                 break
-        found += own
+        found += own or _with_asides(values, whole, is_free & is_near, means)
     return found
 
 
@@ -101,6 +104,22 @@ def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> l
             is_taken[run] = True
             found.append(Partition(whole, columns[run].tolist(), bool(beside[k])))
     return found
+
+
+def _with_asides(values: Array, whole: int, is_free: Array, means: Array) -> list[Partition]:
+    """The parts that follow a total, where some are followed by an "of which" column.
+
+    So many choices could fit by chance, so they must add up in every area.
+    """
+    after = takewhile(lambda j: means[j] < means[whole], range(whole + 1, len(values)))
+    columns = np.array([j for j in after if is_free[j]][:MAX_WITH_ASIDES], int)
+    choices = np.arange(2 ** len(columns))[:, None] >> np.arange(len(columns)) & 1
+    choices = choices[abs(choices @ means[columns] - means[whole]) < 0.01]
+    for choice in choices[choices.sum(axis=1) > 1].astype(bool):
+        misses = values[whole] - values[columns[choice]].sum(axis=0)
+        if np.sum(abs(misses) < 0.01) >= max(20, np.sum(~np.isnan(misses))):
+            return [Partition(whole, columns[choice].tolist(), False, True)]
+    return []
 
 
 def find_ratio(per_cents: Array, counts: Array) -> tuple[int, int] | None:

@@ -94,6 +94,10 @@ def widen(key: Key, layout: Layout, rows: Array, keep: Mapping[str, str]) -> Wid
     _check_width(key, len(kinds) * len(values), len(heads))
     constant = [j for j in numeric if not varies[j]]
     headings, columns = [layout.headings[j] for j in constant], list(cells[heads].T[constant])
+    # Where only their numbers tell categories apart, some of their names repeat.
+    named = [j for j in np.flatnonzero(is_label & varies & ~layout.is_numeric) if j not in telling]
+    if named and layout.is_numeric[telling].all():
+        kinds = body[firsts_of_kinds][:, [max(named, key=lambda j: len(np.unique(body[:, j])))]]
     for j in values:
         wide = np.zeros((len(kinds), len(heads)), cells.dtype)
         wide[kind_of_row, owner_of_row] = cells[rows, j]

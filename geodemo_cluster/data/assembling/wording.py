@@ -10,7 +10,8 @@ from .census_table import CensusColumn
 LONGEST_LABEL = 32  # that a draft name shows whole
 MEASURE = re.compile(
     r"""\b(?:m[eé]dian[ae]?|mean|average|avg|moyenn?e?|media|durchschnitt\w*|rates?|ratio|taux|tasa
-    |index|rank|score|density|densit[eé]|densidad|dichte|per\ (?:capita|\d|sq|km|hectare))\b""",
+    |gemiddeld\w*|index|rank|score|density|densit[eé]|densidad|\w*dicht(?:e|heid)
+    |per\ (?:capita|\d|sq|km|hectare))\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 PER_CENT = re.compile(
@@ -18,8 +19,24 @@ PER_CENT = re.compile(
 )
 TOTAL = re.compile(r"\b(?:tot|totals?|all|insgesamt|gesamt|ensemble|totaa?l[et]?)\b", re.IGNORECASE)
 UNKNOWN = re.compile(
-    r"\b(?:not (?:stated|answered|applicable|specified|known)|unknown)\b", re.IGNORECASE
+    r"\b(?:not (?:stated|answered|applicable|specified|known)|unknown|does not apply)\b",
+    re.IGNORECASE,
 )
+NOT_ASKED = re.compile(r"does not apply|not applicable", re.IGNORECASE)
+ALL_HOMES = re.compile(
+    r"(?:(?:all|total|number of|occupied|private) )*(?:households|dwellings)", re.IGNORECASE
+)
+OF_HOMES = re.compile(
+    r"\b(?:households?|dwellings?|cars?|vans?|rent\w*|own(?:ed|ers?)|(?:bed)?rooms?|heating)\b",
+    re.IGNORECASE,
+)
+# Topics by which nobody should be named without a person choosing to.
+SENSITIVE = re.compile(
+    r"ethni|\brac(?:e|ial)\b|religio|hispanic|indigenous|aboriginal|ancestry|caste|sexual"
+    r"|\b(?:white|black|asian)\b(?! collar)",
+    re.I,
+)
+_CODE = re.compile(r"[A-Z]+\d+_\d+[A-Z]*")
 _BETWEEN_LEVELS = re.compile(r"!!|[:;](?:\s+|$)|:(?=!!)")
 _FILLER = re.compile(
     r"(?:percent )?(?:estimate|percent|total|value|measures|number|count|observation|%)",
@@ -50,7 +67,8 @@ class Words:
 def levels_of(column: CensusColumn) -> list[str]:
     """Split a label such as "Estimate!!Total:!!Renter occupied" into its levels."""
     text = "!!".join(column.labels or [column.heading])
-    if " " not in text:  # Age_groups_0_4_years
+    if " " not in text and not _CODE.fullmatch(text):  # Age_groups_0_4_years, or AantalInwoners
+        text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_\d_(?=\d+_(?:to|years_and)_)", "_", text)
         text = re.sub(r"(?<=\d)_(?=\d)", "-", text).replace("_", " ")
     return [level for each in _BETWEEN_LEVELS.split(text) if (level := each.strip(" :"))]
 
@@ -145,7 +163,7 @@ def describe_measure(column: CensusColumn, titles: Sequence[str]) -> Words:
 def _as_words(own: str, context: str, domain: str) -> Words:
     """Shorten a label. One such as "Other" or "+1" says nothing alone, and gains its context."""
     label = _tidied(own, LONGEST_LABEL)
-    words = set(re.findall(r"[^\W\d]{4,}", label.casefold())) - {"more", "less", "than"}
+    words = set(re.findall(r"[^\W\d]{3,}", label.casefold())) - {"more", "less", "than", "and"}
     is_vague = not (words or label.isalpha()) or bool(_VAGUE.fullmatch(label))
     if is_vague and context:
         label = f"{_tidied(context, LONGEST_LABEL - len(label) - 2)}: {label}"
@@ -162,8 +180,9 @@ def tidy_domain(text: str) -> str:
 def _tidied(text: str, longest: int) -> str:
     """Drop numbering and asides, and then the last items of a list, until the text is short."""
     text = _LOOSE_ENDS.sub("", _NUMBERING.sub("", text)).replace(" -- ", ", ")
-    text = _ASIDE.sub("", text).strip() or text
-    text = text.capitalize() if text.isupper() and len(text) > 3 else text[:1].upper() + text[1:]
+    text = re.sub(r"^[-–] | [-–]$", "", _ASIDE.sub("", text).strip()) or text
+    is_shouted = text.isupper() and len(text) > 3 and not re.search(r"[A-Z]\d", text)
+    text = text.capitalize() if is_shouted else text[:1].upper() + text[1:]
     if len(text) > longest:
         text = re.sub(r" (?:occupations|alone|population|in household)$", "", text)
     cuts = [match.start() for match in _LIST_BREAK.finditer(text)]

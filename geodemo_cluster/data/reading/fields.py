@@ -136,6 +136,7 @@ def _is_margin(name: str, names: Collection[str]) -> bool:
     estimates = [
         re.sub(r" (se|cv|ci|me)$|^(se|cv) ", "", name),
         re.sub(r"^m(p? )", r"e\1", name),
+        re.sub(r"(?<=^\w{4})m(?= ?\d{3}$)", "e", name),  # AQNGM001
     ]
     return bool(_MARGIN.search(name)) or any(e != name and e in names for e in estimates)
 
