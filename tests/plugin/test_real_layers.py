@@ -84,9 +84,7 @@ def test_indonesia_with_its_distance_matrix():
     assert None not in outcome.column("cluster") and not outcome.log.warnings
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, real in REAL_LAYERS.items() if real.count < 50_000]
-)
+@pytest.mark.parametrize("name", REAL_LAYERS)
 def test_defaults_are_sound(name):
     X, coords = arrays(name)
     prior = core.NeighborPriorFCM().fit_quietly(X, weights=weights.nearest(coords, lonlat=True))
