@@ -116,7 +116,7 @@ def account_notes(accounts: Sequence[Account]) -> list[Note]:
     notes = []
     for text, names in alike.items():
         tables = (
-            f"All {len(names)} tables" if 2 < len(names) == len(accounts) else listed(names, 30)
+            f"All {len(names)} tables" if 3 < len(names) == len(accounts) else listed(names, 30)
         )
         notes.append(Note("data_join", f"{tables}: {text}", "No area" in text or "No row" in text))
     best = max(accounts, key=lambda account: account.matched)
