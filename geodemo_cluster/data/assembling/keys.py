@@ -43,9 +43,9 @@ class Key:
         # Each area has as many rows as the others, while a count hits ids unevenly.
         usual, known, row_count = np.bincount(uses).argmax(), self.known.count, len(self.id_of_row)
         regular = int(np.sum(uses == usual))
-        example = self.codes[int(np.argmax(self.id_of_code))]
-        is_distinctive = self.known.are_codes and not example.isdecimal()
-        if len(uses) < min(3 if is_distinctive or len(example) > 4 else 10, known):
+        last = self.codes[int(np.argmax(self.id_of_code))]  # the last area's, seldom a short one
+        is_distinctive = self.known.are_codes and not last.isdecimal()
+        if len(uses) < min(3 if is_distinctive or len(last) > 4 else 10, known):
             return 0
         if is_distinctive or (uses.sum() > 0.9 * row_count and 2 * len(uses) > known):
             return len(uses) if is_distinctive else max(regular, 1)

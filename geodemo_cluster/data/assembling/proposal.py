@@ -175,7 +175,7 @@ def _objection(
 def as_proposed_variables(choice: Shortlist) -> list[Variable]:
     """Write the chosen candidates as variables. Their columns must have their fields' names."""
     uses = Counter(each.words.label.casefold() for each, _ in choice.chosen)
-    variables, names, is_sensitive = [], Counter[str](), []
+    variables, names = [], Counter[str]()
     for each, table in choice.chosen:
         label, domain = each.words.label, each.words.domain or _topic(table)
         is_shared = uses[label.casefold()] > 1
@@ -185,9 +185,6 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
             name = each.column.field
         names[name.casefold()] += 1
         count = names[name.casefold()]
-        is_sensitive.append(
-            bool(SENSITIVE.search(" ".join([domain, *table.titles, text_of(each.column)])))
-        )
         variables.append(
             Variable(
                 name if count == 1 else f"{name}_{count}",
@@ -195,13 +192,20 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
                 spell_sum([(1, each.column.field)]),
                 spell_sum([(1, each.base.field)]) if each.base else "",
                 domain=domain,
-                in_names=each.words.is_clear and not is_shared and not is_sensitive[-1],
+                in_names=each.words.is_clear and not is_shared and not _is_sensitive(each, table),
                 unit=each.unit,
             )
         )
     if sum(variable.in_names for variable in variables) < len(variables) / 4:
-        return [replace(v, in_names=not no) for v, no in zip(variables, is_sensitive, strict=True)]
+        pairs = zip(variables, choice.chosen, strict=True)
+        return [replace(v, in_names=not _is_sensitive(*chosen)) for v, chosen in pairs]
     return variables
+
+
+def _is_sensitive(candidate: Candidate, table: CensusTable) -> bool:
+    """Whether its words or its table's show a topic that should name no group, such as religion."""
+    domain = candidate.words.domain or _topic(table)
+    return bool(SENSITIVE.search(" ".join([domain, *table.titles, text_of(candidate.column)])))
 
 
 def _topic(table: CensusTable) -> str:
