@@ -13,6 +13,7 @@ from .map_classes import (
     move_classes,
     region_colours,
 )
+from .market import describe_gain, market_report
 from .measures import MEASURES
 from .pages import ReportExtras, format_figure, format_heading
 from .portraits import Portrait, VariableBar, make_portraits
@@ -25,9 +26,7 @@ from .uses import (
     MAX_LISTED_CATCHMENTS,
     catchments_report,
     change_report,
-    describe_gain,
     lookalikes_report,
-    market_report,
 )
 from .workbook import area_sheets, classification_workbook, summary_sheets
 from .xlsx import write_sheets

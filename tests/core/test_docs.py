@@ -49,7 +49,13 @@ def test_links_lead_somewhere(page):
 def test_uses_page(monkeypatch):
     pytest.importorskip("geopandas")
     monkeypatch.chdir(ROOT)
-    names = run_examples(ROOT / "docs/uses.md")
+    assert len(run_examples(ROOT / "docs/uses.md")["mix"]) == 3
+
+
+def test_markets_page(monkeypatch):
+    pytest.importorskip("geopandas")
+    monkeypatch.chdir(ROOT)
+    names = run_examples(ROOT / "docs/markets.md")
     assert names["market"].table().actual.sum() == len(names["customers"])
     assert f"{len(names['customers']):,}" in market_report(names["market"])
 

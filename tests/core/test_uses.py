@@ -1,11 +1,10 @@
-"""Markets, look-alikes and change from data frames."""
+"""Catchments, look-alikes and change from data frames."""
 
 import numpy as np
 import pytest
 
-from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, uses
-from geodemo_cluster.evaluation.rates import Rates
-from geodemo_cluster.report.uses import catchments_report, market_report
+from geodemo_cluster import FCM, AreaClassifier, uses
+from geodemo_cluster.report.uses import catchments_report
 
 pandas = pytest.importorskip("pandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -21,86 +20,6 @@ def classify(areas, **settings):
     settings = {"method": FCM(), "n_clusters": 4, "population": "homes"} | settings
     fit = AreaClassifier(list("abc"), **settings).fit(areas)
     return uses.Classified(areas.join(fit.result_), fit)
-
-
-def buyers(areas, rates, seed=0):
-    rng = np.random.default_rng(seed)
-    codes = np.repeat(areas.id.to_numpy(), rng.poisson(rates * areas.homes))
-    return pandas.DataFrame({"code": codes, "spend": rng.lognormal(3, 0.7, len(codes))})
-
-
-def market(result, customers, value=None):
-    return uses.market(result, customers, None, value, "code", "id")
-
-
-def test_memberships_beat_labels_and_held_out_areas_say_so():
-    areas = town()
-    truth = 0.05 * np.exp((areas.a - 20) / 6)
-    found = market(classify(areas), buyers(areas, truth))
-    estimates = found.expected / areas.homes, found.rates.values[found.grouping.labels]
-    fuzzy, crisp = (1 - np.mean((each - truth) ** 2) / truth.var() for each in estimates)
-    assert fuzzy > crisp + 0.1 and found.held_out.gain > found.held_out.margin
-    assert found.expected.sum() == pytest.approx(found.custom.listed)
-
-
-def test_customers_at_random_show_no_gain_and_a_flat_rate():
-    areas = town()
-    found = market(classify(areas), buyers(areas, 0.05))
-    assert abs(found.held_out.gain) < 0.02 and found.held_out.by_memberships < 0.01
-    np.testing.assert_allclose(found.expected / areas.homes, 0.05, rtol=0.1)
-
-
-@pytest.mark.parametrize("method", [FCM(), KMeans()])
-def test_three_customers_do_not_make_or_break_a_cluster(method):
-    result = classify(town(), method=method)
-    codes = result.areas.id[result.areas.cluster == 1][:3]
-    found = market(result, {"code": list(codes)})
-    rates = found.expected / result.areas.homes / (3 / result.areas.homes.sum())
-    assert 0.3 < rates.min() <= rates.max() < 3
-    table = found.table()
-    assert (table.upper[1:] > 100).all() and table.lower[0] < 0.6 * table["index"][0]
-    assert (table.upper * table.pct_base < 10_000.01).all()  # no more than all the customers
-    assert np.isnan(found.held_out.by_memberships) == isinstance(method, KMeans)
-
-
-def test_the_unit_of_money_and_the_order_of_rows_change_nothing():
-    result = classify(town())
-    customers = buyers(result.areas, 0.02 * np.exp((result.areas.b - 20) / 6))
-    pounds = market(result, customers, "spend")
-    backwards = uses.Classified(result.areas[::-1], result.classification)
-    pence = market(backwards, customers.assign(spend=100 * customers.spend), "spend")
-    np.testing.assert_allclose(pence.expected[::-1], 100 * pounds.expected)
-    columns = ["index", "lower", "upper"]
-    np.testing.assert_allclose(pence.table()[columns], pounds.table()[columns])
-    assert pence.held_out.gain == pytest.approx(pounds.held_out.gain)
-
-
-def test_intervals_of_the_index_cover_95_per_cent():
-    rng, labels, hits = np.random.default_rng(0), np.repeat([0, 1, 2], [200, 60, 40]), []
-    for _ in range(1000):
-        bases = rng.lognormal(0, 1, 300)
-        due = bases * np.array([3, 6, 1])[labels]
-        spend = rng.gamma(0.8 * rng.poisson(due * rng.gamma(5, 0.2, 300)), 40)
-        lower, upper = Rates.of(labels, spend, bases, 3).index_interval()
-        truth = Rates.of(labels, due, bases, 3).indices
-        hits.append((lower <= truth) & (truth <= upper))
-    assert (abs(np.mean(hits, axis=0) - 0.95) <= 0.02).all()
-
-
-def test_a_lower_group_with_its_own_rate_is_found():
-    result = classify(town(), subgroups=[2])
-    areas = result.areas
-    customers = buyers(areas, np.where(areas.level2 == "2b", 0.15, 0.05))
-    for found in (
-        market(uses.Classified(areas, result.classification, level=2), customers),
-        market(uses.Classified(areas.astype(str), level=2), customers),  # as from a CSV file
-    ):
-        assert found.table().cluster[0] == "2b"
-        assert found.table()["name"][0] == areas.l2_name[areas.level2 == "2b"].iloc[0]
-        own = found.expected[areas.level2 == "2b"].sum()
-        assert own == pytest.approx(found.table().actual[0], rel=0.05)
-    with pytest.raises(InputError, match="no level 3, only 1 and 2"):
-        market(uses.Classified(areas, level=3), customers)
 
 
 def test_lookalikes_use_the_classifications_weights_and_either_rule():
@@ -144,16 +63,12 @@ def test_a_new_cluster_gets_a_new_number_and_crisp_moves_are_not_judged():
     assert found.later_groups[2].colour == found.grouping.groups[0].colour
 
 
-def test_reports_name_the_radius_the_level_and_the_areas():
+def test_reports_name_the_radius_and_the_sites():
     geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
     shapes = [shapely.box(1000 * k, 0, 1000 * k + 1000, 1000) for k in range(4)]
     columns = {"id": list("wxyz"), "TownName": list("ABCD"), "cluster": [1, 1, 2, 2]}
     columns["level2"] = ["1a", "1b", "2a", "2a"]
     areas = geopandas.GeoDataFrame(columns, geometry=shapes, crs=27700)
-    found = uses.market(
-        uses.Classified(areas, level=2), {"in": list("wwy")}, None, None, "in", "id"
-    )
-    assert "One group is above" in market_report(found) and "D (z)" in market_report(found)
     sites = geopandas.GeoDataFrame({"shop": list("PQRS")}, geometry=areas.centroid)
     page = catchments_report(uses.catchments(areas, sites, radius=1.5))
     assert "within 1.5 km" in page and ">Q<" in page
