@@ -66,6 +66,9 @@ class AreaClassifier(Parameterised):
         gives has its own variables and population.
     population : str, optional
         A field. Populous areas influence their neighbours more, and weigh more in profiles.
+    place : str, optional
+        A field that names the town or district that each area lies in. Each group's description
+        then says where it is found, and reports give typical areas by their places.
     n_clusters : int or "auto", default "auto"
         From 2 to 100. "auto" takes the recommended number.
     subgroups : list, optional
@@ -132,6 +135,7 @@ class AreaClassifier(Parameterised):
     variables: VariablesLike | None = None
     _: KW_ONLY
     population: str | None = None
+    place: str | None = None
     n_clusters: int | str = "auto"
     subgroups: int | str | Sequence[Counts] | None = None
     least_size: int = 5
@@ -308,6 +312,7 @@ class AreaClassifier(Parameterised):
                 if v.name in (first.variables or [v.name]) or not v.weight
             ],
             population=scheme.population,
+            place=scheme.place,
             n_clusters=len(top.groups),
             subgroups=[level.method.n_clusters for level in lower if level.method] or None,
             least_size=max((level.least_size for level in lower), default=0) or cls.least_size,
@@ -407,6 +412,7 @@ class AreaClassifier(Parameterised):
     ) -> FitInputs:
         """Read and measure the areas. The variables and scaling of a level `above` carry over."""
         self.check_parameters()
+        areas.require([self.place] if self.place else [])
         # Assembled areas bring their own variables and population.
         proposal = areas.proposal or Proposal()
         population = self.population or proposal.population_in(areas.find)
@@ -456,6 +462,7 @@ class AreaClassifier(Parameterised):
             context_relevance(recipe, observed, context),
             scaling,
             known,
+            self.place and areas.field(self.place),
         )
 
     def _reading(self, earlier: Reading) -> Reading:

@@ -43,6 +43,7 @@ class FitInputs:
     relevance: Array | None
     scaling: str | None
     known_spreads: dict[str, float]  # fitted before, by a preparation or at a level above
+    place: str | None = None
 
     @cached_property
     def table(self) -> Table:
@@ -107,6 +108,7 @@ class FitInputs:
             self.context,
             self.scaling,
             tuple(fit_ranges(observed.real, observed.counts())),
+            place=self.place,
         )
 
 

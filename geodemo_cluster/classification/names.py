@@ -89,7 +89,7 @@ def ranked_names(label: str, means: Array, parent: str) -> list[str]:
 
 def reworded(name: str, changes: Sequence[Change], parent: str, taken: Sequence[str]) -> str:
     """Put a draft name into the variables' new words. A name of any other form stays as it is."""
-    changes = [change for change in changes if change[0].in_names and change[0].weight]
+    changes = [change for change in changes if change[0].may_name]
     words = _reworded_rank(name, changes, parent)
     for bare in (name, re.sub(r" \(\d+\)$", "", name)):
         words = words or _reworded_traits(bare, changes, bool(parent))
@@ -151,7 +151,7 @@ def _candidate_names(traits: Sequence[Trait] | None, parent: str) -> Iterator[st
         name = ", ".join(trait.words(bool(parent)) for trait in chosen)
         return name[0].upper() + name[1:]
 
-    usable = [t for t in traits or () if t.variable.in_names and t.variable.weight]
+    usable = [t for t in traits or () if t.variable.may_name]
     usable.sort(key=lambda trait: -trait.strength)
     plain = f"Typical of {parent}" if parent else "Close to average"
     if traits is None:

@@ -91,7 +91,7 @@ class Profiles:
         """Make a short name for each cluster, unlike the others and those `taken`."""
         traits = [self.traits(k) if size else None for k, size in enumerate(self.sizes)]
         used, ranked = [j for j, v in enumerate(self.variables) if v.weight], []
-        if len(used) == 1 and self.variables[used[0]].in_names and (parent or len(traits) > 2):
+        if len(used) == 1 and self.variables[used[0]].may_name and (parent or len(traits) > 2):
             ranked = ranked_names(self.fields[used[0]], self.means[:, used[0]], parent)
         return draft_names(traits, parent, taken, ranked)
 

@@ -46,6 +46,8 @@ class Group:
     centre: tuple[float | None, ...] = ()  # for each variable, in real units
     has_own_colour: bool = False  # a user chose it, so it does not follow its parent's
     replaced_name: str | None = None  # the draft, once a user has given the group another name
+    whereabouts: str = ""  # where it is found. It is also the description, until a user writes one.
+    fit_limit: float | None = None  # an area that is farther from its fitted centre fits badly
 
     @property
     def title(self) -> str:
@@ -114,6 +116,7 @@ class Scheme:
     notes: tuple[Note, ...] = ()
     title: str = ""  # this and the credits are those that it was published with
     credits: str = ""
+    place: str | None = None  # the field that names the town or district that each area lies in
 
     @classmethod
     def from_estimator(
@@ -213,6 +216,7 @@ class Scheme:
             ranges=tuple(mine or theirs for mine, theirs in zip_longest(self.ranges, later.ranges)),
             reading=replace(later.reading, ranges={**later.reading.ranges, **self.reading.ranges}),
             population=self.population or later.population,
+            place=self.place or later.place,
         )
 
     def to_frame(self) -> "DataFrame":

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..notes import listed
 from .areas import Areas, AreasLike, HoldsAreas, as_areas
 from .formulas import unescape_formula
+from .sensitive import is_sensitive
 from .variables import COLUMNS, Variable, spell_sum
 
 # What else people call the columns that change the result.
@@ -131,7 +132,7 @@ def _variable(item: object, number: int, columns: Collection[str]) -> Variable |
 
 def _from_cell(text: str, column: str, name: str) -> Any:
     """Read a cell as the type of its column."""
-    if COLUMNS[column] is bool:
+    if COLUMNS[column] == bool | None:
         if (word := text.casefold().removesuffix(".0")) not in YES + NO:
             raise InputError(f"{column} of '{name}' must be yes or no, not '{text}'.")
         return word in YES
@@ -147,8 +148,8 @@ def table_columns(variables: Sequence[Variable]) -> Iterator[tuple[str, type, li
     """Write variables as a table: each column's name, its type (float or str) and its cells."""
     for column, kind in COLUMNS.items():
         cells = [getattr(variable, column) for variable in variables]
-        if kind is bool:
-            cells = ["yes" if cell else "no" for cell in cells]
+        if kind == bool | None:
+            cells = ["" if cell is None else "yes" if cell else "no" for cell in cells]
         yield column, float if kind is float else str, cells
 
 
@@ -165,7 +166,7 @@ def bind_variable(variable: Variable, areas: Areas, transform: str | None) -> Va
                 weight=made.weight if variable.weight == 1 else variable.weight,
                 domain=variable.domain or made.domain,
                 unit=variable.unit or made.unit,
-                in_names=variable.in_names and made.in_names,
+                in_names=made.in_names if variable.in_names is None else variable.in_names,
             )
         variable = replace(variable, name=field)
     if not (variable.numerator or variable.label) and (field := areas.find(variable.name) or ""):
@@ -178,4 +179,8 @@ def bind_variable(variable: Variable, areas: Areas, transform: str | None) -> Va
         for text in (variable.numerator, variable.denominator)
     )
     transform = variable.transform or transform
-    return replace(variable, numerator=numerator, denominator=denominator, transform=transform)
+    variable = replace(variable, numerator=numerator, denominator=denominator, transform=transform)
+    sources = filter(None, (areas.find(name) for _, name in variable.counted))
+    if variable.in_names is None and is_sensitive(*map(areas.alias, sources)):
+        return replace(variable, in_names=False)  # the aliases do not travel with the variable
+    return variable

@@ -10,6 +10,7 @@ import numpy as np
 from ..checks import Array, check_choice, check_number
 from ..errors import InputError
 from ..notes import Note
+from .sensitive import is_sensitive
 
 # Each with its inverse.
 TRANSFORMS = {
@@ -57,8 +58,9 @@ class Variable:
         and stays out of their draft names.
     domain : str, optional
         Its heading in reports.
-    in_names : bool, default True
-        Whether draft names may use it.
+    in_names : bool, optional
+        Whether draft names may use it. By default they may, unless it is about ethnicity, race,
+        religion, birthplace, language, disability or sexuality.
     prepared : PreparedField, optional
         Where a prepared layer holds it, for layers that lack its counts.
     unit : str, optional
@@ -82,7 +84,7 @@ class Variable:
     transform: str | None = None
     weight: float = 1
     domain: str = ""
-    in_names: bool = True
+    in_names: bool | None = None
     prepared: PreparedField | None = None
     unit: str = ""
     per: float = 100
@@ -96,6 +98,18 @@ class Variable:
     @property
     def title(self) -> str:
         return self.label or self.name
+
+    @property
+    def is_sensitive(self) -> bool:
+        """Whether its words or its numerator's show a topic such as religion."""
+        return is_sensitive(self.label, self.name, self.domain, self.numerator)
+
+    @property
+    def may_name(self) -> bool:
+        """Whether draft names may use it."""
+        return bool(
+            self.weight and (not self.is_sensitive if self.in_names is None else self.in_names)
+        )
 
     @property
     def shown_unit(self) -> str:

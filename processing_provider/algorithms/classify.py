@@ -11,7 +11,7 @@ from ..parameters.context import CONTEXT
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
 from ..parameters.geography import DISTANCE_TABLE, GEOGRAPHY
-from ..parameters.kinds import Choice, Options, Scalar, Sink, Source, Text
+from ..parameters.kinds import Choice, Field, Options, Scalar, Sink, Source, Text
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
 from ..resources import tr
@@ -33,6 +33,15 @@ SUBGROUPS = Text(
     tr(
         "3 divides each cluster into three groups. 3;2 divides each of those into two. 3,2,4 gives "
         "each cluster its own number."
+    ),
+    optional=True,
+)
+PLACE_FIELD = Field(
+    "PLACE_FIELD",
+    tr("Place field, such as the town or district"),
+    tr(
+        "Each group's description then says where it is found, and typical areas are given by "
+        "their places. The classification remembers the field."
     ),
     optional=True,
 )
@@ -85,10 +94,14 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
         ),
     )
     options = Options(
-        n_clusters=COUNT, subgroups=SUBGROUPS, least_size=LEAST_SIZE, centre_units=CENTER_UNITS
+        n_clusters=COUNT,
+        subgroups=SUBGROUPS,
+        least_size=LEAST_SIZE,
+        centre_units=CENTER_UNITS,
+        place=PLACE_FIELD,
     )
     declared = (
-        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, SUBGROUPS),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, SUBGROUPS, PLACE_FIELD),
         *(METHOD, LEAST_SIZE, GIVEN_CENTERS, CENTER_UNITS),
         *(*GEOGRAPHY, *FITTING.declared, *CONTEXT, *READING.declared),
         *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),

@@ -48,7 +48,7 @@ def test_every_setting_of_a_variable_is_stored(tmp_path):
     fitted = AreaClassifier(variables, n_clusters=2, method=FCM()).fit(areas)
     fitted.save(tmp_path / "model.json")
     loaded = AreaClassifier.load(tmp_path / "model.json").variables_
-    assert loaded == fitted.variables_ and [v.in_names for v in loaded] == [False, True]
+    assert loaded == fitted.variables_ and [v.in_names for v in loaded] == [False, None]
 
 
 def test_frames_are_matched_by_name():

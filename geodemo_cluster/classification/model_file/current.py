@@ -32,6 +32,7 @@ def write(scheme: Scheme) -> Stored:
         "notes": parts.write_notes(scheme.notes),
         "title": scheme.title,
         "credits": scheme.credits,
+        "place": scheme.place,
     }
 
 
@@ -42,9 +43,14 @@ def read(stored: Stored, verify: bool) -> Scheme:
     ranges = tuple(None if each is None else _read_range(each) for each in stored["ranges"])
     if not len(names) == len(variables) == len(ranges):
         raise InputError("it names a field twice, or lacks its range")
-    if stored["version"] == 2:  # only its means show which ratios are no percentages
+    if stored["version"] == 2:
+        # Only its means show which ratios are no percentages, and its `in_names` was on by default.
         variables = tuple(
-            replace(variable, exceeds_base=bool(fitted and fitted.mean > FAR_ABOVE_100))
+            replace(
+                variable,
+                exceeds_base=bool(fitted and fitted.mean > FAR_ABOVE_100),
+                in_names=variable.in_names and not variable.is_sensitive,
+            )
             for variable, fitted in zip(variables, ranges, strict=True)
         )
     levels: list[Level] = []
@@ -66,6 +72,7 @@ def read(stored: Stored, verify: bool) -> Scheme:
         tuple(parts.read_notes(stored["notes"])),
         title=check_type(stored["title"], str),
         credits=check_type(stored["credits"], str),
+        place=check_type(stored.get("place"), str | None),
     )
 
 
@@ -110,7 +117,9 @@ def read_variable(stored: Stored) -> Variable:
 
 
 def _column_value(column: str, value: object) -> object:
-    return COLUMNS[column](value) if COLUMNS[column] in (float, bool) else value
+    if value is None or COLUMNS[column] not in (float, bool | None):
+        return value
+    return COLUMNS[column](value) if COLUMNS[column] is float else bool(value)
 
 
 def _write_range(fitted: FittedRange) -> Stored:
@@ -187,6 +196,8 @@ def _write_group(group: Group) -> Stored:
         "colour": group.colour,
         "has_own_colour": group.has_own_colour,
         "description": group.description,
+        "whereabouts": group.whereabouts,
+        "fit_limit": group.fit_limit,
         "size": group.size,
         "population": group.population,
         "centre": _rounded(group.centre),
@@ -202,8 +213,11 @@ def _read_group(stored: Stored, width: int) -> Group:
     code, centre = check_type(stored["code"], int | str), read_figures(stored["centre"], width)
     is_own = check_type(stored["has_own_colour"], bool)
     replaced = check_type(stored.get("replaced_name"), str | None)
+    limit = stored.get("fit_limit")
     return Group(
-        code, parent, name, colour, description, size, population, centre, is_own, replaced
+        *(code, parent, name, colour, description, size, population, centre, is_own, replaced),
+        whereabouts=check_type(stored.get("whereabouts", ""), str),
+        fit_limit=None if limit is None else check_number(limit, "A limit of fit", 0, 1e300),
     )
 
 

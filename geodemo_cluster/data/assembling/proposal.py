@@ -11,6 +11,7 @@ import numpy as np
 from ...checks import Array
 from ...compute import progress
 from ..reading.samples import spaced
+from ..sensitive import is_sensitive
 from ..variables import Variable, spell_sum
 from .candidates import (
     Candidate,
@@ -27,7 +28,6 @@ from .population import find_population
 from .wording import (
     AGE_OR_SEX,
     NOT_ASKED,
-    SENSITIVE,
     describe_share,
     own_level,
     text_of,
@@ -196,7 +196,7 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
                 unit=each.unit,
             )
         )
-    if sum(variable.in_names for variable in variables) < len(variables) / 4:
+    if sum(variable.may_name for variable in variables) < len(variables) / 4:
         pairs = zip(variables, choice.chosen, strict=True)
         return [replace(v, in_names=not _is_sensitive(*chosen)) for v, chosen in pairs]
     return variables
@@ -205,7 +205,7 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
 def _is_sensitive(candidate: Candidate, table: CensusTable) -> bool:
     """Whether its words or its table's show a topic that should name no group, such as religion."""
     domain = candidate.words.domain or _topic(table)
-    return bool(SENSITIVE.search(" ".join([domain, *table.titles, text_of(candidate.column)])))
+    return is_sensitive(domain, *table.titles, text_of(candidate.column))
 
 
 def _topic(table: CensusTable) -> str:

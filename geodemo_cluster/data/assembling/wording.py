@@ -30,12 +30,6 @@ OF_HOMES = re.compile(
     r"\b(?:households?|dwellings?|cars?|vans?|rent\w*|own(?:ed|ers?)|(?:bed)?rooms?|heating)\b",
     re.IGNORECASE,
 )
-# Topics by which nobody should be named without a person choosing to.
-SENSITIVE = re.compile(
-    r"ethni|\brac(?:e|ial)\b|religio|hispanic|indigenous|aboriginal|ancestry|caste|sexual"
-    r"|\b(?:white|black|asian)\b(?! collar)",
-    re.I,
-)
 _CODE = re.compile(r"[A-Z]+\d+_\d+[A-Z]*")
 _BETWEEN_LEVELS = re.compile(r"!!|[:;](?:\s+|$)|:(?=!!)")
 _FILLER = re.compile(
