@@ -18,6 +18,7 @@ SECTIONS = (
     "nation",
     "algorithms",
     "markets",
+    "uses",
     "regions",
     "borders",
     "studies",

@@ -9,6 +9,8 @@ from ..checks import Array, RowNamer, as_amounts, row_number
 from ..data.read_table import read_aloud
 from ..docstrings import documented
 from ..errors import InputError
+from ..geometry.locations import Coords
+from .map_scales import MapScales
 from .rates import Rates
 from .shared_docs import PARAMETERS
 
@@ -57,10 +59,13 @@ def profile_outcome(
     denominators: ArrayLike | None = None,
     name: str = "The outcome",
     describe_row: RowNamer = row_number,
+    coords: Coords | MapScales | None = None,
+    lonlat: bool | None = None,
 ) -> Outcome:
     """The mean of `values` by population or, with `denominators`, the rate of a count.
 
     Intervals treat the areas as the sample, so they hold for money in any unit as for counts.
+    Give `coords`, or they will be too narrow for an outcome that is smooth over the map.
     NaN is unknown, and leaves its area out. Write 0 for an area that has none.
 
     Parameters
@@ -75,6 +80,10 @@ def profile_outcome(
         Names the outcome in messages.
     describe_row : callable
         Names an area in messages, from its position.
+    coords : GeoSeries or array of shape (n_areas, 2), optional
+        Where the areas lie, in the order of `labels`. Intervals then allow for alike neighbours.
+    lonlat : bool, optional
+        Whether plain `coords` are in degrees.
 
     Returns
     -------
@@ -102,6 +111,11 @@ def profile_outcome(
     labels, numbers, bases = labels[rows], numbers[rows], bases[rows]
     areas, overall = np.bincount(labels, minlength=count), np.average(numbers, weights=bases)
     found = Rates.of(labels, bases * numbers, bases, count)
+    if coords is not None:
+        scales = coords if isinstance(coords, MapScales) else MapScales.from_coords(coords, lonlat)
+        if len(scales.blocks) != len(rows):
+            raise InputError(f"coords has {len(scales.blocks):,} rows, not {len(rows):,}.")
+        found = scales.subset(rows).widened(found, labels, bases * (numbers - found.values[labels]))
     lower, upper = found.symmetric_interval() if denominators is None else found.interval()
     deviation = np.sqrt(np.average((numbers - overall) ** 2, weights=bases))
     is_amount = bool(numbers.min() >= 0 and overall > 0)

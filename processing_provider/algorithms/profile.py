@@ -6,12 +6,12 @@ from itertools import compress
 
 import numpy as np
 
-from ...geodemo_cluster import InputError
+from ...geodemo_cluster import InputError, Note
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.classification import Group, index_codes, palette
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.data import as_variables
-from ...geodemo_cluster.evaluation import may_hide_zeros, profile_outcome
+from ...geodemo_cluster.evaluation import MapScales, may_hide_zeros, profile_outcome
 from ...geodemo_cluster.notes import counted
 from ...geodemo_cluster.report import outcomes_report
 from ..job import Job
@@ -62,11 +62,12 @@ class ProfileAlgorithm(AreasAlgorithm):
         tr(
             "It works on any classification. Each cluster gets a mean or a rate, a 95% interval, "
             "and an index, on which 100 is the overall value. The Lorenz curve and its Gini "
-            "coefficient say how well the clusters tell the outcome apart."
+            "coefficient say how well the clusters tell the outcome apart. Intervals allow for "
+            "neighbours being alike, if the layer has geometry."
         ),
     )
     declared = (
-        replace(INPUT, with_shapes=False),
+        INPUT,
         CLUSTER_FIELD,
         replace(
             FIELDS,
@@ -93,7 +94,13 @@ class ProfileAlgorithm(AreasAlgorithm):
         codes, labels = index_codes(areas.stored(field))
         if not codes:
             raise InputError(tr("No area has a value in '{}'.").format(field))
-        outcomes = {}
+        if areas.unplaced.all():
+            text = tr(
+                "The table has no geometry, so intervals take no account of neighbours being "
+                "alike, and may be much too narrow. Give the areas' polygons or points."
+            )
+            job.note([Note("profile_no_geometry", text)])
+        outcomes, scales = {}, MapScales.from_coords(areas.coords, areas.lonlat)
         for variable, values in zip(areas.variables, areas.real.values.T, strict=True):
             name, alias = variable.name, variable.title
             progress.report()
@@ -111,7 +118,7 @@ class ProfileAlgorithm(AreasAlgorithm):
                 )
                 raise InputError(text.format(name, counted(is_blank.sum(), "area"), NULLS.label))
             found = profile_outcome(
-                labels, values, areas.population, bases, label, areas.describe_row
+                labels, values, areas.population, bases, label, areas.describe_row, scales
             )
             outcomes[f"{alias} ({name})" if alias in outcomes else alias] = found
             job.say(

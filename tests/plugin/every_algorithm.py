@@ -45,7 +45,7 @@ SECOND_LAYERS = ("CUSTOMERS", "CATCHMENTS", "TARGETS", "LATER")
 ENDINGS = {"sink": ".gpkg", "MODEL": ".json", "REPORT": ".html"}
 every_algorithm = pytest.mark.parametrize("algorithm", SETTINGS)
 # For what only the shared reader and writer do. These write a copy of the input with a table and a
-# model, a table from an input without shapes, new shapes, and outputs that find their own places.
+# model, a table alone, new shapes, and outputs that find their own places.
 each_kind_of_output = pytest.mark.parametrize(
     "algorithm", ["fgwc", "profile", "weights", "publish"]
 )

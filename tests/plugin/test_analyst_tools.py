@@ -319,3 +319,13 @@ def test_a_failed_run_frees_its_working_memory(monkeypatch):
         run("fgwc", ON_GEORGIA)
     gc.collect()
     assert made[0]() is None
+
+
+def test_profile_widens_the_intervals_of_a_smooth_outcome_where_it_has_shapes():
+    x, y = np.mgrid[:16, :16].reshape(2, -1)
+    columns = {"zone": (x // 4 + y // 4) % 3, "smog": np.sin(x / 4) + np.cos(y / 3)}
+    given, shapes = {"CLUSTER_FIELD": "zone", "FIELDS": "smog"}, grid(16)[1]
+    bare, placed = (run("profile", given, INPUT=make_layer(columns, s)) for s in (None, shapes))
+    widths = [np.diff(each.numbers("lower", "upper")) for each in (bare, placed)]
+    assert (widths[1] > 2 * widths[0]).all() and bare.column("value") == placed.column("value")
+    assert "no geometry" in bare.log.text and "no geometry" not in placed.log.text
