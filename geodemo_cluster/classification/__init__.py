@@ -21,7 +21,7 @@ from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, find_outpu
 from .preparation import PRESETS, prepare_observations, share_variables
 from .profiles import format_percent, isolate_direction
 from .published_centres import read_name_table
-from .read_result import match_codes, read_assignment, with_typed_names
+from .read_result import match_codes, own_population, read_assignment, with_typed_names
 from .scheme import MAX_LEVELS, MAX_NAME_LENGTH, Code, Group, Level, Scheme
 from .subdivision import index_codes
 from .typed_names import find_typed_names, holds_name
@@ -52,6 +52,7 @@ __all__ = [
     "index_codes",
     "isolate_direction",
     "match_codes",
+    "own_population",
     "paled",
     "palette",
     "parse_subgroups",

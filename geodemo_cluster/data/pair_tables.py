@@ -32,6 +32,8 @@ def read_pairs(table: Areas, names: Sequence[str | None], reading: Reading) -> P
     A table with no destination field is a matrix: ids down its first column and along its header.
     """
     origin, destination, value = (name and table.field(name) for name in names)
+    if not (destination or table.find("destination")) and table.find("from") and table.find("to"):
+        origin, destination = origin or table.field("from"), table.field("to")
     destination = destination or table.find("destination")
     fields = [name for name in table.fields if name.lower() != "fid"]
     columns = table.columns(fields)

@@ -82,7 +82,7 @@ class MapScales:
             areas = np.bincount(blocks)
             cells, members = np.unique(blocks * count + labels, return_counts=True)
             gathered = np.bincount(cells % count, members**2 / areas[cells // count], count)
-            directions.append(np.count_nonzero(areas))
+            directions.append(int(np.count_nonzero(areas)))
             squares.append((np.bincount(blocks, scores) ** 2 / areas.clip(1)).sum())
             shares.append(gathered / sizes.clip(1))
         return (

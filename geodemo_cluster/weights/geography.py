@@ -46,6 +46,7 @@ class Geography:
         self._observed, self._given, self._needs_links = observed, given, needs_links
         self._flows, self._distances = (t if t is None else as_areas(t) for t in (flows, distances))
         self._built: dict[Neighbourhood, Weights] = {}
+        self._tables: dict[object, Sparse] = {}
 
     def weights(self, neighbourhood: Neighbourhood) -> Weights:
         """The weights of a neighbourhood, or the caller's own if any were given."""
@@ -105,7 +106,7 @@ class Geography:
         placed = {**pulls, "coords": observed.coords, "lonlat": observed.lonlat}
         built: Weights
         if recipe.kind == "table":
-            table = self._matrix(recipe, self._distances, "distances", distance_matrix)
+            table = self.distances(recipe)
             points, ids = as_points(observed.coords, observed.lonlat), self._ids(recipe)
             observed.note(contradicting_distances(table, points, lambda area: f"'{ids[area]}'"))
             built = from_distances(table, **pulls)
@@ -124,6 +125,13 @@ class Geography:
             borders = self._borders
         built = with_interaction(built, borders, flows, border_power, recipe.flow_power)
         return built.in_order(observed.numbers[recipe.order_field]) if recipe.order_field else built
+
+    def distances(self, recipe: Neighbourhood) -> Sparse:
+        """The table of distances as a matrix of the areas, by the fields that `recipe` names."""
+        key = recipe.id_field, recipe.distance_fields
+        if key not in self._tables:
+            self._tables[key] = self._matrix(recipe, self._distances, "distances", distance_matrix)
+        return self._tables[key]
 
     def _matrix(
         self,

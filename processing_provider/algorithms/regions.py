@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ...geodemo_cluster import InputError, KMeans, Neighbourhood
+from ...geodemo_cluster.classification import own_population
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.data import Observations, Table
 from ...geodemo_cluster.report import regions_report
@@ -51,7 +52,7 @@ REGIONS = Number(
 )
 REGION_POPULATION = replace(
     POPULATION,
-    help=tr("People, households or any count. Clusters and assembled areas bring their own."),
+    help=tr("People, households or any count. Results and assembled areas bring their own."),
 )
 MIN_POPULATION = Number(
     "MIN_POPULATION",
@@ -62,7 +63,7 @@ MIN_POPULATION = Number(
 BALANCE = Number(
     "BALANCE",
     tr("Balance: per cent from the mean"),
-    tr("5 keeps each region's population within 5% of the mean. With none, areas are counted."),
+    tr("5 keeps each region's population, or else its number of areas, within 5% of the mean."),
     high=1000,
     optional=True,
 )
@@ -95,6 +96,14 @@ KIND = replace(
     help=tr("Its own is touching for polygons, and the 6 nearest for points and lines."),
 )
 LINKS = (KIND, *(NEIGHBOURHOOD.by_argument[key] for key in ("neighbours", "radius", "id_field")))
+LINK_TABLE = replace(
+    DISTANCE_TABLE,
+    label=tr("Table of distances, or of ferries and other added links"),
+    help=tr(
+        "A row for each pair of ids, with a distance. A few pairs are added to the neighbours. A "
+        "table that connects nearly all areas replaces them, unless you choose a neighbourhood."
+    ),
+)
 OUTPUT = Sink("OUTPUT", tr("Areas by region"), tr("Every row of the input, with its region."))
 DISSOLVED = Sink(
     "DISSOLVED",
@@ -122,14 +131,15 @@ class RegionsAlgorithm(AreasAlgorithm):
             "With none of those, regions are simply compact."
         ),
         tr(
-            "Islands are joined across their nearest gap. If a limit cannot be kept, the log, the "
-            "report and the field <b>miss</b> say which regions miss it and by how much."
+            "Islands are joined across their nearest gap, unless a table gives their ferries. If a "
+            "limit cannot be kept, the log, the report and the field <b>miss</b> say which regions "
+            "miss it and by how much."
         ),
     )
     declared = (
         *(INPUT, ALIKE_IN, PLAIN_VARIABLES, MEMBERSHIPS, *REGION_OPTIONS.declared),
         *(replace(each, advanced=True) for each in (PRESET, SCALING)),
-        *(*LINKS, DISTANCE_TABLE, *DISTANCES.declared, *READING.declared),
+        *(*LINKS, LINK_TABLE, *DISTANCES.declared, *READING.declared),
         *(OUTPUT, DISSOLVED, replace(REPORT, made_by_default=True)),
     )
     scalars = (
@@ -149,18 +159,18 @@ class RegionsAlgorithm(AreasAlgorithm):
             raise InputError(tr("Say within how many per cent to balance the amount [BALANCE]."))
         if by_clusters and self._has_variables(job):
             raise InputError(tr("Regions can be alike in clusters or in variables, but not both."))
-        self._neighbourhood(job)
+        _neighbourhoods(job)
 
     def execute(self, job: Job) -> Results:
         with progress.stage(0, 0.05):
             observed, traits, options = self._read_areas(job)
         if options.least and not options.population:
             raise InputError(tr("A least population needs the population field [POPULATION]."))
-        distances = self.table(job, DISTANCE_TABLE)
+        neighbourhood, table_fields = _neighbourhoods(job)
+        table = self.table(job, LINK_TABLE)
+        distances = (table, table_fields) if table is not None and table_fields else None
         with progress.stage(0.05, 0.75):
-            found = find_table_regions(
-                observed, traits, options, self._neighbourhood(job), distances
-            )
+            found = find_table_regions(observed, traits, options, neighbourhood, distances)
         regions = found.regions
         job.note(found.notes)
         job.say(found.summary())
@@ -183,6 +193,11 @@ class RegionsAlgorithm(AreasAlgorithm):
             "EXPLAINED": None if traits is None else regions.explained_variance,
         }
 
+    def population(self, job: Job) -> str | None:
+        """Return the chosen field of population, or else that of assembled areas or of a result."""
+        scheme = self.description.scheme if self.description else None
+        return super().population(job) or own_population(scheme, self.areas(job))
+
     def _has_variables(self, job: Job) -> bool:
         return job.has(FIELDS.name) or job.has(VARIABLES.name)
 
@@ -200,15 +215,25 @@ class RegionsAlgorithm(AreasAlgorithm):
         options = replace(options, population=self.population(job))
         if not self._has_variables(job):
             return self.observe(job, []), None, options
-        classifier = self.classifier(job, KMeans(), preset=PRESET.value(job))
+        classifier = self.classifier(
+            job, KMeans(), preset=PRESET.value(job), population=options.population
+        )
         setup = self.with_variables(job, classifier).prepare(areas)
         return setup.observed, Table(setup.table.values / setup.spreads, setup.names), options
 
-    def _neighbourhood(self, job: Job) -> Neighbourhood | None:
-        """Return the chosen neighbourhood, or None to leave it to the kind of geometry."""
-        if not (KIND.value(job) or job.has(DISTANCE_TABLE.name) or job.has("NEIGHBOURS")):
-            return None
-        return chosen_neighbourhood(job, Neighbourhood("nearest"), None)
+
+def _neighbourhoods(job: Job) -> tuple[Neighbourhood | None, Neighbourhood | None]:
+    """Return the chosen neighbourhood, and the one that reads the table. Either may be absent."""
+
+    def without(*names: str) -> Neighbourhood:
+        given = {name: value for name, value in job.parameters.items() if name not in names}
+        return chosen_neighbourhood(replace(job, parameters=given), Neighbourhood("nearest"), None)
+
+    table = without(KIND.name) if job.has(LINK_TABLE.name) else None
+    if KIND.value(job) == "table":
+        return without(), table
+    is_chosen = KIND.value(job) or (job.has("NEIGHBOURS") and not table)
+    return without(LINK_TABLE.name) if is_chosen else None, table
 
 
 def _write_outlines(job: Job, found: TableRegions) -> None:

@@ -369,3 +369,22 @@ def test_illinois_beats_ward_with_connectivity(full_search):
         for labels in (ours, ward.fit_predict(Z))
     )
     assert ours > theirs + 0.02
+
+
+def test_only_an_areas_main_body_links_it_and_extra_links_count():
+    geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
+    shapes = [shapely.box(k, 0, k + 1, 1) for k in range(6)]
+    shapes[0] = shapely.MultiPolygon([shapes[0], shapely.box(6, 0, 6.1, 0.1)])
+    # This one's lesser part touches its greater, and so is not detached.
+    shapes[2] = shapely.MultiPolygon([shapely.box(2, 0, 2.9, 1), shapely.box(2.9, 1, 3, 1.1)])
+    areas, values = geopandas.GeoSeries(shapes), [[0], [0], [9], [9], [9], [1]]
+    touching = weights.contiguity(weights.shared_borders(areas))
+    found = find_regions(values, touching, 2, coords=areas)
+    assert found.labels.tolist() == [0, 0, 1, 1, 1, 1] and not found.joins
+    assert [note.code for note in found.notes] == ["detached_parts"]
+    assert "1 area" in found.notes[0].text
+    linked = find_regions(values, touching, 2, coords=areas, extra_links=[(5, 0)])
+    assert linked.labels.tolist() == [0, 0, 1, 1, 1, 0]
+    for wrong in ([(0, 6)], [0, 1], [("a", "b")]):
+        with pytest.raises(InputError, match="pairs of rows"):
+            find_regions(None, touching, 2, extra_links=wrong)

@@ -162,3 +162,11 @@ def open_real(real):
         layer.setCrs(QgsCoordinateReferenceSystem("EPSG:4269"))
     fields = real.fields(layer.fields().names())
     return {"INPUT": layer, "FIELDS": fields, "POPULATION": real.population}
+
+
+def case_layer(name, file="dirty"):
+    """A table of tests/cases, with the polygons of its field `wkt` if it has one."""
+    path = ROOT / "tests" / "cases" / name / f"{file}.csv"
+    shapes = "wktField=wkt" if "wkt" in path.read_text().partition("\n")[0] else "geomType=none"
+    uri = f"{path.as_uri()}?type=csv&{shapes}&crs=EPSG:32631"
+    return QgsVectorLayer(uri, file, "delimitedtext")

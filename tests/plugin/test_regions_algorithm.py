@@ -10,7 +10,7 @@ import pytest
 import shapely
 from geodemo.geodemo_cluster.uses.regions import search
 from geodemo.processing_provider.styling import regions as styles
-from helpers import GEORGIA, RATES, box, grid, make_layer, on_grid, run
+from helpers import GEORGIA, RATES, box, case_layer, grid, make_layer, on_grid, run
 from qgis.core import QgsProcessingException, QgsRenderContext, QgsVectorLayer
 from real_layers import ROOT
 
@@ -251,3 +251,40 @@ def test_a_second_run_on_a_shapefile_styles_its_own_field(divide, tmp_path):
 def test_refusals_say_why(asked, message):
     with pytest.raises(QgsProcessingException, match=message):
         run("regions", {"INPUT": make_layer(*grid(4))} | asked)
+
+
+def test_a_ferry_is_added_to_the_touching_neighbours():
+    given = {
+        "INPUT": case_layer("regions_ferry_link"),
+        "REGIONS": 4,
+        "POPULATION": "pop",
+        "BALANCE": 15,
+    }
+    ferry = {"ID_FIELD": "id", "DISTANCE_TABLE": case_layer("regions_ferry_link", "ferry")}
+    for more, port in (({}, 0), (ferry, 28), (ferry | {"NEIGHBOURHOOD": 5}, 28)):
+        found = run("regions", given | more, REPORT=None)
+        regions = found.column("region")
+        assert regions[31] == regions[port] != regions[28 - port] and found["LIMITS_MET"]
+    assert "adds 1 link" in found.log.text and not re.search("Not in|gap", found.log.text)
+    alone = run("regions", given | ferry, NEIGHBOURHOOD=7, REPORT=None)
+    assert "Not in the distance table: 30" in alone.log.text
+
+
+def test_no_region_hangs_together_by_an_exclave():
+    given = {"REGIONS": 2, "FIELDS": "a", "POPULATION": "pop", "REPORT": None}
+    dirty, clean = (
+        run("regions", given, INPUT=case_layer("regions_exclave", f)) for f in ("dirty", "clean")
+    )
+    assert dirty.column("region") == clean.column("region")
+    assert "detached part that touches other areas: 1 area" in dirty.log.text
+    assert "detached" not in clean.log.text
+
+
+@pytest.mark.parametrize("alike", [{}, {"FIELDS": ["a"]}])
+def test_a_result_brings_its_population(alike):
+    columns, shapes = grid()
+    columns["people"] = [900.0] * 16 + [100.0] * 48
+    result = run("classify", on_grid(make_layer(columns, shapes)), REPORT=None).layer
+    found = run("regions", alike, INPUT=result, REGIONS=2, BALANCE=5, REPORT=None)
+    totals = np.bincount(found.column("region"), columns["people"])[1:]
+    assert totals == pytest.approx([9600] * 2, rel=0.05) and "of 'people'" in found.log.text

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...checks import (
+    Array,
     RowNamer,
     Seed,
     as_amounts,
@@ -52,6 +53,7 @@ def find_regions(
     coords: Coords | None = None,
     lonlat: bool | None = None,
     shapes: Sequence[Shape] | GeoShapes | None = None,
+    extra_links: ArrayLike | None = None,
     scaling: str | None = "zscore",
     random_state: Seed = 0,
     describe_row: RowNamer = row_number,
@@ -86,7 +88,9 @@ def find_regions(
         GeoSeries follows its CRS. Gaps on the globe are in kilometres.
     shapes : sequence of WKB or shapely polygons, optional
         The outlines of plain `coords`, in the same units. Islands are joined where outlines come
-        nearest, or else where points do.
+        nearest, or else where points do. No region hangs together by an area's detached part.
+    extra_links : array-like of shape (n_links, 2), optional
+        More pairs of neighbours, such as the ends of a ferry or a bridge, as rows from 0.
     scaling : {"zscore", "range", "robust", None}, default "zscore"
         How fields are put on one scale. Use None for memberships.
     random_state : int, numpy Generator or RandomState, or None, default 0
@@ -132,6 +136,7 @@ def find_regions(
     count = 1 if n_regions is None else check_whole(n_regions, "The number of regions", 1)
     demands.check(count, describe_row)
     compactness = _read_compactness(compactness, X is not None, demands)
+    extra = _read_links(extra_links, n)
     table = given or Table(np.empty((n, 0)), [])
     sites = Sites.from_coords(n, coords, lonlat, shapes, ids)
     for name, rows in ("X", table.values), ("coords", sites.points), ("shapes", sites.shapes):
@@ -140,7 +145,7 @@ def find_regions(
 
     with progress.stage(0, 0.1):
         fields, field_notes = scaled_fields(table, scaling)
-        areas, joins, link_notes = connect(weights, demands.amounts, sites)
+        areas, joins, link_notes = connect(weights, extra, demands.amounts, sites, describe_row)
     strategy = Strategy(areas, fields, positions(areas, sites.points), demands, compactness, seed)
     with progress.stage(0.1, 1):
         labels = (
@@ -186,6 +191,19 @@ def _read_demands(
     blank = int(np.isnan(amounts).sum())
     text = f"{name} is missing in {counted(blank, 'area')}, and counts as 0 there."
     return demands, [Note("missing_amounts", text, True)] if blank else []
+
+
+def _read_links(links: ArrayLike | None, n: int) -> Array:
+    pairs = np.asarray(() if links is None else links)
+    if not pairs.size:
+        return np.empty((0, 2), np.intp)
+    if (
+        pairs.shape[1:] != (2,)
+        or pairs.dtype.kind not in "iu"
+        or ((pairs < 0) | (pairs >= n)).any()
+    ):
+        raise InputError(f"extra_links needs pairs of rows' positions, from 0 to {n - 1:,}.")
+    return pairs.astype(np.intp)
 
 
 def _read_compactness(value: float | None, has_fields: bool, demands: Demands) -> float:

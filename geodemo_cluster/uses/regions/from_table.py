@@ -12,7 +12,7 @@ from ...classification.output_fields import OutputColumn
 from ...classification.profiles import Profiles, profile_variables
 from ...compute import progress
 from ...compute.choice import NUMPY
-from ...compute.libraries import sparse
+from ...compute.libraries import Sparse, csgraph, sparse
 from ...data.areas import AreasLike
 from ...data.observations import Observations
 from ...data.table import Table
@@ -24,6 +24,7 @@ from ...weights.geography import Geography
 from ...weights.neighbourhood import Neighbourhood
 from ..classified import Grouping
 from .api import find_regions
+from .graph import sums_before
 from .limits import format_amount
 from .links import STRONGEST_LINKS
 from .result import Regions
@@ -31,6 +32,7 @@ from .result import Regions
 # What these notes say of clusters is untrue of regions, which have their own.
 CLUSTER_NOTES = ("data_islands", "data_no_geometry")
 MAX_CLUSTERS = 200
+WHOLE_TABLE = 0.9  # of the areas; a table of distances that connects fewer only adds links
 
 
 @dataclass(frozen=True)
@@ -128,11 +130,12 @@ def find_table_regions(
     traits: Table | None,
     options: RegionOptions,
     neighbourhood: Neighbourhood | None = None,
-    distances: AreasLike | None = None,
+    distances: tuple[AreasLike, Neighbourhood] | None = None,
 ) -> TableRegions:
     """Divide a table's areas into regions.
 
-    `traits` are already on one scale, with a row for each observed area.
+    `traits` are already on one scale, with a row for each observed area. `distances` is a table,
+    with the neighbourhood that names its fields.
     """
     placed = observed.with_empty_areas()
     if placed.unplaced.all() and distances is None:
@@ -151,7 +154,7 @@ def find_table_regions(
         traits = Table(values[observed.stand_ins[placed.rows]], traits.names)
     people, balanced = (_amounts(placed, name) for name in (options.population, options.balanced))
     with progress.stage(0, 0.15):
-        links, described = _links(placed, neighbourhood, distances)
+        links, extra, described = _all_links(placed, neighbourhood, distances)
     with progress.stage(0.15, 1):
         regions = find_regions(
             traits,
@@ -165,6 +168,7 @@ def find_table_regions(
             coords=placed.coords,
             lonlat=placed.lonlat,
             shapes=_outlines(placed),
+            extra_links=extra,
             scaling=None,
             random_state=options.random_state,
             describe_row=placed.describe_row,
@@ -207,14 +211,55 @@ def _amounts(placed: Observations, name: str | None) -> Array | None:
     return amounts
 
 
+def _all_links(
+    placed: Observations,
+    chosen: Neighbourhood | None,
+    distances: tuple[AreasLike, Neighbourhood] | None,
+) -> tuple[Weights, Array | None, str]:
+    """The neighbours, any pairs that a table adds to them, and a description for the report.
+
+    Unless a neighbourhood was chosen, a table that connects nearly all areas stands alone.
+    """
+    table, fields = distances or (None, None)
+    geography = Geography(placed, distances=table, needs_links=False)
+    if fields and not chosen:
+        pieces = csgraph.connected_components(_is_link(geography.distances(fields)))[1]
+        is_whole = np.bincount(pieces).max() >= WHOLE_TABLE * len(placed)
+        chosen = fields if is_whole or placed.unplaced.all() else None
+    links, described = _links(placed, geography, chosen)
+    if not fields or (chosen and chosen.kind == "table"):
+        return links, None, described
+    pairs = _shortest_pairs(geography.distances(fields))
+    text = f"The table adds {counted(len(pairs), 'link')} to the neighbourhood, {described}."
+    placed.notes = [note for note in placed.notes if note.code != "data_absent_ids"]
+    placed.note([Note("added_links", text)])
+    return links, pairs, f"{described}, and {counted(len(pairs), 'link')} from a table"
+
+
+def _is_link(distances: Sparse) -> Sparse:
+    """Mark the pairs that have a distance, even one of 0."""
+    marks = distances.copy()
+    marks.data = np.isfinite(marks.data)
+    marks.eliminate_zeros()
+    return marks
+
+
+def _shortest_pairs(distances: Sparse) -> Array:
+    """List each area's few shortest links in a table of distances, with each pair once."""
+    table = distances.tocoo()
+    order = np.argsort(table.data, kind="stable")
+    order = order[(np.isfinite(table.data) & (table.row != table.col))[order]]
+    order = order[sums_before(table.row[order], np.ones(len(order))) < STRONGEST_LINKS]
+    return np.unique(np.sort(np.column_stack([table.row, table.col])[order]), axis=0)
+
+
 def _links(
-    placed: Observations, chosen: Neighbourhood | None, distances: AreasLike | None
+    placed: Observations, geography: Geography, chosen: Neighbourhood | None
 ) -> tuple[Weights, str]:
-    """The links between areas, and their description for the report.
+    """The links of the chosen neighbourhood, and their description.
 
     By default polygons link to those that they touch, and points to the nearest.
     """
-    geography = Geography(placed, distances=distances, needs_links=False)
     nearest = Neighbourhood("nearest", STRONGEST_LINKS)
     used = chosen or (Neighbourhood("queen") if placed.areas.has_polygons else nearest)
     links, described = geography.weights(used), str(used).partition(";")[0]

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...checks import Array
+from ...checks import Array, RowNamer
 from ...compute import progress
 from ...compute.libraries import csgraph, sparse_from_entries, spatial
-from ...notes import Note
+from ...notes import Note, counted, listed
 from ...weights import Weights
+from ...weights.neighbourhood import BY_BORDER, GIVEN
+from .exclaves import through_exclaves
 from .graph import Graph, argmin_in_groups, connected_pieces, distinct_links, sums_before
 from .sites import Sites
 
@@ -25,10 +27,24 @@ class Join:
     distance: float
 
 
-def connect(weights: Weights, amounts: Array, sites: Sites) -> tuple[Graph, list[Join], list[Note]]:
+def connect(
+    weights: Weights, extra_links: Array, amounts: Array, sites: Sites, describe_row: RowNamer
+) -> tuple[Graph, list[Join], list[Note]]:
     """A connected graph of the areas, as yet with no traits."""
     n, joins = weights.n_areas, []
     tails, heads, notes = _neighbour_links(weights, sites.points)
+    if sites.shapes is not None and weights.recipe.kind in (*BY_BORDER, GIVEN):
+        is_false, scattered = through_exclaves(sites.rings, tails, heads)
+        tails, heads = tails[~is_false], heads[~is_false]
+        if scattered.size:
+            text = (
+                f"With a detached part that touches other areas: {counted(scattered.size, 'area')} "
+                f"({listed(map(describe_row, scattered.tolist()), 5)}). Such a part goes with its "
+                "area, and so may lie apart from its region, but its contacts are no links."
+            )
+            notes.append(Note("detached_parts", text))
+    ends = np.append(tails, extra_links[:, 0]), np.append(heads, extra_links[:, 1])
+    tails, heads, _ = distinct_links(n, *ends, np.ones(len(ends[0])))
     parts = connected_pieces(n, tails, heads)
     if parts.any():
         joins = _join_parts(parts, *sites.gap_points())

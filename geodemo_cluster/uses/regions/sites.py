@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ...geometry.globe import ToLonLat, on_globe
 from ...geometry.ids import AreaIds
 from ...geometry.locations import Coords
 from ...geometry.places import as_points
-from ...geometry.rings import read_rings
+from ...geometry.rings import Rings, read_rings
 from ...geometry.wkb import Shape
 
 
@@ -49,10 +50,13 @@ class Sites:
         points = as_points(found.centroids(), lonlat)[rows]
         return cls(points, lonlat, [found.shapes[row] for row in map(int, rows)], found.to_lonlat)
 
+    @cached_property
+    def rings(self) -> Rings:
+        return read_rings([] if self.shapes is None else list(self.shapes))
+
     def gap_points(self) -> tuple[Array, Array]:
         """The points between which gaps are measured, and the area of each."""
-        points, owners = self.points, np.arange(len(self.points))
-        rings = read_rings([] if self.shapes is None else list(self.shapes))
+        points, owners, rings = self.points, np.arange(len(self.points)), self.rings
         if len(rings.xy):
             xy = rings.xy if self.to_lonlat is None else on_globe(self.to_lonlat(rings.xy))
             bare = np.setdiff1d(owners, rings.area_of_ring)
