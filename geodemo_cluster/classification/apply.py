@@ -9,6 +9,7 @@ from ..data.areas import Areas, AreasLike
 from ..data.contexts import Context
 from ..data.observations import Observations
 from ..data.variable_table import VariablesLike
+from ..engine.estimator import Estimator
 from ..errors import InputError
 from ..notes import Note, counted, listed
 from ..weights.geography import Geography
@@ -18,7 +19,7 @@ from .fitted_range import check_units, outside_ranges
 from .other_fields import check_not_counts, for_assembled, with_other_fields
 from .read_result import own_population, read_level
 from .scheme import Scheme
-from .subdivision import apply_subgroups
+from .subdivision import Subdivision, apply_subgroups
 
 UNITS_REMEDY = (
     "Convert them to the model's units. If they truly are in those, turn off the check of units."
@@ -63,6 +64,19 @@ def apply_scheme(
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
     geography = Geography(observed, flows, distances, weights, needs_links=False)
     relevance = context_relevance(scheme.context, observed, context)
+    with progress.stage(0.2, 1):
+        labels, top, lowest = assign_levels(scheme, observed, geography, relevance, backend)
+    return Assignment(scheme, observed, labels, top, lowest, relevance, outside).described()
+
+
+def assign_levels(
+    scheme: Scheme,
+    observed: Observations,
+    geography: Geography,
+    relevance: Array | None,
+    backend: str | None = None,
+) -> tuple[dict[int, Array], Estimator | None, Subdivision | None]:
+    """Find the labels at each level, with the top level's model and the lowest level's results."""
     labels, top, lowest = {}, None, None
     for index, level in enumerate(scheme.levels):
         if level.method is None:
@@ -70,8 +84,8 @@ def apply_scheme(
             continue
         table = observed.table(level.variables)
         models = {p: m.without_results(backend) for p, m in level.models.items()}
-        share = 0.8 / len(scheme.levels)
-        with progress.stage(0.2 + index * share, 0.2 + (index + 1) * share):
+        share = 1 / len(scheme.levels)
+        with progress.stage(index * share, (index + 1) * share):
             built = geography.weights(level.neighbourhood) if level.neighbourhood else None
             if index == 0:
                 top = models[""].applied_to(table, weights=built, context=relevance)
@@ -82,7 +96,7 @@ def apply_scheme(
                 parents = [str(group.code) for group in above.groups]
                 lowest = apply_subgroups(models, table, built, parents, labels[above.number])
                 labels[level.number] = lowest.labels
-    return Assignment(scheme, observed, labels, top, lowest, relevance, outside).described()
+    return labels, top, lowest
 
 
 def _observe_as_fitted(

@@ -14,6 +14,7 @@ from .pages import ReportExtras
 from .use_page import area_names, highest, render_use
 
 MAX_LISTED_CATCHMENTS = 60
+MAX_VARIABLE_COLUMNS = 8
 
 
 def catchments_report(
@@ -21,28 +22,49 @@ def catchments_report(
 ) -> str:
     """Make the HTML report on the result of `uses.catchments`."""
     people, sites = found.populations, AreaNames.from_areas(found.sites)
-    shown = highest(people, people > 0, MAX_LISTED_CATCHMENTS)
+    is_whole = (people > 0) & ~found.is_partial
+    whole = highest(people, is_whole, MAX_LISTED_CATCHMENTS)
+    partial = highest(found.covered, found.is_partial, MAX_LISTED_CATCHMENTS)
+    if len(found.radii) > 1:  # a site's circles stay together
+        whole, partial = np.sort(whole), np.sort(partial)
+    compared = people[is_whole] if is_whole.any() else people
+    leads = ratio(found.values - found.overall_values, found.deviations)
+    shown_leads = np.nan_to_num(abs(leads[np.append(whole, partial)])).sum(axis=0)
     return render_use(
         "catchments",
-        *(found, extras, legend, catchments_map(found, _site_labels(sites))),
-        shown=list(zip(shown, sites.spelled(shown.tolist()), strict=True)),
+        *(found, extras, legend, catchments_map(found, _site_labels(found, sites))),
+        whole=_named(found, sites, whole),
+        partial=_named(found, sites, partial),
+        whole_count=int(is_whole.sum()),
         people=people,
-        median=np.median(people),
+        extremes=np.quantile(compared, [1, 0.5, 0]),
         shares=found.shares,
         indices=found.indices,
         leanings=np.log2(found.indices.clip(1) / 100),
         strongest=np.nan_to_num(np.where(found.shares >= 5, found.indices, found.shares)).argmax(
             axis=1
         ),
+        leads=leads,
+        telling=highest(shown_leads, np.isfinite(found.overall_values), MAX_VARIABLE_COLUMNS),
     )
 
 
-def _site_labels(sites: AreaNames) -> list[str]:
-    """List the sites' names or ids for the map, unless they have none or are too many."""
+def _named(found: Catchments, sites: AreaNames, rows: Array) -> list[tuple[int, str]]:
+    """Pair some catchments with their names, which give the radius if there are several."""
+    names = sites.spelled(found.site_rows[rows].tolist())
+    if len(found.radii) > 1:
+        radii = found.catchment_radii[rows]
+        names = [f"{name}, {radius:g} km" for name, radius in zip(names, radii, strict=True)]
+    return list(zip(rows.tolist(), names, strict=True))
+
+
+def _site_labels(found: Catchments, sites: AreaNames) -> list[str]:
+    """List a label for each site's last catchment, unless they have no names or are too many."""
     field = sites.name_field or sites.id_field
     if not field or len(sites.areas) > MAX_LISTED_CATCHMENTS:
         return []
-    return ["" if cell is None else str(cell) for cell in sites.areas.labels(field)]
+    names = ["" if cell is None else str(cell) for cell in sites.areas.labels(field)]
+    return [label for name in names for label in (*[""] * (len(found.radii) - 1), name)]
 
 
 def lookalikes_report(
@@ -66,6 +88,7 @@ def lookalikes_report(
         targets=area_names(found.grouping, targets[:8]),
         differs=found.differs(),
         means=means,
+        median=np.nanmedian(found.similar),
         contrasts=[(z, highest(abs(z), np.isfinite(z), 8)) for z in (leads, gaps)],
         histogram=use_charts.likeness(found.similar, found.similar[best].min(initial=100)),
     )

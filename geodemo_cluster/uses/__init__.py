@@ -1,6 +1,6 @@
 """What a classification, or a layer of areas, is used for."""
 
-from .catchment_mix import Catchments, catchments
+from .catchment_mix import MIN_COVERED, Catchments, catchments
 from .changes import Change, change
 from .classified import Classified
 from .likeness import Lookalikes, lookalikes
@@ -30,6 +30,7 @@ __all__ = [
 __all__ += [
     "FREE_COMPACTNESS",
     "LIMITED_COMPACTNESS",
+    "MIN_COVERED",
     "RegionOptions",
     "TableRegions",
     "collection_wkb",

@@ -1,5 +1,6 @@
 """Catchments: how many people live near each site, and in which clusters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,9 @@ from ..checks import Array, check_number
 from ..classification.assignment import code_column
 from ..classification.output_fields import OutputColumn
 from ..compute import progress
-from ..compute.libraries import sparse_from_entries
+from ..compute.libraries import Sparse, sparse_from_entries
 from ..data.areas import Areas, AreasLike, as_areas
+from ..data.variables import Variable
 from ..docstrings import documented
 from ..errors import InputError
 from ..geometry.geoseries import GeoShapes
@@ -18,12 +20,16 @@ from ..geometry.overlay.circles import MAX_RADIUS_KM, circles
 from ..geometry.overlay.plane import Plane
 from ..geometry.overlay.shares import overlap_shares
 from ..geometry.wkb import LINE, POINT, SHELL
-from ..notes import Note
+from ..notes import Note, listed
 from .classified import Classified, Grouping, classified, path_kinds, shapes_of
+from .coverage import covered_shares
 from .tables import PARAMETERS, as_frame, ratio
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+MIN_COVERED = 95  # per cent; rivers and slivers may take the rest
+MAX_RADII = 20
 
 
 @dataclass(frozen=True)
@@ -33,9 +39,29 @@ class Catchments:
     grouping: Grouping
     sites: Areas
     circles: GeoShapes | None  # that were drawn round points
-    radius: float | None  # of those, in km
+    radii: tuple[float, ...]  # of those, in km; each site has a catchment for each
     people: Array  # (catchments, groups + 1); the last are in areas with no cluster
     reached: Array  # the areas that any catchment overlaps
+    covered: Array  # per cent of each catchment's ground that has known people
+    has_unknown: Array  # whether it overlaps an area of unknown population
+    variables: list[Variable]
+    values: Array  # (catchments, variables), in real units
+    overall_values: Array
+    deviations: Array  # of each variable, between areas
+
+    @property
+    def site_rows(self) -> Array:
+        """Each catchment's row among the sites."""
+        return np.arange(len(self.sites)).repeat(len(self.radii) or 1)
+
+    @property
+    def catchment_radii(self) -> Array:
+        return np.tile(self.radii, len(self.sites))
+
+    @property
+    def is_partial(self) -> Array:
+        """Mark the catchments whose figures leave out much of their ground."""
+        return self.covered < MIN_COVERED
 
     @property
     def populations(self) -> Array:
@@ -58,21 +84,33 @@ class Catchments:
         """Each share as a percentage of the group's overall share."""
         return 100 * ratio(self.shares, self.overall)
 
-    def columns(self) -> list[OutputColumn]:
-        """Make the output fields, with a row for each catchment."""
+    def column_sets(self) -> list[list[OutputColumn]]:
+        """Make the output fields, in sets that each take a suffix if the sites have their names."""
         groups, people = self.grouping.groups, self.people[:, :-1]
-        found = [
-            OutputColumn("pop", float, self.populations),
+        is_unknown = self.has_unknown & (self.populations == 0)
+        mix = [
+            OutputColumn("pop", float, np.where(is_unknown, np.nan, self.populations)),
             code_column("largest", groups, np.where(people.any(axis=1), people.argmax(axis=1), -1)),
         ]
         for kind, values in (("share", self.shares), ("index", self.indices)):
             pairs = zip(groups, values.T, strict=True)
-            found += [OutputColumn(f"{kind}_{group.code}", float, each) for group, each in pairs]
-        return found
+            mix += [OutputColumn(f"{kind}_{group.code}", float, each) for group, each in pairs]
+        sets = [[OutputColumn("covered", float, self.covered)], mix]
+        if len(self.radii) > 1:
+            sets.insert(0, [OutputColumn("radius", float, self.catchment_radii)])
+        taken = {column.name.casefold() for own in sets for column in own}
+        names = ["mean_" * (v.name.casefold() in taken) + v.name for v in self.variables]
+        pairs_by_name = zip(names, self.values.T, strict=True)
+        return [*sets, [OutputColumn(name, float, each) for name, each in pairs_by_name]]
+
+    def columns(self) -> list[OutputColumn]:
+        """Make the output fields, with a row for each catchment."""
+        return [column for own in self.column_sets() for column in own]
 
     def to_frame(self) -> "DataFrame":
-        """Return a data frame with a row for each catchment."""
-        return as_frame(self.columns(), self.sites.index)
+        """Return a data frame with a row for each catchment, under its site's index."""
+        index = self.sites.index
+        return as_frame(self.columns(), None if index is None else index[self.site_rows])
 
 
 @documented(PARAMETERS)
@@ -80,7 +118,7 @@ def catchments(
     areas: AreasLike | Classified,
     sites: AreasLike,
     population: str | None = None,
-    radius: float | None = None,
+    radius: float | Sequence[float] | None = None,
 ) -> Catchments:
     """The people in each catchment, by cluster. They are taken to be spread evenly in an area.
 
@@ -88,14 +126,15 @@ def catchments(
     ----------
     sites : GeoDataFrame
         Polygons, or points with a `radius`, in any CRS. They may overlap.
-    radius : float, optional
-        In kilometres on the ground, up to 1,000.
+    radius : float or list of float, optional
+        In kilometres on the ground, up to 1,000. With several, each site gets a row for each.
 
     Returns
     -------
     Catchments
         `to_frame()` has each site's `pop`, its `largest` cluster, and for each cluster a `share_`
-        in per cent and an `index_`, on which 100 is the share in all the areas.
+        in per cent and an `index_`, on which 100 is the share in all the areas. It also has
+        each variable's value, and `covered`: the per cent of the ground that has known people.
 
     Examples
     --------
@@ -111,35 +150,101 @@ def catchments(
         grouping, sites = classified(areas).read(population), as_areas(sites)
     if not len(sites):
         raise InputError("There are no catchments, or none is selected.")
-    zones, drawn = shapes_of(sites), None
     grouping.check_crs(sites)
-    kinds = path_kinds(sites)
-    if LINE in kinds or {POINT, SHELL} <= kinds:
-        raise InputError("Catchments must be all polygons or all points. Buffer the others first.")
-    if POINT in kinds:
-        if not radius:
-            raise InputError("The catchments are not polygons, so give a radius in kilometres.")
-        check_number(radius, "The radius", 0, MAX_RADIUS_KM)
-        if zones.crs is None:
-            zones = replace(grouping.shapes, shapes=zones.shapes, ids=zones.ids)
-        zones = drawn = replace(zones, shapes=circles(Plane(zones, grouping.engine), radius))
-    elif radius:
-        text = "The catchments are polygons, so the radius was not used."
-        grouping.observed.note([Note("radius_unused", text, True)])
-    with progress.stage(0.1, 1):
-        shares, _ = overlap_shares(grouping.plane, grouping.observed.stand_ins, zones)
+    zones, radii = _zones(grouping, sites, radius)
+    placed = grouping.observed.with_empty_areas()  # whose people are known to be none
+    with progress.stage(0.1, 0.8):
+        shares, sizes = overlap_shares(grouping.plane, placed.stand_ins, zones)
     if not shares.nnz:
         raise InputError("No catchment overlaps an area. Check that both have their true CRS.")
+    own, is_known = placed.stand_ins[grouping.observed.rows], np.ones(len(placed), bool)
+    if grouping.population_field:
+        is_known[own] = ~np.isnan(grouping.observed.numbers[grouping.population_field])
+    with progress.stage(0.8, 0.9):
+        covered = 100 * covered_shares(grouping.plane, zones, shares, sizes, is_known)
+    has_unknown, shares = shares.T @ (1.0 * ~is_known) > 0, shares[own]
     count = len(grouping.groups) + 1
     places = np.arange(len(grouping)), grouping.labels % count
     people = shares.T @ sparse_from_entries(grouping.population, *places, (len(grouping), count))
-    reached, radius = np.unique(shares.nonzero()[0]), radius if drawn else None
-    found = Catchments(grouping, sites, drawn, radius, people.toarray(), reached)
+    drawn, reached = zones if radii else None, np.unique(shares.nonzero()[0])
+    mix = people.toarray(), reached, covered.round(1), has_unknown
+    found = Catchments(grouping, sites, drawn, radii, *mix, *_variable_values(grouping, shares))
+    _note_gaps(found)
+    return found
+
+
+def _zones(
+    grouping: Grouping, sites: Areas, radius: float | Sequence[float] | None
+) -> tuple[GeoShapes, tuple[float, ...]]:
+    """Give the catchments' shapes, and the radii if they are circles round points."""
+    zones, kinds = shapes_of(sites), path_kinds(sites)
+    given = [each for each in np.ravel(np.array(radius, object)).tolist() if each]
+    if LINE in kinds or {POINT, SHELL} <= kinds:
+        raise InputError("Catchments must be all polygons or all points. Buffer the others first.")
+    if POINT not in kinds:
+        if given:
+            text = "The catchments are polygons, so the radius was not used."
+            grouping.observed.note([Note("radius_unused", text, True)])
+        return zones, ()
+    if not given:
+        raise InputError("The catchments are not polygons, so give a radius in kilometres.")
+    radii = sorted({check_number(each, "The radius", 0, MAX_RADIUS_KM) for each in given})
+    if len(radii) > MAX_RADII:
+        raise InputError(f"Give up to {MAX_RADII} radii, not {len(radii):,}.")
+    if zones.crs is None:
+        zones = replace(grouping.shapes, shapes=zones.shapes, ids=zones.ids)
+    by_radius = [circles(Plane(zones, grouping.engine), each) for each in radii]
+    drawn = [circle for own in zip(*by_radius, strict=True) for circle in own]
+    ids = [site for site in zones.ids for _ in radii]
+    return replace(zones, shapes=drawn, ids=ids), tuple(radii)
+
+
+def _variable_values(
+    grouping: Grouping, shares: Sparse
+) -> tuple[list[Variable], Array, Array, Array]:
+    """List the classification's variables, with their values, overall values and deviations.
+
+    A ratio is weighted by its denominator, which sums its counts. Others go by population.
+    """
+    observed = grouping.observed
+    known = {variable.name for variable in grouping.scheme.variables} if grouping.scheme else ()
+    places = [j for j, variable in enumerate(observed.variables) if variable.name in known]
+    values, overall = np.empty((shares.shape[1], len(places))), np.empty((2, len(places)))
+    for at, j in enumerate(places):
+        column = observed.real.values[:, j]
+        weights = observed.denominators.get(observed.variables[j].denominator, grouping.population)
+        weights, column = np.where(np.isnan(column), 0, weights), np.nan_to_num(column)
+        values[:, at] = ratio(shares.T @ (weights * column), shares.T @ weights)
+        mean = ratio(weights @ column, weights.sum())
+        overall[:, at] = mean, np.sqrt(ratio(weights @ (column - mean) ** 2, weights.sum()))
+    return [observed.variables[j] for j in places], values, overall[0], overall[1]
+
+
+def _note_gaps(found: Catchments) -> None:
+    """Say what the figures leave out."""
+    grouping = found.grouping
     if grouping.population_field is None:
         text = "There is no population, so each area counts as 1. Choose a field to count people."
         grouping.observed.note([Note("no_population", text, True)])
+    partial = np.flatnonzero(found.is_partial)
+    worst = partial[np.argsort(found.covered[partial], kind="stable")]
+    radii = [f" at {radius:g} km" * (len(found.radii) > 1) for radius in found.radii or [0]]
+    cases = (
+        f"{100 - found.covered[row]:.0f}% of {found.sites.describe_row(row // len(radii))}"
+        f"{radii[row % len(radii)]}"
+        for row in worst.tolist()
+    )
+    text = (
+        "Only partly covered: {}. No people are known for "
+        + listed(cases, 5).replace("{", "{{").replace("}", "}}")
+        + ". That ground is water, lies beyond the layer, or has no population figure, and any "
+        "people on it are not counted. The field 'covered' gives each catchment's known part."
+    )
+    grouping.note("catchments_partial", text, len(partial), "catchment", True)
+    text = "Over areas whose population is NULL, and whose people are not counted: {}."
+    grouping.note("catchments_unknown", text, found.has_unknown.sum(), "catchment", True)
     text = "With no geometry, or nobody inside, and so with no shares: {}."
-    grouping.note("catchments_empty", text, (found.populations == 0).sum(), "catchment", True)
+    is_empty = (found.populations == 0) & ~found.has_unknown
+    grouping.note("catchments_empty", text, is_empty.sum(), "catchment", True)
     text = "With people in areas that have no cluster, so that shares add up to under 100: {}."
     grouping.note("catchments_no_cluster", text, (found.people[:, -1] > 0).sum(), "catchment")
-    return found

@@ -20,13 +20,16 @@ from ..geometry.globe import unit_vectors
 from ..geometry.overlay.points import holder_of
 from ..geometry.overlay.shares import overlap_shares
 from ..geometry.wkb import SHELL
+from ..notes import Note
 from .classified import Classified, Grouping, classified, path_kinds, shapes_of
+from .distinction import Distinction
 from .tables import PARAMETERS, as_frame, ranks, ratio
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_SEPARATE = 1000  # targets that are matched one by one
+MIN_SET_APART = 3  # targets; fewer cannot show what they have in common
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,9 @@ class Lookalikes:
     variables: list[Variable]
     values: Array  # (areas, variables), in real units
     is_target: Array
-    similar: Array  # 100 for the same values, and 50 for as alike as two areas taken at random
+    similar: Array  # from 0 to 100
     differences: Array  # scaled, from the targets
+    is_set_apart: bool  # whether `similar` goes by what sets the targets apart, and not by distance
 
     def differs(self) -> Array:
         """Name, for each area, the variable that is furthest from the targets', and its side."""
@@ -70,8 +74,12 @@ def lookalikes(
     targets: Areas | Frame | ArrayLike,
     fields: Sequence[str] = (),
     separately: bool = False,
+    average: bool = False,
 ) -> Lookalikes:
-    """Every area's likeness to the chosen ones, by its distance over the scaled variables.
+    """Every area's likeness to the chosen ones.
+
+    With three targets or more, areas are ranked by what sets those apart from the rest. Otherwise
+    they are ranked by their distance over the scaled variables.
 
     Parameters
     ----------
@@ -81,7 +89,9 @@ def lookalikes(
     fields : list of str, optional
         To compare on, as z-scores. By default, the classification's variables on its own scale.
     separately : bool, default False
-        Whether to compare each area with the target that it is most like, not with their average.
+        Whether to compare each area with the target that it is most like.
+    average : bool, default False
+        Whether to rank by the distance from the targets' average, however many they are.
 
     Returns
     -------
@@ -95,6 +105,8 @@ def lookalikes(
     >>> found.to_frame()["rank"].tolist()
     [1, 3, 2]
     """
+    if separately and average:
+        raise InputError("Choose separately or average, but not both.")
     result = classified(areas)
     if not (fields or result.classification):
         raise InputError("The areas carry no classification, so choose the fields to compare on.")
@@ -120,12 +132,26 @@ def lookalikes(
     differences = (
         scaled - target_values[_nearest_targets(scaled, target_values) if separately else 0]
     )
-    usual = ~np.isnan(differences) @ (2 * np.nanvar(scaled, axis=0))
-    similar = 100 / (1 + ratio(np.nansum(differences**2, axis=1), usual))
-    similar[~is_measured] = np.nan
+    apart, similar = None, np.full(len(grouping), np.nan)
+    if not (separately or average) and is_target.sum() >= MIN_SET_APART:
+        weights = np.array([variable.weight for variable in variables], float)
+        apart = Distinction.from_values(scaled[is_measured], weights, is_target[is_measured])
+    if apart:
+        similar[is_measured] = apart.similar
+    else:
+        usual = ~np.isnan(differences) @ (2 * np.nanvar(scaled, axis=0))
+        squares = np.nansum(differences**2, axis=1)
+        similar[is_measured] = 100 / (1 + ratio(squares, usual)[is_measured])
+    if apart and not apart.is_beyond_chance:
+        text = (
+            "The targets differ from the rest no more than areas taken at random might, so the "
+            "ranking may mean little. Give more targets or other fields. If they are of several "
+            "kinds, look for areas that resemble any one of them."
+        )
+        grouping.observed.note([Note("targets_not_apart", text, True)])
     text = "Not ranked, for having under half of the values: {}."
     grouping.note("not_ranked", text, (~is_measured).sum(), "area")
-    return Lookalikes(grouping, variables, values, is_target, similar, differences)
+    return Lookalikes(grouping, variables, values, is_target, similar, differences, bool(apart))
 
 
 def _scaled_variables(grouping: Grouping, are_given: bool) -> tuple[list[Variable], Array, Array]:

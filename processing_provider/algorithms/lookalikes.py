@@ -32,8 +32,16 @@ OWN_FIELDS = replace(
 MATCH = Choice(
     "MATCH",
     tr("With several targets, resemble"),
-    tr("Their average suits targets of one kind. If they are of several kinds, choose any one."),
-    options=((tr("Their average"), False), (tr("Any one of them"), True)),
+    tr(
+        "What sets them apart needs three or more. Their average finds middling areas, unless they "
+        "are much alike. If they are of several kinds, choose any one."
+    ),
+    options=(
+        (tr("Their average"), {"average": True}),
+        (tr("Any one of them"), {"separately": True}),
+        (tr("What sets them apart"), {}),
+    ),
+    default=2,
 )
 OUTPUT = Sink("OUTPUT", tr("Look-alikes"), tr("The areas, with their likeness and rank, styled."))
 
@@ -45,9 +53,10 @@ class LookalikesAlgorithm(ResultAlgorithm):
     paragraphs = (
         tr("Ranks all areas by how much they are like the ones that you choose."),
         tr(
-            "<b>similar</b> is 100 for the same values, and 50 for areas that are as alike as two "
-            "taken at random. <b>rank</b> 1 is the most alike, <b>target</b> marks the chosen "
-            "areas, and <b>differs</b> names the variable on which an area is least like them."
+            "With three or more, it looks for what sets them apart from the rest. <b>rank</b> 1 is "
+            "the most alike, by the score <b>similar</b>, from 0 to 100. <b>target</b> marks the "
+            "chosen areas, and <b>differs</b> names the variable on which an area is least like "
+            "them."
         ),
     )
     declared = (RESULT, TARGETS, OWN_FIELDS, MATCH, *SHARED, OUTPUT, REPORT)
@@ -64,7 +73,7 @@ class LookalikesAlgorithm(ResultAlgorithm):
         by_id = self.is_own_layer and 0 < is_chosen.sum() == len(marks)
         targets = is_chosen if by_id else LayerAreas(marks)
         with progress.stage(0, 0.5):
-            found = uses.lookalikes(result, targets, OWN_FIELDS.value(job), MATCH.value(job))
+            found = uses.lookalikes(result, targets, OWN_FIELDS.value(job), **MATCH.value(job))
         job.note(found.grouping.observed.notes)
         job.say(tr("Areas to resemble: {:,}.").format(found.is_target.sum()))
         with progress.stage(0.5, 0.9):

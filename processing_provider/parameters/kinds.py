@@ -145,7 +145,9 @@ class Numbers(Text):
     """Numbers that are typed between semicolons."""
 
     def value(self, job: Job) -> Any:
-        parts = [part for part in super().value(job).split(";") if part.strip()]
+        given = job.given(self.name)
+        text = ";".join(map(str, given)) if isinstance(given, list) else super().value(job)
+        parts = [part for part in text.split(";") if part.strip()]
         try:
             return tuple(map(float, parts)) or None
         except ValueError:

@@ -9,8 +9,10 @@ from qgis.core import (
     QgsFeatureRequest,
     QgsFillSymbol,
     QgsPalLayerSettings,
+    QgsProperty,
     QgsRuleBasedRenderer,
     QgsSimpleFillSymbolLayer,
+    QgsSymbolLayer,
     QgsTextFormat,
     QgsVectorLayer,
     QgsVectorLayerSimpleLabeling,
@@ -50,8 +52,12 @@ def _comparison(field: str, sign: str, value: float | str | None) -> str:
     return f"to_real(nullif(to_string({column}), '')) {sign} {'NULL' if value is None else value}"
 
 
-def style_catchments(written: Written, groups: Sequence[Group]) -> None:
-    """Tint catchments by their largest cluster. Small ones and all outlines lie on top."""
+def style_catchments(written: Written, groups: Sequence[Group], min_covered: float) -> None:
+    """Tint catchments by their largest cluster. Small ones and all outlines lie on top.
+
+    Those that are only partly covered have dashed outlines.
+    """
+    dashes = f"if({_comparison(written.added['covered'], '<', min_covered)}, 'dash', 'solid')"
     is_largest = partial(QgsExpression.createFieldEqualityExpression, written.added["largest"])
     rules = [(is_largest(g.code), g.colour, tr("Largest is {}").format(g.title)) for g in groups]
     root = QgsRuleBasedRenderer.Rule(None)
@@ -60,6 +66,9 @@ def style_catchments(written: Written, groups: Sequence[Group]) -> None:
         outline = QgsSimpleFillSymbolLayer.create(OUTLINE | {"style": "no"})
         outline.setLocked(True)  # keeps its colour when the symbol is recoloured
         outline.setRenderingPass(1)
+        outline.setDataDefinedProperty(
+            QgsSymbolLayer.Property.StrokeStyle, QgsProperty.fromExpression(dashes)
+        )
         symbol.appendSymbolLayer(outline)
         root.appendChild(QgsRuleBasedRenderer.Rule(symbol, 0, 0, condition, legend_text(label)))
     renderer = QgsRuleBasedRenderer(root)
@@ -69,8 +78,18 @@ def style_catchments(written: Written, groups: Sequence[Group]) -> None:
     written.layer.setRenderer(renderer)
 
 
-def label_by(layer: QgsVectorLayer, field: str) -> None:
+def label_sites(written: Written, field: str, radii: Sequence[float]) -> None:
+    """Label each site's catchment by a field, or its smallest if it has several."""
+    between = len(radii) > 1 and (radii[0] + radii[1]) / 2
+    where = _comparison(written.added["radius"], "<", between) if between else ""
+    label_by(written.layer, field, where)
+
+
+def label_by(layer: QgsVectorLayer, field: str, where: str = "") -> None:
     settings, text = QgsPalLayerSettings(), QgsTextFormat()
+    if where:
+        shown = QgsProperty.fromExpression(where)
+        settings.dataDefinedProperties().setProperty(QgsPalLayerSettings.Property.Show, shown)
     text.buffer().setEnabled(True)
     settings.fieldName, settings.placement = field, Qgis.LabelPlacement.Horizontal
     settings.setFormat(text)

@@ -49,7 +49,7 @@ def test_links_lead_somewhere(page):
 def test_uses_page(monkeypatch):
     pytest.importorskip("geopandas")
     monkeypatch.chdir(ROOT)
-    assert len(run_examples(ROOT / "docs/uses.md")["mix"]) == 3
+    assert len(run_examples(ROOT / "docs/uses.md")["mix"]) == 6
 
 
 def test_markets_page(monkeypatch):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from geodemo_cluster import FCM, AreaClassifier, uses
-from geodemo_cluster.report.uses import catchments_report
+from geodemo_cluster import FCM, AreaClassifier, InputError, uses
+from geodemo_cluster.report.uses import catchments_report, lookalikes_report
 
 pandas = pytest.importorskip("pandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -36,6 +36,101 @@ def test_lookalikes_use_the_classifications_weights_and_either_rule():
         assert found["rank"][7:].corr(pandas.Series(expected), "spearman") > 0.9999
         assert found.similar.isna().tolist() == list(areas.index == 6)
     assert found.similar[:2].tolist() == [100, 100] and found.differs[:2].isna().all()
+
+
+def codes(found):
+    return [note.code for note in found.grouping.observed.notes]
+
+
+def test_several_targets_rank_areas_by_what_sets_them_apart():
+    rng = np.random.default_rng(0)
+    areas = pandas.DataFrame(rng.normal(size=(2000, 30))).add_prefix("v")
+    outcome = areas.v0 - areas.v1 + rng.normal(size=2000)
+    areas.loc[::50, "v2"] = np.nan
+    is_top = outcome > outcome.quantile(0.9)
+    chosen = areas.index.isin(areas.index[is_top][:20])
+    apart, average = (uses.lookalikes(areas, chosen, [*areas], average=a) for a in (False, True))
+    hits = [
+        is_top[each.to_frame()["rank"][~chosen].nsmallest(50).index] for each in (apart, average)
+    ]
+    assert hits[0].mean() >= 0.5 > 0.35 > hits[1].mean() and not codes(apart)
+    assert (
+        0
+        < apart.similar.min()
+        < np.median(apart.similar)
+        < 12
+        < 85
+        < np.median(apart.similar[chosen])
+        < apart.similar.max()
+        < 100
+    )
+    assert "what sets apart" in lookalikes_report(apart) and "halfway" not in lookalikes_report(
+        average
+    )
+    with pytest.raises(InputError, match="not both"):
+        uses.lookalikes(areas, chosen, ["v0"], separately=True, average=True)
+
+
+def test_targets_of_one_middling_kind_find_their_like_and_not_the_extremes():
+    areas = town(2000)
+    gaps = np.linalg.norm(areas[list("abc")] - [21, 20, 20], axis=1)
+    found = uses.lookalikes(areas, gaps <= np.sort(gaps)[9], list("abc"))
+    assert gaps[np.argsort(-found.similar)[:40]].max() < np.quantile(gaps, 0.04)
+    assert not codes(found)
+    assert not uses.lookalikes(areas, gaps >= 0, list("abc")).is_set_apart
+
+
+def test_targets_taken_at_random_are_said_to_have_nothing_in_common():
+    areas = town()
+    drawn = (areas.index.isin(areas.sample(12, random_state=seed).index) for seed in range(20))
+    notes = [codes(uses.lookalikes(areas, chosen, list("abc"))) for chosen in drawn]
+    assert notes.count(["targets_not_apart"]) >= 17
+
+
+def squares(side=10, **columns):
+    geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
+    x, y = 1000 * np.mgrid[:side, :side].reshape(2, -1) + [[400_000], [300_000]]
+    return geopandas.GeoDataFrame(
+        columns, geometry=shapely.box(x, y, x + 1000, y + 1000), crs=27700
+    )
+
+
+@pytest.mark.parametrize("kind", ["polygons", "degrees", "points"])
+def test_a_circle_half_off_the_map_is_half_covered(kind):
+    areas = squares(cluster=[1, 2] * 50, people=[100] * 100)
+    sites = areas[:3].set_geometry(areas.centroid[[55, 5, 55]].translate(-500, -500).values)
+    sites.geometry = [*sites.geometry[:2], None]
+    areas = {"polygons": areas, "degrees": areas.to_crs(4326)}.get(
+        kind, areas.set_geometry(areas.centroid)
+    )
+    found = uses.catchments(areas, sites, "people", [3, 2])
+    frame = found.to_frame()
+    assert frame.index.tolist() == [0, 0, 1, 1, 2, 2] and frame.radius.tolist() == [2, 3] * 3
+    assert frame.covered.tolist() == pytest.approx([100, 100, 50, 50, 0, 0], abs=0.3)
+    one = uses.catchments(areas, sites, "people", 3).to_frame()
+    pandas.testing.assert_frame_equal(one, frame[frame.radius == 3].drop(columns="radius"))
+    whole, partial = catchments_report(found).split("Partly covered catchments")
+    assert "<bdi>Row 0, 3 km" in whole and "<bdi>Row 1" not in whole and "<td>50%" in partial
+    assert "catchments_partial" in codes(found)
+    assert not codes(uses.catchments(areas, sites[:1], "people", 3))
+
+
+def test_catchments_have_the_values_of_the_variables():
+    rng = np.random.default_rng(0)
+    homes, people = rng.integers(50, 400, (2, 100))
+    areas = squares(homes=homes, flats=rng.binomial(homes, 0.3), people=people)
+    areas["pop"] = np.where(areas.index == 1, np.nan, rng.normal(50, 9, 100))
+    areas.loc[2, ["homes", "flats", "people", "pop"]] = 0
+    table = {"name": ["flat", "pop"], "numerator": ["flats", ""], "denominator": ["homes", ""]}
+    fit = AreaClassifier(pandas.DataFrame(table), population="people", n_clusters=2).fit(areas)
+    zone = areas[:4].dissolve()[["geometry"]]
+    found = uses.catchments(uses.Classified(areas.join(fit.result_), fit), zone)
+    frame, inside = found.to_frame().iloc[0], areas[:4]
+    assert frame.flat == pytest.approx(100 * inside.flats.sum() / inside.homes.sum())
+    assert frame.mean_pop == pytest.approx(np.average(inside["pop"][[0, 3]], None, people[[0, 3]]))
+    assert frame["pop"] == pytest.approx(inside.people.sum()) and frame.covered == 100
+    assert "What they are like" in catchments_report(found)
+    assert "u_1" not in uses.catchments(areas.join(fit.result_), zone).to_frame()
 
 
 def test_one_classification_keeps_its_numbers_however_much_moves():

@@ -12,7 +12,19 @@ import pandas
 import pytest
 import shapely
 from geodemo.processing_provider.styling.description import Description
-from helpers import GEORGIA, ON_GEORGIA, RATES, Log, box, column, grid, make_layer, on_grid, run
+from helpers import (
+    GEORGIA,
+    ON_GEORGIA,
+    RATES,
+    Log,
+    box,
+    case_layer,
+    column,
+    grid,
+    make_layer,
+    on_grid,
+    run,
+)
 from qgis.core import (
     QgsExpressionContextUtils,
     QgsProcessingContext,
@@ -149,6 +161,53 @@ def test_sites_are_known_by_their_shapes_and_not_by_the_layers_type(tmp_path):
     road = make_layer({"n": [1]}, ["LINESTRING(0 0, 900 900)"], kind="LineString")
     with pytest.raises(QgsProcessingException, match="Buffer"):
         run("catchments", given, CATCHMENTS=road)
+
+
+def test_catchments_say_how_much_of_their_ground_has_known_people():
+    given = {"FIELDS": "a;b;c", "POPULATION": "pop", "CLUSTERS": 3, "REPORT": None}
+    zones = case_layer("catchment_unknown_people", "catchments")
+    dirty, clean = (
+        run("classify", given, INPUT=case_layer("catchment_unknown_people", file)).layer
+        for file in ("dirty", "clean")
+    )
+    found = run("catchments", {"INPUT": dirty, "CATCHMENTS": zones}, REPORT=TEMPORARY)
+    assert found.column("covered") == [25, 10]
+    assert re.search("90% of feature .* and 75% of feature", " ".join(found.log.warnings))
+    found = run("catchments", {"INPUT": clean, "CATCHMENTS": zones})
+    assert found.column("covered") == [100, 10] and found.column("pop")[0] == pytest.approx(6642)
+    unknown = [row is None for row in column(dirty, "pop")]
+    found = run("catchments", {"INPUT": dirty, "CATCHMENTS": dirty}, REPORT=TEMPORARY)
+    assert [people is None for people in found.column("pop_b")] == unknown
+
+
+@pytest.mark.parametrize("radii", ["20; 40", [40, 20]])
+def test_several_radii_give_each_site_a_circle_for_each(georgia, tmp_path, radii):
+    path, areas = georgia
+    sites = areas.to_crs(32617).iloc[[3, 59]][["name", "geometry"]].assign(radius="far")
+    sites.set_geometry(sites.centroid).to_file(file := str(tmp_path / "sites.gpkg"))
+    given = {"INPUT": path, "CATCHMENTS": file, "REPORT": TEMPORARY}
+    found = run("catchments", given, RADIUS=radii, OUTPUT=str(tmp_path / "out.gpkg"))
+    assert found.column("name") == list(sites.name.repeat(2)) and drawn_once(found.layer)
+    assert found.column("radius_b") == [20, 40] * 2
+    one = run("catchments", given, RADIUS=40.0)
+    np.testing.assert_allclose(found.numbers("pop", *RATES)[1::2], one.numbers("pop", *RATES))
+    for wrong in ("1;2000", "-1", "1,5"):
+        with pytest.raises(QgsProcessingException, match="Radius round"):
+            run("catchments", given, RADIUS=wrong)
+
+
+def test_several_targets_are_averaged_only_on_request(georgia):
+    path, areas = georgia
+    layer = QgsProject.instance().addMapLayer(QgsVectorLayer(path))
+    poorest = areas.PctPov.nlargest(30).index
+    layer.selectByIds([int(row) + 1 for row in poorest[::3]])
+    given = {"INPUT": layer, "TARGETS": QgsProcessingFeatureSourceDefinition(layer.id(), True)}
+    apart, average = (
+        run("lookalikes", given | more).column("similar") for more in ({}, {"MATCH": 0})
+    )
+    assert np.median(apart) < 20 and np.median(average) > 55
+    assert np.isin(np.argsort(apart)[-15:], poorest).mean() > 0.7
+    QgsProject.instance().clear()
 
 
 def test_lookalikes_of_a_selection_a_polygon_and_a_point(georgia, tmp_path):
