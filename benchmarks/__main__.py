@@ -17,14 +17,14 @@ SECTIONS = (
     "processing",
     "nation",
     "algorithms",
-    "markets",
+    "use_speed",
     "uses",
     "regions",
     "borders",
     "studies",
     "publishing",
 )
-ON_REQUEST = ("gpu", "papers", "quality")
+ON_REQUEST = ("gpu", "markets", "papers", "quality")
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or SECTIONS

@@ -1,127 +1,198 @@
-"""How well `market` finds a hidden field's customers, and the tools' speed beside QGIS's own."""
+"""Whether `market` tells apart who buys, reach and chance, on real layers."""
 
-import tracemalloc
-import warnings
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import geopandas
 import numpy as np
-import shapely
+import pandas
+from scipy.special import kl_div
 
-from geodemo_cluster import FGWC, AreaClassifier, uses
+from geodemo_cluster import uses
+from geodemo_cluster.checks import Array
 
-from .timing import at_least, at_most, row, seconds, table
+from .data import SEED, SHARED
+from .market_layers import KEPT_BACK, TUNED_ON, WARDS, Ground, ground
+from .timing import at_least, at_most, row, table
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
-LAYERS = {  # the start of the fields' names, and the population
-    "georgia_counties_1990": ("Pct", "TotPop90"),
-    "leeds_msoa": ("pct_", "population"),
-    "lyon_iris": (("Lden", "NO2", "PM25", "Veg", "Pct", "Tx", "Niv"), None),
-    "us_counties": ("pct_", "population"),
-    "ew_lsoa": ("pct_", "population"),
-}
-HIDDEN = 4  # fields of each layer, one at a time
-PER_AREA = 20  # customers
+CUSTOMERS = 6000
+RUNS = 20
 
 
 def main() -> None:
-    growth()
-    if DATA.is_dir():
-        accuracy()
-        speed()
+    if SHARED.is_dir():
+        for section in (indices, even_markets, short_wards, commuters, nation):
+            section()
 
 
-def accuracy() -> None:
-    title = "R² of the true rate, which follows a field that the clusters did not see"
-    table(title, "Layer", "Labels", "Default method", "Labels", "FGWC")
-    found = []
-    for name in LAYERS:
-        areas = geopandas.read_file(DATA / f"{name}.gpkg")
-        found.append(np.concatenate([_scores(areas, name, method) for method in (None, FGWC())]))
-        row(name, *found[-1].tolist())
-    means = np.mean(found, axis=0)
-    row("Gain", "", at_least(means[1] - means[0], 0.03), "", at_least(means[3] - means[2], 0.03))
+def _layers() -> Iterator[tuple[str, Ground, np.random.Generator]]:
+    for name in TUNED_ON | KEPT_BACK:
+        yield name + " (kept back)" * (name in KEPT_BACK), ground(name), np.random.default_rng(SEED)
 
 
-def _scores(areas: Any, name: str, method: Any) -> np.ndarray:
-    (start, population), rng, scores = LAYERS[name], np.random.default_rng(0), []
-    fields = [field for field in areas if field.startswith(start)]
-    areas = areas.dropna(subset=fields).assign(row=lambda frame: np.arange(len(frame)))
-    base = areas[population].to_numpy(float) if population else np.ones(len(areas))
-    for hidden in rng.choice(fields, HIDDEN, replace=False):
-        seen = [field for field in fields if field != hidden]
-        with warnings.catch_warnings(action="ignore"):
-            fit = AreaClassifier(seen, population=population, n_clusters=6, method=method).fit(
-                areas
-            )
-        values = areas[hidden].to_numpy(float)
-        rate = np.exp(0.5 * ((values - values.mean()) / values.std()).clip(-3, 3))
-        rate *= PER_AREA * len(areas) / (rate @ base)
-        customers = {"row": np.repeat(areas.row, rng.poisson(rate * base))}
-        result = uses.Classified(areas.join(fit.result_), fit)
-        found = uses.market(result, customers, customer_area="row", id_field="row")
-        estimates = found.rates.values[found.grouping.labels], found.expected / base
-        scores.append([1 - np.mean((each - rate) ** 2) / rate.var() for each in estimates])
-    return np.mean(scores, axis=0)
+def _by_cluster(found: uses.Market, *columns: str) -> Array:
+    return found.table().sort_values("cluster")[list(columns)].to_numpy(float).T
 
 
-def growth() -> None:
-    table("Four times the areas, customers and catchments", "Tool", "Seconds", "Time", "Memory")
-    jobs = [_jobs(side) for side in (125, 250)]
-    for name in jobs[0]:
-        times, peaks = [seconds(job[name], 2) for job in jobs], []
-        for job in jobs:
-            tracemalloc.start()
-            job[name]()
-            peaks.append(tracemalloc.get_traced_memory()[1])
-            tracemalloc.stop()
-        row(name, times[1], at_most(times[1] / times[0], 5.2), at_most(peaks[1] / peaks[0], 5.2))
+def indices() -> None:
+    title = "Three shops: the factor by which the worst cluster's index is wrong"
+    columns = "`index`", "`adjusted`, with sites", "Without", "Intervals that miss, %"
+    table(title, "Layer", *columns, "The same, by distance alone")
+    for name, layer, rng in _layers():
+        factors, misses = [], ([], [])
+        for run in range(2 * RUNS):
+            (sites, reach), has_effect = layer.shops(rng), run < RUNS
+            rates = rng.permutation(np.geomspace(0.6, 1.7, 6)) ** has_effect
+            counts = layer.draw(rates[layer.labels] * reach, CUSTOMERS, rng)
+            found = [layer.market(counts, sites=each) for each in (sites, None)]
+            served = layer.bases * found[0].in_trade_area
+            truth = 100 * rates / np.average(rates[layer.labels], weights=served)
+            tables = [_by_cluster(each, "adjusted", "adj_lo", "adj_hi") for each in found]
+            estimates = [_by_cluster(found[0], "index")[0].clip(1), *(each[0] for each in tables)]
+            misses[run // RUNS].extend((truth < low) | (truth > high) for _, low, high in tables)
+            if has_effect:
+                factors.append([np.exp(np.nanmax(abs(np.log(each / truth)))) for each in estimates])
+        plain, with_sites, without = np.mean(factors, axis=0).tolist()
+        missed = (100 * float(np.mean(each)) for each in misses)
+        row(name, plain, at_most(with_sites, 1.2), at_most(without, 1.25), *missed)
 
 
-def _jobs(side: int) -> dict[str, Any]:
-    rng, (x, y) = np.random.default_rng(0), 1000.0 * np.mgrid[:side, :side].reshape(2, -1)
-    U = rng.dirichlet(np.ones(8), side**2)
-    columns = {"cluster": U.argmax(axis=1) + 1} | {f"u_{k + 1}": U[:, k] for k in range(8)}
-    squares = shapely.box(x, y, x + 1000, y + 1000)
-    areas = geopandas.GeoDataFrame(columns, geometry=squares, crs=27700)
-    places = shapely.points(rng.uniform(0, 1000 * side, (8 * side**2, 2)))
-    customers = geopandas.GeoDataFrame(geometry=places, crs=27700)
-    shifted = areas.set_geometry(areas.translate(300, 200))
+def _even_markets(layer: Ground, rng: np.random.Generator) -> dict[str, Callable[[], Any]]:
+    """Markets with nothing to find, each as a function that draws one and runs `market`."""
+
+    def run(rates: Array | float, clump: int = 1, spends: bool = False, **options: Any) -> Any:
+        counts = layer.draw(rates, CUSTOMERS // clump, rng)
+        if clump > 1:
+            counts = counts + rng.poisson((clump - 1) * counts)
+        spend = rng.lognormal(3, 1.2, counts.sum()) if spends else None
+        return layer.market(counts, spend, summary_field="ward", **options)
+
+    def by_shops(are_given: bool) -> Any:
+        sites, reach = layer.shops(rng)
+        return run(reach, sites=sites if are_given else None)
+
     return {
-        "market": lambda: uses.market(areas, customers),
-        "catchments": lambda: uses.catchments(areas, customers[: side**2 // 60], radius=5),
-        "lookalikes": lambda: uses.lookalikes(areas, customers[:9], list(columns)[1:]),
-        "change": lambda: uses.change(areas, shifted),
+        "Random": lambda: run(1.0),
+        "A hidden field": lambda: run(np.exp(0.4 * layer.hidden)),
+        "Distance, with sites": lambda: by_shops(True),
+        "Without": lambda: by_shops(False),
+        "Uneven areas": lambda: run(rng.lognormal(0, 0.5, len(layer.bases))),
+        "Uneven wards": lambda: run(rng.lognormal(0, 0.15, WARDS)[layer.areas.ward]),
+        "In fours": lambda: run(1.0, clump=4),
+        "Spend": lambda: run(1.0, spends=True),
     }
 
 
-def speed() -> None:
-    from .qgis_session import run_seconds
+def even_markets() -> None:
+    title = f"Markets, of {RUNS}, in which any area / any ward is marked short"
+    marked = []
+    for name, layer, rng in _layers():
+        markets = _even_markets(layer, rng)
+        if not marked:
+            table(title, "Layer", *markets)
+        runs = [[draw() for _ in range(RUNS)] for draw in markets.values()]
+        marks = [[(m.to_frame().short.any(), m.summary().short.any()) for m in r] for r in runs]
+        marked.append(np.sum(marks, axis=1))
+        row(name, *(f"{areas} / {wards}" for areas, wards in marked[-1]))
+    row("All", *(f"{a:.0%} / {b:.0%}" for a, b in np.mean(marked, axis=0) / RUNS))
 
-    table("From file to file on the 65,322 tracts", "Job", "QGIS's, s", "Ours, s", "Ratio")
-    tracts, rng = geopandas.read_file(DATA / "us_tracts_2000.gpkg"), np.random.default_rng(0)
-    homes = shapely.get_coordinates(tracts.representative_point())
-    xy = homes[rng.integers(len(homes), size=10**6)] + rng.normal(0, 0.005, (10**6, 2))
-    points = geopandas.GeoSeries.from_xy(*xy.T, crs=tracts.crs)
-    with TemporaryDirectory() as folder:
-        areas, others, out = (f"{folder}/{name}.gpkg" for name in ("areas", "others", "out"))
-        fields = [field for field in tracts if field.startswith("pct_")]
-        source = {"INPUT": str(DATA / "us_tracts_2000.gpkg"), "POPULATION": "population"}
-        run_seconds("geodemo:fgwc", source | {"FIELDS": fields, "CLUSTERS": 8, "OUTPUT": areas})
-        given = {"INPUT": areas, "OUTPUT": out, "CUSTOMERS": others, "CATCHMENTS": others}
-        given |= {"POLYGONS": areas, "POINTS": others, "OVERLAY": others}
-        rings = points[:1000].to_crs(5070).buffer(5000).to_crs(tracts.crs)
-        for job, shapes, theirs, ours in (
-            ("1,000,000 customers", points, "countpointsinpolygon", "market"),
-            ("1,000 catchments of 5 km", rings, "intersection", "catchments"),
-        ):
-            Path(others).unlink(missing_ok=True)
-            geopandas.GeoDataFrame(geometry=shapes).to_file(others, use_arrow=True)
-            native = run_seconds(f"native:{theirs}", given)
-            if ours == "catchments":  # whichever way round is quicker
-                swapped = given | {"INPUT": others, "OVERLAY": areas}
-                native = min(native, run_seconds(f"native:{theirs}", swapped))
-            own = run_seconds(f"geodemo:{ours}", given)
-            row(job, native, own, at_most(own / native, 1))
+
+def short_wards() -> None:
+    title = f"A ward with half its due: markets, of {RUNS}, in which it is found / found alone"
+    columns = "Even reach", "Shops, with sites", "Without", "Spend", "Three such wards"
+    table(title, "Layer", *columns, "Its gap, over the truth")
+    for name, layer, rng in _layers():
+        wards, found, gaps = layer.areas.ward.to_numpy(), np.zeros((5, 2), int), []
+        for case, _ in np.ndindex(5, RUNS):
+            sites, reach = layer.shops(rng) if case in (1, 2) else (None, 1.0)
+            rates = rng.permutation(np.geomspace(0.6, 1.7, 6))[layer.labels] * reach
+            due = np.bincount(wards, rates * layer.bases)
+            # A ward that is due next to nobody cannot show a shortfall.
+            holes = rng.choice(np.flatnonzero(due >= due.mean() / 2), 3 if case == 4 else 1, False)
+            counts = rng.poisson(
+                rates * layer.bases * CUSTOMERS / due.sum() / (1 + np.isin(wards, holes))
+            )
+            spend = rng.lognormal(3, 1, counts.sum()) if case == 3 else None
+            options = {"sites": sites if case == 1 else None, "summary_field": "ward"}
+            summary = layer.market(counts, spend, **options).summary()
+            marked = set(summary.ward[summary.short == 1])
+            found[case] += marked >= set(holes), marked == set(holes)
+            if case == 0:
+                gaps.append(summary.gap[holes[0]] / (CUSTOMERS * due[holes[0]] / due.sum() / 2))
+        row(name, *(f"{a} / {b}" for a, b in found), float(np.mean(gaps)))
+
+
+def commuters() -> None:
+    """Each fifth of the areas is foretold by a run in which it has no base."""
+    title = "Real commuters to Leeds's workplaces: deviance explained in areas left out"
+    columns = "Labels", "With sites", "As reported", "Without", "As reported"
+    table(title, "Workplaces", *columns)
+    layer, flows = ground("Leeds MSOAs"), pandas.read_csv(SHARED / "leeds_msoa_commuting_2011.csv")
+    sizes = flows.groupby("destination").commuters.sum().sort_values(ascending=False)
+    for name, chosen in (("The 20 largest", sizes[:20]), ("The next 20 (kept back)", sizes[20:40])):
+        scores = []
+        for workplace in chosen.index:
+            own = flows[flows.destination == workplace].set_index("origin").commuters
+            counts = own.reindex(layer.areas.id, fill_value=0).to_numpy()
+            site = layer.areas[layer.areas.id == workplace].centroid.to_frame("geometry")
+            scores.append([layer.market(counts).held_out.by_labels])
+            for sites in (site, None):
+                reported = layer.market(counts, sites=sites).held_out.by_model
+                scores[-1] += [_held_out(layer, counts, sites), reported]
+        labels, with_sites, reported, without, also = np.mean(scores, axis=0).tolist()
+        row(name, labels, at_least(with_sites, 0.75), reported, at_least(without, 0.75), also)
+
+
+def _held_out(layer: Ground, counts: Array, sites: Any, folds: int = 10) -> float:
+    """Hide each fold's customers, and shrink its base to nearly nothing, which silences it."""
+    fold = np.random.default_rng(SEED).permutation(len(counts)) % folds
+    whole = geopandas.GeoDataFrame(geometry=[layer.areas.union_all()], crs=layer.areas.crs)
+    means, flat = np.empty((2, len(counts)))
+    for hidden in fold == np.arange(folds)[:, None]:
+        bases = np.where(hidden, 1e-6, 1) * layer.bases
+        result = uses.Classified(layer.areas.assign(seen=bases), layer.result.classification)
+        customers = {"row": np.repeat(layer.areas.row, counts * ~hidden)}
+        found = uses.market(result, customers, "seen", None, "row", sites=sites, trade_area=whole)
+        means[hidden] = 1e6 * found.expected[hidden]
+        flat[hidden] = layer.bases[hidden] * counts[~hidden].sum() / layer.bases[~hidden].sum()
+    return float(1 - kl_div(counts, means).sum() / kl_div(counts, flat).sum())
+
+
+def nation() -> None:
+    title = "Customers on a classification of England and Wales, summed by district"
+    columns = (
+        "Trade area",
+        "Of those served, %",
+        "Top 1,000 gaps that are not served",
+        "Short areas",
+    )
+    table(title, "Customers", *columns, "Short districts", "Largest gap", "R² of the demand")
+    layer, rng = ground("England and Wales"), np.random.default_rng(SEED)
+    rates, district = np.exp(0.4 * layer.hidden), layer.areas.district
+    for name, served, total, strays in (
+        ("6,000 in Leeds", district == "Leeds", 6000, 0),
+        ("600 in Leeds", district == "Leeds", 600, 0),
+        ("6,000 in Leeds, and 120 anywhere", district == "Leeds", 6000, 120),
+        ("6,000 in two cities (kept back)", district.isin(["Leicester", "Plymouth"]), 6000, 120),
+        ("50,000 in a region (kept back)", layer.areas.region == "South West", 50_000, 500),
+        ("50,000 anywhere", district.notna(), 50_000, 0),
+    ):
+        served = served.to_numpy()
+        counts = layer.draw(rates * served, total, rng) + layer.draw(1.0, strays, rng)
+        found = layer.market(counts, summary_field="district")
+        frame, inside = found.to_frame(), found.in_trade_area
+        top = frame.gap.dropna().nlargest(1000).index
+        estimate = found.estimates.demand_indices[served] / 100
+        truth = rates[served] / np.average(rates[served], weights=layer.bases[served])
+        fit = 1 - np.nanmean((estimate - truth) ** 2) / truth.var()
+        shorts = int(frame.short.sum()), int(found.summary().short.sum())
+        covered = 100 * float(inside[served].mean())
+        row(
+            name,
+            f"{inside.sum():,}",
+            covered,
+            int(np.sum(~served[top])),
+            *shorts,
+            frame.gap.max(),
+            fit,
+        )

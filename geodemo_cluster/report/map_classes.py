@@ -11,12 +11,19 @@ from ..checks import Array
 from ..classification.colours import BASE_COLOURS, GREY, paled, palette
 from ..classification.output_fields import OutputColumn
 from ..notes import counted
-from ..uses import Change, Lookalikes, Market
+from ..uses import Change, Lookalikes
+from ..uses.markets.estimates import Estimates
 from ..uses.regions.result import Regions
-from .pages import format_number
 
 UNREMARKABLE = "#eeeeee"
-GAP_COLOURS = ("#b35806", "#f7b267", UNREMARKABLE, "#a6cee3", "#3d7fb5")  # from too few to many
+SHORT_COLOUR = "#e66100"
+DEMAND_BANDS = (  # of the demand index, after ColorBrewer's greens and blues
+    ("#08589e", "Very high demand: index 150 or more", 150, 1e300),
+    ("#2b8cbe", "High demand: 115 to 150", 115, 150),
+    ("#7bccc4", "Average demand: 85 to 115", 85, 115),
+    ("#ccebc5", "Low demand: 60 to 85", 60, 85),
+    ("#f3f3c8", "Very low demand: under 60", 0, 60),
+)
 TARGET_COLOUR = "#e66100"
 LIKENESS_COLOURS = {0.02: "#08306b", 0.05: "#2f7ebc", 0.1: "#94c4df", 0.25: "#d6e6f4"}  # by share
 # From ColorBrewer's sequential schemes. The areas to doubt are darkest.
@@ -32,7 +39,7 @@ COMPARISONS: dict[str, Callable[[Array, Any], Array]] = {
     "=": operator.eq,
     ">=": operator.ge,
     ">": operator.gt,
-    "IS NOT": operator.ne,
+    "IS NOT": lambda values, other: ~np.isnan(values) if other is None else values != other,
     "IS": lambda values, _: np.isnan(values),
 }
 
@@ -61,21 +68,21 @@ def class_of_rows(classes: Sequence[MapClass], columns: Sequence[OutputColumn]) 
     return found
 
 
-def gap_classes(found: Market) -> list[MapClass]:
-    """Class areas by their gap. About a fifth of those that fall short are marked as best."""
-    gaps = found.gaps
-    shortfalls = np.append(gaps[gaps > 0], 0)
-    near, far = (float(f"{size:.2g}") for size in np.quantile(shortfalls, [0.4, 0.8]))
-    low, high = format_number(near, 2), format_number(far, 2)
-    bands = (
-        (f"Best opportunities: over {high} below expected", [("gap", ">", far)]),
-        (f"{low} to {high} below", [("gap", ">", near), ("gap", "<=", far)]),
-        ("About as expected", [("gap", ">=", -near), ("gap", "<=", near)]),
-        (f"{low} to {high} above", [("gap", "<", -near), ("gap", ">=", -far)]),
-        (f"Over {high} above expected", [("gap", "<", -far)]),
-    )
-    classes = [MapClass(colour, *band) for colour, band in zip(GAP_COLOURS, bands, strict=True)]
-    return classes + _null_class(found, "gap", gaps, "No cluster")
+def market_classes(estimates: Estimates) -> list[MapClass]:
+    """Class areas or wards by their demand, with those that are short of customers apart.
+
+    The breaks are fixed, so a market in which all kinds of area buy alike has one colour.
+    """
+    classes, in_trade = [], ("expected", "IS NOT", None)
+    if estimates.short.any():
+        label = f"Short of customers, beyond chance ({int(estimates.short.sum()):,})"
+        classes.append(MapClass(SHORT_COLOUR, label, [("short", "=", 1)]))
+    for colour, label, low, high in DEMAND_BANDS:
+        band = ("demand", ">", 0), ("demand_ix", ">=", low), ("demand_ix", "<", high)
+        classes.append(MapClass(colour, label, [in_trade, ("short", "=", 0), *band]))
+    classes.append(MapClass(UNREMARKABLE, "No base", [in_trade, ("demand", "=", 0)]))
+    outside = MapClass(GREY, "Outside the trade area, or no cluster", [("expected", "IS", None)])
+    return [*classes[: None if np.any(estimates.demand == 0) else -1], outside]
 
 
 def likeness_classes(found: Lookalikes) -> list[MapClass]:
@@ -111,7 +118,7 @@ def move_classes(found: Change) -> list[MapClass]:
 
 
 def _null_class(
-    found: Market | Lookalikes | Change, field: str, values: Array, label: str
+    found: Lookalikes | Change, field: str, values: Array, label: str
 ) -> list[MapClass]:
     """Make a grey class for the rows that lack a value, if there are any."""
     has_nulls = np.isnan(found.grouping.observed.for_all_rows(values)).any()

@@ -11,14 +11,16 @@ from ..data.observations import Observations
 from ..geometry.wkb import map_paths
 from ..uses import Catchments, Change, Lookalikes, Market
 from ..uses.classified import shapes_of
+from ..uses.markets.estimates import Estimates
 from ..uses.regions.from_table import TableRegions
-from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows
-from .maps import AreaMap
+from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows, market_classes
+from .maps import OUTLINED_FROM, AreaMap
 
 Legend = Sequence[tuple[str, str]]  # colours and their meanings
 Label = tuple[str, float, float]  # a text, and its middle as shares of the map's width and height
 RARE = 0.01  # of the areas; a smaller class lies above even the others that stand out
 MAX_NUMBERED_REGIONS = 200
+MAX_NAMED_UNITS = 30
 MAX_LABEL_LENGTH = 30
 SHOWN_WIDTH, SHOWN_HEIGHT = 1030, 640  # the most screen pixels that the page gives a map
 LETTER_WIDTH, LINE_HEIGHT = 7.5, 15  # of a label, in those pixels
@@ -34,9 +36,7 @@ class MapFigure:
     legend: Legend = ()
 
 
-def classes_map(
-    found: Market | Lookalikes | Change, classes: Sequence[MapClass]
-) -> MapFigure | None:
+def classes_map(found: Lookalikes | Change, classes: Sequence[MapClass]) -> MapFigure | None:
     """Colour each area by its class. Areas without shapes give no map."""
     observed = found.grouping.observed
     positions = class_of_rows(classes, found.columns())[observed.rows]
@@ -47,6 +47,42 @@ def classes_map(
         return None
     png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
     return MapFigure(area_map, png, legend=[(each.colour, each.label) for each in classes])
+
+
+def market_maps(found: Market) -> tuple[MapFigure | None, MapFigure | None]:
+    """Draw the trade area's demand and shortfalls: by area, and by the summary's units if any."""
+    observed, inside = found.grouping.observed, found.in_trade_area
+    if (shapes := observed.areas.shapes) is None:
+        return None, None
+    owners = np.where(inside[observed.stand_ins], observed.stand_ins, -1)
+    on_top = found.estimates.short * 1
+    area_map = AreaMap.from_shapes(shapes, owners, observed.coords[inside], on_top=on_top)
+    if area_map is None:
+        return None, None
+    by_area = _market_map(area_map, found.estimates)
+    if found.by_unit is None:
+        return by_area, None
+    units, estimates = found.by_unit.units, found.by_unit.estimates
+    owners = np.append(units.of_area, -1)[area_map.owners]
+    sizes = np.bincount(owners[owners >= 0])
+    is_outlined = bool(sizes.any() and np.median(sizes[sizes > 0]) >= OUTLINED_FROM)
+    unit_map = replace(area_map, owners=owners, is_outlined=is_outlined)
+    middles = unit_map.middles() if estimates.short.any() else {}
+    named = [k for k in np.argsort(-estimates.gaps).tolist() if estimates.short[k] and k in middles]
+    labels = [(str(units.names[k]), *middles[k]) for k in named[:MAX_NAMED_UNITS]]
+    return by_area, replace(
+        _market_map(unit_map, estimates), labels=_without_overlaps(labels, unit_map)
+    )
+
+
+def _market_map(area_map: AreaMap, estimates: Estimates) -> MapFigure:
+    """Colour a map by demand, with a legend of the classes that it shows."""
+    classes = market_classes(estimates)
+    positions = class_of_rows(classes, estimates.columns(float))
+    png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
+    is_drawn = np.bincount(area_map.owners.ravel() + 1, None, len(positions) + 1)[1:] > 0
+    shown = (classes[k] for k in np.unique(positions[is_drawn & (positions >= 0)]))
+    return MapFigure(area_map, png, legend=[(each.colour, each.label) for each in shown])
 
 
 def stability_map(observed: Observations, kept: Array) -> MapFigure | None:

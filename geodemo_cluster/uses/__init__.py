@@ -4,7 +4,8 @@ from .catchment_mix import MIN_COVERED, Catchments, catchments
 from .changes import Change, change
 from .classified import Classified
 from .likeness import Lookalikes, lookalikes
-from .markets import Market, market
+from .markets.api import market
+from .markets.result import Market
 from .regions.api import FREE_COMPACTNESS, LIMITED_COMPACTNESS
 from .regions.from_table import (
     RegionOptions,

@@ -161,15 +161,21 @@ class Grouping:
         levels = self.scheme.levels if self.scheme else ()
         return next((level.groups for level in levels if level.number == self.level), ())
 
+    @cached_property
+    def _other_levels(self) -> dict[int, "Grouping"]:
+        return {}
+
+    def at_level(self, level: int) -> "Grouping":
+        """The same areas at another level that the table has."""
+        if level != self.level and level not in self._other_levels:
+            shared = self.fields, level, self.population_field, self.engine
+            self._other_levels[level] = Grouping(self.observed, self.scheme, *shared)
+        return self._other_levels.get(level, self)
+
     @property
     def top(self) -> "Grouping":
         """The same areas at the highest level that the table has."""
-        return self if self.level == min(self.fields) else self._above
-
-    @cached_property
-    def _above(self) -> "Grouping":
-        shared = self.fields, min(self.fields), self.population_field, self.engine
-        return Grouping(self.observed, self.scheme, *shared)
+        return self.at_level(min(self.fields))
 
     @cached_property
     def memberships(self) -> Array | None:

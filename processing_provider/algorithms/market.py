@@ -1,13 +1,16 @@
-"""Find my market (geodemo:market): customers by cluster, and where there should be more."""
+"""Find my market (geodemo:market): who buys, and where there should be more customers."""
 
-import math
 from dataclasses import replace
+
+import numpy as np
 
 from ...geodemo_cluster import InputError, uses
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.report import describe_gain, gap_classes, market_report
+from ...geodemo_cluster.report import describe_gain, market_classes, market_report
 from ..job import Job
 from ..layer_areas import LayerAreas
+from ..layers.columns import Column
+from ..layers.dissolving import dissolve
 from ..parameters.data import READING
 from ..parameters.kinds import Field, Scalar, Sink, Source
 from ..reports import REPORT
@@ -18,7 +21,9 @@ from .base import Results
 from .on_result import RESULT, SHARED, ResultAlgorithm
 
 CUSTOMERS = Source(
-    "CUSTOMERS", tr("Customers"), tr("Points in any CRS, or a table with an area code for each.")
+    "CUSTOMERS",
+    tr("Customers"),
+    tr("Points in any CRS, or a table with a postcode or an area code for each."),
 )
 VALUE = Field(
     "VALUE",
@@ -35,53 +40,104 @@ BASE = Field(
 )
 CUSTOMER_AREA = Field(
     "CUSTOMER_AREA",
-    tr("Customers' area code, if they are not points"),
-    tr("The field that says in which area each customer lives. Lost leading zeros do no harm."),
+    tr("Customers' postcode or area code, if they are not points"),
+    tr("It is matched to the field of the areas that fits it, however people typed it."),
     parent=CUSTOMERS.name,
     optional=True,
 )
 ID_FIELD = Field(
     "ID_FIELD",
     tr("Areas' own code"),
-    tr("The field of the areas that the customers' codes refer to."),
+    tr("The field that the customers' codes refer to. Empty means the one that fits them."),
+    optional=True,
+    hidden=True,
+)
+SITES = Source(
+    "SITES",
+    tr("Your sites"),
+    tr("The shops or branches that customers travel to. Empty means that reach is estimated."),
     optional=True,
 )
+SUMMARY_FIELD = Field(
+    "SUMMARY_FIELD",
+    tr("Sum by"),
+    tr("A field of wards, districts or territories. Small areas rarely show a shortfall alone."),
+    optional=True,
+)
+TRADE_AREA = Source(
+    "TRADE_AREA",
+    tr("Trade area"),
+    tr("Polygons round where you trade. Empty means that it is inferred from the customers."),
+    optional=True,
+    advanced=True,
+)
+LOOKUP = Source(
+    "LOOKUP",
+    tr("Lookup table from postcodes to areas"),
+    tr("Needed if the areas are not postal ones. Its two fields are known by their codes."),
+    with_shapes=False,
+    optional=True,
+    advanced=True,
+)
 OUTPUT = Sink(
-    "OUTPUT", tr("Opportunities"), tr("The areas, with actual, expected, gap and rank, styled.")
+    "OUTPUT", tr("Demand"), tr("The areas, with actual, demand, expected, gap and short, styled.")
 )
 TABLE = Sink(
     "TABLE",
     tr("Market by cluster"),
-    tr("A row for each cluster, best first, with its shares, index, interval and gains."),
+    tr("A row for each cluster, best first, with its adjusted index, interval and shares."),
+    optional=True,
+    made_by_default=True,
+)
+SUMMARY = Sink(
+    "SUMMARY",
+    tr("Summary"),
+    tr("The same figures for each ward or district, styled. It needs a field to sum by."),
+    optional=True,
+    made_by_default=True,
+)
+TAGGED = Sink(
+    "TAGGED",
+    tr("Customers with their groups"),
+    tr("The whole customer list, with each row's groups and names. It holds personal data."),
     optional=True,
 )
+RARELY_NEEDED = ("REAL_VALUES", "ROWS")  # since the result already says how its areas are read
 
 
 class MarketAlgorithm(ResultAlgorithm):
     key = "market"
     title = tr("Find my market")
-    keywords = "customers penetration index gains potential gap segmentation"
+    keywords = "customers penetration index gains potential demand gap segmentation postcode tag"
     paragraphs = (
-        tr("Shows which clusters your customers come from, and where there should be more."),
+        tr("Shows which kinds of area buy from you, and where there should be more customers."),
         tr(
-            "<b>expected</b> is what an area of its kind and size gives, estimated from its "
-            "memberships. <b>gap</b> is expected less <b>actual</b>, and <b>rank</b> 1 is the "
-            "largest gap. An area without customers counts as zero. Use the areas in which you "
-            "trade. The outputs hold totals by area, and never a customer's place or identity."
+            "<b>demand</b> is what an area would give if you reached all areas alike, and is the "
+            "map. <b>expected</b> adds your reach. <b>short</b> is 1 where there are fewer "
+            "customers than chance explains, and <b>gap</b> says how many. Sum by ward or district "
+            "to find the places worth a visit. Only the list of customers with their groups, if "
+            "you ask for it, holds anything of one customer."
         ),
     )
     declared = (
-        *(RESULT, CUSTOMERS, VALUE, BASE, CUSTOMER_AREA, ID_FIELD, *SHARED),
-        *(OUTPUT, TABLE, REPORT),
+        *(RESULT, CUSTOMERS, VALUE, BASE, CUSTOMER_AREA, ID_FIELD, SITES, SUMMARY_FIELD),
+        *(replace(each, hidden=each.name in RARELY_NEEDED) for each in SHARED),
+        *(TRADE_AREA, LOOKUP, OUTPUT, TABLE, SUMMARY, TAGGED),
+        replace(REPORT, made_by_default=True),
     )
     scalars = (
         Scalar("UNMATCHED", tr("Customers in no area")),
-        Scalar("GAIN", tr("Gain of memberships over labels, in held-out areas")),
+        Scalar("GAIN", tr("Gain of the model over the labels alone, in held-out areas")),
     )
 
     def check(self, job: Job) -> None:
-        if job.has(CUSTOMER_AREA.name) and not job.has(ID_FIELD.name):
-            raise InputError(tr("Choose '{}' too, to join the codes by.").format(ID_FIELD.label))
+        is_asked_for = job.has(SUMMARY.name) and job.given(SUMMARY.name) != "TEMPORARY_OUTPUT"
+        for is_given, needed in (
+            (is_asked_for, SUMMARY_FIELD),
+            (job.has(LOOKUP.name), CUSTOMER_AREA),
+        ):
+            if is_given and not job.has(needed.name):
+                raise InputError(tr("Choose '{}' too.").format(needed.label))
 
     def execute(self, job: Job) -> Results:
         result, customers = self.classified(job), LayerAreas(CUSTOMERS.value(job))
@@ -91,16 +147,44 @@ class MarketAlgorithm(ResultAlgorithm):
         if self.description and job.has(VALUE.name) and not job.has(BASE.name):
             # The settings are for the fields chosen here, and those are all the customers'.
             result = replace(result, reading=self.description.scheme.reading.with_settings(**rows))
-        with progress.stage(0, 0.65):
+        settings |= {
+            each.name.lower(): self.table(job, each) for each in (SITES, TRADE_AREA, LOOKUP)
+        }
+        settings["summary_field"] = SUMMARY_FIELD.value(job)
+        with progress.stage(0, 0.6):
             found = uses.market(result, customers, *fields, **settings)
         job.note(found.grouping.observed.notes)
         matched = found.custom.listed - found.unmatched
         job.say(tr("{:,} of {:,} customers are in an area.").format(matched, found.custom.listed))
         job.say(describe_gain(found))
-        with progress.stage(0.65, 0.9):
+        job.say(
+            tr("Areas that are short, beyond chance: {:,}.").format(found.estimates.short.sum())
+        )
+        with progress.stage(0.6, 0.8):
             written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        style_classes(written, gap_classes(found))
+        style_classes(written, market_classes(found.estimates))
         self.write_table(job, TABLE.name, found.table_columns())
+        with progress.stage(0.8, 0.9):
+            _write_summary(job, found)
+        if job.has(TAGGED.name):
+            with progress.stage(0.9, 0.95):
+                write_areas(job, TAGGED.name, customers, found.tag_columns())
         self.write_report(job, tr("The market in {}"), market_report, found)
-        gain = found.held_out.gain if found.held_out else math.nan
-        return {"UNMATCHED": found.unmatched, "GAIN": gain if math.isfinite(gain) else None}
+        gain = found.held_out.gain if found.held_out else None
+        return {"UNMATCHED": found.unmatched, "GAIN": gain}
+
+
+def _write_summary(job: Job, found: uses.Market) -> None:
+    """Dissolve the areas into the summary's units, and write those as a styled layer."""
+    if found.by_unit is None:
+        return
+    units, estimates, source = found.by_unit.units, found.by_unit.estimates, RESULT.value(job)
+    text = tr("Short, by '{}': {:,} of {:,}.")
+    job.say(text.format(units.field, estimates.short.sum(), units.judged.sum()))
+    if not job.has(SUMMARY.name):
+        return
+    unit_of_row = np.append(units.of_area, -1)[found.grouping.observed.stand_ins]
+    shapes, wkb_type = dissolve(source, unit_of_row, len(units.names))
+    columns = [Column(each.name, each.kind, each.values) for each in found.summary_columns()]
+    written = job.outputs.write_table(SUMMARY.name, columns, shapes, wkb_type, source.crs)
+    style_classes(written, market_classes(estimates))

@@ -43,6 +43,7 @@ class Parameter:
     default: Any = None
     optional: bool = False
     advanced: bool = False
+    hidden: bool = False  # from dialogs; scripts and saved models may still give it
 
     def definition(self) -> QgsProcessingParameterDefinition:
         definition = self._create()
@@ -52,6 +53,8 @@ class Parameter:
             flags |= Qgis.ProcessingParameterFlag.Optional
         if self.advanced:
             flags |= Qgis.ProcessingParameterFlag.Advanced
+        if self.hidden:
+            flags |= Qgis.ProcessingParameterFlag.Hidden
         definition.setFlags(flags)
         return definition
 

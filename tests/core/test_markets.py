@@ -6,6 +6,7 @@ import pytest
 from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, uses
 from geodemo_cluster.evaluation.rates import Rates
 from geodemo_cluster.report.uses import market_report
+from geodemo_cluster.uses.markets.codes import match_codes
 
 pandas = pytest.importorskip("pandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -33,7 +34,7 @@ def market(result, customers, value=None):
     return uses.market(result, customers, None, value, "code", "id")
 
 
-def test_memberships_beat_labels_and_held_out_areas_say_so():
+def test_the_model_beats_the_labels_and_held_out_areas_say_so():
     areas = town()
     truth = 0.05 * np.exp((areas.a - 20) / 6)
     found = market(classify(areas), buyers(areas, truth))
@@ -46,7 +47,7 @@ def test_memberships_beat_labels_and_held_out_areas_say_so():
 def test_customers_at_random_show_no_gain_and_a_flat_rate():
     areas = town()
     found = market(classify(areas), buyers(areas, 0.05))
-    assert abs(found.held_out.gain) < 0.02 and found.held_out.by_memberships < 0.01
+    assert abs(found.held_out.gain) < 0.02 and found.held_out.by_model < 0.01
     np.testing.assert_allclose(found.expected / areas.homes, 0.05, rtol=0.1)
 
 
@@ -60,7 +61,7 @@ def test_three_customers_do_not_make_or_break_a_cluster(method):
     table = found.table()
     assert (table.upper[1:] > 100).all() and table.lower[0] < 0.6 * table["index"][0]
     assert (table.upper * table.pct_base < 10_000.01).all()  # no more than all the customers
-    assert np.isnan(found.held_out.by_memberships) == isinstance(method, KMeans)
+    assert not found.to_frame().short.any() and (table.adj_lo < 100).all()
 
 
 def test_the_unit_of_money_and_the_order_of_rows_change_nothing():
@@ -103,7 +104,7 @@ def test_a_lower_group_with_its_own_rate_is_found():
         market(uses.Classified(areas, level=3), customers)
 
 
-def test_the_report_names_the_level_and_the_areas():
+def test_the_report_on_three_customers_claims_nothing():
     geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
     shapes = [shapely.box(1000 * k, 0, 1000 * k + 1000, 1000) for k in range(4)]
     columns = {"id": list("wxyz"), "TownName": list("ABCD"), "cluster": [1, 1, 2, 2]}
@@ -112,4 +113,46 @@ def test_the_report_names_the_level_and_the_areas():
     found = uses.market(
         uses.Classified(areas, level=2), {"in": list("wwy")}, None, None, "in", "id"
     )
-    assert "One group is above" in market_report(found) and "D (z)" in market_report(found)
+    assert "No group is shown to buy more" in market_report(found)
+
+
+@pytest.mark.parametrize(
+    ("ids", "typed"),
+    [
+        (
+            ["LS1", "LS11", "W1A"],
+            {"LS11AB": 0, "ls1 1": 0, "LS11 1AB": 1, "W1A1AA": 2, "LS2 1AB": -1},
+        ),
+        (["LS10", "LS11"], {"LS1 1AB": -1, "LS1 1": -1, "LS111AB": 1}),
+        (["LS1 1", "LS11 5", "M1 2"], {"LS11AB": 0, "LS11": -1, "m12": 2, "LS115 ": 1}),
+        (["LS1 1AB", "LS11 1AB"], {"ls11ab": 0, "LS11  1AB": 1, "LS1": -1}),
+        (["LS", "L"], {"LS1 1AB": 0, "L11AB": 1}),
+        (
+            ["01013", "71013"],
+            {"71013-6994": 1, "710136994": 1, "1013-6994": 0, 10136994: 0, "7101": -1},
+        ),
+        (["K1A", "M5V"], {"k1a 0b1": 0, "M5V3L9": 1}),
+        ([1012, 3511], {"1012 AB": 0, "3511zx": 1}),
+        (["1", "15", "12-3"], {"-1": -1, "1.5": -1, "1-23": -1, "12 3": 2, "": -1, None: -1}),
+    ],
+)
+def test_a_code_matches_only_the_area_that_it_can_mean(ids, typed):
+    assert match_codes(ids, list(typed))[0].tolist() == list(typed.values())
+
+
+def test_the_areas_field_of_codes_is_found_unless_two_fit():
+    areas = {"a": ["x", "y", "z"], "b": ["y", "z", "x"], "cluster": [1, 1, 2]}
+    with pytest.raises(InputError, match="fit both 'a' and 'b'"):
+        uses.market(areas, {"home": list("xxy")}, customer_area="home")
+    found = uses.market(areas, {"B": list("xxy")}, customer_area="B")
+    assert list(found.to_frame().actual) == [1, 0, 2]
+    with pytest.raises(InputError, match=r"written like 'AA9 9AA'.*lookup table"):
+        uses.market(areas, {"home": ["LS1 1AB"]}, customer_area="home")
+
+
+def test_a_code_that_a_lookup_table_splits_is_warned_of():
+    areas = {"id": ["x", "y", "z"], "cluster": [1, 1, 2]}
+    lookup = {"zip": ["01001", "01001", "01002"], "tract": ["y", "z", "x"]}
+    found = uses.market(areas, {"zip": [1001, 1002, 1001]}, customer_area="zip", lookup=lookup)
+    assert found.tags().cluster.tolist() == [1, 1, 1] and list(found.to_frame().actual) == [1, 2, 0]
+    assert "several areas for 1 code" in market_report(found)

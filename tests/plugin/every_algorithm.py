@@ -35,7 +35,7 @@ SETTINGS = {
     "comparemethods": {"METHODS": [0]},
     "stability": {"RUNS": 1},
     "profile": {"CLUSTER_FIELD": "band"},
-    "market": {"CLUSTER_FIELD": "band"},
+    "market": {"CLUSTER_FIELD": "band", "SUMMARY_FIELD": "band", "REPORT": None},
     "catchments": {"CLUSTER_FIELD": "band"},
     "lookalikes": {},
     "change": {"CLUSTER_FIELD": "band"},

@@ -53,7 +53,7 @@ def test_from_customers_to_opportunities(tmp_path):
     outcome = run("From customers to opportunities", INPUTS | given | outputs)
     assert outcome.column("actual", "opportunities") == [2] * 40 + [0] * 119
     assert sum(outcome.column("base", "market")) == sum(outcome.column("TotPop90", "clusters"))
-    assert "Best opportunities" in outcome.open("opportunities").renderer().dump()
+    assert "High demand" in outcome.open("opportunities").renderer().dump()
 
 
 def test_blank_outputs_of_a_batch_row_are_skipped():

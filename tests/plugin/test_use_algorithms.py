@@ -90,7 +90,7 @@ def test_a_reports_map_has_the_colours_of_the_layer(algorithm):
     columns, shapes = grid()
     columns["codes"] = ["x'y", "b"] * 31 + [None, "b"]
     later = make_layer(columns | {"codes": ["x'y"] * 20 + columns["codes"][20:]}, shapes)
-    marks = points(*(f"POINT({k % 7}500 {k % 5}500)" for k in range(50)))
+    marks = points(*(f"POINT({k % 7}500 {k % 4 * 2 + 1}500)" for k in range(50)))
     given = {"INPUT": make_layer(columns, shapes), "CLUSTER_FIELD": "codes", "REPORT": TEMPORARY}
     given |= {"CUSTOMERS": marks, "TARGETS": points("POINT(500 500)"), "LATER": later}
     outcome = run(algorithm, given, FIELDS=["a", "b"], BASE="people")

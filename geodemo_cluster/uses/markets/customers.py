@@ -1,29 +1,35 @@
-"""From a list of customers to totals by area. Nothing about one customer is kept or quoted."""
+"""From a list of customers to totals by area."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Array
-from ..data.areas import Areas
-from ..data.reading import Reading
-from ..errors import InputError
-from ..geometry.overlay.points import holder_of
-from ..notes import counted
-from ..weights.joining import leading_zero_notes, match_ids
-from .classified import Grouping
+from ...checks import Array
+from ...data.areas import Areas
+from ...data.reading import Reading
+from ...errors import InputError
+from ...geometry.overlay.points import holder_of
+from ...notes import Note, counted
+from ..classified import Grouping
+from .codes import areas_of_codes
+from .regression import Clumps
 
-TABLE = "customer list"
+MIN_STACK, MIN_STACK_SHARE = 10, 0.005  # customers at one point, and their share of all
+STACK_OVER_USUAL, STACK_OVER_DUE = 10, 3  # times as many as at other points, and as in such an area
 
 
 @dataclass(frozen=True)
 class CustomerTotals:
-    """By area."""
+    """Customers and their spend, summed for each area."""
 
     counts: Array
     amounts: Array  # the counts again, if there is no value
-    listed: int
-    min_dispersion: float  # the least variance that a unit of the amounts brings
+    area_of_customer: Array  # or -1
+    clumps: Clumps
+
+    @property
+    def listed(self) -> int:
+        return len(self.area_of_customer)
 
 
 def count_customers(
@@ -32,44 +38,32 @@ def count_customers(
     value: str | None,
     customer_area: str | None,
     id_field: str | None,
+    lookup: Areas | None,
     reading: Reading,
 ) -> CustomerTotals:
     """Add up the customers by area. `reading` is for their `value`, and for nothing else."""
     if not len(customers):
         raise InputError("The customer list is empty, or none of it is selected.")
     if customer_area:
-        areas = _by_code(grouping, customers, customer_area, id_field)
+        areas = areas_of_codes(grouping.observed, customers, customer_area, id_field, lookup)
+    elif lookup is not None:
+        raise InputError("To use the lookup table, choose the customers' field of codes.")
     else:
         areas = _by_place(grouping, customers)
     values = np.ones(len(customers))
     if value:
         values = _values(grouping, customers, value, reading, skip_first=bool(areas[0] < 0))
-    values, areas = values[areas >= 0], areas[areas >= 0]
-    counts, amounts = (np.bincount(areas, each, len(grouping)) for each in (None, values))
-    min_dispersion = float(values @ values / (abs(values).sum() or 1))
-    return CustomerTotals(counts.astype(float), amounts, len(customers), min_dispersion)
-
-
-def _by_code(grouping: Grouping, customers: Areas, field: str, id_field: str | None) -> Array:
-    if not id_field:
-        raise InputError("Say which field of the areas holds the codes that the customers have.")
-    codes = customers.labels(customers.field(field))
-    ids = grouping.observed.stored(id_field)
-    areas, _, restored = match_ids(ids, codes, TABLE)
-    if (areas < 0).all():
-        raise InputError(
-            f"No code in '{field}' is that of an area. The areas have codes such as {ids[0]}."
-        )
-    grouping.observed.note(leading_zero_notes(restored, TABLE))
-    text = "Left out, for a code that is empty or that no area has: {}."
-    grouping.note("customers_unmatched", text, (areas < 0).sum(), "customer", True)
-    return areas
+    values = values[areas >= 0]
+    counts, amounts = (np.bincount(areas[areas >= 0], v, len(grouping)) for v in (None, values))
+    sizes = abs(values[values != 0]) if values.any() else np.ones(1)
+    clumps = Clumps(float(sizes.min()), float(sizes @ sizes / sizes.sum()))
+    return CustomerTotals(counts.astype(float), amounts, areas, clumps)
 
 
 def _by_place(grouping: Grouping, customers: Areas) -> Array:
     if customers.shapes is None or not grouping.areas.has_polygons:
         lack = "customers have no geometry" if customers.shapes is None else "areas are no polygons"
-        raise InputError(f"The {lack}, so choose the fields that hold the area codes of both.")
+        raise InputError(f"The {lack}, so choose the customers' field of area codes.")
     grouping.check_crs(customers)
     plane, owners = grouping.plane, grouping.observed.stand_ins
     rows, xy = plane.points(customers.shapes)
@@ -93,7 +87,29 @@ def _by_place(grouping: Grouping, customers: Areas) -> Array:
         ("customers_multipoint", several, points > 1),
     ):
         grouping.note(code, text, chosen.sum(), "customer", True)
+    _note_stacks(grouping, xy[inside[first]], areas[placed])
     return areas
+
+
+def _note_stacks(grouping: Grouping, xy: Array, areas: Array) -> None:
+    """Warn of points with far more customers than other points, and than their areas are due."""
+    _, first, sizes = np.unique(xy[:, 0] + 1j * xy[:, 1], return_index=True, return_counts=True)
+    bases = grouping.population
+    due = len(xy) * bases[areas[first]] / (bases.sum() or 1)
+    usual = np.quantile(sizes, 0.9, method="lower")
+    least = max(MIN_STACK, MIN_STACK_SHARE * len(xy), STACK_OVER_USUAL * usual)
+    is_stack = (sizes >= least) & (sizes >= STACK_OVER_DUE * due)
+    if not is_stack.any():
+        return
+    count, most = int(sizes[is_stack].sum()), sizes[~is_stack].max(initial=1)
+    where = "one exact point" if is_stack.sum() == 1 else f"{is_stack.sum():,} exact points"
+    others = "no other two do" if most == 1 else f"no other point has more than {most:,}"
+    text = (
+        f"{count:,} customers ({count / len(xy):.0%}) share {where}, while {others}. A geocoder "
+        "puts the addresses that it cannot find at such a point. They are counted there, and "
+        "distort the results, so unless they really live there, remove them and run again."
+    )
+    grouping.observed.note([Note("customers_stacked", text, True)])
 
 
 def _values(
