@@ -417,7 +417,7 @@ class AreaClassifier(Parameterised):
         proposal = areas.proposal or Proposal()
         population = self.population or proposal.population_in(areas.find)
         given = (proposal.variables or None) if self.variables is None else self.variables
-        variables = choose_variables(given, areas, population, self.preset)
+        variables = choose_variables(given, areas, [population, self.place], self.preset)
         names = [variable.name for variable in variables if variable.weight]
         method = self.chosen_method().with_plain_seed()
         has_geography = areas.has_shapes or weights is not None or distances is not None

@@ -25,6 +25,7 @@ from .read_result import match_codes, own_population, read_assignment, with_type
 from .scheme import MAX_LEVELS, MAX_NAME_LENGTH, Code, Group, Level, Scheme
 from .subdivision import index_codes
 from .typed_names import find_typed_names, holds_name
+from .whereabouts import own_place
 
 __all__ = [
     "BASE_COLOURS",
@@ -52,6 +53,7 @@ __all__ = [
     "index_codes",
     "isolate_direction",
     "match_codes",
+    "own_place",
     "own_population",
     "paled",
     "palette",

@@ -62,6 +62,7 @@ def apply_scheme(
     outside = _check_values(scheme, observed, used, check)
     observed.note(_unrecorded_scaling_notes(scheme, areas, used))
     observed.note(note for note in scheme.notes if note.code == "no_recipe" and weights is None)
+    observed.note(note for note in scheme.notes if note.code.startswith("centres_"))
     geography = Geography(observed, flows, distances, weights, needs_links=False)
     relevance = context_relevance(scheme.context, observed, context)
     with progress.stage(0.2, 1):

@@ -24,12 +24,15 @@ from .output_fields import (
     NO_GEOMETRY,
     OUTPUT_FIELDS,
     OUTSIDE_RANGE,
+    POOR_FIT,
     STATUS,
     OutputColumn,
 )
+from .poor_fit import NOTE_CODE, find_poor_fits, poor_fit_notes
 from .profiles import Profiles, profile_variables
 from .scheme import Group, Level, Scheme, finite_or_none
 from .subdivision import Subdivision
+from .whereabouts import with_whereabouts
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -52,6 +55,9 @@ class Assignment:
     scaled: ScaledData | None = None  # as the top level's fit had them
     # By the parent's code, which is "" for the top level. Subgroups are set against their parent.
     profiles: dict[str, Profiles] = field(default_factory=dict)
+    poor_fits: Array | None = (
+        None  # whether an area is far from its group, at the level of `status`
+    )
 
     @property
     def notes(self) -> list[Note]:
@@ -91,7 +97,7 @@ class Assignment:
         return np.column_stack([self.observed.for_all_rows(each) for each in shares.T])
 
     def described(self) -> "Assignment":
-        """Work out the groups' figures from these areas, and draft absent names and colours."""
+        """Work out the groups' figures and places from these areas, and draft what they lack."""
         profiles: dict[str, Profiles] = {}
         levels: list[Level] = []
         for level in self.scheme.levels:
@@ -110,9 +116,10 @@ class Assignment:
                 drafts = [child.name for child in children]
                 if not all(drafts):
                     taken = [g.name for g in (*groups, *(g for up in levels for g in up.groups))]
-                    drafts = found.draft_names(parent, taken)
+                    lineage = _names_upwards(levels, parent)
+                    drafts = found.draft_names(parent, taken, lineage, profiles[""])
                     if parent and len(children) == 1:  # it is its parent
-                        drafts = [g.name for g in levels[-1].groups if str(g.code) == parent]
+                        drafts = lineage[:1]
                 groups += [
                     replace(
                         child,
@@ -133,7 +140,21 @@ class Assignment:
             means=finite_or_none(profiles[""].overall),
             deviations=finite_or_none(profiles[""].deviations),
         )
-        return replace(self, scheme=scheme, profiles=profiles)
+        scheme = with_whereabouts(scheme, self.observed, self.labels)
+        return replace(self, scheme=scheme, profiles=profiles)._with_poor_fits()
+
+    def _with_poor_fits(self) -> "Assignment":
+        """Mark and count the areas that fit badly, at the level that `status` speaks of."""
+        levels = list(self.scheme.levels)
+        index = -1 if self.model is None and self.lowest else 0
+        labels = self.labels[levels[index].number]
+        levels[index], marked = find_poor_fits(levels[index], self.observed, labels)
+        if self.outside is not None:
+            marked &= ~self.outside  # their status says more
+        self.observed.note(poor_fit_notes(int(marked.sum()), int(np.sum(labels >= 0))))
+        notes = tuple(note for note in self.scheme.notes if note.code != NOTE_CODE)
+        scheme = replace(self.scheme, levels=tuple(levels), notes=notes)
+        return replace(self, scheme=scheme, poor_fits=marked)
 
     def columns(self) -> list[OutputColumn]:
         """Make every output field, in order."""
@@ -195,6 +216,8 @@ class Assignment:
         kinds = {level.neighbourhood.kind for level in self.scheme.levels if level.neighbourhood}
         if kinds - {"table", "given"}:
             status[complete & self.observed.unplaced] = NO_GEOMETRY
+        if self.poor_fits is not None:
+            status[self.poor_fits] = POOR_FIT
         if self.outside is not None:
             status[(codes <= Status.PARTIAL) & self.outside] = OUTSIDE_RANGE
         return OutputColumn("status", str, self.observed.with_roles(status))
@@ -217,6 +240,16 @@ class Assignment:
             if key in result.by_area:
                 values = result.by_area[key] + (key == "granule")
                 yield self._column(name, OUTPUT_FIELDS[name].kind, values)
+
+
+def _names_upwards(levels: Sequence[Level], code: str) -> list[str]:
+    """List the names of a group of the last level, and of those that it lies in."""
+    names = []
+    for level in reversed(levels):
+        group = next(group for group in level.groups if str(group.code) == code)
+        names.append(group.name)
+        code = group.parent
+    return names
 
 
 def code_column(name: str, groups: Sequence[Group], labels: Array) -> OutputColumn:

@@ -9,7 +9,7 @@ from ..data.variable_table import VariablesLike, as_variables
 from ..data.variables import Variable
 from ..errors import InputError
 from ..notes import Note, listed
-from .names import reworded
+from .names import Trait, reworded
 from .scheme import Group, Scheme
 
 ByName = Mapping[str, str]
@@ -68,18 +68,19 @@ def _following_names(scheme: Scheme, variables: Sequence[Variable]) -> dict[str,
         if parent and parent.name == group.name:  # an only child is called as its parent is
             names[code] = names[group.parent]
             continue
-        changes = list(
-            zip(scheme.variables, variables, _z_scores(scheme, group, parent), strict=True)
-        )
         others = [name for other, name in names.items() if other != code]
-        names[code] = reworded(group.name, changes, group.parent, others)
+        traits = _stored_traits(scheme, variables, group, parent)
+        names[code] = reworded(group.name, scheme.variables, traits, group.parent, others)
     return names
 
 
-def _z_scores(scheme: Scheme, group: Group, parent: Group | None) -> list[float]:
-    """How far a group lies from its parent, or from all areas, in each variable. 0 if unknown."""
+def _stored_traits(
+    scheme: Scheme, variables: Sequence[Variable], group: Group, parent: Group | None
+) -> list[Trait]:
+    """Set a group against its parent, or all areas, in each variable. `z` is 0 if unknown."""
     figures = group.centre, parent.centre if parent else scheme.means, scheme.deviations
-    if any(len(each) != len(scheme.variables) for each in figures):
-        return [0] * len(scheme.variables)
+    if any(len(each) != len(variables) for each in figures):
+        return [Trait(variable, 0, np.nan, np.nan) for variable in variables]
     own, reference, deviations = np.array(figures, float)
-    return np.nan_to_num((own - reference) / np.where(deviations > 0, deviations, np.inf)).tolist()
+    z_scores = np.nan_to_num((own - reference) / np.where(deviations > 0, deviations, np.inf))
+    return list(map(Trait, variables, z_scores.tolist(), own.tolist(), reference.tolist()))

@@ -64,6 +64,7 @@ STATUS = {
 }
 NO_GEOMETRY = "no geometry"
 OUTSIDE_RANGE = "outside range"
+POOR_FIT = "poor fit"
 
 
 @dataclass(frozen=True)

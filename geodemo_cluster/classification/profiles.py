@@ -18,9 +18,8 @@ from ..data.variables import Variable
 from ..engine.passes import extremes, over_rows, standardised, varies
 from ..errors import InputError
 from ..notes import counted, listed
-from .names import Trait, draft_names, ranked_names
+from .names import FAINT, NOTABLE, Trait, draft_names, ranked_names
 
-NOTABLE = 0.3  # standard deviations; nearer the average, a variable is never called high or low
 MARKED = 1.0
 MEDIAN_SAMPLE = 20_000
 MAX_DENSE = 100  # groups; more are summed through a sparse matrix
@@ -77,23 +76,42 @@ class Profiles:
         z = np.nan_to_num(self.z_scores[cluster])
         return [(j, float(z[j])) for j in np.argsort(-abs(z), kind="stable").tolist()]
 
-    def traits(self, cluster: int) -> list[Trait]:
-        """List what is notable and true of most of a cluster's areas, the most marked first."""
+    def traits(
+        self, cluster: int, min_z: float = NOTABLE, whole: Profiles | None = None
+    ) -> list[Trait]:
+        """List what is notable and true of most of a cluster's areas, the most marked first.
+
+        `whole` describes all the areas, if these clusters are the subgroups of one parent.
+        """
         z_scores, found = np.nan_to_num(self.z_scores), []
         for j, z in self.distinctive(cluster):
             share = (self.above if z > 0 else self.below)[cluster, j]
-            if abs(z) >= NOTABLE and share > 0.5:
+            if abs(z) >= min_z and share > 0.5:
                 leads = bool((z_scores[:, j] * np.sign(z)).max() <= abs(z))
-                found.append(Trait(self.variables[j], z, float(share), leads))
+                value, reference = float(self.means[cluster, j]), float(self.overall[j])
+                overall = float((whole or self).overall[j])
+                found.append(
+                    Trait(self.variables[j], z, value, reference, float(share), leads, overall)
+                )
         return found
 
-    def draft_names(self, parent: str = "", taken: Sequence[str] = ()) -> list[str]:
-        """Make a short name for each cluster, unlike the others and those `taken`."""
-        traits = [self.traits(k) if size else None for k, size in enumerate(self.sizes)]
+    def draft_names(
+        self,
+        parent: str = "",
+        taken: Sequence[str] = (),
+        above: Sequence[str] = (),
+        whole: Profiles | None = None,
+    ) -> list[str]:
+        """Make a short name for each cluster, unlike the others and those `taken`.
+
+        Subgroups have a `parent`'s code, the names `above` them, and the profiles of the `whole`.
+        """
+        min_z = FAINT if parent else NOTABLE
+        traits = [self.traits(k, min_z, whole) if n else None for k, n in enumerate(self.sizes)]
         used, ranked = [j for j, v in enumerate(self.variables) if v.weight], []
         if len(used) == 1 and self.variables[used[0]].may_name and (parent or len(traits) > 2):
-            ranked = ranked_names(self.fields[used[0]], self.means[:, used[0]], parent)
-        return draft_names(traits, parent, taken, ranked)
+            ranked = ranked_names(self.variables[used[0]], self.means[:, used[0]], parent)
+        return draft_names(traits, parent, taken, ranked, above)
 
     def leading_traits(self, cluster: int, max_traits: int = 6) -> list[Trait]:
         """Pick a cluster's most marked traits.

@@ -1,6 +1,7 @@
 """A classification from a table of centres, such as a statistics office publishes."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +9,13 @@ import numpy as np
 from ..checks import Array, check_choice
 from ..data.areas import Areas
 from ..data.reading import Reading
+from ..data.reading.samples import spaced
 from ..data.table import Table
+from ..data.variables import Variable
 from ..engine.scaling import Scaler
 from ..errors import InputError
-from ..notes import listed
+from ..notes import Note, listed
+from .centre_check import SAMPLE_SIZE, CentreCheck
 from .fit import FitInputs
 from .fitted_range import FittedRange, check_units, fit_ranges
 from .preparation import fit_origins
@@ -19,6 +23,11 @@ from .scheme import MAX_LEVELS, Group, Level, Scheme
 from .subdivision import child_codes, code_order, format_code
 
 UNITS = ("real", "scaled")
+ABOUT_A_GROUP = re.compile(
+    r"cluster|parent|level|(?:cl_)?name|description|colou?r|n_areas|areas|size|pop_total"
+    r"|population|f?id|index|field_?1|unnamed: 0|geometry|",
+    re.IGNORECASE,
+)
 
 
 def scheme_from_centres(inputs: FitInputs, centres: Areas, units: str) -> Scheme:
@@ -28,14 +37,15 @@ def scheme_from_centres(inputs: FitInputs, centres: Areas, units: str) -> Scheme
     """
     check_choice(units, "centre_units", UNITS)
     rows = _rows_by_code(centres)
-    values = _transformed_centres(inputs, centres, list(rows.values()), units)
-    centre_of = dict(zip(rows, values, strict=True))
-    method = inputs.method.clone(scaling=inputs.spreads)
-    scaler = Scaler(np.arange(len(inputs.names)), values.mean(axis=0), np.array(inputs.spreads))
     children: dict[str, list[str]] = {}
     for code in rows:
         parent = re.sub(r"(\d+|\D+)$", "", code)
         children.setdefault(parent if parent in rows else "", []).append(code)
+    top = [k for k, code in enumerate(rows) if code in children[""]]
+    values, notes = _transformed_centres(inputs, centres, list(rows.values()), top, units)
+    centre_of = dict(zip(rows, values, strict=True))
+    method = inputs.method.clone(scaling=inputs.spreads)
+    scaler = Scaler(np.arange(len(inputs.names)), values.mean(axis=0), np.array(inputs.spreads))
     levels: list[Level] = []
     parents = [""]
     while not children.keys().isdisjoint(parents):
@@ -51,7 +61,9 @@ def scheme_from_centres(inputs: FitInputs, centres: Areas, units: str) -> Scheme
                 models[parent] = method.with_centres(chosen, inputs.names, scaler)
         levels.append(inputs.level(len(levels) + 1, groups, method, models))
         parents = [str(group.code) for group in groups]
-    return inputs.scheme(*levels).edited(*read_name_table(centres, rows))
+    return replace(inputs.scheme(*levels), notes=tuple(notes)).edited(
+        *read_name_table(centres, rows)
+    )
 
 
 def read_name_table(table: Areas, rows: dict[str, int] | None = None) -> list[dict[str, str]]:
@@ -82,8 +94,13 @@ def _rows_by_code(table: Areas) -> dict[str, int]:
     return dict(sorted(rows.items(), key=lambda pair: code_order(pair[0])))
 
 
-def _transformed_centres(inputs: FitInputs, centres: Areas, rows: list[int], units: str) -> Array:
-    """Read the centres in the units that the method clusters in, before scaling."""
+def _transformed_centres(
+    inputs: FitInputs, centres: Areas, rows: list[int], top: list[int], units: str
+) -> tuple[Array, list[Note]]:
+    """Read and check the centres, in the units that the method clusters in, before scaling.
+
+    `top` are the positions of the top level's among the `rows`.
+    """
     if absent := [f"'{name}'" for name in inputs.names if not centres.find(name)]:
         raise InputError(
             f"The table of centres needs a column for each variable: {listed(absent)}."
@@ -91,7 +108,9 @@ def _transformed_centres(inputs: FitInputs, centres: Areas, rows: list[int], uni
     fields = [centres.field(name) for name in inputs.names]
     reading = Reading(decimal_mark=inputs.observed.reading.decimal_mark, is_borrowed=True)
     cells = centres.read(reading, centres.columns(fields), centres.describe_row).values
-    values = np.column_stack([cells[field] for field in fields])[rows]
+    cells = {field: cells[field] for field in fields} | _unused_columns(inputs, centres, reading)
+    given = np.column_stack(list(cells.values()))[rows]
+    values = given[:, : len(fields)]
     variables = [v for v in inputs.observed.variables if v.name in inputs.names]
     if units == "scaled":
         origins, spreads = fit_origins(inputs.table, inputs.scaling)
@@ -110,11 +129,43 @@ def _transformed_centres(inputs: FitInputs, centres: Areas, rows: list[int], uni
         raise InputError(
             f"Some centres are negative in {listed(negative)}, which no area is. {remedy}"
         )
+    with np.errstate(all="ignore"):
+        notes = _centre_check(inputs, variables, list(cells), given[top], units).notes()
     check_units(Table(values, inputs.names), [r and replace(r, small=0) for r in ranges], remedy)
     if units == "scaled":
-        return values
+        return values, notes
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.column_stack([v.transformed(c) for v, c in zip(variables, values.T, strict=True)])
+        columns = [v.transformed(c) for v, c in zip(variables, values.T, strict=True)]
+    return np.column_stack(columns), notes
+
+
+def _unused_columns(inputs: FitInputs, centres: Areas, reading: Reading) -> dict[str, Array]:
+    """Read the columns of numbers that are no variable's, and that say nothing else of a group."""
+    known, found = {centres.find(v.name) for v in inputs.observed.variables}, {}
+    for field in centres.fields:
+        if field not in known and not ABOUT_A_GROUP.fullmatch(field.strip()):
+            with suppress(InputError):  # it holds words
+                cells = centres.read(reading, centres.columns([field]), centres.describe_row)
+                found[field] = cells.values[field]
+    return {field: values for field, values in found.items() if np.isfinite(values).all()}
+
+
+def _centre_check(
+    inputs: FitInputs, variables: list[Variable], headings: list[str], given: Array, units: str
+) -> CentreCheck:
+    """Set the top level's centres, as they were `given`, beside a sample of the areas."""
+    observed = inputs.observed
+    counted = np.ones(len(observed)) if inputs.relevance is None else inputs.relevance
+    areas = spaced(np.flatnonzero(counted > 0), SAMPLE_SIZE)
+    real = observed.real.values[areas][:, [observed.real.names.index(n) for n in inputs.names]]
+    origins, spreads = fit_origins(inputs.table, inputs.scaling if units == "scaled" else None)
+
+    def read_as(j: int) -> Array:
+        is_scaled = units == "scaled"
+        return origins[j] + spreads[j] * given if is_scaled else variables[j].transformed(given)
+
+    transformed = inputs.table.values[areas]
+    return CentreCheck(variables, headings, read_as, real, transformed, np.array(inputs.spreads))
 
 
 def _impossibly_negative(

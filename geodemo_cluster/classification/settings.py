@@ -14,17 +14,17 @@ from .scheme import Scheme
 
 
 def choose_variables(
-    given: VariablesLike | None, areas: Areas, population: str | None, preset: str | None
+    given: VariablesLike | None, areas: Areas, others: list[str | None], preset: str | None
 ) -> list[Variable]:
-    """Bind the variables to the areas. By default they are all numbers but the population."""
+    """Bind the variables to the areas. By default they are all numbers but the `others`."""
 
     def is_measure(field: str) -> bool:
         # One marker or decimal comma makes text of a whole column.
         return not areas.is_text(field) or holds_measures(areas.columns([field])[field][:1000])
 
     if given is None:
-        people = areas.find(population or "")
-        given = [field for field in areas.fields if field != people and is_measure(field)]
+        spared = {areas.find(name or "") for name in others}
+        given = [field for field in areas.fields if field not in spared and is_measure(field)]
     transform = PRESETS[preset][0] if preset else None
     variables = as_variables([bind_variable(v, areas, transform) for v in as_variables(given)])
     if not any(variable.weight for variable in variables):

@@ -53,6 +53,7 @@ class Areas(ABC):
     separator = decimal_mark = ""
     # A field in which an earlier run said which rows are not areas, if that still stands.
     status_field: str | None = None
+    aliases: Mapping[str, str] = {}  # what a census table called a field
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -149,7 +150,7 @@ class Areas(ABC):
         return row_number
 
     def alias(self, field: str) -> str:
-        return field
+        return self.aliases.get(field, field)
 
     def evaluate(self, expression: str) -> Array:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # Each pattern matches whole words, in lower case and without accents. Words of the larger
 # European languages follow the English ones.
@@ -22,7 +23,7 @@ TOPICS = {
         | konfession\w* | musulman\w*""",
     "birthplace or nationality": r"""
         (?:foreign|uk|us|eu|overseas)?born | birth\ ?places? | (?:country|place|region)\ of\ birth
-        | cob | bplp | nativity | foreign\w* | overseas | abroad | (?:non\ )?eu | origins?
+        | cob | bplp | fb | nativity | foreign\w* | overseas | abroad | (?:non\ )?eu | origins?
         | nationalit\w+ | nationals | national\ identity | (?<!senior\ )(?:non)?citizen\w*
         | naturali[sz]\w+ | passports? | \w*migra[nc]\w* | \w*migrat\w* | immigr\w* | refugees?
         | asylum | (?:year|age)\ of\ arrival | length\ of\ residence | expat\w*
@@ -61,6 +62,7 @@ _BETWEEN_WORDS = re.compile(r"[\W\d_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-
 _RUN_ON_PREFIX = re.compile(r"\b(?:pct|perc(?:ent)?|prop|share|pop|num|tot)(?=\w{3})")
 
 
+@lru_cache(maxsize=2**15)
 def is_sensitive(*texts: str) -> bool:
     """Tell whether any label or field name, such as PctBlack, is about one of the `TOPICS`."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", " ".join(texts)))

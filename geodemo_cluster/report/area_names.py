@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..classification.output_fields import find_output_field
+from ..classification.scheme import Scheme
+from ..classification.subdivision import format_code
+from ..classification.whereabouts import own_place
 from ..data.areas import Areas
 
 LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
@@ -19,6 +22,7 @@ class AreaNames:
     areas: Areas
     id_field: str | None  # without one, a data frame's index or else the row's number
     name_field: str | None
+    place_field: str | None = None  # the town or district that an area lies in
 
     @classmethod
     def from_areas(
@@ -70,11 +74,28 @@ class AreaNames:
         """List each row's name, or give None if there is no field of names."""
         return self.areas.labels(self.name_field) if self.name_field else None
 
-    def spelled(self, rows: Sequence[int]) -> list[str]:
-        """Name some rows for a reader, as in "Clarke County (13059)"."""
-        ids, names, found = self.ids(), self.names(), []
+    def placed(self, scheme: Scheme | None) -> "AreaNames":
+        """Add the field of places that a classification remembers, if the areas have it."""
+        return replace(self, place_field=own_place(scheme, self.areas))
+
+    def places(self) -> list[object] | None:
+        """List each row's place, or give None if there is no field of places."""
+        return self.areas.labels(self.place_field) if self.place_field else None
+
+    def spelled(self, rows: Sequence[int], by_place: bool = False) -> list[str]:
+        """Name some rows for a reader, as in "Clarke County, Georgia (13059)".
+
+        With `by_place` and a field of places, codes are left out, so some rows may get "".
+        """
+        ids, names, places, found = self.ids(), self.names(), self.places(), []
         for row in rows:
             code, name = ids[row], names and names[row]
+            if place := format_code(places and places[row]):
+                name = "" if name == code else format_code(name)
+                name = name if place in name else ", ".join(filter(None, [name, place]))
+            if by_place and places:
+                found.append(format_code(name))
+                continue
             code = int(code) if isinstance(code, float) and code.is_integer() else code
             if code is None or (not self.id_field and isinstance(code, int)):
                 found.append(str(name or f"Row {row + 1 if code is None else code}"))

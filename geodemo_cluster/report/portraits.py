@@ -9,11 +9,12 @@ from ..checks import Array
 from ..classification.profiles import Profiles, isolate_direction
 from ..compute import progress
 from ..data.variables import Variable
-from ..notes import listed
+from ..notes import counted, listed
 from .pages import format_figure, format_heading, format_value
 from .publication import LEVEL_NOUNS, GroupFigures, Publication, by_domain
 
 MAX_CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
+TYPICAL_CANDIDATES = 50  # the nearest areas, among which to find different places
 PERCENTILES = (10, 25, 50, 75, 90)
 LONGEST_BAR = 2  # doublings of the average or, without an index, standard deviations
 
@@ -81,7 +82,8 @@ def make_portraits(publication: Publication) -> list[Portrait]:
         portraits.append(
             Portrait(
                 figures,
-                top.portrait(k, format_value, LEVEL_NOUNS[level.number]),
+                top.portrait(k, format_value, LEVEL_NOUNS[level.number])
+                + _fit_text(publication, areas),
                 {name: [bars[j] for j in chosen] for name, chosen in domains.items()},
                 list(bars.values()),
                 spreads,
@@ -90,6 +92,12 @@ def make_portraits(publication: Publication) -> list[Portrait]:
             )
         )
     return portraits
+
+
+def _fit_text(publication: Publication, areas: Array) -> str:
+    """Say how many of a cluster's areas fit it badly, if any do."""
+    count = 0 if publication.poor_fits is None else int(publication.poor_fits[areas].sum())
+    return f" It is a poor fit for {counted(count, 'area')}." if count else ""
 
 
 def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
@@ -138,9 +146,10 @@ def _typical_areas(publication: Publication) -> list[list[str]]:
             gaps = ground.X[members]
             gaps -= gaps.mean(axis=0)
             nearest = np.argsort(np.einsum("ij,ij->i", gaps, gaps), kind="stable")
-            chosen[k] = ground.areas[members[nearest[:TYPICAL_AREAS]]].tolist()
+            chosen[k] = ground.areas[members[nearest[:TYPICAL_CANDIDATES]]].tolist()
     names = iter(publication.spell_areas([area for areas in chosen for area in areas]))
-    return [[next(names) for _ in areas] for areas in chosen]
+    distinct = (dict.fromkeys(next(names) for _ in areas) for areas in chosen)
+    return [list(filter(None, own))[:TYPICAL_AREAS] for own in distinct]
 
 
 def _subgroups(publication: Publication, parent: GroupFigures, depth: int) -> list[Subgroup]:

@@ -36,6 +36,11 @@ class GroupFigures:
     index_scores: Array  # NaN where a ratio means nothing
     z_scores: Array
 
+    @property
+    def whereabouts(self) -> str:
+        """Where it is found, unless its description says that already."""
+        return "" if self.group.whereabouts in self.group.description else self.group.whereabouts
+
 
 @dataclass(frozen=True)
 class Publication:
@@ -53,6 +58,7 @@ class Publication:
     make_ground: Callable[[], Ground | None]
     make_map: Callable[[], AreaMap | None]
     spell_areas: Callable[[Sequence[int]], list[str]]
+    poor_fits: Array | None = None
 
     @classmethod
     def from_assignment(
@@ -61,6 +67,7 @@ class Publication:
         """Take the areas of an assignment. `ground` saves scaling them again."""
         observed = found.observed
         called = names or AreaNames.from_areas(observed.areas, spared=observed.numbers)
+        called = called.placed(found.scheme)
         return cls(
             found.scheme,
             found.labels,
@@ -70,7 +77,8 @@ class Publication:
             found.model,
             lambda: ground or _ground_of(found),
             partial(AreaMap.from_observations, observed),
-            lambda areas: called.spelled(observed.rows[list(areas)].tolist()),
+            lambda areas: called.spelled(observed.rows[list(areas)].tolist(), by_place=True),
+            found.poor_fits,
         )
 
     @classmethod

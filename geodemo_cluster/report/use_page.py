@@ -41,7 +41,7 @@ def render_use(
 def area_names(grouping: Grouping, areas: Array) -> list[str]:
     """Name some areas for a reader."""
     observed = grouping.observed
-    names = AreaNames.from_areas(observed.areas, spared=observed.numbers)
+    names = AreaNames.from_areas(observed.areas, spared=observed.numbers).placed(grouping.scheme)
     return names.spelled(observed.rows[areas].tolist())
 
 

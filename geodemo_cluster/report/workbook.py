@@ -78,6 +78,9 @@ def area_sheets(found: Assignment, names: AreaNames) -> list[Sheet]:
     columns = [SheetColumn(names.id_field or "row", int if is_number else str, ids, 16)]
     if names.name_field not in (None, names.id_field):
         columns.append(SheetColumn(str(names.name_field), str, names.names() or [], 30))
+    names = names.placed(found.scheme)
+    if names.place_field not in (None, names.id_field, names.name_field):
+        columns.append(SheetColumn(str(names.place_field), str, names.places() or [], 24))
     for level in found.scheme.levels:
         code, name = found.level_columns(level.number)
         columns.append(SheetColumn(code.name, code.kind, code.values.tolist(), 9))
@@ -111,6 +114,10 @@ def _groups_sheet(publication: Publication) -> Sheet:
             SheetColumn("Population", float, [each.population for each in figures], 14, "#,##0"),
             SheetColumn("Share of population", float, shares, 14, "0.0%"),
         ]
+    if any(each.whereabouts for each in figures):  # a user's description has taken its place
+        columns.append(
+            SheetColumn("Found in", str, [g.whereabouts for g in groups], 50, wraps=True)
+        )
     return Sheet("Clusters", columns)
 
 

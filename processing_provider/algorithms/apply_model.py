@@ -49,7 +49,10 @@ class ApplyModelAlgorithm(AreasAlgorithm):
             "If it used a table of flows or distances, give one for these areas under Advanced."
         ),
         FIELDS_HELP,
-        tr("The status <b>outside range</b> marks areas beyond those that it was fitted to."),
+        tr(
+            "The status <b>outside range</b> marks areas beyond those that it was fitted to, "
+            "and <b>poor fit</b> those that lie far from the centre of their cluster."
+        ),
     )
     declared = (
         *(INPUT, *MODEL.declared, OTHER_FIELDS),

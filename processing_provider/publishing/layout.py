@@ -207,6 +207,7 @@ class Pages:
         paragraphs = [
             (group.description, 36, 11),
             (portrait.text, 32, 9.5),
+            (portrait.figures.whereabouts, 18, 9.5),
             (typical * bool(portrait.typical), 13, 8.5),
         ]
         for text, max_height, size in paragraphs:

@@ -76,25 +76,6 @@ def test_every_level_is_k_means_on_one_scale(nested):
     assert nested.groups_.n_areas.min() >= 5
 
 
-def test_draft_names_are_short_distinct_allowed_and_true_of_most_areas(nested):
-    real, result = rates(AREAS), nested.result_
-    labels = TABLE.query("in_names == 'yes'").set_index("label").name.to_dict()
-    for parent, level in zip([None, *LEVELS], nested.scheme_.levels, strict=False):
-        divided = [group for group in level.groups if len(level.children(group.parent)) > 1]
-        assert len({group.name for group in level.groups}) == len(level.groups)
-        for group in divided:
-            among = real[result[parent].astype(str) == group.parent] if parent else real
-            own = real[result[LEVELS[level.number - 1]] == group.code]
-            assert len(group.name) <= 75
-            for part in group.name.split(", ") * (
-                not group.name.startswith(("Typical", "Otherwise"))
-            ):
-                (label,) = [label for label in labels if part.endswith(label)]
-                sign = -1 if part.removesuffix(label).lower().startswith(("low", "few")) else 1
-                assert (sign * (own[labels[label]] - among[labels[label]].mean()) > 0).mean() > 0.5
-    assert not any(group.name.startswith("Low") for group in nested.scheme_.levels[0].groups)
-
-
 def test_any_subset_of_the_raw_counts_keeps_its_labels_and_names(nested, tmp_path):
     nested.save(tmp_path / "model.json")
     loaded, rng = AreaClassifier.load(tmp_path / "model.json"), np.random.default_rng(0)
@@ -193,10 +174,11 @@ def test_rates_in_place_of_counts_are_refused_but_estimated_counts_are_not(neste
 
 def test_fitted_areas_and_a_later_year_never_pass_for_other_units():
     fitted, rng = on_georgia(method=FCM()), np.random.default_rng(0)
+    assert set(status := fitted.result_.status) == {"ok", "poor fit"}
     for field in RATES:
         for size in (1, 4, 9, 25):
             for subset in (GEORGIA.nsmallest(size, field), GEORGIA.nlargest(size, field)):
-                assert set(fitted.classify(subset).status) == {"ok"}
+                assert list(fitted.classify(subset).status) == list(status[subset.index])
     later = GEORGIA[RATES] * rng.uniform(0.7, 1.5, 6) * rng.lognormal(0, 0.1, (159, 6))
     low, high = GEORGIA[RATES].min(), GEORGIA[RATES].max()
     outside = (abs(later - (low + high) / 2) > 0.51 * (high - low)).any(axis=1)

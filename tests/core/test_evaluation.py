@@ -90,7 +90,7 @@ def test_profiles_are_weighted_and_skip_gaps():
     np.testing.assert_allclose(found.means, [[12.5, -0.5, 5], [45, 3, 5]])
     np.testing.assert_allclose(found.index_scores[0], [100 * 12.5 / (140 / 6), np.nan, 100])
     assert found.z_scores[1, 1] == pytest.approx(2.8 / 1.6)
-    assert found.draft_names() == ["Low x0", "High x1, high x0"]
+    assert found.draft_names() == ["Low x0", "High x1 and x0"]
     assert found.portrait(1).startswith("This cluster has 2 areas (50% of all) and 33% of the pop")
     assert "x2" not in found.portrait(0) + found.portrait(1)
 

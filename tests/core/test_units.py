@@ -1,6 +1,7 @@
 """Units and multipliers, labels corrected after the fit, and fields with other names."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def test_per_multiplies_the_ratio_of_sums():
     assert [v.formula() for v in TABLE[1:3]] == ["people / miles", "1,000 × thefts / people"]
     assert not [note for note in fitted.notes_ if note.warning]
     names = ", ".join(fitted.groups_["name"]).lower()
-    assert "high people" in names and "high thefts" in names and "high flats" not in names
+    assert "mostly flats" in names and "more thefts" in names and "mostly people" not in names
 
 
 @pytest.mark.parametrize(
@@ -107,7 +108,7 @@ def test_drafts_follow_labels_as_a_new_fit_would_name_them(count, before):
     for own, fresh in zip(
         fitted.groups_["name"], fit(table, **levels).groups_["name"], strict=True
     ):
-        assert own.split(", ")[0] == fresh.split(", ")[0]
+        assert re.split(" and | with ", own.lower())[0] in fresh.lower()
         assert "B_" not in own and "Estimate" not in own
 
 

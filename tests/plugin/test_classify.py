@@ -249,7 +249,8 @@ def test_other_units_stop_and_new_extremes_are_marked(tmp_path):
         run("applymodel", {"INPUT": fractions, "MODEL": fitted})
     later = COUNTIES.assign(PctFB=[30.0, *COUNTIES.PctFB[1:]])
     applied = run("applymodel", {"INPUT": written(later, tmp_path / "later.gpkg"), "MODEL": fitted})
-    assert applied.column("status") == ["outside range"] + ["ok"] * 158
+    as_fitted = [feature["status"] for feature in fitted.getFeatures()]
+    assert applied.column("status") == ["outside range", *as_fitted[1:]]
     assert None not in applied.column("cluster")
 
 

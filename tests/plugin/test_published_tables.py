@@ -303,7 +303,7 @@ def test_a_report_gathers_the_findings(algorithm, untidy, tmp_path):
 
 def test_every_row_can_be_called_an_area(untidy):
     outcome = run("fgwc", ABC, INPUT=untidy[0], ROWS=1)
-    assert set(outcome.column("status")) == {"ok", "no geometry"}
+    assert set(outcome.column("status")) - {"poor fit"} == {"ok", "no geometry"}
     applied = run("applymodel", {"INPUT": untidy[0], "MODEL": outcome.layer})
     assert applied.column("cluster") == outcome.column("cluster")
 

@@ -29,7 +29,13 @@ HEADINGS = {
     "transform": (tr("Transform"), 9, tr("Empty is the preset's.")),
     "weight": (tr("Weight"), 7, tr("Empty is 1. With 0 it only describes the clusters.")),
     "domain": (tr("Domain"), 12, tr("Its heading in reports")),
-    "in_names": (tr("In names"), 9, tr("'no' keeps it out of draft names.")),
+    "in_names": (
+        tr("In names"),
+        9,
+        tr(
+            "Whether draft names may use it. Empty is yes, but no for ethnicity, religion and such."
+        ),
+    ),
     "unit": (tr("Unit"), 11, tr("Shown with its values, such as years or £. Empty follows Per.")),
     "per": (tr("Per"), 6, tr("Multiplies a ratio: 1 for a density, or 1000. Empty is 100.")),
 }

@@ -90,7 +90,7 @@ class Assembly:
 
     def as_areas(self) -> Areas:
         areas = FrameAreas(self.to_frame())
-        areas.proposal = self.proposal
+        areas.proposal, areas.aliases = self.proposal, self.labels
         return areas
 
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from .census_table import CensusColumn
 
-LONGEST_LABEL = 32  # that a draft name shows whole
+LONGEST_LABEL = 36  # that leaves room in a draft name for a second
 MEASURE = re.compile(
     r"""\b(?:m[eé]dian[ae]?|mean|average|avg|moyenn?e?|media|durchschnitt\w*|rates?|ratio|taux|tasa
     |gemiddeld\w*|index|rank|score|density|densit[eé]|densidad|\w*dicht(?:e|heid)
@@ -178,10 +178,24 @@ def _tidied(text: str, longest: int) -> str:
     is_shouted = text.isupper() and len(text) > 3 and not re.search(r"[A-Z]\d", text)
     text = text.capitalize() if is_shouted else text[:1].upper() + text[1:]
     if len(text) > longest:
-        text = re.sub(r" (?:occupations|alone|population|in household)$", "", text)
+        text = re.sub(r" (?:alone|population|in household)$", "", text)
+    if len(text) > longest >= len(bare := text.removesuffix(" occupations")):
+        return bare
     cuts = [match.start() for match in _LIST_BREAK.finditer(text)]
     fitting = [cut for cut in cuts if 4 < cut <= longest]
     if len(text) <= longest or not fitting:
         return text
     # Draft names put commas between labels, so a label is better without its own.
-    return text[: next((cut for cut in fitting if text[cut] == ","), fitting[-1])]
+    kept = text[: next((cut for cut in fitting if text[cut] == ","), fitting[-1])]
+    noun = _shared_noun(kept, text[cuts[-1] :])
+    while noun and len(f"{kept} {noun}") > longest and fitting[0] < len(kept):
+        kept = text[: max(cut for cut in fitting if cut < len(kept))]
+    return f"{kept} {noun}" if noun and len(f"{kept} {noun}") <= longest else kept
+
+
+def _shared_noun(kept: str, last_item: str) -> str:
+    """Find the noun that ends a list and belongs to all its items, as in "A, B and C workers"."""
+    *before, noun = re.sub(r"^,? (?:(?:and|or) )?", "", last_item).split()
+    is_plural, has_own = (bool(re.search(r"[^su]s$", each)) for each in (noun, kept))
+    lacks_noun = re.search(r"\b(?:an?|the) \w+ed$", kept)
+    return noun if before and not has_own and "," not in kept and (is_plural or lacks_noun) else ""
