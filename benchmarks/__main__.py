@@ -18,13 +18,12 @@ SECTIONS = (
     "nation",
     "algorithms",
     "use_speed",
-    "uses",
     "regions",
     "borders",
     "studies",
     "publishing",
 )
-ON_REQUEST = ("gpu", "markets", "papers", "quality")
+ON_REQUEST = ("gpu", "markets", "papers", "quality", "uses")
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or SECTIONS

@@ -159,6 +159,14 @@ class Observations:
         whole.real = Table(np.empty((len(whole), 0)), [], whole.describe_row)
         return whole
 
+    def with_values(self, names: Sequence[str], values: Array) -> "Observations":
+        """The same areas, as if some variables had other real values."""
+        other, table = copy(self), self.real.values.copy()
+        table[:, [self.real.names.index(name) for name in names]] = values
+        vars(other).pop("_transformed", None)
+        other.real = replace(self.real, values=table)
+        return other
+
     @property
     def area_count(self) -> int:
         """Empty areas count, as areas with no cluster."""

@@ -110,7 +110,8 @@ def move_classes(found: Change) -> list[MapClass]:
             label = f"To {group.title} ({counted(clear, 'area')})"
             classes.append(MapClass(group.colour, label, [*arrived, ("decisive", "IS NOT", 0)]))
         if ties:
-            label, pale = f"To {group.code}, by a near tie ({ties:,})", paled(group.colour, 0.4)
+            how = "chance or a near tie" if found.has_counts else "a near tie"
+            label, pale = f"To {group.code}, by {how} ({ties:,})", paled(group.colour, 0.4)
             classes.append(MapClass(pale, label, [*arrived, ("decisive", "=", 0)]))
     stayed = f"Stayed ({counted(int(np.sum(found.moved == 0)), 'area')})"
     classes.append(MapClass(UNREMARKABLE, stayed, [("moved", "=", 0)]))

@@ -68,13 +68,17 @@ class Classified:
     engine: GeometryEngine = field(default_factory=GeometryEngine)
     allow_repeats: bool = False
 
+    @property
+    def scheme(self) -> Scheme | None:
+        given = self.classification
+        return given.fitted_scheme() if isinstance(given, AreaClassifier) else given
+
     def read(self, population: str | None = None, variables: Sequence[Variable] = ()) -> "Grouping":
         """Read the areas, with their groups at the chosen level.
 
         With `variables`, those are measured, and the areas need have no clusters.
         """
-        areas, given = as_areas(self.areas), self.classification
-        scheme = given.fitted_scheme() if isinstance(given, AreaClassifier) else given
+        areas, scheme = as_areas(self.areas), self.scheme
         fields, level = self._choose_fields(areas)
         if level not in fields and (fields or not variables):
             raise InputError(
@@ -90,7 +94,7 @@ class Classified:
         areas.status_field = areas.status_field or find_fields(areas)[0].get(1, {}).get("status")
         reading = self.reading or (scheme.reading if scheme else Reading())
         measured = variables or [
-            v for v in (scheme.variables if scheme else ()) if _has_variable(areas, v)
+            v for v in (scheme.variables if scheme else ()) if has_variable(areas, v)
         ]
         if not measured:  # the parts of one area are known by their equal numbers
             own = fields[min(fields)].items()
@@ -120,7 +124,7 @@ def classified(areas: AreasLike | Classified) -> Classified:
     return areas if isinstance(areas, Classified) else Classified(areas)
 
 
-def _has_variable(areas: Areas, variable: Variable) -> bool:
+def has_variable(areas: Areas, variable: Variable) -> bool:
     """Tell whether a table has a variable's fields, or its prepared field."""
     prepared = variable.prepared and areas.find(variable.prepared.name)
     return bool(prepared) or all(map(areas.find, variable.fields))

@@ -19,6 +19,8 @@ from ..geometry.overlay.shares import overlap_shares
 from ..notes import Note, listed
 from ..weights.joining import leading_zero_notes, match_ids
 from .classified import Grouping
+from .reclassifying import Standing
+from .same_places import checked_partners
 
 MIN_COVER = 0.5  # of an earlier area, by later ones that have a cluster
 
@@ -30,23 +32,30 @@ class Later:
     parts: Array  # (areas, later groups): how it is divided among them, or all 0
     memberships: Array | None  # of the later top level
 
+    @classmethod
+    def from_shares(cls, shares: Sparse, later: Standing) -> "Later":
+        known = np.flatnonzero(later.labels >= 0)
+        shape = len(later.labels), len(later.groups)
+        members = sparse_from_entries(np.ones(len(known)), known, later.labels[known], shape)
+        parts = (shares @ members).toarray()
+        cover = parts.sum(axis=1, keepdims=True)
+        scale = (cover >= MIN_COVER) / cover.clip(MIN_COVER)
+        U = later.memberships
+        return cls(parts * scale, None if U is None else shares[:, known] @ U[known] * scale)
+
     @property
     def labels(self) -> Array:
         return np.where(self.parts.any(axis=1), self.parts.argmax(axis=1), -1)
 
 
-def pair_areas(earlier: Grouping, later: Grouping, ids: str | None, later_ids: str | None) -> Later:
+def pair_areas(
+    earlier: Grouping, later: Grouping, ids: str | None, later_ids: str | None
+) -> Sparse:
+    """Find the share of each earlier area that lies in each later one."""
     shares = _by_id(earlier, later, ids, later_ids or ids) if ids else _by_overlap(earlier, later)
     unused = len(later) - len(np.unique(shares.indices))
     earlier.note("only_later", "In the later result only: {}.", unused, "area")
-    known = np.flatnonzero(later.labels >= 0)
-    shape = len(later), len(later.groups)
-    members = sparse_from_entries(np.ones(len(known)), known, later.labels[known], shape)
-    parts = (shares @ members).toarray()
-    cover = parts.sum(axis=1, keepdims=True)
-    scale = (cover >= MIN_COVER) / cover.clip(MIN_COVER)
-    U = later.memberships
-    return Later(parts * scale, None if U is None else shares[:, known] @ U[known] * scale)
+    return shares
 
 
 def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Sparse:
@@ -60,6 +69,7 @@ def _by_id(earlier: Grouping, later: Grouping, ids: str, later_ids: str) -> Spar
         raise InputError(
             f"The ids {rivals} differ only in leading zeros, and the {table} has just one of them."
         )
+    found = checked_partners(earlier, later, found, own)
     return sparse_from_entries(np.ones(len(rows)), rows, found[rows], (len(earlier), len(later)))
 
 
@@ -129,21 +139,25 @@ def _centres(grouping: Grouping) -> Array:
     return np.concatenate([[], *(model.centers_.ravel() for model in models)])
 
 
-def _alike(a: Grouping, b: Grouping, attribute: str) -> Array:
+def _alike(a: Grouping, b: Grouping | Standing, attribute: str) -> Array:
     """For each pair of groups, whether they have one code, or one name."""
     mine, theirs = (np.array([str(getattr(g, attribute)) for g in x.groups]) for x in (a, b))
     return (mine[:, None] == theirs) & (theirs != "")
 
 
-def match_groups(earlier: Grouping, later: Grouping, shared: Array, is_same_fit: bool) -> Array:
-    """For each later group, the earlier one or -1. `shared` counts the areas of each pair.
+def match_by_code(earlier: Grouping, later: Standing) -> Array:
+    """For each later group of one classification, the earlier one or -1."""
+    same_code = _alike(earlier, later, "code")
+    return np.where(same_code.any(axis=0), same_code.argmax(axis=0), -1)
 
-    One fit's groups pair by code. Those of two fits pair so that most areas stay.
+
+def match_groups(earlier: Grouping, later: Grouping, shared: Array) -> Array:
+    """For each later group of another fit, the earlier one or -1, so that most areas stay.
+
+    `shared` counts the areas of each pair.
     """
     same_code = _alike(earlier, later, "code")
-    if is_same_fit:
-        shared = same_code
-    elif not (_centres(earlier).size and _centres(later).size):
+    if not (_centres(earlier).size and _centres(later).size):
         # It may be one fit of which some groups were renamed. The others are still known.
         shared = shared + (shared.sum() + 1) * (same_code & _alike(earlier, later, "name"))
         text = (

@@ -9,7 +9,8 @@ from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.report import change_report, move_classes
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..parameters.kinds import Field, Scalar, Sink, Source
+from ..parameters.data import READING
+from ..parameters.kinds import Field, Flag, Scalar, Sink, Source
 from ..reports import REPORT
 from ..resources import tr
 from ..results import write_areas
@@ -42,6 +43,15 @@ LATER_ID = Field(
 LATER_LABELS = replace(
     LATER_ID, name="LATER_CLUSTER_FIELD", label=tr("Cluster field of the later result")
 )
+RELATIVE = Flag(
+    "RELATIVE",
+    tr("Compare relative to each date"),
+    tr("An area then moves only if it gained or lost ground on the rest, and not by inflation."),
+)
+# A result brings its own real values.
+READ_AS_BEFORE = tuple(
+    replace(each, hidden=each is READING.by_argument["real_values"]) for each in SHARED
+)
 OUTPUT = Sink(
     "OUTPUT", tr("Movers"), tr("The earlier areas, with before, after and moved, styled.")
 )
@@ -62,15 +72,24 @@ class ChangeAlgorithm(ResultAlgorithm):
         tr(
             "Two separate fits are first matched, so that like clusters share a number and a "
             "colour. Without an id, each earlier area takes the later cluster that covers most of "
-            "it. <b>decisive</b> is 1 if the area was clearly in one cluster and is now clearly "
-            "in the other, and 0 if either was a near tie."
+            "it."
+        ),
+        tr(
+            "<b>decisive</b> is 1 if the area was clearly in one cluster and is now clearly in the "
+            "other. If the variables are made from counts, the move must also be beyond chance, "
+            "and the log says how many moves chance alone would give."
         ),
     )
     declared = (
-        *(EARLIER, LATER, ID_FIELD, OWN_POPULATION, *SHARED, LATER_ID, LATER_LABELS),
-        *(OUTPUT, TABLE, REPORT),
+        *(EARLIER, LATER, ID_FIELD, RELATIVE, replace(OWN_POPULATION, advanced=True)),
+        *(*READ_AS_BEFORE, LATER_ID, LATER_LABELS, OUTPUT, TABLE, REPORT),
     )
-    scalars = (Scalar("MOVED", tr("Areas that moved")), Scalar("ARI", tr("Adjusted Rand index")))
+    scalars = (
+        Scalar("MOVED", tr("Areas that moved")),
+        Scalar("ARI", tr("Adjusted Rand index")),
+        Scalar("DECISIVE", tr("Decisive moves")),
+        Scalar("CHANCE_MOVES", tr("Moves that chance alone would give")),
+    )
 
     def prepare_job(self, job: Job) -> None:
         super().prepare_job(job)
@@ -81,12 +100,19 @@ class ChangeAlgorithm(ResultAlgorithm):
         (description, provenance), earlier = self.later, self.classified(job)
         areas, field = LayerAreas(LATER.value(job), provenance), OTHER_LABELS.value(job)
         later = as_classified(job, areas, description, LATER_LABELS.value(job) or field)
-        fields = (each.value(job) for each in (ID_FIELD, OWN_POPULATION, LATER_ID))
+        key, population, later_key = (p.value(job) for p in (ID_FIELD, OWN_POPULATION, LATER_ID))
+        later, relative = replace(later, level=None), RELATIVE.value(job)
         with progress.stage(0, 0.65):
-            found = uses.change(earlier, replace(later, level=None), *fields)
+            found = uses.change(earlier, later, key, population, later_key, relative)
         job.note(found.grouping.observed.notes)
         moved = int(np.nansum(found.moved))
         job.say(tr("{:,} of {:,} areas moved.").format(moved, found.areas.sum()))
+        decisive = (
+            None if moved and np.isnan(found.decisive).all() else int(np.nansum(found.decisive))
+        )
+        if found.chance_moves is not None:
+            text = tr("About {:,.0f} would move if no area had changed. Decisive moves: {:,}.")
+            job.say(text.format(found.chance_moves, decisive))
         if not found.is_one_fit:
             pairs = zip(found.later_codes, found.later_groups, strict=True)
             text = ", ".join(f"{code} → {group.code}" for code, group in pairs)
@@ -96,4 +122,9 @@ class ChangeAlgorithm(ResultAlgorithm):
         style_classes(written, move_classes(found))
         self.write_table(job, TABLE.name, found.table_columns())
         self.write_report(job, tr("Change in {}"), change_report, found)
-        return {"MOVED": moved, "ARI": found.ari}
+        return {
+            "MOVED": moved,
+            "ARI": found.ari,
+            "DECISIVE": decisive,
+            "CHANCE_MOVES": found.chance_moves,
+        }

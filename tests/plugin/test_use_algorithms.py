@@ -251,6 +251,40 @@ def test_change_between_separate_fits_by_id_and_by_overlap(georgia, tmp_path):
         assert drawn_once(outcome.layer)
 
 
+def test_codes_that_were_reused_are_paired_by_place():
+    given = {"FIELDS": "a;b;c", "POPULATION": "pop", "CLUSTERS": 3, "REPORT": None}
+    earlier, dirty, clean = (
+        run("classify", given, INPUT=case_layer("change_codes_reused", file)).layer
+        for file in ("earlier", "dirty", "clean")
+    )
+    found = run("change", {"INPUT": earlier, "LATER": dirty, "ID_FIELD": "id"})
+    assert found["MOVED"] == 0 and re.search("not overlap.*by overlap", found.log.warnings[0])
+    found = run("change", {"INPUT": earlier, "LATER": clean, "ID_FIELD": "id"})
+    assert found["MOVED"] == 0 and not found.log.warnings
+
+
+def test_change_tells_chance_and_a_shift_of_the_whole_layer(tmp_path):
+    rng, model = np.random.default_rng(0), str(tmp_path / "model.json")
+    columns, shapes = grid(16)
+    rates = rng.beta(6, 14, (2, 256))
+
+    def census(factor):
+        counts = dict(zip("ab", rng.binomial(400, rates * factor).tolist(), strict=True))
+        return make_layer({"id": columns["id"], "n": [400] * 256} | counts, shapes)
+
+    table = make_layer({"name": ["A", "B"], "numerator": ["a", "b"], "denominator": ["n", "n"]})
+    given = {"VARIABLES": table, "CLUSTERS": 4, "REPORT": None, "MODEL": model}
+    given = {"INPUT": run("classify", given, INPUT=census(1)).layer, "ID_FIELD": "id"}
+    same, lower = (run("applymodel", {"INPUT": census(f), "MODEL": model}).layer for f in (1, 0.6))
+    found = run("change", given, LATER=same, REPORT=TEMPORARY)
+    assert found["CHANCE_MOVES"] == pytest.approx(found["MOVED"], rel=0.4) and found["MOVED"] > 20
+    assert found["DECISIVE"] == 0 and not found.log.warnings and drawn_once(found.layer)
+    found = run("change", given, LATER=lower)
+    assert found["DECISIVE"] > 50 and re.search("layer shifted.*RELATIVE", found.log.warnings[0])
+    found = run("change", given, LATER=lower, RELATIVE=True, REPORT=TEMPORARY)
+    assert found["DECISIVE"] == 0 and not found.log.warnings
+
+
 def test_change_divides_people_by_new_boundaries():
     then = make_layer({"cluster": [1, 2], "n": [100, 40]}, [box(0, 0, 1000), box(1000, 0, 1000)])
     now = make_layer({"cluster": [2, 1]}, [box(0, 0, 700, 1000), box(700, 0, 1300, 1000)])

@@ -1,0 +1,114 @@
+"""The variables of paired areas at two dates: how the whole layer shifted, and undoing that."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..checks import Array
+from ..compute import progress
+from ..compute.libraries import Sparse
+from ..data.variables import Variable
+from .classified import Grouping
+from .tables import ratio
+
+# A variable has shifted if the median area's change is this many standard deviations, and this
+# share of the areas that changed went the same way, by this many standard errors above a half.
+MIN_SHIFT, MIN_AGREEING, MIN_SIGN_SCORE = 0.2, 2 / 3, 4
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A variable that rose, or fell, nearly everywhere."""
+
+    variable: Variable
+    before: float  # this and the next are medians
+    after: float
+    size: float  # the median change, in earlier standard deviations
+    agreeing: float  # the share of the areas that went that way
+
+
+@dataclass(frozen=True)
+class TwoDates:
+    """The variables that two results both measure. Columns follow `variables`."""
+
+    earlier: Grouping
+    later: Grouping
+    shares: Sparse  # (earlier areas, later areas): how each of the first lies in the second
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        scheme, theirs = self.earlier.scheme or self.later.scheme, self.later.observed.real.names
+        known = {variable.name for variable in scheme.variables} if scheme else set()
+        return [v for v in self.earlier.observed.variables if v.name in known and v.name in theirs]
+
+    @cached_property
+    def before(self) -> Array:
+        """The earlier areas' values."""
+        return self._values(self.earlier)
+
+    @cached_property
+    def later_values(self) -> Array:
+        """The later areas' values."""
+        return self._values(self.later)
+
+    @cached_property
+    def after(self) -> Array:
+        """The later values in the earlier areas' places."""
+        return averaged(self.shares, self.later_values)
+
+    def _values(self, grouping: Grouping) -> Array:
+        real = grouping.observed.real
+        places = [real.names.index(variable.name) for variable in self.variables]
+        return real.values if places == list(range(len(real.names))) else real.values[:, places]
+
+    def _paired(self, j: int) -> tuple[Array, Array]:
+        """One variable at both dates, in the areas that have it at both."""
+        progress.report()
+        before, after = self.before[:, j], self.after[:, j]
+        known = ~np.isnan(before + after)
+        return before[known], after[known]
+
+    def shifts(self) -> list[Shift]:
+        """Find the variables that count in the clusters and have shifted, the furthest first."""
+        found = []
+        for j, variable in enumerate(self.variables):
+            before, after = self._paired(j)
+            if not (variable.weight and len(before) and before.std()):
+                continue
+            signs, size = np.sign(after - before), np.median(after - before) / before.std()
+            changed, agreeing = np.count_nonzero(signs), np.sum(signs == np.sign(size))
+            if (
+                abs(size) >= MIN_SHIFT
+                and agreeing >= MIN_AGREEING * changed
+                and 2 * agreeing - changed >= MIN_SIGN_SCORE * np.sqrt(changed)
+            ):
+                medians = float(np.median(before)), float(np.median(after))
+                found.append(Shift(variable, *medians, float(size), agreeing / len(signs)))
+        return sorted(found, key=lambda shift: -abs(shift.size))
+
+    def as_at_earlier(self, later_values: Array) -> Array:
+        """Give each later value the earlier one that had the same rank among the paired areas."""
+        return self._translated(later_values, -1)
+
+    def as_at_later(self, earlier_values: Array) -> Array:
+        """Do the reverse of `as_at_earlier`."""
+        return self._translated(earlier_values, 1)
+
+    def _translated(self, values: Array, direction: int) -> Array:
+        found = values.copy(order="F")
+        for j, column in enumerate(found.T):
+            source, target = map(np.sort, self._paired(j)[::direction])
+            if len(source):
+                distinct, firsts, ties = np.unique(source, return_index=True, return_counts=True)
+                order = np.argsort(column)  # which makes the search several times faster
+                means = np.add.reduceat(target, firsts) / ties
+                moved = np.interp(column[order], distinct, means)
+                column[order] = np.where(np.isnan(column[order]), np.nan, moved)
+        return found
+
+
+def averaged(shares: Sparse, values: Array) -> Array:
+    """Average the known values by each row of `shares`, or give NaN."""
+    known = ~np.isnan(values)
+    return ratio(shares @ np.where(known, values, 0), shares @ known.astype(np.float32))
