@@ -24,7 +24,7 @@ SIDES = dict.fromkeys(("", "mostly ", "many ", "more ", "high ", "higher ", "lar
 SIDES |= dict.fromkeys(("few ", "fewer ", "low ", "lower ", "small ", "smaller "), -1)
 JOINTS = ", with ", ", ", " and ", " with "
 # "More flats and lower managerial jobs" would be read as having fewer of them.
-_DOUBTFUL_AFTER_AND = r" and |^(?:high|low|large|small)(?:er)? "
+_DOUBTFUL = re.compile(r" and (?!over)|^(?:high|low|large|small)(?:er)? ")
 RANK = r"(?:Highest|Lowest|Middle|\d+\w\w (?:high|low)est) in "
 
 
@@ -50,6 +50,11 @@ class Trait:
         return is_per_cent and 0 <= self.value <= 100 and 0 <= self.reference <= 100
 
     @property
+    def is_telling(self) -> bool:
+        """Whether its words mean something alone, and are not true of nearly everyone anywhere."""
+        return not (self.phrase.is_vague or (self.is_percentage and self.overall > 100 - MANY))
+
+    @property
     def strength(self) -> float:
         """How well it would name the cluster.
 
@@ -66,7 +71,6 @@ class Trait:
             (not self.leads, 0.7),
             (self.z < 0 and (self.is_percentage or self.phrase.is_counted), 0.4),
             ((self.value - self.overall) * self.z < 0, 0.4),  # true only beside its parent
-            (self.is_percentage and self.overall > 100 - MANY, 0.2),  # it is so everywhere
             (self.phrase.is_fragment, 0.4),
         )
         return strength * math.prod(factor for is_so, factor in flaws if is_so)
@@ -93,7 +97,9 @@ def spelled(traits: Sequence[Trait], within_parent: bool) -> str:
     """Join traits into a name, such as "Mostly flats with many students"."""
     parts = [(trait.quantity(within_parent), trait.phrase.text) for trait in traits]
     is_alike = len({quantity for quantity, _ in parts}) == 1
-    parts.sort(key=lambda part: (part[0] != "mostly", is_alike and not _is_simple(part[1])))
+    if is_alike:  # into the order in which they can share their first word
+        parts.sort(key=lambda part: (not _is_simple(part[1]), not _DOUBTFUL.search(part[1])))
+    parts.sort(key=lambda part: part[0] != "mostly")
     *earlier, name = map(" ".join, parts)
     if earlier:
         (first, one), (second, other) = parts[-2:]
@@ -101,7 +107,7 @@ def spelled(traits: Sequence[Trait], within_parent: bool) -> str:
         joint = " and "
         if first == "mostly" != second and " with" not in f"{one} {other}":
             joint = " with " if is_simple else ", with "
-        elif first == second and is_simple and not re.search(_DOUBTFUL_AFTER_AND, other):
+        elif first == second and is_simple and not _DOUBTFUL.search(other):
             name = other
         name = ", ".join(earlier) + joint + name
     return name[0].upper() + name[1:]
@@ -162,7 +168,7 @@ def _candidate_names(
     usable = [trait for trait in traits or () if trait.variable.may_name]
     said = [_gist(name) for name in above]
     new = [t for t in usable if not any(_gist(spelled([t], True)) <= each for each in said)]
-    usable = [trait for trait in new if not trait.phrase.is_vague] or new or usable
+    usable = [trait for trait in new if trait.is_telling] or new or usable
     usable = sorted(usable, key=lambda trait: -trait.strength)
     plain = f"Typical of {parent}" if parent else "Close to average"
     if traits is None:

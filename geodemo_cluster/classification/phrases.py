@@ -111,6 +111,7 @@ _RULES = (
     ),
     # Fragments of a sentence, on any topic
     ("", r"(?:not )?(?:in|with|without|born|below|above|at|on) .*", r"{} \g<0>"),
+    ("", r"household ((?:not )?\w+ed\b.*|with.*)", r"households \1"),
     ("", r"no .*", r"{} with \g<0>"),
     ("", r"liv(?:es|ing) (.*)", r"people living \1"),
     ("", r"(provid|us|driv|receiv)(?:es|ing) (?!of |and )(.*)", r"{} \1ing \2"),
@@ -118,7 +119,11 @@ _RULES = (
     ("", r"has (.*)", r"{} with \1"),
     ("", r"((?:un)?employed),? ((?:looking|away) .*)", r"\1 people \2"),
     ("", r"(?:never worked|worked|did not)\b.*", r"people who \g<0>"),
-    ("", r"(?:fe)?male|.*(?:house|household|student|apprenticeship)|flat|apartment", r"\g<0>s"),
+    (
+        "",
+        r"(?:fe)?male|.*(?:house|household|student|apprenticeship|parent|renter|owner|worker)|flat|apartment",
+        r"\g<0>s",
+    ),
     ("", r"never married", "never-married people"),
     ("", r"(.*)family( with.*)?", r"\1families\2"),
     ("", r"(?:\S+ ){0,2}(?:\S*[^e\W]ed|single|(?:in)?active)", r"\g<0> people"),
@@ -144,7 +149,9 @@ def phrase_for(variable: Variable) -> Phrase:
     """Put a variable into words. A code such as PctBach or X_001 stays as it is."""
     text = variable.title.strip()
     if not variable.label and re.fullmatch(r"[a-z\d]+(?:_[a-z][a-z\d_]*)", text):
-        text = text.replace("_", " ")
+        # A source's prefix, such as acs19_, says nothing to a reader.
+        text = re.sub(r"^(?!age)[a-z]{2,}\d+ (?=[a-z]{3})", "", text.replace("_", " "))
+        text = re.sub(r"\bhh(?:ol)?d?\b", "household", text)
     elif not (variable.label or variable.is_share or " " in text):
         return Phrase(_shortened(text), False)
     is_share = variable.is_share or variable.unit.startswith("%") or _PER_CENT.search(text)

@@ -14,7 +14,7 @@ TOPICS = {
         | natives? | first\ nations? | islanders? | inuit | metis | maori | pasifika
         | pacific\ peoples? | ancestr\w* | castes? | tribes? | tribal | roma | gyps\w+
         | travell?ers? | etni\w* | raza | raca | afro\w* | autochto\w+
-        | (?:pret|pard|branc)[oa]s?""",
+        | (?:pret|pard|branc)[oa]s? | mixed(?!\ (?:use|tenure|farm|forest|wood|hous|land|mode))""",
     "religion": r"""
         \w*relig\w* | faiths? | denominations? | church\w* | christian\w* | \w*[ck]at?holi\w+
         | protestant\w* | anglican\w* | orthodox | baptists? | methodists? | presbyterian\w*
@@ -23,7 +23,8 @@ TOPICS = {
         | konfession\w* | musulman\w*""",
     "birthplace or nationality": r"""
         (?:foreign|uk|us|eu|overseas)?born | birth\ ?places? | (?:country|place|region)\ of\ birth
-        | cob | bplp | fb | nativity | foreign\w* | overseas | abroad | (?:non\ )?eu | origins?
+        | cob | bplp | fb | im[mg]
+        | nativity | foreign\w* | overseas | abroad | (?:non\ )?eu | origins?
         | nationalit\w+ | nationals | national\ identity | (?<!senior\ )(?:non)?citizen\w*
         | naturali[sz]\w+ | passports? | \w*migra[nc]\w* | \w*migrat\w* | immigr\w* | refugees?
         | asylum | (?:year|age)\ of\ arrival | length\ of\ residence | expat\w*
@@ -45,7 +46,7 @@ TOPICS = {
     "disability": r"""
         disab\w* | handicap\w* | impair\w* | blind | deaf | wheelchair\w* | autis\w+ | llti
         | limiting | activit\w+\ (?:are\ )?(?:not\ )?limit\w+ | limited\ a\ (?:lot|little)
-        | long\ term\ (?:sick|ill|health)\w* | permanently\ sick | incapacit\w+
+        | long\ term\ (?:sick|ill|health)\w* | permanently\ sick | illness\w* | incapacit\w+
         | need\w*\ (?:for\ )?assist\w* | special\ (?:educational\ )?needs
         | (?:hearing|vision|cognitive|ambulatory|care|living|learning)\ difficult\w+
         | \w*behinder\w+ | discapac\w+ | deficienc\w+ | invalidit\w+ | arbeidsongeschikt\w*""",

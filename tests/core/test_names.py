@@ -109,9 +109,10 @@ def test_topics_are_known_in_labels_and_field_names():
     sensitive = """PctBlack; pctwhite; HISP_PCT; acs19_native; Māori; Scheduled Caste; No religion;
         Year of arrival; Passports held; Polish; Non-citizens; Speaks Welsh; Gay or Lesbian;
         Day-to-day activities limited a lot; Has need for assistance; Ausländeranteil; Immigrés;
-        Población indígena; Visible minority; Mother tongue"""
-    others = """White-collar jobs; Senior citizens; Terraced; Newborns; Sex and age; Embrace;
-        American Community Survey; English Indices of Deprivation; National Statistics; Graduates"""
+        Población indígena; Visible minority; Mother tongue; pct_mixed; Pct_Img; Illness ratio"""
+    others = """White-collar jobs; Mixed use; Senior citizens; Terraced; Newborns; Sex and age;
+        American Community Survey; English Indices of Deprivation; National Statistics;
+        Graduates; Embrace"""
     assert all(map(is_sensitive, sensitive.split(";")))
     assert not any(map(is_sensitive, others.split(";")))
 
@@ -138,6 +139,12 @@ def test_topics_are_known_in_labels_and_field_names():
 def test_a_fragment_gains_its_noun(label, domain, phrase):
     found = phrase_for(Variable("v", label, "a", "b", domain=domain))
     assert found.text == phrase and found.is_counted
+
+
+def test_a_field_name_of_plain_words_reads_as_words():
+    names = "pct_age65plus", "pct_one_person_hh", "acs19_median_age", "pct_renter"
+    phrases = ["people aged 65 and over", "one-person households", "median age", "renters"]
+    assert [phrase_for(Variable(name)).text for name in names] == phrases
 
 
 def test_an_amount_is_high_or_low_and_a_code_stays_as_it_is():
