@@ -15,7 +15,7 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
-from ...compute.libraries import Sparse, sparse_from_entries, special
+from ...compute.libraries import Sparse, sparse, sparse_from_entries, special
 from ...compute.threads import blocks
 
 MAX_STEPS, TOLERANCE = 60, 2e-3  # the latter is a typical change in the logarithm of a mean
@@ -38,8 +38,15 @@ class Term:
 
     def table(self, weights: Array, units: Array, count: int) -> Sparse:
         """Add up the areas' weights for each of `count` units and each of its own rows."""
-        rows = np.arange(len(units)) if self.rows is None else self.rows
-        return sparse_from_entries(weights, units, rows, (count, len(self.values)))
+        shape = count, len(self.values)
+        if self.rows is None:
+            return sparse.csc_matrix((weights, units, np.arange(len(units) + 1)), shape)
+        if units is self.rows:
+            return sparse.diags(np.bincount(units, weights, count))
+        if count * shape[1] <= len(units):  # which saves sorting the areas
+            sums = np.bincount(units * shape[1] + self.rows, weights, count * shape[1])
+            return sparse.csr_matrix(sums.reshape(shape))
+        return sparse_from_entries(weights, units, self.rows, shape)
 
     def weighted(self, weights: Array) -> Array:
         """Add up the weighted columns over all areas."""
@@ -165,7 +172,7 @@ class Regression:
         """Find the variance of the logarithm of each unit's total mean."""
         totals, found = np.bincount(units, self.means), []
         shares = self.means / totals[units]
-        tables = [(t.table(shares, units, len(totals)), t.values) for t in self.terms]
+        tables = [(t.table(shares, units, len(totals)).tocsr(), t.values) for t in self.terms]
         for part in blocks(len(totals), CHUNK):
             progress.report()
             X = np.hstack([table[part] @ values for table, values in tables])

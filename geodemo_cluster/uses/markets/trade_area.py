@@ -66,6 +66,8 @@ def infer_trade_area(points: Array, counts: Array, bases: Array) -> Array:
     if len(points) <= NEIGHBOURS or counts.sum() <= PROOF or not bases.any():
         return found
     tree, inside = spatial.cKDTree(points, balanced_tree=False), np.ones(len(points), bool)
+    if _share_in_empty_runs(counts[tree.indices], bases[tree.indices]) < MIN_VOID / 10:
+        return found
     links = None
     for _ in range(MAX_ROUNDS):
         progress.report()
@@ -86,6 +88,14 @@ def infer_trade_area(points: Array, counts: Array, bases: Array) -> Array:
             break
     found[placed] = inside
     return found
+
+
+def _share_in_empty_runs(counts: Array, bases: Array) -> float:
+    """Take a quick look: the share of the base in runs of near areas that have next to nobody."""
+    due = bases * counts.sum() / bases.sum()
+    runs = (2 * (np.cumsum(due) - due) / PROOF).clip(0).astype(int)
+    owed, seen = np.bincount(runs, due), np.bincount(runs, counts)
+    return float(owed[seen <= np.maximum(owed / PROOF, 1)].sum() / owed.sum())
 
 
 def _in_empty_circles(tree: KDTree, counts: Array, due: Array, inside: Array) -> Array:
