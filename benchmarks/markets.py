@@ -16,7 +16,7 @@ from .market_layers import KEPT_BACK, TUNED_ON, WARDS, Ground, ground
 from .timing import at_least, at_most, row, table
 
 CUSTOMERS = 6000
-RUNS = 20
+RUNS = 10
 
 
 def main() -> None:
@@ -99,27 +99,33 @@ def even_markets() -> None:
 
 def short_wards() -> None:
     title = f"A ward with half its due: markets, of {RUNS}, in which it is found / found alone"
-    columns = "Even reach", "Shops, with sites", "Without", "Spend", "Three such wards"
-    table(title, "Layer", *columns, "Its gap, over the truth")
+    cases = "Even reach", "Shops, with sites", "Without", "A hidden field", "Spend", "Three wards"
+    table(title, "Layer", *cases)
+    every = []
     for name, layer, rng in _layers():
-        wards, found, gaps = layer.areas.ward.to_numpy(), np.zeros((5, 2), int), []
-        for case, _ in np.ndindex(5, RUNS):
-            sites, reach = layer.shops(rng) if case in (1, 2) else (None, 1.0)
-            rates = rng.permutation(np.geomspace(0.6, 1.7, 6))[layer.labels] * reach
-            due = np.bincount(wards, rates * layer.bases)
-            # A ward that is due next to nobody cannot show a shortfall.
-            holes = rng.choice(np.flatnonzero(due >= due.mean() / 2), 3 if case == 4 else 1, False)
-            counts = rng.poisson(
-                rates * layer.bases * CUSTOMERS / due.sum() / (1 + np.isin(wards, holes))
-            )
-            spend = rng.lognormal(3, 1, counts.sum()) if case == 3 else None
-            options = {"sites": sites if case == 1 else None, "summary_field": "ward"}
-            summary = layer.market(counts, spend, **options).summary()
-            marked = set(summary.ward[summary.short == 1])
-            found[case] += marked >= set(holes), marked == set(holes)
-            if case == 0:
-                gaps.append(summary.gap[holes[0]] / (CUSTOMERS * due[holes[0]] / due.sum() / 2))
-        row(name, *(f"{a} / {b}" for a, b in found), float(np.mean(gaps)))
+        every.append([np.sum([_find_holes(layer, c, rng) for _ in range(RUNS)], 0) for c in cases])
+        row(name, *(f"{found} / {alone}" for found, alone in every[-1]))
+    row("All", *(f"{a:.0%} / {b:.0%}" for a, b in np.mean(every, axis=0) / RUNS))
+
+
+def _find_holes(layer: Ground, case: str, rng: np.random.Generator) -> tuple[bool, bool]:
+    """Halve some wards' customers, and tell whether those are marked, and whether only those."""
+    sites, reach = layer.shops(rng) if case in ("Shops, with sites", "Without") else (None, 1.0)
+    rates = rng.permutation(np.geomspace(0.6, 1.7, 6))[layer.labels] * reach
+    if case == "A hidden field":
+        rates = np.exp(0.4 * layer.hidden)
+    wards, due = (
+        layer.areas.ward.to_numpy(),
+        rates * layer.bases * CUSTOMERS / (rates @ layer.bases),
+    )
+    can_show = np.flatnonzero(np.bincount(wards, due) >= CUSTOMERS / WARDS / 2)
+    holes = rng.choice(can_show, 3 if case == "Three wards" else 1, replace=False)
+    counts = rng.poisson(due / (1 + np.isin(wards, holes)))
+    spend = rng.lognormal(3, 1, counts.sum()) if case == "Spend" else None
+    options = {"sites": None if case == "Without" else sites, "summary_field": "ward"}
+    summary = layer.market(counts, spend, **options).summary()
+    marked = set(summary.ward[summary.short == 1])
+    return marked >= set(holes), marked == set(holes)
 
 
 def commuters() -> None:
@@ -166,7 +172,7 @@ def nation() -> None:
         "Top 1,000 gaps that are not served",
         "Short areas",
     )
-    table(title, "Customers", *columns, "Short districts", "Largest gap", "R² of the demand")
+    table(title, "Customers", *columns, "Short districts", "Largest gap", "R²: `demand`", "Labels")
     layer, rng = ground("England and Wales"), np.random.default_rng(SEED)
     rates, district = np.exp(0.4 * layer.hidden), layer.areas.district
     for name, served, total, strays in (
@@ -174,7 +180,8 @@ def nation() -> None:
         ("600 in Leeds", district == "Leeds", 600, 0),
         ("6,000 in Leeds, and 120 anywhere", district == "Leeds", 6000, 120),
         ("6,000 in two cities (kept back)", district.isin(["Leicester", "Plymouth"]), 6000, 120),
-        ("50,000 in a region (kept back)", layer.areas.region == "South West", 50_000, 500),
+        ("50,000 in the South West", layer.areas.region == "South West", 50_000, 500),
+        ("50,000 in the North West (kept back)", layer.areas.region == "North West", 50_000, 500),
         ("50,000 anywhere", district.notna(), 50_000, 0),
     ):
         served = served.to_numpy()
@@ -182,17 +189,10 @@ def nation() -> None:
         found = layer.market(counts, summary_field="district")
         frame, inside = found.to_frame(), found.in_trade_area
         top = frame.gap.dropna().nlargest(1000).index
-        estimate = found.estimates.demand_indices[served] / 100
-        truth = rates[served] / np.average(rates[served], weights=layer.bases[served])
-        fit = 1 - np.nanmean((estimate - truth) ** 2) / truth.var()
+        truth = 100 * rates[served] / np.average(rates[served], weights=layer.bases[served])
+        estimates = found.estimates.demand_indices, found.rates.indices[layer.labels]
+        fits = [float(1 - np.nanmean((e[served] - truth) ** 2) / truth.var()) for e in estimates]
         shorts = int(frame.short.sum()), int(found.summary().short.sum())
         covered = 100 * float(inside[served].mean())
-        row(
-            name,
-            f"{inside.sum():,}",
-            covered,
-            int(np.sum(~served[top])),
-            *shorts,
-            frame.gap.max(),
-            fit,
-        )
+        strangers = int(np.sum(~served[top]))
+        row(name, f"{inside.sum():,}", covered, strangers, *shorts, frame.gap.max(), *fits)

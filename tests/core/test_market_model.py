@@ -193,3 +193,10 @@ def test_one_newton_step_foretells_what_a_refit_would():
     )
     assert stepped == pytest.approx(true, rel=0.1) and own < 0.8 * true
     np.testing.assert_allclose(fit.left_out(np.arange(60)), fit.left_out())
+
+
+def test_empty_areas_in_the_notches_of_the_edge_are_outside_and_not_short(city):
+    x, y = (city.xy - city.xy.mean(axis=0)).T
+    served = np.hypot(x, y) < 2000 + 900 * np.sin(7 * np.arctan2(y, x))
+    found = city.market(city.draw(served, np.random.default_rng(0), 15 * served.sum()))
+    assert list(found.in_trade_area) == list(served) and not found.estimates.short.any()

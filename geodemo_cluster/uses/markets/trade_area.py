@@ -16,6 +16,7 @@ from .customers import CustomerTotals
 PROOF = 20  # customers that are due in a circle, which is empty if it has at most a twentieth
 MAX_LEFT_OUT = 0.05  # of the customers
 MIN_VOID = 0.1  # of the trade area's base; a smaller empty patch is a shortfall within it
+MIN_DUE_AT_EDGE, EDGE_DEPTH = 3, 2  # customers in an empty area that is cut off, and rows of them
 NEIGHBOURS = 8
 OVERLAP = 10  # circles that cover each area
 MAX_ROUNDS = 6
@@ -77,10 +78,12 @@ def infer_trade_area(points: Array, counts: Array, bases: Array) -> Array:
             break
         if links is None:
             links = tree.query(points, NEIGHBOURS + 1)[1]
-        kept |= (counts > 0) & kept[links].any(axis=1)
+        kept |= (counts > 0) & _beside(links, kept)
         kept &= _patch_totals(links, kept, counts) >= PROOF  # a stray customer is no market
         is_small = _patch_totals(links, ~kept, bases) < MIN_VOID * bases[kept].sum()
-        kept |= is_small & (_patch_totals(links, ~kept, kept[links].any(axis=1)) > 0)  # no island
+        kept |= is_small & (_patch_totals(links, ~kept, _beside(links, kept)) > 0)  # no island
+        for _ in range(EDGE_DEPTH):  # no circle fits in a notch of the edge
+            kept &= (counts > 0) | (due < MIN_DUE_AT_EDGE) | ~_beside(links, ~kept)
         if counts[~kept].sum() > MAX_LEFT_OUT * counts.sum() or not bases[kept].any():
             break
         inside, before = kept, inside
@@ -114,6 +117,13 @@ def _in_empty_circles(tree: KDTree, counts: Array, due: Array, inside: Array) ->
     owed, seen = (np.take_along_axis(each, last, axis=1) for each in (owed, seen))
     is_empty = (owed >= PROOF) & (PROOF * seen <= owed)
     return np.bincount(near[is_empty & (ranks - 1 <= last)], None, len(due)) > 0
+
+
+def _beside(links: Array, chosen: Array) -> Array:
+    """Mark the areas that are linked to a chosen one, in either direction."""
+    found = chosen[links].any(axis=1)
+    found[links[chosen]] = True
+    return found
 
 
 def _patch_totals(links: Array, chosen: Array, values: Array) -> Array:
