@@ -156,3 +156,10 @@ def test_a_code_that_a_lookup_table_splits_is_warned_of():
     found = uses.market(areas, {"zip": [1001, 1002, 1001]}, customer_area="zip", lookup=lookup)
     assert found.tags().cluster.tolist() == [1, 1, 1] and list(found.to_frame().actual) == [1, 2, 0]
     assert "several areas for 1 code" in market_report(found)
+
+
+def test_postcodes_are_not_taken_for_the_areas_row_numbers():
+    areas = {"fid": [*range(1, 2001)], "cluster": [1, 2] * 1000}
+    with pytest.raises(InputError, match="No code in 'zip'"):
+        uses.market(areas, {"zip": [1001, 1002, 1950]}, customer_area="zip")
+    assert uses.market(areas, {"fid": [1001, 1002, 1950]}, customer_area="fid").unmatched == 0

@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...geometry.overlay.points import holder_of
 from ...notes import Note, counted
 from ..classified import Grouping
-from .codes import areas_of_codes
+from .joins import areas_of_codes
 from .regression import Clumps
 
 MIN_STACK, MIN_STACK_SHARE = 10, 0.005  # customers at one point, and their share of all

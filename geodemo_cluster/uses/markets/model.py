@@ -97,22 +97,20 @@ class MarketModel:
 
     def find_short(self, units: Array | None, judged: Array) -> Array:
         """Mark the `judged` areas or units that are short, and leave them out of the fit."""
-        before, short = self.fit, np.zeros_like(judged)
-        chances = self.compare(units).chances(judged, by_median=True)
-        suspects = discoveries(chances, judged, SUSPECTED)
-        for is_last in (False, True):
-            fitted = before.fitted & ~(suspects if units is None else suspects[units])
-            if not suspects.any() or not before.amounts[fitted].any():
-                self.fit = before
-                return np.zeros_like(judged)
-            self.fit = self.fit.refitted(fitted)
-            if not is_last:
-                chances = self.compare(units).chances(judged & ~suspects)
-                short = discoveries(chances, judged, FALSE_DISCOVERIES)
-                if np.array_equal(short, suspects):
-                    break
-                suspects = short
-        return short
+        before, chances = self.fit, self.compare(units).chances(judged, by_median=True)
+        suspects = self._leave_out(before, discoveries(chances, judged, SUSPECTED), units)
+        if not suspects.any():
+            return suspects
+        chances = self.compare(units).chances(judged & ~suspects)
+        short = discoveries(chances, judged, FALSE_DISCOVERIES)
+        return short if np.array_equal(short, suspects) else self._leave_out(before, short, units)
+
+    def _leave_out(self, before: Regression, chosen: Array, units: Array | None) -> Array:
+        """Fit again without the `chosen` areas or units, and return those that could be spared."""
+        fitted = before.fitted & ~(chosen if units is None else chosen[units])
+        chosen = chosen & before.amounts[fitted].any()
+        self.fit = self.fit.refitted(fitted) if chosen.any() else before
+        return chosen
 
     def unit_gaps(self, units: Array, judged: Array, short: Array) -> Array:
         """Estimate each unit's lasting gap."""
@@ -142,9 +140,7 @@ class MarketModel:
         by_block = fit.summed(fit.pulls, blocks, wanted + 1) @ influence
         variances = np.maximum(variances, np.sum(by_block**2, axis=0))
         factor = np.exp(special.stdtrit(wanted - 1, 0.975) * np.sqrt(variances.clip(0)))
-        ceiling = 100 * ratio(
-            np.array(bases.sum()), bases
-        )  # which a group with all the customers has
+        ceiling = 100 * bases.sum() / np.where(bases > 0, bases, np.nan)  # with every customer
         return np.array([indices, indices / factor, np.minimum(indices * factor, ceiling)])
 
     def held_out(self, labels: Array) -> HeldOut | None:
