@@ -15,7 +15,8 @@ from ...errors import InputError
 from ...notes import Note
 from ...weights.neighbourhood import Neighbourhood
 from .equations import LearntPrior, MixtureEquations
-from .runs import LIKE_CLASSES, MixtureFit
+from .learning import LIKE_CLASSES
+from .runs import MixtureFit
 from .starts import draw_sample
 
 
@@ -24,8 +25,8 @@ from .starts import draw_sample
 class SpatialMixture(Estimator):
     """A mixture of Student's t that learns how much the neighbours' clusters say about an area.
 
-    It also learns each cluster's share and spread, which fields vary together, and how far to
-    trust the rates of a small `population`. It suits `weights.nearest`, and takes any weights.
+    It also learns how far to trust the rates of a small `population` and, where the areas fall
+    into classes, each one's share and spread. It suits `weights.nearest`, and takes any weights.
 
     Parameters
     ----------

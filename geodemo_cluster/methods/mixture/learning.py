@@ -18,13 +18,12 @@ TAILS = (3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 1000.0)
 NOISES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
 PRIOR_AREAS = 10  # which hold a cluster's share and spread near the common ones
 SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
-FACTORS = 3
-CORRELATION_SHARE = 0.25  # of the correlations within clusters that the distance allows for
 MIN_FIELD_WEIGHT = 0.3
 MIN_STRETCH = 0.7
 MIN_SHARPNESS, SHARPNESS_IF_IN_DOUBT = 0.2, 0.7
+LIKE_CLASSES = 0.75  # the least sharpness at which the model describes the areas well
 # Of the total variance: the fit that geography may cost in a continuum, and in clear classes.
-MIN_ALLOWANCE, MAX_ALLOWANCE = 0.04, 0.16
+MIN_ALLOWANCE, MAX_ALLOWANCE = 0.02, 0.16
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,8 @@ class LearningSample:
 class Learner:
     """Estimates the mixture's parameters during one run of the loop.
 
-    `score` is the last step's mean log pseudo-likelihood.
+    Only classes get their own shares and spreads. In a continuum those would let one cluster
+    swallow the middle. `score` is the last step's mean log pseudo-likelihood.
     """
 
     sample: LearningSample
@@ -143,7 +143,7 @@ class Learner:
         sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
         common = max(sums.sum() / masses.sum(), _min_spread(self.sample.rows))
         extra = PRIOR_AREAS * np.mean(counts)
-        reach = SPREAD_RANGE**fit.sharpness if self.steps > 4 else 1
+        reach = SPREAD_RANGE if self.steps > 4 and fit.sharpness >= LIKE_CLASSES else 1
         spreads = (sums + extra * common) / (masses + extra)
         return spreads.clip(common / reach, common * reach)[None, :, None]
 
@@ -170,7 +170,7 @@ class Learner:
         strength = float(np.clip(fit.strength + move[-1], 0, MAX_STRENGTH))
         return replace(
             fit,
-            shares=softmax((logs + move[:-1])[None, :, None]),
+            shares=softmax((logs + move[:-1])[None, :, None] * (fit.sharpness >= LIKE_CLASSES)),
             strength=strength if self.fixed_strength is None else self.fixed_strength,
         )
 
@@ -194,7 +194,8 @@ class Learner:
             total = np.einsum("ji,ij->j", weighted, R) + _min_spread(sample.rows)
             smoothness = float(np.clip(shared.sum() / total.sum(), 0, 1))
             field_weights = _field_weights(shared / total, sample.rows)
-        G = _factors(scatter, field_weights, n)
+        lighter = np.flatnonzero(field_weights < 1)
+        G = (np.eye(d)[lighter] * np.sqrt(1 - field_weights[lighter, None])).round(4)
 
         # Along the lines between centres, a continuum is wider than the model says. Classes are
         # not, and are narrower if other fields hold only noise.
@@ -205,11 +206,10 @@ class Learner:
         stretch = max((lines @ scatter * lines).sum() / between / spread, MIN_STRETCH)
         real = 1 - 5 * d * (len(V) - 1) / n * spread / between  # the rest is chance
         likeness = (1 - smoothness) ** 1.5 / max(stretch, 1) ** 2
-        # With few fields the centres follow the moved labels, which hides about half of the cost.
-        least = MIN_ALLOWANCE * float(np.clip((d - 2) / 4, 0.5, 1))
         # One field has no other direction to compare with, so only its heaps can show classes.
         may_be_classes = d > 1 or has_modes(sample.rows.X[:, 0], sample.rows.weights)
-        self.allowance = least + (MAX_ALLOWANCE - least) * likeness**20 * may_be_classes
+        is_clear = may_be_classes and likeness >= LIKE_CLASSES
+        self.allowance = MAX_ALLOWANCE if is_clear else MIN_ALLOWANCE
         most = SHARPNESS_IF_IN_DOUBT if self.is_held_back or not may_be_classes else 1
         sharpness = np.clip(likeness * real, MIN_SHARPNESS, most)
         return replace(
@@ -237,23 +237,6 @@ def _field_weights(smoothness: Array, rows: Rows) -> Array:
     return 1 - (1 - weights) * np.minimum(
         np.quantile(variances, 0.5, method="lower") / variances, 1
     )
-
-
-def _factors(scatter: Array, field_weights: Array, n: int) -> Array:
-    """G: the directions in which fields vary together within clusters, and so count for less.
-
-    They come from correlations, not covariances, so the scaling keeps its say.
-    """
-    d, roots = len(scatter), np.sqrt(np.diagonal(scatter))
-    count = min(FACTORS, d // 2)
-    values, vectors = np.linalg.eigh(scatter / np.outer(roots, roots))
-    values, vectors = values[d - count :], vectors[:, d - count :]
-    share, rest = CORRELATION_SHARE * n / (n + d), max(d - values.sum(), 0) / (d - count)
-    lost = (1 - (1 - share + share * rest) / (1 - share + share * values)).clip(0, 0.9)
-    vectors, lost = vectors[:, lost > 0.05], lost[lost > 0.05]
-    lighter = np.flatnonzero(field_weights < 1)
-    own = np.eye(d)[lighter] * np.sqrt(1 - field_weights[lighter, None])
-    return np.vstack([(vectors * np.sqrt(lost)).T * np.sqrt(field_weights), own]).round(4)
 
 
 def _log_volume(G: Array | None) -> float:

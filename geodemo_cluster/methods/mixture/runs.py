@@ -15,10 +15,9 @@ from ...selection.correlation import unit_ranks
 from ...selection.noise import shows_structure
 from ..kmeans import KMeansEquations
 from .equations import MixtureEquations
-from .learning import SHARPNESS_IF_IN_DOUBT, Learner, LearningSample
+from .learning import LIKE_CLASSES, SHARPNESS_IF_IN_DOUBT, Learner, LearningSample
 from .starts import centres_of, first_labels, smoothed_rows, swaps
 
-LIKE_CLASSES = 0.75  # the least sharpness at which the model describes the areas well
 FAINT_STRENGTH = 1.0  # a strength of geography that says little about the classes
 MAX_SKEW = 0.4  # of a field within clusters, from its quantiles; a log-normal one has about 0.6
 MAX_SWAPS, STEPS_OF_A_TRIAL = 3, 12
