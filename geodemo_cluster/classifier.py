@@ -9,23 +9,18 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from .checks import Array, FilePath, Frame, Seed, check_choice, check_whole
+from .classification.aiming import aim, choose_outcomes
 from .classification.apply import apply_scheme, context_relevance
 from .classification.assignment import Assignment
-from .classification.fit import (
-    Counts,
-    FitInputs,
-    add_level,
-    fit_levels,
-    parse_subgroups,
-    read_parents,
-)
+from .classification.fit import FitInputs, add_level, fit_levels, read_parents
+from .classification.group_counts import Counts, parse_subgroups, plan_levels, planned_as
 from .classification.labels import ByName, relabelled
 from .classification.model_file import read_scheme, write_scheme
 from .classification.other_fields import with_population
 from .classification.preparation import PRESETS
 from .classification.published_centres import scheme_from_centres
 from .classification.scheme import ByCode, Scheme
-from .classification.settings import choose_neighbourhood, choose_scaling, choose_variables
+from .classification.settings import choose_neighbourhood, choose_scaling, choose_variables, with_roots
 from .compute import progress
 from .data.areas import Areas, AreasLike, as_areas
 from .data.contexts import Context
@@ -69,11 +64,20 @@ class AreaClassifier(Parameterised):
     place : str, optional
         A field that names the town or district that each area lies in. Each group's description
         then says where it is found, and reports give typical areas by their places.
-    n_clusters : int or "auto", default "auto"
-        From 2 to 100. "auto" takes the recommended number.
+    n_clusters : int, list or "auto", default "auto"
+        From 2 to 100. "auto" takes the recommended number. A list, such as [8, 21, 52], gives the
+        total of each level, and the lower groups go to the parents where they explain most.
+    levels : int, default 1
+        Up to 3. A level that no other setting covers gets 2.5 times the groups of the one above.
     subgroups : list, optional
         An entry for each lower level, up to two: a number, or a list with one for each parent.
         Subgroups are measured on the same scale as the top level.
+    outcomes : list, optional
+        Fields or variables that the groups should separate, and that may be missing in some
+        areas. The notes give the gain on held-out areas. Applying the model does not need them.
+    outcome_base : str, optional
+        The field that the outcomes are counts of. By default, the population for those that
+        grow with it.
     least_size : int, default 5
         A parent gets fewer subgroups if one would have fewer areas than this.
     preset : {"uk"}, optional
@@ -81,6 +85,9 @@ class AreaClassifier(Parameterised):
         variable that has no transform of its own, then scaling by the range.
     scaling : {"auto", "zscore", "range", "robust", None}, default "auto"
         "auto" is the preset's, or else the method's.
+    roots : bool, default True
+        Whether the spatial mixture takes the square root of each variable that has a denominator
+        and no transform. Choosing a preset or a scaling turns it off too.
     method : estimator, optional
         Such as `FGWC()` or `KMeans()`. Its own `n_clusters` is not used.
     neighbourhood : Neighbourhood or str, optional
@@ -136,11 +143,15 @@ class AreaClassifier(Parameterised):
     _: KW_ONLY
     population: str | None = None
     place: str | None = None
-    n_clusters: int | str = "auto"
+    n_clusters: int | str | Sequence[int] = "auto"
+    levels: int = 1
     subgroups: int | str | Sequence[Counts] | None = None
+    outcomes: str | Sequence[str | Variable] | None = None
+    outcome_base: str | None = None
     least_size: int = 5
     preset: str | None = None
     scaling: str | None = "auto"
+    roots: bool = True
     method: Estimator | None = None
     neighbourhood: Neighbourhood | str | None = None
     context: Context | None = None
@@ -313,8 +324,8 @@ class AreaClassifier(Parameterised):
             ],
             population=scheme.population,
             place=scheme.place,
-            n_clusters=len(top.groups),
-            subgroups=[level.method.n_clusters for level in lower if level.method] or None,
+            **planned_as(scheme),
+            roots=False,  # the variables have theirs
             least_size=max((level.least_size for level in lower), default=0) or cls.least_size,
             method=method,
             neighbourhood=first.neighbourhood,
@@ -363,10 +374,16 @@ class AreaClassifier(Parameterised):
         check_whole(self.least_size, "The least size of a subgroup", 1)
         if not isinstance(self.method, Estimator | None):
             raise InputError(f"method must be an estimator such as FGWC(), not {self.method!r}.")
-        count = 2 if self.n_clusters == "auto" else self.n_clusters
-        self.chosen_method().clone(n_clusters=count).check_parameters()
-        if parse_subgroups(self.subgroups) and self.centres is not None:
+        count, lower = self.plan()
+        self.chosen_method().clone(n_clusters=2 if count == "auto" else count).check_parameters()
+        if lower and self.centres is not None:
             raise InputError("With a table of centres, subgroups are its rows 1a, 1b and so on.")
+        if self.centres is not None and self.outcomes is not None and len(self.outcomes):
+            raise InputError("Published centres are fixed, so they cannot be aimed at outcomes.")
+
+    def plan(self) -> tuple[int | str, list[Counts]]:
+        """The number of clusters, and what each lower level is to have."""
+        return plan_levels(self.n_clusters, self.subgroups, self.levels)
 
     def chosen_method(self) -> Estimator:
         """A copy of `method`, or of the default method, with the seed."""
@@ -381,9 +398,12 @@ class AreaClassifier(Parameterised):
         if self.centres is not None:
             scheme = scheme_from_centres(inputs, as_areas(self.centres), self.centre_units)
             return apply_scheme(scheme, areas, **given).with_notes()
-        with progress.stage(0.2, 0.95):
-            lower = parse_subgroups(self.subgroups)
-            found = fit_levels(inputs, self.n_clusters, lower, self.least_size, to_score)
+        (count, lower), start = self.plan(), 0.5 if inputs.outcomes else 0.2
+        with progress.stage(0.2, start):
+            count = inputs.count(count)
+            inputs = aim(inputs, count) if inputs.outcomes else inputs
+        with progress.stage(start, 0.95):
+            found = fit_levels(inputs, count, lower, self.least_size, to_score)
         return found.described().with_notes()
 
     def build_below(
@@ -417,7 +437,8 @@ class AreaClassifier(Parameterised):
         proposal = areas.proposal or Proposal()
         population = self.population or proposal.population_in(areas.find)
         given = (proposal.variables or None) if self.variables is None else self.variables
-        variables = choose_variables(given, areas, [population, self.place], self.preset)
+        outcomes = choose_outcomes(self.outcomes, self.outcome_base, given, areas)
+        variables = choose_variables(given, areas, [population, self.place], self.preset, outcomes)
         names = [variable.name for variable in variables if variable.weight]
         method = self.chosen_method().with_plain_seed()
         has_geography = areas.has_shapes or weights is not None or distances is not None
@@ -449,6 +470,8 @@ class AreaClassifier(Parameterised):
         )
         observed.note(proposal.notes)
         observed.check_fields(set(names))
+        if self.roots and isinstance(method, DEFAULT_METHOD) and self._scales_by_default(method):
+            observed.variables = with_roots(observed, set(names) - {v.name for v in inherited})
         recipe = recipe.fitted_to(observed.numbers)
         scaling, known = choose_scaling(self.scaling, self.preset, variables, method, above)
         return FitInputs(
@@ -463,7 +486,11 @@ class AreaClassifier(Parameterised):
             scaling,
             known,
             self.place and areas.field(self.place),
+            tuple(outcome.name for outcome in outcomes),
         )
+
+    def _scales_by_default(self, method: Estimator) -> bool:
+        return not self.preset and self.scaling == "auto" and method.scaling == "zscore"
 
     def _reading(self, earlier: Reading) -> Reading:
         """What an earlier step found, with those of our settings that differ from its own."""

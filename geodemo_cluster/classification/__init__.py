@@ -3,7 +3,8 @@
 from .apply import apply_scheme
 from .assignment import Assignment, code_column
 from .colours import BASE_COLOURS, GREY, OTHER_AREAS_GREY, paled, palette, to_hex, to_rgb
-from .fit import parse_subgroups, top_level_assignment
+from .fit import top_level_assignment
+from .group_counts import parse_subgroups
 from .labels import relabelled_by_table
 from .model_file import (
     FORMAT_VERSION,

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..checks import Array, check_whole
+from ..checks import Array
 from ..compute import progress
 from ..data.contexts import Context
 from ..data.observations import Observations
@@ -22,11 +22,12 @@ from ..weights.geography import Geography
 from ..weights.neighbourhood import Neighbourhood
 from .assignment import Assignment
 from .fitted_range import fit_ranges
+from .group_counts import Allotment, Counts, Total
 from .read_result import read_level
 from .scheme import MAX_LEVELS, Group, Level, Scheme
-from .subdivision import MAX_SUBGROUPS, fit_subgroups, index_codes
+from .subdivision import fit_subgroups, index_codes
 
-Counts = int | Sequence[int]  # for all parents, or for each
+MAX_ALLOTMENTS = 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class FitInputs:
     scaling: str | None
     known_spreads: dict[str, float]  # fitted before, by a preparation or at a level above
     place: str | None = None
+    outcomes: tuple[str, ...] = ()  # the variables to aim at
 
     @cached_property
     def table(self) -> Table:
@@ -76,15 +78,19 @@ class FitInputs:
         is_fixed = is_weighed or not self.known_spreads.keys().isdisjoint(self.names)
         return self.method.clone(scaling=self.spreads if is_fixed else self.scaling)
 
+    def count(self, n_clusters: int | str) -> int:
+        """Find the number of clusters, which for "auto" is the recommended one."""
+        if not isinstance(n_clusters, str):
+            return n_clusters
+        with progress.stage(0, 0):
+            dataset = Dataset.from_arguments(self.table, context=self.relevance)
+            recommended = recommend_count(dataset, self.scaled_method.scaling)
+        self.observed.note([recommended.note])
+        return recommended.count
+
     def fit(self, n_clusters: int | str) -> tuple[Estimator, ScaledData]:
-        """Fit the method, with the recommended number of clusters for "auto"."""
-        if isinstance(n_clusters, str):
-            with progress.stage(0, 0):
-                dataset = Dataset.from_arguments(self.table, context=self.relevance)
-                recommended = recommend_count(dataset, self.scaled_method.scaling)
-            self.observed.note([recommended.note])
-            n_clusters = recommended.count
-        model = self.scaled_method.clone(n_clusters=n_clusters)
+        """Fit the method, and give the scaled areas too."""
+        model = self.scaled_method.clone(n_clusters=self.count(n_clusters))
         dataset = Dataset.from_arguments(self.table, self.weights, context=self.relevance)
         scaled = model.fit_dataset(dataset)
         self.observed.note(model.notes_)
@@ -119,8 +125,6 @@ def fit_levels(
 
     With `to_score`, a single level keeps its scaled rows, which its scores need again.
     """
-    if count == "auto" and lower and isinstance(lower[0], list):
-        count = len(lower[0])
     with progress.stage(0, 0.4 if lower else 1):
         model, scaled = inputs.fit(count)
         found = replace(
@@ -179,55 +183,38 @@ def add_level(
     parents = [str(group.code) for group in last.groups]
     if last.number == MAX_LEVELS:
         raise InputError(f"A classification has at most {MAX_LEVELS} levels.")
-    counts = counts if isinstance(counts, Sequence) else [counts] * len(parents)
-    if len(counts) != len(parents):
-        raise InputError(
-            f"Level {last.number + 1} needs one number of subgroups, or one for each of the "
-            f"{len(parents)} parents ({listed(parents, 40)}), not {len(counts)}."
-        )
-    method = inputs.method.clone(
-        n_clusters=max(*counts, 2),
-        scaling=inputs.scaling if rescale else inputs.spreads,
-        init=None,
-        init_memberships=None,
-    )
-    found, models = fit_subgroups(
-        method, inputs.table, inputs.weights, parents, above.labels[last.number], counts, least_size
-    )
+    scaling, of_area = inputs.scaling if rescale else inputs.spreads, above.labels[last.number]
+    method = inputs.method.clone(scaling=scaling, init=None, init_memberships=None)
+    divide = partial(fit_subgroups, method, inputs.table, inputs.weights, parents, of_area)
+    total = counts.below(len(parents)) if isinstance(counts, Total) else 0
+    if isinstance(counts, Total):
+        allotment = Allotment(inputs.table, scaling, of_area, len(parents), least_size)
+        for _ in range(MAX_ALLOTMENTS):  # what a parent cannot take after all goes to the others
+            found, models = divide(counts := allotment.share(total), least_size)
+            made = np.array([found.parents.count(parent) for parent in parents])
+            if (made == counts).all():
+                break
+            allotment.limits = np.where(made < counts, made, allotment.limits)
+    else:
+        counts = counts if isinstance(counts, Sequence) else [counts] * len(parents)
+        if len(counts) != len(parents):
+            raise InputError(
+                f"Level {last.number + 1} needs one number of subgroups, or one for each of the "
+                f"{len(parents)} parents ({listed(parents, 40)}), not {len(counts)}."
+            )
+        found, models = divide(counts, least_size)
     inputs.observed.note(found.notes)
     groups = [Group(*pair) for pair in zip(found.codes, found.parents, strict=True)]
-    level = replace(inputs.level(last.number + 1, groups, method, models), least_size=least_size)
+    method = method.clone(n_clusters=max(*np.ravel(counts).tolist(), 2))
+    level = inputs.level(last.number + 1, groups, method, models)
+    level = replace(level, least_size=least_size, total=total)
+    if len(groups) < total:
+        text = (
+            f"Level {level.number} has {counted(len(groups), 'group')} and not {total:,}, so that "
+            f"each has at least {counted(least_size, 'area')}."
+        )
+        inputs.observed.note([Note("fewer_subgroups", text)])
     scheme = replace(above.scheme, levels=(*above.scheme.levels, level))
     return replace(
         above, scheme=scheme, labels=above.labels | {level.number: found.labels}, lowest=found
     )
-
-
-def parse_subgroups(subgroups: object) -> list[Counts]:
-    """Read a number, a list or text such as "3,2,4;2" as an entry for each lower level."""
-    if isinstance(subgroups, str):
-        try:
-            parts = [
-                [int(n) for n in part.split(",")] for part in subgroups.split(";") if part.strip()
-            ]
-        except ValueError:
-            raise InputError(
-                f"Cannot read the subgroups '{subgroups}'. 3 gives three in each cluster, 3;2 adds "
-                "a third level, and 3,2,4 gives a number for each cluster."
-            ) from None
-        subgroups = [part if len(part) > 1 else part[0] for part in parts]
-    levels = [] if subgroups is None else subgroups if np.iterable(subgroups) else [subgroups]
-
-    def checked(count: object) -> int:
-        return check_whole(count, "A number of subgroups", 1, MAX_SUBGROUPS)
-
-    found: list[Counts] = [
-        [checked(count) for count in entry] if np.iterable(entry) else checked(entry)
-        for entry in levels
-    ]
-    if len(found) >= MAX_LEVELS:
-        raise InputError(
-            f"A classification has at most {MAX_LEVELS} levels, so subgroups takes two entries. "
-            "To give each cluster its own number, put them in one entry: [[3, 2, 4]] or 3,2,4."
-        )
-    return found

@@ -74,6 +74,7 @@ class Level:
     least_size: int = 0  # this and the next two record its fit, and 0 is "does not apply"
     iterations: int = 0
     converged: bool = True
+    total: int = 0  # the groups that were asked for, if the fit shared them among the parents
 
     def children(self, parent: Code) -> list[Group]:
         """List the groups within a parent."""

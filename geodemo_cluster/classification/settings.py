@@ -1,8 +1,10 @@
 """What the settings of a classification come to, for the areas at hand."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from ..data.areas import Areas
+from ..data.observations import Observations
 from ..data.reading import holds_measures
 from ..data.variable_table import VariablesLike, as_variables, bind_variable
 from ..data.variables import Variable
@@ -14,22 +16,52 @@ from .scheme import Scheme
 
 
 def choose_variables(
-    given: VariablesLike | None, areas: Areas, others: list[str | None], preset: str | None
+    given: VariablesLike | None,
+    areas: Areas,
+    others: list[str | None],
+    preset: str | None,
+    outcomes: Sequence[Variable] = (),
 ) -> list[Variable]:
-    """Bind the variables to the areas. By default they are all numbers but the `others`."""
+    """Bind the variables to the areas. By default they are all numbers but the `others`.
+
+    The `outcomes` come last, and only describe. So does any variable that is made from one.
+    """
 
     def is_measure(field: str) -> bool:
         # One marker or decimal comma makes text of a whole column.
         return not areas.is_text(field) or holds_measures(areas.columns([field])[field][:1000])
 
     if given is None:
+        others = [*others, *(field for outcome in outcomes for field in outcome.fields)]
         spared = {areas.find(name or "") for name in others}
         given = [field for field in areas.fields if field not in spared and is_measure(field)]
     transform = PRESETS[preset][0] if preset else None
     variables = as_variables([bind_variable(v, areas, transform) for v in as_variables(given)])
+    if outcomes:
+        aimed = {name.casefold() for outcome in outcomes for _, name in outcome.counted}
+        own = {outcome.name.casefold() for outcome in outcomes}
+        variables = [
+            replace(v, weight=0) if aimed & {name.casefold() for name in v.fields} else v
+            for v in variables
+            if v.name.casefold() not in own and not v.terms
+        ] + list(outcomes)
     if not any(variable.weight for variable in variables):
         raise InputError("Every variable has a weight of 0, so there is nothing to cluster on.")
     return variables
+
+
+def with_roots(observed: Observations, names: Collection[str]) -> list[Variable]:
+    """Give the square root to those named rates that are never negative, and not yet prepared.
+
+    Rates vary more where they are higher, so without it a few extreme areas decide the groups.
+    """
+    is_negative = (observed.real.values < 0).any(axis=0)
+    return [
+        replace(v, transform="sqrt")
+        if v.name in names and v.denominator and not (negative or v.transform or v.prepared_spread)
+        else v
+        for v, negative in zip(observed.variables, is_negative, strict=True)
+    ]
 
 
 def choose_scaling(

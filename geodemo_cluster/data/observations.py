@@ -24,7 +24,7 @@ from .reading import (
 from .reading.rows import ROLE_STATUS
 from .reading.words import USE_ASSEMBLE
 from .table import Table
-from .variables import FAR_ABOVE_100, Variable
+from .variables import FAR_ABOVE_100, Variable, sum_terms
 
 ROUNDING = 1e-6  # of a prepared field's spread
 
@@ -90,14 +90,23 @@ class Observations:
             self._known_population = self.numbers[population]  # NaN where it is missing
             self.population = self.amounts(self.numbers[population], f"Field '{population}'")
         self.denominators: dict[str, Array] = {}
-        columns = [self._measure(variable) for variable in variables]
         del evidence  # before a second table of its size is made
-        self.real = Table(
-            _side_by_side(columns, len(self)), [v.name for v in variables], self.describe_row
-        )
+        columns = self.measure(variables)
         if not is_fitted:
             self.variables = list(map(_compared_with_base, variables, columns))
         self.note(self._share_notes(columns))
+
+    def measure(self, variables: Sequence[Variable]) -> list[Array]:
+        """Make these the variables, and give their real values. Their fields were read already."""
+        self.variables = list(variables)
+        found = {v.name: self._measure(v) for v in variables if not v.terms}
+        columns = [
+            sum_terms(v.terms, found, len(self)) if v.terms else found[v.name] for v in variables
+        ]
+        names = [variable.name for variable in variables]
+        self.real = Table(_side_by_side(columns, len(self)), names, self.describe_row)
+        vars(self).pop("_transformed", None)
+        return columns
 
     def _find_roles(
         self,

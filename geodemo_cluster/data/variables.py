@@ -1,7 +1,7 @@
 """A variable: what to measure, from which fields, and under what name."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -17,7 +17,9 @@ TRANSFORMS = {
     "none": (np.positive, np.positive),
     "log": (np.log1p, np.expm1),
     "ihs": (np.arcsinh, np.sinh),
+    "sqrt": (lambda x: np.copysign(np.sqrt(abs(x)), x), lambda x: x * abs(x)),
 }
+MAX_WEIGHT = 1e6
 FAR_ABOVE_100 = 150  # a ratio that is typically higher is no percentage
 TERM = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^"+\-\s](?:[^"+\-]*[^"+\-\s])?))\s*([+\-]|$)')
 
@@ -38,6 +40,28 @@ class PreparedField:
 
 
 @dataclass(frozen=True)
+class Term:
+    """One variable's part in a score: `slope` times (its transformed value - `mean`)."""
+
+    name: str
+    transform: str
+    mean: float
+    slope: float
+
+
+def sum_terms(terms: Iterable[Term], columns: Mapping[str, Array], count: int) -> Array:
+    """Work out a score from the variables' real values. One that is missing counts as its mean."""
+    score, is_known = np.zeros(count), np.zeros(count, bool)
+    for term in terms:
+        if term.name in columns:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                gaps = TRANSFORMS[term.transform][0](columns[term.name]) - term.mean
+            is_known |= (present := np.isfinite(gaps))
+            score += term.slope * np.where(present, gaps, 0)
+    return np.where(is_known, score, np.nan)
+
+
+@dataclass(frozen=True)
 class Variable:
     """One row of a variable table.
 
@@ -51,8 +75,9 @@ class Variable:
         A field, or fields joined by + and -, with double quotes round odd names.
     denominator : str, optional
         The same. With one, the variable is `per` times the numerator over it.
-    transform : {"none", "log", "ihs"}, optional
-        "log" is log(1 + x), and "ihs" the inverse hyperbolic sine. By default, the preset's.
+    transform : {"none", "sqrt", "log", "ihs"}, optional
+        "log" is log(1 + x), and "ihs" the inverse hyperbolic sine. By default, the preset's or
+        the classifier's `roots`.
     weight : float, default 1
         With 2 it counts in distances as if listed twice. With 0 it only describes the clusters,
         and stays out of their draft names.
@@ -89,10 +114,11 @@ class Variable:
     unit: str = ""
     per: float = 100
     exceeds_base: bool = field(default=False, compare=False, repr=False)
+    terms: tuple[Term, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         check_choice(self.transform, f"The transform of '{self.name}'", (*TRANSFORMS, None))
-        check_number(self.weight, f"The weight of '{self.name}'", 0, 1e6)
+        check_number(self.weight, f"The weight of '{self.name}'", 0, MAX_WEIGHT)
         check_number(self.per, f"'per' of '{self.name}'", 0, 1e12, above=True)
 
     @property
@@ -125,7 +151,9 @@ class Variable:
 
     @property
     def counted(self) -> list[tuple[int, str]]:
-        """The numerator's fields, each with its sign."""
+        """The numerator's fields, each with its sign. A score has none."""
+        if self.terms:
+            return []
         return parse_sum(self.numerator) if self.numerator else [(1, self.name)]
 
     @property
@@ -146,6 +174,8 @@ class Variable:
         return self.transform not in (None, "none")
 
     def formula(self) -> str:
+        if self.terms:
+            return f"a weighted sum of {len(self.terms):,} variables"
         above, below = (
             f"({spell_sum(terms)})" if len(terms) > 1 else spell_sum(terms)
             for terms in (self.counted, self.base)
@@ -166,7 +196,7 @@ class Variable:
 
 # The columns of a variable table, with their types. Tables, reports and models follow this.
 COLUMNS: dict[str, Any] = {
-    f.name: f.type for f in fields(Variable) if f.name not in ("prepared", "exceeds_base")
+    f.name: f.type for f in fields(Variable) if f.name not in ("prepared", "exceeds_base", "terms")
 }
 
 

@@ -17,7 +17,7 @@ from ..evaluation.stability import match_labels
 from ..notes import counted, listed
 from .publication import Publication
 
-TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x"}
+TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x", "sqrt": "square root"}
 SCALINGS = {"zscore": "z-scores", "range": "range", "robust": "robust"}
 # Of the machine, or shown elsewhere.
 UNLISTED_PARAMETERS = ("backend", "cuda_strategy", "scaling", "n_clusters", "random_state")

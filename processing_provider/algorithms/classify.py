@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
-from ...geodemo_cluster import AreaClassifier
-from ...geodemo_cluster.classification import Assignment
+from ...geodemo_cluster import AreaClassifier, KMeans
+from ...geodemo_cluster.classification import MAX_LEVELS, Assignment
 from ...geodemo_cluster.selection import structure_in
 from ..job import Job
-from ..layer_areas import LayerAreas
 from ..parameters.context import CONTEXT
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
-from ..parameters.geography import DISTANCE_TABLE, GEOGRAPHY
-from ..parameters.kinds import Choice, Field, Options, Scalar, Sink, Source, Text
+from ..parameters.geography import GEOGRAPHY
+from ..parameters.kinds import Choice, Field, Number, Options, Scalar, Sink, Source, Text
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
 from ..resources import tr
@@ -27,14 +26,44 @@ COUNT = replace(
     if_empty="auto",
     optional=True,
 )
+LEVELS = Number(
+    "LEVELS",
+    tr("Levels"),
+    tr(
+        "From 1 to 3. Each has about 2.5 times the groups of the one above, such as 8, 20 and 50. "
+        "They go where they explain most."
+    ),
+    default=1,
+    low=1,
+    high=MAX_LEVELS,
+    whole=True,
+)
+OUTCOMES = Field(
+    "OUTCOMES",
+    tr("Outcomes to aim at, such as sales"),
+    tr(
+        "The groups are then built to separate these fields, which may be NULL where they are "
+        "unknown. The report gives the gain. Applying the classification does not need them."
+    ),
+    several=True,
+    optional=True,
+)
+OUTCOME_BASE = Field(
+    "OUTCOME_BASE",
+    tr("The outcomes are counts out of"),
+    tr("Such as households. Empty is the population, for an outcome that grows with it."),
+    optional=True,
+    advanced=True,
+)
 SUBGROUPS = Text(
     "SUBGROUPS",
     tr("Subgroups, such as 3 or 3;2"),
     tr(
         "3 divides each cluster into three groups. 3;2 divides each of those into two. 3,2,4 gives "
-        "each cluster its own number."
+        "each cluster its own number. This comes before the number of levels."
     ),
     optional=True,
+    advanced=True,
 )
 PLACE_FIELD = Field(
     "PLACE_FIELD",
@@ -95,14 +124,17 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
     )
     options = Options(
         n_clusters=COUNT,
+        levels=LEVELS,
         subgroups=SUBGROUPS,
+        outcomes=OUTCOMES,
+        outcome_base=OUTCOME_BASE,
         least_size=LEAST_SIZE,
         centre_units=CENTER_UNITS,
         place=PLACE_FIELD,
     )
     declared = (
-        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, SUBGROUPS, PLACE_FIELD),
-        *(METHOD, LEAST_SIZE, GIVEN_CENTERS, CENTER_UNITS),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, LEVELS, PLACE_FIELD, OUTCOMES),
+        *(OUTCOME_BASE, SUBGROUPS, METHOD, LEAST_SIZE, GIVEN_CENTERS, CENTER_UNITS),
         *(*GEOGRAPHY, *FITTING.declared, *CONTEXT, *READING.declared),
         *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
     )
@@ -118,10 +150,10 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             settings["centres"] = (
                 self.table(job, GIVEN_CENTERS) if job.sources else ()
             )  # a check reads none
-        chosen, source = METHOD.value(job), INPUT.value(job)
-        method = chosen.estimator if chosen else AreaClassifier(**settings).chosen_method()
-        if not chosen and source is not None and not LayerAreas(source).has_shapes:
-            method = method if job.has(DISTANCE_TABLE.name) else method.without_geography()
+        if chosen := METHOD.value(job):
+            method = chosen.estimator
+        else:
+            method = KMeans() if "centres" in settings else self.default_method(job)
         return self.with_context(job, self.classifier(job, method, **settings))
 
     def write_tables(self, job: Job, found: Assignment) -> Results:

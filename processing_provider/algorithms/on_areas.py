@@ -12,7 +12,7 @@ from ...geodemo_cluster.engine import Estimator
 from ...geodemo_cluster.notes import counted
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..methods import METHODS, method_choice
+from ..methods import method_choice
 from ..parameters.context import EXPRESSION, with_own_expression
 from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import fitting_settings
@@ -27,7 +27,7 @@ from .base import Algorithm
 
 ANY_METHOD = replace(
     method_choice(
-        tr("Empty is the method that made the input, if that is a result, or else FGWC.")
+        tr("Empty is the method that made the input, if that is a result, or else the mixture.")
     ),
     default=None,
     optional=True,
@@ -142,6 +142,7 @@ class AreasAlgorithm(Algorithm):
         own = own if isinstance(own, Neighbourhood) else method.own_neighbourhood
         classifier = base.clone(
             population=population,
+            n_clusters=base.plan()[0],
             subgroups=None,
             preset=PRESET.value(job) if PRESET in self.declared else None,
             scaling=scaling,
@@ -157,9 +158,16 @@ class AreasAlgorithm(Algorithm):
     def classifier_from_choices(
         self, job: Job, template: Scheme | None, **settings: Any
     ) -> AreaClassifier:
-        """Make a classifier from a saved model, or the chosen method, or else FGWC."""
-        method = ANY_METHOD.value(job) or METHODS["FGWC"]
-        return self.classifier(job, method.estimator, template, **settings)
+        """Make a classifier from a saved model, or the chosen method, or else the default one."""
+        chosen = ANY_METHOD.value(job)
+        method = chosen.estimator if chosen else self.default_method(job)
+        return self.classifier(job, method, template, **settings)
+
+    def default_method(self, job: Job) -> Estimator:
+        """Return the core's default method, without geography for a table that has none."""
+        method, source = AreaClassifier().chosen_method(), INPUT.value(job)
+        is_placed = source is None or LayerAreas(source).has_shapes or job.has(DISTANCE_TABLE.name)
+        return method if is_placed else method.without_geography()
 
     def use_input_as_template(self, job: Job) -> None:
         """Take a result as its own model, unless a model or a method with variables is given."""

@@ -10,8 +10,10 @@ from ...geodemo_cluster.classification import (
     with_typed_names,
 )
 from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.engine import Estimator
 from ...geodemo_cluster.notes import counted
 from ..job import Job
+from ..methods import METHODS
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
 from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, GEOGRAPHY
@@ -43,6 +45,9 @@ OWN_LEAST_SIZE = replace(LEAST_SIZE, default=1)
 SUB_MODEL = replace(
     MODEL, name="OUTPUT_MODEL", help=tr("Every level so far, with which to classify other areas.")
 )
+METHOD = replace(
+    ANY_METHOD, help=tr("Empty is the method that made the input, if that is a result, or FGWC.")
+)
 
 
 class SubdivideAlgorithm(AreasAlgorithm):
@@ -70,9 +75,12 @@ class SubdivideAlgorithm(AreasAlgorithm):
             FIELDS, help=tr("Empty means the variables that made the clusters."), optional=True
         ),
         replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
-        *(COUNT, COUNTS, OWN_LEAST_SIZE, ANY_METHOD, *TEMPLATE.declared),
+        *(COUNT, COUNTS, OWN_LEAST_SIZE, METHOD, *TEMPLATE.declared),
         *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, SUB_MODEL),
     )
+
+    def default_method(self, job: Job) -> Estimator:
+        return METHODS["FGWC"].estimator
 
     def _settings(self, job: Job, template: Scheme | None) -> AreaClassifier:
         subgroups = parse_subgroups(COUNTS.value(job)) or [COUNT.value(job)]

@@ -158,7 +158,8 @@ class CompareMethodsAlgorithm(AreasAlgorithm):
     def _classifiers(self, job: Job) -> dict[str, AreaClassifier]:
         count = CLUSTERS.value(job)
         found = {
-            m.label: self.classifier(job, m.estimator, n_clusters=count) for m in METHODS.value(job)
+            m.label: self.classifier(job, m.estimator, n_clusters=count, roots=False)
+            for m in METHODS.value(job)
         }
         if not found:
             raise InputError(tr("Choose at least one method."))
@@ -175,7 +176,7 @@ class CompareMethodsAlgorithm(AreasAlgorithm):
         scaling, methods = setup.scaled_method.scaling, {}
         with progress.stage(0.15, 0.15):
             for name, each in classifiers.items():
-                method = each.chosen_method().clone(n_clusters=each.n_clusters, scaling=scaling)
+                method = each.chosen_method().clone(n_clusters=CLUSTERS.value(job), scaling=scaling)
                 own = replace(setup, method=method, neighbourhood=each.neighbourhood)  # type: ignore[arg-type]
                 methods[name] = method, own.weights
         ground = Ground.from_observations(setup.observed, setup.names, scaling, None)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...checks import check_choice, check_number, check_whole
 from ...data.reading import Reading
-from ...data.variables import COLUMNS, FAR_ABOVE_100, TRANSFORMS, PreparedField, Variable
+from ...data.variables import COLUMNS, FAR_ABOVE_100, TRANSFORMS, PreparedField, Term, Variable
 from ...engine.estimator import Estimator
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
@@ -82,6 +82,7 @@ def write_variable(variable: Variable) -> Stored:
     return {
         **{key: _column_value(key, getattr(variable, key)) for key in COLUMNS},
         "exceeds_base": variable.exceeds_base,
+        "terms": [[t.name, t.transform, t.mean, t.slope] for t in variable.terms],
         "prepared": made
         and {
             "field": made.name,
@@ -112,8 +113,17 @@ def read_variable(stored: Stored) -> Variable:
         if COLUMNS[key] is not float:  # `Variable` checks its numbers
             check_type(value, COLUMNS[key])
     return Variable(
-        **own, prepared=made, exceeds_base=check_type(stored.get("exceeds_base", False), bool)
+        **own,
+        prepared=made,
+        exceeds_base=check_type(stored.get("exceeds_base", False), bool),
+        terms=tuple(_read_term(*each) for each in stored.get("terms", ())),
     )
+
+
+def _read_term(name: object, transform: str, mean: float, slope: float) -> Term:
+    check_choice(transform, "A transform", TRANSFORMS)
+    numbers = (check_number(each, "A score's term", -1e150, 1e150) for each in (mean, slope))
+    return Term(check_type(name, str), transform, *numbers)
 
 
 def _column_value(column: str, value: object) -> object:
@@ -154,6 +164,7 @@ def _write_level(level: Level) -> Stored:
         "neighbourhood": level.neighbourhood and parts.write_neighbourhood(level.neighbourhood),
         "fits": fits,
         "least_size": int(level.least_size),
+        "total": level.total,
         "iterations": level.iterations,
         "converged": level.converged,
     }
@@ -182,6 +193,7 @@ def _read_level(stored: Stored, names: set[str], above: Level | None, verify: bo
     return replace(
         Level(number, groups, method, variables, links, models),
         least_size=check_type(stored["least_size"], int),
+        total=check_type(stored.get("total", 0), int),
         iterations=check_type(stored["iterations"], int),
         converged=check_type(stored["converged"], bool),
     )

@@ -25,8 +25,8 @@ from .starts import draw_sample
 class SpatialMixture(Estimator):
     """A mixture of Student's t that learns how much the neighbours' clusters say about an area.
 
-    It also learns how far to trust the rates of a small `population` and, where the areas fall
-    into classes, each one's share and spread. It suits `weights.nearest`, and takes any weights.
+    It also learns each cluster's spread, its share if the areas fall into classes, and how far to
+    trust the rates of a small `population`. It suits `weights.nearest`, and takes any weights.
 
     Parameters
     ----------

@@ -21,6 +21,7 @@ SPREAD_RANGE = 2.5  # as a factor to each side of the common variance
 MIN_FIELD_WEIGHT = 0.3
 MIN_STRETCH = 0.7
 MIN_SHARPNESS, SHARPNESS_IF_IN_DOUBT = 0.2, 0.7
+CLEAR_CLASSES = 0.9
 LIKE_CLASSES = 0.75  # the least sharpness at which the model describes the areas well
 # Of the total variance: the fit that geography may cost in a continuum, and in clear classes.
 MIN_ALLOWANCE, MAX_ALLOWANCE = 0.02, 0.16
@@ -50,8 +51,8 @@ class LearningSample:
 class Learner:
     """Estimates the mixture's parameters during one run of the loop.
 
-    Only classes get their own shares and spreads. In a continuum those would let one cluster
-    swallow the middle. `score` is the last step's mean log pseudo-likelihood.
+    Only classes get their own shares, which in a continuum would let one cluster swallow the
+    middle. `score` is the last step's mean log pseudo-likelihood.
     """
 
     sample: LearningSample
@@ -143,7 +144,7 @@ class Learner:
         sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
         common = max(sums.sum() / masses.sum(), _min_spread(self.sample.rows))
         extra = PRIOR_AREAS * np.mean(counts)
-        reach = SPREAD_RANGE if self.steps > 4 and fit.sharpness >= LIKE_CLASSES else 1
+        reach = SPREAD_RANGE**fit.sharpness if self.steps > 4 else 1
         spreads = (sums + extra * common) / (masses + extra)
         return spreads.clip(common / reach, common * reach)[None, :, None]
 
@@ -208,7 +209,7 @@ class Learner:
         likeness = (1 - smoothness) ** 1.5 / max(stretch, 1) ** 2
         # One field has no other direction to compare with, so only its heaps can show classes.
         may_be_classes = d > 1 or has_modes(sample.rows.X[:, 0], sample.rows.weights)
-        is_clear = may_be_classes and likeness >= LIKE_CLASSES
+        is_clear = may_be_classes and likeness >= CLEAR_CLASSES
         self.allowance = MAX_ALLOWANCE if is_clear else MIN_ALLOWANCE
         most = SHARPNESS_IF_IN_DOUBT if self.is_held_back or not may_be_classes else 1
         sharpness = np.clip(likeness * real, MIN_SHARPNESS, most)
