@@ -15,6 +15,7 @@ from ..compute import progress
 from ..compute.libraries import special
 from ..data.areas import Areas
 from ..data.observations import Observations
+from ..data.reading.fields import names_a_rate
 from ..data.table import Table, as_table
 from ..data.variable_table import VariablesLike, as_variables, bind_variable
 from ..data.variables import MAX_WEIGHT, Term, Variable, spell_sum
@@ -102,14 +103,15 @@ def _counts_as_rates(observed: Observations, outcomes: Sequence[str], people: st
     """Put each outcome that grows in step with the population over it, and say so."""
     variables = list(observed.variables)
     for j, outcome in enumerate(variables):
-        if outcome.name in outcomes and not outcome.denominator:
-            if _grows_with(observed.real.values[:, j], observed.numbers[people]):
-                variables[j] = _over(outcome, people)
-                text = (
-                    f"'{outcome.title}' grows with the population, so it is taken as a count per "
-                    f"{PER:,} of '{people}'. Give the outcomes a base if it has another."
-                )
-                observed.note([Note("data_outcome_count", text)])
+        if outcome.name not in outcomes or outcome.denominator or names_a_rate(outcome.title):
+            continue
+        if _grows_with(observed.real.values[:, j], observed.numbers[people]):
+            variables[j] = _over(outcome, people)
+            text = (
+                f"'{outcome.title}' grows with the population, so it is taken as a count per "
+                f"{PER:,} of '{people}'. Give the outcomes a base if it has another."
+            )
+            observed.note([Note("data_outcome_count", text)])
     return variables
 
 

@@ -13,6 +13,7 @@ from .rows import Rows
 from .starts import draw_centres, redraw
 
 POPULATION = 10
+TRAILS, GENERATIONS, PATIENCE = 5, 30, 3  # of the ant colony
 OBJECTIVES = ("centres", "memberships")
 
 
@@ -90,34 +91,39 @@ def best_first(scores: Array) -> Array:
 
 def restarts(search: Search, count: int = POPULATION, steps: int = 25) -> Array:
     """The best of `count` k-means++ draws, after some steps of each."""
+    return search.best(*_polished_draws(search, count, steps, 5))
+
+
+def _polished_draws(search: Search, count: int, steps: int, coupled: int) -> tuple[Array, Array]:
+    """Draw solutions and polish them, a population at a time, as a round of the search."""
     found = []
     for done in range(0, count, POPULATION):
         progress.report(done / count)
-        found.append(search.polish(search.draw(min(POPULATION, count - done)), steps, 5))
+        found.append(search.polish(search.draw(min(POPULATION, count - done)), steps, coupled))
     V, scores = map(np.concatenate, zip(*found, strict=True))
     search.record(scores)
-    return search.best(V, scores)
+    return V, scores
 
 
-def ant_colony(search: Search, trails: int = 5, generations: int = 30, patience: int = 3) -> Array:
+def ant_colony(search: Search, count: int = POPULATION) -> Array:
     """Search by ants that follow the best solutions so far, and redraw one to three centres."""
     rng, c = search.rng, search.n_clusters
-    pheromone = 0.5 ** np.arange(trails)
-    V, scores = search.polish(search.draw(POPULATION), 12, 2)
-    search.record(scores)
+    with progress.stage(0, 0):
+        V, scores = _polished_draws(search, count, 12, 2)
     idle = 0
-    for generation in range(generations):
-        progress.report(generation / generations)
-        kept = best_first(scores)[:trails]
+    for generation in range(GENERATIONS):
+        progress.report(generation / GENERATIONS)
+        kept = best_first(scores)[:TRAILS]
+        pheromone = 0.5 ** np.arange(len(kept))
         V, scores = search.pick(V, kept), scores[kept]
-        followed = rng.choice(trails, POPULATION, p=pheromone / pheromone.sum())
+        followed = rng.choice(len(kept), POPULATION, p=pheromone / pheromone.sum())
         dropped = rng.integers(1, min(3, c - 1) + 1, (POPULATION, 1))
         vacant = rng.random((POPULATION, c)).argsort(axis=1) < dropped
         ants = redraw(search.sample, search.pick(V, followed), vacant, rng)
         ants, ant_scores = search.polish(ants, 12, 2)
         V, scores = np.concatenate([V, ants]), np.append(scores, ant_scores)
         idle = idle + 1 if search.record(scores) < 1e-4 else 0
-        if idle == patience:
+        if idle == PATIENCE:
             break
     return search.best(V, scores)
 

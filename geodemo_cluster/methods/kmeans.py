@@ -7,16 +7,18 @@ from typing import ClassVar
 import numpy as np
 
 from ..checks import Array, check_whole
+from ..compute import progress
 from ..docstrings import documented
 from ..engine.dataset import ScaledData
 from ..engine.equations import Equations
 from ..engine.estimator import Estimator
 from ..engine.loop import Problem, Run
-from ..engine.searches import restarts
+from ..engine.scaling import automatic_fuzzifier
+from ..engine.searches import ant_colony, restarts
 from ..engine.solver import Solver
 
 MAX_RESTARTS = 10_000
-STEPS_OF_A_RESTART = 40
+SOFTNESS = 0.3  # of the search's fuzzifier, from 1 to the automatic one
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,12 @@ class KMeans(Estimator):
 
     Parameters
     ----------
+    search : {"aco", "restarts", "pso"}
+        The ant colony makes the result all but independent of the seed.
     max_iter : int
         The most steps that the best start may take.
     n_init : int
-        How many k-means++ starts the search "restarts" tries.
+        How many k-means++ starts the ant colony begins with, or "restarts" tries.
 
     Attributes
     ----------
@@ -70,6 +74,7 @@ class KMeans(Estimator):
     """
 
     fuzzifier: float = field(default=1, init=False)
+    search: str = "aco"
     max_iter: int = 1000
     n_init: int = 10
 
@@ -88,10 +93,16 @@ class KMeans(Estimator):
         return Problem(data.rows, KMeansEquations(m, data.for_output))
 
     def _solve(self, problem: Problem, solver: Solver, data: ScaledData) -> Run:
-        if solver.search is restarts:
-            search = partial(restarts, count=self.n_init, steps=STEPS_OF_A_RESTART)
-            solver = replace(solver, search=search)
-        return solver.solve(problem)
+        """Start from slightly fuzzy clusters, which have far fewer local optima to be caught in."""
+        if solver.has_start:
+            return solver.solve(problem)
+        if solver.search in (restarts, ant_colony):
+            solver = replace(solver, search=partial(solver.search, count=self.n_init))
+        m = 1 + SOFTNESS * (automatic_fuzzifier(data.X, data.row_weights) - 1)
+        with progress.stage(0, 0.7):
+            soft = solver.solve(Problem(problem.rows, Equations(m)))
+        with progress.stage(0.7, 1):
+            return replace(solver.finish(problem, soft.V), search_history=soft.search_history)
 
     def _set_attributes(self, run: Run, data: ScaledData, order: Array) -> None:
         self.inertia_, self.distances_ = self.objective_, self.result_.by_cluster["distances"]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from ..checks import Array
 from ..engine.dataset import Dataset
 from ..engine.explained import explained_variance
@@ -21,6 +23,7 @@ Structure = Literal["natural", "continuum", "none"]
 SAMPLE_SIZE = 3000
 MIN_AREAS_TO_TELL = 50  # areas; among fewer, even a strong correlation may be chance
 MIN_USEFUL, MAX_USEFUL = 5, 10  # as in the top levels of published classifications
+AREAS_FOR_ONE_MORE = 4  # the factor; so a nation of 175,000 areas gets at least 8 clusters
 ENOUGH_EXPLAINED = 0.85  # of the variance that the most would explain
 
 
@@ -55,9 +58,11 @@ def structure_in(notes: Sequence[Note]) -> str | None:
 def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
     """Recommend the natural number of clusters if there is one, and otherwise a useful one."""
     scaler, _ = choose_scaler(inputs.table, 1.0 * (inputs.context > 0), scaling)
-    X, weights = complete_sample(inputs.scaled(scaler), scaler, SAMPLE_SIZE)
+    data = inputs.scaled(scaler)
+    X, weights = complete_sample(data, scaler, SAMPLE_SIZE)
     has_structure = shows_structure(X, weights, unit_ranks(X, weights))
-    if count := natural_count(X, may_overlap=has_structure):
+    count = natural_count(X, may_overlap=has_structure)
+    if count and _survives_resampling(count, X, has_structure):
         return Recommendation(count, "natural", f"The areas fall into {count} separate groups.")
 
     suited = max(math.isqrt(len(X) // 2), 2)
@@ -71,21 +76,31 @@ def recommend_count(inputs: Dataset, scaling: Scaling) -> Recommendation:
             "related. Any clusters are arbitrary slices, so this is only a customary number.",
         )
     verdict = "There is no natural number, since the areas shade into one another."
-    if max_count <= MIN_USEFUL:
+    fewest = min(max(MIN_USEFUL, int(math.log(len(data.areas), AREAS_FOR_ONE_MORE))), MAX_USEFUL)
+    if max_count <= fewest:
         return Recommendation(
             max_count, "continuum", f"{verdict} So few areas suit no more than {max_count}."
         )
-    count = _useful_count(X, weights, max_count)
+    count = _useful_count(X, weights, fewest, max_count)
     limit = f", but so few areas suit no more than {max_count}" if max_count < MAX_USEFUL else ""
+    size = " for so many areas" * (fewest > MIN_USEFUL)
     rule = (
-        f"From {MIN_USEFUL} to {MAX_USEFUL} clusters are customary{limit}. "
+        f"From {fewest} to {MAX_USEFUL} clusters are customary{size}{limit}. "
         f"Of those numbers, {count} is the fewest that "
         f"explain {ENOUGH_EXPLAINED:.0%} of the variance that {max_count} would."
     )
     return Recommendation(count, "continuum", f"{verdict} {rule}")
 
 
-def _useful_count(X: Array, weights: Array, max_count: int) -> int:
+def _survives_resampling(count: int, X: Array, may_overlap: bool) -> bool:
+    """Whether the number comes back in most of three draws of four fifths of the rows."""
+    draws = (np.delete(X, slice(start, None, 5), axis=0) for start in (0, 2, 4))
+    votes = (natural_count(rows, may_overlap) == count for rows in draws)
+    first = next(votes)
+    return first if next(votes) == first else next(votes)
+
+
+def _useful_count(X: Array, weights: Array, fewest: int, max_count: int) -> int:
     """The fewest clusters that explain nearly as much as `max_count` would."""
 
     def explained(count: int) -> float:
@@ -93,5 +108,5 @@ def _useful_count(X: Array, weights: Array, max_count: int) -> int:
 
     goal = ENOUGH_EXPLAINED * explained(max_count)
     return next(
-        (count for count in range(MIN_USEFUL, max_count) if explained(count) >= goal), max_count
+        (count for count in range(fewest, max_count) if explained(count) >= goal), max_count
     )

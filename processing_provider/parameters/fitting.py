@@ -82,7 +82,10 @@ FITTING = Options(
     search=Choice(
         "SEARCH",
         tr("Search for the start"),
-        tr("Empty is restarts. The others take longer, and can help with many clusters."),
+        tr(
+            "Empty is restarts, or the ant colony for k-means. The others take longer, and can "
+            "help with many clusters."
+        ),
         options=(
             (tr("Best of 10 restarts"), "restarts"),
             (tr("Ant colony (ACO)"), "aco"),

@@ -118,6 +118,11 @@ def names_a_code(name: str) -> bool:
     return bool(_CODE.search(_words(name)))
 
 
+def names_a_rate(name: str) -> bool:
+    """Whether a field's name is that of a rate, an average or a rank."""
+    return bool(_RATE.search(_words(name)))
+
+
 def _is_code(name: str, field: Array) -> bool:
     """By its name, or by distinct values that mostly come one after another."""
     if _CODE.search(name):
