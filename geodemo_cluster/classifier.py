@@ -20,7 +20,12 @@ from .classification.other_fields import with_population
 from .classification.preparation import PRESETS
 from .classification.published_centres import scheme_from_centres
 from .classification.scheme import ByCode, Scheme
-from .classification.settings import choose_neighbourhood, choose_scaling, choose_variables, with_roots
+from .classification.settings import (
+    choose_neighbourhood,
+    choose_scaling,
+    choose_variables,
+    with_roots,
+)
 from .compute import progress
 from .data.areas import Areas, AreasLike, as_areas
 from .data.contexts import Context

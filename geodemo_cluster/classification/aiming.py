@@ -99,7 +99,9 @@ def aim(inputs: FitInputs, count: int) -> FitInputs:
     return aimed
 
 
-def _counts_as_rates(observed: Observations, outcomes: Sequence[str], people: str) -> list[Variable]:
+def _counts_as_rates(
+    observed: Observations, outcomes: Sequence[str], people: str
+) -> list[Variable]:
     """Put each outcome that grows in step with the population over it, and say so."""
     variables = list(observed.variables)
     for j, outcome in enumerate(variables):

@@ -104,6 +104,7 @@ def fit_subgroups(
     of_area: Array,
     counts: Sequence[int],
     least_size: int = 0,
+    sample_weight: Array | None = None,
 ) -> tuple[Subdivision, dict[str, Estimator]]:
     """Fit the method within each parent.
 
@@ -119,7 +120,9 @@ def fit_subgroups(
         for count in range(max_count, 1, -1):
             try:
                 model = method.clone(n_clusters=count)
-                model.fit_quietly(table, weights=weights, context=inside)
+                model.fit_quietly(
+                    table, weights=weights, sample_weight=sample_weight, context=inside
+                )
             except (InputError, CollapseError) as error:
                 if least_size and count > 2:
                     continue

@@ -13,7 +13,7 @@ from ..notes import Note
 from .sensitive import is_sensitive
 
 # Each with its inverse.
-TRANSFORMS = {
+TRANSFORMS: dict[str, tuple[Callable[[Array], Array], Callable[[Array], Array]]] = {
     "none": (np.positive, np.positive),
     "log": (np.log1p, np.expm1),
     "ihs": (np.arcsinh, np.sinh),

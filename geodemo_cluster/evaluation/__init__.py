@@ -5,6 +5,7 @@ from ..engine.explained import explained_variance
 from .assessment import Ground, assess
 from .comparison import compare_methods
 from .indices import adjusted_rand, validity_indices
+from .level_stability import CheckedClassification, classification_stability
 from .map_scales import MapScales
 from .outcomes import may_hide_zeros, profile_outcome
 from .spatial import coherence, elsa, inconsistency, morans_i
@@ -17,6 +18,7 @@ __all__ = [
     "adjusted_rand",
     "assess",
     "bootstrap_stability",
+    "classification_stability",
     "coherence",
     "compare_methods",
     "elsa",
@@ -29,4 +31,4 @@ __all__ = [
     "validity_indices",
 ]
 # For the plugin. These may change between releases.
-__all__ += ["MAX_RUNS", "MapScales", "Trial", "may_hide_zeros"]
+__all__ += ["MAX_RUNS", "CheckedClassification", "MapScales", "Trial", "may_hide_zeros"]

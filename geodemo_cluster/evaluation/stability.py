@@ -1,12 +1,15 @@
 """How much of a classification survives refitting on resampled areas."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..checks import Array, as_seed, check_whole
+from ..classification.subdivision import fit_subgroups
 from ..compute.batches import Dask, run_batch
 from ..compute.libraries import optimize
+from ..data.table import Table
 from ..docstrings import documented
 from ..engine.dataset import Dataset
 from ..engine.estimator import Estimator
@@ -29,6 +32,19 @@ class Stability:
     jaccard: Array  # (runs, c)
     kept: Array  # for each area, the share of runs in which it kept its label
     notes: list[Note]
+    lower: tuple["Stability", ...] = ()  # of the levels below
+
+
+@dataclass(frozen=True)
+class LowerLevel:
+    """How a level was fitted within its parents, and each area's group there."""
+
+    method: Estimator
+    table: Table
+    weights: Weights | None
+    counts: list[int]  # of each parent's groups
+    least_size: int
+    labels: Array
 
 
 def match_labels(reference: Array, labels: Array, count: int) -> tuple[Array, Array]:
@@ -40,10 +56,15 @@ def match_labels(reference: Array, labels: Array, count: int) -> tuple[Array, Ar
 
 
 def _refit(
-    shared: tuple[Estimator, Array, Dataset, Weights | None, Array, int], run: int
-) -> tuple[Array, Array] | str:
-    """Fit one resample. Give which areas kept their label and the Jaccards, or why it failed."""
-    model, reference, inputs, weights, areas, seed = shared
+    shared: tuple[Estimator, Array, Dataset, Weights | None, Sequence[LowerLevel], Array, int],
+    run: int,
+) -> list[tuple[Array, Array]] | str:
+    """Fit one resample, or say why it failed.
+
+    For each level, give which areas kept their label, and the Jaccards. A parent is divided into
+    as many groups as the one that it matches.
+    """
+    model, reference, inputs, weights, lower, areas, seed = shared
     counts = np.zeros(len(reference))
     draws = np.random.default_rng([seed, run]).integers(0, len(areas), len(areas))
     counts[areas] = np.bincount(draws, minlength=len(areas))
@@ -54,7 +75,20 @@ def _refit(
     except (CollapseError, InputError) as error:
         return str(error)
     labels, jaccard = match_labels(reference, refit.labels_, model.n_clusters)
-    return np.packbits(labels == reference), jaccard
+    found = [(np.packbits(labels == reference), jaccard)]
+    for level in lower:
+        parents = [str(number) for number in range(len(level.counts))]
+        given = level.method, level.table, level.weights, parents, labels, level.counts
+        divided = fit_subgroups(*given, level.least_size, counts)[0]
+        labels, jaccard = match_labels(level.labels, divided.labels, sum(level.counts))
+        found.append((np.packbits(labels == level.labels), jaccard))
+    return found
+
+
+def _summed_up(reference: Array, runs: Sequence[tuple[Array, Array]]) -> Stability:
+    same, jaccard = zip(*runs, strict=True)
+    kept = sum(np.unpackbits(bits, count=len(reference)).astype(float) for bits in same) / len(same)
+    return Stability(np.array(jaccard), np.where(reference >= 0, kept, np.nan), [])
 
 
 @documented(PARAMETERS)
@@ -64,6 +98,7 @@ def bootstrap_stability(
     weights: WeightsLike | None = None,
     runs: int = 30,
     dask: Dask | None = None,
+    lower: Sequence[LowerLevel] = (),
 ) -> Stability:
     """Refit a fitted model from scratch, with each area counted as often as a bootstrap drew it.
 
@@ -73,6 +108,8 @@ def bootstrap_stability(
         Fitted or loaded.
     runs : int
         The number of refits, up to 1,000.
+    lower : list, optional
+        Levels to fit again below each refit. `classification_stability` supplies them.
 
     Returns
     -------
@@ -95,17 +132,17 @@ def bootstrap_stability(
     data = inputs.scaled(ground.scaler)
     areas = data.areas[content_order(data.rows)]
     model = model.with_plain_seed()
-    shared = model, reference, inputs, weights, areas, as_seed(model.random_state)
+    shared = model, reference, inputs, weights, lower, areas, as_seed(model.random_state)
     found = run_batch(_refit, shared, range(runs), dask)
     failures = [result for result in found if isinstance(result, str)]
     if len(failures) == runs:
         raise InputError(f"No resampled fit could be made. {failures[0]}")
-    same, jaccard = zip(*(result for result in found if not isinstance(result, str)), strict=True)
-    kept = sum(np.unpackbits(bits, count=len(reference)).astype(float) for bits in same) / len(same)
+    by_level = zip(*(result for result in found if not isinstance(result, str)), strict=True)
+    top, *below = map(_summed_up, [reference, *(level.labels for level in lower)], by_level)
     notes = [
         Note(
             "failed_runs", f"{len(failures)} of {runs} runs failed and were left out. {text}", True
         )
         for text in failures[:1]
     ]
-    return Stability(np.array(jaccard), np.where(reference >= 0, kept, np.nan), notes)
+    return replace(top, notes=notes, lower=tuple(below))

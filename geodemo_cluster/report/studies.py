@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..classification.scheme import Group
-from ..data.observations import Observations
 from ..evaluation.comparison import Comparison
+from ..evaluation.level_stability import CheckedClassification
 from ..evaluation.outcomes import Outcome
-from ..evaluation.stability import Stability
 from ..evaluation.sweep import Sweep
 from ..evaluation.trials import Trial
 from . import charts
 from .map_figures import stability_map
 from .measures import MEASURES
 from .pages import ReportExtras, render
+from .publication import LEVEL_NOUNS
 
 SWEPT_MEASURES = ("explained_variance", "silhouette_euclidean", "CH", "DB", "XB_2", "PE")
 MAX_CURVES = 24  # outcomes that get a Lorenz curve
@@ -73,18 +73,17 @@ def comparison_report(comparison: Comparison, extras: ReportExtras) -> str:
     return render("comparison", extras=extras, comparison=comparison, trade_off=chart)
 
 
-def stability_report(
-    stability: Stability, clusters: Sequence[Group], observed: Observations, extras: ReportExtras
-) -> str:
-    """Make the HTML report on how well the clusters survive resampling."""
-    chart = charts.histogram(stability.kept, "Share of runs in which an area kept its label")
+def stability_report(checked: CheckedClassification, extras: ReportExtras) -> str:
+    """Make the HTML report on how well the groups survive resampling."""
+    top = checked.levels[1]
     return render(
         "stability",
         extras=extras,
-        stability=stability,
-        clusters=clusters,
-        chart_of_areas=chart,
-        head_map=stability_map(observed, stability.kept),
+        checked=checked,
+        nouns=LEVEL_NOUNS,
+        kept={number: np.nanmean(level.kept) for number, level in checked.levels.items()},
+        chart_of_areas=charts.histogram(top.kept, "Share of runs in which an area kept its label"),
+        head_map=stability_map(checked.assignment.observed, top.kept),
     )
 
 

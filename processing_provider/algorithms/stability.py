@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...geodemo_cluster import AreaClassifier, Note
-from ...geodemo_cluster.classification import OutputColumn, Scheme, top_level_assignment
+from ...geodemo_cluster import AreaClassifier
+from ...geodemo_cluster.classification import OutputColumn, Scheme
 from ...geodemo_cluster.compute import progress
-from ...geodemo_cluster.evaluation import MAX_RUNS, Ground, bootstrap_stability
+from ...geodemo_cluster.evaluation import MAX_RUNS, CheckedClassification, classification_stability
 from ...geodemo_cluster.report import settings_record, stability_report
 from ..job import Job
 from ..layers.columns import Column
@@ -24,6 +24,7 @@ from ..styling.diagnostics import style_stability
 from .base import Results
 from .on_areas import ANY_METHOD, AreasAlgorithm
 
+STABLE_FIELDS = {1: "stable", 2: "stable2", 3: "stable3"}
 COUNT = replace(
     CLUSTERS,
     help=tr("Empty is that of the input, if it is a result, or else 6."),
@@ -46,7 +47,7 @@ OUTPUT = Sink(
 JACCARD = Sink(
     "JACCARD",
     tr("Stability of each cluster"),
-    tr("A row for each cluster, with its mean and its lowest Jaccard similarity."),
+    tr("A row for each group of each level, with its mean and its lowest Jaccard similarity."),
     optional=True,
 )
 
@@ -63,7 +64,8 @@ class StabilityAlgorithm(AreasAlgorithm):
             "variables and, under Advanced, a method or a model."
         ),
         tr(
-            "<b>stable</b> is the share of refits in which an area kept its cluster. <b>elsa</b> "
+            "<b>stable</b> is the share of refits in which an area kept its cluster, and "
+            "<b>stable2</b> and <b>stable3</b> the same for a result's lower levels. <b>elsa</b> "
             "is high where it differs from its 6 nearest; it has a named style of its own. A "
             "cluster is commonly called stable from a mean Jaccard similarity of 0.75."
         ),
@@ -89,46 +91,48 @@ class StabilityAlgorithm(AreasAlgorithm):
         self.use_input_as_template(job)
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))
-        with progress.stage(0, 0.08):
-            setup = classifier.prepare(areas, **self.pair_tables(job))
-        with progress.stage(0.08, 0.12):
-            model, observed = setup.fit(classifier.n_clusters)[0], setup.observed
-            ground = Ground.from_observations(observed, setup.names, model.scaling, setup.relevance)
-        with progress.stage(0.12, 0.85):
+        with progress.stage(0, 0.85):
             runs, dask = RUNS.value(job), DASK.value(job) or None
-            found = bootstrap_stability(model, ground, setup.weights, runs, dask)
-        job.note([*observed.notes, *found.notes])
-        fitted, means = top_level_assignment(setup, model).described(), found.jaccard.mean(axis=0)
-        groups = fitted.scheme.levels[0].groups
-        saved = self.template.levels[0].groups if self.template else ()
-        if [group.size for group in saved] == [group.size for group in groups]:  # it is that fit
-            groups = saved
-        elif saved:
-            text = tr(
-                "The clusters checked here differ from the saved ones, since these areas or "
-                "settings are not those of their fit. They have their own numbers and names."
+            checked = classification_stability(
+                classifier, areas, runs, dask, self.template, **self.pair_tables(job)
             )
-            job.note([Note("another_fit", text, True)])
-        for group, mean in zip(groups, means, strict=True):
+        job.note(checked.notes)
+        fitted, means = checked.assignment, checked.levels[1].jaccard.mean(axis=0)
+        for group, mean in zip(checked.groups[1], means, strict=True):
             job.say(tr("{} (mean Jaccard {:.2f})").format(group.title, mean))
-        columns = [
-            OutputColumn("stable", float, observed.for_all_rows(found.kept)),
-            OutputColumn("elsa", float, observed.for_all_rows(ground.spatial(model)["elsa"])),
-        ]
+        for number, level in checked.levels.items():
+            text = tr("At level {}, {:.0%} of the areas keep their group in an average refit.")
+            job.say(text.format(number, np.nanmean(level.kept)))
+        by_area = {STABLE_FIELDS[number]: level.kept for number, level in checked.levels.items()}
+        by_area["elsa"] = checked.ground.spatial(fitted.top_model())["elsa"]
+        for_all_rows = fitted.observed.for_all_rows
+        columns = [OutputColumn(name, float, for_all_rows(v)) for name, v in by_area.items()]
+        codes = [fitted.level_columns(number)[0] for number in checked.levels]
         with progress.stage(0.85, 0.97):
-            written = write_areas(job, OUTPUT.name, areas, fitted.level_columns(1)[:1], columns)
+            written = write_areas(job, OUTPUT.name, areas, codes, columns)
         if written.layer.isSpatial():
             style_stability(written.layer, written.added["stable"], written.added["elsa"])
         if job.has(JACCARD.name):
-            table = [
-                Column("cluster", int, np.arange(model.n_clusters) + 1),
-                Column("n_areas", int, [group.size for group in groups]),
-                Column("jaccard", float, means),
-                Column("lowest", float, found.jaccard.min(axis=0)),
-            ]
-            job.outputs.write_table(JACCARD.name, table)
+            job.outputs.write_table(JACCARD.name, _group_table(checked))
         if job.has(REPORT.name):
-            record = {"Method": repr(setup.method), **settings_record(fitted.scheme)}
+            record = {"Method": repr(classifier.chosen_method()), **settings_record(fitted.scheme)}
             extras = report_extras(job, tr("Stability of the clusters of {}"), record)
-            job.outputs.write_text(REPORT.name, stability_report(found, groups, observed, extras))
+            job.outputs.write_text(REPORT.name, stability_report(checked, extras))
         return {"LEAST_JACCARD": float(means.min())}
+
+
+def _group_table(checked: CheckedClassification) -> list[Column]:
+    """Make a row for each group. `cluster` is its top-level cluster."""
+    groups = [(number, group) for number, own in checked.groups.items() for group in own]
+    jaccard = np.hstack([level.jaccard for level in checked.levels.values()])
+    clusters: dict[str, int] = {}
+    for _, group in groups:
+        clusters[str(group.code)] = clusters.get(group.parent, len(clusters) + 1)
+    return [
+        Column("cluster", int, list(clusters.values())),
+        Column("n_areas", int, [group.size for _, group in groups]),
+        Column("jaccard", float, jaccard.mean(axis=0)),
+        Column("lowest", float, jaccard.min(axis=0)),
+        Column("level", int, [number for number, _ in groups]),
+        Column("code", str, list(clusters)),
+    ]
