@@ -35,9 +35,10 @@ def noisy_rates():
 
 def test_memberships_are_the_posterior_of_scipys_t():
     data, people = noisy_rates()
-    data += np.random.default_rng(2).normal(size=(len(X), 1))
     model = SpatialMixture(4, strength=0).fit(data, population=people)
     fitted, scales = model.fitted_, model.fitted_.scales
+    scales["factors"] = np.full((1, 6), 0.3)  # as a saved model may have
+    memberships = model.predict_proba(data, population=people)
     assert scales["noise"] > 0
     shape = np.linalg.inv(np.eye(6) - scales["factors"].T @ scales["factors"])
     for i, z in enumerate(fitted.scaler.scale(data[:20])):
@@ -48,7 +49,7 @@ def test_memberships_are_the_posterior_of_scipys_t():
         ]
         logits = np.log(scales["shares"].ravel()) + scales["trust"] * np.array(logs)
         expected = special.softmax(model.sharpness_ * logits)
-        np.testing.assert_allclose(model.memberships_[i], expected, atol=1e-8)
+        np.testing.assert_allclose(memberships[i], expected, atol=1e-8)
 
 
 @pytest.mark.parametrize(("tails", "low", "high"), [(3, 3, 4), (10, 6, 20), (1e6, 50, 1000)])
@@ -190,13 +191,13 @@ def test_three_default_levels_are_compact_and_apply_exactly(has_shapes, tmp_path
     areas = pytest.importorskip("geopandas").read_file(LEICESTER)
     areas = areas if has_shapes else areas.drop(columns="geometry")
     table = pytest.importorskip("pandas").read_csv(LEICESTER_VARIABLES)
-    settings = {"population": "population", "n_clusters": 8, "subgroups": [3, 2], "preset": "uk"}
+    settings = {"population": "population", "n_clusters": [8, 24, 48], "preset": "uk"}
     fitted = AreaClassifier(table, **settings).fit(areas)
     assert isinstance(fitted.scheme_.levels[0].method, SpatialMixture)
     fitted.save(path := tmp_path / "model.json")
     levels = ["cluster", "level2", "level3"]
     assert AreaClassifier.load(path).classify(areas)[levels].equals(fitted.result_[levels])
-    assert fitted.result_["level2"].nunique() == 24 and fitted.result_["level3"].nunique() > 40
+    assert fitted.result_["level2"].nunique() == 24 and fitted.result_["level3"].nunique() == 48
     fits = [m for level in fitted.scheme_.levels for m in level.models.values()]
     assert all(np.size(m.fitted_.scales["factors"]) <= 6 * 60 for m in fits)
 

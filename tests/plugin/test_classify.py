@@ -290,9 +290,12 @@ def test_a_result_is_its_own_model(algorithm, settings):
     assert pytest.approx(made["EXPLAINED"]) in sweep.column("explained")
 
 
-def test_on_a_plain_layer_stability_has_the_defaults_of_fgwc():
+def test_on_a_plain_layer_the_default_method_is_judged():
     given = {"INPUT": GEORGIA, "FIELDS": RATES}
-    assert run("stability", given, RUNS=1).column("cluster") == run("fgwc", given).column("cluster")
+    made = run("classify", given, CLUSTERS=6, REPORT=None)
+    assert run("stability", given, RUNS=1).column("cluster") == made.column("cluster")
+    sweep = run("chooseclusters", given, MIN_CLUSTERS=6, MAX_CLUSTERS=6)
+    assert sweep.column("explained") == [pytest.approx(made["EXPLAINED"])]
 
 
 def test_given_settings_override_those_of_a_result():

@@ -1,0 +1,141 @@
+"""Classifications aimed at outcomes."""
+
+import json
+
+import numpy as np
+import pytest
+
+from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, Variable, evaluation
+from geodemo_cluster.classification.forecasts import Known, forecast
+from geodemo_cluster.report import classification_report
+
+geopandas = pytest.importorskip("geopandas")
+pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
+FIELDS = list("abcdefgh")
+
+
+def town(seed=0, n=900):
+    """Six variables share two factors. The outcome follows the other two, which clusters ignore."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 8))
+    X[:, :6] = 0.4 * X[:, :6] + rng.normal(size=(n, 2)).repeat(3, axis=1)
+    x, y = rng.random((2, n))
+    areas = geopandas.GeoDataFrame(X, columns=FIELDS, geometry=geopandas.points_from_xy(x, y))
+    truth = X[:, 6] - X[:, 7] + 0.5 * rng.normal(size=n)
+    people = rng.lognormal(6, 1, n).round() + 1
+    return areas.assign(people=people, sales=np.where(x < 0.5, truth, np.nan)), truth
+
+
+def fit(areas, outcomes, **settings):
+    settings = {"n_clusters": 5, "population": "people", **settings}
+    return AreaClassifier(FIELDS, outcomes=outcomes, **settings).fit(areas)
+
+
+def said(classifier):
+    return {note.code: note.text for note in classifier.notes_}
+
+
+def separation(classifier, truth, rows):
+    return evaluation.explained_variance(truth[rows, None], classifier.labels_[rows])
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"method": KMeans()}, {"method": FCM(), "scaling": "range"}], ids=str
+)
+def test_groups_separate_the_outcome_where_it_was_unknown(settings):
+    areas, truth = town()
+    unknown = areas.sales.isna().to_numpy()
+    aimed, plain = fit(areas, ["sales"], **settings), fit(areas, None, **settings)
+    gain = separation(aimed, truth, unknown) - separation(plain, truth, unknown)
+    reported = int(said(aimed)["aim_gain"].split("a gain of ")[1].split()[0])
+    assert gain > 0.4 and abs(reported / 100 - gain) < 0.15
+    assert not any("ales" in name for name in aimed.groups_.name)
+
+
+def test_the_model_applies_without_the_outcome_and_its_score_is_a_weighted_sum(tmp_path):
+    areas, _ = town()
+    areas.loc[:20, "g"] = np.nan
+    aimed = fit(areas, "sales", levels=2)
+    aimed.save(path := tmp_path / "model.json")
+    applied = AreaClassifier.load(path).assign(areas.drop(columns="sales"))
+    assert applied.to_frame().level2.equals(aimed.result_.level2)
+    terms = json.loads(path.read_text("utf-8"))["variables"][-1]["terms"]
+    score = sum((slope * (areas[name] - mean)).fillna(0) for name, _, mean, slope in terms)
+    np.testing.assert_allclose(applied.observed.real.values[:, -1], score, atol=1e-12)
+    assert (AreaClassifier.load(path).fit(areas).labels_ == aimed.labels_).all()
+
+
+def test_neither_the_order_of_rows_nor_the_outcomes_units_matter():
+    areas, _ = town()
+    first = fit(areas, ["sales"])
+    second = fit(areas.assign(sales=np.exp(areas.sales))[::-1], ["sales"])
+    assert (first.labels_ == second.labels_[::-1]).all()
+    assert said(first)["aim_gain"] == said(second)["aim_gain"]
+
+
+def test_an_outcome_is_never_clustered_on():
+    areas, _ = town()
+    for variables in (None, [*FIELDS, "sales", Variable("half", numerator="sales")]):
+        aimed = AreaClassifier(variables, outcomes=["sales"], n_clusters=3, population="people")
+        assert aimed.fit(areas).scheme_.levels[0].variables == (*FIELDS, "sales_score")
+
+
+def test_with_nothing_to_find_it_says_so_and_aims_at_nothing():
+    areas, rng = town()[0], np.random.default_rng(1)
+    areas["people"] = np.exp(5 + areas.a).round() + 1  # the variables foretell size
+    areas["noise"], areas["smooth"] = rng.normal(size=len(areas)), np.sin(9 * areas.geometry.x)
+    areas["buyers"] = rng.poisson(0.01 * areas.people)
+    aimed = fit(areas, ["noise", "smooth", "buyers"])
+    assert [note.warning for note in aimed.notes_ if note.code.startswith("aim_")] == [True] * 3
+    assert (aimed.labels_ == fit(areas, None).labels_).all()
+    assert "There is no gain for" in classification_report(aimed)
+
+
+def test_an_outcome_that_the_clusters_separate_already_shows_no_gain():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(5, size=600)
+    areas = town(n=600)[0].drop(columns="geometry")
+    areas[FIELDS] = 9 * np.eye(8)[classes] + rng.normal(size=(600, 8))
+    areas["sales"] = classes + rng.normal(size=600)
+    assert "no gain beyond chance" in said(fit(areas, ["sales"]))["aim_none"]
+
+
+def test_chance_passes_for_a_forecast_about_as_seldom_as_it_should():
+    rng, blocks = np.random.default_rng(0), np.arange(200) // 20
+    trials = (
+        forecast(rng.normal(size=(200, 6)), Known(np.arange(200), y, np.ones(200), blocks))
+        for y in rng.normal(size=(200, 200))
+    )
+    assert sum(found.is_real for found in trials) <= 10
+
+
+@pytest.mark.parametrize("way", ["found", "given", "in the table"])
+def test_a_count_takes_a_base(way):
+    areas, truth = town()
+    areas["buyers"] = np.random.default_rng(0).poisson(0.05 * areas.people * np.exp(truth / 3))
+    row = Variable("buyers", denominator="people", per=1000)
+    aimed = AreaClassifier(
+        FIELDS + [row] * (way == "in the table"),
+        population="people",
+        n_clusters=5,
+        outcomes=["buyers"],
+        outcome_base="people" if way == "given" else None,
+    ).fit(areas)
+    sums = areas.groupby(aimed.labels_)[["buyers", "people"]].sum()
+    np.testing.assert_allclose(aimed.groups_.buyers, 1000 * sums.buyers / sums.people)
+    assert ("data_outcome_count" in said(aimed)) == (way == "found")
+    assert separation(aimed, truth, slice(None)) > 0.6
+
+
+def test_an_outcome_that_only_leans_with_size_is_no_count():
+    areas, truth = town()
+    areas["turnout"] = 60 + 3 * truth + 2 * np.log(areas.people)
+    assert "data_outcome_count" not in said(fit(areas, ["turnout"]))
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [([1, 2] * 10 + [None] * 880, "known in 20"), ([3] * 900, "must vary")]
+)
+def test_an_outcome_that_cannot_be_learnt_is_refused(values, message):
+    with pytest.raises(InputError, match=message):
+        fit(town()[0].assign(sales=values), ["sales"])
