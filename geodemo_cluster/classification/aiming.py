@@ -18,7 +18,7 @@ from ..data.observations import Observations
 from ..data.reading.fields import names_a_rate
 from ..data.table import Table, as_table
 from ..data.variable_table import VariablesLike, as_variables, bind_variable
-from ..data.variables import MAX_WEIGHT, Term, Variable, spell_sum
+from ..data.variables import MAX_WEIGHT, ScoreTerm, Variable, spell_sum
 from ..engine.dataset import Dataset
 from ..engine.scaling import Scaler
 from ..engine.screening import choose_scaler
@@ -170,7 +170,7 @@ def _scores(
             name += "_"
         numbers = scaler.means[scaler.used].tolist(), (found.slopes / scaler.spreads).tolist()
         terms = (
-            Term(v.name, v.transform or "none", mean, slope)
+            ScoreTerm(v.name, v.transform or "none", mean, slope)
             for v, mean, slope in zip(used, *numbers, strict=True)
         )
         score = Variable(name, f"Score for {outcome.title}", transform="none", terms=tuple(terms))

@@ -40,7 +40,7 @@ class PreparedField:
 
 
 @dataclass(frozen=True)
-class Term:
+class ScoreTerm:
     """One variable's part in a score: `slope` times (its transformed value - `mean`)."""
 
     name: str
@@ -49,7 +49,7 @@ class Term:
     slope: float
 
 
-def sum_terms(terms: Iterable[Term], columns: Mapping[str, Array], count: int) -> Array:
+def sum_terms(terms: Iterable[ScoreTerm], columns: Mapping[str, Array], count: int) -> Array:
     """Work out a score from the variables' real values. One that is missing counts as its mean."""
     score, is_known = np.zeros(count), np.zeros(count, bool)
     for term in terms:
@@ -114,7 +114,7 @@ class Variable:
     unit: str = ""
     per: float = 100
     exceeds_base: bool = field(default=False, compare=False, repr=False)
-    terms: tuple[Term, ...] = field(default=(), repr=False)
+    terms: tuple[ScoreTerm, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         check_choice(self.transform, f"The transform of '{self.name}'", (*TRANSFORMS, None))

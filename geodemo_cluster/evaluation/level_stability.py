@@ -46,13 +46,14 @@ def classification_stability(
     classifier : AreaClassifier
         Fitted or loaded. Otherwise only its top level is checked.
     areas : GeoDataFrame or data frame
+        Those that it was fitted to.
     runs : int
         The number of refits, up to 1,000.
     dask : Client or str, optional
         Where to run the refits.
     saved : Scheme, optional
         The classification whose names and lower levels to use, if the classifier has none.
-    **given
+    given : optional
         The `weights`, `context`, `flows` or `distances` of `AreaClassifier.fit`.
 
     Returns

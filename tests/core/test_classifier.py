@@ -134,12 +134,12 @@ def test_the_recommended_number_is_the_default():
 
 def test_names_descriptions_and_colours_travel_with_the_model(tmp_path):
     fitted = on_georgia(subgroups=2)
-    fitted.rename({1: "Leafy", "2b": "東京"}, descriptions={1: "Trees"}, colours={1: "#FF0000"})
+    fitted.rename({1: "Leafy", "3b": "東京"}, descriptions={1: "Trees"}, colours={1: "#FF0000"})
     fitted.save(tmp_path / "model.json")
     loaded = AreaClassifier.load(tmp_path / "model.json")
     for result in (fitted.result_, loaded.classify(GEORGIA)):
         assert set(result.cl_name[result.cluster == 1]) == {"Leafy"}
-        assert set(result.l2_name[result.level2 == "2b"]) == {"東京"}
+        assert set(result.l2_name[result.level2 == "3b"]) == {"東京"}
     assert loaded.groups_.description[1] == "Trees"
     red, green, blue = bytes.fromhex(loaded.groups_.colour["1a"][1:])
     assert loaded.groups_.colour[1] == "#ff0000" and red > 2 * max(green, blue)

@@ -80,7 +80,7 @@ def test_links_are_drawn_and_islands_named(tmp_path):
 
 def test_choose_and_compare(tmp_path):
     parameters, report = on_grid(make_layer(*grid(12))), tmp_path / "report.html"
-    sweep = run("chooseclusters", parameters, MAX_CLUSTERS=6, REPORT=str(report))
+    sweep = run("chooseclusters", parameters, METHOD=0, MAX_CLUSTERS=6, REPORT=str(report))
     assert sweep["RECOMMENDED"] == 3 and sweep.layer.featureCount() == 20
     assert report.read_text().count("<svg") == 8
     row = list(zip(sweep.column("clusters"), sweep.column("strength"), strict=True)).index((3, 0.7))

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import geopandas
 import pytest
+from geodemo.geodemo_cluster import AreaClassifier
 from helpers import GEORGIA, RATES, run
 
-from geodemo_cluster import AreaClassifier
-
+pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
 OTHERS = [name for name in RATES if name != "PctPov"]
 
 
@@ -33,7 +33,7 @@ def aimed(counties, tmp_path_factory):
 
 
 def test_an_aimed_result_equals_pythons_and_reports_its_gain(aimed):
-    areas = geopandas.read_file(aimed["OUTPUT"])
+    areas = geopandas.read_file(aimed["OUTPUT"], layer="aimed")
     own = AreaClassifier(OTHERS, population="TotPop90", n_clusters=[4, 10], outcomes=["poor"])
     assert list(own.fit(areas[[*OTHERS, "TotPop90", "poor", "geometry"]]).result_.level2) == list(
         areas.level2

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...checks import check_choice, check_number, check_whole
 from ...data.reading import Reading
-from ...data.variables import COLUMNS, FAR_ABOVE_100, TRANSFORMS, PreparedField, Term, Variable
+from ...data.variables import COLUMNS, FAR_ABOVE_100, TRANSFORMS, PreparedField, ScoreTerm, Variable
 from ...engine.estimator import Estimator
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
@@ -120,10 +120,10 @@ def read_variable(stored: Stored) -> Variable:
     )
 
 
-def _read_term(name: object, transform: str, mean: float, slope: float) -> Term:
+def _read_term(name: object, transform: str, mean: float, slope: float) -> ScoreTerm:
     check_choice(transform, "A transform", TRANSFORMS)
     numbers = (check_number(each, "A score's term", -1e150, 1e150) for each in (mean, slope))
-    return Term(check_type(name, str), transform, *numbers)
+    return ScoreTerm(check_type(name, str), transform, *numbers)
 
 
 def _column_value(column: str, value: object) -> object:
