@@ -16,7 +16,7 @@ from .use_layers import RealLayer, real_layers
 
 DRAWS = 100
 TARGETS, MATCHES = 20, 50
-REDRAWS = 4
+REDRAWS = 3
 CHANGED = 0.02  # of the areas, which take the rates of an area of another cluster
 RANGES = (0.05, 0.15, 0.4)  # of a smooth outcome, as shares of the layer's standard distance
 

@@ -169,9 +169,12 @@ class Observations:
         return whole
 
     def with_values(self, names: Sequence[str], values: Array) -> "Observations":
-        """The same areas, as if some variables had other real values."""
+        """The same areas, as if some variables had other real values. Scores follow them."""
         other, table = copy(self), self.real.values.copy()
         table[:, [self.real.names.index(name) for name in names]] = values
+        columns = dict(zip(self.real.names, table.T, strict=True))
+        for score in (variable for variable in self.variables if variable.terms):
+            columns[score.name][:] = sum_terms(score.terms, columns, len(self))
         vars(other).pop("_transformed", None)
         other.real = replace(self.real, values=table)
         return other

@@ -37,10 +37,14 @@ def notes(found):
     return {note.code: note for note in found.grouping.observed.notes}
 
 
-@pytest.mark.parametrize("how", ["one fit", "two fits", "k-means", "groups", "overlap", "bare"])
+@pytest.mark.parametrize(
+    "how", ["one fit", "two fits", "k-means", "groups", "overlap", "bare", "guided"]
+)
 def test_redraws_of_the_same_rates_move_as_chance_says_and_never_decisively(how):
     settings = {"k-means": {"method": KMeans()}, "groups": {"subgroups": [2]}}.get(how, {})
     earlier = fitted(census(1), **settings)
+    if how == "guided":
+        earlier = fitted(census(1).assign(sales=RATES @ [3, -2, 1, 0]), outcomes=["sales"])
     later = fitted(census(2)) if how == "two fits" else applied(earlier, census(2))
     if how == "groups":
         earlier = uses.Classified(earlier.areas, earlier.classification, 2)

@@ -248,3 +248,10 @@ def test_a_capital_with_half_of_the_people_stays_an_area():
         people[0] = round(people[1:].sum() * rng.uniform(1.02, 1.3))
         assert not find_non_areas(values, people).notes
         assert not find_non_areas((values * people[:, None] / 100).round(), people).notes
+
+
+def test_a_class_is_no_id_where_a_large_table_has_only_its_population_to_go_by():
+    rng = np.random.default_rng(0)
+    people = rng.integers(280, 320, 5000).astype(float)
+    classes = np.array([f"kind {k}" for k in rng.integers(6, size=5000)], object)
+    assert find_non_areas(people[:, None], people, texts={"class": classes}).areas.all()

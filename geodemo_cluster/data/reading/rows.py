@@ -267,6 +267,8 @@ def _split_areas(
         uses = Counter(filter(None, texts_of(column[areas])))
         # An id repeats only with the same numbers, and most ids name one row or one population.
         agrees = _extra_rows(split) >= 0.9 * (uses.total() - len(uses))
+        # In a large table, a class has many sets of rows whose few numbers are equal by chance.
+        agrees &= 2 * len({id_ for id_, _ in split}) >= len(split)
         single = 2 * sum(count == 1 for count in uses.values()) >= len(uses)
         if agrees and (single or peopled) and len(uses) > 4:  # fewer are classes, not ids
             best = max(best, split, key=_extra_rows)
