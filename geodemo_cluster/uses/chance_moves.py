@@ -110,13 +110,11 @@ class Chance:
         Shares of one base may exclude each other, so they get the multinomial's if that is more.
         """
         variables, total = self.dates.variables, np.zeros(len(areas))
-        parts = self.dates.shares[areas]
         for name in {variables[j].denominator for j in self.bases}:
             own = [j for j in self.bases if variables[j].denominator == name]
-            base = self.bases[own[0]][date].clip(1)
-            if date:  # an average of several later areas is steadier than one of them
-                base = np.asarray(parts.sum(axis=1)).ravel() ** 2 / (parts.power(2) @ (1 / base))
-            base, per = (base if date else base[areas])[:, None], [variables[j].per for j in own]
+            base = self.bases[own[0]][date]
+            base = (self.dates.shares[areas] @ base if date else base[areas]).clip(1)[:, None]
+            per = [variables[j].per for j in own]
             rates = (np.nan_to_num(values[:, own] / per).clip(0, 1) * base + 0.5) / (base + 1)
             amounts = weights[:, own] * per
             alone = (amounts**2 * rates * (1 - rates)).sum(axis=1)

@@ -169,7 +169,11 @@ def change(
     with progress.stage(0.65, 0.65):
         shifts, chance = dates.shifts(), Chance.from_dates(dates, relative or not is_same)
         if chance:
-            decisive[movers] = chance.are_beyond(movers, after, matches) & (decisive[movers] != 0)
+            judged, is_tie = movers[dates.is_same_ground[movers]], decisive == 0
+            decisive[~is_tie] = np.nan
+            decisive[judged] = chance.are_beyond(judged, after, matches) & ~is_tie[judged]
+            text = "Not judged against chance, since a new boundary may be what moved them: {}."
+            old.note("moves_redrawn", text, len(movers) - len(judged), "area")
     with progress.stage(0.65, 1):
         expected = _chance_moves(chance, count_moves, is_same) if chance else None
     found = Change(

@@ -15,6 +15,7 @@ from .tables import ratio
 # A variable has shifted if the median area's change is this many standard deviations, and this
 # share of the areas that changed went the same way, by this many standard errors above a half.
 MIN_SHIFT, MIN_AGREEING, MIN_SIGN_SCORE = 0.2, 2 / 3, 4
+MAX_REDRAWN = 0.1  # of an area's ground, which another drawing of its outline may lose or gain
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class TwoDates:
 
     @cached_property
     def variables(self) -> list[Variable]:
-        scheme, theirs = self.earlier.scheme or self.later.scheme, self.later.observed.real.names
-        known = {variable.name for variable in scheme.variables} if scheme else set()
+        schemes = [each.scheme for each in (self.earlier, self.later) if each.scheme]
+        if not (schemes and all(scheme.levels for scheme in schemes)):  # the labels are others'
+            return []
+        known, theirs = {v.name for v in schemes[0].variables}, self.later.observed.real.names
         return [v for v in self.earlier.observed.variables if v.name in known and v.name in theirs]
 
     @cached_property
@@ -56,6 +59,13 @@ class TwoDates:
     def after(self) -> Array:
         """The later values in the earlier areas' places."""
         return averaged(self.shares, self.later_values)
+
+    @cached_property
+    def is_same_ground(self) -> Array:
+        """Mark the earlier areas that were neither split nor merged."""
+        largest = self.shares.max(axis=1).toarray().ravel()
+        gathered = self.shares @ np.asarray(self.shares.sum(axis=0)).ravel()
+        return (largest >= 1 - MAX_REDRAWN) & (gathered <= 1 + 2 * MAX_REDRAWN)
 
     def _values(self, grouping: Grouping) -> Array:
         real = grouping.observed.real

@@ -108,7 +108,9 @@ class ChangeAlgorithm(ResultAlgorithm):
         moved = int(np.nansum(found.moved))
         job.say(tr("{:,} of {:,} areas moved.").format(moved, found.areas.sum()))
         decisive = (
-            None if moved and np.isnan(found.decisive).all() else int(np.nansum(found.decisive))
+            None
+            if moved and np.isnan(found.decisive).all()
+            else int(np.nansum(found.decisive or 0))
         )
         if found.chance_moves is not None:
             text = tr("About {:,.0f} would move if no area had changed. Decisive moves: {:,}.")

@@ -67,6 +67,24 @@ def test_true_changes_are_decisive_where_the_counts_can_show_them():
     assert shares[0] < 0.1 and shares[1] > 0.9
 
 
+def test_a_move_that_a_new_boundary_may_have_made_is_not_decisive():
+    earlier, is_merged = fitted(census(1), method=KMeans()), np.arange(COUNT) < 300
+    units = np.where(is_merged, np.arange(COUNT) // 2, np.arange(COUNT))
+    found = uses.change(earlier, applied(earlier, census(2).dissolve(units, aggfunc="sum")))
+    assert (np.isnan(found.decisive) == (is_merged | (found.moved == 0))).all()
+    assert not np.nansum(found.decisive) and "moves_redrawn" in notes(found)
+    assert found.chance_moves == pytest.approx(found.moved.sum(), rel=0.2)
+
+
+def test_other_labels_are_not_judged_by_the_classifications_variables():
+    fit = fitted(census(1))
+    earlier, later = (
+        uses.Classified(fit.areas.assign(zone=X // width), fit.classification, cluster_field="zone")
+        for width in (8000, 9000)
+    )
+    assert np.isnan(uses.change(earlier, later, "id").decisive).all()
+
+
 def test_rates_without_their_counts_are_not_judged_against_chance():
     earlier = fitted(census(1), [*"abcd"])
     found = uses.change(earlier, applied(earlier, census(2)), "id")
