@@ -190,22 +190,22 @@ def add_level(
     if isinstance(counts, Total):
         allotment = Allotment(inputs.table, scaling, of_area, len(parents), least_size)
         for _ in range(MAX_ALLOTMENTS):  # what a parent cannot take after all goes to the others
-            found, models = divide(counts := allotment.share(total), least_size)
+            found, models = divide(wanted := allotment.share(total), least_size)
             made = np.array([found.parents.count(parent) for parent in parents])
-            if (made == counts).all():
+            if (made == wanted).all():
                 break
-            allotment.limits = np.where(made < counts, made, allotment.limits)
+            allotment.limits = np.where(made < wanted, made, allotment.limits)
     else:
-        counts = counts if isinstance(counts, Sequence) else [counts] * len(parents)
-        if len(counts) != len(parents):
+        wanted = list(counts) if isinstance(counts, Sequence) else [counts] * len(parents)
+        if len(wanted) != len(parents):
             raise InputError(
                 f"Level {last.number + 1} needs one number of subgroups, or one for each of the "
-                f"{len(parents)} parents ({listed(parents, 40)}), not {len(counts)}."
+                f"{len(parents)} parents ({listed(parents, 40)}), not {len(wanted)}."
             )
-        found, models = divide(counts, least_size)
+        found, models = divide(wanted, least_size)
     inputs.observed.note(found.notes)
     groups = [Group(*pair) for pair in zip(found.codes, found.parents, strict=True)]
-    method = method.clone(n_clusters=max(*np.ravel(counts).tolist(), 2))
+    method = method.clone(n_clusters=max(*wanted, 2))
     level = inputs.level(last.number + 1, groups, method, models)
     level = replace(level, least_size=least_size, total=total)
     if len(groups) < total:
