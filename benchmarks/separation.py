@@ -117,10 +117,14 @@ def aiming_board(title: str) -> None:
     table(f"Aimed in the west, judged in the east: {title}", "Outcomes", "k-means", "Aimed", "Gain")
     baselines, names = [peer(layer)[0] for layer in layers(title)], scoreboard().national.outcomes()
     trials = {name: [j] for j, name in enumerate(names)} | {"All five": list(range(5))}
+    means = []
     for name, columns in trials.items():
         found = [aimed_scores(a, columns, b) for a, b in zip(layers(title), baselines, strict=True)]
         before, after = np.mean(found, axis=0)
         row(name, before, after, at_least(after - before, 0.1 if len(columns) == 1 else 0.03))
+        means.append((before, after))
+    before, after = np.mean(means[:-1], axis=0)
+    row("Each alone, as a mean", before, after, at_least(after - before, 0.1))
 
 
 def seed_board(title: str) -> None:

@@ -13,7 +13,7 @@ from .rows import Rows
 from .starts import draw_centres, redraw
 
 POPULATION = 10
-TRAILS, GENERATIONS, PATIENCE = 5, 30, 3  # of the ant colony
+TRAILS, GENERATIONS = 5, 30  # of the ant colony
 OBJECTIVES = ("centres", "memberships")
 
 
@@ -105,7 +105,7 @@ def _polished_draws(search: Search, count: int, steps: int, coupled: int) -> tup
     return V, scores
 
 
-def ant_colony(search: Search, count: int = POPULATION) -> Array:
+def ant_colony(search: Search, count: int = POPULATION, patience: int = 3) -> Array:
     """Search by ants that follow the best solutions so far, and redraw one to three centres."""
     rng, c = search.rng, search.n_clusters
     with progress.stage(0, 0):
@@ -123,7 +123,7 @@ def ant_colony(search: Search, count: int = POPULATION) -> Array:
         ants, ant_scores = search.polish(ants, 12, 2)
         V, scores = np.concatenate([V, ants]), np.append(scores, ant_scores)
         idle = idle + 1 if search.record(scores) < 1e-4 else 0
-        if idle == PATIENCE:
+        if idle == patience:
             break
     return search.best(V, scores)
 

@@ -19,6 +19,9 @@ from ..notes import Note
 from .assessment import Ground
 from .stability import LowerLevel, Stability, bootstrap_stability
 
+USUAL_RUNS = 30
+REFITTED_AREAS = 600_000  # in all the default runs of several levels together
+
 
 @dataclass(frozen=True)
 class CheckedClassification:
@@ -34,7 +37,7 @@ class CheckedClassification:
 def classification_stability(
     classifier: AreaClassifier,
     areas: AreasLike,
-    runs: int = 30,
+    runs: int | None = None,
     dask: Dask | None = None,
     saved: Scheme | None = None,
     **given: Any,
@@ -47,8 +50,9 @@ def classification_stability(
         Fitted or loaded. Otherwise only its top level is checked.
     areas : GeoDataFrame or data frame
         Those that it was fitted to.
-    runs : int
-        The number of refits, up to 1,000.
+    runs : int, optional
+        The number of refits, up to 1,000. By default 30, or as few as 5 for the several levels of
+        a large layer.
     dask : Client or str, optional
         Where to run the refits.
     saved : Scheme, optional
@@ -80,6 +84,8 @@ def classification_stability(
         model, observed = inputs.fit(classifier.plan()[0])[0], inputs.observed
         ground = Ground.from_observations(observed, inputs.names, model.scaling, inputs.relevance)
         found, lower = _fit_lower_levels(top_level_assignment(inputs, model), inputs, saved)
+    if runs is None:
+        runs = max(min(USUAL_RUNS, REFITTED_AREAS // len(observed)), 5) if lower else USUAL_RUNS
     with progress.stage(0.15, 1):
         top = bootstrap_stability(model, ground, inputs.weights, runs, dask, lower)
     groups = {level.number: level.groups for level in found.described().scheme.levels}

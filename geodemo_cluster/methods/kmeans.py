@@ -17,7 +17,7 @@ from ..engine.scaling import automatic_fuzzifier
 from ..engine.searches import ant_colony, restarts
 from ..engine.solver import Solver
 
-MAX_RESTARTS = 10_000
+MAX_RESTARTS, MAX_PATIENCE = 10_000, 10
 SOFTNESS = 0.3  # of the search's fuzzifier, from 1 to the automatic one
 
 
@@ -96,8 +96,13 @@ class KMeans(Estimator):
         """Start from slightly fuzzy clusters, which have far fewer local optima to be caught in."""
         if solver.has_start:
             return solver.solve(problem)
-        if solver.search in (restarts, ant_colony):
-            solver = replace(solver, search=partial(solver.search, count=self.n_init))
+        if solver.search is restarts:
+            solver = replace(solver, search=partial(restarts, count=self.n_init))
+        elif solver.search is ant_colony:  # more centres give it more to try
+            patience = min(self.n_clusters, MAX_PATIENCE)
+            solver = replace(
+                solver, search=partial(ant_colony, count=self.n_init, patience=patience)
+            )
         m = 1 + SOFTNESS * (automatic_fuzzifier(data.X, data.row_weights) - 1)
         with progress.stage(0, 0.7):
             soft = solver.solve(Problem(problem.rows, Equations(m)))

@@ -35,8 +35,11 @@ COUNT = replace(
 RUNS = Number(
     "RUNS",
     tr("Number of refits"),
-    tr("More give finer shares, and take as much longer."),
-    default=30,
+    tr(
+        "More give finer shares, and take as much longer. Empty is 30, or as few as 5 for several "
+        "levels of over 20,000 areas."
+    ),
+    optional=True,
     low=1,
     high=MAX_RUNS,
     whole=True,
