@@ -51,11 +51,12 @@ def load_model(path: FilePath) -> Estimator | AreaClassifier:
     -------
     estimator or AreaClassifier
         The estimator, if it is all that the file holds. An `AreaClassifier` if there are rates,
-        transforms or several levels, which an estimator would leave out.
+        transforms, edits or several levels, which an estimator would leave out.
     """
     scheme = read_scheme(path)
     top, *lower = scheme.levels
-    if lower or not top.models or not all(v.is_plain and not v.prepared for v in scheme.variables):
+    is_plain = all(v.is_plain and not v.prepared for v in scheme.variables)
+    if lower or scheme.edits or not (top.models and is_plain):
         return AreaClassifier.from_scheme(scheme)
     model = top.models[""]
     model.reading_ = scheme.reading

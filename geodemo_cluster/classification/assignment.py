@@ -224,7 +224,8 @@ class Assignment:
 
     def _membership_columns(self, result: Classification) -> Iterator[OutputColumn]:
         def by_cluster(pattern: str, values: Array) -> Iterator[OutputColumn]:
-            return (self._column(pattern.format(k), float, v) for k, v in enumerate(values.T, 1))
+            pairs = zip(self.scheme.cluster_numbers, values.T, strict=True)
+            return (self._column(pattern.format(k), float, v) for k, v in pairs)
 
         yield from by_cluster("u_{}", result.memberships)
         yield self._column("u_max", float, result.certainty)

@@ -14,13 +14,13 @@ from ..data.areas import Areas
 from ..data.observations import Observations
 from ..data.reading import Reading
 from ..engine.classification import Classification
-from ..engine.estimator import Estimator
 from ..engine.screening import Status
 from ..errors import InputError
 from ..notes import Note, counted, listed
 from .assignment import Assignment
 from .colours import palette
-from .output_fields import BY_AREA, LEVEL_FIELDS
+from .output_fields import BY_AREA, BY_CLUSTER, LEVEL_FIELDS
+from .replay import holding
 from .scheme import Group, Level, Scheme
 from .subdivision import format_code, index_codes, read_codes
 from .typed_names import find_typed_names
@@ -132,13 +132,26 @@ def read_memberships(
 ) -> Array | None:
     """Read a column of memberships for each group, or give None if a field is missing.
 
-    The fields are numbered in the order of the `fitted` groups. Without those, they go by code.
+    The fields are those of the `fitted` groups. Without those, they go by code.
     """
-    numbers = {group.code: number for number, group in enumerate(fitted, 1)}
-    keys = [f"u_{numbers.get(group.code) if fitted else group.code}" for group in groups]
+    by_code = dict(zip((g.code for g in fitted), membership_keys(fitted, fields), strict=False))
+    keys = [by_code.get(group.code, "") if fitted else f"u_{group.code}" for group in groups]
     if not fields.keys() >= set(keys):
         return None
     return _read_numbers(observed, [fields[key] for key in keys])
+
+
+def membership_keys(
+    groups: Sequence[Group], fields: Container[str], pattern: str = "u_{}"
+) -> list[str]:
+    """List the fields that hold a value for each cluster, or none if one is missing.
+
+    They are numbered by the clusters' codes, or else by their order.
+    """
+    for numbers in ([group.code for group in groups], range(1, len(groups) + 1)):
+        if all(pattern.format(number) in fields for number in numbers):
+            return [pattern.format(number) for number in numbers]
+    return []
 
 
 def _read_numbers(observed: Observations, fields: Sequence[str]) -> Array:
@@ -174,7 +187,7 @@ def read_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Assig
     coded = [level.number for level in scheme.levels if "cluster" in fields.get(level.number, {})]
     if not coded:
         raise InputError(f"'{areas.name}' no longer has the field that held its clusters.")
-    scheme, observed = scheme.down_to(coded[-1]), _observe(scheme, areas)
+    scheme, observed = scheme.down_to(coded[-1]), observe_result(scheme, areas)
     labels: dict[int, Array] = {}
     for level in reversed(scheme.levels):
         if level.number in coded:
@@ -187,13 +200,10 @@ def read_assignment(scheme: Scheme, areas: Areas, fields: ResultFields) -> Assig
         _drop_strays(scheme, labels, level.number, observed)
     if not (labels[top] >= 0).any():
         raise InputError(f"No area of '{areas.name}' has a cluster.")
-    model = _with_stored_results(scheme, observed, labels[top], fields.get(top, {}))
-    is_narrowed = scheme.context and (labels[top] < 0).any()
-    context = 1.0 * (labels[top] >= 0) if is_narrowed else None
-    return Assignment(scheme, observed, labels, model, context=context).described()
+    return with_stored_results(scheme, observed, labels, fields).described()
 
 
-def _observe(scheme: Scheme, areas: Areas) -> Observations:
+def observe_result(scheme: Scheme, areas: Areas) -> Observations:
     """Measure the variables that the table still has, and warn of those that it has lost."""
     population = own_population(scheme, areas)
     observed = Observations(
@@ -235,25 +245,32 @@ def _drop_strays(
         observed.note([Note("data_stray_codes", text, True)])
 
 
-def _with_stored_results(
-    scheme: Scheme, observed: Observations, labels: Array, fields: Mapping[str, str]
-) -> Estimator | None:
-    """Give the top level's model the table's memberships, if it still has them all."""
+def with_stored_results(
+    scheme: Scheme, observed: Observations, labels: dict[int, Array], fields: ResultFields
+) -> Assignment:
+    """Pair the areas' labels with the table's memberships, if it still has them all."""
     level = scheme.levels[0]
-    if "" not in level.models:
-        return None
-    memberships = read_memberships(observed, fields, level.groups, level.groups)
-    if memberships is None or (np.isnan(memberships).any(axis=1) & (labels >= 0)).any():
-        return None
-    model = level.models[""].without_results()
-    used = observed.table([level.variables[j] for j in model.fitted_.scaler.used])
-    status = np.where(np.isnan(used.values).any(axis=1), Status.PARTIAL, Status.COMPLETE)
-    status[labels < 0] = Status.TOO_FEW_VALUES
-    result = Classification(status, {"memberships": memberships}, np.nan)
-    by_area = {
-        key: _read_numbers(observed, [fields[name]])[:, 0]
-        for key, name in BY_AREA.items()
-        if name in fields
+    top, own = labels[level.number], fields.get(level.number, {})
+    context = 1.0 * (top >= 0) if scheme.context and (top < 0).any() else None
+    found = Assignment(scheme, observed, labels, context=context)
+    by_cluster = {
+        name: _read_numbers(observed, [own[key] for key in keys])
+        for name, pattern in {"memberships": "u_{}", **BY_CLUSTER}.items()
+        if (keys := membership_keys(level.groups, own, pattern))
     }
-    model.result_, model.labels_ = replace(result, by_area=by_area), labels
-    return model
+    memberships = by_cluster.get("memberships")
+    if "" not in level.models or memberships is None or np.isnan(memberships[top >= 0]).any():
+        return found
+    used = observed.table([level.variables[j] for j in level.models[""].fitted_.scaler.used])
+    status = np.where(np.isnan(used.values).any(axis=1), Status.PARTIAL, Status.COMPLETE)
+    status[top < 0] = Status.TOO_FEW_VALUES
+    by_area = {
+        key: _read_numbers(observed, [own[name]])[:, 0]
+        for key, name in BY_AREA.items()
+        if name in own
+    }
+    codes = observed.stored(own["second"]) if "second" in own else [None] * len(top)
+    positions = match_codes(level.groups, codes)
+    second = np.array([positions.get(code, -1) for code in codes], np.intp)
+    result = Classification(status, by_cluster, np.nan, by_area)
+    return replace(found, model=holding(scheme, result, top, second))

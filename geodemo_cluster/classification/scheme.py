@@ -19,6 +19,7 @@ from ..errors import InputError
 from ..notes import Note, listed
 from ..weights.neighbourhood import Neighbourhood
 from .colours import GREY, family_colours, palette
+from .edit_steps import Code, Merge, Split
 from .fitted_range import FittedRange
 
 if TYPE_CHECKING:
@@ -28,7 +29,6 @@ MAX_LEVELS = 3
 MAX_NAME_LENGTH = 120  # characters; name fields are made wide enough for it
 FAMILY_REACH = {2: 0.22, 3: 0.15}  # how far a colour may stray from its parent's, by level
 COLOUR = re.compile("#[0-9a-fA-F]{6}")
-Code = int | str  # 1, "1a", "1a1"
 ByCode = Mapping[Code, str] | Mapping[int, str] | Mapping[str, str]
 
 
@@ -61,7 +61,8 @@ class Level:
 
     `models` divide the parents, by their codes. The top level's one parent is "".
 
-    A parent without a model stays whole. A level without a method is read from `source`.
+    A parent without a model stays whole. A level without a method is read from `source`. After
+    a merge or a split, the models are still those of the fit, under the codes that it gave.
     """
 
     number: int
@@ -102,6 +103,15 @@ class Level:
 
 
 @dataclass(frozen=True)
+class Edits:
+    """How a classification's groups come from those that were fitted."""
+
+    fitted: tuple[Level, ...]
+    steps: tuple[Merge | Split | Level, ...]  # a level here was fitted below edited groups
+    depth: int  # the lowest level that the steps lead to. Any below it were fitted since.
+
+
+@dataclass(frozen=True)
 class Scheme:
     """A whole classification: its variables, how they are read, and its levels."""
 
@@ -118,6 +128,7 @@ class Scheme:
     title: str = ""  # this and the credits are those that it was published with
     credits: str = ""
     place: str | None = None  # the field that names the town or district that each area lies in
+    edits: Edits | None = None
 
     @classmethod
     def from_estimator(
@@ -186,7 +197,32 @@ class Scheme:
 
     def down_to(self, number: int) -> "Scheme":
         """Leave out the levels below `number`."""
-        return replace(self, levels=tuple(each for each in self.levels if each.number <= number))
+        edits = self.edits and replace(self.edits, depth=min(self.edits.depth, number))
+        levels = tuple(each for each in self.levels if each.number <= number)
+        return replace(self, levels=levels, edits=edits)
+
+    def as_fitted(self) -> "Scheme":
+        """Return the classification as it was before any merge or split."""
+        return replace(self, levels=self.edits.fitted, edits=None) if self.edits else self
+
+    @property
+    def steps(self) -> tuple[Merge | Split | Level, ...]:
+        """What leads from the groups of `as_fitted` to these."""
+        if self.edits is None:
+            return ()
+        return (*self.edits.steps, *(own for own in self.levels if own.number > self.edits.depth))
+
+    @property
+    def cluster_numbers(self) -> Sequence[Code]:
+        """What the clusters' own fields, such as u_3, are numbered by. An edit may leave a gap."""
+        codes = [group.code for group in self.levels[0].groups]
+        is_numbered = self.edits and all(isinstance(code, int) for code in codes)
+        return codes if is_numbered else range(1, len(codes) + 1)
+
+    @property
+    def fitted_levels(self) -> tuple[Level, ...]:
+        """Every level whose models an area passes through."""
+        return (*self.as_fitted().levels, *(s for s in self.steps if isinstance(s, Level)))
 
     def spreads(self) -> dict[str, float]:
         """Find what the levels divide each variable by, over all areas."""

@@ -9,10 +9,13 @@ from ...data.variables import COLUMNS, FAR_ABOVE_100, TRANSFORMS, PreparedField,
 from ...engine.estimator import Estimator
 from ...engine.scaling import SCALINGS
 from ...errors import InputError
+from ..edit_steps import Merge, Split
 from ..fitted_range import FittedRange
-from ..scheme import MAX_LEVELS, Group, Level, Scheme
+from ..regrouping import regroup
+from ..scheme import MAX_LEVELS, Edits, Group, Level, Scheme
 from . import parts
 from .parts import Stored, check_type, read_figures, read_texts, to_json_types
+from .steps import read_step, write_step
 
 DIGITS = 8  # of the figures that only describe
 
@@ -28,7 +31,8 @@ def write(scheme: Scheme) -> Stored:
         "reading": scheme.reading.to_stored(),
         "context": parts.write_context(scheme.context),
         "scaling": scheme.scaling,
-        "levels": list(map(_write_level, scheme.levels)),
+        "levels": list(map(_write_level, scheme.as_fitted().levels)),
+        **({"edits": _write_edits(scheme)} if scheme.edits else {}),
         "notes": parts.write_notes(scheme.notes),
         "title": scheme.title,
         "credits": scheme.credits,
@@ -59,6 +63,9 @@ def read(stored: Stored, verify: bool) -> Scheme:
     if not levels:
         raise InputError("it has no clusters")
     check_choice(stored["scaling"], "Its scaling", SCALINGS)
+    edits = None
+    if stored.get("edits") is not None:
+        edits, levels = _read_edits(stored["edits"], names, levels, verify)
     return Scheme(
         variables,
         tuple(levels),
@@ -73,6 +80,7 @@ def read(stored: Stored, verify: bool) -> Scheme:
         title=check_type(stored["title"], str),
         credits=check_type(stored["credits"], str),
         place=check_type(stored.get("place"), str | None),
+        edits=edits,
     )
 
 
@@ -197,6 +205,38 @@ def _read_level(stored: Stored, names: set[str], above: Level | None, verify: bo
         iterations=check_type(stored["iterations"], int),
         converged=check_type(stored["converged"], bool),
     )
+
+
+def _write_edits(scheme: Scheme) -> Stored:
+    return {
+        "steps": [
+            {"level": _write_level(step)} if isinstance(step, Level) else write_step(step)
+            for step in scheme.steps
+        ],
+        "groups": [list(map(_write_group, level.groups)) for level in scheme.levels],
+    }
+
+
+def _read_edits(
+    stored: Stored, names: set[str], fitted: list[Level], verify: bool
+) -> tuple[Edits, list[Level]]:
+    """Read the steps and the edited levels, and check that the one leads to the other."""
+    levels, steps = list(fitted), list[Merge | Split | Level]()
+    for each in stored["steps"]:
+        if "level" in each:
+            levels = [level for level in levels if level.number < each["level"]["number"]]
+            levels.append(_read_level(each["level"], names, levels[-1], verify))
+            steps.append(levels[-1])
+        else:
+            steps.append(step := read_step(each, names))
+            levels = list(regroup(levels, step).levels)
+    edited = []
+    for index, each in enumerate(stored["groups"]):
+        groups = tuple(_read_group(group, len(names)) for group in each)
+        if [(g.code, g.parent) for g in groups] != [(g.code, g.parent) for g in levels[index].groups]:
+            raise InputError("its edits do not lead to its groups")
+        edited.append(replace(levels[index], groups=groups))
+    return Edits(tuple(fitted), tuple(steps), edited[-1].number), edited
 
 
 def _write_group(group: Group) -> Stored:
