@@ -12,6 +12,7 @@ from .checks import Array, FilePath, Frame, Seed, check_choice, check_whole
 from .classification.aiming import aim, choose_outcomes
 from .classification.apply import apply_scheme, context_relevance
 from .classification.assignment import Assignment
+from .classification.editable import Editable
 from .classification.fit import FitInputs, add_level, fit_levels, read_parents
 from .classification.group_counts import Counts, parse_subgroups, plan_levels, planned_as
 from .classification.labels import ByName, relabelled
@@ -55,7 +56,7 @@ DEFAULT_METHOD = SpatialMixture
 
 
 @dataclass(eq=False, repr=False)
-class AreaClassifier(Parameterised):
+class AreaClassifier(Parameterised, Editable):
     """A classification of areas, from raw counts to named groups that apply to other areas too.
 
     Parameters
@@ -301,7 +302,7 @@ class AreaClassifier(Parameterised):
         `labels`, `units` and `domains` are by a variable's name. Draft names follow new labels.
         """
         edited = self.fitted_scheme().edited(names, descriptions, colours)
-        self.scheme_ = relabelled(edited, labels, units, domains)
+        self._take_scheme(relabelled(edited, labels, units, domains))
         if hasattr(self, "assignment_"):
             self.assignment_ = self.assignment_.renamed(self.scheme_)
         return self

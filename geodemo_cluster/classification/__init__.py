@@ -3,9 +3,11 @@
 from .apply import apply_scheme
 from .assignment import Assignment, code_column
 from .colours import BASE_COLOURS, GREY, OTHER_AREAS_GREY, paled, palette, to_hex, to_rgb
+from .edit import merge_groups, move_areas, split_group
 from .fit import top_level_assignment
 from .group_counts import parse_subgroups
 from .labels import relabelled_by_table
+from .matching import carry_names
 from .model_file import (
     FORMAT_VERSION,
     check_format_version,
@@ -22,9 +24,17 @@ from .output_fields import LEVEL_FIELDS, OUTPUT_FIELDS, OutputColumn, find_outpu
 from .preparation import PRESETS, prepare_observations, share_variables
 from .profiles import format_percent, isolate_direction
 from .published_centres import read_name_table
-from .read_result import match_codes, own_population, read_assignment, with_typed_names
+from .read_result import (
+    match_codes,
+    membership_keys,
+    own_population,
+    read_assignment,
+    with_typed_names,
+)
+from .renewal import renewed_columns
 from .scheme import MAX_LEVELS, MAX_NAME_LENGTH, Code, Group, Level, Scheme
 from .subdivision import index_codes
+from .typed_codes import read_edited, read_typed_codes, with_typed_edits
 from .typed_names import find_typed_names, holds_name
 from .whereabouts import own_place
 
@@ -45,6 +55,7 @@ __all__ = [
     "OutputColumn",
     "Scheme",
     "apply_scheme",
+    "carry_names",
     "check_format_version",
     "code_column",
     "find_output_field",
@@ -54,6 +65,9 @@ __all__ = [
     "index_codes",
     "isolate_direction",
     "match_codes",
+    "membership_keys",
+    "merge_groups",
+    "move_areas",
     "own_place",
     "own_population",
     "paled",
@@ -61,20 +75,25 @@ __all__ = [
     "parse_subgroups",
     "prepare_observations",
     "read_assignment",
+    "read_edited",
     "read_name_table",
     "read_notes",
     "read_scheme",
+    "read_typed_codes",
     "read_variable",
     "read_version1_layer",
     "relabelled_by_table",
+    "renewed_columns",
     "reporting_damage",
     "scheme_from_stored",
     "scheme_to_stored",
     "scheme_to_text",
     "share_variables",
+    "split_group",
     "to_hex",
     "to_rgb",
     "top_level_assignment",
+    "with_typed_edits",
     "with_typed_names",
     "write_notes",
     "write_variable",

@@ -18,6 +18,7 @@ from .assignment import Assignment
 from .fitted_range import check_units, outside_ranges
 from .other_fields import check_not_counts, for_assembled, with_other_fields
 from .read_result import own_population, read_level
+from .replay import repeat_edits
 from .scheme import Scheme
 from .subdivision import Subdivision, apply_subgroups
 
@@ -48,12 +49,11 @@ def apply_scheme(
     if variables is not None:
         scheme, notes = with_other_fields(fitted, variables, areas)
     scheme, assembly_notes = for_assembled(scheme, areas)
-    used = set().union(*(level.used_variables for level in scheme.levels))
+    used = set().union(*(level.used_variables for level in scheme.fitted_levels))
     numbers = list(scheme.context.fields)
     if weights is None:
-        numbers += [
-            f for each in scheme.levels if each.neighbourhood for f in each.neighbourhood.fields
-        ]
+        links = (level.neighbourhood for level in scheme.fitted_levels)
+        numbers += [field for each in links if each for field in each.fields]
     with progress.stage(0, 0.2):
         observed = _observe_as_fitted(scheme, areas, used, numbers)
     observed.note([*notes, *assembly_notes])
@@ -66,8 +66,11 @@ def apply_scheme(
     geography = Geography(observed, flows, distances, weights, needs_links=False)
     relevance = context_relevance(scheme.context, observed, context)
     with progress.stage(0.2, 1):
-        labels, top, lowest = assign_levels(scheme, observed, geography, relevance, backend)
-    return Assignment(scheme, observed, labels, top, lowest, relevance, outside).described()
+        plain = scheme.as_fitted()
+        labels, top, lowest = assign_levels(plain, observed, geography, relevance, backend)
+    # How well an area fits is judged by the groups that were fitted, so those are described first.
+    found = Assignment(plain, observed, labels, top, lowest, relevance, outside).described()
+    return repeat_edits(found, scheme, geography, backend).described() if scheme.edits else found
 
 
 def assign_levels(
@@ -79,6 +82,7 @@ def assign_levels(
 ) -> tuple[dict[int, Array], Estimator | None, Subdivision | None]:
     """Find the labels at each level, with the top level's model and the lowest level's results."""
     labels, top, lowest = {}, None, None
+    edited, scheme = scheme, scheme.as_fitted()
     for index, level in enumerate(scheme.levels):
         if level.method is None:
             labels[level.number] = read_level(level, observed)
@@ -97,7 +101,8 @@ def assign_levels(
                 parents = [str(group.code) for group in above.groups]
                 lowest = apply_subgroups(models, table, built, parents, labels[above.number])
                 labels[level.number] = lowest.labels
-    return labels, top, lowest
+    found = repeat_edits(Assignment(scheme, observed, labels, top, lowest), edited, geography, backend)
+    return found.labels, found.model, found.lowest
 
 
 def _observe_as_fitted(

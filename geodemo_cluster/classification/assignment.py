@@ -116,6 +116,7 @@ class Assignment:
                 drafts = [child.name for child in children]
                 if not all(drafts):
                     taken = [g.name for g in (*groups, *(g for up in levels for g in up.groups))]
+                    taken += filter(None, drafts)
                     lineage = _names_upwards(levels, parent)
                     drafts = found.draft_names(parent, taken, lineage, profiles[""])
                     if parent and len(children) == 1:  # it is its parent
@@ -148,7 +149,10 @@ class Assignment:
         levels = list(self.scheme.levels)
         index = -1 if self.model is None and self.lowest else 0
         labels = self.labels[levels[index].number]
-        levels[index], marked = find_poor_fits(levels[index], self.observed, labels)
+        if self.scheme.edits is None:
+            levels[index], marked = find_poor_fits(levels[index], self.observed, labels)
+        else:  # edited groups have no fitted centres, so the marks stay as the fit made them
+            marked = np.zeros(len(labels), bool) if self.poor_fits is None else self.poor_fits.copy()
         if self.outside is not None:
             marked &= ~self.outside  # their status says more
         self.observed.note(poor_fit_notes(int(marked.sum()), int(np.sum(labels >= 0))))

@@ -4,6 +4,7 @@ Each function returns a new `Assignment` and leaves the old one whole, so keepin
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import combinations
 
@@ -21,6 +22,7 @@ from .regrouping import free_code, locate
 from .replay import centres_of, holding, scale_of, settled, stepped
 from .scheme import Edits, Level, Scheme
 
+EDITED = "edited"  # the code of the note that counts the merges and splits
 MOVED = Note(
     "moved",
     "Some areas were moved to other groups by hand. Applying the classification does not repeat "
@@ -119,7 +121,9 @@ def relabelled_areas(found: Assignment, level: Level, targets: Array) -> Assignm
     """Give the areas other groups at one level, and bring the other levels into line."""
     scheme, moved = found.scheme, targets != found.labels[level.number]
     labels = {
-        number: np.where(moved & ((targets >= 0) | (number == level.number)), new, found.labels[number])
+        number: np.where(
+            moved & ((targets >= 0) | (number == level.number)), new, found.labels[number]
+        )
         for number, new in scheme.down_to(level.number).labels_upwards(targets).items()
     }
     for lower in (each for each in scheme.levels if each.number > level.number):
@@ -139,14 +143,20 @@ def relabelled_areas(found: Assignment, level: Level, targets: Array) -> Assignm
         require_fitted(top)
     if found.top is not None and rows.size:
         result, has_cluster = found.top, after[rows] >= 0
-        whole = np.where(has_cluster[:, None], after[rows, None] == np.arange(len(top.groups)), np.nan)
+        whole = np.where(
+            has_cluster[:, None], after[rows, None] == np.arange(len(top.groups)), np.nan
+        )
         by_cluster = {name: values.copy() for name, values in result.by_cluster.items()}
         for name in by_cluster.keys() & {"memberships", "lower", "upper"}:
             by_cluster[name][rows] = whole
         status, second = result.status.copy(), result.runners_up.copy()
-        status[rows] = np.where(has_cluster, status[rows].clip(max=Status.PARTIAL), Status.TOO_FEW_VALUES)
+        status[rows] = np.where(
+            has_cluster, status[rows].clip(max=Status.PARTIAL), Status.TOO_FEW_VALUES
+        )
         second[rows] = np.where(has_cluster, before[rows], -1)
-        model = holding(scheme, replace(result, status=status, by_cluster=by_cluster), after, second)
+        model = holding(
+            scheme, replace(result, status=status, by_cluster=by_cluster), after, second
+        )
     if moved.any():
         scheme = _with_note(scheme, MOVED)
     return replace(found, scheme=scheme, labels=labels, model=model, lowest=None, scaled=None)
@@ -169,7 +179,9 @@ def with_step(found: Assignment, step: Merge | Split) -> Assignment:
 
 def recorded(scheme: Scheme, step: Merge | Split, levels: tuple[Level, ...]) -> Scheme:
     """Add a step to a classification's edits, with the levels that it leads to."""
-    require_fitted(locate(scheme.levels, step.codes[0] if isinstance(step, Merge) else step.code)[0])
+    require_fitted(
+        locate(scheme.levels, step.codes[0] if isinstance(step, Merge) else step.code)[0]
+    )
     fitted = scheme.edits.fitted if scheme.edits else tuple(map(_without_words, scheme.levels))
     earlier = (_without_words(each) if isinstance(each, Level) else each for each in scheme.steps)
     steps = (*earlier, step)
@@ -177,7 +189,7 @@ def recorded(scheme: Scheme, step: Merge | Split, levels: tuple[Level, ...]) -> 
     made = ((sum(isinstance(s, kind) for s in steps), noun) for noun, kind in counts.items())
     text = f"Edited after the fit, with {listed(counted(*each) for each in made if each[0])}."
     edited = replace(scheme, levels=levels, edits=Edits(fitted, steps, levels[-1].number))
-    return _with_note(edited, Note("edited", text))
+    return _with_note(edited, Note(EDITED, text))
 
 
 def _without_words(level: Level) -> Level:
@@ -195,4 +207,7 @@ def _with_note(scheme: Scheme, note: Note) -> Scheme:
 
 def redescribed(found: Assignment) -> Assignment:
     """Work out the figures of edited groups, and draft the names and colours that they lack."""
-    return settled(found.described())
+    observed, codes = copy(found.observed), (EDITED, MOVED.code)
+    observed.notes = [note for note in found.notes if note.code not in codes]
+    observed.note(note for note in found.scheme.notes if note.code in codes)
+    return settled(replace(found, observed=observed).described())

@@ -25,11 +25,13 @@ def match_by_areas(earlier: Array, later: Array) -> dict[int, int]:
     return dict(np.argwhere(2 * shared > larger).tolist())
 
 
-def carry_names(found: Assignment, earlier: Scheme, labels: Mapping[int, Array]) -> Assignment:
+def carry_names(
+    found: Assignment, earlier: Scheme, labels: Mapping[int, Array]
+) -> tuple[Assignment, Note]:
     """Give each group the colour, and any name and description from a user, of its earlier match.
 
-    `labels` are the earlier groups of the same table's rows, by level, with -1 for none. The last
-    of the result's notes says what was carried over, and which names found no match.
+    `labels` are the earlier groups of the same table's rows, by level, with -1 for none. The note
+    says what was carried over, and which names found no match.
     """
     levels, matched, lost = list[Level](), list[str](), list[str]()
     for level in found.scheme.levels:
@@ -69,9 +71,7 @@ def carry_names(found: Assignment, earlier: Scheme, labels: Mapping[int, Array])
             f"earlier ones: {listed(matched, 12)}."
         )
     text += f" No group matches {listed(lost)}." if lost else ""
-    carried = found.renamed(scheme)
-    carried.observed.notes = [*found.notes, Note("carried_names", text, bool(lost))]
-    return carried
+    return found.renamed(scheme), Note("carried_names", text, bool(lost))
 
 
 def _colours(groups: list[Group], olds: tuple[Group, ...]) -> set[str]:

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..notes import Note, counted, listed
 from .assignment import Assignment
 from .colours import palette
-from .output_fields import BY_AREA, BY_CLUSTER, LEVEL_FIELDS
+from .output_fields import BY_AREA, BY_CLUSTER, LEVEL_FIELDS, POOR_FIT
 from .replay import holding
 from .scheme import Group, Level, Scheme
 from .subdivision import format_code, index_codes, read_codes
@@ -138,7 +138,7 @@ def read_memberships(
     keys = [by_code.get(group.code, "") if fitted else f"u_{group.code}" for group in groups]
     if not fields.keys() >= set(keys):
         return None
-    return _read_numbers(observed, [fields[key] for key in keys])
+    return read_numbers(observed, [fields[key] for key in keys])
 
 
 def membership_keys(
@@ -154,7 +154,7 @@ def membership_keys(
     return []
 
 
-def _read_numbers(observed: Observations, fields: Sequence[str]) -> Array:
+def read_numbers(observed: Observations, fields: Sequence[str]) -> Array:
     """Read a column for each output field, with NaN for NULL. No-data codes do not apply."""
     areas = observed.areas
     cells = Reading(decimal_mark=".").read(areas.columns(fields), areas.describe_row)
@@ -253,8 +253,10 @@ def with_stored_results(
     top, own = labels[level.number], fields.get(level.number, {})
     context = 1.0 * (top >= 0) if scheme.context and (top < 0).any() else None
     found = Assignment(scheme, observed, labels, context=context)
+    if "status" in own:
+        found = replace(found, poor_fits=np.array(observed.stored(own["status"])) == POOR_FIT)
     by_cluster = {
-        name: _read_numbers(observed, [own[key] for key in keys])
+        name: read_numbers(observed, [own[key] for key in keys])
         for name, pattern in {"memberships": "u_{}", **BY_CLUSTER}.items()
         if (keys := membership_keys(level.groups, own, pattern))
     }
@@ -265,7 +267,7 @@ def with_stored_results(
     status = np.where(np.isnan(used.values).any(axis=1), Status.PARTIAL, Status.COMPLETE)
     status[top < 0] = Status.TOO_FEW_VALUES
     by_area = {
-        key: _read_numbers(observed, [own[name]])[:, 0]
+        key: read_numbers(observed, [own[name]])[:, 0]
         for key, name in BY_AREA.items()
         if name in own
     }

@@ -103,7 +103,7 @@ def regroup(levels: Sequence[Level], step: Merge | Split) -> Regrouping:
     if isinstance(step, Merge):
         _merge(parent, first, others, step.into)
     else:
-        _split(parent, first, others, step.new_code)
+        _split(parent, first, others, step)
     return _flattened(levels, root)
 
 
@@ -135,7 +135,8 @@ def _merged_group(groups: list[Group]) -> Group:
     """Keep the first group's colour, the first name that a user gave, and all their words."""
     named = next((group for group in groups if group.replaced_name is not None), groups[0])
     written = [group.description for group in groups if group.description != group.whereabouts]
-    sizes = np.array([group.size for group in groups]) + 1e-9
+    filled = [group for group in groups if group.size] or groups[:1]
+    centres = np.array([group.centre for group in filled], float)
     people = [group.population for group in groups if group.population is not None]
     return replace(
         groups[0],
@@ -145,11 +146,11 @@ def _merged_group(groups: list[Group]) -> Group:
         size=sum(group.size for group in groups),
         population=sum(people) if people else None,
         # Near enough, until its areas are described.
-        centre=finite_or_none(sizes @ np.array([g.centre for g in groups], float) / sizes.sum()),
+        centre=finite_or_none(np.average(centres, 0, [group.size or 1 for group in filled])),
     )
 
 
-def _split(parent: _Branch, whole: _Branch, leaving: list[_Branch], new_code: Code) -> None:
+def _split(parent: _Branch, whole: _Branch, leaving: list[_Branch], step: Split) -> None:
     """Add a twin of the group, and of each only child down to the groups that are leaving."""
     if not parent.code and len(parent.children) >= MAX_CLUSTERS:
         raise InputError(f"A classification has at most {MAX_CLUSTERS} clusters.")
@@ -157,19 +158,21 @@ def _split(parent: _Branch, whole: _Branch, leaving: list[_Branch], new_code: Co
     if not parent.code:
         used = {each.group.colour for each in parent.children}
         colour = next(c for c in palette(len(parent.children) + 1) if c not in used)
-    half = twin = _Branch(Group("", colour=colour), new_code, takes_from=whole.holds)
-    parent.children.append(half)
+    blank = Group("", centre=(None,) * len(whole.group.centre))
+    twin = _Branch(replace(blank, colour=colour), step.new_code, takes_from=whole.holds)
+    parent.children.append(twin)
     original = whole
     while original.children and not set(leaving) & set(original.children):
         original = original.children[0]
-        twin.children.append(twin := _Branch(Group(""), None, takes_from=original.holds))
+        twin.children = [_Branch(blank, None, takes_from=original.holds)]
+        twin = twin.children[0]
     if not set(leaving) < set(original.children) and leaving:
         raise InputError(f"Cluster {whole.code} does not hold the groups that should leave it.")
     twin.children = [each.adopted() for each in leaving]
     original.children = [each for each in original.children if each not in leaving]
     for child in original.children if leaving else ():
         child.code = None
-    for changed in (whole, original, twin):
+    for changed in (whole, original, twin) if step.halves else ():
         changed.redraft()
 
 

@@ -78,7 +78,10 @@ def _regrouped_columns(
 ) -> Array:
     """Add up the columns of merged clusters. A split one's goes to the half on the area's side."""
     combine = np.maximum if name == "typicalities" else np.add
-    found, rows = np.zeros((len(values), max(staying.max(), leaving.max()) + 1)), np.arange(len(values))
+    found, rows = (
+        np.zeros((len(values), max(staying.max(), leaving.max()) + 1)),
+        np.arange(len(values)),
+    )
     for k, column in enumerate(values.T):
         own = np.where(leaves, leaving[k], staying[k])
         found[rows, own] = combine(found[rows, own], column)

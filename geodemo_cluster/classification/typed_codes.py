@@ -68,7 +68,9 @@ def read_typed_codes(scheme: Scheme, areas: Areas, fields: ResultFields) -> Type
             is_wrong, named = _by_names(level.groups, labels, areas.labels(own["cl_name"]))
             misnamed, earlier = misnamed | is_wrong, np.where(named >= 0, named, earlier)
         if (keys := membership_keys(level.groups, own)) and "u_max" in own:
-            earlier = _by_memberships(areas, [own[key] for key in (*keys, "u_max")], earlier, labels)
+            earlier = _by_memberships(
+                areas, [own[key] for key in (*keys, "u_max")], earlier, labels
+            )
         before[number] = earlier
     return TypedCodes(now, before, unknown, misnamed)
 
@@ -157,7 +159,9 @@ class _Follower:
                 labels[level.number] = targets[labels[level.number]]
 
 
-def with_typed_edits(scheme: Scheme, areas: Areas, fields: ResultFields) -> tuple[Scheme, list[Note]]:
+def with_typed_edits(
+    scheme: Scheme, areas: Areas, fields: ResultFields
+) -> tuple[Scheme, list[Note]]:
     """Give a classification the names and merges that were typed into its result, with notes."""
     scheme, notes = with_typed_names(scheme, areas, fields)
     follower = _Follower(scheme, read_typed_codes(scheme, areas, fields))
@@ -171,7 +175,9 @@ def _step_note(step: Merge | Split) -> Note:
     return Note("typed_code", f"Cluster {step.codes[-1]} is now in {step.into}, as typed.")
 
 
-def read_edited(scheme: Scheme, areas: Areas, fields: ResultFields) -> tuple[Assignment, list[Note]]:
+def read_edited(
+    scheme: Scheme, areas: Areas, fields: ResultFields
+) -> tuple[Assignment, list[Note]]:
     """Read a result with all that was typed into it as edits, and return notes on those.
 
     A group whose areas all got the code of one other is merged with it, and an unknown code is a
@@ -185,15 +191,22 @@ def read_edited(scheme: Scheme, areas: Areas, fields: ResultFields) -> tuple[Ass
     scheme, notes = with_typed_names(scheme, areas, fields)
     typed, observed = read_typed_codes(scheme, areas, fields), observe_result(scheme, areas)
     labels = {number: own[observed.rows] for number, own in typed.before.items()}
-    found, follower = with_stored_results(scheme, observed, labels, fields), _Follower(scheme, typed)
+    found, follower = (
+        with_stored_results(scheme, observed, labels, fields),
+        _Follower(scheme, typed),
+    )
     for step in follower.steps():
         found = with_step(found, step)
         notes.append(_step_note(step))
     moved = np.zeros(len(observed), bool)
     for level in found.scheme.levels:
-        now, before = (each[level.number][observed.rows] for each in (follower.now, follower.before))
+        now, before = (
+            each[level.number][observed.rows] for each in (follower.now, follower.before)
+        )
         moved |= now != before
-        found = relabelled_areas(found, level, np.where(now != before, now, found.labels[level.number]))
+        found = relabelled_areas(
+            found, level, np.where(now != before, now, found.labels[level.number])
+        )
     if moved.any():
         notes.append(Note("typed_code", f"Moved, as typed: {counted(int(moved.sum()), 'area')}."))
     return redescribed(_with_new_names(found, areas, fields)), notes

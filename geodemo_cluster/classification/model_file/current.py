@@ -233,7 +233,9 @@ def _read_edits(
     edited = []
     for index, each in enumerate(stored["groups"]):
         groups = tuple(_read_group(group, len(names)) for group in each)
-        if [(g.code, g.parent) for g in groups] != [(g.code, g.parent) for g in levels[index].groups]:
+        if [(g.code, g.parent) for g in groups] != [
+            (g.code, g.parent) for g in levels[index].groups
+        ]:
             raise InputError("its edits do not lead to its groups")
         edited.append(replace(levels[index], groups=groups))
     return Edits(tuple(fitted), tuple(steps), edited[-1].number), edited
