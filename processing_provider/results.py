@@ -16,10 +16,11 @@ from .layer_areas import LayerAreas
 from .layers.columns import Column, free_suffix
 from .layers.outputs import Written
 from .resources import tr
-from .styling.description import Description
+from .styling.description import Description, RunSettings
 from .styling.views import style_result
 
 NAME_FIELDS = {name for _, name in LEVEL_FIELDS.values()}
+CODE_WIDTH = 8  # Names and codes are edited later, so their fields have room to spare.
 
 
 def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputColumn]) -> Written:
@@ -29,7 +30,7 @@ def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputCo
         if suffix := free_suffix(areas.snapshot.fields, (column.name for column in own)):
             job.say(tr("The new fields end in {}, since the input has their names.").format(suffix))
         for column in own:
-            width = MAX_NAME_LENGTH if column.name in NAME_FIELDS else 1  # names are edited later
+            width = MAX_NAME_LENGTH if column.name in NAME_FIELDS else CODE_WIDTH
             columns.append(Column(column.name + suffix, column.kind, column.values, width))
             asked[column.name] = columns[-1].name
     written = job.outputs.write_snapshot(name, areas.snapshot, columns)
@@ -38,7 +39,9 @@ def write_areas(job: Job, name: str, areas: LayerAreas, *sets: Sequence[OutputCo
     return Written(written.layer, added, written.kept)
 
 
-def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> Written:
+def write_result(
+    job: Job, name: str, areas: LayerAreas, found: Assignment, run: RunSettings | None = None
+) -> Written:
     """Write a result layer, with its style and its description."""
     written, levels = write_areas(job, name, areas, found.columns()), found.scheme.levels
     added = {level.number: level_fields(written.added, level.number) for level in levels}
@@ -48,7 +51,12 @@ def write_result(job: Job, name: str, areas: LayerAreas, found: Assignment) -> W
     }
     shown = levels[0 if found.model else -1]
     description = Description(
-        found.scheme, added, shown.number, type(shown.method).__name__, found.observed.area_count
+        found.scheme,
+        added,
+        shown.number,
+        type(shown.method).__name__,
+        found.observed.area_count,
+        run=run,
     )
     style_result(written.layer, description)
     # A result's variables and population are its classification's, whatever was proposed.

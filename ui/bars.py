@@ -4,9 +4,9 @@ import html
 import math
 from dataclasses import dataclass
 
-from qgis.PyQt.QtCore import QLineF, QModelIndex, QRectF, Qt
+from qgis.PyQt.QtCore import QLineF, QModelIndex, QRect, QRectF, QSize, Qt
 from qgis.PyQt.QtGui import QColor, QIcon, QPainter, QPalette, QPixmap
-from qgis.PyQt.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+from qgis.PyQt.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem, QTreeView
 
 CHART = Qt.ItemDataRole.UserRole
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -79,8 +79,27 @@ class ChartDelegate(QStyledItemDelegate):
             painter.setRenderHint(
                 QPainter.RenderHint.Antialiasing, isinstance(chart, ProfileColumns)
             )
-            chart.paint(painter, QRectF(option.rect).adjusted(6, 3, -4, -3), option.palette)
+            box = QRectF(option.rect).adjusted(6, 3, -4, -3)
+            spare = max(box.height() - option.fontMetrics.height(), 0) / 2  # in a row of two lines
+            chart.paint(painter, box.adjusted(0, spare, 0, -spare), option.palette)
             painter.restore()
+
+
+class WrappingDelegate(QStyledItemDelegate):
+    """Gives the first column of a table as many lines as its text needs, so that none is cut."""
+
+    def __init__(self, table: QTreeView) -> None:
+        super().__init__(table)
+        self._table = table
+        table.setWordWrap(True)
+        table.setItemDelegateForColumn(0, self)
+        table.header().sectionResized.connect(table.scheduleDelayedItemsLayout)
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex) -> QSize:
+        sized = QStyleOptionViewItem(option)
+        sized.rect = QRect(0, 0, self._table.columnWidth(0), 1)
+        sized.features |= QStyleOptionViewItem.ViewItemFeature.WrapText
+        return super().sizeHint(sized, index)
 
 
 def swatch(colour: str) -> QIcon:

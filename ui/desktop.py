@@ -23,10 +23,13 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..geodemo_cluster import InputError
+from ..processing_provider.project_results import layers_by_likelihood
 from ..processing_provider.provider import example_models
 from ..processing_provider.resources import icon_named, plugin_icon, tr
 from ..processing_provider.styling.views import list_views
 from .accelerators import accelerators_page
+from .docking import RoomKeeper
+from .editing import catch_up
 from .explorer import Explorer
 from .keeping import CopyDescriber
 from .models import open_in_designer, own_copy
@@ -34,11 +37,11 @@ from .new_results import NewResultWatcher
 from .pages import README, PageWindow
 from .result import usable_description
 from .sample import GEORGIA, LEICESTER, Sample, suggested_parameters, suggested_tables
+from .steps import ASSEMBLE, BUILD, PUBLISH, REBUILD, REPORT, SAMPLE
 from .variables.editor import TableEditor, proposed_variables
 from .variables.project_tables import areas_and_table, set_variable_table
 
 TITLE = "GeoDemo Cluster"
-MAIN_ALGORITHM = "geodemo:classify"
 
 
 class Desktop(QObject):
@@ -51,19 +54,25 @@ class Desktop(QObject):
         self.explorer.warned.connect(self._warn)
         self.explorer.dialog_wanted.connect(self.open_dialog)
         iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.explorer)
+        RoomKeeper(iface.mainWindow(), self.explorer)
+        steps, theme = self.explorer.steps, QgsApplication.getThemeIcon
+        steps.actions[SAMPLE].triggered.connect(partial(self.load_sample, LEICESTER))
+        steps.actions[ASSEMBLE].triggered.connect(self.assemble)
+        steps.actions[BUILD].triggered.connect(self.build)
         self.menu = QMenu(TITLE, iface.mainWindow())
         self.menu.setIcon(plugin_icon())
-        theme = QgsApplication.getThemeIcon
-        self._add(theme("mActionAddTable.svg"), tr("Assemble census tables…"), self.assemble)
-        self._add(plugin_icon(), tr("Build a classification…"), self.build)
-        self._add(theme("mActionOpenTable.svg"), tr("Edit the variables…"), self.edit_variables)
         self._toggle = self.menu.addAction(icon_named("explorer"), tr("Cluster Explorer"))
         self._toggle.setCheckable(True)
         self.explorer.setToggleVisibilityAction(self._toggle)
         self.menu.addSeparator()
-        samples = {tr("Load sample data"): LEICESTER, tr("Load the Georgia sample"): GEORGIA}
-        for text, sample in samples.items():
-            self._add(theme("mActionAddOgrLayer.svg"), text, partial(self.load_sample, sample))
+        self.menu.addAction(steps.actions[ASSEMBLE])
+        self._add(theme("mActionOpenTable.svg"), tr("Edit the variables…"), self.edit_variables)
+        self.menu.addActions([steps.actions[key] for key in (BUILD, REBUILD, REPORT, PUBLISH)])
+        self.menu.addMenu(steps.uses)
+        self.menu.addSeparator()
+        self.menu.addAction(steps.actions[SAMPLE])
+        load_georgia = partial(self.load_sample, GEORGIA)
+        self._add(theme("mActionAddOgrLayer.svg"), tr("Load the Georgia sample"), load_georgia)
         examples = self.menu.addMenu(theme("processingModel.svg"), tr("Edit an example model"))
         for model in example_models():
             examples.addAction(model.name()).triggered.connect(partial(self.edit_model, model))
@@ -96,10 +105,16 @@ class Desktop(QObject):
     def assemble(self) -> None:
         active = self._iface.activeLayer()
         given = {"INPUT": active.id()} if isinstance(active, QgsVectorLayer) else {}
-        self.open_dialog("geodemo:assemble", given | suggested_tables(active))
+        self.open_dialog(ASSEMBLE, given | suggested_tables(active))
 
     def build(self) -> None:
-        self.open_dialog(MAIN_ALGORITHM, _parameters_for(self._iface.activeLayer()))
+        """Open Build on the active layer, or else on the layer that was assembled from it."""
+        active = self._iface.activeLayer()
+        others = layers_by_likelihood(None)
+        if isinstance(active, QgsVectorLayer):
+            others = [layer for layer in others if layer.extent() == active.extent()]
+        found = map(_parameters_for, (active, *others))
+        self.open_dialog(BUILD, next(filter(None, found), {}))
 
     def edit_variables(self) -> None:
         """Open the active layer's variable table as a grid, and go on to Build."""
@@ -126,12 +141,21 @@ class Desktop(QObject):
         areas = QgsProject.instance().mapLayer(areas_id)
         if areas is not None and table_path is not None:
             set_variable_table(table_path, areas)
-        self.open_dialog(MAIN_ALGORITHM, {"INPUT": areas_id} | _parameters_for(areas))
+        self.open_dialog(BUILD, {"INPUT": areas_id} | _parameters_for(areas))
 
     def open_dialog(self, algorithm: str, parameters: dict[str, object]) -> None:
         # The Processing plugin adds this function when it loads, which may be after this one.
         dialog = self._track_window(processing.createAlgorithmDialog(algorithm, parameters))
         getattr(dialog, "showWidget", dialog.show)()  # from QGIS 4.2, a window or dock holds it
+        if hasattr(dialog, "algorithmFinished") and (
+            algorithm in (ASSEMBLE, BUILD) or "REBUILD" in parameters
+        ):
+            dialog.algorithmFinished.connect(self._lead_on)
+
+    def _lead_on(self, succeeded: bool, *_: object) -> None:
+        """Show the panel after a step, since it has the next one."""
+        if succeeded and not sip.isdeleted(self.explorer):
+            self.explorer.setUserVisible(True)
 
     def edit_model(self, model: QgsProcessingModelAlgorithm, *_: object) -> None:
         try:
@@ -147,7 +171,7 @@ class Desktop(QObject):
         self._iface.setActiveLayer(layer)
         self._iface.zoomToActiveLayer()
         step = tr("Assemble census tables") if sample.tables else tr("Build a classification")
-        hint = tr("Next, choose Plugins ▸ GeoDemo Cluster ▸ {}.").format(step)
+        hint = tr("Next, choose {}, in the panel or the menu.").format(step)
         self._iface.messageBar().pushMessage(TITLE, hint, Qgis.MessageLevel.Info, 10)
 
     def show_accelerators(self) -> None:
@@ -171,6 +195,7 @@ class Desktop(QObject):
 
     def _set_up_result(self, layer: QgsVectorLayer) -> None:
         """Give a new result layer all its views, and offer it in the panel."""
+        catch_up(layer)
         with suppress(InputError):  # the panel explains it
             list_views(layer, usable_description(layer))
         self.explorer.list_layers()

@@ -10,10 +10,14 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QSize, Qt
+from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
+    QComboBox,
+    QHBoxLayout,
     QHeaderView,
     QLabel,
+    QSizePolicy,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -25,7 +29,16 @@ from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.labels import ALIASES, level_word
 from ..processing_provider.styling.provenance import Provenance
 from . import profiles
-from .bars import CHART, RIGHT, ChartDelegate, DifferenceBar, ShareBar, swatch, tooltip
+from .bars import (
+    CHART,
+    RIGHT,
+    ChartDelegate,
+    DifferenceBar,
+    ShareBar,
+    WrappingDelegate,
+    swatch,
+    tooltip,
+)
 from .reading import number
 
 MIN_REACH, MAX_REACH = 2, 5  # standard deviations that fill a bar
@@ -47,7 +60,8 @@ class BarTable(QTreeWidget):
         super().__init__()
         self.setColumnCount(columns)
         self.setRootIsDecorated(False)
-        self.setUniformRowHeights(True)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        WrappingDelegate(self)
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setItemDelegateForColumn(columns - 1, ChartDelegate(self))
         header = self.header()
@@ -55,13 +69,13 @@ class BarTable(QTreeWidget):
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSectionResizeMode(columns - 1, QHeaderView.ResizeMode.Fixed)
-        header.resizeSection(columns - 1, int(5.5 * self.fontMetrics().height()))
+        header.resizeSection(columns - 1, int(5 * self.fontMetrics().height()))
 
     def add(self, texts: list[str], chart: ShareBar | DifferenceBar) -> QTreeWidgetItem:
         item = QTreeWidgetItem(texts)
         item.setToolTip(0, tooltip(texts[0]))
         item.setData(len(texts), CHART, chart)
-        item.setSizeHint(len(texts), QSize(0, int(1.25 * self.fontMetrics().height())))
+        item.setSizeHint(len(texts), QSize(0, int(1.15 * self.fontMetrics().height())))
         for column in range(1, len(texts)):
             item.setTextAlignment(column, RIGHT)
         self.addTopLevelItem(item)
@@ -76,23 +90,52 @@ class Details(QWidget):
         self.memberships, self.differences = BarTable(3), BarTable(4)
         self.memberships.setHeaderLabels([tr("Membership of"), "", ""])
         self.memberships.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.differences.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # names share prefixes
-        self.differences.headerItem().setToolTip(3, tr("The difference, in standard deviations"))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 4, 0, 0)
-        for widget in (self.title, self.remark, self.memberships):
-            layout.addWidget(widget)
+        self.differences.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.differences.setMinimumHeight(5 * self.fontMetrics().height())
+        self.rival = QComboBox(toolTip=tr("Compare it with all areas, or with another group"))
+        self.rival.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.differences.headerItem().setToolTip(
+            3, tr("In standard deviations, which measure how much all areas vary")
+        )
+        layout, heading = QVBoxLayout(self), QHBoxLayout()
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        heading.addWidget(self.title)
+        heading.addWidget(self.rival, 1)
+        layout.addLayout(heading)
+        layout.addWidget(self.remark)
+        layout.addWidget(self.memberships)
         layout.addWidget(self.differences, 1)
 
     def show_cluster(self, description: Description, index: int) -> None:
-        cluster = description.clusters[index]
-        self.title.setText(cluster.title)
-        self.remark.setText(tr("Select one area on the map to see its own values."))
-        self._show_memberships(description, [])
-        self._show_differences(
-            profiles.differences(description, cluster.centre, description.scheme.means),
-            [level_word(description.level), tr("All")],
+        """Set a group beside all areas, or beside the other group that is chosen."""
+        cluster, chosen = description.clusters[index], self.rival.currentData()
+        rival = next(
+            (g for g in description.clusters if g.title == chosen and g is not cluster), None
         )
+        self.title.setText(tr("Compare {} with").format(cluster.code))
+        self.title.setWordWrap(False)
+        titles = [group.title for group in description.clusters if group is not cluster]
+        if titles != [self.rival.itemData(k) for k in range(1, self.rival.count())] or not titles:
+            self.rival.clear()
+            self.rival.addItem(tr("All areas"))
+            for group in (each for each in description.clusters if each is not cluster):
+                self.rival.addItem(swatch(group.colour), group.title, group.title)
+        self.rival.setCurrentIndex(self.rival.findData(rival.title) if rival else 0)
+        self.rival.show()
+        self.remark.hide()
+        self._show_memberships(description, [])
+        references = rival.centre if rival else description.scheme.means
+        self._show_differences(
+            profiles.differences(description, cluster.centre, references),
+            [str(cluster.code), str(rival.code) if rival else tr("All")],
+        )
+        for column, group in enumerate((cluster, rival), 1):
+            self.differences.headerItem().setIcon(
+                column, swatch(group.colour) if group else QIcon()
+            )
 
     def show_area(
         self, layer: QgsVectorLayer, description: Description, level: int, area: QgsFeature
@@ -104,6 +147,11 @@ class Details(QWidget):
         values = profiles.variable_values(area, description, Provenance.from_layer(layer))
         group = tr("No cluster") if own is None else shown.clusters[own].title
         self.title.setText(_title(layer, area))
+        self.title.setWordWrap(True)
+        self.rival.hide()
+        self.remark.show()
+        for column in (1, 2):
+            self.differences.headerItem().setIcon(column, QIcon())
         self.remark.setText(" · ".join([group, *_remarks(description, area)]))
         self._show_memberships(description, profiles.memberships(area, description))
         self._show_differences(
@@ -120,14 +168,14 @@ class Details(QWidget):
             item = table.add([cluster.title, text], ShareBar(share, cluster.colour))
             item.setIcon(0, swatch(cluster.colour))
         frame = table.header().sizeHint().height() + 2 * table.frameWidth()
-        table.setFixedHeight(frame + len(shares) * table.sizeHintForRow(0))
+        table.setFixedHeight(frame + sum(map(table.sizeHintForRow, range(len(shares)))))
         table.setVisible(bool(shares))
 
     def _show_differences(self, rows: list[profiles.Difference], headings: list[str]) -> None:
         sizes = [abs(row.deviations) for row in rows if math.isfinite(row.deviations)]
         reach = min(max([MIN_REACH, *sizes]), MAX_REACH)
         self.differences.clear()
-        self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Gap (SD)")])
+        self.differences.setHeaderLabels([tr("Variable"), *headings, tr("Difference")])
         for row in profiles.largest_first(rows):
             texts = [row.variable, row.value, row.reference]
             self.differences.add(texts, DifferenceBar(row.deviations, reach))

@@ -1,86 +1,100 @@
-"""Changing a group's name, colour or description: in the fields, the styles and the file."""
+"""Making a change to a result layer, in its fields, its styles and its file, and undoing it."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import ClassVar
 
 from qgis.core import QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QEventLoop, QObject, Qt
-from qgis.PyQt.QtWidgets import QApplication
+from qgis.PyQt.QtCore import QObject
 
-from ..geodemo_cluster import InputError, Note
-from ..geodemo_cluster.classification import Code, find_typed_names
+from ..geodemo_cluster import InputError
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
-from ..processing_provider.styling.saving import save_style
+from ..processing_provider.styling.saving import save_style, saved_description
 from ..processing_provider.styling.views import redescribe
-from .name_fields import NameField, in_update_mode
+from .changes import Change
+from .field_changes import in_update_mode, write_change
+from .tasks import repaint, without_cancelling
 
 try:
     from qgis.PyQt.QtGui import QUndoCommand
 except ImportError:  # Qt 5
     from qgis.PyQt.QtWidgets import QUndoCommand
 
-MAX_PAUSE = 0.05  # seconds
+MAX_REMEMBERED_CELLS = 40_000_000  # about ten merges of a nation
+Warn = Callable[[str], None]
 
 
-def edit_group(layer: QgsVectorLayer, level: int, code: Code, **changes: str) -> None:
-    """Change a group's `name`, `colour` or `description`. If it raises, nothing has changed."""
-    old, new = _descriptions_before_and_after(layer, code, changes)
-    if "name" not in changes:
-        redescribe(layer, old, new)
-        return
-    with _one_edit(layer, tr("Rename {}").format(code)) as keep_painting:
-        if "cl_name" in (own := new.within(layer).at(level)).fields:
-            NameField(layer, own, keep_painting).write_one(code, _names(old)[code])
-        _rename_groups(layer, old, new)
+def make_change(layer: QgsVectorLayer, change: Change, warn: Warn) -> None:
+    """Change a layer's fields and description, and save its style. If it raises, nothing changed.
+
+    In edit mode it is one edit, and the style waits for that to be saved.
+    """
+    selected = layer.selectedFeatureIds()  # QGIS drops the selection when the data changes
+    try:
+        if layer.isEditable():
+            _add_to_edits(layer, change)
+            save(layer, warn)
+        else:
+            _store(layer, change, warn)
+    finally:
+        if len(selected) != layer.selectedFeatureCount():
+            layer.selectByIds(selected)
 
 
-def keep_typed_names(layer: QgsVectorLayer, description: Description) -> list[Note]:
-    """Take names typed in the attribute table into the classification, and into all their areas."""
-    notes = []
-    with _one_edit(layer, tr("Keep the typed names")) as keep_painting:
-        for level, fields in description.within(layer).added.items():
-            if {"cluster", "cl_name"} <= fields.keys():
-                cells = NameField(layer, description.at(level), keep_painting).cells()
-                names, found = find_typed_names(description.at(level).clusters, cells)
-                new = replace(description, scheme=description.scheme.edited(names))
-                NameField(layer, new.at(level), keep_painting).write_all()
-                _rename_groups(layer, description, new)
-                description = new
-                notes += found
-    return notes
+def _add_to_edits(layer: QgsVectorLayer, change: Change) -> None:
+    layer.beginEditCommand(change.title)
+    try:
+        write_change(layer, change.fields)
+    except BaseException:
+        layer.destroyEditCommand()
+        raise
+    _EditSession.for_layer(layer).push(_Redescription(layer, change))
+    layer.endEditCommand()
 
 
-def _names(description: Description) -> dict[Code, str]:
-    return {group.code: group.name for group in description.scheme.groups()}
+def _store(layer: QgsVectorLayer, change: Change, warn: Warn) -> None:
+    write_change(layer, change.fields)
+    _describe_as(layer, change.after)
+    QgsProject.instance().setDirty(True)
+    repaint()
+    if not change.regroups:
+        _save_now(layer, warn)
+    elif error := _save_style(layer):  # the file's classification would not fit its new codes
+        with without_cancelling():
+            write_change(layer, change.fields.reversed())
+        _describe_as(layer, change.before)
+        text = tr("Nothing was changed, since the file's style could not be saved: {}")
+        raise InputError(text.format(error))
 
 
-def _rename_groups(layer: QgsVectorLayer, old: Description, new: Description) -> None:
-    """Put new names into the classification. In edit mode, that is part of the edit."""
-    if not layer.isEditable():
-        redescribe(layer, old, new)
-        return
-    before = _names(old)
-    for code, name in _names(new).items():
-        if name != before[code]:
-            _EditSession.for_layer(layer).push(_Rename(layer, code, before[code], name))
+def _describe_as(layer: QgsVectorLayer, description: Description) -> None:
+    """Give a layer another description, as its next revision, and keep its slider where it is."""
+    if (old := Description.from_layer(layer)) is None:
+        raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
+    new = replace(description, least_certainty=old.least_certainty, revision=old.revision + 1)
+    redescribe(layer, old, new)
 
 
-def save(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
+def catch_up(layer: QgsVectorLayer) -> None:
+    """Take the classification that is saved with the data, if it was edited since the layer's.
+
+    Edits are saved at once, so a project that was closed unsaved would not fit its own data.
+    """
+    with suppress(InputError):
+        own, saved = Description.from_layer(layer), saved_description(layer)
+        if own and saved and saved.revision > own.revision and not layer.isEditable():
+            redescribe(layer, own, saved)
+
+
+def save(layer: QgsVectorLayer, warn: Warn) -> None:
     """Save the style. In edit mode that waits for the edits, so the file agrees with itself."""
     QgsProject.instance().setDirty(True)
     if layer.isEditable():
         _EditSession.for_layer(layer).warn = warn
     else:
-        _repaint()
         _save_now(layer, warn)
-
-
-def _repaint() -> None:
-    QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
 
 
 def saving_style(layer: QgsVectorLayer) -> AbstractContextManager[None]:
@@ -91,11 +105,57 @@ def saving_style(layer: QgsVectorLayer) -> AbstractContextManager[None]:
     return in_update_mode(layer) if layer.storageType() == "GPKG" else nullcontext()
 
 
-def _save_now(layer: QgsVectorLayer, warn: Callable[[str], None]) -> None:
+def _save_style(layer: QgsVectorLayer) -> str:
     with saving_style(layer):
-        error = save_style(layer)
-    if error:
+        return save_style(layer)
+
+
+def _save_now(layer: QgsVectorLayer, warn: Warn) -> None:
+    if error := _save_style(layer):
         warn(tr("The project has the change, but not the file's style: {}").format(error))
+
+
+class History:
+    """A layer's changes that can be undone, and those that were undone and can be made again."""
+
+    def __init__(self) -> None:
+        self._undoing: list[Change] = []  # each takes a change back
+        self._redoing: list[Change] = []
+
+    def add(self, change: Change) -> None:
+        self._undoing.append(change.reversed())
+        self._redoing.clear()
+        while (
+            len(self._undoing) > 1 and sum(map(_cell_count, self._undoing)) > MAX_REMEMBERED_CELLS
+        ):
+            del self._undoing[0]
+
+    def next_change(self, description: Description, is_undo: bool) -> Change | None:
+        """Find the last change that starts from these groups. QGIS may have undone later ones."""
+        changes = reversed(self._undoing if is_undo else self._redoing)
+        return next(
+            (each for each in changes if outline(each.before) == outline(description)), None
+        )
+
+    def move_past(self, change: Change, is_undo: bool) -> None:
+        """Note that a change was made. Any later ones are dropped, and its reverse is offered."""
+        own, other = (self._undoing, self._redoing)[:: 1 if is_undo else -1]
+        while own.pop() is not change:
+            continue
+        other.append(change.reversed())
+
+
+def _cell_count(change: Change) -> int:
+    return len(change.fields.ids) * (len(change.fields.old) + len(change.fields.new))
+
+
+def outline(description: Description) -> object:
+    """Pick what edits change in a description, which leaves out the figures that follow data."""
+    groups = [
+        (g.code, g.name, g.colour, g.description != g.whereabouts and g.description)
+        for g in description.scheme.groups()
+    ]
+    return groups, len(description.scheme.steps)
 
 
 class _EditSession:
@@ -104,7 +164,7 @@ class _EditSession:
     _open: ClassVar[dict[str, "_EditSession"]] = {}
 
     def __init__(self, layer: QgsVectorLayer) -> None:
-        self.warn: Callable[[str], None] | None = None  # given once there is a change to save
+        self.warn: Warn | None = None  # given once there is a change to save
         self._layer, self._id = layer, layer.id()
         self._commands: list[QUndoCommand] = []  # Qt does not keep their Python side alive
         self._connections = [
@@ -134,65 +194,17 @@ class _EditSession:
         del self._open[self._id]
 
 
-class _Rename(QUndoCommand):
-    """A step of an edit that renames a group, so that undoing the edit also restores the name."""
+class _Redescription(QUndoCommand):
+    """A step of an edit, so that undoing or discarding the edit also restores the description."""
 
-    def __init__(self, layer: QgsVectorLayer, code: Code, before: str, after: str) -> None:
+    def __init__(self, layer: QgsVectorLayer, change: Change) -> None:
         super().__init__()
-        self._layer, self._code, self._before, self._after = layer, code, before, after
+        self._layer, self._before, self._after = layer, change.before, change.after
 
     def redo(self) -> None:
-        self._name(self._after)
+        with suppress(InputError):  # the layer has been given another style since
+            _describe_as(self._layer, self._after)
 
     def undo(self) -> None:
-        self._name(self._before)
-
-    def _name(self, name: str) -> None:
-        try:
-            old, new = _descriptions_before_and_after(self._layer, self._code, {"name": name})
-        except InputError:  # the layer has been given another style since
-            return
-        redescribe(self._layer, old, new)
-
-
-def _descriptions_before_and_after(
-    layer: QgsVectorLayer, code: Code, changes: dict[str, str]
-) -> tuple[Description, Description]:
-    old = Description.from_layer(layer)
-    if old is None:
-        raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
-    scheme = old.scheme.edited(**{f"{key}s": {code: text} for key, text in changes.items()})
-    return old, replace(old, scheme=scheme)
-
-
-@contextmanager
-def _one_edit(layer: QgsVectorLayer, title: str) -> Iterator[Callable[[], None]]:
-    """Make the block one undoable edit, and give it a function that keeps the window painted.
-
-    Clicks and keys wait until the end.
-    """
-    last, is_edited = time.monotonic(), layer.isEditable()
-    selected = layer.selectedFeatureIds()  # QGIS drops the selection when the data changes
-
-    def keep_painting() -> None:
-        nonlocal last
-        if time.monotonic() - last > MAX_PAUSE:
-            _repaint()
-            last = time.monotonic()
-
-    QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
-    if is_edited:
-        layer.beginEditCommand(title)
-    try:
-        yield keep_painting
-    except BaseException:
-        if is_edited:
-            layer.destroyEditCommand()
-        raise
-    else:
-        if is_edited:
-            layer.endEditCommand()
-    finally:
-        if len(selected) != layer.selectedFeatureCount():
-            layer.selectByIds(selected)
-        QApplication.restoreOverrideCursor()
+        with suppress(InputError):
+            _describe_as(self._layer, self._before)

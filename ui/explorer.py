@@ -1,49 +1,48 @@
 """The Cluster Explorer panel. It holds a layer only while it is on show."""
 
-from collections.abc import Callable
+from collections import defaultdict
 
-from qgis.core import (
-    QgsApplication,
-    QgsIconUtils,
-    QgsMapLayer,
-    QgsProcessingFeatureSourceDefinition,
-    QgsProject,
-)
+from qgis.core import QgsIconUtils, QgsMapLayer, QgsProject
 from qgis.gui import QgsDockWidget
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, QSignalBlocker, Qt, pyqtSignal
+from qgis.PyQt.QtCore import QObject, QSignalBlocker, pyqtSignal
 from qgis.PyQt.QtGui import QHideEvent, QShowEvent
-from qgis.PyQt.QtWidgets import (
-    QComboBox,
-    QHBoxLayout,
-    QSplitter,
-    QTabBar,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from qgis.PyQt.QtWidgets import QComboBox, QFrame, QScrollArea, QTabBar, QVBoxLayout, QWidget
 
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.classification import Group
 from ..geodemo_cluster.notes import counted
-from ..processing_provider.publishing.folder import default_folder
+from ..processing_provider.layers.places import is_scratch
+from ..processing_provider.project_results import is_emptied, is_result, layers_by_likelihood
 from ..processing_provider.publishing.project import COPY_OF
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.labels import level_word
 from ..processing_provider.styling.views import CLUSTERS, MEMBERSHIP
+from .bars import tooltip
 from .cluster_list import ClusterList
 from .details import Details, plain_label
+from .edit_bar import EditBar, NoticeLine
+from .editing import History
 from .group_editor import GroupEditor
 from .map_controls import MapControls
 from .profiles import cluster_in
-from .result import Result, is_result
-
-NO_RESULT_TEXT = tr(
-    "No result layer is open.\n\nRun an algorithm from Plugins ▸ GeoDemo Cluster or the Processing "
-    "Toolbox, or add a saved result to the project."
+from .rebuild import rebuild_dialog
+from .result import Result
+from .start_page import StartPage
+from .steps import (
+    LOOKALIKES,
+    ON_A_RESULT,
+    REBUILD,
+    REPORT,
+    StepBar,
+    Steps,
+    lay_in_a_row,
+    parameters_on,
 )
 
-PUBLISH, LOOKALIKES = "geodemo:publish", "geodemo:lookalikes"
+TEMPORARY = tr(
+    "This layer is lost when QGIS closes. Publish it, or right-click it and choose Make Permanent."
+)
 
 
 class Explorer(QgsDockWidget):
@@ -54,17 +53,16 @@ class Explorer(QgsDockWidget):
         super().__init__(tr("Cluster Explorer"), parent)
         self.setObjectName("GeoDemoClusterExplorer")
         self.result: Result | None = None
+        self._histories: dict[str, History] = defaultdict(History)  # by the layer's id
         self._area_id: int | None = None  # of the area that the list last followed
-        self.layers, self.summary = QComboBox(), plain_label()
+        self.steps = Steps(self)
+        self.layers, self.summary, self.problem = QComboBox(), plain_label(), plain_label()
+        self.start, self.step_bar = StartPage(self.steps), StepBar(self.steps)
         self.controls, self.clusters, self.details = MapControls(), ClusterList(), Details()
-        self.levels, self.editor, self._body = QTabBar(), GroupEditor(), QWidget()
-        self.misnamed = plain_label()
-        self.mend = _tool_button("mActionRefresh", tr("Keep typed names"), self._keep_typed_names)
-        self.tools = {
-            LOOKALIKES: _tool_button("search", tr("Find look-alikes…"), self._find_lookalikes),
-            PUBLISH: _tool_button("mActionSharingExport", tr("Publish…"), self._publish),
-        }
+        self.levels, self.editor, self.notice = QTabBar(), GroupEditor(), NoticeLine()
+        self.edits, self._head, self._body = EditBar(self.editor.finish), QWidget(), QWidget()
         self._lay_out()
+        self.steps.chosen.connect(self._take_step)
         self.layers.currentIndexChanged.connect(self._open_chosen)
         self.controls.view_chosen.connect(self._show_view)
         self.controls.certainty_chosen.connect(self._grey_out)
@@ -72,6 +70,7 @@ class Explorer(QgsDockWidget):
         self.clusters.doubleClicked.connect(self.editor.start_renaming)
         self.levels.currentChanged.connect(self._choose_level)
         self.clusters.currentItemChanged.connect(self._show_details)
+        self.details.rival.activated.connect(self._show_details)
         self.editor.edited.connect(self._edit)
         project = QgsProject.instance()
         self._connections = [
@@ -84,7 +83,7 @@ class Explorer(QgsDockWidget):
 
     @property
     def busy(self) -> bool:
-        """Whether the panel is still reading or redrawing."""
+        """Whether the panel is still reading, editing or redrawing."""
         return self.result is not None and (self.result.busy or self.controls.busy)
 
     def follow(self, layer: QgsMapLayer | None) -> None:
@@ -115,43 +114,34 @@ class Explorer(QgsDockWidget):
         self.layers.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
-        self.tools[LOOKALIKES].setToolTip(tr("Rank all areas by their likeness to those selected"))
-        self.mend.setToolTip(tr("Give each group the name typed for it, here and in all its areas"))
-        self.misnamed.setStyleSheet("color: #b2182b")
-        tools, notice = QHBoxLayout(), QHBoxLayout()
-        tools.addWidget(_tool_button("mActionDeselectActiveLayer", tr("Deselect"), self._deselect))
-        tools.addStretch()
-        for button in self.tools.values():
-            tools.addWidget(button)
-        notice.addWidget(self.misnamed, 1)
-        notice.addWidget(self.mend)
-        upper, splitter = QWidget(), QSplitter(Qt.Orientation.Vertical)
-        groups = _vertical_layout(upper, self.levels, self.clusters, self.editor)
-        groups.setSpacing(3)
-        groups.addLayout(notice)
-        splitter.addWidget(upper)
-        splitter.addWidget(self.details)
-        splitter.setChildrenCollapsible(False)
-        splitter.setSizes([500, 500])
-        body = _vertical_layout(self._body, self.controls, splitter)
-        body.setStretchFactor(splitter, 1)
-        body.addLayout(tools)
-        self.setWidget(QWidget())
-        layout = _vertical_layout(self.widget(), self.layers, self.summary, self._body)
-        layout.setContentsMargins(6, 6, 6, 6)
-        layout.setStretchFactor(self._body, 1)
-        layout.addStretch()
+        self.layers.setMinimumContentsLength(10)
+        self.summary.setWordWrap(False)
+        lay_in_a_row(self._head, self.layers, self.summary).setStretchFactor(self.layers, 1)
+        rows = self.step_bar, self.controls, self.levels, self.clusters, self.edits, self.notice
+        body = _vertical_layout(self._body, *rows, self.editor, self.details)
+        body.setStretchFactor(self.clusters, 1)
+        body.setStretchFactor(self.details, 1)
+        # It scrolls when it must, and so never makes the window taller than the screen.
+        self.scroller = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.scroller.setWidget(QWidget())
+        parts = self._head, self.problem, self.start, self._body
+        _vertical_layout(self.scroller.widget(), *parts).setContentsMargins(4, 2, 4, 2)
+        self.setWidget(self.scroller)
 
     def list_layers(self) -> None:
         """Refill the list of result layers, and open the chosen one."""
         chosen = self.layers.currentData()
-        layers = filter(is_result, QgsProject.instance().mapLayers().values())
+        layers = list(filter(is_result, QgsProject.instance().mapLayers().values()))
+        usable = [layer.id() for layer in filter(is_result, layers_by_likelihood(None))]
         with QSignalBlocker(self.layers):
             self.layers.clear()
-            for layer in sorted(layers, key=QgsMapLayer.name):
-                self.layers.addItem(QgsIconUtils.iconForLayer(layer), layer.name(), layer.id())
-            self.layers.setCurrentIndex(max(self.layers.findData(chosen), 0))
-        self.layers.setVisible(self.layers.count() > 0)
+            for layer in sorted(layers, key=lambda layer: (layer.name(), layer.id())):
+                if not (usable and is_emptied(layer)):
+                    self.layers.addItem(QgsIconUtils.iconForLayer(layer), layer.name(), layer.id())
+            places = (self.layers.findData(key) for key in (chosen, *usable))
+            self.layers.setCurrentIndex(next((place for place in places if place >= 0), 0))
+        self._head.setVisible(self.layers.count() > 0)
+        self.steps.offer(bool(usable))
         if self.result is None or self.result.layer.id() != self.layers.currentData():
             self._open_chosen()
 
@@ -161,29 +151,23 @@ class Explorer(QgsDockWidget):
         if layer is None or not self.isVisible():
             return
         try:
-            self.result = Result(layer, self, self._warn)
+            self.result = Result(layer, self._histories[layer.id()], self, self._warn)
         except InputError as error:
-            self.summary.setText(str(error))
+            self.problem.setText(str(error))
+            self.problem.show()
             return
         self.result.changed.connect(self._show_result)
         self.result.area_changed.connect(self._show_area)
+        self.result.worker.progressed.connect(self._show_work)
         self.result.outdated.connect(self._open_chosen)
+        self.start.hide()
         self._body.show()
-        self._list_levels(self.result)
         self._show_result()
-
-    def _list_levels(self, result: Result) -> None:
-        with QSignalBlocker(self.levels):
-            while self.levels.count():
-                self.levels.removeTab(0)
-            for level in result.levels:
-                count = len(result.description.at(level).clusters)
-                self.levels.addTab(counted(count, level_word(level).lower()))
-        self.levels.setVisible(len(result.levels) > 1)
 
     def _release_if_removed(self, layer_id: str) -> None:
         if self.result is not None and self.result.layer.id() == layer_id:
             self._release_result()
+        self._histories.pop(layer_id, None)
 
     def _release_result(self) -> None:
         self.editor.finish()
@@ -192,36 +176,56 @@ class Explorer(QgsDockWidget):
         result, self.result = self.result, None
         if result is not None:
             result.close()
-        self.controls.show_result(None)
+        for part in (self.controls, self.edits, self.notice):
+            part.show_result(None)
         self.clusters.reset_clusters()
-        self.summary.setText(NO_RESULT_TEXT)
+        self.summary.clear()
+        self.problem.hide()
         self._body.hide()
+        self.start.show()
 
     def _show_result(self) -> None:
         if (result := self.result) is None:
             return
-        shown, labels = result.shown, result.labels
-        facts = [shown.method, counted(shown.area_count, "area")]
-        self.summary.setText(" · ".join([*facts, counted(len(shown.variables), "variable")]))
-        self.controls.show_result(result)
-        with QSignalBlocker(self.levels):
-            self.levels.setCurrentIndex(result.levels.index(result.level))
-        self.clusters.show_clusters(
-            shown, labels.sizes(shown.level, len(shown.clusters)) if labels else None
+        shown, labels, is_temporary = result.shown, result.labels, is_scratch(result.layer)
+        facts = [counted(shown.area_count, "area"), *[tr("temporary")] * is_temporary]
+        self.summary.setText(" · ".join(facts))
+        made = tr("Made from {} by {}.").format(
+            counted(len(shown.variables), "variable"), shown.method
         )
+        self.summary.setToolTip(tooltip(made, *[TEMPORARY] * is_temporary))
+        self.controls.show_result(result)
+        self._list_levels(result)
+        sizes = labels.sizes(shown.level, len(shown.clusters)) if labels else None
+        self.clusters.show_clusters(shown, sizes, bool(result.layer.subsetString()))
         if self.clusters.currentItem() is None:
             own = result.area and cluster_in(result.area, shown, "cluster")
             self.clusters.set_current(own or 0)
-        misnamed = labels.misnamed if labels else 0
-        text = tr("The name fields differ from these names in {}.")
-        self.misnamed.setText(text.format(counted(misnamed, "area")))
-        self.misnamed.setVisible(misnamed > 0)
-        self.mend.setVisible(misnamed > 0)
+        self._show_work()
         self._show_details()
+
+    def _list_levels(self, result: Result) -> None:
+        with QSignalBlocker(self.levels):
+            while self.levels.count() > len(result.levels):
+                self.levels.removeTab(0)
+            for place, level in enumerate(result.levels):
+                if place == self.levels.count():
+                    self.levels.addTab("")
+                count = len(result.description.at(level).clusters)
+                self.levels.setTabText(place, counted(count, level_word(level).lower()))
+            self.levels.setCurrentIndex(result.levels.index(result.level))
+        self.levels.setVisible(len(result.levels) > 1)
+
+    def _show_work(self) -> None:
+        """Show any running task in the place of the buttons that would start another."""
+        is_working = self.result is not None and self.result.worker.busy
+        self.notice.show_result(self.result)
+        self.edits.setVisible(not is_working)
+        self.editor.setEnabled(not is_working)
 
     def _show_area(self) -> None:
         # In the membership view the list says whose membership is drawn, so it stays put.
-        if self.result and self.result.area and not self.controls.buttons[MEMBERSHIP].isChecked():
+        if self.result and self.result.area and self.controls.view != MEMBERSHIP:
             own = cluster_in(self.result.area, self.result.shown, "cluster")
             if self.result.area.id() != self._area_id and own is not None:
                 self.clusters.set_current(own)
@@ -231,12 +235,11 @@ class Explorer(QgsDockWidget):
     def _show_details(self) -> None:
         if (result := self.result) is None:
             return
-        self.editor.show_group(result.shown.clusters[self.clusters.current])
-        for algorithm, button in self.tools.items():
-            button.setVisible(bool(QgsApplication.processingRegistry().algorithmById(algorithm)))
-        self.tools[LOOKALIKES].setEnabled(result.layer.selectedFeatureCount() > 0)
+        index = min(self.clusters.current, len(result.shown.clusters) - 1)
+        self.editor.show_group(result.shown.clusters[index])
+        self.edits.show_result(result, index)
         if result.area is None:
-            self.details.show_cluster(result.shown, self.clusters.current)
+            self.details.show_cluster(result.shown, index)
         else:
             self.details.show_area(result.layer, result.description, result.level, result.area)
 
@@ -250,7 +253,7 @@ class Explorer(QgsDockWidget):
         index = self.clusters.current if is_own_level else 0
         name = key.format(result.description.clusters[index].code)
         if key == MEMBERSHIP and result.layer.selectedFeatureCount() > 1:
-            self._deselect()  # the selection would cover the highest memberships
+            result.select_cluster(None)  # the selection would cover the highest memberships
         if name in result.views:
             result.show_view(name)
         else:
@@ -262,14 +265,10 @@ class Explorer(QgsDockWidget):
             self.result.show_level(self.result.levels[place])
 
     def _choose_cluster(self, index: int) -> None:
-        if self.controls.buttons[MEMBERSHIP].isChecked():
+        if self.controls.view == MEMBERSHIP:
             self._show_view(MEMBERSHIP)
         elif self.result is not None:
             self.result.select_cluster(index)
-
-    def _deselect(self) -> None:
-        if self.result is not None:
-            self.result.select_cluster(None)
 
     def _grey_out(self, certainty: float) -> None:
         if self.result is not None:
@@ -279,38 +278,37 @@ class Explorer(QgsDockWidget):
         if self.result is not None:
             self.result.edit_group(group.code, **changes)
 
-    def _keep_typed_names(self) -> None:
-        if self.result is not None:
-            self.result.keep_typed_names()
-
     def _warn(self, text: str) -> None:
         if not sip.isdeleted(self):  # a layer's edits can be saved after the plugin is unloaded
             self.warned.emit(text)
 
-    def _publish(self) -> None:
+    def _take_step(self, key: str) -> None:
+        """Take a step on the result. From the menu, that first opens the panel."""
+        if key not in ON_A_RESULT:
+            return
+        self.setUserVisible(True)
         self.editor.finish()
-        if self.result is not None:
-            layer = self.result.layer
-            folder = default_folder(layer, QgsProject.instance())
-            self.dialog_wanted.emit(PUBLISH, {"INPUT": layer.id(), "FOLDER": str(folder)})
-
-    def _find_lookalikes(self) -> None:
-        if self.result is not None:
-            layer = self.result.layer.id()
-            selected = QgsProcessingFeatureSourceDefinition(layer, selectedFeaturesOnly=True)
-            self.dialog_wanted.emit(LOOKALIKES, {"INPUT": layer, "TARGETS": selected})
+        if (result := self.result) is None:
+            return
+        if key == REPORT:
+            result.open_report()
+        elif key == LOOKALIKES and not result.layer.selectedFeatureCount():
+            self._warn(tr("First select the areas whose look-alikes you want, on the map."))
+        elif key == REBUILD:
+            try:
+                self.dialog_wanted.emit(
+                    *rebuild_dialog(result.layer, result.description, self._warn)
+                )
+            except InputError as error:
+                self._warn(str(error))
+        else:
+            self.dialog_wanted.emit(key, parameters_on(key, result.layer))
 
 
 def _vertical_layout(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:
     layout = QVBoxLayout(parent)
     layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
     for widget in widgets:
         layout.addWidget(widget)
     return layout
-
-
-def _tool_button(icon: str, text: str, action: Callable[[], None]) -> QToolButton:
-    button = QToolButton(text=text, autoRaise=True, icon=QgsApplication.getThemeIcon(f"{icon}.svg"))
-    button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    button.clicked.connect(action)
-    return button

@@ -3,7 +3,7 @@
 from qgis.core import QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal, pyqtSlot
 
-from .result import is_result
+from ..processing_provider.project_results import is_result
 
 
 class NewResultWatcher(QObject):

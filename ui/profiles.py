@@ -65,8 +65,8 @@ def memberships(feature: QgsFeature, description: Description) -> list[tuple[int
     A nested result knows only the first.
     """
     shares = [
-        (k, number(added_value(feature, description, f"u_{k + 1}")))
-        for k in range(len(description.clusters))
+        (k, number(added_value(feature, description, key)))
+        for k, key in enumerate(description.membership_keys)
     ]
     shares = sorted((pair for pair in shares if pair[1] >= 0.005), key=lambda pair: -pair[1])
     own = cluster_in(feature, description, "cluster")

@@ -1,15 +1,22 @@
 """The result layer that the panel shows: what is known about it, and what can be done to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
-from qgis.core import QgsFeature, QgsMapLayer, QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
+import numpy as np
+from qgis.core import QgsFeature, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QObject, QTimer, QUrl, pyqtSignal
+from qgis.PyQt.QtGui import QDesktopServices
 
-from ..geodemo_cluster import InputError
-from ..geodemo_cluster.classification import Code
+from ..geodemo_cluster import Cancelled, InputError
+from ..geodemo_cluster.classification import Code, merge_groups, move_areas, split_group
+from ..geodemo_cluster.compute import progress
+from ..geodemo_cluster.notes import counted, listed
+from ..processing_provider.project_results import is_emptied
 from ..processing_provider.resources import tr
-from ..processing_provider.styling.description import PROPERTY, Description
+from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.views import (
     LEVEL,
     faded_name,
@@ -19,14 +26,13 @@ from ..processing_provider.styling.views import (
     views_of,
 )
 from . import editing
-from .reading import Labels, Reader
+from .changes import Change, Edit, fresh_figures, regrouping, rewording
+from .field_changes import is_as_before
+from .reading import Labels, feature_of, labels_of
+from .report import report_on
+from .tasks import Worker, waiting
 
 SETTLING_MS = 150  # edits come in bursts
-
-
-def is_result(layer: QgsMapLayer | None) -> bool:
-    """Tell whether a layer carries a classification."""
-    return isinstance(layer, QgsVectorLayer) and bool(layer.customProperty(PROPERTY))
 
 
 def usable_description(layer: QgsVectorLayer) -> Description:
@@ -36,6 +42,12 @@ def usable_description(layer: QgsVectorLayer) -> Description:
         raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
     if not layer.isValid():
         raise InputError(tr("The data of '{}' cannot be found.").format(layer.name()))
+    if is_emptied(layer):
+        text = tr(
+            "'{}' was a temporary layer, so QGIS did not keep its areas. If you published it, "
+            "choose its published copy."
+        )
+        raise InputError(text.format(layer.name()))
     for needed in ("cluster", "u_max"):
         if needed not in description.within(layer).fields:
             raise InputError(
@@ -46,46 +58,46 @@ def usable_description(layer: QgsVectorLayer) -> Description:
     return description
 
 
-def _structure(description: Description) -> object:
-    """Pick the parts of a description that the panel cannot follow without opening it anew."""
-    groups = [(group.code, group.size) for group in description.scheme.groups()]
-    return description.level, description.added, groups
-
-
 class Result(QObject):
     """One result layer, which tells the panel when its labels, selection or style change."""
 
     changed = pyqtSignal()  # the description, the level, the view or the labels
     area_changed = pyqtSignal()
-    outdated = pyqtSignal()  # the layer has other fields or another description: open it anew
+    outdated = pyqtSignal()  # the layer can no longer be shown
 
-    def __init__(self, layer: QgsVectorLayer, parent: QObject, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, layer: QgsVectorLayer, history: editing.History, parent: QObject, warn: editing.Warn
+    ) -> None:
+        editing.catch_up(layer)
         description = usable_description(layer)
         super().__init__(parent)
-        self.layer, self.description = layer, description
+        self.layer, self.history, self._warn = layer, history, warn
         self.labels: Labels | None = None  # until they have been read
         self.area: QgsFeature | None = None  # when exactly one is selected
-        self.level = description.level  # that the panel lists
-        self.levels = [n for n, own in description.within(layer).added.items() if "cluster" in own]
-        self.levels.sort()
-        self._warn, self._is_writing, self._own_view = warn, False, faded_name(layer)
+        self.level, self._own_view = description.level, faded_name(layer)  # that the panel lists
+        self._is_writing = self._is_data_edited = False
         self._wanted_cluster: int | None = None
-        self._labels_reader, self._area_reader = Reader(self), Reader(self)
-        self._labels_reader.read.connect(self._take_labels)
-        self._area_reader.read.connect(self._take_area)
+        self.worker = Worker(self)  # for what the user has asked for: an edit, or the report
+        self._readers = {name: Worker(self) for name in ("labels", "area", "figures")}
+        self.worker.done.connect(self._take_work)
+        self.worker.failed.connect(warn)
+        self._readers["labels"].done.connect(self._take_labels)
+        self._readers["labels"].failed.connect(warn)
+        self._readers["area"].done.connect(self._take_area)
+        self._readers["figures"].done.connect(self._take_figures)
         self._settling = QTimer(self, singleShot=True, interval=SETTLING_MS)
         self._settling.timeout.connect(self._read)
-        list_views(layer, description)
-        self.views = views_of(layer, description)
-        self._follow_view()
+        self._checking = QTimer(self, singleShot=True, interval=0)
+        self._checking.timeout.connect(self._follow_description)
+        self._take_description(description)
         self._connections = [
             signal.connect(slot)
             for signal, slot in [
                 (layer.selectionChanged, self._read_area),
                 (layer.subsetStringChanged, self._read_soon),
                 (layer.dataChanged, self._read_soon),
-                (layer.layerModified, self._read_soon),
-                (layer.afterRollBack, self._read_soon),
+                (layer.layerModified, self._follow_edit),
+                (layer.afterRollBack, self._follow_edit),
                 (layer.afterCommitChanges, self._read_soon),
                 (layer.updatedFields, self._follow_description_soon),
                 (layer.customPropertyChanged, self._follow_description_soon),
@@ -93,16 +105,13 @@ class Result(QObject):
                 (layer.styleManager().currentStyleChanged, self._follow_description_soon),
             ]
         ]
-        self._field_names = layer.fields().names()
-        self._checking = QTimer(self, singleShot=True, interval=0)
-        self._checking.timeout.connect(self._follow_description)
         self._read()
 
     @property
     def busy(self) -> bool:
-        """Whether a read or a check is running or waiting."""
-        waiting = self._settling.isActive() or self._checking.isActive()
-        return waiting or self._labels_reader.busy or self._area_reader.busy
+        """Whether a task or a check is running or waiting."""
+        waiting = self._settling.isActive() or self._checking.isActive() or self._is_writing
+        return waiting or any(each.busy for each in (self.worker, *self._readers.values()))
 
     @property
     def shown(self) -> Description:
@@ -119,8 +128,8 @@ class Result(QObject):
             QObject.disconnect(connection)
         self._settling.stop()
         self._checking.stop()
-        self._labels_reader.cancel()
-        self._area_reader.cancel()
+        for worker in (self.worker, *self._readers.values()):
+            worker.cancel()
         self.deleteLater()
 
     def show_view(self, name: str) -> None:
@@ -153,31 +162,89 @@ class Result(QObject):
         QgsProject.instance().setDirty(True)
         self._follow_description()
 
-    def edit_group(self, code: Code, **changes: str) -> None:
+    def edit_group(self, code: Code, **texts: str) -> None:
         """Change the name, colour or description of a group of the level on show."""
-        level = self.level
-        self._write(
-            lambda: editing.edit_group(self.layer, level, code, **changes), "name" in changes
-        )
+        with self._writing(tr("Writing the name"), reads_again="name" in texts):
+            change = rewording(self.layer, self.description, self.level, code, **texts)
+            self._make(change)
 
-    def keep_typed_names(self) -> None:
-        """Take the names that were typed in the attribute table into the classification."""
+    def merge(self, codes: Sequence[Code]) -> None:
+        title = tr("Merge {}").format(listed(codes))
+        self._regroup(title, lambda found, _: merge_groups(found, codes))
 
-        def keep() -> None:
-            for note in editing.keep_typed_names(self.layer, self.description):
-                if note.warning:
-                    self._warn(note.text)
+    def split(self, code: Code) -> None:
+        self._regroup(tr("Split {}").format(code), lambda found, _: split_group(found, code))
 
-        self._write(keep)
+    def move_selected(self, code: Code) -> None:
+        chosen = self.layer.selectedFeatureIds()
+        title = tr("Move {} to {}").format(counted(len(chosen), "area"), code)
+        self._regroup(title, lambda found, ids: move_areas(found, np.isin(ids, chosen), code))
 
-    def _write(self, change: Callable[[], None], changes_fields: bool = True) -> None:
-        """Make a change to the layer, save its style, and read it again if need be."""
-        self._is_writing = True  # events are handled meanwhile, and must start no read
-        reads_again = changes_fields or self.busy
-        self._labels_reader.cancel()
+    def keep_typed(self) -> None:
+        """Take the codes and names that were typed in the attribute table as edits."""
+        self._regroup(tr("Keep what was typed"), None)
+
+    def undo(self, is_undo: bool = True) -> None:
+        """Take back the last change, or else make again the last that was taken back."""
+        if (change := self.history.next_change(self.description, is_undo)) is None:
+            return
+        with self._writing((tr("Undo: {}") if is_undo else tr("Redo: {}")).format(change.title)):
+            with progress.stage(0, 0.3):
+                fits = not change.fields.old or is_as_before(self.layer, change.fields)
+            if not fits:
+                text = tr("Nothing was changed, since '{}' has been edited in another way since.")
+                raise InputError(text.format(self.layer.name()))
+            editing.make_change(self.layer, change, self._warn)
+            self.history.move_past(change, is_undo)
+
+    def open_report(self) -> None:
+        self._start(self.worker, report_on, tr("Making the report"))
+
+    def _regroup(self, title: str, edit: Edit | None) -> None:
+        self._start(self.worker, lambda *given: regrouping(*given, title, edit), title)
+
+    def _start(
+        self,
+        worker: Worker,
+        plan: Callable[[QgsVectorLayer, Description], Callable[[], object]],
+        title: str = "",
+    ) -> None:
         try:
-            change()
-            editing.save(self.layer, self._warn)
+            worker.start(plan(self.layer, self.description), title)
+        except InputError as error:
+            self._warn(str(error))
+
+    def _take_work(self, outcome: Change | Path) -> None:
+        if isinstance(outcome, Path):
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(outcome)))
+            return
+        with self._writing(outcome.title):
+            if editing.outline(outcome.before) != editing.outline(self.description):
+                raise InputError(
+                    tr("The groups changed meanwhile, so nothing was done. Try again.")
+                )
+            self._make(outcome)
+            if outcome.regroups:
+                self.layer.removeSelection()
+
+    def _make(self, change: Change) -> None:
+        editing.make_change(self.layer, change, self._warn)
+        self.history.add(change)
+        for note in change.notes:
+            if note.warning:
+                self._warn(note.text)
+
+    @contextmanager
+    def _writing(self, title: str, reads_again: bool = True) -> Iterator[None]:
+        """Let the block change the layer. Events are handled meanwhile, and must start no read."""
+        reads_again, self._is_writing = reads_again or self.busy, True
+        for worker in (self.worker, *self._readers.values()):
+            worker.cancel()
+        try:
+            with waiting(title):
+                yield
+        except Cancelled:
+            pass
         except InputError as error:
             self._warn(str(error))
         finally:
@@ -196,39 +263,61 @@ class Result(QObject):
         self._checking.start()
 
     def _follow_description(self) -> None:
-        """Follow new words and colours, such as those of an undone rename."""
+        """Follow other groups, words and fields, such as those of an edit that QGIS has undone."""
         self._checking.stop()
         if self._is_writing:
             return
         try:
-            found = Description.from_layer(self.layer)
+            found = usable_description(self.layer)
         except InputError:
-            found = None
-        same_fields = self.layer.fields().names() == self._field_names
-        if found is None or not same_fields or _structure(found) != _structure(self.description):
             self.outdated.emit()
             return
-        if found is not self.description:
-            self.description, self.views = found, views_of(self.layer, found)
+        if found is not self.description or self.layer.fields().names() != self._layout[0]:
+            layout = self._layout
+            self._take_description(found)
+            if self._layout != layout:
+                self.area = None
+                self._read_soon()
         self._follow_view()
         self.changed.emit()
 
+    def _take_description(self, description: Description) -> None:
+        layer, self.description = self.layer, description
+        codes = [group.code for group in description.scheme.groups()]
+        self._layout = layer.fields().names(), description.added, codes
+        added = description.within(layer).added
+        self.levels = sorted(level for level, own in added.items() if "cluster" in own)
+        self.level = self.level if self.level in self.levels else description.level
+        list_views(layer, description)
+        self.views = views_of(layer, description)
+        self._own_view = self._own_view if self._own_view in self.views else faded_name(layer)
+        self._follow_view()
+
+    def _follow_edit(self) -> None:
+        if not self._is_writing:
+            self._is_data_edited = True
+            self._read_soon()
+
     def _read_soon(self) -> None:
+        if self._is_writing:
+            return
+        if self.worker.busy:
+            self._warn(tr("The layer changed meanwhile, so the work was stopped. Try again."))
+        for worker in (self.worker, self._readers["labels"], self._readers["figures"]):
+            worker.cancel()
         self.labels = None
-        self._labels_reader.cancel()
         self._settling.start()
 
     def _read(self) -> None:
-        if self._is_writing:
-            return
-        self._labels_reader.read_labels(self.layer, self.description)
-        self._read_area()
+        if not self._is_writing:
+            self._readers["labels"].start(labels_of(self.layer, self.description))
+            self._read_area()
 
     def _read_area(self) -> None:
-        if self.layer.selectedFeatureCount() == 1:
-            self._area_reader.read_feature(self.layer, self.layer.selectedFeatureIds()[0])
+        if self.layer.selectedFeatureCount() == 1 and not self._is_writing:
+            self._readers["area"].start(feature_of(self.layer, self.layer.selectedFeatureIds()[0]))
         else:
-            self._area_reader.cancel()
+            self._readers["area"].cancel()
             self._take_area(None)
 
     def _take_labels(self, labels: Labels) -> None:
@@ -236,6 +325,23 @@ class Result(QObject):
         if self._wanted_cluster is not None:
             self.select_cluster(self._wanted_cluster)
         self.changed.emit()
+        is_resized = not self.layer.subsetString() and any(
+            labels.sizes(level, len(groups)) != [group.size for group in groups]
+            for level in self.levels
+            for groups in [self.description.at(level).clusters]
+        )
+        if self._is_data_edited or is_resized or labels.typed:
+            self._start(self._readers["figures"], fresh_figures)
+
+    def _take_figures(self, description: Description) -> None:
+        """Show the figures of areas that were edited elsewhere, in the legend too."""
+        new = replace(description, least_certainty=self.description.least_certainty)
+        if new != self.description and new.revision == self.description.revision:
+            redescribe(self.layer, self.description, new)
+            if self._is_data_edited:
+                editing.save(self.layer, self._warn)
+            self._follow_description()
+        self._is_data_edited = False
 
     def _take_area(self, feature: QgsFeature | None) -> None:
         self.area = feature

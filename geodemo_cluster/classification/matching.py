@@ -42,6 +42,7 @@ def carry_names(
                 raise InputError("Names carry over only between classifications of the same rows.")
             own = labels[level.number][found.observed.rows]
             pairs = match_by_areas(own, found.labels[level.number])
+            pairs = {k: j for k, j in pairs.items() if j < len(olds)}  # not a code typed since
         groups = [
             _carried(group, olds[pairs[k]] if k in pairs else None, is_top=not levels)
             for k, group in enumerate(level.groups)

@@ -7,14 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..checks import Array
+from ..engine import MAX_CLUSTERS
 from ..errors import InputError
 from ..notes import listed
 from .colours import palette
 from .edit_steps import Code, Merge, Split
 from .scheme import Group, Level, finite_or_none
 from .subdivision import MAX_SUBGROUPS, child_codes, code_order
-
-MAX_CLUSTERS = 100
 
 
 @dataclass(frozen=True)

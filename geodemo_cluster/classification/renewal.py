@@ -58,8 +58,8 @@ def _unless_regrouped(
     olds = earlier.level(level.number).groups
     if any(map(_is_by_cluster, fields)) and len(olds) != len(level.groups):
         raise InputError(
-            f"'{observed.areas.name}' has lost some of its memberships, so the others cannot follow "
-            "an edit. Apply the classification to it again, or remove them all."
+            f"'{observed.areas.name}' has lost some of its memberships, so the others cannot "
+            "follow an edit. Apply the classification to it again, or remove them all."
         )
     shared = np.zeros((len(olds) + 1, len(level.groups) + 1), int)
     np.add.at(shared, (before, labels), 1)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -109,6 +110,11 @@ class Edits:
     fitted: tuple[Level, ...]
     steps: tuple[Merge | Split | Level, ...]  # a level here was fitted below edited groups
     depth: int  # the lowest level that the steps lead to. Any below it were fitted since.
+
+    @property
+    def digest(self) -> int:
+        """A number that tells other edits of the same fit apart, since their codes differ."""
+        return zlib.crc32(repr([s for s in self.steps if not isinstance(s, Level)]).encode())
 
 
 @dataclass(frozen=True)

@@ -43,10 +43,9 @@ class TypedCodes:
     misnamed: Array  # whether a row's name fields differ from the names of its groups
 
     @property
-    def changed(self) -> Array:
-        """Whether anything was typed into each row."""
-        moved = [self.now[number] != self.before[number] for number in self.now]
-        return np.any([self.misnamed, *moved], axis=0)
+    def recoded(self) -> Array:
+        """Whether a code was changed in each row."""
+        return np.any([self.now[number] != self.before[number] for number in self.now], axis=0)
 
 
 def read_typed_codes(scheme: Scheme, areas: Areas, fields: ResultFields) -> TypedCodes:
@@ -71,7 +70,7 @@ def read_typed_codes(scheme: Scheme, areas: Areas, fields: ResultFields) -> Type
             earlier = _by_memberships(
                 areas, [own[key] for key in (*keys, "u_max")], earlier, labels
             )
-        before[number] = earlier
+        before[number] = earlier if level.method else labels  # or else the field is its source
     return TypedCodes(now, before, unknown, misnamed)
 
 
@@ -119,7 +118,9 @@ class _Follower:
         now, before, groups = self.now[level.number], self.before[level.number], level.groups
         wholes = {}  # the groups whose areas all went to one other
         for k in np.setdiff1d(before[before >= 0], now).tolist():
-            if len(targets := np.unique(now[before == k])) == 1 and targets[0] >= 0:
+            targets, counts = np.unique(now[before == k], return_counts=True)
+            # A filter may hide those that stayed. Its size is 0 if it was described since.
+            if len(targets) == 1 and targets[0] >= 0 and groups[k].size in (0, counts[0]):
                 wholes[k] = int(targets[0])
         if self._unknown[level.number]:
             code, parent = self._new_code(level)
@@ -165,7 +166,10 @@ def with_typed_edits(
     """Give a classification the names and merges that were typed into its result, with notes."""
     scheme, notes = with_typed_names(scheme, areas, fields)
     follower = _Follower(scheme, read_typed_codes(scheme, areas, fields))
-    notes += map(_step_note, follower.steps())
+    try:
+        notes += map(_step_note, follower.steps())
+    except InputError as error:
+        notes.append(Note("typed_code", f"The model does not follow a typed code. {error}", True))
     return follower.scheme, notes
 
 

@@ -136,7 +136,8 @@ def _gives_the_codes(fitted: Grouping, other: Grouping) -> bool:
 def _centres(grouping: Grouping) -> Array:
     levels = grouping.scheme.down_to(grouping.level).levels if grouping.scheme else ()
     models = [model for level in levels for _, model in sorted(level.models.items())]
-    return np.concatenate([[], *(model.centers_.ravel() for model in models)])
+    edits = [grouping.scheme.edits.digest] if grouping.scheme and grouping.scheme.edits else []
+    return np.concatenate([edits, *(model.centers_.ravel() for model in models)])
 
 
 def _alike(a: Grouping, b: Grouping | Standing, attribute: str) -> Array:

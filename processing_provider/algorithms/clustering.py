@@ -9,6 +9,7 @@ import numpy as np
 from ...geodemo_cluster import AreaClassifier, Note
 from ...geodemo_cluster.classification import Assignment, scheme_to_text
 from ...geodemo_cluster.compute import in_background, progress
+from ...geodemo_cluster.data import as_variables
 from ...geodemo_cluster.engine import Estimator
 from ...geodemo_cluster.notes import counted
 from ...geodemo_cluster.report import MEASURES, Publication, score_assignment
@@ -19,6 +20,7 @@ from ..parameters.fitting import CLUSTERS, FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Choice, FileOutput, Flag, Number, Options, Parameter, Scalar, Sink
 from ..parameters.model import MODEL_FILTER
+from ..rebuilding import REBUILD, EarlierResult, run_settings
 from ..reports import REPORT, write_report
 from ..resources import tr
 from ..results import write_centres, write_result
@@ -86,6 +88,10 @@ class ClusteringAlgorithm(AreasAlgorithm):
         *(Scalar(measure.code.upper(), measure.name) for measure in SCORES.values()),
     )
 
+    def initAlgorithm(self, configuration: dict[str, object] | None = None) -> None:
+        super().initAlgorithm(configuration)
+        self.addParameter(REBUILD.definition())
+
     def settings(self, job: Job) -> AreaClassifier:
         """Make the classifier that the parameters describe, still without its variables."""
         method, settings = self.method.value(job), self.options.changed(job)
@@ -116,13 +122,19 @@ class ClusteringAlgorithm(AreasAlgorithm):
         self.settings(job)
 
     def execute(self, job: Job) -> Results:
+        earlier = None
+        if REBUILD.value(job) and self.description is not None:
+            earlier = EarlierResult(job, self.areas(job), self.description)
         areas, classifier = self.areas(job), self.with_variables(job, self.settings(job))
+        variables = as_variables(classifier.variables)
+        run = run_settings(job, variables[: len(variables) - len(FIELDS.value(job))])
         with progress.stage(0, 0.65):
             found = classifier.build(areas, to_score=True, **self.pair_tables(job))
         job.note(found.notes)
+        found = earlier.passed_on(job, found) if earlier else found
         # Writing keeps only one core busy.
         with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:
-            write_result(job, OUTPUT.name, areas, found)
+            write_result(job, OUTPUT.name, areas, found, run)
             ground, scores = scoring()
         model = found.top_model()
         _log_summary(job, found, model, scores)

@@ -21,6 +21,7 @@ RESULT = replace(
     INPUT,
     label=tr("Classified areas"),
     help=tr("The result of a classification. Its names, colours and population come with it."),
+    is_result=True,
 )
 OWN_POPULATION = replace(
     POPULATION, help=tr("Empty means the field that the classification was made with.")

@@ -44,6 +44,7 @@ from ..publishing.map_frame import map_frame
 from ..publishing.project import COPY_OF, Published, lay_out, open_copy, opened_by_processing
 from ..reports import write_report
 from ..resources import tr
+from ..result_fields import with_typed_codes
 from ..styling.description import Description
 from .base import Results
 from .clustering import MODEL
@@ -65,6 +66,7 @@ RESULT = replace(
     help=tr(
         "The result of any classification. The figures are those of its areas as they now are."
     ),
+    is_result=True,
 )
 NAMES = Source(
     "NAMES",
@@ -200,6 +202,8 @@ class PublishAlgorithm(AreasAlgorithm):
         return results
 
     def execute(self, job: Job) -> Results:
+        if self.description is not None:
+            self.description = with_typed_codes(job, self.areas(job), self.description)
         areas = self.areas(job)
         with progress.stage(0, 0.15):
             given = self.description or self._describe_foreign_codes(job, areas)
@@ -214,6 +218,7 @@ class PublishAlgorithm(AreasAlgorithm):
             given.level if "cluster" in given.fields else found.scheme.levels[-1].number,
             given.method,
             found.observed.area_count,
+            run=given.run,
         )
         spared = {
             *found.observed.numbers,

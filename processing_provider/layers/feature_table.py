@@ -76,7 +76,7 @@ def read_features(
         ids += map(QgsFeature.id, batch)
         by_field = zip(*map(QgsFeature.attributes, batch), strict=False)
         for column, values in zip(columns, by_field, strict=True):
-            column.extend(_as_cells(values, column.dtype))
+            column.extend(as_cells(values, column.dtype))
         if with_shapes:
             wkbs.extend(feature.geometry().asWkb().data() for feature in batch)
     return [column.cells() for column in columns], np.array(ids, np.int64), wkbs
@@ -102,7 +102,8 @@ class GrowingCells:
         return self._cells[: self._count]
 
 
-def _as_cells(values: Sequence[object], dtype: type) -> Array:
+def as_cells(values: Sequence[object], dtype: type) -> Array:
+    """Convert a field's attributes to the array that `GrowingCells` takes."""
     if dtype is object:
         plain = (value if type(value) is str or not is_null(value) else None for value in values)
         return np.fromiter(plain, object, len(values))

@@ -1,6 +1,7 @@
 """An input, read once. Nothing that happens to its layer afterwards matters."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -10,6 +11,7 @@ from qgis.core import (
     Qgis,
     QgsExpressionContext,
     QgsFeatureRequest,
+    QgsField,
     QgsFields,
     QgsProcessingFeatureSourceDefinition,
     QgsVectorLayer,
@@ -23,6 +25,7 @@ from ...geodemo_cluster.compute import progress
 from ..layer_names import name_of
 from ..resources import tr
 from . import arrow, expressions, stray_cells
+from .columns import Column
 from .feature_table import FeatureTable, as_geometry, as_list, field_index, read_features
 from .globe import LonLatTransform
 from .joined_files import joined_files
@@ -86,6 +89,30 @@ class Snapshot:
         for _, table in self.joined:
             with progress.stage(1, 1):
                 table.take()
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Forget some fields, once the rows have been taken."""
+        kept = [index for index, name in enumerate(self.fields.names()) if name not in names]
+        self._set_columns([self.fields[k] for k in kept], [self.rows.cells[k] for k in kept])
+        self._strays = {
+            new: self._strays[old] for new, old in enumerate(kept) if old in self._strays
+        }
+
+    def put(self, columns: Sequence[Column]) -> None:
+        """Replace or add some fields, once the rows have been taken."""
+        fields, cells = list(self.fields), list(self.rows.cells)
+        for column in columns:
+            names, own = [field.name() for field in fields], column.cells(escape_formulas=False)
+            at = names.index(column.name) if column.name in names else len(names)
+            fields[at : at + 1], cells[at : at + 1] = [column.field(column.name, own)], [own]
+            self._strays.pop(at, None)
+        self._set_columns(fields, cells)
+
+    def _set_columns(self, fields: list[QgsField], cells: list[Array]) -> None:
+        self.fields = QgsFields()
+        for field in fields:
+            self.fields.append(field)
+        self.rows = replace(self.rows, fields=self.fields, cells=cells)
 
     def close(self) -> None:
         """Free the shapes at the end of a run, since a traceback may keep this object for long."""

@@ -29,6 +29,7 @@ from qgis.core import (
 from ...geodemo_cluster import InputError
 from ...geodemo_cluster.checks import check_number
 from ..job import Job
+from ..project_results import likeliest_result
 from ..resources import tr
 
 
@@ -173,11 +174,14 @@ class Source(Parameter):
 
     with_shapes: bool = True  # whether its snapshot holds the geometry
     widget: str = ""  # a class within the plugin, which only a dialog imports
+    is_result: bool = False  # so a dialog starts with one, whichever layer is active
 
     def _create(self) -> QgsProcessingParameterDefinition:
         definition = QgsProcessingParameterFeatureSource(
             self.name, self.label, [Qgis.ProcessingSourceType.Vector]
         )
+        if self.is_result and (result := likeliest_result()) is not None:
+            definition.setGuiDefaultValueOverride(result.id())
         if self.widget:
             plugin = __name__.rpartition(".processing_provider")[0]
             definition.setMetadata({"widget_wrapper": {"class": f"{plugin}.{self.widget}"}})

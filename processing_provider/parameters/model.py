@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-from qgis.core import QgsVectorLayer, QgsVectorLayerUtils
-
 from ...geodemo_cluster import InputError
-from ...geodemo_cluster.classification import Scheme, read_scheme, with_typed_names
+from ...geodemo_cluster.classification import Scheme, read_scheme, with_typed_edits
 from ...geodemo_cluster.data import FrameAreas
 from ..job import Job
 from ..layer_names import name_of
 from ..resources import tr
+from ..result_fields import read_cells, telling_fields
 from ..styling.description import Description
 from .kinds import FileOrLayer, Layer, Parameter
 
@@ -46,21 +44,13 @@ class SavedClassification:
         if not any(level.method for level in description.scheme.levels):
             text = tr("'{}' is from release 0.1, whose layers hold no model. Give its model file.")
             raise InputError(text.format(name_of(layer)))
-        cells = _codes_and_names(layer, description)
-        scheme, notes = with_typed_names(description.verified_scheme(), cells, description.added)
+        scheme, own = description.verified_scheme(), description.within(layer)
+        if not (names := telling_fields(own)):
+            return scheme
+        _, cells = read_cells(layer, layer.fields(), names)
+        scheme, notes = with_typed_edits(scheme, FrameAreas(cells), own.added)
         job.note(notes)
         return scheme
-
-
-def _codes_and_names(layer: QgsVectorLayer, description: Description) -> FrameAreas:
-    """Read just the fields that hold a result's codes and names, with None for NULL."""
-    columns = {}
-    for fields in description.within(layer).added.values():
-        for field in (fields[key] for key in ("cluster", "cl_name") if key in fields):
-            values, _ = QgsVectorLayerUtils.getValues(layer, field)
-            cells = [v if isinstance(v, str | int | float) else None for v in values]
-            columns[field] = np.array(cells, object)
-    return FrameAreas(columns)
 
 
 MODEL = SavedClassification(

@@ -5,8 +5,9 @@ It is saved with the style, as the JSON of a model file with one more key, `laye
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 from qgis.core import QgsExpression, QgsVectorLayer
 
@@ -15,6 +16,7 @@ from ...geodemo_cluster.classification import (
     Group,
     Scheme,
     check_format_version,
+    membership_keys,
     read_version1_layer,
     reporting_damage,
     scheme_from_stored,
@@ -24,6 +26,22 @@ from ..layer_names import name_of
 from ..resources import tr
 
 PROPERTY = "geodemo/result"
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """What the run that made a result was given, with which to open its dialog again."""
+
+    algorithm: str
+    values: dict[str, Any]  # by parameter
+    tables: dict[str, str]  # the names of other layers, by parameter
+    variables: list[dict[str, Any]]  # of its table or its input's proposal, as a model stores them
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "RunSettings":
+        tables = {str(name): str(layer) for name, layer in stored["tables"].items()}
+        values, variables = dict(stored["values"]), list(map(dict, stored["variables"]))
+        return cls(str(stored["algorithm"]), values, tables, variables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +60,8 @@ class Description:
     area_count: int = 0  # the layer's features, less any totals, headers and further parts
     least_certainty: float = 0  # the views grey out areas whose `u_max` is lower
     shares_style_file: bool = False  # with another layer, so no .qml may be written
+    run: RunSettings | None = None
+    revision: int = 0  # counts the edits, so that a project can tell that its file has later ones
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Description) and self.text == other.text
@@ -53,6 +73,13 @@ class Description:
     @property
     def clusters(self) -> tuple[Group, ...]:
         return self.scheme.level(self.level).groups
+
+    @property
+    def membership_keys(self) -> list[str]:
+        """The key of each cluster's membership, which `fields` may lack."""
+        by_order = [f"u_{number}" for number in self.scheme.cluster_numbers]
+        is_top = self.level == self.scheme.levels[0].number
+        return membership_keys(self.clusters, self.fields) or by_order * is_top
 
     @property
     def variables(self) -> list[str]:
@@ -107,6 +134,8 @@ class Description:
             "areas": self.area_count,
             "least_certainty": self.least_certainty,
             "shares_style_file": self.shares_style_file,
+            "run": self.run and asdict(self.run),
+            "revision": self.revision,
         }
         return json.dumps(scheme_to_stored(self.scheme) | {"layer": layer}, separators=(",", ":"))
 
@@ -116,7 +145,12 @@ class Description:
     @classmethod
     def from_layer(cls, layer: QgsVectorLayer) -> "Description | None":
         """Read a layer's description, or return None if the layer is not a result."""
-        if not (text := layer.customProperty(PROPERTY)):
+        return cls.from_text(layer.customProperty(PROPERTY), layer)
+
+    @classmethod
+    def from_text(cls, text: str | None, layer: QgsVectorLayer) -> "Description | None":
+        """Read the description that one of a layer's styles holds, if it has one."""
+        if not text:
             return None
         with reporting_damage(
             tr("The description saved with the style of '{}'").format(name_of(layer))
@@ -151,4 +185,6 @@ def _parse(text: str) -> Description:
         int(stored["areas"]),
         check_number(stored.get("least_certainty", 0), "Its least certainty", 0, 1),
         bool(stored.get("shares_style_file")),
+        RunSettings.from_stored(stored["run"]) if stored.get("run") else None,
+        int(stored.get("revision", 0)),
     )

@@ -1,9 +1,22 @@
 """Styles as QML text, changed without touching the layer."""
 
-from qgis.core import QgsFeatureRenderer, QgsMapLayerStyle, QgsReadWriteContext, QgsVectorLayer
-from qgis.PyQt.QtXml import QDomDocument
+from qgis.core import (
+    Qgis,
+    QgsFeatureRenderer,
+    QgsMapLayerStyle,
+    QgsReadWriteContext,
+    QgsSymbol,
+    QgsVectorLayer,
+    QgsVectorLayerSelectionProperties,
+)
+from qgis.PyQt.QtXml import QDomDocument, QDomElement
 
 from .description import PROPERTY, Description
+
+
+def draw_selection_with(symbol: QgsSymbol, properties: QgsVectorLayerSelectionProperties) -> None:
+    properties.setSelectionRenderingMode(Qgis.SelectionRenderingMode.CustomSymbol)
+    properties.setSelectionSymbol(symbol)
 
 
 class StyleDocument:
@@ -31,18 +44,32 @@ class StyleDocument:
         self._root.appendChild(renderer.save(self._document, QgsReadWriteContext()))
         return self
 
+    def set_selection(self, symbol: QgsSymbol) -> "StyleDocument":
+        self._root.removeChild(self._root.firstChildElement("selection"))
+        properties = QgsVectorLayerSelectionProperties()
+        draw_selection_with(symbol, properties)
+        properties.writeXml(self._root, self._document, QgsReadWriteContext())
+        return self
+
     def without_properties(self) -> "StyleDocument":
         """Drop the custom properties, so that showing this style leaves the layer's own."""
         self._root.removeChild(self._root.firstChildElement("customproperties"))
         return self
 
+    def description_text(self) -> str:
+        return self._description().attribute("value")
+
     def set_description(self, description: Description) -> None:
+        if not (option := self._description()).isNull():
+            option.setAttribute("value", description.text)
+
+    def _description(self) -> QDomElement:
+        """Find the property that holds the description, which is null if there is none."""
         properties = self._root.firstChildElement("customproperties").firstChildElement("Option")
         option = properties.firstChildElement("Option")
-        while not option.isNull():
-            if option.attribute("name") == PROPERTY:
-                option.setAttribute("value", description.text)
+        while not option.isNull() and option.attribute("name") != PROPERTY:
             option = option.nextSiblingElement("Option")
+        return option
 
     def replace_map_tip(self, old: str, new: str) -> None:
         tip = self._root.firstChildElement("mapTip").firstChild()

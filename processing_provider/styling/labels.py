@@ -27,10 +27,11 @@ def add_aliases(layer: QgsVectorLayer, description: Description) -> None:
     for level, added in description.added.items():
         codes = [group.code for group in description.scheme.level(level).groups]
         own = dict(zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True))
+        numbers = [key[2:] for key in description.at(level).membership_keys]
+        code_of = dict(zip(numbers, codes, strict=False))
         for key, name in added.items():
             if standard := find_output_field(own.get(key, key)):
-                number = key.rpartition("_")[2]
-                alias = ALIASES[standard.name].format(number.isdecimal() and codes[int(number) - 1])
+                alias = ALIASES[standard.name].format(code_of.get(key.rpartition("_")[2]))
                 alias = description.at(level).u_max_name if key == "u_max" else alias
                 # The field's name keeps aliases unique when a result is clustered again.
                 layer.setFieldAlias(fields.indexOf(name), f"{alias} ({name})")

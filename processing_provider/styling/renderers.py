@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
+    QgsExpression,
     QgsFeatureRenderer,
     QgsGraduatedSymbolRenderer,
     QgsRendererCategory,
@@ -17,7 +18,7 @@ from ...geodemo_cluster.notes import counted
 from ..resources import tr
 from .description import Description
 from .labels import legend_text
-from .symbols import marked, recoloured, symbol_for, whitened
+from .symbols import marked, outlined, recoloured, symbol_for, whitened
 
 FAINTEST = 35  # per cent of its colour that an area keeps if it is equally in all clusters
 PALE_GREY = "#e2e2e2"  # for areas below the chosen certainty
@@ -76,8 +77,19 @@ class Renderers:
         labels = [f"{100 * low:.0f} – {high:.0%}" for low, high in STEPS]
         labels[-1] = tr("{} in {}").format(labels[-1], legend_text(cluster.title))
         return self._graduated(
-            f"u_{index + 1}", (*tints, to_hex(0.62 * to_rgb(cluster.colour))), labels
+            self._description.membership_keys[index],
+            (*tints, to_hex(0.62 * to_rgb(cluster.colour))),
+            labels,
         )
+
+    def selection(self) -> QgsSymbol:
+        """Outline the selected areas, and keep their colours. Yellow would pass for a cluster."""
+        quoted, description = QgsExpression.quotedString, self._description
+        colours = ", ".join(
+            f"{quoted(str(c.code))}, '{c.colour or GREY}'" for c in description.clusters
+        )
+        colour = f"map_get(map({colours}), to_string({description.column('cluster')}))"
+        return outlined(self._symbol, f"coalesce({colour}, '{GREY}')")
 
     def _clusters(self, symbol: QgsSymbol) -> QgsFeatureRenderer:
         description, key = self._description, []

@@ -1,7 +1,7 @@
 """Saving a style as a layer's default. That survives dialogs, batches, models and qgis_process."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,6 +25,24 @@ def save_style(layer: QgsVectorLayer) -> str:
     if sidecar is not None:
         return _save_beside(layer, sidecar)
     return _save_in_database(layer) if _stores_styles(layer) else ""
+
+
+def saved_description(layer: QgsVectorLayer) -> Description | None:
+    """Read the description that is saved with a layer's data, if there is one."""
+    styles = []
+    if (sidecar := style_file(layer)) is not None:
+        with suppress(OSError):
+            styles = [sidecar.read_text("utf-8", "replace")]
+    elif _stores_styles(layer):
+        own, ids, _, comments, _ = layer.listStylesInDatabase()
+        ours = (
+            each
+            for each, comment in zip(ids[: max(own, 0)], comments, strict=False)
+            if comment == STYLE_NAME
+        )
+        styles = [layer.getStyleFromDatabase(each)[0] for each in ours]
+    texts = (StyleDocument(style).description_text() for style in styles if "geodemo/" in style)
+    return Description.from_text(next(filter(None, texts), None), layer)
 
 
 @contextmanager
@@ -143,7 +161,7 @@ def _styles(layer: QgsVectorLayer, with_views: bool) -> dict[str, str]:
     views, shown = views_of(layer, ungreyed), layer.styleManager().currentStyle()
     faded = faded_name(layer)
     if shown in views and (shown != faded or description.least_certainty):
-        style.set_renderer(views[faded].renderer())
+        views[faded].drawn_in(style)
     styles = {faded if shown in views else STYLE_NAME: style.text()}
     for name, view in views.items():
         if with_views and view.cluster is None and name not in styles:

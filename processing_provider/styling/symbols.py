@@ -11,6 +11,7 @@ from qgis.core import (
     QgsUnitTypes,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
 OUTLINE_FROM = 0.003  # metres on the page that an area must span to get an outline
@@ -56,6 +57,24 @@ def whitened(symbol: QgsSymbol, strength: str) -> QgsSymbol:
         keys.StrokeColor if symbol.type() == Qgis.SymbolType.Line else keys.FillColor,
         QgsProperty.fromExpression(f"color_mix_rgb('#ffffff', @symbol_color, {strength})"),
     )
+    return copy
+
+
+def outlined(symbol: QgsSymbol, colour: str) -> QgsSymbol:
+    """A copy with a dark edge, around the colour that an expression gives."""
+    copy, keys = symbol.clone(), QgsSymbolLayer.Property
+    own, is_line = copy.symbolLayer(0), symbol.type() == Qgis.SymbolType.Line
+    own.setDataDefinedProperty(
+        keys.StrokeColor if is_line else keys.FillColor, QgsProperty.fromExpression(colour)
+    )
+    if is_line:
+        casing = QgsLineSymbol.createSimple({"color": INK, "width": "1.1"})
+        copy.insertSymbolLayer(0, casing.symbolLayer(0).clone())
+    else:
+        own.setDataDefinedProperty(keys.StrokeStyle, QgsProperty())
+        own.setStrokeStyle(Qt.PenStyle.SolidLine)
+        own.setStrokeColor(QColor(INK))
+        own.setStrokeWidth(0.4)
     return copy
 
 

@@ -9,12 +9,13 @@ from qgis.core import (
     QgsFeatureRenderer,
     QgsFields,
     QgsMapLayerStyle,
+    QgsSymbol,
     QgsVectorLayer,
     QgsVectorLayerUtils,
 )
 
 from .description import Description
-from .documents import StyleDocument
+from .documents import StyleDocument, draw_selection_with
 from .labels import add_aliases, map_tip
 from .renderers import Renderers
 
@@ -35,11 +36,19 @@ class View:
     """One way to draw a result."""
 
     renderer: Callable[[], QgsFeatureRenderer]
+    selection: Callable[[], QgsSymbol]
     cluster: int | None = None  # the index of the cluster whose membership it shows
     level: int | None = None  # if it draws another than the description's own
 
     def style(self, base: StyleDocument) -> str:
-        return base.without_properties().set_renderer(self.renderer()).text()
+        return self.drawn_in(base.without_properties()).text()
+
+    def drawn_in(self, style: StyleDocument) -> StyleDocument:
+        return style.set_renderer(self.renderer()).set_selection(self.selection())
+
+    def draw(self, layer: QgsVectorLayer) -> None:
+        draw_selection_with(self.selection(), layer.selectionProperties())
+        layer.setRenderer(self.renderer())
 
 
 def faded_name(layer: QgsVectorLayer) -> str:
@@ -57,21 +66,22 @@ def views_of(layer: QgsVectorLayer, description: Description) -> dict[str, View]
         return {}
     draw = Renderers(layer, description)
     candidates = [
-        (faded_name(layer), "cluster", View(draw.faded)),
-        (CLUSTERS, "cluster", View(draw.clusters)),
-        (UNCERTAINTY, "entropy", View(draw.uncertainty)),
-        (RUNNER_UP, "second", View(draw.runner_up)),
-        (OUTLIERS, "outlier", View(draw.outliers)),
+        (faded_name(layer), "cluster", draw.faded),
+        (CLUSTERS, "cluster", draw.clusters),
+        (UNCERTAINTY, "entropy", draw.uncertainty),
+        (RUNNER_UP, "second", draw.runner_up),
+        (OUTLIERS, "outlier", draw.outliers),
     ]
-    candidates += [
-        (MEMBERSHIP.format(cluster.code), f"u_{k + 1}", View(partial(draw.membership, k), k))
-        for k, cluster in enumerate(description.clusters)
-    ]
-    views = {name: view for name, field, view in candidates if field in description.fields}
+    fields = description.fields
+    views = {name: View(own, draw.selection) for name, key, own in candidates if key in fields}
+    for k, key in enumerate(description.membership_keys):
+        if key in fields:
+            name = MEMBERSHIP.format(description.clusters[k].code)
+            views[name] = View(partial(draw.membership, k), draw.selection, k)
     for level, fields in description.added.items():
         if level != description.level and "cluster" in fields:
-            other = replace(description, level=level, least_certainty=0)
-            views[LEVEL.format(level)] = View(Renderers(layer, other).clusters, level=level)
+            other = Renderers(layer, replace(description, level=level, least_certainty=0))
+            views[LEVEL.format(level)] = View(other.clusters, other.selection, level=level)
     return views
 
 
@@ -84,7 +94,7 @@ def style_result(layer: QgsVectorLayer, description: Description) -> None:
     if views_of(layer, description):
         layer.styleManager().reset()  # it may have been opened with an earlier result's styles
         layer.setMapTipTemplate(map_tip(description))
-        layer.setRenderer(views_of(layer, description)[FADED].renderer())
+        views_of(layer, description)[FADED].draw(layer)
         list_views(layer, description)
 
 
@@ -136,21 +146,31 @@ def _replace_style(layer: QgsVectorLayer, name: str, style: StyleDocument) -> No
 
 
 def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> None:
-    """Make every view follow new names, colours or a new least certainty."""
-    new.store(layer)
+    """Make every view follow other groups, names or colours, or a new least certainty."""
     views, styles = views_of(layer, new), layer.styleManager()
+    gone = {MEMBERSHIP.format(cluster.code) for cluster in old.clusters} - views.keys()
+    if styles.currentStyle() in gone:
+        show_view(layer, new, FADED)
+    new.store(layer)
     old_tip, new_tip = map_tip(old), map_tip(new)
     if layer.mapTipTemplate() == old_tip:
         layer.setMapTipTemplate(new_tip)
-    shown = styles.currentStyle()
+    shown, is_regrouped = styles.currentStyle(), old.added != new.added
     if shown in views:
-        layer.setRenderer(views[shown].renderer())
+        views[shown].draw(layer)
+    if is_regrouped:
+        add_aliases(layer, new)
     for name in set(styles.styles()) - {shown}:
         # The user's own styles keep their looks, but must not bring the old names back.
         style = StyleDocument(styles.style(name).xmlData())
         style.set_description(new)
         style.replace_map_tip(old_tip, new_tip)
         if name in views:
-            style.without_properties().set_renderer(views[name].renderer())
+            base = StyleDocument.from_layer(layer) if is_regrouped else style  # for its aliases
+            style = views[name].drawn_in(base.without_properties())
         _replace_style(layer, name, style)
+    for name in gone:
+        styles.removeStyle(name)
+    if is_regrouped:
+        list_views(layer, new)
     layer.triggerRepaint()

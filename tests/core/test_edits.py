@@ -1,7 +1,7 @@
 """Merging, splitting, moving and carrying names over, against calculations made here."""
 
 import json
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -57,7 +57,7 @@ def check_figures(classifier):
         assert group.share == pytest.approx(100 * own.part.sum() / own.people.sum())
         assert group.a == pytest.approx(np.average(own.a, weights=own.people))
         assert str(code).startswith(group.parent) and group["name"] and group.colour
-    for upper, lower in zip(CODES, CODES[1 : groups.level.max()], strict=False):
+    for upper, lower in pairwise(CODES[: groups.level.max()]):
         assert (groups.parent[result[lower]].values == result[upper].astype(str).values).all()
     assert (
         groups[groups.level == 1].colour.is_unique and groups[groups.level == 1]["name"].is_unique
@@ -281,8 +281,8 @@ def test_names_carry_over_to_groups_that_share_most_of_their_areas():
 
 def typed_into(classifier, change):
     frame = AREAS.join(classifier.result_)
-    change(frame)
-    areas = FrameAreas(frame)
+    changed = change(frame)
+    areas = FrameAreas(frame if changed is None else changed)
     fields = find_fields(areas)[0]
     fields[1] |= {key: key for key in ("u_max", "second", "entropy")}
     return areas, fields
@@ -321,9 +321,7 @@ def test_typed_codes_are_merges_new_groups_and_moves(with_names, tmp_path):
 
 def test_a_table_that_nobody_typed_in_is_not_edited():
     classifier = fitted(subgroups=[2]).merge([1, 2])  # so some highest memberships are overruled
-    areas, fields = typed_into(
-        classifier, lambda frame: frame.drop(frame.index[frame.cluster == 3], inplace=True)
-    )
+    areas, fields = typed_into(classifier, lambda frame: frame[frame.cluster != 3])
     found, notes = read_edited(classifier.scheme_, areas, fields)
     assert not notes and found.scheme.steps == classifier.scheme_.steps
     assert (

@@ -1,6 +1,7 @@
 """Using the Cluster Explorer."""
 
 import time
+import traceback
 
 import pytest
 from geodemo.ui.explorer import Explorer
@@ -13,7 +14,7 @@ from qgis.PyQt.QtTest import QTest
 @pytest.fixture(name="explorer")
 def open_panel(monkeypatch):
     raised = []
-    monkeypatch.setattr("sys.excepthook", lambda *error: raised.append(error))
+    monkeypatch.setattr("sys.excepthook", lambda *error: raised.append(traceback.format_exception(*error)))
     QgsProject.instance().clear()
     panel = Explorer()
     panel.warnings = []
@@ -26,7 +27,7 @@ def open_panel(monkeypatch):
     settle(panel)
     sip.delete(panel)
     QgsProject.instance().clear()
-    assert not raised
+    assert not raised, "".join(raised[0])
 
 
 def settle(explorer):
@@ -62,7 +63,20 @@ def select_row(explorer, layer, row):
 
 
 def offered(explorer):
-    return {key for key, button in explorer.controls.buttons.items() if button.isVisible()}
+    views = explorer.controls.views
+    return {views.itemData(place) for place in range(views.count())}
+
+
+def choose_view(explorer, key):
+    views = explorer.controls.views
+    views.setCurrentIndex(views.findData(key))
+    views.activated.emit(views.currentIndex())
+
+
+def pick(button, code):
+    """Choose a group in a button's menu."""
+    button.menu().aboutToShow.emit()
+    next(a for a in button.menu().actions() if a.text().startswith(f"{code}: ")).trigger()
 
 
 def rename(explorer, index, name):

@@ -166,7 +166,7 @@ def press_and_run(desktop, algorithm, monkeypatch):
     monkeypatch.setattr("processing.gui.ParametersPanel.iface", None)  # the stand-in has no browser
     create = "qgis.processing.createAlgorithmDialog"
     monkeypatch.setattr(create, createAlgorithmDialog, raising=False)
-    desktop.explorer.tools[f"geodemo:{algorithm}"].click()
+    desktop.explorer.steps.actions[f"geodemo:{algorithm}"].trigger()
     shown = [each for each in QgsApplication.topLevelWidgets() if each.isVisible()]
     (dialog,) = [each for each in shown if hasattr(each, "createProcessingParameters")]
     given = dialog.createProcessingParameters()
@@ -183,7 +183,8 @@ def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch,
     project.addMapLayer(made_result()).setName("A result that comes first")
     choose(desktop, "Cluster Explorer")
     desktop._iface.currentLayerChanged.emit(layer)
-    assert not desktop.explorer.tools["geodemo:lookalikes"].isEnabled()
+    desktop.explorer.steps.actions["geodemo:lookalikes"].trigger()
+    assert "First select" in desktop._iface.messageBar().pushMessage.call_args.args[1]
     layer.selectByExpression("PctBach > 30")
     alike = press_and_run(desktop, "lookalikes", monkeypatch)["OUTPUT"]
     assert column(alike, "target") == [value > 30 for value in column(layer, "PctBach")]
@@ -293,7 +294,7 @@ def test_the_menu_goes_from_assemble_to_build_through_a_filled_grid(iface, deskt
     monkeypatch.setattr(desktop, "open_dialog", lambda *asked: opened.append(asked))
     layer = project.addMapLayer(run_on("assemble", make_layer(*banded())).layer)
     iface.activeLayer = lambda: layer
-    desktop.menu.actions()[0].trigger()
+    choose(desktop, "Assemble census tables…")
     choose(desktop, "Build a classification…")
     given = {"INPUT": layer.id()}
     assert opened == [("geodemo:assemble", given), ("geodemo:classify", given)]

@@ -6,12 +6,22 @@ import pytest
 from geodemo.geodemo_cluster.classification.colours import palette
 from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
-from geodemo.ui import reading
+from geodemo.ui import reading, tasks
 from geodemo.ui.bars import CHART
-from geodemo.ui.explorer import NO_RESULT_TEXT
+from geodemo.ui.map_controls import VIEWS
 from helpers import ON_GEORGIA, column, grid, make_layer, on_grid, run
 from made_results import AWKWARD, drawn_colours, legend, made_result
-from panel import click_cluster, offered, open_panel, rename, rows, select_row, settle, shown  # noqa: F401
+from panel import (  # noqa: F401
+    choose_view,
+    click_cluster,
+    offered,
+    open_panel,
+    rename,
+    rows,
+    select_row,
+    settle,
+    shown,
+)
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
@@ -29,7 +39,7 @@ def test_selects_renames_and_recolours_in_every_format(suffix, explorer, tmp_pat
     assert [int(f["cluster"]) for f in layer.selectedFeatures()] == [2] * codes.count(2)
     rename(explorer, 1, " Towns ")
     explorer.editor.colour.setColor(QColor("#123456"))
-    assert explorer.details.title.text() == "2: Towns" and QgsProject.instance().isDirty()
+    assert rows(explorer.clusters)[1][0] == "2: Towns" and QgsProject.instance().isDirty()
     for seen in (layer, QgsVectorLayer(target) if suffix else layer):
         cluster = Description.from_layer(seen).clusters[1]
         assert (cluster.name, cluster.colour) == ("Towns", "#123456")
@@ -60,7 +70,7 @@ def test_users_text_stays_text(explorer):
     first = explorer.clusters.topLevelItem(0)
     rename(explorer, 0, AWKWARD)
     rename(explorer, 0, "  ")
-    assert first.text(0) == explorer.details.title.text() == f"1: {AWKWARD}"
+    assert first.text(0) == f"1: {AWKWARD}"
     assert explorer.details.title.textFormat() == Qt.TextFormat.PlainText
     tips = (
         first.toolTip(0),
@@ -94,27 +104,27 @@ def test_variables_that_a_shapefile_cut_short(explorer, tmp_path):
     assert values == pytest.approx({name: columns[old][0] for name, old in cut.items()}, abs=0.05)
 
 
-def test_buttons_switch_named_styles_and_follow_them(explorer):
-    layer, buttons = shown(explorer, made_result(30, outliers=True)), explorer.controls.buttons
-    assert offered(explorer) == set(buttons)
-    for key, button in buttons.items():
-        button.click()
+def test_the_list_of_views_switches_named_styles_and_follows_them(explorer):
+    layer = shown(explorer, made_result(30, outliers=True))
+    assert offered(explorer) == set(VIEWS)
+    for key in VIEWS:
+        choose_view(explorer, key)
         assert layer.styleManager().currentStyle() == key.format(1)
-        assert [b for b in buttons.values() if b.isChecked()] == [button]
-    buttons[views.MEMBERSHIP].click()
+        assert explorer.controls.view == key
+    choose_view(explorer, views.MEMBERSHIP)
     click_cluster(explorer, 2)
     assert '"u_3"' in layer.renderer().classAttribute() and not layer.selectedFeatureCount()
     layer.styleManager().addStyleFromLayer("Mine")
     layer.styleManager().setCurrentStyle("Mine")
     settle(explorer)
-    assert not any(b.isChecked() for b in buttons.values())
+    assert explorer.controls.view is None
     assert not explorer.controls.slider.isEnabled()
 
 
 def test_slider_greys_out_uncertain_areas(explorer):
     layer = shown(explorer, made_result())
     explorer.controls.slider.setValue(60)
-    assert explorer.controls.caption.text().endswith("60% membership: 3 of 13 areas")
+    assert explorer.controls.caption.text() == "Below 60%: 3 areas"
     settle(explorer)
     assert drawn_colours(layer)[:4] == [renderers.PALE_GREY] * 3 + [palette(3)[0]]
     explorer.controls.slider.setValue(0)
@@ -142,7 +152,7 @@ def test_follows_filters_and_unsaved_edits(explorer, tmp_path):
 
 
 def test_features_are_read_only_in_tasks(explorer, monkeypatch):
-    threads, read = [], reading._ReadTask.run
+    threads, read = [], tasks.WorkTask.run
 
     def recorded(task):
         threads.append(threading.current_thread())
@@ -150,7 +160,7 @@ def test_features_are_read_only_in_tasks(explorer, monkeypatch):
 
     layer = made_result()
     first = next(layer.getFeatures()).id()
-    monkeypatch.setattr(reading._ReadTask, "run", recorded)
+    monkeypatch.setattr(tasks.WorkTask, "run", recorded)
     for scan in ("getFeatures", "getFeature", "selectedFeatures", "featureCount", "uniqueValues"):
         setattr(layer, scan, None)
     shown(explorer, layer).selectByIds([first])
@@ -170,7 +180,7 @@ def test_removing_the_layer_during_a_read(explorer):
     settle(explorer)
     assert explorer.result.layer is other and explorer.controls.slider.value() == 0
     QgsProject.instance().clear()
-    assert explorer.result is None and explorer.summary.text() == NO_RESULT_TEXT
+    assert explorer.result is None and explorer.start.isVisible()
 
 
 def test_a_hidden_panel_holds_no_layer(explorer):
@@ -190,12 +200,12 @@ def test_explains_layers_that_it_cannot_show(explorer):
     assert views.RUNNER_UP not in offered(explorer)
     layer.deleteAttribute(layer.fields().indexOf("cluster"))
     settle(explorer)
-    assert explorer.summary.text() == "'areas' has no field 'cluster'."
+    assert explorer.problem.text() == "'areas' has no field 'cluster'."
     layer.rollBack()
     damaged = made_result()
     damaged.setCustomProperty(PROPERTY, "{")
     shown(explorer, damaged)
-    assert "damaged" in explorer.summary.text() and explorer.result is None
+    assert "damaged" in explorer.problem.text() and explorer.result is None
 
 
 def test_warns_when_the_style_cannot_be_saved(explorer, tmp_path):

@@ -234,7 +234,7 @@ def test_a_name_that_a_format_changed_is_not_a_typed_one(ending, explorer, tmp_p
     assert names_of(run("applymodel", {"INPUT": layer, "MODEL_LAYER": layer}).layer) == names
     assert ending == "csv" or names_in_use(layer)[:3] == [names] * 3  # a CSV has no shapes
     shown(explorer, layer)
-    assert explorer.result.labels.misnamed == 0
+    assert explorer.result.labels.typed == 0
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
@@ -247,7 +247,7 @@ def test_the_explorer_keeps_typed_names(is_edited, explorer, tmp_path):
     rename(explorer, 2, "Farms")
     settle(explorer)
     assert {"Towns", "Docks"} <= set(column(layer, "cl_name"))
-    explorer.mend.click()
+    explorer.notice.keep.click()
     settle(explorer)
     assert not is_edited or layer.commitChanges()
     assert set(column(layer, "cl_name")) == {"Towns", "Ports", "Farms"}

@@ -8,7 +8,17 @@ from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from helpers import ON_GEORGIA, column, run
 from made_results import AWKWARD, drawn_colours, legend
-from panel import click_cluster, open_panel, rename, rows, select_row, settle, shown  # noqa: F401
+from panel import (  # noqa: F401
+    choose_view,
+    click_cluster,
+    offered,
+    open_panel,
+    rename,
+    rows,
+    select_row,
+    settle,
+    shown,
+)
 from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtGui import QColor
 from real_layers import LEICESTER, LEICESTER_VARIABLES
@@ -41,7 +51,7 @@ def test_a_rename_reaches_all_features_of_a_filtered_layer(suffix, explorer, tmp
         explorer.levels.setCurrentIndex(place)
         rename(explorer, 0, name)
     settle(explorer)
-    assert not explorer.warnings and not explorer.misnamed.isVisible()
+    assert not explorer.warnings and not explorer.notice.isVisible()
     assert (
         len(column(layer, "name")) == layer.selectedFeatureCount() == count < 159
         and not layer.isEditable()
@@ -133,7 +143,7 @@ def test_a_name_is_no_formula_in_a_csv_file(explorer, tmp_path):
     layer = shown(explorer, nested(tmp_path / "result.csv"))
     rename(explorer, 0, "=1+1")
     settle(explorer)
-    assert ("1", "'=1+1") in in_fields(layer) and not explorer.misnamed.isVisible()
+    assert ("1", "'=1+1") in in_fields(layer) and not explorer.notice.isVisible()
 
 
 def test_fields_that_disagree_are_noticed_and_mended(explorer):
@@ -141,10 +151,10 @@ def test_fields_that_disagree_are_noticed_and_mended(explorer):
     index = layer.fields().indexOf("l2_name")
     layer.dataProvider().changeAttributeValues({1: {index: "Other"}, 2: {index: None}})
     shown(explorer, layer)
-    assert explorer.misnamed.isVisible() and "2 areas" in explorer.misnamed.text()
-    explorer.mend.click()
+    assert explorer.notice.isVisible() and "2 areas" in explorer.notice.text.text()
+    explorer.notice.keep.click()
     settle(explorer)
-    assert in_fields(layer) == in_classification(layer) and not explorer.misnamed.isVisible()
+    assert in_fields(layer) == in_classification(layer) and not explorer.notice.isVisible()
 
 
 @pytest.mark.parametrize("name", ["result_v1", "nested_v1"])
@@ -162,7 +172,7 @@ def test_the_list_and_the_map_follow_the_level(explorer):
     layer, levels = shown(explorer, nested()), explorer.levels
     assert [levels.tabText(k) for k in range(3)] == ["3 clusters", "6 groups", "11 subgroups"]
     explorer.editor.colour.setColor(QColor("#884400"))
-    explorer.controls.buttons[views.RUNNER_UP].click()
+    choose_view(explorer, views.RUNNER_UP)
     levels.setCurrentIndex(1)
     codes = column(layer, "level2")
     red, green, blue = bytes.fromhex(drawn_colours(layer)[codes.index("1b")][1:])
@@ -181,8 +191,8 @@ def test_the_list_and_the_map_follow_the_level(explorer):
 
 def test_a_project_holds_the_classification_once(explorer, tmp_path):
     shown(explorer, nested(tmp_path / "result.gpkg"))
-    for button in explorer.controls.buttons.values():
-        button.click()
+    for key in offered(explorer):
+        choose_view(explorer, key)
     QgsProject.instance().write(str(tmp_path / "project.qgs"))
     assert (tmp_path / "project.qgs").read_text().count(PROPERTY) == 1
 
