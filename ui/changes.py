@@ -137,7 +137,7 @@ def _as_stored(values: Array, kind: type, old: Array | None, escape: Callable[[s
 
 
 def rewording(
-    layer: QgsVectorLayer, description: Description, level: int, code: Code, **texts: str
+    layer: QgsVectorLayer, description: Description, level: int, code: Code, texts: dict[str, str]
 ) -> Change:
     """Work out a change of a group's `name`, `colour` or `description`."""
     scheme = description.scheme.edited(**{f"{key}s": {code: text} for key, text in texts.items()})

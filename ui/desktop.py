@@ -23,13 +23,14 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..geodemo_cluster import InputError
-from ..processing_provider.project_results import layers_by_likelihood
+from ..processing_provider.project_results import is_emptied, is_result, layers_by_likelihood
 from ..processing_provider.provider import example_models
 from ..processing_provider.resources import icon_named, plugin_icon, tr
+from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.views import list_views
 from .accelerators import accelerators_page
 from .docking import RoomKeeper
-from .editing import catch_up
+from .editing import catch_up, outline
 from .explorer import Explorer
 from .keeping import CopyDescriber
 from .models import open_in_designer, own_copy
@@ -198,6 +199,8 @@ class Desktop(QObject):
         catch_up(layer)
         with suppress(InputError):  # the panel explains it
             list_views(layer, usable_description(layer))
+        if is_emptied(layer):
+            _show_published_copy(layer)
         self.explorer.list_layers()
         if layer is self._iface.activeLayer():
             self.explorer.follow(layer)
@@ -206,6 +209,26 @@ class Desktop(QObject):
         self._iface.messageBar().pushMessage(
             TITLE, html.escape(text), Qgis.MessageLevel.Warning, 10
         )
+
+
+def _show_published_copy(emptied: QgsVectorLayer) -> None:
+    """Put a published copy in the place of a temporary result, which a reopened project lacks."""
+    tree, copies = (
+        QgsProject.instance().layerTreeRoot(),
+        filter(is_result, layers_by_likelihood(None)),
+    )
+    with suppress(InputError):
+        own = Description.from_layer(emptied)
+        described = ((layer, Description.from_layer(layer)) for layer in copies)
+        found = [layer for layer, its in described if own and its and outline(its) == outline(own)]
+        was, now = tree.findLayer(emptied), found and tree.findLayer(found[-1])
+        if was and now and was.isVisible():
+            was.setItemVisibilityChecked(False)
+            shown = now.clone()  # in its place, or its boundaries would cover it
+            shown.setItemVisibilityChecked(True)
+            shown.setExpanded(True)
+            was.parent().insertChildNode(was.parent().children().index(was), shown)
+            now.parent().removeChildNode(now)
 
 
 def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:

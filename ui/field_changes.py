@@ -166,14 +166,18 @@ def _require_writable(layer: QgsVectorLayer, change: FieldChange) -> None:
         raise _refusal(layer, reason.format(EXPORT))
 
 
-def _new_fields(names: Iterable[str]) -> list[QgsField]:
-    """Only a cluster's memberships and the like come and go, and they are decimals."""
-    return [QgsField(name, QMetaType.Type.Double) for name in names]
+def _new_fields(layer: QgsVectorLayer, change: FieldChange) -> list[QgsField]:
+    """Only memberships and the like come and go, so they take the type of a decimal beside them."""
+    known = (layer.fields().field(name) for name in change.old)
+    decimals = (field for field in known if field.type() == QMetaType.Type.Double)
+    like = next(decimals, QgsField("", QMetaType.Type.Double))
+    shape = like.type(), like.typeName(), like.length(), like.precision()
+    return [QgsField(name, *shape) for name in change.added]
 
 
 def _edit(layer: QgsVectorLayer, change: FieldChange) -> None:
     """Add a change to the layer's unsaved edits. The caller discards them if this raises."""
-    is_taken = all(map(layer.addAttribute, _new_fields(change.added)))
+    is_taken = all(map(layer.addAttribute, _new_fields(layer, change)))
     blank = dict.fromkeys(change.added, np.full(len(change.ids), np.nan))
     earlier = FieldChange(
         change.ids, change.new, {name: (blank | change.old)[name] for name in change.new}
@@ -195,7 +199,7 @@ class _Store:
         self._is_rewritten = self._provider.name() == "ogr" and not self._is_in_place
 
     def make(self, change: FieldChange) -> None:
-        self._alter(change.added, [])
+        self._alter(_new_fields(self._layer, change), [])
         self._write(change)
         self._check_texts(change)
         with without_cancelling():
@@ -228,7 +232,7 @@ class _Store:
     def _failure(self, errors: Sequence[str]) -> InputError:
         return _refusal(self._layer, " ".join(errors[:1]) or tr("it is read-only, or in use."))
 
-    def _alter(self, added: list[str], removed: list[str]) -> None:
+    def _alter(self, added: list[QgsField], removed: list[str]) -> None:
         """Add or remove fields. A file must rewrite every row for that, so another thread does."""
         if not (added or removed):
             return
@@ -246,7 +250,7 @@ class _Store:
                 errors = _alter_fields(layer, added, removed)
         layer.updateFields()
         names = set(layer.fields().names())
-        if errors or not names >= set(added) or names & set(removed):
+        if errors or not names >= {field.name() for field in added} or names & set(removed):
             raise self._failure(errors)
 
     def _check_texts(self, change: FieldChange) -> None:
@@ -265,7 +269,7 @@ class _Store:
                 raise _refusal(self._layer, reason)
 
 
-def _alter_file(source: str, encoding: str, added: list[str], removed: list[str]) -> list[str]:
+def _alter_file(source: str, encoding: str, added: list[QgsField], removed: list[str]) -> list[str]:
     """Alter a file's fields through a layer of this thread's own."""
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True
@@ -275,12 +279,12 @@ def _alter_file(source: str, encoding: str, added: list[str], removed: list[str]
     return _alter_fields(layer, added, removed)
 
 
-def _alter_fields(layer: QgsVectorLayer, added: list[str], removed: list[str]) -> list[str]:
+def _alter_fields(layer: QgsVectorLayer, added: list[QgsField], removed: list[str]) -> list[str]:
     """Add or remove fields of a layer's data, and return any errors."""
     provider = layer.dataProvider()
     provider.clearErrors()
     if added:
-        provider.addAttributes(_new_fields(added))
+        provider.addAttributes(added)
     if removed:
         provider.deleteAttributes([provider.fields().indexOf(name) for name in removed])
     return provider.errors()

@@ -165,7 +165,7 @@ class Result(QObject):
     def edit_group(self, code: Code, **texts: str) -> None:
         """Change the name, colour or description of a group of the level on show."""
         with self._writing(tr("Writing the name"), reads_again="name" in texts):
-            change = rewording(self.layer, self.description, self.level, code, **texts)
+            change = rewording(self.layer, self.description, self.level, code, texts)
             self._make(change)
 
     def merge(self, codes: Sequence[Code]) -> None:

@@ -101,7 +101,9 @@ def assign_levels(
                 parents = [str(group.code) for group in above.groups]
                 lowest = apply_subgroups(models, table, built, parents, labels[above.number])
                 labels[level.number] = lowest.labels
-    found = repeat_edits(Assignment(scheme, observed, labels, top, lowest), edited, geography, backend)
+    found = repeat_edits(
+        Assignment(scheme, observed, labels, top, lowest), edited, geography, backend
+    )
     return found.labels, found.model, found.lowest
 
 

@@ -14,7 +14,9 @@ from qgis.PyQt.QtTest import QTest
 @pytest.fixture(name="explorer")
 def open_panel(monkeypatch):
     raised = []
-    monkeypatch.setattr("sys.excepthook", lambda *error: raised.append(traceback.format_exception(*error)))
+    monkeypatch.setattr(
+        "sys.excepthook", lambda *error: raised.append(traceback.format_exception(*error))
+    )
     QgsProject.instance().clear()
     panel = Explorer()
     panel.warnings = []

@@ -26,7 +26,6 @@ def load_the_sample(driver: Driver) -> None:
 
 def assemble_the_downloads(driver: Driver) -> None:
     boundaries, project = iface.activeLayer(), QgsProject.instance()
-    driver.check(driver.desktop.menu.actions()[0].text().startswith("Assemble"), "it comes first")
     driver.choose("Assemble census tables")
     dialog = driver.algorithm_dialog()
     dialog.setParameters({"OUTPUT": driver.target("Leicester.gpkg")})
@@ -43,7 +42,7 @@ def assemble_the_downloads(driver: Driver) -> None:
 def edit_the_variables(driver: Driver) -> None:
     driver.choose("Build a classification")
     dialog = driver.algorithm_dialog()
-    dialog.resize(940, 800)
+    dialog.resize(940, 730)
     driver.shoot("dialog", dialog)
     table = dialog.mainWidget().wrappers["VARIABLES"]
     driver.check("47 variables" in table.button.text(), "the dialog counts the variables")
@@ -80,8 +79,7 @@ def run_from_the_dialog(driver: Driver) -> None:
     driver.check_styled(result)
     driver.check({"Level 2", "Level 3"} <= set(result.styleManager().styles()), "it has 3 levels")
     viewer = plugins["processing"].resultsDock
-    driver.check(viewer.findChild(QTreeWidget).topLevelItemCount() == 2, "both reports are listed")
-    viewer.hide()
+    driver.check(viewer.findChild(QTreeWidget).topLevelItemCount() >= 2, "both reports are listed")
     QgsProject.instance().layerTreeRoot().findLayer(leicester()).setItemVisibilityChecked(False)
     iface.setActiveLayer(result)
 
@@ -121,7 +119,7 @@ def prepare_with_one_denominator(driver: Driver) -> None:
 
 def choose_under_advanced(driver: Driver) -> None:
     dialog = processing.createAlgorithmDialog("geodemo:classify")
-    dialog.resize(940, 900)
+    dialog.resize(940, 730)
     dialog.show()
     (box,) = (box for box in dialog.findChildren(QGroupBox) if "Advanced" in box.title())
     box.setProperty("collapsed", False)

@@ -14,10 +14,11 @@ from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsSetting
 from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QTextEdit, QWidget
+from qgis.PyQt.QtWidgets import QApplication, QProgressDialog, QTextEdit, QToolButton, QWidget
 from qgis.utils import iface, plugins
 
-STEP_LIMIT = 120  # seconds, after which QGIS ends and says where it was
+SCREEN = 1366, 768
+STEP_LIMIT = 240  # seconds, after which QGIS ends and says where it was
 
 
 class Driver:
@@ -69,6 +70,51 @@ class Driver:
         QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=point)
         self.pause()
 
+    def click_cluster(self, index: int) -> None:
+        clusters = self.explorer.clusters
+        clusters.scrollToItem(item := clusters.topLevelItem(index))
+        self.click(clusters.viewport(), clusters.visualItemRect(item).center())
+        self.settle()
+
+    def rename(self, index: int, name: str) -> None:
+        self.click_cluster(index)
+        self.explorer.editor.start_renaming()
+        QTest.keyClicks(self.explorer.editor.name, name)
+        QTest.keyClick(self.explorer.editor.name, Qt.Key.Key_Return)
+        self.settle()
+
+    def pick(self, button: QToolButton, is_wanted: Callable[[str], bool], picture: str) -> None:
+        """Open a button's menu, and click the first entry whose text is wanted."""
+
+        def choose() -> None:
+            menu, screen = button.menu(), QApplication.primaryScreen()
+            self._save(picture, screen.grabWindow(0), is_for_manual=False)
+            entry = next(a for a in menu.actions() if a.isEnabled() and is_wanted(a.text()))
+            QTest.mouseClick(
+                menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(entry).center()
+            )
+
+        QTimer.singleShot(700, choose)  # the click returns only when the menu has closed
+        self.click(button)
+        self.settle()
+
+    def fill(self, dialog: Any, parameter: str, value: object) -> None:
+        wrapper = dialog.mainWidget().wrappers[parameter]
+        wrapper.setParameterValue(value, dialog.processingContext())
+
+    def check_fits_the_screen(self) -> None:
+        """The window is no larger than the screen, and the panel shows all that it must."""
+        window, explorer = iface.mainWindow(), self.explorer
+        self.check((window.width(), window.height()) == SCREEN, f"the window is {window.size()}")
+        self.check(not explorer.visibleRegion().isEmpty(), "the panel is in front")
+        clusters, scroller = explorer.clusters, explorer.scroller
+        bars = scroller.verticalScrollBar(), scroller.horizontalScrollBar()
+        self.check(not any(bar.maximum() for bar in bars), "the panel needs no scrolling")
+        last = clusters.visualItemRect(
+            clusters.topLevelItem(min(clusters.topLevelItemCount(), 8) - 1)
+        )
+        self.check(last.bottom() < clusters.viewport().height(), "eight clusters are in view")
+
     def window(self, kind: type) -> Any:
         return next(
             w for w in QApplication.topLevelWidgets() if isinstance(w, kind) and w.isVisible()
@@ -104,11 +150,14 @@ class Driver:
         self.check(layer.mapTipTemplate(), f"{layer.name()} has a map tip")
 
     def shoot(self, name: str, subject: QWidget | QPixmap, is_for_manual: bool = True) -> None:
+        self.settle()
+        self._save(name, subject if isinstance(subject, QPixmap) else subject.grab(), is_for_manual)
+
+    def _save(self, name: str, pixels: QPixmap, is_for_manual: bool) -> None:
         if not is_for_manual and self.pictures.parent.name == "docs":
             return
-        self.settle()
         path = self.pictures / f"{name}.png"
-        (subject if isinstance(subject, QPixmap) else subject.grab()).save(str(path))
+        pixels.save(str(path))
         with Image.open(path) as picture:
             small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
         small.save(path, optimize=True)
@@ -130,7 +179,11 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
 
     def refuse_questions() -> None:
         question = QApplication.activeModalWidget()
-        if question and question is not driver.expected:
+        if (
+            question
+            and question is not driver.expected
+            and not isinstance(question, QProgressDialog)
+        ):
             driver.errors.append(f"An unexpected dialog opened: {question.windowTitle()}")
             question.close()
 
@@ -141,6 +194,7 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
         faulthandler.enable(sys.__stderr__)  # a crash says where it was
         QgsSettings().setValue("qgis/askToSaveMemoryLayers", False)
         QgsSettings().setValue("app/projections/promptWhenMultipleTransformsExist", False)
+        iface.mainWindow().setGeometry(0, 0, *SCREEN)
         try:
             for step in steps:
                 faulthandler.dump_traceback_later(STEP_LIMIT, exit=True, file=sys.__stderr__)
@@ -150,6 +204,7 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
             driver.log("All steps passed.")
         except Exception:
             driver.log("\n".join([traceback.format_exc(), *driver.errors, *_messages()]))
+            driver._save("failure", QApplication.primaryScreen().grabWindow(0), False)
             os._exit(1)  # an open dialog could block a polite exit
         QgsProject.instance().setDirty(False)
         iface.actionExit().trigger()

@@ -14,43 +14,33 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QRect, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPixmap
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QAction, QDialog, QDockWidget, QToolBar
+from qgis.PyQt.QtWidgets import QAction, QDialog, QDockWidget
 from qgis.utils import iface
 
-from . import dialogs
+from . import dialogs, journey
 from .dialogs import NEW_NAMES, leicester
 from .driver import Driver
 
 RATES = ["PctRural", "PctBach", "PctEld", "PctFB", "PctPov", "PctBlack"]
-TOOLBARS = {"mFileToolBar", "mMapNavToolBar", "mSelectionToolBar", "mPluginToolBar"}
 
 
 def install_the_zip(driver: Driver) -> None:
     pyplugin_installer.instance().installFromZipFile(str(driver.folder / "geodemo.zip"))
     driver.wait_until(lambda: "geodemo" in utils.plugins, "the plugin started")
-    window = iface.mainWindow()
-    window.setGeometry(0, 0, 1440, 990)
-    for dock in window.findChildren(QDockWidget):
-        dock.setVisible(dock.objectName() == "Layers")
-    for toolbar in window.findChildren(QToolBar):
-        if toolbar.parent() is window:
-            toolbar.setVisible(toolbar.objectName() in TOOLBARS)
+    iface.messageBar().clearWidgets()
 
 
 def use_the_panel(driver: Driver) -> None:
-    driver.choose("Cluster Explorer")
     window, explorer, layer = iface.mainWindow(), driver.explorer, iface.activeLayer()
-    docks = [window.findChild(QDockWidget, "Layers"), explorer]
-    window.resizeDocks(docks, [300, 470], Qt.Orientation.Horizontal)
     iface.messageBar().clearWidgets()
     driver.settle()
     iface.zoomToActiveLayer()
-    _click_cluster(driver, 2)
+    driver.click_cluster(2)
     size = explorer.result.description.clusters[2].size
     driver.check(layer.selectedFeatureCount() == size, "clicking a cluster selects its areas")
-    layer.removeSelection()
     iface.statusBarIface().clearMessage()
     driver.shoot("explorer", window)
+    driver.check_fits_the_screen()
 
     driver.click(explorer.levels, explorer.levels.tabRect(1).center())
     driver.check(layer.renderer().classAttribute() == "level2", "the map follows the level")
@@ -69,34 +59,30 @@ def use_the_panel(driver: Driver) -> None:
 
 def switch_the_views(driver: Driver) -> None:
     canvas, width, height = iface.mapCanvas(), 240, 290
-    buttons = [b for b in driver.explorer.controls.buttons.values() if b.isVisible()]
+    views = driver.explorer.controls.views
     driver.explorer.clusters.set_current(0)
-    sheet = QPixmap(width * len(buttons), height)
+    sheet = QPixmap(width * views.count(), height)
     sheet.fill(Qt.GlobalColor.white)
     painter = QPainter(sheet)
-    for place, button in enumerate(buttons):
-        driver.click(button)
+    for place in range(views.count()):
         driver.settle()
-        driver.check(button.isChecked(), f"{button.text()} is on show")
+        driver.check(views.currentIndex() == place, f"{views.itemText(place)} is on show")
         picture = canvas.viewport().grab()
         picture = picture.scaledToHeight(height - 20, Qt.TransformationMode.SmoothTransformation)
         painter.drawPixmap(place * width, 20, picture)
         caption = QRect(place * width, 0, width, 20)
-        painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, button.text())
+        painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, views.currentText())
+        QTest.keyClick(views, Qt.Key.Key_Down)
     painter.end()
     driver.shoot("views", sheet)
-    driver.click(buttons[0])
+    QTest.keyClick(views, Qt.Key.Key_Home)
 
 
 def rename_and_recolour(driver: Driver) -> None:
     explorer, layer = driver.explorer, iface.activeLayer()
     for place, (field, name) in reversed(list(enumerate(NEW_NAMES.items()))):
         driver.click(explorer.levels, explorer.levels.tabRect(place).center())
-        _click_cluster(driver, 0)
-        explorer.editor.start_renaming()
-        QTest.keyClicks(explorer.editor.name, name)
-        QTest.keyClick(explorer.editor.name, Qt.Key.Key_Return)
-        driver.settle()
+        driver.rename(0, name)
         names = {area[field] for area in layer.selectedFeatures()}
         driver.check(names == {name}, f"{field} has the new name, not {names}")
     explorer.editor.colour.setColor(QColor("#884400"))
@@ -131,7 +117,7 @@ def open_and_run_the_models(driver: Driver) -> None:
     sample = iface.activeLayer()
     provider = QgsApplication.processingRegistry().providerById("geodemo")
     models = [a for a in provider.algorithms() if isinstance(a, QgsProcessingModelAlgorithm)]
-    entries = next(a.menu() for a in driver.desktop.menu.actions() if a.menu()).actions()
+    entries = next(a.menu() for a in driver.desktop.menu.actions() if "model" in a.text()).actions()
     driver.check(len(models) == len(entries) == 3, "all models are in the Toolbox and the menu")
     for number, (model, entry) in enumerate(zip(models, entries, strict=True), 1):
         entry.trigger()
@@ -210,15 +196,6 @@ def remove_a_layer_and_reload(driver: Driver) -> None:
     driver.check(driver.explorer.result.labels is not None, "the new panel reads a layer")
 
 
-def _click_cluster(driver: Driver, index: int) -> None:
-    clusters = driver.explorer.clusters
-    clusters.scrollToItem(clusters.topLevelItem(index))
-    driver.click(
-        clusters.viewport(), clusters.visualItemRect(clusters.topLevelItem(index)).center()
-    )
-    driver.settle()
-
-
 def _check_edited(driver: Driver, layer: QgsVectorLayer) -> None:
     first = layer.renderer().categories()[0]
     driver.check(
@@ -229,6 +206,7 @@ def _check_edited(driver: Driver, layer: QgsVectorLayer) -> None:
 
 STEPS = [
     install_the_zip,
+    *journey.STEPS,
     dialogs.load_the_sample,
     dialogs.assemble_the_downloads,
     dialogs.edit_the_variables,
@@ -246,3 +224,4 @@ STEPS = [
     read_the_pages,
     remove_a_layer_and_reload,
 ]
+AFTER_A_RESTART = [journey.find_it_all_after_a_restart]
