@@ -23,8 +23,10 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..geodemo_cluster import InputError
+from ..processing_provider.layers.columns import distinct_names
 from ..processing_provider.project_results import is_emptied, is_result, layers_by_likelihood
 from ..processing_provider.provider import example_models
+from ..processing_provider.rebuilding import REBUILD as REBUILT
 from ..processing_provider.resources import icon_named, plugin_icon, tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.views import list_views
@@ -148,15 +150,25 @@ class Desktop(QObject):
         # The Processing plugin adds this function when it loads, which may be after this one.
         dialog = self._track_window(processing.createAlgorithmDialog(algorithm, parameters))
         getattr(dialog, "showWidget", dialog.show)()  # from QGIS 4.2, a window or dock holds it
-        if hasattr(dialog, "algorithmFinished") and (
-            algorithm in (ASSEMBLE, BUILD) or "REBUILD" in parameters
-        ):
-            dialog.algorithmFinished.connect(self._lead_on)
+        if hasattr(dialog, "algorithmFinished"):
+            dialog.algorithmFinished.connect(partial(self._lead_on, algorithm, parameters))
 
-    def _lead_on(self, succeeded: bool, *_: object) -> None:
-        """Show the panel after a step, since it has the next one."""
-        if succeeded and not sip.isdeleted(self.explorer):
-            self.explorer.setUserVisible(True)
+    def _lead_on(
+        self, algorithm: str, given: dict[str, object], succeeded: bool, *_: object
+    ) -> None:
+        """Bring the panel to the front after a step that it follows up."""
+        is_rebuilt = REBUILT.name in given
+        if sip.isdeleted(self.explorer) or not (
+            succeeded and (is_rebuilt or algorithm in (ASSEMBLE, BUILD))
+        ):
+            return
+        self.explorer.setUserVisible(True)
+        earlier, later = (
+            QgsProject.instance().mapLayer(str(given.get("INPUT"))),
+            self._iface.activeLayer(),
+        )
+        if is_rebuilt and earlier is not None and is_result(later) and later is not earlier:
+            _put_aside(earlier, later)
 
     def edit_model(self, model: QgsProcessingModelAlgorithm, *_: object) -> None:
         try:
@@ -209,6 +221,16 @@ class Desktop(QObject):
         self._iface.messageBar().pushMessage(
             TITLE, html.escape(text), Qgis.MessageLevel.Warning, 10
         )
+
+
+def _put_aside(earlier: QgsMapLayer, later: QgsMapLayer) -> None:
+    """Take a result off the map once it is rebuilt, and give the new one a name of its own."""
+    project = QgsProject.instance()
+    names = [layer.name() for layer in project.mapLayers().values() if layer is not later]
+    later.setName(distinct_names([*names, later.name()])[-1])
+    if node := project.layerTreeRoot().findLayer(earlier):
+        node.setItemVisibilityChecked(False)
+        node.setExpanded(False)
 
 
 def _show_published_copy(emptied: QgsVectorLayer) -> None:

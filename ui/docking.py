@@ -3,7 +3,7 @@
 from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtWidgets import QDockWidget, QMainWindow
 
-LINES, LETTERS = 36, 64  # that the panel needs, in its font
+LINES, LETTERS = 36, 76  # that the panel needs, in its font
 
 
 class RoomKeeper(QObject):
@@ -16,6 +16,7 @@ class RoomKeeper(QObject):
         self._timer = QTimer(self, singleShot=True, interval=0)  # once Qt has laid them out
         self._timer.timeout.connect(self._make_room)
         panel.visibilityChanged.connect(self._check_soon)
+        self._check_soon(panel.isVisible())
 
     def _check_soon(self, is_visible: bool) -> None:
         if is_visible:

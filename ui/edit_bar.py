@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QMenu, QProgressBar, QToolButton, QWidget
 
 from ..geodemo_cluster.classification import Code, Group
@@ -19,6 +19,8 @@ from .steps import lay_in_a_row, menu_button, tool_button
 
 class EditBar(QWidget):
     """Acts on the group that is chosen in the list. `finish` saves any text that is being typed."""
+
+    group_wanted = pyqtSignal(int)
 
     def __init__(self, finish: Callable[[], None]) -> None:
         super().__init__()
@@ -59,10 +61,15 @@ class EditBar(QWidget):
     def _list_siblings(self) -> None:
         self._finish()
         if (result := self._result) is not None:
-            own = result.shown.clusters[self._index].code
-            heading = tr("Merge into {}, the most alike first").format(own)
-            siblings = _siblings(result, self._index)
-            _fill(self.merge, heading, siblings, lambda code: result.merge([own, code]))
+            heading = tr("Merge into {}, the most alike first")
+            heading = heading.format(result.shown.clusters[self._index].code)
+            _fill(self.merge, heading, _siblings(result, self._index), self._merge)
+
+    def _merge(self, other: Code) -> None:
+        if (result := self._result) is not None:
+            codes = [group.code for group in result.shown.clusters]
+            result.merge([codes[self._index], other])
+            self.group_wanted.emit(min(self._index, codes.index(other)))  # where it will be
 
     def _list_groups(self) -> None:
         self._finish()

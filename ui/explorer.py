@@ -71,6 +71,7 @@ class Explorer(QgsDockWidget):
         self.levels.currentChanged.connect(self._choose_level)
         self.clusters.currentItemChanged.connect(self._show_details)
         self.details.rival.activated.connect(self._show_details)
+        self.edits.group_wanted.connect(self.clusters.set_current)
         self.editor.edited.connect(self._edit)
         project = QgsProject.instance()
         self._connections = [

@@ -11,8 +11,7 @@ from qgis.core import QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject, QPoint, Qt, QUrl, pyqtSlot
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QDockWidget
-from qgis.utils import iface
+from qgis.utils import iface, plugins
 
 from .driver import Driver
 
@@ -25,7 +24,8 @@ FIRST_NAME, MERGED_NAME = "Named before the rebuild", "Merged & renamed"
 
 
 def open_the_empty_panel(driver: Driver) -> None:
-    driver.choose("Cluster Explorer")
+    if not driver.explorer.isVisible():  # QGIS shows a new plugin's panel
+        driver.choose("Cluster Explorer")
     driver.shoot("start", iface.mainWindow())
     driver.check(driver.explorer.start.isVisible(), "the panel offers the first steps")
     driver.check(not driver.explorer.steps.actions["rebuild"].isEnabled(), "and no later ones")
@@ -42,7 +42,7 @@ def assemble_and_build(driver: Driver) -> None:
     driver.wait_until(dialog.runButton().isEnabled, "the run ended")
     dialog.close()
     driver.shoot("journey_assembled", iface.mainWindow(), is_for_manual=False)
-    driver.check(iface.mainWindow().findChild(QDockWidget, "ResultsDock").isVisible(), "a report")
+    driver.check(plugins["processing"].resultsDock.isVisible(), "the Results Viewer has opened")
     driver.click(driver.explorer.start.buttons["geodemo:classify"])
     dialog = driver.algorithm_dialog()
     driver.fill(dialog, "CLUSTERS", 7)
@@ -78,7 +78,7 @@ def compare_merge_and_undo(driver: Driver) -> None:
     QTest.keyClick(explorer.details.rival, Qt.Key.Key_Down)
     driver.shoot("journey_compare", iface.mainWindow(), is_for_manual=False)
     driver.pick(explorer.edits.merge, lambda text: FIRST_NAME not in text, "journey_merge")
-    driver.check(len(layer.uniqueValues(layer.fields().indexOf("cluster"))) == 7, "two are merged")
+    driver.check(len({row[0] for row in _groups(layer)} - {None}) == 7, "two are merged")
     for button, count in ((explorer.edits.split, 8), (explorer.edits.undo, 7)):
         driver.click(button)
         driver.settle()
