@@ -1,7 +1,8 @@
 """Time the panel on a result layer: time_explorer.py LAYER. It works on a copy of the file.
 
-For each action it prints the longest that the interface thread was held up, and the time until
-the panel was done. No map is drawn.
+For each action it prints the most CPU time that the interface's thread spent without handling
+events, and the CPU time of all threads until the panel was done. No map is drawn. With --memory,
+the layer is first made a temporary one, as a run's default output is.
 """
 
 import glob
@@ -16,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from build_zip import ROOT
-from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.core import QgsApplication, QgsFeatureRequest, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QTimer
-from qgis.PyQt.QtGui import QColor
+from qgis.PyQt.QtGui import QColor, QDesktopServices
 
 
 def new_explorer() -> Any:
@@ -31,17 +32,17 @@ def new_explorer() -> Any:
 
 def measure(explorer: Any, name: str, action: Callable[[], object]) -> None:
     """A timer beats whenever events are handled, also in the midst of an action."""
-    beats, timer = [time.perf_counter()], QTimer(interval=0)
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    beats, timer, start = [time.thread_time()], QTimer(interval=1), time.process_time()
+    timer.timeout.connect(lambda: beats.append(time.thread_time()))
     timer.start()
     action()
     QgsApplication.processEvents()
     while explorer.busy:
-        time.sleep(0.002)
+        time.sleep(0.01)
         QgsApplication.processEvents()
-    beats.append(time.perf_counter())
+    beats.append(time.thread_time())
     stall = max(later - earlier for earlier, later in pairwise(beats))
-    print(f"{name:22}{1000 * stall:6.0f} ms{1000 * (beats[-1] - beats[0]):8.0f} ms")
+    print(f"{name:22}{1000 * stall:6.0f} ms{time.process_time() - start:8.1f} s", flush=True)
 
 
 def rename(explorer: Any, name: str) -> None:
@@ -51,19 +52,32 @@ def rename(explorer: Any, name: str) -> None:
 
 
 def time_panel(source: str) -> None:
-    layer, explorer = QgsProject.instance().addMapLayer(QgsVectorLayer(source)), new_explorer()
+    layer, explorer = QgsVectorLayer(source), new_explorer()
+    if "--memory" in sys.argv:
+        layer, stored = layer.materialize(QgsFeatureRequest()), layer
+        layer.setCustomProperties(stored.customProperties())
+        layer.setRenderer(stored.renderer().clone())
+    QgsProject.instance().addMapLayer(layer)
+    explorer.warned.connect(print)
+    QDesktopServices.openUrl = lambda _: True
     first = next(layer.getFeatures()).id()
-    print(f"{layer.featureCount():,} areas; longest stall, then time until done")
+    print(f"{layer.featureCount():,} areas; longest stall, then all the work")
     actions = {
         "Open the panel": explorer.show,
         "Select a cluster": lambda: explorer.clusters.chosen.emit(0),
         "Select an area": lambda: layer.selectByIds([first]),
-        "Switch the view": explorer.controls.buttons["Runner-up"].click,
+        "Switch the view": lambda: explorer.controls.view_chosen.emit("Runner-up"),
         "Move the slider": lambda: explorer.controls.slider.setValue(50),
         "Recolour and save": lambda: explorer.editor.colour.setColor(QColor("#884400")),
         "Rename and save": lambda: rename(explorer, "Towns"),
+        "Merge": lambda: explorer.result.merge([1, 2]),
+        "Undo that": explorer.edits.undo.click,
+        "Split": explorer.edits.split.click,
+        "Select a cluster again": lambda: explorer.clusters.chosen.emit(3),
+        "Move its areas": lambda: explorer.result.move_selected(1),
+        "Open the report": explorer.steps.actions["report"].trigger,
         "Rename in edit mode": lambda: layer.startEditing() and rename(explorer, "Cities"),
-        "Undo that": layer.undoStack().undo,
+        "Undo that too": explorer.edits.undo.click,
         "Lowest level": lambda: explorer.levels.setCurrentIndex(explorer.levels.count() - 1),
     }
     for name, action in actions.items():

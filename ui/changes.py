@@ -33,7 +33,7 @@ Edit = Callable[[Assignment, Array], Assignment]  # also takes the ids of the ta
 
 
 @dataclass(frozen=True)
-class Change:
+class LayerChange:
     """One edit of a result: its description and its fields, before and after."""
 
     title: str
@@ -42,8 +42,8 @@ class Change:
     fields: FieldChange = NO_FIELDS
     notes: Sequence[Note] = ()
 
-    def reversed(self) -> "Change":
-        return Change(self.title, self.after, self.before, self.fields.reversed())
+    def reversed(self) -> "LayerChange":
+        return LayerChange(self.title, self.after, self.before, self.fields.reversed())
 
     @property
     def regroups(self) -> bool:
@@ -85,11 +85,11 @@ def fresh_figures(layer: QgsVectorLayer, description: Description) -> Callable[[
 
 def regrouping(
     layer: QgsVectorLayer, description: Description, title: str, edit: Edit | None
-) -> Callable[[], Change]:
+) -> Callable[[], LayerChange]:
     """Return the work of an edit of the groups. What was typed into the layer is taken in first."""
     read, own, escape = whole_areas(layer, description), description.within(layer), _escape(layer)
 
-    def work() -> Change:
+    def work() -> LayerChange:
         areas = read()
         with progress.stage(0.5, 0.7):
             found, notes = read_edited(own.scheme, areas, own.added)
@@ -117,7 +117,7 @@ def regrouping(
         old, new = (
             {n: cells[order] for n, cells in side.items() if n not in same} for side in (old, new)
         )
-        return Change(title, description, after, FieldChange(rows.ids[order], old, new), notes)
+        return LayerChange(title, description, after, FieldChange(rows.ids[order], old, new), notes)
 
     return work
 
@@ -138,12 +138,12 @@ def _as_stored(values: Array, kind: type, old: Array | None, escape: Callable[[s
 
 def rewording(
     layer: QgsVectorLayer, description: Description, level: int, code: Code, texts: dict[str, str]
-) -> Change:
+) -> LayerChange:
     """Work out a change of a group's `name`, `colour` or `description`."""
     scheme = description.scheme.edited(**{f"{key}s": {code: text} for key, text in texts.items()})
     after, fields = replace(description, scheme=scheme), description.within(layer).added[level]
     titles = {"name": tr("Rename {}"), "colour": tr("Recolour {}")}
-    change = Change(
+    change = LayerChange(
         titles.get(min(texts, key="name".__ne__), tr("Describe {}")).format(code),
         description,
         after,

@@ -132,10 +132,8 @@ class Details(QWidget):
             profiles.differences(description, cluster.centre, references),
             [str(cluster.code), str(rival.code) if rival else tr("All")],
         )
-        for column, group in enumerate((cluster, rival), 1):
-            self.differences.headerItem().setIcon(
-                column, swatch(group.colour) if group else QIcon()
-            )
+        for column, own in enumerate((cluster, rival), 1):
+            self.differences.headerItem().setIcon(column, swatch(own.colour) if own else QIcon())
 
     def show_area(
         self, layer: QgsVectorLayer, description: Description, level: int, area: QgsFeature

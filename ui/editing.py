@@ -13,7 +13,7 @@ from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style, saved_description
 from ..processing_provider.styling.views import redescribe
-from .changes import Change
+from .changes import LayerChange
 from .field_changes import in_update_mode, write_change
 from .tasks import repaint, without_cancelling
 
@@ -26,7 +26,7 @@ MAX_REMEMBERED_CELLS = 40_000_000  # about ten merges of a nation
 Warn = Callable[[str], None]
 
 
-def make_change(layer: QgsVectorLayer, change: Change, warn: Warn) -> None:
+def make_change(layer: QgsVectorLayer, change: LayerChange, warn: Warn) -> None:
     """Change a layer's fields and description, and save its style. If it raises, nothing changed.
 
     In edit mode it is one edit, and the style waits for that to be saved.
@@ -43,7 +43,7 @@ def make_change(layer: QgsVectorLayer, change: Change, warn: Warn) -> None:
             layer.selectByIds(selected)
 
 
-def _add_to_edits(layer: QgsVectorLayer, change: Change) -> None:
+def _add_to_edits(layer: QgsVectorLayer, change: LayerChange) -> None:
     layer.beginEditCommand(change.title)
     try:
         write_change(layer, change.fields)
@@ -54,7 +54,7 @@ def _add_to_edits(layer: QgsVectorLayer, change: Change) -> None:
     layer.endEditCommand()
 
 
-def _store(layer: QgsVectorLayer, change: Change, warn: Warn) -> None:
+def _store(layer: QgsVectorLayer, change: LayerChange, warn: Warn) -> None:
     write_change(layer, change.fields)
     _describe_as(layer, change.after)
     QgsProject.instance().setDirty(True)
@@ -119,10 +119,10 @@ class History:
     """A layer's changes that can be undone, and those that were undone and can be made again."""
 
     def __init__(self) -> None:
-        self._undoing: list[Change] = []  # each takes a change back
-        self._redoing: list[Change] = []
+        self._undoing: list[LayerChange] = []  # each takes a change back
+        self._redoing: list[LayerChange] = []
 
-    def add(self, change: Change) -> None:
+    def add(self, change: LayerChange) -> None:
         self._undoing.append(change.reversed())
         self._redoing.clear()
         while (
@@ -130,14 +130,14 @@ class History:
         ):
             del self._undoing[0]
 
-    def next_change(self, description: Description, is_undo: bool) -> Change | None:
+    def next_change(self, description: Description, is_undo: bool) -> LayerChange | None:
         """Find the last change that starts from these groups. QGIS may have undone later ones."""
         changes = reversed(self._undoing if is_undo else self._redoing)
         return next(
             (each for each in changes if outline(each.before) == outline(description)), None
         )
 
-    def move_past(self, change: Change, is_undo: bool) -> None:
+    def move_past(self, change: LayerChange, is_undo: bool) -> None:
         """Note that a change was made. Any later ones are dropped, and its reverse is offered."""
         own, other = (self._undoing, self._redoing)[:: 1 if is_undo else -1]
         while own.pop() is not change:
@@ -145,7 +145,7 @@ class History:
         other.append(change.reversed())
 
 
-def _cell_count(change: Change) -> int:
+def _cell_count(change: LayerChange) -> int:
     return len(change.fields.ids) * (len(change.fields.old) + len(change.fields.new))
 
 
@@ -197,7 +197,7 @@ class _EditSession:
 class _Redescription(QUndoCommand):
     """A step of an edit, so that undoing or discarding the edit also restores the description."""
 
-    def __init__(self, layer: QgsVectorLayer, change: Change) -> None:
+    def __init__(self, layer: QgsVectorLayer, change: LayerChange) -> None:
         super().__init__()
         self._layer, self._before, self._after = layer, change.before, change.after
 

@@ -61,7 +61,7 @@ def _recorded_variables(scheme: Scheme) -> list[Variable]:
 def _recorded_settings(scheme: Scheme) -> dict[str, object]:
     """Tell Build's settings from a classification, for a result that has no record of its run."""
     top, *lower = scheme.levels
-    kinds = [type(method.estimator) for method in METHODS.values()]
+    kinds: list[type] = [type(method.estimator) for method in METHODS.values()]
     return {
         "CLUSTERS": len(top.groups),
         "SUBGROUPS": ";".join(str(level.method.n_clusters) for level in lower if level.method)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ from ..processing_provider.styling.views import (
     views_of,
 )
 from . import editing
-from .changes import Change, Edit, fresh_figures, regrouping, rewording
+from .changes import Edit, LayerChange, fresh_figures, regrouping, rewording
 from .field_changes import is_as_before
 from .reading import Labels, feature_of, labels_of
 from .report import report_on
@@ -201,7 +202,7 @@ class Result(QObject):
         self._start(self.worker, report_on, tr("Making the report"))
 
     def _regroup(self, title: str, edit: Edit | None) -> None:
-        self._start(self.worker, lambda *given: regrouping(*given, title, edit), title)
+        self._start(self.worker, partial(regrouping, title=title, edit=edit), title)
 
     def _start(
         self,
@@ -214,7 +215,7 @@ class Result(QObject):
         except InputError as error:
             self._warn(str(error))
 
-    def _take_work(self, outcome: Change | Path) -> None:
+    def _take_work(self, outcome: LayerChange | Path) -> None:
         if isinstance(outcome, Path):
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(outcome)))
             return
@@ -227,7 +228,7 @@ class Result(QObject):
             if outcome.regroups:
                 self.layer.removeSelection()
 
-    def _make(self, change: Change) -> None:
+    def _make(self, change: LayerChange) -> None:
         editing.make_change(self.layer, change, self._warn)
         self.history.add(change)
         for note in change.notes:

@@ -11,11 +11,16 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QObject, Qt, pyqtSignal
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QAction, QHBoxLayout, QMenu, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QHBoxLayout, QMenu, QToolButton, QWidget
 
 from ..processing_provider.project_results import is_result, layers_by_likelihood
 from ..processing_provider.publishing.folder import default_folder
 from ..processing_provider.resources import plugin_icon, tr
+
+try:
+    from qgis.PyQt.QtGui import QAction
+except ImportError:  # Qt 5
+    from qgis.PyQt.QtWidgets import QAction
 
 SAMPLE, ASSEMBLE, BUILD = "sample", "geodemo:assemble", "geodemo:classify"
 REBUILD, REPORT, PUBLISH = "rebuild", "report", "geodemo:publish"

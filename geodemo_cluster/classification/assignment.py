@@ -152,7 +152,9 @@ class Assignment:
         if self.scheme.edits is None:
             levels[index], marked = find_poor_fits(levels[index], self.observed, labels)
         else:  # edited groups have no fitted centres, so the marks stay as the fit made them
-            marked = np.zeros(len(labels), bool) if self.poor_fits is None else self.poor_fits.copy()
+            marked = (
+                np.zeros(len(labels), bool) if self.poor_fits is None else self.poor_fits.copy()
+            )
         if self.outside is not None:
             marked &= ~self.outside  # their status says more
         self.observed.note(poor_fit_notes(int(marked.sum()), int(np.sum(labels >= 0))))

@@ -128,8 +128,8 @@ def relabelled_areas(found: Assignment, level: Level, targets: Array) -> Assignm
     }
     for lower in (each for each in scheme.levels if each.number > level.number):
         above = labels[lower.number - 1]
-        parents = scheme.down_to(lower.number).labels_upwards(np.arange(len(lower.groups)))
-        parents, own = parents[lower.number - 1], found.labels[lower.number].copy()
+        upwards = scheme.down_to(lower.number).labels_upwards(np.arange(len(lower.groups)))
+        parents, own = upwards[lower.number - 1], found.labels[lower.number].copy()
         strays = np.where(own >= 0, parents[own] != above, moved)
         own[strays] = -1
         for parent in np.unique(above[strays & (above >= 0)]):

@@ -254,7 +254,9 @@ def with_stored_results(
     context = 1.0 * (top >= 0) if scheme.context and (top < 0).any() else None
     found = Assignment(scheme, observed, labels, context=context)
     if "status" in own:
-        found = replace(found, poor_fits=np.array(observed.stored(own["status"])) == POOR_FIT)
+        found = replace(
+            found, poor_fits=np.array(observed.stored(own["status"]), object) == POOR_FIT
+        )
     by_cluster = {
         name: read_numbers(observed, [own[key] for key in keys])
         for name, pattern in {"memberships": "u_{}", **BY_CLUSTER}.items()

@@ -126,7 +126,7 @@ class ClusteringAlgorithm(AreasAlgorithm):
         if REBUILD.value(job) and self.description is not None:
             earlier = EarlierResult(job, self.areas(job), self.description)
         areas, classifier = self.areas(job), self.with_variables(job, self.settings(job))
-        variables = as_variables(classifier.variables)
+        variables = as_variables(classifier.variables or ())
         run = run_settings(job, variables[: len(variables) - len(FIELDS.value(job))])
         with progress.stage(0, 0.65):
             found = classifier.build(areas, to_score=True, **self.pair_tables(job))

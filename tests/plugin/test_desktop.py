@@ -15,12 +15,13 @@ from geodemo.ui import accelerators
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageWindow
 from geodemo.ui.sample import LEICESTER, suggested_parameters
+from geodemo.ui.steps import ON_A_RESULT
 from geodemo.ui.variables.editor import TableEditor, proposed_variables
 from helpers import GEORGIA, ON_GEORGIA, column, make_layer, run
 from made_results import all_styles, made_result
 from processing.tools.general import createAlgorithmDialog
 from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingContext, QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, QUrl, pyqtSignal
+from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, Qt, QUrl, pyqtSignal
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QDialog, QDockWidget, QMainWindow, QMenu, QWidget
 from real_layers import ROOT
@@ -304,3 +305,45 @@ def test_the_menu_goes_from_assemble_to_build_through_a_filled_grid(iface, deskt
     editor.accept()
     QTest.qWait(10)
     assert opened[2:] == [("geodemo:classify", given)]
+
+
+def test_the_empty_panel_offers_the_first_steps_and_a_result_the_rest(desktop, dialogs):
+    explorer, project = desktop.explorer, QgsProject.instance()
+    choose(desktop, "Cluster Explorer")
+    later = [explorer.steps.actions[key] for key in ON_A_RESULT]
+    assert explorer.start.isVisible() and not any(action.isEnabled() for action in later)
+    for button in explorer.start.buttons.values():
+        button.click()
+    opened = [call.args[0] for call in dialogs.call_args_list]
+    assert opened == ["geodemo:assemble", "geodemo:classify"] and project.count() == 1
+    explorer.hide()
+    layer = project.addMapLayer(run("fgwc", ON_GEORGIA).layer)
+    layer.selectAll()
+    offered = {*desktop.menu.actions(), *explorer.steps.uses.actions()}
+    for action in (each for each in later if each.iconText() != "Report"):
+        assert action in offered and action.isEnabled()
+        action.trigger()
+        algorithm, given = dialogs.call_args.args
+        assert QgsApplication.processingRegistry().algorithmById(algorithm)
+        assert given.get("MODEL_LAYER", given["INPUT"]) == layer.id()
+    assert explorer.isVisible() and not explorer.start.isVisible()
+
+
+def test_a_panel_that_opens_above_ours_becomes_a_tab(iface, desktop):
+    window, viewer, explorer = iface.mainWindow(), QDockWidget("Results Viewer"), desktop.explorer
+    viewer.setWidget(QWidget(minimumHeight=300))
+    window.setCentralWidget(QWidget())
+    window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, viewer)
+    viewer.hide()
+    window.resize(1366, 640)
+    layer = QgsProject.instance().addMapLayer(made_result(8))
+    choose(desktop, "Cluster Explorer")
+    explorer.result.edit_group(1, name="A name that is long enough to need two lines " * 2)
+    QTest.qWait(20)
+    viewer.show()
+    QTest.qWait(50)
+    assert window.height() == 640 and window.tabifiedDockWidgets(explorer) == [viewer]
+    clusters = explorer.clusters
+    first, last = (clusters.visualItemRect(clusters.topLevelItem(row)) for row in (0, 7))
+    assert first.height() > 1.5 * last.height() and last.bottom() < clusters.viewport().height()
+    assert explorer.result.layer is layer and not explorer.scroller.verticalScrollBar().maximum()

@@ -6,6 +6,7 @@ import pytest
 from geodemo.geodemo_cluster.classification.colours import palette
 from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
+from geodemo.processing_provider.styling.symbols import INK
 from geodemo.ui import reading, tasks
 from geodemo.ui.bars import CHART
 from geodemo.ui.map_controls import VIEWS
@@ -22,8 +23,8 @@ from panel import (  # noqa: F401
     settle,
     shown,
 )
-from qgis.core import QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import Qt
+from qgis.core import QgsMapRendererSequentialJob, QgsMapSettings, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QSize, Qt
 from qgis.PyQt.QtGui import QColor
 
 
@@ -119,6 +120,29 @@ def test_the_list_of_views_switches_named_styles_and_follows_them(explorer):
     settle(explorer)
     assert explorer.controls.view is None
     assert not explorer.controls.slider.isEnabled()
+
+
+@pytest.mark.parametrize("view", [views.FADED, views.UNCERTAINTY])
+def test_selected_areas_keep_their_colour_and_get_an_outline(view, explorer):
+    layer = shown(explorer, made_result())
+    choose_view(explorer, view)
+    explorer.editor.colour.setColor(QColor("#884400"))
+    settings = QgsMapSettings()
+    settings.setLayers([layer])
+    settings.setOutputSize(QSize(200, 200))
+    settings.setExtent(layer.extent())
+
+    def colours():
+        job = QgsMapRendererSequentialJob(settings)
+        job.start()
+        job.waitForFinished()
+        image = job.renderedImage()
+        return {image.pixelColor(x, y).name() for x in range(200) for y in range(0, 200, 10)}
+
+    assert INK not in colours()
+    click_cluster(explorer, 0)
+    settle(explorer)
+    assert {INK, "#884400"} <= colours() and "#ffff00" not in colours()
 
 
 def test_slider_greys_out_uncertain_areas(explorer):

@@ -44,7 +44,7 @@ class QgsProject(Anything):
         self.layers = {}
         self.layerWasAdded = MagicMock()  # its slot names a C++ class of QGIS
         self.mapLayers, self.mapLayer = self.layers.copy, self.layers.get
-        self.layerTreeRoot = lambda: self
+        self.layerTreeRoot, self.findLayers = lambda: self, list
 
     @classmethod
     def instance(cls):
@@ -63,6 +63,9 @@ class QgsMapLayer(Anything):
 class QgsDockWidget(QDockWidget):
     def setToggleVisibilityAction(self, action):
         action.toggled.connect(self.setVisible)
+
+    def setUserVisible(self, is_visible):
+        self.setVisible(is_visible)
 
 
 class QgsColorButton(QToolButton):

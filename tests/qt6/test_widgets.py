@@ -5,10 +5,12 @@ from unittest.mock import MagicMock
 from xml.etree import ElementTree
 
 import pytest
+from geodemo.geodemo_cluster import Cancelled
+from geodemo.geodemo_cluster.compute import progress
 from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.processing_provider.styling.documents import StyleDocument
-from geodemo.ui import explorer
+from geodemo.ui import explorer, tasks
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageBrowser
 from geodemo.ui.variables.editor import TableEditor
@@ -16,7 +18,7 @@ from geodemo.ui.variables.widget import TableWrapper
 from PyQt6.QtCore import QObject, Qt, QTimer, QUrl, pyqtSignal
 from PyQt6.QtGui import QTextDocument
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QComboBox, QMainWindow, QMessageBox
+from PyQt6.QtWidgets import QApplication, QComboBox, QMainWindow, QMessageBox, QPushButton
 from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
 from real_layers import ROOT
 
@@ -76,7 +78,10 @@ def test_the_explorer_shows_and_edits_a_result(desktop, layer, monkeypatch):
     result = MagicMock(layer=layer, description=description, shown=description, busy=False)
     result.configure_mock(level=description.level, levels=[1, 2], labels=None, area=None)
     result.views = dict.fromkeys([views.FADED, views.CLUSTERS], views.View(None))
-    result.view_name = views.FADED
+    result.view_name, result.worker.task, result.worker.busy = views.FADED, None, False
+    result.history.next_change.return_value.title = "Split 1"
+    monkeypatch.setattr(explorer, "is_scratch", lambda _: True)
+    monkeypatch.setattr(explorer, "layers_by_likelihood", lambda _: [layer])
     monkeypatch.setattr(explorer, "Result", lambda *_: result)
     QgsProject.instance().layers[layer.id()] = layer
     choose(desktop, "Cluster Explorer")
@@ -88,15 +93,34 @@ def test_the_explorer_shows_and_edits_a_result(desktop, layer, monkeypatch):
     second = panel.clusters.visualItemRect(panel.clusters.topLevelItem(1)).center()
     QTest.mouseClick(panel.clusters.viewport(), LEFT, pos=second)
     result.select_cluster.assert_called_with(1)
-    QTest.mouseClick(panel.controls.buttons[views.CLUSTERS], LEFT)
+    QTest.keyClick(panel.controls.views, Qt.Key.Key_Down)
     result.show_view.assert_called_with(views.CLUSTERS)
     panel.editor.start_renaming()
     QTest.keyClicks(panel.editor.name, "Town\r")
     result.edit_group.assert_called_with(description.clusters[1].code, name="Town")
+    QTest.keyClick(panel.details.rival, Qt.Key.Key_Down)
+    assert panel.details.differences.headerItem().text(2) == "1"
+    panel.edits.merge.menu().aboutToShow.emit()
+    panel.edits.merge.menu().actions()[1].trigger()
+    assert result.merge.call_args.args[0][0] == 2
+    QTest.mouseClick(panel.edits.undo, LEFT)
+    result.undo.assert_called_with(True)
     panel.controls.slider.setValue(60)
     assert "60%" in panel.controls.caption.text()
     panel.details._show_memberships(description, [(0, 0.7), (1, 0.3)])
     assert panel.details.memberships.grab().height() > 0
+
+
+def test_long_work_shows_a_bar_that_cancels_it(monkeypatch):
+    monkeypatch.setattr(tasks, "QUIET_FOR", -1)
+    monkeypatch.setattr(tasks, "MAX_PAUSE", 0)
+    with pytest.raises(Cancelled), tasks.waiting("Merge"):
+        progress.report(0.5)
+        QTest.mouseClick(QApplication.activeModalWidget().findChild(QPushButton), LEFT)
+        with tasks.without_cancelling():
+            progress.report(0.6)
+        progress.report(0.7)
+    assert QApplication.activeModalWidget() is None
 
 
 def test_the_grid_makes_and_keeps_a_table(desktop, layer, monkeypatch, tmp_path):
