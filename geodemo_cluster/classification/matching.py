@@ -22,7 +22,7 @@ def match_by_areas(earlier: Array, later: Array) -> dict[int, int]:
     shared = np.zeros((later.max(initial=0) + 1, earlier.max(initial=0) + 1), int)
     np.add.at(shared, (later[both], earlier[both]), 1)
     larger = np.maximum(shared.sum(axis=0), shared.sum(axis=1)[:, None])
-    return {new: old for new, old in np.argwhere(2 * shared > larger).tolist()}
+    return {int(new): int(old) for new, old in np.argwhere(2 * shared > larger)}
 
 
 def carry_names(

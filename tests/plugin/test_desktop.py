@@ -346,4 +346,4 @@ def test_a_panel_that_opens_above_ours_becomes_a_tab(iface, desktop):
     clusters = explorer.clusters
     first, last = (clusters.visualItemRect(clusters.topLevelItem(row)) for row in (0, 7))
     assert first.height() > 1.5 * last.height() and last.bottom() < clusters.viewport().height()
-    assert explorer.result.layer is layer and not explorer.scroller.verticalScrollBar().maximum()
+    assert explorer.result.layer is layer

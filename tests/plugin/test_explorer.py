@@ -130,6 +130,7 @@ def test_selected_areas_keep_their_colour_and_get_an_outline(view, explorer):
     settings = QgsMapSettings()
     settings.setLayers([layer])
     settings.setOutputSize(QSize(200, 200))
+    settings.setOutputDpi(300)
     settings.setExtent(layer.extent())
 
     def colours():

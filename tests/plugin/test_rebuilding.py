@@ -108,7 +108,8 @@ def test_other_tables_are_kept_by_name_alone(postgis, tmp_path):
     assert not any(secret in stored for secret in ("password", "dbname", "host", str(tmp_path)))
     rebuilt(layer, warnings := [])
     assert warnings == ["The run also had the table 'centres'. Choose it again."]
-    QgsProject.instance().addMapLayer(postgis.layer("centres")).setName("centres")
+    table = run("classify", ON_GEORGIA, METHOD=19, REPORT=None, CENTERS="TEMPORARY_OUTPUT")
+    QgsProject.instance().addMapLayer(table["CENTERS"]).setName("centres")
     assert rebuilt(layer).column("cluster") == column(layer, "cluster")
 
 

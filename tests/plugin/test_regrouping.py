@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -131,8 +132,11 @@ def test_all_that_is_made_from_an_edited_layer_follows(explorer, tmp_path):
     assert (3, "Ports") in zip(
         *(market.column(f, "TABLE") for f in ("cluster", "name")), strict=True
     )
-    change = run("change", {"INPUT": built(), "LATER": saved, "REPORT": None})
-    assert "paired" in change.log.text  # by their areas, since the codes have moved
+    first = built()
+    pairs = Counter(zip(column(first, "cluster"), column(saved, "cluster"), strict=True))
+    stayed = sum(pairs[pair] for pair in [(1, 1), (2, 2), (4, 3)])  # though 4 has another code
+    moved = run("change", {"INPUT": first, "LATER": saved, "REPORT": None})["MOVED"]
+    assert moved == 64 - stayed
 
 
 def test_selected_areas_move_with_their_lower_groups(explorer):

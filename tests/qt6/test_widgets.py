@@ -77,7 +77,7 @@ def test_the_explorer_shows_and_edits_a_result(desktop, layer, monkeypatch):
     description = Description.from_layer(layer)
     result = MagicMock(layer=layer, description=description, shown=description, busy=False)
     result.configure_mock(level=description.level, levels=[1, 2], labels=None, area=None)
-    result.views = dict.fromkeys([views.FADED, views.CLUSTERS], views.View(None))
+    result.views = dict.fromkeys([views.FADED, views.CLUSTERS], views.View(None, None))
     result.view_name, result.worker.task, result.worker.busy = views.FADED, None, False
     result.history.next_change.return_value.title = "Split 1"
     monkeypatch.setattr(explorer, "is_scratch", lambda _: True)

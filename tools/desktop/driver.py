@@ -14,7 +14,7 @@ from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsSetting
 from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QProgressDialog, QTextEdit, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QApplication, QProgressBar, QTextEdit, QToolButton, QWidget
 from qgis.utils import iface, plugins
 
 SCREEN = 1366, 768
@@ -179,11 +179,7 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
 
     def refuse_questions() -> None:
         question = QApplication.activeModalWidget()
-        if (
-            question
-            and question is not driver.expected
-            and not isinstance(question, QProgressDialog)
-        ):
+        if question and question is not driver.expected and not question.findChild(QProgressBar):
             driver.errors.append(f"An unexpected dialog opened: {question.windowTitle()}")
             question.close()
 

@@ -130,8 +130,8 @@ def read_the_report_and_publish(driver: Driver) -> None:
     dialog.close()
     driver.click(explorer.step_bar.buttons["geodemo:publish"])
     dialog = driver.algorithm_dialog()
-    driver.expected = dialog
     driver.run_dialog(dialog, 1)
+    explorer.setUserVisible(True)  # the Results Viewer has come to the front, with the report
     (driver.folder / "groups.json").write_text(json.dumps(_groups(explorer.result.layer)))
     driver.check(project.write(str(driver.folder / "journey.qgz")), "the project was saved")
     driver.check_fits_the_screen()
