@@ -61,7 +61,6 @@ class BarTable(QTreeWidget):
         self.setColumnCount(columns)
         self.setRootIsDecorated(False)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        WrappingDelegate(self)
         self.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.setItemDelegateForColumn(columns - 1, ChartDelegate(self))
         header = self.header()
@@ -86,12 +85,15 @@ class Details(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.title, self.remark = plain_label(), plain_label()
+        self.title.setWordWrap(False)
         self.title.setStyleSheet("font-weight: bold")
         self.memberships, self.differences = BarTable(3), BarTable(4)
-        self.memberships.setHeaderLabels([tr("Membership of"), "", ""])
+        self.memberships.setHeaderHidden(True)
+        self.memberships.setAccessibleName(tr("Memberships"))
+        WrappingDelegate(self.differences)
         self.memberships.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.differences.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.differences.setMinimumHeight(5 * self.fontMetrics().height())
+        self.differences.setMinimumHeight(4 * self.fontMetrics().height())
         self.rival = QComboBox(toolTip=tr("Compare it with all areas, or with another group"))
         self.rival.setSizeAdjustPolicy(
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
@@ -104,8 +106,8 @@ class Details(QWidget):
         layout.setSpacing(3)
         heading.addWidget(self.title)
         heading.addWidget(self.rival, 1)
+        heading.addWidget(self.remark, 1)
         layout.addLayout(heading)
-        layout.addWidget(self.remark)
         layout.addWidget(self.memberships)
         layout.addWidget(self.differences, 1)
 
@@ -116,7 +118,6 @@ class Details(QWidget):
             (g for g in description.clusters if g.title == chosen and g is not cluster), None
         )
         self.title.setText(tr("Compare {} with").format(cluster.code))
-        self.title.setWordWrap(False)
         titles = [group.title for group in description.clusters if group is not cluster]
         if titles != [self.rival.itemData(k) for k in range(1, self.rival.count())] or not titles:
             self.rival.clear()
@@ -143,9 +144,10 @@ class Details(QWidget):
         own = profiles.cluster_in(area, shown, "cluster")
         references = description.scheme.means if own is None else shown.clusters[own].centre
         values = profiles.variable_values(area, description, Provenance.from_layer(layer))
-        group = tr("No cluster") if own is None else shown.clusters[own].title
+        group = (
+            tr("No cluster") if own is None else f"{level_word(level)} {shown.clusters[own].code}"
+        )
         self.title.setText(_title(layer, area))
-        self.title.setWordWrap(True)
         self.rival.hide()
         self.remark.show()
         for column in (1, 2):
@@ -165,7 +167,7 @@ class Details(QWidget):
             text = f"{share:.0%}" if math.isfinite(share) else tr("runner-up")
             item = table.add([cluster.title, text], ShareBar(share, cluster.colour))
             item.setIcon(0, swatch(cluster.colour))
-        frame = table.header().sizeHint().height() + 2 * table.frameWidth()
+        frame = 2 * table.frameWidth()
         table.setFixedHeight(frame + sum(map(table.sizeHintForRow, range(len(shares)))))
         table.setVisible(bool(shares))
 

@@ -74,7 +74,7 @@ def outlined(symbol: QgsSymbol, colour: str) -> QgsSymbol:
         own.setDataDefinedProperty(keys.StrokeStyle, QgsProperty())
         own.setStrokeStyle(Qt.PenStyle.SolidLine)
         own.setStrokeColor(QColor(INK))
-        own.setStrokeWidth(0.4)
+        own.setStrokeWidth(0.3)
     return copy
 
 

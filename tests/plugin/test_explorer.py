@@ -59,7 +59,7 @@ def test_shows_a_clusters_profile_then_an_areas(explorer):
     assert details.differences.topLevelItem(0).data(3, CHART).value == 0.5
     select_row(explorer, layer, 1)
     assert details.title.text() == "<i>1</i>" and explorer.clusters.current == 1
-    assert details.remark.text() == "2: Kind 2 · Uncertainty 0.89 · Outlier"
+    assert details.remark.text() == "Cluster 2 · Uncertainty 0.89 · Outlier"
     assert rows(details.memberships) == [["2: Kind 2", "55%"], ["3: Kind 3", "45%"]]
     assert details.differences.topLevelItem(0).data(3, CHART).value == (7 - 1) / 2
     select_row(explorer, layer, -1)

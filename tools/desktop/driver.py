@@ -202,6 +202,7 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
             driver.log("\n".join([traceback.format_exc(), *driver.errors, *_messages()]))
             driver._save("failure", QApplication.primaryScreen().grabWindow(0), False)
             os._exit(1)  # an open dialog could block a polite exit
+        QgsProject.instance().clear()  # or QGIS asks about temporary layers
         QgsProject.instance().setDirty(False)
         iface.actionExit().trigger()
 

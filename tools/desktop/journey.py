@@ -136,6 +136,7 @@ def read_the_report_and_publish(driver: Driver) -> None:
     driver.check(project.write(str(driver.folder / "journey.qgz")), "the project was saved")
     driver.check_fits_the_screen()
     iface.newProject(False)
+    driver.settle()
 
 
 def find_it_all_after_a_restart(driver: Driver) -> None:
