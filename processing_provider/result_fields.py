@@ -107,4 +107,7 @@ def with_typed_codes(job: Job, areas: LayerAreas, description: Description) -> D
     description, columns, gone = renewed_fields(description, found, areas.fields)
     areas.snapshot.leave_out(gone)
     areas.snapshot.put([Column(name, c.kind, c.values, CODE_WIDTH) for name, c in columns.items()])
-    return description
+    job.note(note for note in found.notes if note in found.scheme.notes)
+    # Moves leave the model as it was, with the figures of its fit.
+    is_regrouped = len(found.scheme.steps) > len(scheme.steps)
+    return description if is_regrouped else replace(description, scheme=scheme)

@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -292,16 +292,18 @@ def _alter_fields(layer: QgsVectorLayer, added: list[QgsField], removed: list[st
 
 @contextmanager
 def unfiltered(layer: QgsVectorLayer) -> Iterator[None]:
-    """Lift a layer's filter during the block, in silence, or QGIS would drop its selection."""
-    provider, subset = layer.dataProvider(), layer.subsetString()
-    with QSignalBlocker(provider) if subset else nullcontext():
-        if subset:
-            provider.setSubsetString("")
+    """Lift a layer's filter during the block, unnoticed by the rest of QGIS."""
+    if not (subset := layer.subsetString()):
+        yield
+        return
+    selected = layer.selectedFeatureIds()  # which QGIS drops
+    with QSignalBlocker(layer):
+        layer.dataProvider().setSubsetString("")
         try:
             yield
         finally:
-            if subset:
-                provider.setSubsetString(subset)
+            layer.dataProvider().setSubsetString(subset)
+            layer.selectByIds(selected)
 
 
 @contextmanager

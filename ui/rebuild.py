@@ -55,7 +55,9 @@ def rebuild_dialog(
 
 def _recorded_variables(scheme: Scheme) -> list[Variable]:
     used = next((level.variables for level in scheme.levels if level.method), ())
-    return [v for v in scheme.variables if not used or v.name in used or not v.weight]
+    return [
+        v for v in scheme.variables if (not used or v.name in used or not v.weight) and not v.terms
+    ]
 
 
 def _recorded_settings(scheme: Scheme) -> dict[str, object]:

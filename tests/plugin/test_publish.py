@@ -234,7 +234,8 @@ def test_a_filtered_and_edited_layer_is_described_as_it_now_is(tmp_path):
     found = book_of(outcome)["Index of clusters"].filter(regex=r"^Value \d").astype(float)
     np.testing.assert_allclose(found.iloc[0], [*means, np.nan])
     section = html.unescape(page_of(outcome)).split(">Your data<")[1]
-    assert "no values for 'd'" in section and "level above: 1 area" in section
+    assert "no values for 'd'" in section and "to other groups by hand" in page_of(outcome)
+    assert [code[0] for code in outcome.column("level2")] == list(map(str, areas.cluster))
     assert not re.search(r"\bnan\b", page_of(outcome))
     assert len(set(zip(outcome.column("cluster"), outcome.column("cl_name"), strict=True))) == 2
     assert Path(outcome["MODEL"]).read_text() == Path(built["MODEL"]).read_text()
