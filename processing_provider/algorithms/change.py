@@ -108,13 +108,11 @@ class ChangeAlgorithm(ResultAlgorithm):
         moved = int(np.nansum(found.moved))
         job.say(tr("{:,} of {:,} areas moved.").format(moved, found.areas.sum()))
         decisive = (
-            None
-            if moved and np.isnan(found.decisive).all()
-            else int(np.nansum(found.decisive or 0))
+            None if moved and np.isnan(found.decisive).all() else int(np.nansum(found.decisive))
         )
         if found.chance_moves is not None:
             text = tr("About {:,.0f} would move if no area had changed. Decisive moves: {:,}.")
-            job.say(text.format(found.chance_moves, decisive))
+            job.say(text.format(found.chance_moves, decisive or 0))
         if not found.is_one_fit:
             pairs = zip(found.later_codes, found.later_groups, strict=True)
             text = ", ".join(f"{code} → {group.code}" for code, group in pairs)
