@@ -67,7 +67,7 @@ demo: $(READY) zip
 	$(QGIS_PROCESS) run geodemo:assemble -- INPUT=$(DOWNLOADS)/leicester_boundaries.gpkg \
 		TABLES=$(DOWNLOADS)/tables OUTPUT=$(DEMO)/assembled.gpkg REPORT=$(DEMO)/assembled.html
 	$(QGIS_PROCESS) run geodemo:classify -- INPUT=$(DEMO)/assembled.gpkg \
-		CLUSTERS=8 "SUBGROUPS=3;2" OUTPUT=$(DEMO)/leicester.gpkg REPORT=$(DEMO)/leicester.html
+		CLUSTERS=8 LEVELS=3 OUTPUT=$(DEMO)/leicester.gpkg REPORT=$(DEMO)/leicester.html
 	$(RUN) python tools/render_map.py $(DEMO)/leicester.gpkg $(DEMO)/leicester.png
 	@echo "Wrote $(DEMO)/leicester.gpkg, .html and .png"
 

@@ -27,7 +27,7 @@ def _measure(folder: Path) -> tuple[float, str, float]:
     assembled = str(folder / "assembled.gpkg")
     given = {"INPUT": str(folder / "boundaries.shp"), "TABLES": str(folder / "tables")}
     given |= {"OUTPUT": assembled, "REPORT": str(folder / "assembled.html")}
-    building = {"INPUT": assembled, "CLUSTERS": 8, "SUBGROUPS": "3;2"}
+    building = {"INPUT": assembled, "CLUSTERS": 8, "LEVELS": 3}
     building |= {"OUTPUT": str(folder / "result.gpkg"), "REPORT": str(folder / "result.html")}
     peak = peak_of_run("geodemo:assemble", given, numba=False)
     with without_numba():
