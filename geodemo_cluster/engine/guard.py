@@ -61,7 +61,7 @@ class Guard:
             self._suggestion = self._working_fuzzifier(self.fixed_m)
         if merged.any() and csgraph.connected_components(merged, directed=False)[0] == 1:
             raise CollapseError(
-                f"All {len(merged)} clusters merged into one at fuzzifier "
+                f"All {len(merged)} clusters merged into one at a fuzziness of "
                 f"{run.problem.equations.m:.4g}, so their labels would be noise. {self._advice()}"
             )
         if self.may_fall_back and not run.converged:
@@ -95,7 +95,7 @@ class Guard:
             if not merged_in(run).any():
                 break
             lower = 1 + (m - 1) / 2
-            text = f"Centres merged at fuzzifier {m:.4g}, so it was lowered to {lower:.4g}."
+            text = f"Centres merged at a fuzziness of {m:.4g}, so it was lowered to {lower:.4g}."
             self.notes.append(Note("fuzzifier_lowered", text))
             m, run = lower, self.solve(self.problem_at(lower).uncoupled())
         return run
@@ -114,5 +114,8 @@ class Guard:
         if self.merging_is_expected:
             return "This method's centres are known to coincide when it iterates."
         if self._suggestion:
-            return f"A fuzzifier of {self._suggestion:.6g} keeps them apart, or leave it automatic."
-        return "A lower fuzzifier does not part them. Ask for fewer clusters."
+            return (
+                f"Less fuzziness keeps them apart: give a fuzzifier of {self._suggestion:.6g}, "
+                "or leave it automatic."
+            )
+        return "Less fuzziness does not part them. Ask for fewer clusters."

@@ -62,7 +62,7 @@ def validity_indices(X: Array, U: Array, V: Array, m: float) -> dict[str, float]
         between = sizes @ ((means - mean) ** 2).sum(axis=1)
         found = {
             "PC": squares.sum() / n,
-            "PE": entropy.sum() / n,
+            "PE": np.round(entropy.sum() / n, 12),  # crisp memberships leave a trace above 0
             "XB_2": crisp_costs.sum() / (n * apart[others].min()),
             "Kwon_2": (crisp_costs.sum() + outwards.mean()) / apart[others].min(),
             "SC": (costs / (sizes * apart.sum(axis=1))).sum(),

@@ -15,6 +15,7 @@ from .map_classes import (
 )
 from .market import describe_gain, market_report
 from .measures import MEASURES
+from .method_names import METHOD_NAMES, method_name, method_with_settings
 from .pages import ReportExtras, format_figure, format_heading
 from .portraits import Portrait, VariableBar, make_portraits
 from .projection import map_centre
@@ -38,6 +39,7 @@ __all__ += [
     "LEVEL_NOUNS",
     "MAX_LISTED_CATCHMENTS",
     "MEASURES",
+    "METHOD_NAMES",
     "STABILITY_BREAKS",
     "AreaNames",
     "GroupFigures",
@@ -60,6 +62,8 @@ __all__ += [
     "map_centre",
     "market_classes",
     "market_report",
+    "method_name",
+    "method_with_settings",
     "move_classes",
     "outcomes_report",
     "publication_page",

@@ -15,6 +15,7 @@ from ..errors import CollapseError, InputError
 from ..evaluation import Ground
 from ..evaluation.stability import match_labels
 from ..notes import counted, listed
+from .method_names import method_name
 from .publication import Publication
 
 TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x", "sqrt": "square root"}
@@ -117,13 +118,13 @@ def level_record(scheme: Scheme, level: Level) -> dict[str, str]:
     is_rescaled = "" not in parents and isinstance(settings["scaling"], str)
     return _without_blanks(
         {
-            "Method": type(level.method).__name__,
+            "Method": method_name(level.method),
             "Clusters" if "" in parents else "Groups in each parent": counts,
             "Least size of a group": level.least_size,
             "Variables": "" if is_all else ", ".join(level.variables),
             "Scaling": is_rescaled and f"{SCALINGS[settings['scaling']]}, within each parent",
             "Neighbourhood": level.neighbourhood,
-            "Fuzzifier used": level.method.has_fuzzifier and _format_by_parent(level, "fuzzifier_"),
+            "Fuzziness used": level.method.has_fuzzifier and _format_by_parent(level, "fuzzifier_"),
             "Strength of geography used": _format_by_parent(level, "strength_"),
             "Seed": str(settings["random_state"]),
             "Fit": level.iterations

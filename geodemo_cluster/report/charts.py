@@ -100,7 +100,7 @@ def trade_off(
         if joined:
             axes.legend()
 
-    return chart(draw, "Coherence", "Explained variance", (6.5, 3.8))
+    return chart(draw, "Map smoothness", "Explained variance", (6.5, 3.8))
 
 
 def histogram(values: Array, x: str) -> str | None:

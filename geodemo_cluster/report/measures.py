@@ -22,10 +22,10 @@ MEASURES = {
     ),
     "coherence": Measure(
         "coherence",
-        "Coherence",
+        "Map smoothness",
         "higher",
         "How often an area's six nearest share its label: 0 for a random map and 1 for solid "
-        "regions.",
+        "regions. Tables and scripts call it coherence.",
     ),
     "inconsistency": Measure(
         "inconsist",
@@ -53,7 +53,7 @@ MEASURES = {
     ),
     "PE": Measure(
         "ce",
-        "Classification entropy",
+        "Uncertainty (CE)",
         "lower",
         "0 when every area is wholly in one cluster; it grows as memberships spread.",
     ),

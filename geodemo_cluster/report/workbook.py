@@ -25,10 +25,11 @@ GUIDE = {
     "it to Publish as the table of names.",
     "Index": "The grand index of each level, with the values to its right. An index of 100 is the "
     "value in all areas, 200 is twice that, and 50 is half. A variable that can be negative has no "
-    "index. A percentage or other ratio is the group's total count over its total base.",
+    "index. A percentage or other ratio is the group's total count over the total that it "
+    "is out of.",
     "Variables": "How each variable is made, and the share of its differences between areas that "
-    "the classification explains. To correct labels, units or domains, edit this sheet and give it "
-    "to Publish as the variable table.",
+    "the classification explains. To correct labels, units or topics (the column 'domain'), edit "
+    "this sheet and give it to Publish as the variable table.",
     "Areas": "The groups that each area is in.",
 }
 
@@ -131,7 +132,7 @@ def _index_sheet(publication: Publication, level: Level) -> Sheet:
     )
     columns = [SheetColumn("Variable", str, [v.title for v in variables], 32)]
     if any(variable.domain for variable in variables):
-        columns.append(SheetColumn("Domain", str, [v.domain for v in variables], 22))
+        columns.append(SheetColumn("Topic", str, [v.domain for v in variables], 22))
     columns += [
         SheetColumn(
             f"Index {each.group.title}",

@@ -89,8 +89,11 @@ class Neighbourhood:
             "all": "all pairs",
             "nearest": f"the {self.neighbours} nearest",
             "radius": f"within {self.radius}",
+            "queen": "areas that touch",
+            "rook": "areas that share an edge",
+            "length": "by the length of the shared border",
             "table": "a table",
-        }.get(self.kind, f"borders ({self.kind})")
+        }[self.kind]
         a, b, c = self.powers
         text += f"; distance decay {a:g}; population power {b:g}; border power {c:g}"
         text += f"; flow power {self.flow_power:g}" if self.has_flows else ""

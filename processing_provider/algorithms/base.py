@@ -1,12 +1,13 @@
 """The base of every algorithm: it declares parameters, checks them, runs, and delivers outputs."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from qgis.core import (
+    Qgis,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
@@ -27,6 +28,7 @@ from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
 
 Results = dict[str, float | str | None]  # by the names of the outputs
+SHOWN = "shown"  # in the configuration of a model's step: the hidden parameters that it shows
 GROUPS = {  # the Toolbox sorts them by name
     "classify": tr("Classify"),
     "evaluate": tr("Evaluate"),
@@ -104,11 +106,17 @@ class Algorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> "Algorithm":
         return type(self)()
 
-    def initAlgorithm(self, configuration: dict[str, object] | None = None) -> None:
+    def initAlgorithm(self, configuration: dict[str, Any] | None = None) -> None:
         for parameter in self.declared:
             self.addParameter(parameter.definition())
         for scalar in self.scalars:
             self.addOutput(scalar.definition())
+        self.show((configuration or {}).get(SHOWN, ()))
+
+    def show(self, names: Iterable[str]) -> None:
+        """Make this instance's dialog show some hidden parameters."""
+        for definition in filter(None, map(self.parameterDefinition, names)):
+            definition.setFlags(definition.flags() & ~Qgis.ProcessingParameterFlag.Hidden)
 
     def canExecute(self) -> tuple[bool, str]:
         if installed("scipy"):

@@ -8,9 +8,9 @@ from ...geodemo_cluster.selection import structure_in
 from ..job import Job
 from ..parameters.context import CONTEXT
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
-from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
+from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE, SCALING, SEED
 from ..parameters.geography import GEOGRAPHY
-from ..parameters.kinds import Choice, Field, Number, Options, Scalar, Sink, Source, Text
+from ..parameters.kinds import Choice, Field, Number, Options, Scalar, Sink, Source, Text, hidden
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
 from ..resources import tr
@@ -75,7 +75,13 @@ PLACE_FIELD = Field(
     optional=True,
 )
 METHOD = replace(
-    ANY_METHOD, help=tr("Empty is the spatial mixture. Official classifications use k-means.")
+    ANY_METHOD,
+    help=tr(
+        "The default is the spatial mixture, which finds groups of alike areas and learns how "
+        "much an area's neighbours say about it. Official classifications use k-means. The tools "
+        "under Methods have each method's own settings."
+    ),
+    empty=tr("Default: spatial mixture, which learns how much geography counts"),
 )
 GIVEN_CENTERS = Source(
     "GIVEN_CENTERS",
@@ -121,6 +127,10 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             "to be improved in the Cluster Explorer. The result holds the whole classification, so "
             "<i>Apply a classification</i> can use it on another year or place."
         ),
+        tr(
+            "<i>Publish</i> writes the centres and a model file. For neighbourhoods, flows, "
+            "distance tables, contexts, searches and devices, use the tools under Methods."
+        ),
     )
     options = Options(
         n_clusters=COUNT,
@@ -133,10 +143,12 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
         place=PLACE_FIELD,
     )
     declared = (
-        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, LEVELS, PLACE_FIELD, OUTCOMES),
-        *(OUTCOME_BASE, SUBGROUPS, METHOD, LEAST_SIZE, GIVEN_CENTERS, CENTER_UNITS),
-        *(*GEOGRAPHY, *FITTING.declared, *CONTEXT, *READING.declared),
-        *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
+        *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, COUNT, LEVELS, PLACE_FIELD, OUTCOMES),
+        *(OUTCOME_BASE, SUBGROUPS, METHOD, PRESET, SCALING, SEED, GIVEN_CENTERS, CENTER_UNITS),
+        *READING.declared,
+        *hidden(*(each for each in FITTING.declared if each not in (SCALING, SEED))),
+        *hidden(LEAST_SIZE, *GEOGRAPHY, *CONTEXT),
+        *(OUTPUT, replace(REPORT, made_by_default=True), *hidden(CENTERS, SUB_CENTERS, MODEL)),
     )
     scalars = (
         Scalar("CLUSTERS_USED", tr("Number of clusters")),

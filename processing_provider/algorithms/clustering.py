@@ -61,8 +61,8 @@ COUPLED = Flag(
 FIELDS_HELP = tr(
     "Each area gets a <b>cluster</b> (1 is the largest) with its name (<b>cl_name</b>), its "
     "membership of every cluster (<b>u_1</b>, <b>u_2</b>, …), the highest of those "
-    "(<b>u_max</b>), the runner-up (<b>second</b>), an <b>entropy</b> from 0 (one cluster) to 1, "
-    "and a <b>status</b>. On the map, areas that lie between clusters are paler."
+    "(<b>u_max</b>), the runner-up (<b>second</b>), its uncertainty from 0 (in one cluster) to 1 "
+    "(<b>entropy</b>), and a <b>status</b>. On the map, areas that lie between clusters are paler."
 )
 SCORES = {key: measure for key, measure in MEASURES.items() if key != "inconsistency"}
 
@@ -80,7 +80,7 @@ class ClusteringAlgorithm(AreasAlgorithm):
     method: ClassVar[Choice]
     options: ClassVar[Options]  # the methods' own parameters
     scalars: ClassVar[tuple[Scalar, ...]] = (
-        Scalar("FUZZIFIER_USED", tr("Fuzzifier used")),
+        Scalar("FUZZIFIER_USED", tr("Fuzziness used")),
         Scalar("ITERATIONS", tr("Iterations")),
         Scalar("CONVERGED", tr("Converged"), bool),
         Scalar("OBJECTIVE", tr("Objective")),
@@ -98,7 +98,7 @@ class ClusteringAlgorithm(AreasAlgorithm):
         for name in settings.keys() - method.estimator.get_params().keys():
             text = tr("'{}' was ignored, since it is not a setting of {}.")
             label = self.options.by_argument[name].label
-            job.note([Note("ignored", text.format(label, method.label), True)])
+            job.note([Note("ignored", text.format(label, method.name), True)])
             del settings[name]
         estimator = method.estimator.clone(**settings)
         return self.with_context(

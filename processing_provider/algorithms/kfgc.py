@@ -75,7 +75,7 @@ class KfgcAlgorithm(ClusteringAlgorithm):
         tau=_optional_number(
             "TAU",
             tr("Hesitation exponent (tau)"),
-            tr("Above 1. Empty is the fuzzifier, which makes hesitation equal membership."),
+            tr("Above 1. Empty is the fuzziness, which makes hesitation equal membership."),
             1,
             HIGHEST_EXPONENT,
         ),

@@ -10,6 +10,7 @@ from ...geodemo_cluster.classification import Scheme, with_typed_names
 from ...geodemo_cluster.data import Observations, Reading, as_variables, bind_variable
 from ...geodemo_cluster.engine import Estimator
 from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.report import method_name
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..methods import method_choice
@@ -29,6 +30,7 @@ ANY_METHOD = replace(
     method_choice(
         tr("Empty is the method that made the input, if that is a result, or else the mixture.")
     ),
+    empty=tr("Default: that of the result, or else the spatial mixture"),
     default=None,
     optional=True,
     advanced=True,
@@ -133,8 +135,8 @@ class AreasAlgorithm(Algorithm):
         scaling = given.pop("scaling", "auto")
         method = base.chosen_method()
         if "fuzzifier" in given and not method.has_fuzzifier:
-            text = tr("{} has no fuzzifier, so {} was not used.")
-            text = text.format(type(method).__name__, given.pop("fuzzifier"))
+            text = tr("{} has no fuzziness to set, so {} was not used.")
+            text = text.format(method_name(method), given.pop("fuzzifier"))
             job.note([Note("unused_fuzzifier", text, True)])
         method = method.clone(**{"backend": chosen_backend()} | given)
         population = POPULATION.value(job) or base.population

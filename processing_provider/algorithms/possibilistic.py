@@ -39,8 +39,8 @@ SHARED: dict[str, Parameter] = {
     ),
     "fuzzifier_range": Numbers(
         "FUZZIFIER_RANGE",
-        tr("Type 2: range of the fuzzifier (m1; m2)"),
-        tr("Such as 1.2; 1.6. Empty reaches half of m - 1 to each side of the fuzzifier."),
+        tr("Type 2: range of the fuzziness (m1; m2)"),
+        tr("Such as 1.2; 1.6. Empty reaches half of m - 1 to each side of the fuzziness, m."),
         optional=True,
         advanced=True,
     ),
@@ -58,7 +58,7 @@ SHARED: dict[str, Parameter] = {
 FLAGS_HELP = tr(
     "Each area also gets typicalities (<b>t_1</b>, …, <b>t_max</b>) and an <b>outlier</b> flag, "
     "which the map marks. Type-2 methods add lower and upper memberships (<b>lo_1</b>, "
-    "<b>hi_1</b>, …) and <b>unsure</b>, where another fuzzifier could favour a rival cluster."
+    "<b>hi_1</b>, …) and <b>unsure</b>, where another fuzziness could favour a rival cluster."
 )
 
 

@@ -82,7 +82,8 @@ LABELS = replace(
     PLAIN_VARIABLES,
     label=tr("Variable table, to correct labels"),
     help=tr(
-        "A column 'name', and any of 'label', 'unit' and 'domain'. An empty cell changes nothing. "
+        "A column 'name', and any of 'label', 'unit' and 'domain' (its topic). "
+        "An empty cell changes nothing. "
         "Draft names follow the new labels. The workbook's sheet Variables is such a table."
     ),
 )

@@ -21,7 +21,7 @@ class SpatialFcmAlgorithm(ClusteringAlgorithm):
         FIELDS_HELP,
     )
     method = method_choice(
-        tr("The prior and the mixture give the most coherent maps. GFCM ignores geography."),
+        tr("The prior and the mixture give the smoothest maps. GFCM ignores geography."),
         *("prior", "SFCM", "SGFCM", "GFCM", "mixture"),
         advanced=True,
     )

@@ -8,12 +8,12 @@ from ...geodemo_cluster import AreaClassifier
 from ...geodemo_cluster.classification import OutputColumn, Scheme
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import MAX_RUNS, CheckedClassification, classification_stability
-from ...geodemo_cluster.report import settings_record, stability_report
+from ...geodemo_cluster.report import method_with_settings, settings_record, stability_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
-from ..parameters.fitting import CLUSTERS, DASK, FITTING
+from ..parameters.fitting import CLUSTERS, DASK, SHORT_FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Number, Scalar, Sink
 from ..parameters.model import TEMPLATE
@@ -75,7 +75,7 @@ class StabilityAlgorithm(AreasAlgorithm):
     )
     declared = (
         *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, COUNT, ANY_METHOD, RUNS),
-        *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
+        *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *SHORT_FITTING, *READING.declared),
         *(DASK, OUTPUT, JACCARD, REPORT),
     )
     scalars = (Scalar("LEAST_JACCARD", tr("Mean Jaccard similarity of the least stable cluster")),)
@@ -118,7 +118,8 @@ class StabilityAlgorithm(AreasAlgorithm):
         if job.has(JACCARD.name):
             job.outputs.write_table(JACCARD.name, _group_table(checked))
         if job.has(REPORT.name):
-            record = {"Method": repr(classifier.chosen_method()), **settings_record(fitted.scheme)}
+            record = {"Method": method_with_settings(classifier.chosen_method())}
+            record |= settings_record(fitted.scheme)
             extras = report_extras(job, tr("Stability of the clusters of {}"), record)
             job.outputs.write_text(REPORT.name, stability_report(checked, extras))
         return {"LEAST_JACCARD": float(means.min())}

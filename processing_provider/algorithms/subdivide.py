@@ -15,7 +15,7 @@ from ...geodemo_cluster.notes import counted
 from ..job import Job
 from ..methods import METHODS
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
-from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE
+from ..parameters.fitting import CLUSTERS, LEAST_SIZE, SHORT_FITTING
 from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, GEOGRAPHY
 from ..parameters.kinds import Text
 from ..parameters.model import TEMPLATE
@@ -46,7 +46,9 @@ SUB_MODEL = replace(
     MODEL, name="OUTPUT_MODEL", help=tr("Every level so far, with which to classify other areas.")
 )
 METHOD = replace(
-    ANY_METHOD, help=tr("Empty is the method that made the input, if that is a result, or FGWC.")
+    ANY_METHOD,
+    help=tr("Empty is the method that made the input, if that is a result, or FGWC."),
+    empty=tr("Default: that of the result, or else geographically weighted (FGWC)"),
 )
 
 
@@ -76,7 +78,7 @@ class SubdivideAlgorithm(AreasAlgorithm):
         ),
         replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
         *(COUNT, COUNTS, OWN_LEAST_SIZE, METHOD, *TEMPLATE.declared),
-        *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, SUB_MODEL),
+        *(*GEOGRAPHY, *SHORT_FITTING, *READING.declared, OUTPUT, SUB_MODEL),
     )
 
     def default_method(self, job: Job) -> Estimator:

@@ -8,12 +8,17 @@ import numpy as np
 from ...geodemo_cluster import AreaClassifier, InputError
 from ...geodemo_cluster.compute import progress
 from ...geodemo_cluster.evaluation import Ground, Trial, compare_methods, sweep_clusters
-from ...geodemo_cluster.report import comparison_report, settings_record, sweep_report
+from ...geodemo_cluster.report import (
+    comparison_report,
+    method_with_settings,
+    settings_record,
+    sweep_report,
+)
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
-from ..parameters.fitting import CLUSTERS, DASK, FITTING
+from ..parameters.fitting import CLUSTERS, DASK, SHORT_FITTING
 from ..parameters.geography import GEOGRAPHY
 from ..parameters.kinds import Numbers, Scalar, Sink
 from ..parameters.model import TEMPLATE
@@ -56,6 +61,7 @@ METHODS = replace(
     help=tr("Each runs on its defaults, with its own neighbourhood unless one is chosen."),
     default=[2, 0, 3, 6, 7, 14, 19, 20],
     several=True,
+    empty="",
     optional=False,
     advanced=False,
 )
@@ -83,14 +89,14 @@ class ChooseClustersAlgorithm(AreasAlgorithm):
             "If the areas fall into separate groups, it recommends their number. Otherwise it says "
             "so, and recommends a useful number from 5 to 10. A model can pass that to a "
             "clustering algorithm. The report has the indices and a clustergram. With several "
-            "strengths of geography, it also shows what a more coherent map costs in fit."
+            "strengths of geography, it also shows what a smoother map costs in fit."
         ),
         tr("If the areas are a result, leave the rest empty to try its own variables and method."),
     )
     declared = (
         *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, ANY_METHOD),
         *(MIN_CLUSTERS, MAX_CLUSTERS, STRENGTHS),
-        *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *FITTING.declared, *READING.declared),
+        *(*TEMPLATE.declared, OWN_EXPRESSION, *GEOGRAPHY, *SHORT_FITTING, *READING.declared),
         *(DASK, OUTPUT, REPORT),
     )
     scalars = (Scalar("RECOMMENDED", tr("Recommended number of clusters")), STRUCTURE)
@@ -129,7 +135,7 @@ class ChooseClustersAlgorithm(AreasAlgorithm):
         job.outputs.write_table(OUTPUT.name, columns)
         if job.has(REPORT.name):
             record = {
-                "Method": repr(setup.method),
+                "Method": method_with_settings(setup.method),
                 **settings_record(setup.scheme(setup.level(1, [], method, {}))),
             }
             page = sweep_report(sweep, report_extras(job, tr("How many clusters for {}?"), record))
@@ -146,19 +152,20 @@ class CompareMethodsAlgorithm(AreasAlgorithm):
         tr("Runs several methods on one layer, and scores them on the same ground."),
         tr(
             "Rank them by <b>explained</b> variance, which is how well the labels fit the fields, "
-            "and by <b>coherence</b>, which is how solid the regions are. The table gives each "
-            "method's <b>agreement</b> with the first, and the report that of every pair."
+            "and by map smoothness (<b>coherence</b>), which is how solid the regions are. The "
+            "table gives each method's <b>agreement</b> with the first, and the report that of "
+            "every pair."
         ),
     )
     declared = (
         *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, PRESET, CLUSTERS, METHODS),
-        *(*GEOGRAPHY, *FITTING.declared, *READING.declared, OUTPUT, REPORT),
+        *(*GEOGRAPHY, *SHORT_FITTING, *READING.declared, OUTPUT, REPORT),
     )
 
     def _classifiers(self, job: Job) -> dict[str, AreaClassifier]:
         count = CLUSTERS.value(job)
         found = {
-            m.label: self.classifier(job, m.estimator, n_clusters=count, roots=False)
+            m.name: self.classifier(job, m.estimator, n_clusters=count, roots=False)
             for m in METHODS.value(job)
         }
         if not found:
@@ -191,7 +198,8 @@ class CompareMethodsAlgorithm(AreasAlgorithm):
         job.outputs.write_table(OUTPUT.name, columns)
         if job.has(REPORT.name):
             record = {"Fields": ", ".join(setup.names)} | {
-                name: repr(each.method) for name, each in classifiers.items()
+                name: method_with_settings(each.chosen_method())
+                for name, each in classifiers.items()
             }
             page = comparison_report(
                 comparison, report_extras(job, tr("Methods compared on {}"), record)

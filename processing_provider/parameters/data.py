@@ -28,6 +28,7 @@ PLAIN_VARIABLES = Source(
     tr(
         "A row for each variable, with its name, and optionally its label, numerator, denominator, "
         "transform, weight, domain, in_names, unit and per (100 by default, 1 for a density). "
+        "The domain is its topic, such as Housing. "
         "To make one in a grid, choose Plugins ▸ GeoDemo Cluster ▸ Edit the variables."
     ),
     optional=True,
@@ -44,6 +45,7 @@ PRESET = Choice(
     tr("Preset"),
     tr("The UK recipe takes the inverse hyperbolic sine of each variable, and scales it to 0-1."),
     options=((tr("None"), None), (tr("UK Output Area Classification"), "uk")),
+    advanced=True,
 )
 POPULATION = Field(
     "POPULATION",
@@ -79,6 +81,7 @@ READING = Options(
         tr("Decimal mark"),
         tr("Needed only if numbers such as 2.442 or 2,442 could be read either way."),
         options=((tr("Point"), "."), (tr("Comma"), ",")),
+        empty=tr("Default: as the cells show"),
         default=None,
         optional=True,
         advanced=True,
@@ -91,6 +94,7 @@ READING = Options(
             "years of the same areas, treat every row as an area."
         ),
         options=((tr("Set them aside"), False), (tr("Treat every row as an area"), True)),
+        empty=tr("Default: set aside, or as in an earlier step"),
         default=None,
         optional=True,
         advanced=True,

@@ -6,7 +6,7 @@ from ...geodemo_cluster.checks import HIGHEST_EXPONENT
 from ...geodemo_cluster.engine import MAX_CLUSTERS
 from ..job import Job
 from ..resources import tr
-from .kinds import Choice, Number, Options, Text
+from .kinds import Choice, Number, Options, Text, hidden
 
 CLUSTERS = Number(
     "CLUSTERS",
@@ -40,6 +40,7 @@ SCALING = Choice(
         (tr("Median and MAD"), "robust"),
         (tr("None"), None),
     ),
+    empty=tr("Default: z-scores, or as a preset or an earlier step says"),
     default=None,
     optional=True,
     advanced=True,
@@ -68,10 +69,11 @@ BACKEND = Choice(
 FITTING = Options(
     fuzzifier=Number(
         "FUZZIFIER",
-        tr("Fuzzifier (m)"),
+        tr("Fuzziness (the fuzzifier, m)"),
         tr(
-            "Above 1; higher is fuzzier. Leave it empty to have it chosen from the data. "
-            "The customary 2 merges the clusters of most census data. The mixture has none."
+            "Above 1; the higher it is, the more evenly an area is shared among the clusters. "
+            "Leave it empty to have it chosen from the data. The customary 2 merges the clusters "
+            "of most census data. The spatial mixture and k-means have none."
         ),
         low=1,
         high=HIGHEST_EXPONENT,
@@ -91,6 +93,7 @@ FITTING = Options(
             (tr("Ant colony (ACO)"), "aco"),
             (tr("Particle swarm (PSO)"), "pso"),
         ),
+        empty=tr("Default: restarts, or the ant colony for k-means"),
         default=None,
         optional=True,
         advanced=True,
@@ -100,6 +103,7 @@ FITTING = Options(
         tr("The search judges"),
         tr("The objective at the centres, or at the means that their memberships give."),
         options=((tr("Centres (FGWC-V)"), "centres"), (tr("Memberships (FGWC-U)"), "memberships")),
+        empty=tr("Default: the method's own"),
         default=None,
         optional=True,
         advanced=True,
@@ -138,6 +142,11 @@ FITTING = Options(
         default=1,
         advanced=True,
     ),
+)
+# For the tools that are not about one method, whose dialogs leave out searches and devices.
+SHORT_FITTING = tuple(
+    each if name in ("fuzzifier", "scaling", "max_iter", "random_state") else hidden(each)[0]
+    for name, each in FITTING.by_argument.items()
 )
 DASK = Text(
     "DASK",

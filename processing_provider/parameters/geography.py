@@ -67,7 +67,7 @@ NEIGHBOURHOOD = Options(
             (tr("All pairs"), "all"),
             (tr("The k nearest"), "nearest"),
             (tr("Within a radius"), "radius"),
-            (tr("Touching (queen)"), "queen"),
+            (tr("Touching, even at a corner (queen)"), "queen"),
             (tr("Sharing an edge (rook)"), "rook"),
             (tr("By the length of the shared border"), "length"),
             (tr("From the table of distances"), "table"),

@@ -72,6 +72,17 @@ class Parameter:
         """Tell the job of the files and tables that it reads, which no output may replace."""
 
 
+def hidden(*parameters: Parameter) -> list[Parameter]:
+    """Return the parameters as ones that only scripts and saved models give."""
+    return [replace(each, hidden=True) for each in parameters]
+
+
+def _set_widget(definition: QgsProcessingParameterDefinition, widget: str, **given: str) -> None:
+    """Name a parameter's widget: a class within the plugin, which only a dialog imports."""
+    plugin = __name__.rpartition(".processing_provider")[0]
+    definition.setMetadata({"widget_wrapper": {"class": f"{plugin}.{widget}", **given}})
+
+
 @dataclass(frozen=True, kw_only=True)
 class Number(Parameter):
     low: float = 0
@@ -111,10 +122,16 @@ class Choice(Parameter):
     options: tuple[tuple[str, Any], ...]  # label and value; add new ones at the end
     default: Any = 0
     several: bool = False
+    empty: str = ""  # what a dialog calls the choice of none, if that is allowed
 
     def _create(self) -> QgsProcessingParameterDefinition:
         labels = [label for label, _ in self.options]
-        return QgsProcessingParameterEnum(self.name, self.label, labels, self.several, self.default)
+        definition = QgsProcessingParameterEnum(
+            self.name, self.label, labels, self.several, self.default
+        )
+        if self.empty:
+            _set_widget(definition, "ui.choices.ChoiceWrapper", empty=self.empty)
+        return definition
 
     def value(self, job: Job) -> Any:
         if self.several:
@@ -183,8 +200,7 @@ class Source(Parameter):
         if self.is_result and (result := likeliest_result()) is not None:
             definition.setGuiDefaultValueOverride(result.id())
         if self.widget:
-            plugin = __name__.rpartition(".processing_provider")[0]
-            definition.setMetadata({"widget_wrapper": {"class": f"{plugin}.{self.widget}"}})
+            _set_widget(definition, self.widget)
         return definition
 
     def value(self, job: Job) -> Any:

@@ -77,7 +77,7 @@ def test_measures_and_report():
     assert scores["PC"] == pytest.approx(1) and all(np.isfinite(v).all() for v in scores.values())
     assert scores["explained_variance"] == pytest.approx(1 - model.inertia_ / X.size)
     pytest.importorskip("jinja2")
-    assert "KMeans" in classification_report(model, X, XY)
+    assert "k-means" in classification_report(model, X, XY)
 
 
 @pytest.mark.parametrize("method", [KMeans, FCM])

@@ -24,7 +24,9 @@ def test_classes_get_a_certainty_and_a_continuum_a_membership(tmp_path):
     outcome = run("spatialfcm", ON_GEORGIA | {"METHOD": 4, "REPORT": str(report)})
     assert words(outcome, report) == ("Highest membership (u_max)", False)
     assert "Highest membership" in outcome.layer.mapTipTemplate()
-    assert "SpatialMixture" in report.read_text() and "What geography changed" in report.read_text()
+    assert (
+        "Spatial mixture" in report.read_text() and "What geography changed" in report.read_text()
+    )
 
 
 @pytest.mark.parametrize(
@@ -43,7 +45,10 @@ def test_it_can_be_swept_and_compared(algorithm, settings, text, tmp_path):
 def test_a_fuzzifier_is_ignored_with_a_warning():
     plain, given = (run("classify", ON_GEORGIA, FUZZIFIER=m) for m in (None, 2))
     assert given.column("cluster") == plain.column("cluster")
-    assert given.log.warnings.count("SpatialMixture has no fuzzifier, so 2.0 was not used.") == 1
+    assert (
+        given.log.warnings.count("Spatial mixture has no fuzziness to set, so 2.0 was not used.")
+        == 1
+    )
 
 
 def test_a_sweep_tries_other_strengths_than_the_learnt_one_only_if_asked():

@@ -1,13 +1,11 @@
 """The variable table's widget in an algorithm's dialog. Its value is a layer or a file."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from qgis.core import (
     QgsFeatureSource,
     QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
-    QgsProcessingParameterDefinition,
     QgsProcessingParameters,
     QgsProcessingUtils,
     QgsProject,
@@ -15,9 +13,6 @@ from qgis.core import (
 )
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
-    QgsGui,
-    QgsProcessingBatchAlgorithmDialogBase,
-    QgsProcessingGui,
     QgsProcessingMapLayerComboBox,
 )
 from qgis.PyQt.QtCore import Qt
@@ -27,42 +22,21 @@ from ...geodemo_cluster import Variable
 from ...geodemo_cluster.notes import counted
 from ...processing_provider.parameters.data import FIELDS, INPUT
 from ...processing_provider.resources import tr
+from ..choices import DialogWrapper, kept_alive
 from .editor import TableEditor, proposed_variables
 
-KINDS = QgsProcessingGui.WidgetType
 
+class TableWrapper(DialogWrapper):
+    """A layer picker with a button that opens the grid."""
 
-class TableWrapper(QgsAbstractProcessingParameterWidgetWrapper):
-    """A layer picker with a button that opens the grid.
-
-    The parameter names this class, and Processing makes one for each dialog.
-    """
-
-    def __new__(cls, parameter: QgsProcessingParameterDefinition, dialog: QWidget, *_: int) -> Any:
-        """Batch dialogs and the model designer get QGIS's own widget."""
-        registry = QgsGui.processingGuiRegistry()
-        if hasattr(dialog, "childId"):
-            step = dialog.model, dialog.childId
-            own = registry.createModelerParameterWidget(*step, parameter, dialog.context)
-        elif isinstance(dialog, QgsProcessingBatchAlgorithmDialogBase):
-            own = registry.createParameterWidgetWrapper(parameter, KINDS.Batch)
-        else:
-            return super().__new__(cls)
-        own.setDialog(dialog)
-        return own
-
-    def __init__(self, parameter: QgsProcessingParameterDefinition, *_: object) -> None:
-        super().__init__(parameter, KINDS.Standard)
-        self._areas: QgsAbstractProcessingParameterWidgetWrapper | None = None
+    _areas: QgsAbstractProcessingParameterWidgetWrapper | None = None
 
     def createWidget(self) -> QWidget:
         self.picker = QgsProcessingMapLayerComboBox(self.parameterDefinition())
         self.picker.setWidgetContext(self.widgetContext())
         self.button = QPushButton(autoDefault=False)
         self.button.setToolTip(tr("Open the table as a grid"))
-        widget = QWidget()
-        # QGIS gives it a second Python object, and crashes if this first one dies before it.
-        widget.setProperty("geodemo_owner", lambda: widget)
+        widget = kept_alive(QWidget())
         layout = QHBoxLayout(widget)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.picker, 1)
