@@ -399,7 +399,7 @@ class AreaClassifier(Parameterised, Editable):
 
     def build(self, areas: Areas, *, to_score: bool = False, **given: Any) -> Assignment:
         """Do the work of `fit`, but leave warnings as notes and this object unchanged."""
-        with progress.stage(0, 0.2):
+        with progress.stage(0, 0.2, "Making the variables"):
             inputs = self.prepare(areas, **given)
         if self.centres is not None:
             scheme = scheme_from_centres(inputs, as_areas(self.centres), self.centre_units)
@@ -407,19 +407,22 @@ class AreaClassifier(Parameterised, Editable):
         (count, lower), start = self.plan(), 0.5 if inputs.outcomes else 0.2
         with progress.stage(0.2, start):
             count = inputs.count(count)
-            inputs = aim(inputs, count) if inputs.outcomes else inputs
+            if inputs.outcomes:
+                with progress.stage(0, 1, "Aiming at the outcomes"):
+                    inputs = aim(inputs, count)
         with progress.stage(start, 0.95):
             found = fit_levels(inputs, count, lower, self.least_size, to_score)
-        return found.described().with_notes()
+        with progress.stage(0.95, 0.95, "Describing and naming the groups"):
+            return found.described().with_notes()
 
     def build_below(
         self, areas: Areas, field: str, above: Scheme | None, **given: Any
     ) -> Assignment:
         """Add a level under the groups in `field`: the lowest of `above`, if that is known."""
         (counts,) = parse_subgroups(self.subgroups)
-        with progress.stage(0, 0.25):
+        with progress.stage(0, 0.25, "Making the variables"):
             inputs = self.prepare(areas, above, **given)
-        with progress.stage(0.25, 0.95):
+        with progress.stage(0.25, 0.95, "Dividing the groups"):
             parents = read_parents(inputs, field, above)
             found = add_level(parents, inputs, counts, self.least_size, self.scaling != "auto")
         if found.lowest is not None:

@@ -18,6 +18,7 @@ from qgis.core import (
 )
 
 from ..geodemo_cluster import Cancelled, InputError, Note
+from .command_line import is_run_as_text, print_after_results
 from .layers.destinations import Destination, file_destination, layer_destination
 from .layers.outputs import Outputs
 from .layers.places import Place, places_behind
@@ -38,6 +39,7 @@ class Job:
     inputs: list[Place] = field(default_factory=list)  # which no output may take
     outputs: Outputs = field(default_factory=lambda: Outputs({}))
     notes: list[Note] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)  # lines for the end of the log
 
     def read(self, kind: str, name: str) -> Any:
         """Read a parameter through QGIS's `parameterAs<kind>`."""
@@ -140,12 +142,30 @@ class Job:
         """Write a line in the log."""
         self.feedback.pushInfo(text)
 
+    def announce(self, stage: str) -> None:
+        """Name in the log the stage that the run has reached."""
+        self.say(f"{stage}…")
+
     def note(self, notes: Iterable[Note]) -> None:
-        """Log the notes that are new, and keep them for the report."""
+        """Keep the notes that are new for the report, and log them. Warnings wait for the end."""
         for note in notes:
             if note not in self.notes:
                 self.notes.append(note)
-                (self.feedback.pushWarning if note.warning else self.feedback.pushInfo)(note.text)
+                if not note.warning:
+                    self.say(note.text)
+
+    def end_log(self, succeeded: bool) -> None:
+        """Log the summary of a run that succeeded, and then the warnings of any run."""
+        summary = self.summary if succeeded else []
+        warnings = [note.text for note in self.notes if note.warning]
+        if summary and is_run_as_text(self.algorithm):
+            lines = [*summary, *(f"WARNING:\t{text}" for text in warnings)]
+            print_after_results(self.feedback, "\n".join(lines))
+            return
+        for line in ["", *summary] if summary else ():
+            self.say(line)
+        for text in warnings:
+            self.feedback.pushWarning(text)
 
     def advance(self, fraction: float) -> None:
         """Show the run's progress, and raise `Cancelled` if the user has cancelled it."""

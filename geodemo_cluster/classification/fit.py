@@ -82,7 +82,7 @@ class FitInputs:
         """Find the number of clusters, which for "auto" is the recommended one."""
         if not isinstance(n_clusters, str):
             return n_clusters
-        with progress.stage(0, 0):
+        with progress.stage(0, 0, "Choosing the number of clusters"):
             dataset = Dataset.from_arguments(self.table, context=self.relevance)
             recommended = recommend_count(dataset, self.scaled_method.scaling)
         self.observed.note([recommended.note])
@@ -125,7 +125,7 @@ def fit_levels(
 
     With `to_score`, a single level keeps its scaled rows, which its scores need again.
     """
-    with progress.stage(0, 0.4 if lower else 1):
+    with progress.stage(0, 0.4 if lower else 1, "Finding the clusters"):
         model, scaled = inputs.fit(count)
         found = replace(
             top_level_assignment(inputs, model), scaled=scaled if to_score and not lower else None
@@ -134,7 +134,8 @@ def fit_levels(
     if lower:
         inputs.observed.note(small_cluster_notes(found.labels[1], model.n_clusters, least_size))
     for index, counts in enumerate(lower):
-        with progress.stage(*(0.4 + 0.6 * (index + end) / len(lower) for end in (0, 1))):
+        start, end = (0.4 + 0.6 * (index + step) / len(lower) for step in (0, 1))
+        with progress.stage(start, end, f"Finding the groups of level {index + 2}"):
             found = add_level(found, inputs, counts, least_size)
     return found
 

@@ -11,6 +11,7 @@ class _Span:
     """The part of the whole progress that the current work fills."""
 
     listener: Callable[[float], None]
+    on_stage: Callable[[str], None] | None = None
     start: float = 0.0
     length: float = 1.0
     reached: float = 0.0
@@ -20,9 +21,11 @@ _current: ContextVar[_Span | None] = ContextVar("geodemo_progress", default=None
 
 
 @contextmanager
-def listening(listener: Callable[[float], None]) -> Iterator[None]:
-    """Send the progress of all work inside the block to `listener`."""
-    token = _current.set(_Span(listener))
+def listening(
+    listener: Callable[[float], None], on_stage: Callable[[str], None] | None = None
+) -> Iterator[None]:
+    """Send the progress of the work in the block to `listener`, and its stages to `on_stage`."""
+    token = _current.set(_Span(listener, on_stage))
     try:
         yield
     finally:
@@ -30,12 +33,17 @@ def listening(listener: Callable[[float], None]) -> Iterator[None]:
 
 
 @contextmanager
-def stage(start: float, end: float) -> Iterator[None]:
-    """Map the progress reported inside the block onto start..end of the enclosing work."""
+def stage(start: float, end: float, name: str = "") -> Iterator[None]:
+    """Map the progress reported inside the block onto start..end of the enclosing work.
+
+    A stage with a `name`, such as "Reading the data", is announced.
+    """
     span = _current.get()
     if span is None:
         yield
         return
+    if name and span.on_stage:
+        span.on_stage(name)
     outer = span.start, span.length
     span.start, span.length = span.start + start * span.length, (end - start) * span.length
     try:

@@ -39,7 +39,7 @@ def island_notes(
         remedy = REMEDIES.get(recipe.kind, "Choose another neighbourhood.")
         raise InputError(f"No area has a neighbour, so geography would have no effect. {remedy}")
     if not islands.size:
-        return [Note("data_islands", "There are no islands: every area has a neighbour.")]
+        return []
     text = (
         "Islands, which have no neighbour and are classified from their attributes alone: "
         f"{counted(len(islands), 'area')} of {count:,} "

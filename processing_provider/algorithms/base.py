@@ -64,6 +64,7 @@ class Algorithm(QgsProcessingAlgorithm):
     keywords: ClassVar[str] = ""
     declared: ClassVar[tuple[Parameter, ...]]
     scalars: ClassVar[tuple[Scalar, ...]] = ()
+    lists_scalars: ClassVar[bool] = True  # in a dialog's log, where they follow any summary
     last_words = ""  # that a run may leave for the end of its log
 
     def check(self, job: Job) -> None:
@@ -110,7 +111,7 @@ class Algorithm(QgsProcessingAlgorithm):
         for parameter in self.declared:
             self.addParameter(parameter.definition())
         for scalar in self.scalars:
-            self.addOutput(scalar.definition())
+            self.addOutput(scalar.definition(self.lists_scalars))
         self.show((configuration or {}).get(SHOWN, ()))
 
     def show(self, names: Iterable[str]) -> None:
@@ -172,25 +173,36 @@ class Algorithm(QgsProcessingAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> Results:
-        job = replace(
-            self._job, context=context, feedback=feedback or QgsProcessingFeedback(), notes=[]
-        )
+        feedback = feedback or QgsProcessingFeedback()
+        job = replace(self._job, context=context, feedback=feedback, notes=[], summary=[])
         del self._job  # it refers back to the algorithm, and would keep the inputs open
-        with as_processing_errors(), progress.listening(job.advance), closing(job):
-            share = 0.1 / max(len(job.sources), 1)
-            for index, source in enumerate(job.sources.values()):
-                with progress.stage(index * share, (index + 1) * share):
-                    source.take()
-            with progress.stage(0.1, 0.98):
-                results = self.execute(job)
-            results |= self._deliver(job)
+        results = None
+        try:
+            with (
+                as_processing_errors(),
+                progress.listening(job.advance, job.announce),
+                closing(job),
+            ):
+                results = self._read_and_execute(job) | self._deliver(job)
+        finally:
+            job.end_log(succeeded=results is not None)
         if self.last_words:
             job.say(self.last_words)
         job.feedback.setProgress(100)
         return results
 
+    def _read_and_execute(self, job: Job) -> Results:
+        job.announce(tr("Reading the data"))
+        share = 0.1 / max(len(job.sources), 1)
+        for index, source in enumerate(job.sources.values()):
+            with progress.stage(index * share, (index + 1) * share):
+                source.take()
+        with progress.stage(0.1, 0.98):
+            return self.execute(job)
+
     def _deliver(self, job: Job) -> dict[str, str]:
         """Put the outputs in place with their styles, and return their destinations by name."""
+        job.announce(tr("Saving the outputs"))
         staged = job.outputs.staged
         with write_lock():
             with saving_styles(staged.values(), job.inputs) as notes:

@@ -1,6 +1,7 @@
 """The steps that every clustering algorithm shares: read, fit, write and report."""
 
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import ClassVar
 
@@ -12,7 +13,7 @@ from ...geodemo_cluster.compute import in_background, progress
 from ...geodemo_cluster.data import as_variables
 from ...geodemo_cluster.engine import Estimator
 from ...geodemo_cluster.notes import counted
-from ...geodemo_cluster.report import MEASURES, Publication, score_assignment
+from ...geodemo_cluster.report import MEASURES, Publication, method_name, score_assignment
 from ..job import Job
 from ..parameters.context import CONSTRAINT, chosen_context
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
@@ -77,6 +78,7 @@ class ClusteringAlgorithm(AreasAlgorithm):
     """The base of the algorithms that fit a classification and write it as a result layer."""
 
     section = "methods"
+    lists_scalars = False
     method: ClassVar[Choice]
     options: ClassVar[Options]  # the methods' own parameters
     scalars: ClassVar[tuple[Scalar, ...]] = (
@@ -132,18 +134,21 @@ class ClusteringAlgorithm(AreasAlgorithm):
             found = classifier.build(areas, to_score=True, **self.pair_tables(job))
         job.note(found.notes)
         found = earlier.passed_on(job, found) if earlier else found
+        job.announce(tr("Writing and styling the layer"))
         # Writing keeps only one core busy.
         with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:
             write_result(job, OUTPUT.name, areas, found, run)
             ground, scores = scoring()
         model = found.top_model()
-        _log_summary(job, found, model, scores)
+        if hasattr(model, "n_iter_"):
+            job.say(_describe_fit(model))
+        job.summary += _summary(found, model, scores)
         with progress.stage(0.9, 0.9):
             results = self.write_tables(job, found)
         if job.has(MODEL.name):
             job.outputs.write_text(MODEL.name, scheme_to_text(found.scheme))
         if job.has(REPORT.name):
-            with progress.stage(0.9, 1):
+            with progress.stage(0.9, 1, tr("Writing the report")):
                 write_report(job, Publication.from_assignment(found, ground=ground), scores)
         used = [model.feature_names_in_[j] for j in model.fitted_.scaler.used]
         return results | {
@@ -159,34 +164,37 @@ class ClusteringAlgorithm(AreasAlgorithm):
         }
 
 
-def _log_summary(job: Job, found: Assignment, model: Estimator, scores: dict[str, float]) -> None:
-    result = model.result_
-    job.say(
-        tr("{} classified {:,} of {} on {}.").format(
-            type(model).__name__,
-            result.classified.sum(),
-            counted(found.observed.area_count, "area"),
-            counted(len(model.fitted_.scaler.used), "variable"),
-        )
+def _describe_fit(model: Estimator) -> str:
+    text = tr("The fit took {} on {}.")
+    if model.has_fuzzifier:
+        text = tr("The fit took {} on {}, with a fuzziness of {:.3f}.")
+    return text.format(counted(model.n_iter_, "iteration"), model.backend_, model.fuzzifier_)
+
+
+def _summary(found: Assignment, model: Estimator, scores: dict[str, float]) -> Iterator[str]:
+    """Say what was classified and how well, and then list the clusters."""
+    result, (top, *lower) = model.result_, found.scheme.levels
+    yield tr("Classified {:,} of {} on {}. Method: {}.").format(
+        result.classified.sum(),
+        counted(found.observed.area_count, "area"),
+        counted(len(model.fitted_.scaler.used), "variable"),
+        method_name(model),
     )
-    if hasattr(model, "n_iter_"):
-        text = tr("The fit took {} on {}.")
-        if model.has_fuzzifier:
-            text = tr("The fit took {} on {}, with fuzzifier {:.3f}.")
-        job.say(text.format(counted(model.n_iter_, "iteration"), model.backend_, model.fuzzifier_))
-    top, *lower = found.scheme.levels
-    means = result.sizes(np.nan_to_num(result.certainty)) / result.sizes().clip(1)
-    for group, mean in zip(top.groups, means, strict=True):
-        text = tr("{} ({}, mean membership {:.2f})")
-        job.say(text.format(group.title, counted(group.size, "area"), mean))
-    for level in lower:
-        job.say(tr("Level {} has {}.").format(level.number, counted(len(level.groups), "group")))
-    for key in ("explained_variance", "coherence"):
+    for key, text in (
+        ("explained_variance", tr("The clusters explain {:.0%} of the differences between areas.")),
+        ("coherence", tr("Map smoothness is {:.2f}, from 0 (random) to 1 (solid regions).")),
+    ):
         if math.isfinite(scores[key]):
-            job.say(f"{MEASURES[key].name}: {scores[key]:.3f}")
+            yield text.format(scores[key])
     for key, text in (
         ("outlier", tr("Fitting no cluster: {}.")),
         ("ambiguous", tr("Ambiguous: {}.")),
     ):
         if key in result.by_area:
-            job.say(text.format(counted(int(np.nansum(result.by_area[key])), "area")))
+            yield text.format(counted(int(np.nansum(result.by_area[key])), "area"))
+    for level in lower:
+        yield tr("Level {} has {}.").format(level.number, counted(len(level.groups), "group"))
+    means = result.sizes(np.nan_to_num(result.certainty)) / result.sizes().clip(1)
+    text = tr("{} ({})") if np.allclose(means, 1) else tr("{} ({}, mean membership {:.2f})")
+    for group, mean in zip(top.groups, means, strict=True):
+        yield text.format(group.title, counted(group.size, "area"), mean)

@@ -94,7 +94,7 @@ class StabilityAlgorithm(AreasAlgorithm):
         self.use_input_as_template(job)
         areas = self.areas(job)
         classifier = self.with_variables(job, self._settings(job, self.template))
-        with progress.stage(0, 0.85):
+        with progress.stage(0, 0.85, tr("Refitting on resampled areas")):
             runs, dask = RUNS.value(job), DASK.value(job) or None
             checked = classification_stability(
                 classifier, areas, runs, dask, self.template, **self.pair_tables(job)
@@ -102,16 +102,16 @@ class StabilityAlgorithm(AreasAlgorithm):
         job.note(checked.notes)
         fitted, means = checked.assignment, checked.levels[1].jaccard.mean(axis=0)
         for group, mean in zip(checked.groups[1], means, strict=True):
-            job.say(tr("{} (mean Jaccard {:.2f})").format(group.title, mean))
+            job.summary.append(tr("{} (mean Jaccard {:.2f})").format(group.title, mean))
         for number, level in checked.levels.items():
             text = tr("At level {}, {:.0%} of the areas keep their group in an average refit.")
-            job.say(text.format(number, np.nanmean(level.kept)))
+            job.summary.append(text.format(number, np.nanmean(level.kept)))
         by_area = {STABLE_FIELDS[number]: level.kept for number, level in checked.levels.items()}
         by_area["elsa"] = checked.ground.spatial(fitted.top_model())["elsa"]
         for_all_rows = fitted.observed.for_all_rows
         columns = [OutputColumn(name, float, for_all_rows(v)) for name, v in by_area.items()]
         codes = [fitted.level_columns(number)[0] for number in checked.levels]
-        with progress.stage(0.85, 0.97):
+        with progress.stage(0.85, 0.97, tr("Writing and styling the layer")):
             written = write_areas(job, OUTPUT.name, areas, codes, columns)
         if written.layer.isSpatial():
             style_stability(written.layer, written.added["stable"], written.added["elsa"])

@@ -115,9 +115,8 @@ class SubdivideAlgorithm(AreasAlgorithm):
             found = classifier.build_below(areas, field, above, **self.pair_tables(job))
         job.note(found.notes)
         level = found.scheme.levels[-1]
-        for group in level.groups:
-            job.say(f"{group.title} ({counted(group.size, 'area')})")
-        with progress.stage(0.7, 1):
+        job.summary += [f"{group.title} ({counted(group.size, 'area')})" for group in level.groups]
+        with progress.stage(0.7, 1, tr("Writing and styling the layer")):
             within, named = found.within_parent_columns(), found.level_columns(level.number)
             written = write_areas(job, OUTPUT.name, areas, within, named)
         earlier = self.description.added if above and self.description else {1: {"cluster": field}}

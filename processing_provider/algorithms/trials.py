@@ -115,10 +115,10 @@ class ChooseClustersAlgorithm(AreasAlgorithm):
         counts = range(MIN_CLUSTERS.value(job), MAX_CLUSTERS.value(job) + 1)
         if getattr(classifier.method, "strength", None) == "auto":  # so there is none to choose
             strengths = strengths or ()
-        with progress.stage(0, 0.1):
+        with progress.stage(0, 0.1, tr("Making the variables")):
             setup = classifier.prepare(self.areas(job), **self.pair_tables(job))
             weights = setup.geography.weights(setup.neighbourhood) if strengths else setup.weights
-        with progress.stage(0.1, 0.95):
+        with progress.stage(0.1, 0.95, tr("Fitting each number of clusters")):
             method, observed = setup.scaled_method, setup.observed
             ground = Ground.from_observations(
                 observed, setup.names, method.scaling, setup.relevance
@@ -178,7 +178,7 @@ class CompareMethodsAlgorithm(AreasAlgorithm):
     def execute(self, job: Job) -> Results:
         classifiers = self._classifiers(job)
         first = self.with_variables(job, next(iter(classifiers.values())))
-        with progress.stage(0, 0.15):
+        with progress.stage(0, 0.15, tr("Making the variables")):
             setup = first.prepare(self.areas(job), **self.pair_tables(job))
         scaling, methods = setup.scaled_method.scaling, {}
         with progress.stage(0.15, 0.15):
@@ -188,7 +188,7 @@ class CompareMethodsAlgorithm(AreasAlgorithm):
                 methods[name] = method, own.weights
         ground = Ground.from_observations(setup.observed, setup.names, scaling, None)
         job.note([*setup.observed.notes, *ground.notes])
-        with progress.stage(0.2, 0.95):
+        with progress.stage(0.2, 0.95, tr("Fitting each method")):
             comparison = compare_methods(methods, ground)
         columns = [
             Column("method", str, list(methods)),

@@ -1,6 +1,7 @@
 """The kinds of parameter. Names, and the order of choices, are public: saved models hold them."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cache
 from typing import Any
 
 from qgis.core import (
@@ -358,9 +359,17 @@ class Scalar:
     label: str
     kind: type = float
 
-    def definition(self) -> QgsProcessingOutputDefinition:
+    def definition(self, is_listed: bool = True) -> QgsProcessingOutputDefinition:
+        """Declare it to QGIS. A dialog adds those that are listed to the end of its log."""
         special = {bool: QgsProcessingOutputBoolean, str: QgsProcessingOutputString}
-        return special.get(self.kind, QgsProcessingOutputNumber)(self.name, self.label)
+        kind = special.get(self.kind, QgsProcessingOutputNumber)
+        return (kind if is_listed else _unlisted(kind))(self.name, self.label)
+
+
+@cache
+def _unlisted(kind: type) -> type:
+    """Make a kind of output that says it has no formatted text, so that dialogs pass over it."""
+    return type(kind.__name__, (kind,), {"valueAsFormattedString": lambda *_: ("", False)})
 
 
 class Options:

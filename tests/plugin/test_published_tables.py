@@ -175,7 +175,7 @@ def test_polygons_that_do_not_touch(load, tmp_path):
     clean = run(
         "fgwc", ABC, INPUT=load("geo_no_neighbours", "clean"), NEIGHBOURHOOD=QUEEN, MODEL=path
     )
-    assert "no islands" in clean.log.text
+    assert "slands" not in clean.log.text
     assert "90 areas of 90" in run("applymodel", {"INPUT": dirty, "MODEL": path}).log.warnings[0]
     assert run("weights", {"INPUT": dirty, "NEIGHBOURHOOD": QUEEN})["ISLANDS"] == 90
 
