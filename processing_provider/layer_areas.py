@@ -155,7 +155,8 @@ class LayerAreas(Areas):
         return self.snapshot.describe_row
 
     def alias(self, field: str) -> str:
-        return self.snapshot.fields.field(field).displayName()
+        own = self.snapshot.fields.field(field)
+        return own.alias() or self.snapshot.joined_labels.get(own.name(), own.name())
 
     def evaluate(self, expression: str) -> Array:
         if expression != self._trusted:

@@ -6,6 +6,7 @@ from .assembling.files import MAX_FILES, TEXT_FILES, WORKBOOKS
 from .formulas import escape_formula, escape_reversibly
 from .observations import Observations
 from .reading.cells import Cells, Reading
+from .reading.fields import identifies_areas
 from .reading.lost_thousands import may_have_lost_thousands
 from .table import Table
 from .variable_table import (
@@ -39,6 +40,7 @@ __all__ = [
     "check_encoding",
     "escape_formula",
     "escape_reversibly",
+    "identifies_areas",
     "may_have_lost_thousands",
     "no_such_fields",
     "parse_keep",

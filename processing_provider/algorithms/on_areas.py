@@ -7,9 +7,15 @@ from typing import Any
 
 from ...geodemo_cluster import AreaClassifier, InputError, Neighbourhood, Note, Variable
 from ...geodemo_cluster.classification import Scheme, with_typed_names
-from ...geodemo_cluster.data import Observations, Reading, as_variables, bind_variable
+from ...geodemo_cluster.data import (
+    Observations,
+    Reading,
+    as_variables,
+    bind_variable,
+    identifies_areas,
+)
 from ...geodemo_cluster.engine import Estimator
-from ...geodemo_cluster.notes import counted
+from ...geodemo_cluster.notes import counted, listed
 from ...geodemo_cluster.report import method_name
 from ..job import Job
 from ..layer_areas import LayerAreas
@@ -93,8 +99,30 @@ class AreasAlgorithm(Algorithm):
         """
         table, by_name = self.table(job, VARIABLES), {v.name.casefold(): v for v in known}
         found = [] if table is None else as_variables(table)
-        found += [by_name.get(name.casefold(), Variable(name)) for name in FIELDS.value(job)]
+        found += [by_name.get(name.casefold(), Variable(name)) for name in self._measures(job)]
         return found or list(known) or self.proposed_variables(job)
+
+    def _measures(self, job: Job) -> list[str]:
+        """List the chosen fields, less the ids, names and population that Select All brings.
+
+        That shows in a choice of every field, or of all the ids and names where there are several.
+        """
+        areas, chosen = self.areas(job), FIELDS.value(job)
+
+        def identifies(field: str) -> bool:
+            return identifies_areas(field, areas.typed(field)[:2000])
+
+        spared = [name for name in chosen if name in areas.fields and identifies(name)]
+        others = set(areas.fields) - set(chosen)
+        if others and (len(spared) < 2 or any(map(identifies, others))):
+            return chosen
+        if spared and (population := self.population(job)) in set(chosen) - set(spared):
+            spared.append(population)
+        if not spared or len(spared) == len(chosen):
+            return chosen
+        text = tr("Left out of the fields, as ids, names or the population: {}.")
+        job.note([Note("identifiers", text.format(listed(map(repr, spared), 30)), True)])
+        return [name for name in chosen if name not in spared]
 
     def proposed_variables(self, job: Job) -> list[Variable]:
         """List the variables that an assembled input proposes, for a run that was given none."""

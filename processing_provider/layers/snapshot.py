@@ -28,7 +28,7 @@ from . import arrow, expressions, stray_cells
 from .columns import Column
 from .feature_table import FeatureTable, as_geometry, as_list, field_index, read_features
 from .globe import LonLatTransform
-from .joined_files import joined_files
+from .joined_files import joined_files, joined_labels
 from .places import is_scratch, place_of_layer
 from .shape_store import ShapeStore
 from .sheet_headings import SheetHeadings
@@ -60,6 +60,7 @@ class Snapshot:
             (join, Snapshot(table, context, with_shapes=False))
             for join, table in joined_files(layer)
         ]
+        self.joined_labels = joined_labels(layer)
         self.crs, self.wkb_type = layer.crs(), layer.wkbType()
         self.to_lonlat = LonLatTransform.from_crs(self.crs)
         self._context = QgsExpressionContext(context)

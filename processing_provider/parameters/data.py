@@ -19,7 +19,10 @@ FIELDS = Field(
 RATE_FIELDS = replace(
     FIELDS,
     label=tr("Fields that are rates already"),
-    help=tr("They are used as they are. Counts belong in the variable table, with a denominator."),
+    help=tr(
+        "They are used as they are. Counts belong in the variable table, with a denominator. If "
+        "you select all, the run leaves out ids and names."
+    ),
     optional=True,
 )
 PLAIN_VARIABLES = Source(

@@ -67,6 +67,13 @@ def test_runs_in_an_empty_profile_through_qgis_process(installed):
     )
     layer = QgsVectorLayer(json.loads(done.stdout)["results"]["OUTPUT"])
     assert layer.featureCount() == 159 and len(layer.renderer().categories()) == 4
+    plain = f"INPUT={GEORGIA}", "FIELDS=PctPov;TotPop90", "CLUSTERS=2", "METHOD=19", "SEARCH=0"
+    told = qgis_process("run", "geodemo:classify", "--", *plain, "FUZZIFIER=2", "OUTPUT=memory:")
+    *_, first, second, warning = told.stdout.splitlines()
+    assert (first[:2], second[:2]) == ("1:", "2:") and warning.startswith(
+        "WARNING:\tk-means has no"
+    )
+    assert "\nCE:\t0\n" in told.stdout and "Finding the clusters" in told.stdout
     failed = qgis_process(
         "run", "geodemo:fgwc", "--", f"INPUT={GEORGIA}", "FIELDS=name", "OUTPUT=memory:"
     )

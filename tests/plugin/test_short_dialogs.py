@@ -21,6 +21,7 @@ from qgis.core import (
     QgsProcessingParameterFeatureSource,
 )
 from qgis.core import QgsProcessingModelChildParameterSource as Source
+from qgis.PyQt import sip
 
 FLAGS = Qgis.ProcessingParameterFlag
 
@@ -49,6 +50,7 @@ def test_the_empty_choice_names_the_default(monkeypatch):
         dialog.setParameters({"METHOD": value})
         assert box.currentText().startswith(text)
         assert dialog.createProcessingParameters()["METHOD"] == value
+    sip.delete(dialog)  # it must not outlive QGIS
     assert METHOD_NAMES.keys() == METHODS.keys()
 
 

@@ -26,9 +26,11 @@ from qgis.core import (
     QgsProcessingModelChildParameterSource,
     QgsProject,
     QgsVectorLayer,
+    QgsVectorLayerJoinInfo,
 )
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QApplication, QWidget
 
 
 @pytest.fixture(autouse=True)
@@ -190,3 +192,114 @@ def test_a_csv_that_is_being_edited_is_not_saved_over(tmp_path):
     editor.save(str(path))
     assert "'Mine' is being edited" in editor.status.text()
     assert path.read_text() == "name,label\na,b\n"
+
+
+def paste(widget, text):
+    QApplication.clipboard().setText(text)
+    QTest.keyClick(widget, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClick(QWidget(), Qt.Key.Key_Space)  # or Qt takes Ctrl to be still down
+
+
+def filled(editor):
+    return [{key: text for key, text in row.items() if text} for row in editor.grid.rows()]
+
+
+def test_cells_without_headings_are_pasted_at_the_current_cell():
+    editor = TableEditor(None, None, None)
+    paste(editor.grid, 'a\tWeight\t"65+" + "85+"\r\nb\t"Two\nlines, ""quoted"""\t\r\n')
+    assert filled(editor) == [
+        {"name": "a", "label": "Weight", "numerator": '"65+" + "85+"'},
+        {"name": "b", "label": 'Two\nlines, "quoted"'},
+    ]
+    editor.grid.setCurrentCell(1, 0)
+    editor.grid.editItem(editor.grid.currentItem())
+    paste(editor.grid.indexWidget(editor.grid.currentIndex()), "c\tC\nd\tD")
+    assert [row["name"] + row["label"] for row in editor.grid.rows()] == ["aWeight", "cC", "dD"]
+    editor.grid.selectColumn(3)
+    paste(editor.grid, "people\n")
+    assert [row["denominator"] for row in editor.grid.rows()] == ["people"] * 3
+    before = editor.grid.rows()
+    editor.grid.setCurrentCell(0, 9)
+    paste(editor.grid, "1\t2")
+    assert editor.grid.rows() == before and "past the last column" in editor.status.text()
+
+
+def test_cells_with_headings_go_to_their_columns_and_names():
+    editor = TableEditor(None, None, None)
+    editor.grid.set_rows([{"name": "a", "label": "A"}, {"name": "b", "label": "B"}, {}])
+    paste(editor.grid, "Topic\tname\tIn names\tSource\nAge\tb\tno\tONS\nWork\tc\t\t\n")
+    assert filled(editor) == [
+        {"name": "a", "label": "A"},
+        {"name": "b", "label": "B", "domain": "Age", "in_names": "no", "source": "ONS"},
+        {"name": "c", "domain": "Work"},
+    ]
+    assert editor.status.text() == "3 variables."
+
+
+@pytest.mark.parametrize("column", [1, 2])  # a line of text, and a picker
+def test_enter_moves_down_and_leaves_the_window_open(column):
+    editor = TableEditor(None, QgsVectorLayer(GEORGIA), None)
+    editor.open()
+    editor.grid.set_rows([{"name": "a"}, {"name": "b"}])
+    editor.grid.setCurrentCell(0, column)
+    editor.grid.editItem(editor.grid.currentItem())
+    QTest.keyClicks(cell := editor.grid.indexWidget(editor.grid.currentIndex()), "PctPov")
+    QTest.keyClick(cell, Qt.Key.Key_Return)
+    QApplication.processEvents()
+    assert editor.grid.item(0, column).text() == "PctPov" and editor.grid.currentRow() == 1
+    for _ in range(3):
+        QTest.keyClick(editor.grid, Qt.Key.Key_Enter)
+    assert (editor.grid.currentRow(), editor.grid.currentColumn()) == (2, column)
+    assert editor.isVisible() and len(editor.grid.rows()) == 2
+    editor.done(0)
+
+
+def with_ids_and_names():
+    columns, shapes = grid()
+    columns["d"] = [f"{value:.1f}%" for value in columns["d"]]
+    more = {"place": [f"Place {n}" for n in range(64)], "key": list(range(13001, 13065))}
+    return make_layer(columns | more, shapes)
+
+
+def test_select_all_ticks_no_ids_or_names():
+    editor = TableEditor(None, with_ids_and_names(), None)
+    editor.fields.list.selectAll()
+    tick(editor, "id")
+    editor.fields.each.click()
+    assert [row["name"] for row in editor.grid.rows()] == [*"abcd", "people"]
+    editor.grid.set_rows([])
+    editor.fields.denominator.setCurrentText("people")
+    editor.fields.all.click()
+    editor.fields.each.click()
+    assert [row["name"] for row in editor.grid.rows()] == [*"abcd"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "used"),
+    [("id a b c d people place key", "a;b;c;d"), ("id a b place key", "a;b"), ("a key", "a;key")],
+)
+def test_build_leaves_out_the_ids_and_names_of_select_all(fields, used):
+    given = {"INPUT": with_ids_and_names(), "POPULATION": "people", "CLUSTERS": 3, "REPORT": None}
+    built = run("classify", given, FIELDS=fields.split(), METHOD=19)
+    assert built["FIELDS_USED"] == used
+    assert ("population: 'id', 'place'" in built.log.text) == ("key" not in used)
+
+
+def test_joined_fields_lose_their_prefix_in_draft_labels():
+    columns, shapes = grid()
+    areas = make_layer({"id": columns["id"], "b": columns["c"]}, shapes)
+    table = make_layer({"id": columns["id"], "Flats": columns["a"], "b": columns["b"]})
+    table.setName("census_2021")
+    QgsProject.instance().addMapLayers([areas, table])
+    join = QgsVectorLayerJoinInfo()
+    join.setJoinLayer(table)
+    join.setJoinFieldName("id")
+    join.setTargetFieldName("id")
+    assert areas.addJoin(join)
+    editor, joined = TableEditor(None, areas, None), ["census_2021_Flats", "census_2021_b"]
+    tick(editor, *joined)
+    editor.fields.each.click()
+    assert [row["label"] for row in editor.grid.rows()] == ["Flats", ""]  # the areas have a 'b'
+    built = run("classify", {"INPUT": areas, "FIELDS": joined, "CLUSTERS": 3, "REPORT": None})
+    variables = Description.from_layer(built.layer).scheme.variables
+    assert [(v.name, v.title) for v in variables] == [(joined[0], "Flats"), (joined[1],) * 2]

@@ -11,6 +11,7 @@ from geodemo.processing_provider.styling import views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.processing_provider.styling.documents import StyleDocument
 from geodemo.ui import explorer, tasks
+from geodemo.ui.choices import ChoiceWrapper
 from geodemo.ui.desktop import Desktop
 from geodemo.ui.pages import PageBrowser
 from geodemo.ui.variables.editor import TableEditor
@@ -44,6 +45,7 @@ def layer():
     stored = ElementTree.fromstring(STYLE).find(f".//Option[@name='{PROPERTY}']").get("value")
     layer = QgsVectorLayer()
     layer.customProperty = lambda key, default=None: stored if key == PROPERTY else default
+    layer.vectorJoins = list
     layer.fields, layer.selectedFeatureCount = lambda: Fields("abcd"), lambda: 0
     yield layer
     QgsProject.instance().layers.clear()
@@ -144,6 +146,27 @@ def test_the_grid_makes_and_keeps_a_table(desktop, layer, monkeypatch, tmp_path)
     editor.accept()
     (kept,) = tmp_path.rglob("*.csv")
     assert kept.read_text("utf-8-sig").splitlines()[1].startswith("a,,a,d,,,,no")
+
+
+def test_the_grid_takes_a_paste_and_enter_moves_down(layer):
+    editor = TableEditor(None, layer, None)
+    editor.open()
+    QApplication.clipboard().setText("Name\tTopic\na\tAge\nb\tWork\n")
+    QTest.keyClick(editor.grid, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClick(editor.grid, Qt.Key.Key_Return)
+    assert editor.grid.rows()[1]["domain"] == "Work" and editor.grid.currentRow() == 1
+    QTest.mouseClick(editor.fields.none, LEFT)
+    editor.done(0)
+
+
+def test_an_empty_choice_has_a_name():
+    wrapper = ChoiceWrapper(MagicMock(), None, empty="Default")
+    wrapper.parameterDefinition = lambda: MagicMock(options=lambda: ["a", "b"], toolTip=str)
+    box = wrapper.createWidget()
+    wrapper.wrappedWidget = lambda: box
+    assert box.currentText() == "Default" and wrapper.widgetValue() is None
+    box.setCurrentIndex(2)
+    assert wrapper.widgetValue() == 1
 
 
 def test_the_dialogs_button_opens_the_grid(monkeypatch):

@@ -59,6 +59,7 @@ class TableEditor(QDialog):
         self._layers.aboutToShow.connect(self._list_layers)
         self.fields.made.connect(self._add)
         self.grid.changed.connect(self._check_rows)
+        self.grid.refused.connect(lambda text: self._show_status(text, True))
         self.grid.set_rows(rows_of(proposed) if table is None else [])
         if table is not None:
             self.load(table)
@@ -67,6 +68,8 @@ class TableEditor(QDialog):
     def _lay_out(self) -> None:
         self.add = _button("symbologyAdd", tr("Add a row"), lambda: self.grid.add_rows([{}]))
         self.remove = _button("symbologyRemove", tr("Remove"), self.grid.remove_selected)
+        self.paste = _button("mActionEditPaste", tr("Paste"), self.grid.paste)
+        self.paste.setToolTip(tr("Cells from a spreadsheet, with or without their headings"))
         load = _button("mActionFileOpen", tr("Load"))
         load.setMenu(self._layers)
         save = _button("mActionFileSaveAs", tr("Save as CSV…"), self._choose_target)
@@ -75,9 +78,9 @@ class TableEditor(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         tools, right, panes, foot = QHBoxLayout(), QVBoxLayout(), QHBoxLayout(), QHBoxLayout()
-        for button in (self.add, self.remove, load, save):
+        for button in (self.add, self.remove, self.paste, load, save):
             tools.addWidget(button)
-        tools.insertStretch(2)
+        tools.insertStretch(3)
         right.addLayout(tools)
         right.addWidget(self.grid)
         panes.addWidget(self.fields, 1)
@@ -135,7 +138,7 @@ class TableEditor(QDialog):
     def _check_rows(self) -> None:
         """Show the number of variables in the status line, or else their first mistake."""
         if not (rows := self.grid.rows()):
-            choose = tr("Tick some fields and add them, or load a table.")
+            choose = tr("Tick some fields and add them, paste from a spreadsheet, or load a table.")
             self._show_status(choose if self._areas is not None else tr("Choose the areas first."))
             return
         with self._showing_errors():

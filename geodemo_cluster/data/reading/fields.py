@@ -99,6 +99,25 @@ def holds_measures(column: Array) -> bool:
     return bool(numbers > 10 * words) and not all(map(str.isdigit, cells.cells[1:]))
 
 
+def identifies_areas(name: str, column: Array) -> bool:
+    """Whether a field holds ids, names or other words, and so measures nothing.
+
+    `column` has its first rows: floats with NaN, or text with None.
+    """
+    if column.dtype == object:
+        cells = spell(column, (), ())
+        counts = cells.counts()
+        if counts[cells.kinds == Kind.WORD].sum() > counts[cells.kinds < Kind.BLANK].sum():
+            return True
+        digits = [str(cell) for cell in column.tolist() if cell]
+        if not all(cell.isdecimal() for cell in digits):
+            return False
+        if any(len(cell) > 2 and cell.startswith("0") for cell in digits):
+            return True
+        column = np.array(digits, float)
+    return bool(could_be_counts(column[:, None])[0]) and _is_code(_words(name), column)
+
+
 def margins_among(headings: Sequence[Sequence[str]]) -> list[bool]:
     """For each column, whether its name or any of its labels is that of a margin of error."""
     names = {_words(name) for name, *_ in headings}
