@@ -12,6 +12,7 @@ from qgis.PyQt.QtWidgets import QComboBox, QFrame, QScrollArea, QTabBar, QVBoxLa
 from ..geodemo_cluster import InputError
 from ..geodemo_cluster.classification import Group
 from ..geodemo_cluster.notes import counted
+from ..geodemo_cluster.report import METHOD_NAMES
 from ..processing_provider.layers.places import is_scratch
 from ..processing_provider.project_results import is_emptied, is_result, layers_by_likelihood
 from ..processing_provider.publishing.project import COPY_OF
@@ -191,8 +192,8 @@ class Explorer(QgsDockWidget):
         shown, labels, is_temporary = result.shown, result.labels, is_scratch(result.layer)
         facts = [counted(shown.area_count, "area"), *[tr("temporary")] * is_temporary]
         self.summary.setText(" · ".join(facts))
-        made = tr("Made from {} by {}.").format(
-            counted(len(shown.variables), "variable"), shown.method
+        made = tr("Made from {}. Method: {}.").format(
+            counted(len(shown.variables), "variable"), METHOD_NAMES.get(shown.method, shown.method)
         )
         self.summary.setToolTip(tooltip(made, *[TEMPORARY] * is_temporary))
         self.controls.show_result(result)

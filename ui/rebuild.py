@@ -36,7 +36,8 @@ def rebuild_dialog(
             tables = [t for t in QgsProject.instance().mapLayers().values() if name_of(t) == title]
             given[name] = tables[0].id() if len(tables) == 1 else None
             if given[name] is None:
-                warn(tr("The run also had the table '{}'. Choose it again.").format(title))
+                text = tr("The run also had the table '{}'. Load it, and press Rebuild again.")
+                warn(text.format(title))
     else:
         variables, given = _recorded_variables(scheme), given | _recorded_settings(scheme)
     if variables:

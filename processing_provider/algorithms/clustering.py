@@ -129,7 +129,9 @@ class ClusteringAlgorithm(AreasAlgorithm):
             earlier = EarlierResult(job, self.areas(job), self.description)
         areas, classifier = self.areas(job), self.with_variables(job, self.settings(job))
         variables = as_variables(classifier.variables or ())
-        run = run_settings(job, variables[: len(variables) - len(FIELDS.value(job))])
+        fields = self.chosen_measures(job)
+        run = run_settings(job, variables[: len(variables) - len(fields)])
+        run.values.update({FIELDS.name: fields} if fields else {})
         with progress.stage(0, 0.65):
             found = classifier.build(areas, to_score=True, **self.pair_tables(job))
         job.note(found.notes)

@@ -99,10 +99,12 @@ class AreasAlgorithm(Algorithm):
         """
         table, by_name = self.table(job, VARIABLES), {v.name.casefold(): v for v in known}
         found = [] if table is None else as_variables(table)
-        found += [by_name.get(name.casefold(), Variable(name)) for name in self._measures(job)]
+        found += [
+            by_name.get(name.casefold(), Variable(name)) for name in self.chosen_measures(job)
+        ]
         return found or list(known) or self.proposed_variables(job)
 
-    def _measures(self, job: Job) -> list[str]:
+    def chosen_measures(self, job: Job) -> list[str]:
         """List the chosen fields, less the ids, names and population that Select All brings.
 
         That shows in a choice of every field, or of all the ids and names where there are several.

@@ -107,7 +107,7 @@ def test_other_tables_are_kept_by_name_alone(postgis, tmp_path):
     stored = layer.customProperty(PROPERTY)
     assert not any(secret in stored for secret in ("password", "dbname", "host", str(tmp_path)))
     rebuilt(layer, warnings := [])
-    assert warnings == ["The run also had the table 'centres'. Choose it again."]
+    assert warnings == ["The run also had the table 'centres'. Load it, and press Rebuild again."]
     table = run("classify", ON_GEORGIA, METHOD=19, REPORT=None, CENTERS="TEMPORARY_OUTPUT")
     QgsProject.instance().addMapLayer(table["CENTERS"]).setName("centres")
     assert rebuilt(layer).column("cluster") == column(layer, "cluster")

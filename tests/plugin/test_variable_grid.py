@@ -282,6 +282,8 @@ def test_build_leaves_out_the_ids_and_names_of_select_all(fields, used):
     given = {"INPUT": with_ids_and_names(), "POPULATION": "people", "CLUSTERS": 3, "REPORT": None}
     built = run("classify", given, FIELDS=fields.split(), METHOD=19)
     assert built["FIELDS_USED"] == used
+    recorded = Description.from_layer(built.layer).run  # for Rebuild
+    assert recorded.values["FIELDS"] == used.split(";") and not recorded.variables
     assert ("population: 'id', 'place'" in built.log.text) == ("key" not in used)
 
 
