@@ -65,3 +65,11 @@ def test_assembling_page(monkeypatch):
     monkeypatch.chdir(ROOT)
     names = run_examples(ROOT / "docs/assembling.md")
     assert names["census"].matched == names["areas"].cluster.notna().sum() == 969
+
+
+def test_editing_page(monkeypatch):
+    pytest.importorskip("geopandas")
+    monkeypatch.chdir(ROOT)
+    names = run_examples(ROOT / "docs/editing.md")
+    assert (names["edited"].cluster != names["applied"].cluster).sum() == 1  # the moved area
+    assert set(names["edited"].cluster) == set(range(1, 7))
