@@ -39,8 +39,9 @@ def read_cells(
         while batch := list(islice(features, CHUNK)):
             progress.report(len(ids) / max(expected, 1))
             ids += [feature.id() for feature in batch]
+            rows = [feature.attributes() for feature in batch]  # quicker than asking for each
             for index, column in zip(indices, columns, strict=True):
-                column.extend(as_cells([f.attribute(index) for f in batch], column.dtype))
+                column.extend(as_cells([row[index] for row in rows], column.dtype))
     finally:
         features.close()
     order = np.argsort(ids)

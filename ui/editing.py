@@ -56,6 +56,7 @@ def _add_to_edits(layer: QgsVectorLayer, change: LayerChange) -> None:
 
 def _store(layer: QgsVectorLayer, change: LayerChange, warn: Warn) -> None:
     write_change(layer, change.fields)
+    repaint()
     _describe_as(layer, change.after)
     QgsProject.instance().setDirty(True)
     repaint()

@@ -85,9 +85,7 @@ class FieldChange:
 def differ(old: Array, new: Array, tolerance: float = 0) -> Array:
     """Mark the cells that differ. A number equals the text that a CSV file has for it."""
     if old.dtype == new.dtype == object:
-        return np.fromiter(
-            ((a or None) != (b or None) for a, b in zip(old, new, strict=True)), bool, len(old)
-        )
+        return np.where(old.astype(bool), old, "") != np.where(new.astype(bool), new, "")
     a, b = (np.array([*map(number, own)]) if own.dtype == object else own for own in (old, new))
     return ~np.isclose(a, b, 0, tolerance, equal_nan=True)
 
@@ -201,6 +199,7 @@ class _Store:
     def make(self, change: FieldChange) -> None:
         self._alter(_new_fields(self._layer, change), [])
         self._write(change)
+        progress.report(1)
         self._check_texts(change)
         with without_cancelling():
             self._alter([], change.removed)
@@ -261,7 +260,9 @@ class _Store:
             if change.new[name].dtype != object:
                 continue
             pairs = zip(change.new[name][marked].tolist(), change.ids[marked].tolist(), strict=True)
-            samples = {text: feature for text, feature in pairs if text and np.isnan(number(text))}
+            samples = {
+                text: at for text, at in dict(pairs).items() if text and np.isnan(number(text))
+            }
             request = QgsFeatureRequest().setFilterFids(list(samples.values()))
             request.setFlags(Qgis.FeatureRequestFlag.NoGeometry)
             if {str(feature[name]) for feature in source.getFeatures(request)} != set(samples):

@@ -3,7 +3,6 @@
 from qgis.core import (
     Qgis,
     QgsFeatureRenderer,
-    QgsMapLayerStyle,
     QgsReadWriteContext,
     QgsSymbol,
     QgsVectorLayer,
@@ -25,16 +24,17 @@ class StyleDocument:
     It is kept whole, since QGIS resets the map tip and most else that a named style leaves out.
     """
 
-    def __init__(self, text: str) -> None:
-        self._document = QDomDocument()
-        self._document.setContent(text)
+    def __init__(self, content: str | QDomDocument) -> None:
+        self._document = QDomDocument() if isinstance(content, str) else content
+        if isinstance(content, str):
+            self._document.setContent(content)
         self._root = self._document.documentElement()
 
     @classmethod
     def from_layer(cls, layer: QgsVectorLayer) -> "StyleDocument":
-        style = QgsMapLayerStyle()
-        style.readFromLayer(layer)
-        return cls(style.xmlData())
+        # Not by way of text, which Qt takes long to write when it holds a large classification.
+        layer.exportNamedStyle(document := QDomDocument())
+        return cls(document)
 
     def text(self) -> str:
         return self._document.toString()

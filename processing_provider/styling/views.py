@@ -160,14 +160,16 @@ def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> Non
         views[shown].draw(layer)
     if is_regrouped:
         add_aliases(layer, new)
+    base = StyleDocument.from_layer(layer) if is_regrouped else None  # which has the new aliases
     for name in set(styles.styles()) - {shown}:
-        # The user's own styles keep their looks, but must not bring the old names back.
-        style = StyleDocument(styles.style(name).xmlData())
-        style.set_description(new)
-        style.replace_map_tip(old_tip, new_tip)
+        if base is not None and name in views:
+            style = base
+        else:  # the user's own styles keep their looks, but must not bring the old names back
+            style = StyleDocument(styles.style(name).xmlData())
+            style.set_description(new)
+            style.replace_map_tip(old_tip, new_tip)
         if name in views:
-            base = StyleDocument.from_layer(layer) if is_regrouped else style  # for its aliases
-            style = views[name].drawn_in(base.without_properties())
+            views[name].drawn_in(style.without_properties())
         _replace_style(layer, name, style)
     for name in gone:
         styles.removeStyle(name)

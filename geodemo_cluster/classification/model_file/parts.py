@@ -127,6 +127,8 @@ def read_context(stored: Stored) -> Context:
 
 def to_json_types(value: object) -> Any:
     """Convert NumPy's types and tuples to JSON's, with None for NaN and infinity."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and np.isfinite(value).all():
+        return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
