@@ -143,11 +143,8 @@ def rewording(
     scheme = description.scheme.edited(**{f"{key}s": {code: text} for key, text in texts.items()})
     after, fields = replace(description, scheme=scheme), description.within(layer).added[level]
     titles = {"name": tr("Rename {}"), "colour": tr("Recolour {}")}
-    change = LayerChange(
-        titles.get(min(texts, key="name".__ne__), tr("Describe {}")).format(code),
-        description,
-        after,
-    )
+    title = next((text for key, text in titles.items() if key in texts), tr("Describe {}"))
+    change = LayerChange(title.format(code), description, after)
     if "name" not in texts or "cl_name" not in fields:
         return change
     with progress.stage(0, 0.4):

@@ -5,14 +5,15 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import ClassVar
 
-from qgis.core import QgsProject, QgsVectorLayer
+from qgis.core import QgsDataProvider, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QObject
 
 from ..geodemo_cluster import InputError
+from ..processing_provider.layers.places import layers_at, place_of_layer
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style, saved_description
-from ..processing_provider.styling.views import redescribe
+from ..processing_provider.styling.views import list_views, redescribe
 from .changes import LayerChange
 from .field_changes import in_update_mode, write_change
 from .tasks import repaint, without_cancelling
@@ -22,7 +23,7 @@ try:
 except ImportError:  # Qt 5
     from qgis.PyQt.QtWidgets import QUndoCommand
 
-MAX_REMEMBERED_CELLS = 40_000_000  # about ten merges of a nation
+MAX_REMEMBERED_CELLS = 40_000_000  # about five merges of a nation
 Warn = Callable[[str], None]
 
 
@@ -31,6 +32,9 @@ def make_change(layer: QgsVectorLayer, change: LayerChange, warn: Warn) -> None:
 
     In edit mode it is one edit, and the style waits for that to be saved.
     """
+    if change.fields.old and _twins(layer, being_edited=True):
+        text = tr("Nothing was changed, since another layer of the same data is being edited.")
+        raise InputError(text)
     selected = layer.selectedFeatureIds()  # QGIS drops the selection when the data changes
     try:
         if layer.isEditable():
@@ -86,6 +90,7 @@ def catch_up(layer: QgsVectorLayer) -> None:
     with suppress(InputError):
         own, saved = Description.from_layer(layer), saved_description(layer)
         if own and saved and saved.revision > own.revision and not layer.isEditable():
+            list_views(layer, own)
             redescribe(layer, own, saved)
 
 
@@ -108,7 +113,20 @@ def saving_style(layer: QgsVectorLayer) -> AbstractContextManager[None]:
 
 def _save_style(layer: QgsVectorLayer) -> str:
     with saving_style(layer):
-        return save_style(layer)
+        error = save_style(layer)
+    for twin in _twins(layer, being_edited=False):  # or it would read its fields out of line
+        if twin.dataProvider().fields().names() != layer.dataProvider().fields().names():
+            options = QgsDataProvider.ProviderOptions()
+            twin.setDataSource(twin.source(), twin.name(), twin.providerType(), options)
+        catch_up(twin)
+    return error
+
+
+def _twins(layer: QgsVectorLayer, being_edited: bool) -> list[QgsVectorLayer]:
+    """List the project's other layers of the same data, such as a duplicate."""
+    place = place_of_layer(layer)
+    found = layers_at(place, QgsProject.instance(), being_edited) if place else []
+    return [twin for twin in found if twin is not layer]
 
 
 def _save_now(layer: QgsVectorLayer, warn: Warn) -> None:

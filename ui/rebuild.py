@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.core import QgsApplication, QgsProcessingAlgorithm, QgsProject, QgsVectorLayer
 
 from ..geodemo_cluster import Variable
 from ..geodemo_cluster.classification import Scheme, read_variable, reporting_damage
 from ..processing_provider.layer_names import name_of
+from ..processing_provider.layers.expressions import is_safe
 from ..processing_provider.methods import METHODS
 from ..processing_provider.rebuilding import REBUILD
 from ..processing_provider.resources import tr
@@ -15,6 +16,8 @@ from ..processing_provider.styling.provenance import Provenance
 from .editing import Warn
 from .steps import BUILD
 from .variables.table import rows_of, save_in_profile
+
+PLAIN_KINDS = "number", "enum", "boolean", "string", "field"
 
 
 def rebuild_dialog(
@@ -26,12 +29,13 @@ def rebuild_dialog(
     """
     scheme, run, registry = description.scheme, description.run, QgsApplication.processingRegistry()
     own = run and registry.algorithmById(f"geodemo:{run.algorithm}")
+    own = own if own and own.parameterDefinition(REBUILD.name) else None
     algorithm = own or registry.algorithmById(BUILD)
     given: dict[str, Any] = {"POPULATION": scheme.population, "PLACE_FIELD": scheme.place}
     if run and own:
         with reporting_damage(tr("The record of the run")):
             variables = list(map(read_variable, run.variables))
-        given |= run.values
+        given |= _harmless(run.values, own, warn)
         for name, title in run.tables.items():
             tables = [t for t in QgsProject.instance().mapLayers().values() if name_of(t) == title]
             given[name] = tables[0].id() if len(tables) == 1 else None
@@ -42,7 +46,6 @@ def rebuild_dialog(
         variables, given = _recorded_variables(scheme), given | _recorded_settings(scheme)
     if variables:
         given["VARIABLES"] = str(save_in_profile(rows_of(variables)))
-    # Only what a dialog shows as a setting, so that a result from elsewhere chooses no output.
     known = {d.name(): d for d in algorithm.parameterDefinitions() if not d.isDestination()}
     given = {name: value for name, value in given.items() if name in known and value is not None}
     cut = Provenance.from_layer(result).renamed
@@ -52,6 +55,24 @@ def rebuild_dialog(
                 [cut.get(v, v) for v in value] if isinstance(value, list) else cut.get(value, value)
             )
     return algorithm.id(), given | {"INPUT": result.id(), REBUILD.name: True}
+
+
+def _harmless(
+    values: dict[str, Any], algorithm: QgsProcessingAlgorithm, warn: Warn
+) -> dict[str, Any]:
+    """Keep the plain settings, since a result from someone else must choose no file or code."""
+    kinds = {own.name(): own.type() for own in algorithm.parameterDefinitions()}
+    kept = {name: value for name, value in values.items() if kinds.get(name) in PLAIN_KINDS}
+    for name, value in values.items():
+        if kinds.get(name) == "expression" and is_safe(str(value)):
+            kept[name] = value
+        elif kinds.get(name) == "expression":
+            text = tr(
+                "The run's expression was left out, since it does more than arithmetic. If you "
+                "trust it, give it again as CONTEXT: {}"
+            )
+            warn(text.format(value))
+    return kept
 
 
 def _recorded_variables(scheme: Scheme) -> list[Variable]:

@@ -43,18 +43,15 @@ def with_other_fields(
         notes[field] = Note("data_other_field", text)
         return new
 
-    levels = []
-    for level in scheme.levels:
-        if own := level.neighbourhood:
-            own = replace(
-                own, population=followed(own.population), order_field=followed(own.order_field)
-            )
-        levels.append(replace(level, neighbourhood=own))
+    scheme = scheme.with_neighbourhoods(
+        lambda own: replace(
+            own, population=followed(own.population), order_field=followed(own.order_field)
+        )
+    )
     shapes = tuple((kind, followed(name), *ends) for kind, name, *ends in scheme.context.shapes)
     return replace(
         scheme,
         variables=tuple(variables),
-        levels=tuple(levels),
         population=followed(scheme.population),
         context=replace(scheme.context, shapes=shapes),
         reading=_passed_on(scheme.reading, successors),
@@ -87,13 +84,8 @@ def for_assembled(scheme: Scheme, areas: Areas) -> tuple[Scheme, list[Note]]:
 
 def with_population(scheme: Scheme, field: str) -> Scheme:
     """Take the population from another field, for the profiles and the neighbourhood alike."""
-    levels = (
-        replace(
-            level, neighbourhood=(own := level.neighbourhood) and replace(own, population=field)
-        )
-        for level in scheme.levels
-    )
-    return replace(scheme, population=field, levels=tuple(levels))
+    scheme = scheme.with_neighbourhoods(lambda own: replace(own, population=field))
+    return replace(scheme, population=field)
 
 
 def check_not_counts(fitted: Scheme, observed: Observations) -> None:

@@ -3,7 +3,7 @@
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import chain, pairwise, zip_longest
@@ -210,6 +210,22 @@ class Scheme:
     def as_fitted(self) -> "Scheme":
         """Return the classification as it was before any merge or split."""
         return replace(self, levels=self.edits.fitted, edits=None) if self.edits else self
+
+    def with_neighbourhoods(self, change: Callable[[Neighbourhood], Neighbourhood]) -> "Scheme":
+        """Change the neighbourhood of every level that has one, also behind any edits."""
+
+        def changed(levels: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(
+                replace(each, neighbourhood=change(each.neighbourhood))
+                if isinstance(each, Level) and each.neighbourhood
+                else each
+                for each in levels
+            )
+
+        edits = self.edits and replace(
+            self.edits, fitted=changed(self.edits.fitted), steps=changed(self.edits.steps)
+        )
+        return replace(self, levels=changed(self.levels), edits=edits)
 
     @property
     def steps(self) -> tuple[Merge | Split | Level, ...]:

@@ -93,7 +93,8 @@ def _by_memberships(areas: Areas, fields: list[str], *guesses: Array) -> Array:
     cells = Reading(decimal_mark=".").read(areas.columns(fields), areas.describe_row).values
     *columns, own = (cells[field] for field in fields)
     fits = abs(np.column_stack(columns) - own[:, None]) <= ROUNDING
-    found = np.where(fits.any(axis=1), fits.argmax(axis=1), -1)
+    found = np.where(fits.any(axis=1), fits.argmax(axis=1), guesses[0])  # if some were rounded
+    found[np.isnan(own)] = -1
     for guess in guesses:  # which settle ties
         is_known = (guess >= 0) & (guess < len(columns))
         found = np.where(is_known & fits[np.arange(len(own)), guess * is_known], guess, found)

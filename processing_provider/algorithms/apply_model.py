@@ -68,13 +68,9 @@ class ApplyModelAlgorithm(AreasAlgorithm):
         """Return the model with the population, tables and reading that the user gave."""
         if scheme is None:
             raise InputError(tr("Give a model file [MODEL], or a result layer in its place."))
-        population, levels = POPULATION.value(job), []
-        for level in scheme.levels:
-            own = level.neighbourhood
-            levels.append(
-                replace(level, neighbourhood=own and chosen_neighbourhood(job, own, population))
-            )
-        used = [level.neighbourhood for level in scheme.levels if level.neighbourhood]
+        population = POPULATION.value(job)
+        scheme = scheme.with_neighbourhoods(lambda own: chosen_neighbourhood(job, own, population))
+        used = [level.neighbourhood for level in scheme.fitted_levels if level.neighbourhood]
         takes = {
             FLOW_TABLE: any(each.has_flows for each in used),
             DISTANCE_TABLE: any(each.kind == "table" for each in used),
@@ -84,7 +80,6 @@ class ApplyModelAlgorithm(AreasAlgorithm):
             raise InputError(tr("The model was made without such a table, so leave it out."))
         return replace(
             scheme,
-            levels=tuple(levels),
             population=population or scheme.population,
             reading=self.reading(job, scheme),
             context=with_own_expression(job, scheme.context),

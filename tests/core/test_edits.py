@@ -319,6 +319,12 @@ def test_typed_codes_are_merges_new_groups_and_moves(with_names, tmp_path):
         assert applied.cluster.equals(old.cluster.replace({2: 1}))
 
 
+def test_rounded_memberships_are_no_moves():
+    classifier = fitted()
+    areas, fields = typed_into(classifier, lambda frame: frame.round({"u_max": 2}))
+    assert not read_edited(classifier.scheme_, areas, fields)[1]
+
+
 def test_a_table_that_nobody_typed_in_is_not_edited():
     classifier = fitted(subgroups=[2]).merge([1, 2])  # so some highest memberships are overruled
     areas, fields = typed_into(classifier, lambda frame: frame[frame.cluster != 3])

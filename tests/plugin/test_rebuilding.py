@@ -1,12 +1,13 @@
 """Rebuild, which opens a result's own settings again, and the dialogs' choice of a result."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.ui.rebuild import rebuild_dialog
-from helpers import ON_GEORGIA, column, grid, make_layer, on_grid, run, save
+from helpers import ON_GEORGIA, RATES, column, grid, make_layer, on_grid, run, save
 from panel import open_panel, rename, settle, shown  # noqa: F401
 from processing.tools.general import createAlgorithmDialog
 from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
@@ -132,3 +133,20 @@ def test_a_dialog_starts_with_a_result_and_not_the_active_customers(algorithm, m
     dialog = createAlgorithmDialog(f"geodemo:{algorithm}")
     assert dialog.mainWidget().wrappers["INPUT"].parameterValue() == result.id()
     dialog.close()
+
+
+def test_a_result_from_elsewhere_chooses_no_file_and_runs_no_code():
+    layer, warnings = by_share(CONTEXT='"a" > 9').layer, []
+    own = Description.from_layer(layer)
+    assert rebuild_dialog(layer, own, pytest.fail)[1]["CONTEXT"] == '"a" > 9'
+    values = {"CONTEXT": "env('HOME')", "MODEL": "a.json", "GIVEN_CENTERS": "b.csv"}
+    foreign = replace(own, run=replace(own.run, values=values))
+    assert not rebuild_dialog(layer, foreign, warnings.append)[1].keys() & values.keys()
+    assert "env('HOME')" in warnings[0]
+
+
+def test_levels_and_outcomes_come_back():
+    first = run(
+        "classify", ON_GEORGIA, FIELDS=RATES[:4], LEVELS=2, OUTCOMES=["PctPov"], REPORT=None
+    )
+    assert rebuilt(first.layer).column("level2") == first.column("level2")

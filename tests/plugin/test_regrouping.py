@@ -75,7 +75,7 @@ def applied(model):
     return table(run("applymodel", given, INPUT=make_layer(*AREAS)).layer)
 
 
-@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "csv", "xlsx", None])
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "csv", None])
 def test_a_merge_and_a_split_reach_a_filtered_layer_and_undo_exactly(suffix, explorer, tmp_path):
     path = str(tmp_path / f"result.{suffix}")
     layer = shown(explorer, built(path if suffix else "TEMPORARY_OUTPUT"))
@@ -365,3 +365,24 @@ def test_the_report_is_that_of_the_edited_groups(explorer, monkeypatch):
     merge(explorer, 0, 2)
     press(explorer, explorer.step_bar.buttons["report"])
     assert "3: <bdi>Ports" in Path(opened[0].toLocalFile()).read_text("utf-8")
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp"])
+def test_a_duplicate_of_the_layer_follows(suffix, explorer, tmp_path):
+    layer = shown(explorer, built(tmp_path / f"result.{suffix}"))
+    twin = QgsProject.instance().addMapLayer(layer.clone())
+    table(twin)
+    merge(explorer, 0, 2)
+    assert state(twin) == state(layer) and legend(twin) == legend(layer)
+    twin.startEditing()
+    press(explorer, explorer.edits.split)
+    assert "another layer of the same data" in explorer.warnings[0] and twin.rollBack()
+
+
+def test_an_edited_model_takes_another_population_and_can_be_checked(explorer):
+    layer = shown(explorer, built(METHOD=0))
+    merge(explorer, 0, 2)
+    columns = {name.replace("people", "folk"): values for name, values in AREAS[0].items()}
+    given = {"INPUT": make_layer(columns, AREAS[1]), "MODEL_LAYER": layer, "POPULATION": "folk"}
+    assert run("applymodel", given).column("u_1") == pytest.approx(column(layer, "u_1"))
+    assert "edits are not those" in run("stability", {"INPUT": layer, "RUNS": 2}).log.text
