@@ -13,7 +13,7 @@ from ..processing_provider.layers.places import layers_at, place_of_layer
 from ..processing_provider.resources import tr
 from ..processing_provider.styling.description import Description
 from ..processing_provider.styling.saving import save_style, saved_description
-from ..processing_provider.styling.views import list_views, redescribe
+from ..processing_provider.styling.views import redescribe, show_view, views_of
 from .changes import LayerChange
 from .field_changes import in_update_mode, write_change
 from .tasks import repaint, without_cancelling
@@ -90,7 +90,11 @@ def catch_up(layer: QgsVectorLayer) -> None:
     with suppress(InputError):
         own, saved = Description.from_layer(layer), saved_description(layer)
         if own and saved and saved.revision > own.revision and not layer.isEditable():
-            list_views(layer, own)
+            views, drawn = views_of(layer, own), layer.renderer() and layer.renderer().dump()
+            # A duplicate has the looks of a view, but not its name.
+            if same := [name for name, view in views.items() if view.renderer().dump() == drawn]:
+                is_named = layer.styleManager().currentStyle() in same
+                show_view(layer, own, layer.styleManager().currentStyle() if is_named else same[0])
             redescribe(layer, own, saved)
 
 
