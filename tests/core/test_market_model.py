@@ -200,3 +200,15 @@ def test_empty_areas_in_the_notches_of_the_edge_are_outside_and_not_short(city):
     served = np.hypot(x, y) < 2000 + 900 * np.sin(7 * np.arctan2(y, x))
     found = city.market(city.draw(served, np.random.default_rng(0), 15 * served.sum()))
     assert list(found.in_trade_area) == list(served) and not found.estimates.short.any()
+
+
+def test_thin_customers_over_a_nation_mark_nothing_and_keep_the_map():
+    rng, count = np.random.default_rng(0), 81_000
+    people = np.where(np.arange(count) < 50, 3000, 300)  # halls of residence
+    columns = {"id": np.arange(count), "people": people, "cluster": rng.integers(1, 4, count)}
+    points = geopandas.points_from_xy(*rng.uniform(0, 5e5, (2, count)))
+    customers = {"id": rng.choice(count, 20_000, p=people / people.sum())}
+    areas = geopandas.GeoDataFrame(columns, geometry=points)
+    found = uses.market(areas, customers, "people", customer_area="id")
+    assert found.in_trade_area.all() and not found.estimates.short.any() and found.gaps.max() < 0.5
+    assert "data:image/png" in market_report(found)

@@ -163,3 +163,11 @@ def test_postcodes_are_not_taken_for_the_areas_row_numbers():
     with pytest.raises(InputError, match="No code in 'zip'"):
         uses.market(areas, {"zip": [1001, 1002, 1950]}, customer_area="zip")
     assert uses.market(areas, {"fid": [1001, 1002, 1950]}, customer_area="fid").unmatched == 0
+
+
+def test_the_report_shows_no_single_customers_value():
+    areas = {"id": list("xyz"), "cluster": [1, 1, 2]}
+    customers = {"id": [*"xy" * 15, "z"], "spend": [*range(20, 50), 99999999]}
+    found = uses.market(areas, customers, value="spend", customer_area="id", summary_field="id")
+    assert "99999999" in str(found.grouping.observed.notes).replace(",", "")
+    assert "99999999" not in market_report(found).replace(",", "")

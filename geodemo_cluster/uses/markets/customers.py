@@ -1,6 +1,6 @@
 """From a list of customers to totals by area."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from ..classified import Grouping
 from .joins import areas_of_codes
 from .regression import Clumps
 
+# These quote a customer's value. A note whose code starts with "private_" is in no report.
+QUOTING_NOTES = ("data_three_decimals", "data_suspect_codes")
 MIN_STACK, MIN_STACK_SHARE = 10, 0.005  # customers at one point, and their share of all
 STACK_OVER_USUAL, STACK_OVER_DUE = 10, 3  # times as many as at other points, and as in such an area
 
@@ -121,7 +123,10 @@ def _values(
     if skip_first and columns[field].dtype == object:
         columns = {field: np.array([None, *columns[field][1:]], object)}
     cells = customers.read(reading, columns, customers.describe_row, are_amounts=True)
-    grouping.observed.note(cells.notes)
+    grouping.observed.note(
+        replace(note, code=f"private_{note.code}") if note.code in QUOTING_NOTES else note
+        for note in cells.notes
+    )
     values = cells.values[field]
     text = "Counted with a value of 0, for having none: {}."
     without = int(np.isnan(values[int(skip_first) :]).sum())
