@@ -108,7 +108,7 @@ def market(
         raise InputError(f"{what} in the areas that have a cluster and a base{where}.")
     with progress.stage(0.6, 1):
         places = None if shops is None else _locate_sites(grouping, shops, points[seen])
-        reach = reach_terms(points[seen], custom.counts[seen], places)
+        reach = reach_terms(points[seen], custom.amounts[seen], places)
         model = MarketModel(grouping, custom, usable, inside, reach)
         units = (
             Units.of(grouping, summary_field, inside, polygons is None) if summary_field else None

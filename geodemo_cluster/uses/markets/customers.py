@@ -58,7 +58,9 @@ def count_customers(
     values = values[areas >= 0]
     counts, amounts = (np.bincount(areas[areas >= 0], v, len(grouping)) for v in (None, values))
     sizes = abs(values[values != 0]) if values.any() else np.ones(1)
-    clumps = Clumps(float(sizes.min()), float(sizes @ sizes / sizes.sum()))
+    are_whole = sizes.max() < 2**53 and (sizes % 1 == 0).all()  # and so may be counts
+    smallest = np.gcd.reduce(sizes.astype(np.int64)) if are_whole else sizes.min()
+    clumps = Clumps(float(smallest), float(sizes @ sizes / sizes.sum()))
     return CustomerTotals(counts.astype(float), amounts, areas, clumps)
 
 

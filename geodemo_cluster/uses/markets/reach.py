@@ -9,21 +9,21 @@ from .regression import Term, scaled_term
 
 CELLS = 2048  # within each of which a surface is level
 KNOTS = (4, 16, 64, 256)  # of the surface's layers, from coarse to fine
-MIN_AREAS_PER_KNOT, MIN_CUSTOMERS_PER_KNOT = 1.5, 8
+MIN_AREAS_PER_KNOT = 1.5
 SAMPLE = 16_384  # places that cells and knots are drawn from
 NEAR_SITES = 8  # that may serve an area
 SURFACE_PRIOR = 0.1**2
 
 
-def reach_terms(points: Array, counts: Array, sites: Array | None) -> list[Term]:
-    """Make the terms for areas at `points` with `counts` of customers.
+def reach_terms(points: Array, amounts: Array, sites: Array | None) -> list[Term]:
+    """Make the terms for areas at `points` whose customers give `amounts`.
 
     An area whose point is NaN is given average reach.
     """
     placed = ~np.isnan(points[:, 0])
     if placed.sum() < 2 or not np.ptp(points[placed], axis=0).any():
         return []
-    sample = _sample(points[placed], counts[placed])
+    sample = _sample(points[placed], amounts[placed].clip(0))
     cells, rows = points[placed], np.full(len(points), -1)
     if len(cells) > CELLS:
         cells = _centres(sample, CELLS)
@@ -36,7 +36,7 @@ def reach_terms(points: Array, counts: Array, sites: Array | None) -> list[Term]
         return scaled_term(np.vstack([values, values.mean(axis=0)]), rows, SURFACE_PRIOR)
 
     if sites is None:
-        most = min(placed.sum() / MIN_AREAS_PER_KNOT, counts.sum() / MIN_CUSTOMERS_PER_KNOT)
+        most = placed.sum() / MIN_AREAS_PER_KNOT
         layers = (_centres(sample, count) for count in KNOTS if count <= most)
         return [by_cell(_bumps(cells, knots)) for knots in layers if len(knots) > 1]
     near = _nearness(points[placed], sites)
@@ -48,10 +48,10 @@ def reach_terms(points: Array, counts: Array, sites: Array | None) -> list[Term]
     return terms
 
 
-def _sample(points: Array, counts: Array) -> Array:
-    """Draw places evenly, half by area and half by customer, whatever the order of the rows."""
+def _sample(points: Array, amounts: Array) -> Array:
+    """Draw places evenly, half by area and half by amount, whatever the order of the rows."""
     order = np.lexsort(points.T)
-    mass = np.cumsum(1 / len(points) + counts[order] / (counts.sum() or 1))
+    mass = np.cumsum(1 / len(points) + amounts[order] / (amounts.sum() or 1))
     size = min(SAMPLE, 8 * len(points))
     return points[order[np.searchsorted(mass, (np.arange(size) + 0.5) * mass[-1] / size)]]
 
