@@ -160,5 +160,5 @@ def lorenz(base: Array, outcome: Array) -> str | None:
         axes.plot(base, outcome, "o-", color=BASE_COLOURS[0], markersize=3)
 
     return chart(
-        draw, "Share of the base, lowest clusters first", "Share of the outcome", (3.5, 3.2)
+        draw, "Share of what it is out of, lowest first", "Share of the outcome", (3.5, 3.2)
     )

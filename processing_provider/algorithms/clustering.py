@@ -136,14 +136,13 @@ class ClusteringAlgorithm(AreasAlgorithm):
             found = classifier.build(areas, to_score=True, **self.pair_tables(job))
         job.note(found.notes)
         found = earlier.passed_on(job, found) if earlier else found
+        if hasattr(model := found.top_model(), "n_iter_"):
+            job.say(_describe_fit(model))
         job.announce(tr("Writing and styling the layer"))
         # Writing keeps only one core busy.
         with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:
             write_result(job, OUTPUT.name, areas, found, run)
             ground, scores = scoring()
-        model = found.top_model()
-        if hasattr(model, "n_iter_"):
-            job.say(_describe_fit(model))
         job.summary += _summary(found, model, scores)
         with progress.stage(0.9, 0.9):
             results = self.write_tables(job, found)
