@@ -29,13 +29,14 @@ from ..geometry.places import as_points
 from ..notes import Note, counted
 from ..selection.correlation import unit_ranks
 from .fit import FitInputs
-from .forecasts import Forecast, Known, beyond_chance, forecast
+from .forecasts import Forecast, Gain, Known, beyond_chance, forecast, margin
 from .preparation import fit_origins
 
 DOMAIN = "Outcomes"
 MAX_OUTCOMES, MIN_KNOWN = 20, 30
 BLOCKS = 10
 SCORES_WEIGHT = 4  # of all the scores, against all the variables
+ALL_BUT_GIVEN = 85  # per cent explained, which a few clusters reach only with a perfect score
 PER = 1000  # of its base, that a count is given in
 
 
@@ -79,24 +80,43 @@ def aim(inputs: FitInputs, count: int) -> FitInputs:
     areas, Z = data.areas[order], data.X[order]
     known = {v: _where_known(v, observed, areas) for v in observed.variables if v.name in outcomes}
     forecasts = {outcome: forecast(Z, each) for outcome, each in known.items()}
-    observed.note(_unforetold_note(v) for v, found in forecasts.items() if not found.is_real)
-    if not (forecasts := {v: found for v, found in forecasts.items() if found.is_real}):
-        return inputs
+    observed.note(note for v, each in known.items() for note in _doubts(v, each, observed, areas))
+    variables, before, gains = _marked_as_partial(observed, known, len(areas)), None, {}
+    wanted = {outcome: found for outcome, found in forecasts.items() if found.is_real}
+    while wanted:  # an outcome that gains nothing is dropped, and the others are tested again
+        scores = _scores(inputs, scaler, Z, wanted)
+        observed.measure([*variables, *scores])
+        aimed = replace(inputs, names=[*inputs.names, *(score.name for score in scores)])
+        # For the test, no area's score owes anything to the outcome in its own block.
+        held_out = aimed.table.values.copy()
+        for j, (outcome, found) in enumerate(wanted.items(), len(inputs.names)):
+            held_out[areas[known[outcome].rows], j] = found.held_out
+        with progress.stage(0, 0.5):
+            before = _labels(inputs, inputs.table, count)[areas] if before is None else before
+        with progress.stage(0.5, 1):
+            after = _labels(aimed, replace(aimed.table, values=held_out), count)[areas]
+        gains = {v: Gain(known[v].explained(before), known[v].explained(after)) for v in wanted}
+        if all(gain.is_worthwhile for gain in gains.values()):
+            break
+        wanted = {v: found for v, found in wanted.items() if gains[v].is_worthwhile}
+    observed.note(
+        _gain_note(v, known[v], gains[v]) if v in wanted else _unaimed_note(v) for v in known
+    )
+    if not wanted:
+        observed.measure(variables)
+    return aimed if wanted else inputs
 
-    scores = _scores(inputs, scaler, Z, forecasts)
-    del Z, data
-    observed.measure([*observed.variables, *scores])
-    aimed = replace(inputs, names=[*inputs.names, *(score.name for score in scores)])
-    # For the test, no area's score owes anything to the outcome in its own block.
-    held_out = aimed.table.values.copy()
-    for j, (outcome, found) in enumerate(forecasts.items(), len(inputs.names)):
-        held_out[areas[known[outcome].rows], j] = found.held_out
-    with progress.stage(0, 0.5):
-        before = _labels(inputs, inputs.table, count)[areas]
-    with progress.stage(0.5, 1):
-        after = _labels(aimed, replace(aimed.table, values=held_out), count)[areas]
-    observed.note(_gain_note(v, known[v], before, after) for v in forecasts)
-    return aimed
+
+def _marked_as_partial(
+    observed: Observations, known: dict[Variable, Known], count: int
+) -> list[Variable]:
+    """Say in its label that an outcome's figures are not of all the areas."""
+    return [
+        replace(v, label=f"{v.title}, where known")
+        if v in known and len(known[v].rows) < count
+        else v
+        for v in observed.variables
+    ]
 
 
 def _counts_as_rates(
@@ -185,21 +205,37 @@ def _labels(inputs: FitInputs, table: Table, count: int) -> Array:
     return model.fit_quietly(table, weights=inputs.weights, context=inputs.relevance).labels_
 
 
-def _unforetold_note(outcome: Variable) -> Note:
+def _doubts(outcome: Variable, known: Known, observed: Observations, areas: Array) -> list[Note]:
+    """Warn of zeros that fill whole blocks, though most areas of some other block have more."""
+    values = observed.real.values[areas[known.rows], observed.real.names.index(outcome.name)]
+    sizes = np.bincount(known.blocks)
+    shares = np.bincount(known.blocks, values != 0) / sizes
     text = (
-        f"There is no gain for '{outcome.title}'. On held-out blocks of areas the variables "
-        "foretell it no better than chance, so the groups are not aimed at it."
+        f"'{outcome.title}' is 0 throughout whole parts of the map, and is taken as known to be "
+        "none there. If it is unknown there, as where you do not trade, make it NULL and build "
+        "again: those zeros hide what the variables say about it."
+    )
+    is_doubtful = ((shares == 0) & (sizes >= BLOCKS)).any() and shares.max() > 0.5
+    return [Note("outcome_zeros", text, True)] if is_doubtful else []
+
+
+def _unaimed_note(outcome: Variable) -> Note:
+    text = (
+        f"There is no gain for '{outcome.title}' on held-out blocks of areas, so the groups are "
+        "not aimed at it."
     )
     return Note("aim_none", text, True)
 
 
-def _gain_note(outcome: Variable, known: Known, before: Array, after: Array) -> Note:
-    unaimed, aimed = known.explained(before), known.explained(after)
-    low, high = (max(round(100 * each.sum()), 0) for each in (unaimed, aimed))
+def _gain_note(outcome: Variable, known: Known, gain: Gain) -> Note:
+    (low, high), gains = gain.percentages, gain.aimed - gain.unaimed
     text = (
-        f"On held-out blocks of the {counted(len(known.rows), 'area')} where '{outcome.title}' is "
-        f"known, the clusters explain {high}% of its variation, against {low}% without aiming."
+        f"The groups were aimed at '{outcome.title}', which was known in "
+        f"{counted(len(known.rows), 'area')}. On held-out blocks of those, the clusters explain "
+        f"{high}% of its variation, against {low}% without aiming. That is a gain of "
+        f"{counted(high - low, 'point')}, give or take {100 * margin(gains):.0f}"
     )
-    if high > low and beyond_chance(aimed - unaimed):
-        return Note("aim_gain", f"{text} That is a gain of {counted(high - low, 'point')}.")
-    return Note("aim_none", f"{text} So there is no gain beyond chance.", True)
+    text += "." if beyond_chance(gains) else ", so there may be none."
+    if high >= ALL_BUT_GIVEN:
+        text += " Check that no variable gives the outcome away, as the rest of its total would."
+    return Note("aim_gain", text)

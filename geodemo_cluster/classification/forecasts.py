@@ -51,10 +51,33 @@ class Forecast:
     is_real: bool  # whether those follow the outcome beyond chance
 
 
+@dataclass(frozen=True)
+class Gain:
+    """Each block's part in the share of an outcome that clusters explain, without and with aim."""
+
+    unaimed: Array
+    aimed: Array
+
+    @property
+    def percentages(self) -> tuple[int, int]:
+        low, high = (max(round(100 * each.sum()), 0) for each in (self.unaimed, self.aimed))
+        return low, high
+
+    @property
+    def is_worthwhile(self) -> bool:
+        """Whether aimed clusters explain more, and more than chance would."""
+        low, high = self.percentages
+        return high > low and beyond_chance(self.aimed)
+
+
+def margin(by_block: Array) -> float:
+    """Find the margin of error of a sum over blocks, by Student's t."""
+    error = by_block.std(ddof=1) * np.sqrt(len(by_block))
+    return float(error * special.stdtrit(len(by_block) - 1, 1 - FALSE_ALARMS))
+
+
 def beyond_chance(by_block: Array) -> bool:
-    """Whether a sum over blocks lies above 0, by Student's t."""
-    error = by_block.std(ddof=1) / np.sqrt(len(by_block))
-    return bool(by_block.mean() > error * special.stdtrit(len(by_block) - 1, 1 - FALSE_ALARMS))
+    return bool(by_block.sum() > margin(by_block))
 
 
 def forecast(Z: Array, known: Known) -> Forecast:

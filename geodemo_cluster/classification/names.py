@@ -75,6 +75,11 @@ class Trait:
         )
         return strength * math.prod(factor for is_so, factor in flaws if is_so)
 
+    def completes(self, other: "Trait") -> bool:
+        """Whether the two make up their base, as owners and renters do, and so say one thing."""
+        sums = self.value + other.value, self.reference + other.reference
+        return self.is_percentage and other.is_percentage and all(95 < each < 101 for each in sums)
+
     def quantity(self, within_parent: bool) -> str:
         """Choose the word before its phrase. Only "mostly" claims a majority, and there is one."""
         if not self.phrase.is_counted:
@@ -87,7 +92,7 @@ class Trait:
         if (
             self.is_percentage
             and self.value > MOST
-            and not (within_parent and self.reference > MOST)
+            and not (within_parent and (self.reference > MOST or self.overall > self.value))
         ):
             return "mostly"
         return "many" if self.is_percentage and self.value >= MANY and not within_parent else "more"
@@ -177,7 +182,7 @@ def _candidate_names(
         plain = f"Otherwise typical of {parent}" if parent else "Otherwise average"
     if usable:
         first = next((trait for trait in usable[:3] if trait.z > 0), usable[0])
-        rest = [trait for trait in usable if trait is not first]
+        rest = [trait for trait in usable if trait is not first and not trait.completes(first)]
         rest.sort(key=lambda trait: -trait.strength * _novelty(trait, first))
         rest = rest[:MAX_OTHER_TRAITS]
         pairs = [spelled([first, trait], bool(parent)) for trait in rest]

@@ -86,7 +86,7 @@ class Profiles:
         z_scores, found = np.nan_to_num(self.z_scores), []
         for j, z in self.distinctive(cluster):
             share = (self.above if z > 0 else self.below)[cluster, j]
-            if abs(z) >= min_z and share > 0.5:
+            if abs(z) >= min_z and share > 0.5 and not self.variables[j].terms:
                 leads = bool((z_scores[:, j] * np.sign(z)).max() <= abs(z))
                 value, reference = float(self.means[cluster, j]), float(self.overall[j])
                 overall = float((whole or self).overall[j])

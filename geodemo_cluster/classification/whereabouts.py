@@ -83,7 +83,7 @@ def _largest(sizes: Array, names: list[str], noun: str) -> str:
 
 
 def _most_concentrated(own: Array, whole: Array, names: list[str], noun: str) -> str:
-    """Name the places that a group makes up most of, among those where that is beyond chance.
+    """Name the places that a group makes up most of, unless chance could explain them all.
 
     `own` and `whole` have a row of areas and a row of sizes, by place.
     """
@@ -94,11 +94,10 @@ def _most_concentrated(own: Array, whole: Array, names: list[str], noun: str) ->
         surprise = whole[0] * np.nansum(
             [rates * np.log(rates / usual), (1 - rates) * np.log((1 - rates) / (1 - usual))], axis=0
         )
-    is_marked = (rates > usual) & (shares > MIN_CONCENTRATION * overall)
-    found = 1 + np.flatnonzero((is_marked & (surprise > np.log(len(names) / CHANCE)))[1:])
-    order = found[np.argsort(-shares[found], kind="stable")][:MAX_PLACES].tolist()
-    if not order:
+    found = 1 + np.flatnonzero(shares[1:] > MIN_CONCENTRATION * overall)
+    if not ((rates > usual) & (surprise > np.log(len(names) / CHANCE)))[found].any():
         return ""
+    order = found[np.lexsort([-own[1, found], -shares[found]])][:MAX_PLACES].tolist()
     return (
         f" It makes up {format_percent(overall)} of all {noun}, and is most concentrated in "
         f"{listed(_with_shares(order, shares[order], names))}."

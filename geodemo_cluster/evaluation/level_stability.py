@@ -19,6 +19,7 @@ from ..notes import Note
 from .assessment import Ground
 from .stability import LowerLevel, Stability, bootstrap_stability
 
+UNSTABLE = 0.6  # a group's mean Jaccard similarity
 USUAL_RUNS = 30
 REFITTED_AREAS = 600_000  # in all the default runs of several levels together
 
@@ -101,6 +102,16 @@ def classification_stability(
             break
         groups[number] = level.groups
     levels = dict(zip(groups, (top, *top.lower), strict=True))
+    for number, checked in levels.items():
+        if 2 * (shaky := int((checked.jaccard.mean(axis=0) < UNSTABLE).sum())) > len(
+            groups[number]
+        ):
+            text = (
+                f"At level {number}, {shaky} of the {len(groups[number])} groups do not survive "
+                "resampling. They are one way among many to divide these areas, so read little "
+                "into which of them an area is in."
+            )
+            notes.append(Note("unstable_level", text, True))
     return CheckedClassification(found, ground, levels, groups, notes)
 
 

@@ -124,6 +124,9 @@ class Pages:
         levels = (counted(len(v.groups), LEVEL_NOUNS[v.number]) for v in self.top.scheme.levels)
         summary = tr("{} in {}.").format(counted(areas, "area"), listed(levels))
         summary += tr(" Their population is {:,.0f}.").format(people) * bool(people)
+        scores = [v.title.removeprefix("Score for ") for v in self.top.scheme.variables if v.terms]
+        aims = tr(" They are aimed at {}, as the variables foretell it.")
+        summary += aims.format(listed(scores, 2)) * bool(scores)
         sheet.text(self.content.title, Box(MARGIN, 8, WIDTH - 2 * MARGIN, 12), 22, bold=True)
         sheet.text(summary, Box(MARGIN, 20, WIDTH - 2 * MARGIN, 6), 11, colour=QUIET)
         left = 180 if self.has_map else MARGIN

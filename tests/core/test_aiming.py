@@ -1,11 +1,13 @@
 """Classifications aimed at outcomes."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, Variable, evaluation
+from geodemo_cluster.classification import aiming
 from geodemo_cluster.classification.forecasts import Known, forecast
 from geodemo_cluster.report import classification_report
 
@@ -97,7 +99,22 @@ def test_an_outcome_that_the_clusters_separate_already_shows_no_gain():
     areas = town(n=600)[0].drop(columns="geometry")
     areas[FIELDS] = 9 * np.eye(8)[classes] + rng.normal(size=(600, 8))
     areas["sales"] = classes + rng.normal(size=600)
-    assert "no gain beyond chance" in said(fit(areas, ["sales"]))["aim_none"]
+    aimed = fit(areas, ["sales"])
+    assert "no gain" in said(aimed)["aim_none"] and aimed.scheme_.levels[0].variables == (*FIELDS,)
+
+
+def test_noise_that_passes_for_a_forecast_is_dropped_by_the_second_test(monkeypatch):
+    monkeypatch.setattr(aiming, "forecast", lambda *given: replace(forecast(*given), is_real=True))
+    areas = town()[0].assign(noise=np.random.default_rng(1).normal(size=900))
+    both = fit(areas, ["sales", "noise"])
+    assert (both.labels_ == fit(areas, ["sales"]).labels_).all()
+    assert "'noise'" in said(both)["aim_none"] and "'sales'" in said(both)["aim_gain"]
+
+
+def test_zeros_in_place_of_unknown_values_get_a_warning():
+    areas, _ = town()
+    assert "outcome_zeros" in said(fit(areas.fillna({"sales": 0}), ["sales"]))
+    assert "outcome_zeros" not in said(fit(areas.assign(sales=areas.sales.clip(0)), ["sales"]))
 
 
 def test_chance_passes_for_a_forecast_about_as_seldom_as_it_should():

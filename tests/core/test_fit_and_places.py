@@ -145,3 +145,10 @@ def test_columns_that_do_not_fit_or_went_unused_are_named(published):
     assert ": 'k9'." in note(notes, "centres_unused")
     assert "1 of 59 columns" in note(notes, "centres_misfit")
     assert "'k3'" in note(notes, "centres_misfit")
+
+
+def test_a_place_of_few_areas_can_be_where_a_group_is_most_concentrated():
+    towns = ["Ash"] * 39 + ["Yew"] + ["Ash"] * 5 + ["Elm"] * 75
+    fitted = fit(normal_classes(120).assign(town=towns), place="town")
+    text = fitted.groups_.description[fitted.result_.cluster[0]]
+    assert text.endswith("most concentrated in Yew (100%) and Ash (89%).")

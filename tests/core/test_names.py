@@ -152,3 +152,11 @@ def test_an_amount_is_high_or_low_and_a_code_stays_as_it_is():
     found = list(map(phrase_for, variables))
     assert [each.text for each in found] == ["median age", "sales", "PctBach"]
     assert not any(each.is_counted for each in found)
+
+
+def test_a_name_does_not_say_one_thing_twice():
+    owned = np.repeat([20, 55, 90], 30) + np.random.default_rng(0).integers(5, size=90)
+    areas = pd.DataFrame({"owners": owned, "renters": 100 - owned, "homes": 100})
+    table = [Variable(name, denominator="homes") for name in ("owners", "renters")]
+    names = fit(table, areas, n_clusters=3).groups_.name
+    assert {"Mostly owners", "Mostly renters"} < set(names)

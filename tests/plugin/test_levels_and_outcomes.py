@@ -39,7 +39,7 @@ def test_an_aimed_result_equals_pythons_and_reports_its_gain(aimed):
         areas.level2
     )
     page = Path(aimed["REPORT"]).read_text("utf-8")
-    assert "On held-out blocks of the 119 areas" in page and "Score for poor" in page
+    assert "was known in 119 areas. On held-out blocks" in page and "Score for poor" in page
     assert "taken as a count per 1,000 of 'TotPop90'" in aimed.log.text
 
 
