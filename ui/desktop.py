@@ -18,7 +18,7 @@ from qgis.core import (
 )
 from qgis.gui import QgisInterface
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, Qt, QTimer
+from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QMenu, QWidget
 
@@ -97,6 +97,8 @@ class Desktop(QObject):
         sip.delete(self._copy_describer)
         for window in self._open_windows():
             window.close()
+            # At once, since a dialog that outlives the provider crashes QGIS when a layer goes.
+            QCoreApplication.sendPostedEvents(window, QEvent.Type.DeferredDelete)
         self.explorer.shut_down()
         self._iface.removeToolBarIcon(self._toggle)
         self._iface.pluginMenu().removeAction(self.menu.menuAction())

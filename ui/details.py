@@ -104,6 +104,7 @@ class Details(QWidget):
         layout, heading = QVBoxLayout(self), QHBoxLayout()
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
+        heading.setSpacing(8)
         heading.addWidget(self.title)
         heading.addWidget(self.rival, 1)
         heading.addWidget(self.remark, 1)

@@ -11,7 +11,7 @@ from typing import Any
 
 from PIL import Image
 from qgis.core import QgsProcessingOutputLayerDefinition, QgsProject, QgsSettings, QgsVectorLayer
-from qgis.PyQt.QtCore import QEventLoop, QPoint, Qt, QTimer
+from qgis.PyQt.QtCore import QEvent, QEventLoop, QPoint, Qt, QTimer
 from qgis.PyQt.QtGui import QPixmap
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication, QProgressBar, QTextEdit, QToolButton, QWidget
@@ -195,6 +195,8 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
             for step in steps:
                 faulthandler.dump_traceback_later(STEP_LIMIT, exit=True, file=sys.__stderr__)
                 step(driver)
+                # Closed dialogs go only now, since the steps never return to QGIS's own loop.
+                QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
                 driver.check(not driver.errors, "\n".join(["nothing raised", *driver.errors]))
                 driver.log(f"ok  {step.__name__}")
             driver.log("All steps passed.")
