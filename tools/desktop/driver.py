@@ -189,6 +189,7 @@ def start(steps: Sequence[Callable[[Driver], None]], folder: str, pictures: str)
         sys.excepthook = record  # errors in slots would only open a message box
         faulthandler.enable(sys.__stderr__)  # a crash says where it was
         QgsSettings().setValue("qgis/askToSaveMemoryLayers", False)
+        QgsSettings().setValue("fonts/downloadMissingFonts", False)
         QgsSettings().setValue("app/projections/promptWhenMultipleTransformsExist", False)
         iface.mainWindow().setGeometry(0, 0, *SCREEN)
         try:
