@@ -169,8 +169,7 @@ def _new_fields(layer: QgsVectorLayer, change: FieldChange) -> list[QgsField]:
     known = (layer.fields().field(name) for name in change.old)
     decimals = (field for field in known if field.type() == QMetaType.Type.Double)
     like = next(decimals, QgsField("", QMetaType.Type.Double))
-    shape = like.type(), like.typeName(), like.length(), like.precision()
-    return [QgsField(name, *shape) for name in change.added]
+    return [QgsField(name, like.type(), like.typeName()) for name in change.added]
 
 
 def _edit(layer: QgsVectorLayer, change: FieldChange) -> None:

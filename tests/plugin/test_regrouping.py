@@ -226,7 +226,7 @@ def test_in_edit_mode_a_merge_is_one_edit_among_the_users_own(suffix, explorer, 
     layer.startEditing()
     settle(explorer)
     press(explorer, explorer.edits.split)
-    assert layer.commitChanges()
+    assert not explorer.warnings and len(rows(explorer.clusters)) == 5 and layer.commitChanges()
     settle(explorer)
     check_agrees(QgsVectorLayer(path))
     assert len(set(column(QgsVectorLayer(path), "cluster"))) == 5
