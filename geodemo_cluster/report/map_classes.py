@@ -80,7 +80,7 @@ def market_classes(estimates: Estimates) -> list[MapClass]:
     for colour, label, low, high in DEMAND_BANDS:
         band = ("demand", ">", 0), ("demand_ix", ">=", low), ("demand_ix", "<", high)
         classes.append(MapClass(colour, label, [in_trade, ("short", "=", 0), *band]))
-    classes.append(MapClass(UNREMARKABLE, "No base", [in_trade, ("demand", "=", 0)]))
+    classes.append(MapClass(UNREMARKABLE, "No possible customers", [in_trade, ("demand", "=", 0)]))
     outside = MapClass(GREY, "Outside the trade area, or no cluster", [("expected", "IS", None)])
     return [*classes[: None if np.any(estimates.demand == 0) else -1], outside]
 

@@ -14,7 +14,7 @@ from ..uses.classified import shapes_of
 from ..uses.markets.estimates import Estimates
 from ..uses.regions.from_table import TableRegions
 from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows, market_classes
-from .maps import OUTLINED_FROM, AreaMap
+from .maps import INK, OUTLINED_FROM, AreaMap
 
 Legend = Sequence[tuple[str, str]]  # colours and their meanings
 Label = tuple[str, float, float]  # a text, and its middle as shares of the map's width and height
@@ -55,8 +55,8 @@ def market_maps(found: Market) -> tuple[MapFigure | None, MapFigure | None]:
     if (shapes := observed.areas.shapes) is None:
         return None, None
     owners = np.where(inside[observed.stand_ins], observed.stand_ins, -1)
-    on_top = found.estimates.short * 1
-    area_map = AreaMap.from_shapes(shapes, owners, observed.coords[inside], on_top=on_top)
+    on_top, coords = found.estimates.short * 1, observed.coords[inside]
+    area_map = AreaMap.from_shapes(shapes, owners, coords, on_top=on_top, marks=found.sites)
     if area_map is None:
         return None, None
     by_area = _market_map(area_map, found.estimates)
@@ -82,7 +82,9 @@ def _market_map(area_map: AreaMap, estimates: Estimates) -> MapFigure:
     png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
     is_drawn = np.bincount(area_map.owners.ravel() + 1, None, len(positions) + 1)[1:] > 0
     shown = (classes[k] for k in np.unique(positions[is_drawn & (positions >= 0)]))
-    return MapFigure(area_map, png, legend=[(each.colour, each.label) for each in shown])
+    legend = [(each.colour, each.label) for each in shown]
+    has_sites = area_map.ink is not None and area_map.ink.any()
+    return MapFigure(area_map, png, legend=legend + [(INK, "Your sites")] * bool(has_sites))
 
 
 def stability_map(observed: Observations, kept: Array) -> MapFigure | None:

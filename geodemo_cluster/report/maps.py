@@ -20,6 +20,7 @@ from .raster import WIDTH, PixelFrame, paint_areas, trace_paths
 OUTLINED_FROM = 150  # pixels that the median area must cover
 INK = "#1a1a1a"
 HATCH_SPACING = 12  # pixels
+MARK_RADIUS, MIN_MARK_RADIUS = 10, 3  # pixels, for a few places and for very many
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,21 @@ class AreaMap:
         coords: Array,
         outlines: Sequence[Paths] = (),
         on_top: Array | None = None,
+        marks: Array | None = None,
     ) -> "AreaMap | None":
         """Draw the rows whose area is not -1. `coords` are the centroids of what is drawn.
 
-        `outlines`, in the shapes' CRS, are traced in ink. Where areas are too small to show
-        them all, those with a higher number in `on_top` win.
+        `outlines`, in the shapes' CRS, are traced in ink, and `marks` are points that get a
+        square of it. Where areas are too small to show them all, those with a higher number in
+        `on_top` win.
         """
         projection = Projection.for_shapes(shapes, coords)
         simplify = partial(_simplified, projection=projection)
         blocks = map_paths(
             lambda paths: simplify(replace(paths, rows=area_of_row[paths.rows])), shapes.shapes
         )
-        return cls._from_paths(blocks, projection, [*map(simplify, outlines)], on_top)
+        marks = projection.project(marks) if marks is not None and len(marks) else None
+        return cls._from_paths(blocks, projection, [*map(simplify, outlines)], on_top, marks)
 
     @classmethod
     def _from_paths(
@@ -76,6 +80,7 @@ class AreaMap:
         projection: Projection,
         outlines: Sequence[Paths] = (),
         on_top: Array | None = None,
+        marks: Array | None = None,
     ) -> "AreaMap | None":
         if not (blocks := [paths for paths in blocks if len(paths.xy)]):
             return None
@@ -84,7 +89,9 @@ class AreaMap:
         is_outlined = bool(covered.any() and np.median(covered) >= OUTLINED_FROM)
         km_across = projection.km_across(frame.middle, frame.width * frame.pixel)
         if not outlines:
-            return cls(owners, is_outlined, km_across)
+            return cls(
+                owners, is_outlined, km_across, None if marks is None else _squares(marks, frame)
+            )
         ink = np.zeros(owners.size, bool)
         middles: dict[int, tuple[float, float]] = {}
         for paths in outlines:
@@ -146,6 +153,16 @@ class AreaMap:
         """The pixels whose area differs from the one above or to the left."""
         owners = self.owners
         return (owners != np.roll(owners, 1, axis=0)) | (owners != np.roll(owners, 1, axis=1))
+
+
+def _squares(xy: Array, frame: PixelFrame) -> Array:
+    """Ink a square at each point that lies in the frame."""
+    ink = np.zeros((frame.height, frame.width), bool)
+    x, y = frame.locate(xy)
+    shows = (x >= 0) & (x < frame.width) & (y >= 0) & (y < frame.height)
+    ink[y[shows].astype(int), x[shows].astype(int)] = True
+    radius = np.clip(5 * MARK_RADIUS / np.sqrt(len(xy)), MIN_MARK_RADIUS, MARK_RADIUS)
+    return ndimage.maximum_filter(ink, 2 * int(radius) + 1)
 
 
 def _thickened(ink: Array) -> Array:

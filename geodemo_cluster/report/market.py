@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..uses import Market
+from ..uses.tables import ratio
 from . import use_charts
+from .disclosure import MIN_CUSTOMERS_SHOWN, PrintedTotals
 from .map_figures import Legend, market_maps
 from .pages import ReportExtras
 from .use_page import area_names, highest, render_use
 
-MIN_CUSTOMERS_SHOWN = 5  # in a place whose total is printed
 MAX_LISTED_SHORT = 50
 REACHES = {"sites": "the distance to the sites", "surface": "a smooth surface of reach"}
 
@@ -23,7 +24,7 @@ def describe_gain(found: Market) -> str:
     reach = f", with {REACHES[found.reach]}," if found.reach else ""
     return (
         f"In areas left out of the fit, the model{reach} explains {model} of the differences in "
-        f"rate (as deviance), and the labels alone {labels}."
+        f"rate, and the labels alone {labels}."
     )
 
 
@@ -36,25 +37,43 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
     (head_map, unit_map), areas = market_maps(found), found.estimates
     short_areas = highest(areas.gaps, areas.short, MAX_LISTED_SHORT)
     names = area_names(found.grouping, short_areas) if short_areas.size else []
-    short_units, richest_units = [], []
+    listed = [np.empty(0, int)] * 3  # the units that are short, richest, and richest beyond
     if found.by_unit:
-        units, sums = found.by_unit.units, found.by_unit.estimates
-        short_units = [
-            (k, units.names[k]) for k in highest(sums.gaps, sums.short, MAX_LISTED_SHORT)
+        sums, judged = found.by_unit.estimates, found.by_unit.units.judged
+        listed = [
+            highest(sums.gaps, sums.short, MAX_LISTED_SHORT),
+            highest(sums.demand_indices, judged),
+            highest(sums.demand_indices, ~judged & (sums.demand > 0)),
         ]
-        richest_units = [(k, units.names[k]) for k in highest(sums.demand_indices, units.judged)]
+    printed = PrintedTotals.of(found, np.concatenate(listed), short_areas)
+    unit_names = found.by_unit.units.names if found.by_unit else []
+    actual = dict(zip(np.concatenate(listed), printed.units, strict=True))
+    short_units, richest, beyond = ([(k, unit_names[k], actual[k]) for k in ks] for ks in listed)
+    for name in ("adjusted", "adj_lo", "adj_hi"):
+        table[name] = np.where(printed.is_thin[found.best_first], np.nan, table[name])
+    totals = printed.groups[found.best_first]
+    shares = 100 * ratio(totals, np.array(printed.trade_area))
+    is_withheld = bool(np.isnan(shares).any())
+    won = 100 * table["customers"] / table["customers"].sum() if is_withheld else shares
     return render_use(
         "market",
         *(found, extras, legend, head_map),
         table=table,
         ordered=ordered,
+        printed=printed,
+        totals=totals,
+        shares=shares,
+        indices=100 * ratio(shares, table["pct_base"]),
+        is_withheld=is_withheld,
+        is_capped=not np.array_equal(found.custom.amounts, found.custom.capped),
         strong=int(np.sum(table["adj_lo"] > 100)),
-        most=np.nanmax(table["adjusted"]),
-        gains=use_charts.gains(table["cum_base"], table["cum_actual"], [g.colour for g in ordered]),
+        best=int(np.nan_to_num(table["adjusted"]).argmax()),
+        gains=use_charts.gains(table["cum_base"], np.cumsum(won), [g.colour for g in ordered]),
         verdict=describe_gain(found),
         unit_map=unit_map,
-        short_areas=list(zip(short_areas, names, strict=True)),
+        short_areas=list(zip(short_areas, names, printed.areas, strict=True)),
         short_units=short_units,
-        richest_units=richest_units,
+        richest_units=richest,
+        units_beyond=beyond,
         least=MIN_CUSTOMERS_SHOWN,
     )

@@ -27,7 +27,9 @@ def gains(base: Array, actual: Array, colours: Sequence[str]) -> str | None:
         for k, colour in enumerate(colours):
             axes.plot(x[k : k + 2], y[k : k + 2], color=colour, linewidth=4, solid_capstyle="butt")
 
-    return chart(draw, "Per cent of the base, best clusters first", "Per cent reached", (4.4, 3.4))
+    return chart(
+        draw, "Per cent of possible customers, best clusters first", "Per cent reached", (4.4, 3.4)
+    )
 
 
 def likeness(similar: Array, cut: float) -> str | None:

@@ -34,8 +34,8 @@ VALUE = Field(
 )
 BASE = Field(
     "BASE",
-    tr("Base"),
-    tr("The possible customers, such as households. Empty means the classification's population."),
+    tr("Possible customers, such as households"),
+    tr("The areas' field that counts them. Empty means the classification's population."),
     optional=True,
 )
 CUSTOMER_AREA = Field(
@@ -155,8 +155,15 @@ class MarketAlgorithm(ResultAlgorithm):
             found = uses.market(result, customers, *fields, **settings)
         job.note(found.grouping.observed.notes)
         matched = found.custom.listed - found.unmatched
-        job.say(tr("{:,} of {:,} customers are in an area.").format(matched, found.custom.listed))
+        text = tr("{:,} of {:,} customers are in an area.")
+        if found.custom.is_by_area:
+            text = tr("{:,} of {:,} rows are in an area, and each is taken for its area's total.")
+        job.say(text.format(matched, found.custom.listed))
         job.say(describe_gain(found))
+        if found.by_unit:
+            units, short = found.by_unit.units, found.by_unit.estimates.short
+            text = tr("Short, by '{}': {:,} of {:,}.")
+            job.say(text.format(units.field, short.sum(), units.judged.sum()))
         job.say(
             tr("Areas that are short, beyond chance: {:,}.").format(found.estimates.short.sum())
         )
@@ -176,13 +183,9 @@ class MarketAlgorithm(ResultAlgorithm):
 
 def _write_summary(job: Job, found: uses.Market) -> None:
     """Dissolve the areas into the summary's units, and write those as a styled layer."""
-    if found.by_unit is None:
+    if found.by_unit is None or not job.has(SUMMARY.name):
         return
     units, estimates, source = found.by_unit.units, found.by_unit.estimates, RESULT.value(job)
-    text = tr("Short, by '{}': {:,} of {:,}.")
-    job.say(text.format(units.field, estimates.short.sum(), units.judged.sum()))
-    if not job.has(SUMMARY.name):
-        return
     unit_of_row = np.append(units.of_area, -1)[found.grouping.observed.stand_ins]
     shapes, wkb_type = dissolve(source, unit_of_row, len(units.names))
     columns = [Column(each.name, each.kind, each.values) for each in found.summary_columns()]

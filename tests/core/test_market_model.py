@@ -6,6 +6,7 @@ from real_layers import ROOT
 
 from geodemo_cluster import AreaClassifier, KMeans, uses
 from geodemo_cluster.geometry.blocks import compact_blocks
+from geodemo_cluster.report.map_figures import market_maps
 from geodemo_cluster.report.uses import market_report
 from geodemo_cluster.uses.markets.regression import Clumps, Regression, scaled_term
 from geodemo_cluster.uses.markets.trade_area import infer_trade_area
@@ -165,7 +166,10 @@ def test_customers_in_one_part_make_that_the_trade_area(city):
     assert np.mean(found.in_trade_area == served) > 0.98 and not summary.short.any()
     assert list(frame["rank"].notna()) == list(found.in_trade_area)
     assert list(summary.expected.notna()) == list(summary.ward < 5)
-    assert "was inferred from the customers" in market_report(found)
+    page = market_report(found)
+    assert "was inferred from the customers" in page
+    best = summary.demand_ix[5:].idxmax()
+    assert f"<td><bdi>{best}</bdi>" in page.split("demand outside the trade area")[1]
 
 
 @pytest.mark.parametrize("total", [30, 600, 60_000])
@@ -212,3 +216,38 @@ def test_thin_customers_over_a_nation_mark_nothing_and_keep_the_map():
     found = uses.market(areas, customers, "people", customer_area="id")
     assert found.in_trade_area.all() and not found.estimates.short.any() and found.gaps.max() < 0.5
     assert "data:image/png" in market_report(found)
+
+
+def test_one_outsize_account_hides_no_short_ward(city):
+    rng = np.random.default_rng(0)
+    counts = city.draw(np.where(city.areas.ward == 7, 0.5, 1), rng, 9000)
+    spend = rng.lognormal(4, 1, counts.sum())
+    plain = city.market(counts, spend, summary_field="ward")
+    spend[0] = 60_000
+    found = city.market(counts, spend, summary_field="ward")
+    summary, page = found.summary(), market_report(found)
+    assert list(summary.ward[summary.short == 1]) == [7]
+    np.testing.assert_allclose(summary.expected, plain.summary().expected, rtol=0.05)
+    assert summary.actual.sum() == pytest.approx(spend.sum())
+    assert "far beyond all the others: 1 customer" in page and f"{spend.sum():,.0f}" not in page
+    np.testing.assert_array_equal(plain.custom.capped, plain.custom.amounts)
+
+
+def test_areas_that_the_lookup_table_lacks_are_not_short(city):
+    ids, is_lacking = city.areas.id.to_numpy(), (city.areas.ward == 7).to_numpy()
+    counts = city.draw(~is_lacking, np.random.default_rng(0))
+    customers = {"zip": np.repeat("P" + ids, counts)}
+    for has_row, short in ((~is_lacking, []), (counts > 0, [7])):  # or just the customers' codes
+        lookup = {"zip": "P" + ids[has_row], "id": ids[has_row]}
+        found = uses.market(
+            city.result, customers, customer_area="zip", lookup=lookup, summary_field="ward"
+        )
+        assert list(np.flatnonzero(found.summary().short)) == short
+        assert ("no row in the lookup table" in market_report(found)) == (not short)
+
+
+def test_the_sites_are_on_both_maps(city):
+    counts = city.draw(1.0, np.random.default_rng(0))
+    by_area, by_ward = market_maps(city.market(counts, sites=city.shops, summary_field="ward"))
+    assert set(city.shops.index) <= set(by_area.area_map.owners[by_area.area_map.ink])
+    assert by_area.legend[-1][1] == by_ward.legend[-1][1] == "Your sites"

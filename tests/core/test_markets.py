@@ -5,6 +5,7 @@ import pytest
 
 from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, uses
 from geodemo_cluster.evaluation.rates import Rates
+from geodemo_cluster.report.disclosure import safe_totals
 from geodemo_cluster.report.uses import market_report
 from geodemo_cluster.uses.markets.codes import match_codes
 
@@ -171,3 +172,39 @@ def test_the_report_shows_no_single_customers_value():
     found = uses.market(areas, customers, value="spend", customer_area="id", summary_field="id")
     assert "99999999" in str(found.grouping.observed.notes).replace(",", "")
     assert "99999999" not in market_report(found).replace(",", "")
+
+
+def report_with(spends, clusters, wards):
+    """Make the report on areas that each have one cluster, one ward and a list of spends."""
+    ids = [f"a{k}" for k in range(len(spends))]
+    areas = {"id": ids, "cluster": clusters, "ward": wards}
+    customers = {"id": np.repeat(ids, [*map(len, spends)]), "spend": np.concatenate(spends)}
+    return market_report(uses.market(areas, customers, None, "spend", "id", summary_field="ward"))
+
+
+def test_a_withheld_total_cannot_be_had_by_subtraction():
+    many, fewer, lone = [101] * 30, [103] * 20, [0, 0, 0, 0, 377]
+    page = report_with([many, fewer, lone], [1, 2, 3], list("ppp"))
+    assert "5,467" in page and "3,030" in page and "by the number of customers" in page
+    assert not any(f">{text}<" in page for text in ("377", "2,060", "37.7", "6.9"))
+    assert page.count("&nbsp;to&nbsp;") == 2  # nor has the lone customer's cluster an index
+    # Ward p less cluster 1 is one customer, though no total is of few.
+    page = report_with([many, [377], fewer], [1, 2, 2], list("ppq"))
+    assert ">3,030<" in page and ">3,407<" not in page and ">2,060<" not in page
+    assert ">377<" not in report_with([[377], []], [1, 2], list("pp"))
+    assert ">2,060<" in report_with([many, fewer], [1, 2], list("pq"))
+
+
+def test_no_combination_of_safe_totals_is_one_customer():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        members, customers = rng.random((10, 8)) < 0.5, rng.choice([1, 9], 8)
+        told = members[safe_totals(members, customers)].astype(float)
+        assert (np.diag(np.linalg.pinv(told) @ told)[customers == 1] < 1 - 1e-9).all()
+
+
+def test_a_table_of_totals_by_area_has_rows_and_not_customers():
+    areas = town()
+    totals = {"code": areas.id, "n": areas.homes // 10}
+    page = market_report(market(classify(areas), totals, "n"))
+    assert "400</b>rows, one for each area" in page and "<th>Customers" not in page

@@ -14,7 +14,7 @@ from ...geometry.places import as_points
 from ...notes import Note
 from ..classified import Classified, Grouping, classified, shapes_of
 from ..tables import PARAMETERS
-from .customers import count_customers
+from .customers import CustomerTotals, count_customers
 from .estimates import Units, estimate
 from .model import MarketModel
 from .reach import reach_terms
@@ -95,20 +95,22 @@ def market(
         custom = count_customers(
             grouping, customers, value, customer_area, id_field, table, reading
         )
-    _note_doubts(grouping, custom.counts)
+    _note_doubts(grouping, custom)
     labels, bases, count = grouping.labels, grouping.population, len(grouping.groups)
     points = as_points(grouping.observed.coords, grouping.observed.lonlat)
     with progress.stage(0.5, 0.6):
         inside = find_trade_area(grouping, custom, points, polygons)
     usable = (labels >= 0) & (bases > 0)
     seen, in_table = usable & inside, (labels >= 0) & inside
-    if custom.amounts[seen].sum() <= 0:
+    if min(custom.amounts[seen].sum(), custom.capped[seen].sum()) <= 0:
         what = f"The total of '{value}' is not above 0" if value else "There is no customer"
         where = "" if inside.all() else ", within the trade area"
-        raise InputError(f"{what} in the areas that have a cluster and a base{where}.")
+        raise InputError(f"{what} in the areas with a cluster and possible customers{where}.")
     with progress.stage(0.6, 1):
-        places = None if shops is None else _locate_sites(grouping, shops, points[seen])
-        reach = reach_terms(points[seen], custom.amounts[seen], places)
+        site_xy, places = np.empty((0, 2)), None
+        if shops is not None:
+            site_xy, places = _locate_sites(grouping, shops, points[seen])
+        reach = reach_terms(points[seen], custom.capped[seen], places)
         model = MarketModel(grouping, custom, usable, inside, reach)
         units = (
             Units.of(grouping, summary_field, inside, polygons is None) if summary_field else None
@@ -119,18 +121,17 @@ def market(
     rates = Rates.of(labels[in_table], custom.amounts[in_table], bases[in_table], count)
     kind = "" if not reach else "surface" if places is None else "sites"
     found = estimates, rates, adjusted, summary, held_out
-    return Market(grouping, customers, custom, value, inside, kind, *found)
+    return Market(grouping, customers, custom, value, inside, site_xy, kind, *found)
 
 
-def _locate_sites(grouping: Grouping, sites: Areas, points: Array) -> Array:
-    """Find the sites' distinct places, in the same space as the areas' `points`."""
+def _locate_sites(grouping: Grouping, sites: Areas, points: Array) -> tuple[Array, Array]:
+    """Find the sites in the areas' CRS, and their distinct places in the space of `points`."""
     if not len(sites):
         raise InputError("There are no sites, or none is selected.")
     grouping.check_crs(sites)
-    rows, xy = grouping.plane.points(shapes_of(sites))
+    rows, own_xy = grouping.plane.points(shapes_of(sites))
     to_lonlat = grouping.shapes.to_lonlat
-    if to_lonlat and len(xy):
-        xy = on_globe(to_lonlat(xy))
+    xy = on_globe(to_lonlat(own_xy)) if to_lonlat and len(own_xy) else own_xy
     placed, points = np.isfinite(xy).all(axis=1), points[~np.isnan(points[:, 0])]
     if not (placed.any() and len(points)):
         raise InputError("No site has a place. Check that both layers have their true CRS.")
@@ -143,22 +144,24 @@ def _locate_sites(grouping: Grouping, sites: Areas, points: Array) -> Array:
             "All the sites lie far from the trade area. Check that both layers have their true "
             "CRS, and that x and y are not swapped."
         )
-    return places
+    return own_xy[placed], places
 
 
-def _note_doubts(grouping: Grouping, counts: Array) -> None:
+def _note_doubts(grouping: Grouping, custom: CustomerTotals) -> None:
     """Warn of a missing base, and of customers who count in no group's rate."""
     if grouping.population_field is None:
         text = (
-            "There is no base, so all areas count alike, and large ones look like good ones. "
-            "Choose their population or their households as the base."
+            "All areas count alike, so large ones look like good ones. Choose their population "
+            "or their households as the possible customers."
         )
         grouping.observed.note([Note("no_base", text, True)])
     known, is_empty = grouping.labels >= 0, grouping.population == 0
     text = "In areas that have no cluster, and so left out of the clusters' figures: {}."
-    grouping.note("customers_no_cluster", text, counts[~known].sum(), "customer", True)
-    text = "In areas whose base is 0 or NULL, where none are expected: {}."
-    grouping.note("customers_no_base", text, counts[known & is_empty].sum(), "customer", True)
+    grouping.note("customers_no_cluster", text, custom.counts[~known].sum(), custom.noun, True)
+    text = "In areas whose possible customers are 0 or NULL, where none are expected: {}."
+    grouping.note(
+        "customers_no_base", text, custom.counts[known & is_empty].sum(), custom.noun, True
+    )
     if grouping.observed.unplaced.all():
         text = (
             "The areas have no geometry, so reach is not allowed for, and all of them are taken "

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...checks import Array
+from ...compute.libraries import special
 from ...data.areas import Areas
 from ...data.reading import Reading
 from ...errors import InputError
@@ -18,6 +19,9 @@ from .regression import Clumps
 QUOTING_NOTES = ("data_three_decimals", "data_suspect_codes")
 MIN_STACK, MIN_STACK_SHARE = 10, 0.005  # customers at one point, and their share of all
 STACK_OVER_USUAL, STACK_OVER_DUE = 10, 3  # times as many as at other points, and as in such an area
+OUTSIZE_CHANCE = 0.01  # that a list of lognormal values has an outsize one
+MIN_OUTSIZE = 20  # times the median value
+MIN_DUE_REPEATS = 7  # rows that chance would put in an area with another, if rows were customers
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,21 @@ class CustomerTotals:
 
     counts: Array
     amounts: Array  # the counts again, if there is no value
+    capped: Array  # the amounts, with each outsize value cut to the largest of the others
+    payers: Array  # the customers whose value is not 0
     area_of_customer: Array  # or -1
     clumps: Clumps
+    is_findable: Array  # whether any code could lead to the area
+    is_by_area: bool  # whether the rows are areas' totals, and not customers
 
     @property
     def listed(self) -> int:
         return len(self.area_of_customer)
+
+    @property
+    def noun(self) -> str:
+        """What a row of the list is called."""
+        return "row" if self.is_by_area else "customer"
 
 
 def count_customers(
@@ -46,8 +59,11 @@ def count_customers(
     """Add up the customers by area. `reading` is for their `value`, and for nothing else."""
     if not len(customers):
         raise InputError("The customer list is empty, or none of it is selected.")
+    is_findable = np.ones(len(grouping), bool)
     if customer_area:
-        areas = areas_of_codes(grouping.observed, customers, customer_area, id_field, lookup)
+        areas, is_findable = areas_of_codes(
+            grouping.observed, customers, customer_area, id_field, lookup
+        )
     elif lookup is not None:
         raise InputError("To use the lookup table, choose the customers' field of codes.")
     else:
@@ -55,13 +71,39 @@ def count_customers(
     values = np.ones(len(customers))
     if value:
         values = _values(grouping, customers, value, reading, skip_first=bool(areas[0] < 0))
-    values = values[areas >= 0]
-    counts, amounts = (np.bincount(areas[areas >= 0], v, len(grouping)) for v in (None, values))
-    sizes = abs(values[values != 0]) if values.any() else np.ones(1)
+    values, matched = values[areas >= 0], areas[areas >= 0]
+    counts = np.bincount(matched, None, len(grouping)).astype(float)
+    is_by_area = bool(value and counts.max() == 1) and (
+        len(matched) ** 2 >= 2 * MIN_DUE_REPEATS * len(grouping)
+    )
+    capped = values if is_by_area else _cap_outsize(grouping, values)
+    totals = [np.bincount(matched, each, len(grouping)) for each in (values, capped, values != 0)]
+    sizes = abs(capped[capped != 0]) if capped.any() else np.ones(1)
     are_whole = sizes.max() < 2**53 and (sizes % 1 == 0).all()  # and so may be counts
     smallest = np.gcd.reduce(sizes.astype(np.int64)) if are_whole else sizes.min()
     clumps = Clumps(float(smallest), float(sizes @ sizes / sizes.sum()))
-    return CustomerTotals(counts.astype(float), amounts, areas, clumps)
+    amounts, capped, payers = totals
+    return CustomerTotals(counts, amounts, capped, payers, areas, clumps, is_findable, is_by_area)
+
+
+def _cap_outsize(grouping: Grouping, values: Array) -> Array:
+    """Cut values that lie far beyond the tail of the rest to the largest of the rest, and warn."""
+    logs = np.log(abs(values[values != 0]))
+    if not logs.size:
+        return values
+    shares = np.array([0.75, 0.9, 0.99])
+    middle, *upper = np.quantile(logs, [0.5, *shares], method="lower")
+    spread = np.max((np.array(upper) - middle) / special.ndtri(shares))
+    fence = max(-spread * special.ndtri(OUTSIZE_CHANCE / len(logs)), np.log(MIN_OUTSIZE))
+    is_outsize = abs(values) > np.exp(middle + fence)
+    text = (
+        "With a value far beyond all the others: {}. So that no one account sways the estimates, "
+        "each counts as the largest of the others there, and in the report's totals. The field "
+        "'actual' keeps the true sum."
+    )
+    grouping.note("customers_outsize", text, is_outsize.sum(), "customer", True)
+    cap = abs(values[~is_outsize]).max()
+    return values.clip(-cap, cap)
 
 
 def _by_place(grouping: Grouping, customers: Areas) -> Array:

@@ -85,7 +85,7 @@ class UnitTotals:
     """The market by unit. A judged unit's figures are for its part of the trade area."""
 
     units: Units
-    counts: Array  # of customers
+    of_area: Array  # the unit whose figures hold the area, or -1
     estimates: Estimates
 
 
@@ -111,17 +111,17 @@ def estimate(
         shared = expected[seen] * (unit_gaps / np.bincount(numbers, expected[seen]))[numbers]
     gaps[seen] = model.area_gaps(short[seen], shared)
     demand = np.where(has_group & (bases == 0), 0, model.demand())
-    overall = custom.amounts[seen].sum() / bases[seen].sum()
+    overall = custom.capped[seen].sum() / bases[seen].sum()
     by_area = Estimates(bases, custom.amounts, demand, expected, gaps, short, overall)
     if not units:
         return by_area, None
     lasting, marks = np.zeros(len(judged)), np.zeros(len(judged), bool)
     lasting[present], marks[present] = unit_gaps, short_units
-    return by_area, _summary(units, by_area, custom.counts, inside, lasting[1:], marks[1:])
+    return by_area, _summary(units, by_area, inside, lasting[1:], marks[1:])
 
 
 def _summary(
-    units: Units, areas: Estimates, counts: Array, inside: Array, gaps: Array, short: Array
+    units: Units, areas: Estimates, inside: Array, gaps: Array, short: Array
 ) -> UnitTotals:
     """Sum the areas' figures by unit, beside the units' own `gaps` and marks."""
     counted = inside | ~units.judged[units.of_area]
@@ -131,4 +131,4 @@ def _summary(
     demand = np.where(units.totals(is_known) > 0, demand, np.nan)
     actual = units.totals(areas.actual * counted)
     found = Estimates(bases, actual, demand, expected, gaps, short, areas.overall_rate)
-    return UnitTotals(units, units.totals(counts * counted), found)
+    return UnitTotals(units, np.where(counted, units.of_area, -1), found)

@@ -35,13 +35,14 @@ class CodeJoin:
 
 def areas_of_codes(
     observed: Observations, customers: Areas, field: str, id_field: str | None, lookup: Areas | None
-) -> Array:
-    """Find each customer's area, or -1."""
+) -> tuple[Array, Array]:
+    """Find each customer's area, or -1, and mark the areas that any code could lead to."""
     field = customers.field(field)
     codes = customers.labels(field)
     distinct = list(dict.fromkeys(codes))
+    is_findable = np.ones(len(observed), bool)
     if lookup is not None:
-        route, found = _through_lookup(observed, field, distinct, id_field, lookup)
+        route, found, is_findable = _through_lookup(observed, field, distinct, id_field, lookup)
     elif join := _join_areas(observed, {field: distinct}, id_field):
         route, found = f"the areas' '{join.id_field}'", join.places
     else:
@@ -55,7 +56,7 @@ def areas_of_codes(
     area_of = dict(zip(distinct, found.tolist(), strict=True))
     areas = np.array([area_of[code] for code in codes], np.intp)
     observed.note(unmatched_notes([codes[row] for row in np.flatnonzero(areas < 0).tolist()]))
-    return areas
+    return areas, is_findable
 
 
 def _join_areas(
@@ -132,8 +133,11 @@ def _through_lookup(
     codes: Sequence[Hashable],
     id_field: str | None,
     lookup: Areas,
-) -> tuple[str, Array]:
-    """Match codes to a lookup table's rows, and those to the areas. Also says by which fields."""
+) -> tuple[str, Array, Array]:
+    """Match codes to a lookup table's rows, and those to the areas.
+
+    Returns the fields that were used, each code's area, and marks on the areas that the table has.
+    """
     fields = [each for each in lookup.fields if lookup.is_text(each) or lookup.is_whole(each)]
     key, key_of_row = _lookup_key(lookup, fields, field, codes)
     observed.note(key.notes)
@@ -156,8 +160,14 @@ def _through_lookup(
             "was taken. Keep one row for each code, for the area that holds most of it."
         )
         observed.note([Note("customers_split_codes", text, True)])
+    is_findable = np.ones(len(observed), bool)
+    # A table of just the customers' codes lacks an area only because nobody there buys.
+    if len(rows) < len(key_of_row):
+        others = list(dict.fromkeys(lookup.labels(join.field)))
+        places = match_codes(observed.stored(join.id_field), others)[0]
+        is_findable = np.isin(np.arange(len(observed)), np.append(places, areas))
     route = f"the lookup table's '{key.id_field}', and its '{join.field}' to the areas'"
-    return f"{route} '{join.id_field}'", area_of[key.places]
+    return f"{route} '{join.id_field}'", area_of[key.places], is_findable
 
 
 def _lookup_key(

@@ -59,8 +59,8 @@ class MarketModel:
         self._kinds, self._is_unlike = kind_terms(grouping, np.flatnonzero(usable), self._is_seen)
         text = "No demand is estimated, for being unlike all in the trade area: {}."
         grouping.note("areas_unlike", text, self._is_unlike.sum(), "area")
-        amounts = custom.amounts[self.seen].clip(0)  # refunds can outweigh an area's sales
-        amounts *= custom.amounts[self.seen].sum() / amounts.sum()
+        amounts = custom.capped[self.seen].clip(0)  # refunds can outweigh an area's sales
+        amounts *= custom.capped[self.seen].sum() / amounts.sum()
         self._counts = custom.counts[self.seen] * (amounts > 0)
         terms = [*(among(term, self._is_seen) for term in self._kinds), *reach]
         self.fit = Regression(amounts, self._bases[self.seen], terms, custom.clumps)

@@ -31,6 +31,7 @@ class Market:
     custom: CustomerTotals
     value: str | None  # the field that is summed, if customers are not just counted
     in_trade_area: Array  # by area
+    sites: Array  # (sites, 2), in the areas' CRS
     reach: str  # "sites", "surface", or "" if the model has none
     estimates: Estimates  # by area
     rates: Rates  # by group, in the trade area

@@ -26,10 +26,19 @@ def find_trade_area(
     grouping: Grouping, custom: CustomerTotals, points: Array, polygons: Areas | None
 ) -> Array:
     """Mark the areas of the trade area, and say how it was found and what it leaves out."""
-    if polygons is not None:
-        inside = _areas_within(grouping, polygons)
-    else:
-        inside = infer_trade_area(points, custom.counts * (custom.amounts > 0), grouping.population)
+    findable = custom.is_findable
+    inside = np.ones(len(points), bool) if polygons is None else _areas_within(grouping, polygons)
+    text = (
+        "Left out of the trade area, and so neither fitted nor judged, for having no row in the "
+        "lookup table: {}. No customer can be matched to them. If you trade there, use a table "
+        "that is complete, and of the same date as the areas."
+    )
+    grouping.note("areas_not_in_lookup", text, np.sum(inside & ~findable), "area", True)
+    inside &= findable
+    if polygons is None:
+        buyers = custom.counts * (custom.amounts > 0)
+        known = points[findable], buyers[findable], grouping.population[findable]
+        inside[findable] = infer_trade_area(*known)
         extent = "all" if inside.all() else f"{inside.sum():,} of the"
         text = (
             f"The trade area was inferred from the customers, and is {extent} "
@@ -37,7 +46,7 @@ def find_trade_area(
         )
         grouping.observed.note([Note("trade_area_inferred", text, not inside.all())])
     text = "Outside the trade area, and so left out of the estimates and the indices: {}."
-    grouping.note("customers_beyond", text, custom.counts[~inside].sum(), "customer", True)
+    grouping.note("customers_beyond", text, custom.counts[~inside].sum(), custom.noun, True)
     return inside
 
 
