@@ -51,7 +51,7 @@ class PrintedTotals:
             is_safe = ~_is_few(sizes) | (np.arange(len(members)) < ends[1])
         whole, groups, by_unit, by_area = np.split(np.where(is_safe, totals, np.nan), ends)
         is_thin = _is_few(sizes[ends[0] : ends[1]]) & bool(found.value)
-        shows = is_safe[0], is_safe[:2].all()
+        shows = bool(is_safe[0]), bool(is_safe[:2].all())
         return cls(whole[3], whole[2], groups, by_unit, by_area, is_thin, *shows)
 
 

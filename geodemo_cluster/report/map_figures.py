@@ -71,7 +71,7 @@ def market_maps(found: Market) -> tuple[MapFigure | None, MapFigure | None]:
     named = [k for k in np.argsort(-estimates.gaps).tolist() if estimates.short[k] and k in middles]
     labels = [(str(units.names[k]), *middles[k]) for k in named[:MAX_NAMED_UNITS]]
     return by_area, replace(
-        _market_map(unit_map, estimates), labels=_without_overlaps(labels, unit_map)
+        _market_map(unit_map, estimates), labels=_without_overlaps(labels, unit_map, unit_map.ink)
     )
 
 
@@ -132,18 +132,27 @@ def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None
     return MapFigure(area_map, png, _without_overlaps(labels, area_map))
 
 
-def _without_overlaps(labels: Iterable[Label], area_map: AreaMap) -> list[Label]:
-    """Move a label by a line if it would cover an earlier one, or else leave it out."""
+def _without_overlaps(
+    labels: Iterable[Label], area_map: AreaMap, spared: Array | None = None
+) -> list[Label]:
+    """Move a label by a line if it would cover an earlier one, or else leave it out.
+
+    It also moves to cover fewer of the `spared` pixels.
+    """
     height, width = area_map.owners.shape
     scale = min(SHOWN_WIDTH / width, SHOWN_HEIGHT / height)
     letter, line = LETTER_WIDTH / (scale * width), LINE_HEIGHT / (scale * height)
+    rows, columns = np.nonzero(spared) if spared is not None else np.empty((2, 0))
     placed: list[Label] = []
     for text, x, y in labels:
         if not text:
             continue
         text = text if len(text) <= MAX_LABEL_LENGTH else text[: MAX_LABEL_LENGTH - 1] + "…"
         rivals = [b for other, a, b in placed if abs(a - x) < letter * len(text + other) / 2]
-        for tried in (y, y + line, y - line):
+        beside = rows[abs(columns / width - x) < letter * len(text) / 2] / height
+        tries = (y, y + line, y - line)
+        hidden = [np.sum(abs(beside - each) < line / 2) for each in tries]
+        for tried in (tries[k] for k in np.argsort(hidden, kind="stable")):
             if all(abs(tried - rival) > 0.99 * line for rival in rivals):
                 placed.append((text, x, tried))
                 break
