@@ -1,7 +1,7 @@
 """How a classification is shown: maps, charts, HTML pages and the workbook."""
 
+from ..classification.area_names import AreaNames
 from .appendix import settings_record
-from .area_names import AreaNames
 from .assembly import assembly_report
 from .classification import classification_report, publication_page, score_assignment
 from .map_classes import (

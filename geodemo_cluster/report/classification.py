@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
+from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
 from ..classification.colours import GREY, OTHER_AREAS_GREY
 from ..classification.scheme import Scheme
@@ -16,7 +17,6 @@ from ..engine.estimator import Estimator
 from ..evaluation import Ground
 from ..geometry.locations import Coords
 from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record
-from .area_names import AreaNames
 from .maps import AreaMap
 from .pages import DEFAULT_TITLE, ReportExtras, render
 from .portraits import make_portraits, variable_bar

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from numpy.typing import ArrayLike
 
 from ..checks import Array
+from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
 from ..classification.profiles import Profiles
 from ..classification.scheme import Group, Level, Scheme
@@ -16,7 +17,6 @@ from ..engine.explained import explained_by_field
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
 from ..geometry.locations import Coords, Locations
-from .area_names import AreaNames
 from .maps import AreaMap
 from .pages import DEFAULT_TITLE
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..checks import Array
+from ..classification.area_names import AreaNames
 from ..uses import Catchments, Change, Lookalikes, Market
 from ..uses.classified import Grouping
-from .area_names import AreaNames
 from .map_figures import Legend, MapFigure
 from .pages import ReportExtras, render
 from .publication import LEVEL_NOUNS

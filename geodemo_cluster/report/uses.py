@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..checks import Array
+from ..classification.area_names import AreaNames
 from ..uses import Catchments, Change, Lookalikes
 from ..uses.tables import ratio
 from . import use_charts
-from .area_names import AreaNames
 from .map_classes import likeness_classes, move_classes
 from .map_figures import Legend, catchments_map, classes_map
 from .market import market_report as market_report  # the manual shows it here
@@ -27,14 +27,16 @@ def catchments_report(
     partial = highest(found.covered, found.is_partial, MAX_LISTED_CATCHMENTS)
     if len(found.radii) > 1:  # a site's circles stay together
         whole, partial = np.sort(whole), np.sort(partial)
-    compared = people[is_whole] if is_whole.any() else people
+    known = people if found.is_uncovered.all() else people[~found.is_uncovered]
+    compared = people[is_whole] if is_whole.any() else known
     leads = ratio(found.values - found.overall_values, found.deviations)
     shown_leads = np.nan_to_num(abs(leads[np.append(whole, partial)])).sum(axis=0)
     return render_use(
         "catchments",
         *(found, extras, legend, catchments_map(found, _site_labels(found, sites))),
-        whole=_named(found, sites, whole),
-        partial=_named(found, sites, partial),
+        whole=_named(found, whole),
+        partial=_named(found, partial),
+        uncovered=found.names(np.flatnonzero(found.is_uncovered)[:MAX_LISTED_CATCHMENTS]),
         whole_count=int(is_whole.sum()),
         people=people,
         extremes=np.quantile(compared, [1, 0.5, 0]),
@@ -49,13 +51,9 @@ def catchments_report(
     )
 
 
-def _named(found: Catchments, sites: AreaNames, rows: Array) -> list[tuple[int, str]]:
-    """Pair some catchments with their names, which give the radius if there are several."""
-    names = sites.spelled(found.site_rows[rows].tolist())
-    if len(found.radii) > 1:
-        radii = found.catchment_radii[rows]
-        names = [f"{name}, {radius:g} km" for name, radius in zip(names, radii, strict=True)]
-    return list(zip(rows.tolist(), names, strict=True))
+def _named(found: Catchments, rows: Array) -> list[tuple[int, str]]:
+    """Pair some catchments with their names."""
+    return list(zip(rows.tolist(), found.names(rows), strict=True))
 
 
 def _site_labels(found: Catchments, sites: AreaNames) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..checks import FilePath
+from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
 from ..classification.scheme import Level
 from ..classifier import AreaClassifier
@@ -14,7 +15,6 @@ from ..compute.threads import blocks
 from ..data.areas import AreasLike
 from ..data.variable_table import table_columns
 from ..version import __version__
-from .area_names import AreaNames
 from .portraits import variable_bar
 from .publication import LEVEL_NOUNS, Publication, by_domain
 from .sheets import MAX_ROWS, Sheet, SheetColumn, index_shade

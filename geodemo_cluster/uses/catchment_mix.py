@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..checks import Array, check_number
+from ..classification.area_names import AreaNames
 from ..classification.assignment import code_column
 from ..classification.output_fields import OutputColumn
 from ..compute import progress
@@ -58,10 +59,25 @@ class Catchments:
     def catchment_radii(self) -> Array:
         return np.tile(self.radii, len(self.sites))
 
+    def names(self, rows: Array) -> list[str]:
+        """Name some catchments for a reader, with the radius if there are several."""
+        if not len(rows):
+            return []
+        names = AreaNames.from_areas(self.sites).spelled(self.site_rows[rows].tolist())
+        if len(self.radii) < 2:
+            return names
+        pairs = zip(names, self.catchment_radii[rows], strict=True)
+        return [f"{name}, {radius:g} km" for name, radius in pairs]
+
+    @property
+    def is_uncovered(self) -> Array:
+        """Mark the catchments of whose people nothing is known."""
+        return ((self.covered == 0) | self.has_unknown) & (self.populations == 0)
+
     @property
     def is_partial(self) -> Array:
-        """Mark the catchments whose figures leave out much of their ground."""
-        return self.covered < MIN_COVERED
+        """Mark the catchments that have figures, but leave out much of their ground."""
+        return (self.covered < MIN_COVERED) & ~self.is_uncovered
 
     @property
     def populations(self) -> Array:
@@ -87,9 +103,8 @@ class Catchments:
     def column_sets(self) -> list[list[OutputColumn]]:
         """Make the output fields, in sets that each take a suffix if the sites have their names."""
         groups, people = self.grouping.groups, self.people[:, :-1]
-        is_unknown = self.has_unknown & (self.populations == 0)
         mix = [
-            OutputColumn("pop", float, np.where(is_unknown, np.nan, self.populations)),
+            OutputColumn("pop", float, np.where(self.is_uncovered, np.nan, self.populations)),
             code_column("largest", groups, np.where(people.any(axis=1), people.argmax(axis=1), -1)),
         ]
         for kind, values in (("share", self.shares), ("index", self.indices)):
@@ -226,25 +241,31 @@ def _note_gaps(found: Catchments) -> None:
     if grouping.population_field is None:
         text = "There is no population, so each area counts as 1. Choose a field to count people."
         grouping.observed.note([Note("no_population", text, True)])
+
+    def quoted(texts: Sequence[str]) -> str:
+        return listed(texts, 5).replace("{", "{{").replace("}", "}}")
+
     partial = np.flatnonzero(found.is_partial)
     worst = partial[np.argsort(found.covered[partial], kind="stable")]
-    radii = [f" at {radius:g} km" * (len(found.radii) > 1) for radius in found.radii or [0]]
-    cases = (
-        f"{100 - found.covered[row]:.0f}% of {found.sites.describe_row(row // len(radii))}"
-        f"{radii[row % len(radii)]}"
-        for row in worst.tolist()
-    )
+    pairs = zip(found.covered[worst], found.names(worst), strict=True)
     text = (
         "Only partly covered: {}. No people are known for "
-        + listed(cases, 5).replace("{", "{{").replace("}", "}}")
+        + quoted([f"{100 - covered:.0f}% of '{name}'" for covered, name in pairs])
         + ". That ground is water, lies beyond the layer, or has no population figure, and any "
         "people on it are not counted. The field 'covered' gives each catchment's known part."
     )
     grouping.note("catchments_partial", text, len(partial), "catchment", True)
+    off = np.flatnonzero(found.is_uncovered & ~found.has_unknown)
+    text = (
+        "Wholly off the map, or with no geometry, and so with a population of NULL: {} ("
+        + quoted([f"'{name}'" for name in found.names(off)])
+        + "). Check their places, or use areas that reach them."
+    )
+    grouping.note("catchments_off_map", text, len(off), "catchment", True)
     text = "Over areas whose population is NULL, and whose people are not counted: {}."
     grouping.note("catchments_unknown", text, found.has_unknown.sum(), "catchment", True)
-    text = "With no geometry, or nobody inside, and so with no shares: {}."
-    is_empty = (found.populations == 0) & ~found.has_unknown
+    text = "With nobody inside, and so with no shares: {}."
+    is_empty = (found.populations == 0) & ~found.is_uncovered
     grouping.note("catchments_empty", text, is_empty.sum(), "catchment", True)
     text = "With people in areas that have no cluster, so that shares add up to under 100: {}."
     grouping.note("catchments_no_cluster", text, (found.people[:, -1] > 0).sum(), "catchment")

@@ -115,6 +115,17 @@ def test_a_circle_half_off_the_map_is_half_covered(kind):
     assert not codes(uses.catchments(areas, sites[:1], "people", 3))
 
 
+def test_a_catchment_off_the_map_has_no_population_and_is_named():
+    areas = squares(cluster=[1, 2] * 50, people=[100] * 100)
+    sites = areas[:3].set_geometry(areas.centroid[[55, 5, 55]].values)[["geometry"]]
+    sites.geometry = [*sites.geometry[:2], sites.translate(90_000).iloc[2]]
+    found = uses.catchments(areas, sites.assign(shop=["Mid", "Edge", "Off {0}"]), "people", 3)
+    assert found.to_frame()["pop"].isna().tolist() == [False, False, True]
+    partial, off = (note.text for note in found.grouping.observed.notes)
+    assert "1 catchment." in partial and "of 'Edge'" in partial and "('Off {0}')" in off
+    assert "population is unknown: <bdi>Off {0}" in catchments_report(found)
+
+
 def test_catchments_have_the_values_of_the_variables():
     rng = np.random.default_rng(0)
     homes, people = rng.integers(50, 400, (2, 100))

@@ -147,10 +147,10 @@ def test_invalid_catchments_over_polygons_and_over_points():
     zones, columns = make_layer({"n": [1, 2, 3]}, [bowtie, twice, None]), {"zone": ["a"] * 64}
     given = {"CATCHMENTS": zones, "CLUSTER_FIELD": "zone"}
     found = run("catchments", given, INPUT=make_layer(columns, grid()[1]))
-    assert found.column("pop") == pytest.approx([8, 7, 0], rel=1e-5)
+    assert found.column("pop") == [pytest.approx(8, rel=1e-5), pytest.approx(7, rel=1e-5), None]
     middles = [f"POINT({x}500 {y}500)" for x in range(8) for y in range(8)]
     found = run("catchments", given, INPUT=make_layer(columns, middles, kind="Point"))
-    assert found.column("pop") == [12, 7, 0] and found.column("share_a") == [100, 100, None]
+    assert found.column("pop") == [12, 7, None] and found.column("share_a") == [100, 100, None]
 
 
 def test_sites_are_known_by_their_shapes_and_not_by_the_layers_type(tmp_path):
@@ -172,7 +172,7 @@ def test_catchments_say_how_much_of_their_ground_has_known_people():
     )
     found = run("catchments", {"INPUT": dirty, "CATCHMENTS": zones}, REPORT=TEMPORARY)
     assert found.column("covered") == [25, 10]
-    assert re.search("90% of feature .* and 75% of feature", " ".join(found.log.warnings))
+    assert re.search("90% of '.+' and 75% of '", " ".join(found.log.warnings))
     found = run("catchments", {"INPUT": clean, "CATCHMENTS": zones})
     assert found.column("covered") == [100, 10] and found.column("pop")[0] == pytest.approx(6642)
     unknown = [row is None for row in column(dirty, "pop")]

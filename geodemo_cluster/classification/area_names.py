@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ..classification.output_fields import find_output_field
-from ..classification.scheme import Scheme
-from ..classification.subdivision import format_code
-from ..classification.whereabouts import own_place
 from ..data.areas import Areas
+from .output_fields import find_output_field
+from .scheme import Scheme
+from .subdivision import format_code
+from .whereabouts import own_place
 
 LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
 LIKE_A_NAME = re.compile(r"label|title|nom|nombre|nome|naam|名前|名称|.*(name|\dnm)|name.*")
