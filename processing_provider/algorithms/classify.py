@@ -144,11 +144,11 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
     )
     declared = (
         *(INPUT, VARIABLES, RATE_FIELDS, POPULATION, COUNT, LEVELS, PLACE_FIELD, OUTCOMES),
-        *(OUTCOME_BASE, SUBGROUPS, METHOD, PRESET, SCALING, SEED, GIVEN_CENTERS, CENTER_UNITS),
-        *READING.declared,
+        *(OUTCOME_BASE, SUBGROUPS, LEAST_SIZE, METHOD, PRESET, SCALING, SEED),
+        *(GIVEN_CENTERS, CENTER_UNITS, *READING.declared),
         *hidden(*(each for each in FITTING.declared if each not in (SCALING, SEED))),
-        *hidden(LEAST_SIZE, *GEOGRAPHY, *CONTEXT),
-        *(OUTPUT, replace(REPORT, made_by_default=True), *hidden(CENTERS, SUB_CENTERS, MODEL)),
+        *hidden(*GEOGRAPHY, *CONTEXT),
+        *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
     )
     scalars = (
         Scalar("CLUSTERS_USED", tr("Number of clusters")),

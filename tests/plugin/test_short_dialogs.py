@@ -33,7 +33,9 @@ def shown(name):
 
 
 def test_build_is_short_and_the_methods_tools_show_the_rest():
-    assert len(shown("classify")) <= 22 and list(shown("classify").values()).count(False) == 8
+    outputs = {"OUTPUT", "REPORT", "CENTERS", "SUB_CENTERS", "MODEL"}
+    assert len(shown("classify").keys() - outputs) <= 22 and outputs <= shown("classify").keys()
+    assert list(shown("classify").values()).count(False) == 8
     rest = {"FLOW_TABLE", "DISTANCE_TABLE", "SEARCH", "BACKEND", "NEIGHBOURHOOD"}
     assert not rest & shown("classify").keys() and "CONTEXT" in shown("fgwc")
     for kind in ALGORITHMS:
