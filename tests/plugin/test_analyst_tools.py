@@ -184,7 +184,7 @@ def test_profile_asks_what_the_nulls_of_a_joined_count_mean():
 
 def test_odd_field_names_stay_text(tmp_path):
     columns, shapes = grid()
-    names = ['<img src=x> "a"', "it's $1 & {{b}}", "[% 人口 %]", "d"]
+    names = ['<video src=x> "a"', "it's $1 & {{b}}", "[% 人口 %]", "d"]
     layer = make_layer(
         {name: columns[old] for name, old in zip(names, "abcd", strict=True)}, shapes
     )
@@ -197,7 +197,7 @@ def test_odd_field_names_stay_text(tmp_path):
     legend = " ".join(category.label() for category in outcome.layer.renderer().categories())
     assert "[%" not in legend  # a print layout would evaluate it
     legend = legend.replace("\N{WORD JOINER}", "")
-    assert "<img src=x" not in page and "data:image/png" in page
+    assert "<video src=x" not in page and "data:image/png" in page
     assert all(name in html.unescape(page) and name in legend for name in names[:3])
     assert run("applymodel", {"INPUT": layer, "MODEL": files["MODEL"]}).column(
         "cluster"
