@@ -83,7 +83,7 @@ def aim(inputs: FitInputs, count: int) -> FitInputs:
     observed.note(note for v, each in known.items() for note in _doubts(v, each, observed, areas))
     variables, before, gains = _marked_as_partial(observed, known, len(areas)), None, {}
     wanted = {outcome: found for outcome, found in forecasts.items() if found.is_real}
-    while wanted:  # an outcome that gains nothing is dropped, and the others are tested again
+    while wanted:  # if an outcome is dropped, the others are tested again
         scores = _scores(inputs, scaler, Z, wanted)
         observed.measure([*variables, *scores])
         aimed = replace(inputs, names=[*inputs.names, *(score.name for score in scores)])
@@ -96,15 +96,25 @@ def aim(inputs: FitInputs, count: int) -> FitInputs:
         with progress.stage(0.5, 1):
             after = _labels(aimed, replace(aimed.table, values=held_out), count)[areas]
         gains = {v: Gain(known[v].explained(before), known[v].explained(after)) for v in wanted}
-        if all(gain.is_worthwhile for gain in gains.values()):
+        if len(kept := _worth_aiming_at(gains)) == len(wanted):
             break
-        wanted = {v: found for v, found in wanted.items() if gains[v].is_worthwhile}
+        wanted = {outcome: wanted[outcome] for outcome in kept}
     observed.note(
         _gain_note(v, known[v], gains[v]) if v in wanted else _unaimed_note(v) for v in known
     )
     if not wanted:
         observed.measure(variables)
     return aimed if wanted else inputs
+
+
+def _worth_aiming_at(gains: dict[Variable, Gain]) -> list[Variable]:
+    """List the outcomes that the clusters explain beyond chance, unless all together gain nothing.
+
+    One that gains nothing itself stays, or aiming at the others would cost it more.
+    """
+    explained = [outcome for outcome, gain in gains.items() if beyond_chance(gain.aimed)]
+    points = sum(high - low for low, high in (gain.percentages for gain in gains.values()))
+    return explained if points > 0 or len(explained) < len(gains) else []
 
 
 def _marked_as_partial(
@@ -232,10 +242,12 @@ def _gain_note(outcome: Variable, known: Known, gain: Gain) -> Note:
     text = (
         f"The groups were aimed at '{outcome.title}', which was known in "
         f"{counted(len(known.rows), 'area')}. On held-out blocks of those, the clusters explain "
-        f"{high}% of its variation, against {low}% without aiming. That is a gain of "
-        f"{counted(high - low, 'point')}, give or take {100 * margin(gains):.0f}"
+        f"{high}% of its variation, against {low}% without aiming."
     )
-    text += "." if beyond_chance(gains) else ", so there may be none."
+    if high <= low:
+        return Note("aim_gain", f"{text} So it gains nothing beside the other outcomes.")
+    text += f" That is a gain of {counted(high - low, 'point')}, give or take"
+    text += f" {100 * margin(gains):.0f}{'' if beyond_chance(gains) else ', so there may be none'}."
     if high >= ALL_BUT_GIVEN:
         text += " Check that no variable gives the outcome away, as the rest of its total would."
     return Note("aim_gain", text)

@@ -63,12 +63,6 @@ class Gain:
         low, high = (max(round(100 * each.sum()), 0) for each in (self.unaimed, self.aimed))
         return low, high
 
-    @property
-    def is_worthwhile(self) -> bool:
-        """Whether aimed clusters explain more, and more than chance would."""
-        low, high = self.percentages
-        return high > low and beyond_chance(self.aimed)
-
 
 def margin(by_block: Array) -> float:
     """Find the margin of error of a sum over blocks, by Student's t."""
