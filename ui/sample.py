@@ -56,7 +56,7 @@ LEICESTER = Sample(
     "From the Office for National Statistics' 2011 census and the ESRC Consumer Data Research "
     "Centre's 2011 OAC Geodata Pack, under the Open Government Licence v3.0. Contains National "
     "Statistics and Ordnance Survey data, Crown copyright and database right 2015.",
-    {"CLUSTERS": 8, "SUBGROUPS": "3;2"},
+    {"CLUSTERS": 8, "LEVELS": 3},
     "downloads/tables",
 )
 GEORGIA = Sample(

@@ -71,7 +71,7 @@ def assemble_from_the_menu(desktop, dialogs, boundaries):
 @pytest.mark.parametrize(
     ("entry", "credit", "variables", "groups"),
     [
-        ("sample data", "Open Government", 47, [8, 24, 48]),
+        ("sample data", "Open Government", 47, [8, 20, 50]),
         ("the Georgia sample", "libpysal", 6, [5]),
     ],
 )
