@@ -65,7 +65,7 @@ def test_a_copy_with_levels_classifies_and_reports_as_the_original_does(georgia)
 
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_a_generator_seeds_a_fit_that_its_saved_model_repeats(generator, tmp_path):
-    model = KMeans(9, n_init=1, random_state=generator(1))
+    model = KMeans(9, search="restarts", n_init=1, random_state=generator(1))
     first = model.fit(NOISE).inertia_
     assert model.clone(random_state=generator(1)).fit(NOISE).inertia_ == first
     assert model.fit(NOISE).inertia_ != first
