@@ -29,7 +29,7 @@ from ..geometry.places import as_points
 from ..notes import Note, counted
 from ..selection.correlation import unit_ranks
 from .fit import FitInputs
-from .forecasts import Forecast, Gain, Known, beyond_chance, forecast, margin
+from .forecasts import Forecast, Gain, Known, beyond_chance, forecast
 from .preparation import fit_origins
 
 DOMAIN = "Outcomes"
@@ -95,7 +95,7 @@ def aim(inputs: FitInputs, count: int) -> FitInputs:
             before = _labels(inputs, inputs.table, count)[areas] if before is None else before
         with progress.stage(0.5, 1):
             after = _labels(aimed, replace(aimed.table, values=held_out), count)[areas]
-        gains = {v: Gain(known[v].explained(before), known[v].explained(after)) for v in wanted}
+        gains = {v: known[v].gain(before, after) for v in wanted}
         if len(kept := _worth_aiming_at(gains)) == len(wanted):
             break
         wanted = {outcome: wanted[outcome] for outcome in kept}
@@ -238,7 +238,7 @@ def _unaimed_note(outcome: Variable) -> Note:
 
 
 def _gain_note(outcome: Variable, known: Known, gain: Gain) -> Note:
-    (low, high), gains = gain.percentages, gain.aimed - gain.unaimed
+    low, high = gain.percentages
     text = (
         f"The groups were aimed at '{outcome.title}', which was known in "
         f"{counted(len(known.rows), 'area')}. On held-out blocks of those, the clusters explain "
@@ -247,7 +247,7 @@ def _gain_note(outcome: Variable, known: Known, gain: Gain) -> Note:
     if high <= low:
         return Note("aim_gain", f"{text} So it gains nothing beside the other outcomes.")
     text += f" That is a gain of {counted(high - low, 'point')}, give or take"
-    text += f" {100 * margin(gains):.0f}{'' if beyond_chance(gains) else ', so there may be none'}."
+    text += f" {gain.margin}{', so there may be none' * (high - low <= gain.margin)}."
     if high >= ALL_BUT_GIVEN:
         text += " Check that no variable gives the outcome away, as the rest of its total would."
     return Note("aim_gain", text)

@@ -35,11 +35,13 @@ class Known:
         is_seen = masses > 1e-9 * self.weights.min()
         return np.where(is_seen, sums / np.where(is_seen, masses, 1), overall)[cells]
 
-    def explained(self, labels: Array) -> Array:
-        """Find each block's part in the share of the variation that its groups foretell."""
-        flat = self.by_block((self.values - self.means_elsewhere(0 * labels)) ** 2)
-        own = self.by_block((self.values - self.means_elsewhere(labels)) ** 2)
-        return (flat - own) / flat.sum()
+    def gain(self, unaimed: Array, aimed: Array) -> "Gain":
+        """Find how much of the outcome two sets of labels foretell from the other blocks."""
+        flat, before, after = (
+            self.by_block((self.values - self.means_elsewhere(labels)) ** 2)
+            for labels in (0 * aimed, unaimed, aimed)
+        )
+        return Gain((flat - before) / flat.sum(), (flat - after) / flat.sum(), flat / flat.sum())
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,13 @@ class Gain:
 
     unaimed: Array
     aimed: Array
+    variation: Array  # each block's share of it
+
+    @property
+    def margin(self) -> int:
+        """The margin of error of the gain, in points."""
+        gains = self.aimed - self.unaimed
+        return round(100 * _margin(gains - gains.sum() * self.variation))
 
     @property
     def percentages(self) -> tuple[int, int]:
@@ -64,14 +73,14 @@ class Gain:
         return low, high
 
 
-def margin(by_block: Array) -> float:
+def _margin(by_block: Array) -> float:
     """Find the margin of error of a sum over blocks, by Student's t."""
     error = by_block.std(ddof=1) * np.sqrt(len(by_block))
     return float(error * special.stdtrit(len(by_block) - 1, 1 - FALSE_ALARMS))
 
 
 def beyond_chance(by_block: Array) -> bool:
-    return bool(by_block.sum() > margin(by_block))
+    return bool(by_block.sum() > _margin(by_block))
 
 
 def forecast(Z: Array, known: Known) -> Forecast:
