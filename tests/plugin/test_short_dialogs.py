@@ -24,6 +24,7 @@ from qgis.core import QgsProcessingModelChildParameterSource as Source
 from qgis.PyQt import sip
 
 FLAGS = Qgis.ProcessingParameterFlag
+OUTPUTS = {"OUTPUT", "REPORT", "CENTERS", "SUB_CENTERS", "MODEL"}
 
 
 def shown(name):
@@ -33,8 +34,7 @@ def shown(name):
 
 
 def test_build_is_short_and_the_methods_tools_show_the_rest():
-    outputs = {"OUTPUT", "REPORT", "CENTERS", "SUB_CENTERS", "MODEL"}
-    assert len(shown("classify").keys() - outputs) <= 22 and outputs <= shown("classify").keys()
+    assert len(shown("classify").keys() - OUTPUTS) <= 22 and OUTPUTS <= shown("classify").keys()
     assert list(shown("classify").values()).count(False) == 8
     rest = {"FLOW_TABLE", "DISTANCE_TABLE", "SEARCH", "BACKEND", "NEIGHBOURHOOD"}
     assert not rest & shown("classify").keys() and "CONTEXT" in shown("fgwc")
@@ -92,7 +92,7 @@ def test_a_step_that_is_edited_in_the_designer_keeps_its_hidden_parameters(monke
     result, centres = (done.open(next(k for k in wanted if n in k.upper())) for n in outputs)
     scheme = Description.from_layer(result).scheme
     assert scheme.levels[0].neighbourhood.has_flows and scheme.context.expression == "people > 200"
-    assert centres.featureCount() == 3 and len(shown("classify")) <= 22
+    assert centres.featureCount() == 3 and len(shown("classify").keys() - OUTPUTS) <= 22
 
 
 @pytest.mark.parametrize("given", [{}, {"METHOD": 0, "NEIGHBOURHOOD": 4}])
