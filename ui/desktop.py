@@ -24,8 +24,10 @@ from qgis.PyQt.QtWidgets import QMenu, QWidget
 
 from ..geodemo_cluster import InputError
 from ..processing_provider.layers.columns import distinct_names
+from ..processing_provider.layers.places import is_scratch
 from ..processing_provider.project_results import is_emptied, is_result, layers_by_likelihood
 from ..processing_provider.provider import example_models
+from ..processing_provider.publishing.project import COPY_OF
 from ..processing_provider.rebuilding import REBUILD as REBUILT
 from ..processing_provider.resources import icon_named, plugin_icon, tr
 from ..processing_provider.styling.description import Description
@@ -215,6 +217,12 @@ class Desktop(QObject):
             list_views(layer, usable_description(layer))
         if is_emptied(layer):
             _show_published_copy(layer)
+        result = QgsProject.instance().mapLayer(layer.property(COPY_OF) or "")
+        is_whole = result is not None and result.featureCount() == layer.featureCount()
+        if is_whole and is_scratch(result) and _show_published_copy(result) is layer:
+            layer.setProperty(COPY_OF, None)  # later edits must go where they will be kept
+            self._iface.setActiveLayer(layer)
+            self.explorer.follow(layer)
         self.explorer.list_layers()
         if layer is self._iface.activeLayer():
             self.explorer.follow(layer)
@@ -235,24 +243,25 @@ def _put_aside(earlier: QgsMapLayer, later: QgsMapLayer) -> None:
         node.setExpanded(False)
 
 
-def _show_published_copy(emptied: QgsVectorLayer) -> None:
-    """Put a published copy in the place of a temporary result, which a reopened project lacks."""
-    tree, copies = (
-        QgsProject.instance().layerTreeRoot(),
-        filter(is_result, layers_by_likelihood(None)),
-    )
+def _show_published_copy(temporary: QgsVectorLayer) -> QgsVectorLayer | None:
+    """Put a temporary result's published copy in its place on the map, and return that copy."""
+    tree, layers = QgsProject.instance().layerTreeRoot(), layers_by_likelihood(None)
+    copies = (layer for layer in layers if is_result(layer) and not is_scratch(layer))
     with suppress(InputError):
-        own = Description.from_layer(emptied)
+        own = Description.from_layer(temporary)
         described = ((layer, Description.from_layer(layer)) for layer in copies)
         found = [layer for layer, its in described if own and its and outline(its) == outline(own)]
-        was, now = tree.findLayer(emptied), found and tree.findLayer(found[-1])
+        was, now = tree.findLayer(temporary), found and tree.findLayer(found[-1])
         if was and now and was.isVisible():
             was.setItemVisibilityChecked(False)
+            was.setExpanded(False)
             shown = now.clone()  # in its place, or its boundaries would cover it
             shown.setItemVisibilityChecked(True)
             shown.setExpanded(True)
             was.parent().insertChildNode(was.parent().children().index(was), shown)
             now.parent().removeChildNode(now)
+            return found[-1]
+    return None
 
 
 def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:

@@ -45,6 +45,7 @@ def make_change(layer: QgsVectorLayer, change: LayerChange, warn: Warn) -> None:
     finally:
         if len(selected) != layer.selectedFeatureCount():
             layer.selectByIds(selected)
+        layer.triggerRepaint()  # a drawing that met the file in mid-change came out empty
 
 
 def _add_to_edits(layer: QgsVectorLayer, change: LayerChange) -> None:

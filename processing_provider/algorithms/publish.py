@@ -260,13 +260,13 @@ class PublishAlgorithm(AreasAlgorithm):
         if project is None:
             return results
         copy = opened_by_processing(self._output, context)
-        if self._published is not None:
-            if copy is None and self._is_layer_in_folder:
-                copy = open_copy(self._output, self._input_name, project)
-            note = lay_out(self._published, copy, project.mapLayer(self._input_id), project)
-            _log_notes(feedback or QgsProcessingFeedback(), [note])
+        if self._published is not None and copy is None and self._is_layer_in_folder:
+            copy = open_copy(self._output, self._input_name, project)
         if copy is not None:
             copy.setProperty(COPY_OF, self._input_id)
+        if self._published is not None:
+            note = lay_out(self._published, copy, project.mapLayer(self._input_id), project)
+            _log_notes(feedback or QgsProcessingFeedback(), [note])
         return results
 
     def _describe_foreign_codes(self, job: Job, areas: LayerAreas) -> Description:

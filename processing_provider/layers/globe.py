@@ -10,7 +10,9 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsCoordinateTransformContext,
     QgsCsException,
+    QgsFields,
     QgsLineString,
+    QgsMemoryProviderUtils,
 )
 
 from ...geodemo_cluster.checks import Array
@@ -66,3 +68,15 @@ def transformed(
     if transform.isShortCircuited() or not len(xy):
         return xy
     return np.concatenate([of(xy[part]) for part in blocks(len(xy), POINTS_AT_ONCE)])
+
+
+def lasting_crs(crs: QgsCoordinateReferenceSystem) -> QgsCoordinateReferenceSystem:
+    """Make sure, on the main thread, that outputs in this CRS will keep its definition.
+
+    QGIS empties a CRS when the thread that first looked it up ends, as an idle worker does. So
+    look it up here in the way that a new layer will, and renew one that is empty already.
+    """
+    if crs.authid() and not crs.toWkt():
+        crs = QgsCoordinateReferenceSystem(crs.authid())
+    QgsMemoryProviderUtils.createMemoryLayer("", QgsFields(), Qgis.WkbType.Point, crs)
+    return crs

@@ -27,7 +27,7 @@ from ..resources import tr
 from . import arrow, expressions, stray_cells
 from .columns import Column
 from .feature_table import FeatureTable, as_geometry, as_list, field_index, read_features
-from .globe import LonLatTransform
+from .globe import LonLatTransform, lasting_crs
 from .joined_files import joined_files, joined_labels
 from .places import is_scratch, place_of_layer
 from .shape_store import ShapeStore
@@ -61,7 +61,7 @@ class Snapshot:
             for join, table in joined_files(layer)
         ]
         self.joined_labels = joined_labels(layer)
-        self.crs, self.wkb_type = layer.crs(), layer.wkbType()
+        self.crs, self.wkb_type = lasting_crs(layer.crs()), layer.wkbType()
         self.to_lonlat = LonLatTransform.from_crs(self.crs)
         self._context = QgsExpressionContext(context)
         self._context.appendScope(layer.createExpressionContextScope())

@@ -196,6 +196,18 @@ def test_the_panels_buttons_run_on_its_layer_and_selection(desktop, monkeypatch,
     assert len(project.layoutManager().printLayouts()) == 1
 
 
+def test_a_temporary_result_gives_way_to_its_published_layer(desktop, tmp_path):
+    project = QgsProject.instance()
+    layer = project.addMapLayer(run("fgwc", ON_GEORGIA).layer)
+    choose(desktop, "Cluster Explorer")
+    (context := QgsProcessingContext()).setProject(project)
+    given = {"INPUT": layer.id(), "FOLDER": str(tmp_path), "REPORT": None, "WORKBOOK": None}
+    published = processing.run("geodemo:publish", given, context=context)
+    QgsApplication.processEvents()
+    shown = [each.source() for each in project.layerTreeRoot().checkedLayers()]
+    assert shown == [published["OUTPUT"]] == [desktop.explorer.result.layer.source()]
+
+
 @pytest.fixture
 def dialogs(monkeypatch, tmp_path):
     """Stands in for the function that makes an algorithm's dialog."""

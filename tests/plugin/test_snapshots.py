@@ -4,6 +4,7 @@ import sqlite3
 import time
 from contextlib import closing
 
+import geopandas
 import numpy as np
 import pytest
 from every_algorithm import (
@@ -26,6 +27,7 @@ from qgis.core import (
     QgsApplication,
     QgsField,
     QgsGeometry,
+    QgsMemoryProviderUtils,
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
@@ -33,7 +35,7 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
-from qgis.PyQt.QtCore import QByteArray, QCoreApplication, QDate, QMetaType
+from qgis.PyQt.QtCore import QByteArray, QCoreApplication, QDate, QMetaType, QThread
 
 AFTER_READING = 10  # per cent
 
@@ -263,3 +265,19 @@ def test_words_in_a_numeric_field_are_refused_until_they_are_edited(tmp_path):
     outcome = run("fgwc", on_grid(layer))
     assert dict(zip(outcome.column("fid"), outcome.column("a"), strict=True))[9] == 2
     layer.rollBack()
+
+
+def test_an_outputs_crs_outlives_the_worker_that_made_it(tmp_path):
+    areas = geopandas.GeoDataFrame(geometry=geopandas.points_from_xy([0], [0]), crs=2193)
+    areas.to_file(tmp_path / "areas.gpkg")  # in a CRS that no other test has looked up
+    read, made = snapshot(QgsVectorLayer(str(tmp_path / "areas.gpkg"))), []
+
+    class Worker(QThread):
+        def run(self):
+            create = QgsMemoryProviderUtils.createMemoryLayer
+            made.append(create("", read.fields, read.wkb_type, read.crs).crs())
+
+    (worker := Worker()).start()
+    worker.wait()
+    QThread.msleep(100)  # its clean-up comes after it has finished
+    assert "NZGD2000" in made[0].toWkt()

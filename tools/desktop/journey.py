@@ -133,6 +133,9 @@ def read_the_report_and_publish(driver: Driver) -> None:
     dialog = driver.algorithm_dialog()
     driver.run_dialog(dialog, 1)
     explorer.setUserVisible(True)  # the Results Viewer has come to the front, with the report
+    driver.settle()
+    driver.check(explorer.result.layer.providerType() == "ogr", "the panel has the published layer")
+    driver.check(explorer.result.layer.crs().toWkt(), "it has its CRS")
     (driver.folder / "groups.json").write_text(json.dumps(_groups(explorer.result.layer)))
     driver.check(project.write(str(driver.folder / "journey.qgz")), "the project was saved")
     driver.check_fits_the_screen()
