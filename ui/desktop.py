@@ -219,7 +219,7 @@ class Desktop(QObject):
             _show_published_copy(layer)
         result = QgsProject.instance().mapLayer(layer.property(COPY_OF) or "")
         is_whole = result is not None and result.featureCount() == layer.featureCount()
-        if is_whole and is_scratch(result) and _show_published_copy(result) is layer:
+        if is_whole and is_scratch(result) and layer == _show_published_copy(result):
             layer.setProperty(COPY_OF, None)  # later edits must go where they will be kept
             self._iface.setActiveLayer(layer)
             self.explorer.follow(layer)

@@ -128,7 +128,7 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             "<i>Apply a classification</i> can use it on another year or place."
         ),
         tr(
-            "<i>Publish</i> writes the centres and a model file. For neighbourhoods, flows, "
+            "For neighbourhoods, flows, "
             "distance tables, contexts, searches and devices, use the tools under Methods."
         ),
     )
