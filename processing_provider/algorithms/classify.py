@@ -128,8 +128,8 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
             "<i>Apply a classification</i> can use it on another year or place."
         ),
         tr(
-            "For neighbourhoods, flows, "
-            "distance tables, contexts, searches and devices, use the tools under Methods."
+            "For neighbourhoods, flows, distance tables, contexts, searches and devices, use the "
+            "tools under Methods."
         ),
     )
     options = Options(
