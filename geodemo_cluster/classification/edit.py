@@ -33,7 +33,7 @@ MOVED = Note(
 def merge_groups(found: Assignment, codes: Sequence[Code]) -> Assignment:
     """Make one group of several that have one parent, and number its groups again without a gap.
 
-    It has the first one's colour, all their areas and lower groups, and their summed memberships.
+    It has all their areas and lower groups, and their summed memberships.
     """
     if isinstance(codes, str | int) or len(set(map(str, codes))) < 2:
         raise InputError("Give the codes of at least two groups to merge, such as [1, 3].")

@@ -35,8 +35,9 @@ class Editable:
     def merge(self: Self, codes: Sequence[Code], *, areas: AreasLike | None = None) -> Self:
         """Make one group of several with one parent, such as [1, 3] or ["2a", "2c"].
 
-        It keeps the first one's colour and given name. The groups beside it are numbered again.
-        A classifier that was loaded from a file needs `areas`, by which to describe the group.
+        It keeps the name and the colour of the first one that you named, or else coloured, or else
+        listed. The groups beside it are numbered again. A classifier that was loaded from a file
+        needs `areas`, by which to describe the group.
         """
         return self._take(merge_groups(self._areas_to_edit(areas), codes))
 

@@ -56,10 +56,14 @@ class _Branch:
     def adopted(self) -> "_Branch":
         """Give up the code and the shades that it had from its parent."""
         self.code = None
+        self.clear_shades()
+        return self
+
+    def clear_shades(self) -> None:
+        """Clear its colour and those of the groups within it, except any that a user chose."""
         for branch in self.walk():
             if not branch.group.has_own_colour:
                 branch.group = replace(branch.group, colour="")
-        return self
 
 
 def locate(levels: Sequence[Level], code: Code) -> tuple[Level, int]:
@@ -117,10 +121,15 @@ def _merge(parent: _Branch, first: _Branch, others: list[_Branch], into: Code | 
     place = min(map(parent.children.index, (first, *others)))
     parent.children = [each for each in parent.children if each not in (first, *others)]
     parent.children.insert(place, first)
-    first.group = _merged_group([each.group for each in (first, *others)])
+    kept, *absorbed = sorted((first, *others), key=_claim_to_stay, reverse=True)
+    for child in (child for each in absorbed for child in each.children):
+        child.clear_shades()
+    first.group = _merged_group([each.group for each in (kept, *absorbed)])
     for other in others:
         first.holds += other.holds
-        first.children += [child.adopted() for child in other.children]
+        first.children += other.children
+        for child in other.children:
+            child.code = None
     if others:
         first.redraft()
     if into is not None:
@@ -130,17 +139,19 @@ def _merge(parent: _Branch, first: _Branch, others: list[_Branch], into: Code | 
             sibling.code = None
 
 
+def _claim_to_stay(branch: _Branch) -> int:
+    """Rank a group that a user named first, and then one that a user coloured."""
+    return 2 if branch.group.replaced_name is not None else int(branch.group.has_own_colour)
+
+
 def _merged_group(groups: list[Group]) -> Group:
-    """Keep the first group's colour, the first name that a user gave, and all their words."""
-    named = next((group for group in groups if group.replaced_name is not None), groups[0])
+    """Keep the first group's name and colour, and the descriptions of all."""
     written = [group.description for group in groups if group.description != group.whereabouts]
     filled = [group for group in groups if group.size] or groups[:1]
     centres = np.array([group.centre for group in filled], float)
     people = [group.population for group in groups if group.population is not None]
     return replace(
         groups[0],
-        name=named.name,
-        replaced_name=named.replaced_name,
         description="\n".join(dict.fromkeys(filter(None, written))) or groups[0].whereabouts,
         size=sum(group.size for group in groups),
         population=sum(people) if people else None,

@@ -89,11 +89,30 @@ def test_a_merge_adds_areas_and_memberships_and_closes_the_gap(tmp_path):
     )
     groups = classifier.groups_
     assert groups["name"][[1, 3, "1d"]].tolist() == ["Towns", "Ports", "Docks"]
-    assert groups.colour[[1, 2, 3]].tolist() == colours[[1, 2, 4]].tolist()
+    assert groups.colour[[1, 2, 3]].tolist() == colours[[3, 2, 4]].tolist()
     check_figures(classifier)
     check_applies(classifier, tmp_path)
     page = classification_report(classifier)
     assert "Edited after the fit, with 1 merge." in page and "3: <bdi>Ports" in page
+
+
+@pytest.mark.parametrize(
+    ("names", "colours", "kept"),
+    [
+        ({}, {}, 1),
+        ({3: "Towns"}, {1: "#123456"}, 3),
+        ({}, {3: "#123456"}, 3),
+        ({1: "Ports", 3: "Towns"}, {}, 1),
+    ],
+)
+def test_a_merge_keeps_the_name_colour_and_shades_of_one_group(names, colours, kept):
+    classifier = fitted(KMeans(), 2).rename(names, colours=colours)
+    old, before = classifier.result_, classifier.groups_
+    after = classifier.merge([1, 3]).groups_
+    assert after.colour[1] == before.colour[kept]
+    assert not names or after["name"][1] == names[kept]
+    shades = before.colour[old.level2].values == after.colour[classifier.result_.level2].values
+    assert shades[old.cluster == kept].all() and not shades[old.cluster == 4 - kept].any()
 
 
 def test_a_merge_of_lower_groups_leaves_the_clusters_alone(tmp_path):
