@@ -32,7 +32,7 @@ from .fit import FitInputs
 from .forecasts import Forecast, Gain, Known, beyond_chance, forecast
 from .preparation import fit_origins
 
-DOMAIN = "Outcomes"
+DOMAIN, WHERE_KNOWN = "Outcomes", ", where known"
 MAX_OUTCOMES, MIN_KNOWN = 20, 30
 BLOCKS = 10
 SCORES_WEIGHT = 4  # of all the scores, against all the variables
@@ -122,7 +122,7 @@ def _marked_as_partial(
 ) -> list[Variable]:
     """Say in its label that an outcome's figures are not of all the areas."""
     return [
-        replace(v, label=f"{v.title}, where known")
+        replace(v, label=v.title.removesuffix(WHERE_KNOWN) + WHERE_KNOWN)
         if v in known and len(known[v].rows) < count
         else v
         for v in observed.variables
@@ -203,7 +203,8 @@ def _scores(
             ScoreTerm(v.name, v.transform or "none", mean, slope)
             for v, mean, slope in zip(used, *numbers, strict=True)
         )
-        score = Variable(name, f"Score for {outcome.title}", transform="none", terms=tuple(terms))
+        label = f"Score for {outcome.title.removesuffix(WHERE_KNOWN)}"
+        score = Variable(name, label, transform="none", terms=tuple(terms))
         weight = min(float(f"{factor * spread**2:.3g}"), MAX_WEIGHT)
         scores.append(replace(score, weight=weight, domain=DOMAIN, in_names=False))
     return scores

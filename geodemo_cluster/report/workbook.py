@@ -167,17 +167,18 @@ def _number_format(value: float) -> str:
 
 
 def _variables_sheet(publication: Publication) -> Sheet:
-    """Make the sheet of variables, which has the headings of a variable table."""
-    variables = publication.scheme.variables
+    """Make the sheet of variables, as a variable table. Scores are fitted, so it has none."""
+    rows = [j for j, variable in enumerate(publication.scheme.variables) if not variable.terms]
+    variables = [publication.scheme.variables[j] for j in rows]
     widths = {"name": 22, "label": 32, "numerator": 28, "denominator": 20, "domain": 22}
     spelled = [replace(v, transform=v.transform or "none") for v in variables]
     columns = [
         SheetColumn(name.replace("_", " ").capitalize(), kind, cells, widths.get(name, 13))
         for name, kind, cells in table_columns(spelled)
     ]
-    columns.append(SheetColumn("Formula", str, [v.formula() for v in variables], 48))
+    columns.append(SheetColumn("Calculation", str, [v.formula() for v in variables], 48))
     columns += [
-        SheetColumn(f"Explained by {LEVEL_NOUNS[number]}s", float, shares.tolist(), 14, "0%")
+        SheetColumn(f"Explained by {LEVEL_NOUNS[number]}s", float, shares[rows].tolist(), 14, "0%")
         for number, shares in publication.explained.items()
     ]
     return Sheet("Variables", columns)

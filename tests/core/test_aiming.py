@@ -9,7 +9,7 @@ import pytest
 from geodemo_cluster import FCM, AreaClassifier, InputError, KMeans, Variable, evaluation
 from geodemo_cluster.classification import aiming
 from geodemo_cluster.classification.forecasts import Known, forecast
-from geodemo_cluster.report import classification_report
+from geodemo_cluster.report import classification_report, classification_workbook
 
 geopandas = pytest.importorskip("geopandas")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
@@ -65,6 +65,18 @@ def test_the_model_applies_without_the_outcome_and_its_score_is_a_weighted_sum(t
     score = sum((slope * (areas[name] - mean)).fillna(0) for name, _, mean, slope in terms)
     np.testing.assert_allclose(applied.observed.real.values[:, -1], score, atol=1e-12)
     assert (AreaClassifier.load(path).fit(areas).labels_ == aimed.labels_).all()
+
+
+def test_the_workbooks_sheet_of_variables_builds_the_same_classification_again(tmp_path):
+    pytest.importorskip("openpyxl")
+    areas, _ = town()
+    aimed = fit(areas, "sales", method=KMeans())
+    classification_workbook(aimed, tmp_path / "book.xlsx")
+    sheet = pytest.importorskip("pandas").read_excel(tmp_path / "book.xlsx", "Variables")
+    settings = {"n_clusters": 5, "population": "people", "method": KMeans()}
+    again = AreaClassifier(sheet, outcomes="sales", **settings).fit(areas)
+    assert (again.labels_ == aimed.labels_).all()
+    assert [v.title for v in again.variables_] == [v.title for v in aimed.variables_]
 
 
 def test_neither_the_order_of_rows_nor_the_outcomes_units_matter():
