@@ -65,8 +65,12 @@ class Guard:
                 f"{run.problem.equations.m:.4g}, so their labels would be noise. {self._advice()}"
             )
         if self.may_fall_back and not run.converged:
-            text = f"The fit had not converged after {counted(len(run.history), 'iteration')}."
-            self.notes.append(Note("not_converged", f"{text} Allow more iterations.", True))
+            text = (
+                f"The fit had not converged after {counted(len(run.history), 'iteration')}. Try "
+                "fewer clusters, or raise the iteration limit in a tool under Methods or in a "
+                "script (MAX_ITERATIONS, or max_iter= in Python)."
+            )
+            self.notes.append(Note("not_converged", text, True))
         return run
 
     def merge_notes(self, run: Run, order: Array) -> list[Note]:

@@ -54,7 +54,7 @@ def test_merging_through_geography_falls_back_to_the_uncoupled_fit():
 
 def test_iteration_limit_is_reported():
     X, xy, _ = quadrants()
-    with pytest.warns(GeoDemoWarning, match="not converged after 2 iterations"):
+    with pytest.warns(GeoDemoWarning, match="not converged after 2 iterations.*MAX_ITERATIONS"):
         model = FGWC(4, init=X[:4], max_iter=2).fit(X, weights=weights.gravity(xy))
     assert codes(model)[:2] == ["uncoupled", "not_converged"] and not model.converged_
 
