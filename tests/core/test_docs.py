@@ -46,6 +46,14 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_to_sections_find_their_headings(page):
+    for file, section in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+        text = (page.parent / file if file else page).read_text("utf-8")
+        headings = re.findall(r"^#+ (.+)", text.lower(), re.MULTILINE)
+        assert section in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+
+
 def test_uses_page(monkeypatch):
     pytest.importorskip("geopandas")
     monkeypatch.chdir(ROOT)
