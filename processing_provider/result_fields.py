@@ -19,7 +19,7 @@ from ..geodemo_cluster.compute import progress
 from .job import Job
 from .layer_areas import LayerAreas
 from .layers.columns import Column, distinct_names
-from .layers.feature_table import CHUNK, GrowingCells, as_cells
+from .layers.feature_table import CHUNK, GrowingCells, as_cells, as_floats
 from .results import CODE_WIDTH
 from .styling.description import Description
 
@@ -51,7 +51,7 @@ def read_cells(
 
 def plain_cells(cells: Array) -> Array:
     """Convert the cells of a `FeatureTable`, so that whole numbers are floats too."""
-    return cells if cells.dtype == object else np.ma.filled(cells.astype(float), np.nan)
+    return cells if cells.dtype == object else as_floats(cells).copy()
 
 
 def telling_fields(description: Description) -> list[str]:

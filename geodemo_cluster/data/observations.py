@@ -1,6 +1,6 @@
 """From raw columns to the values of the variables, in real units and transformed."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -70,7 +70,7 @@ class Observations:
             for name in ([name for name in each if name in variable.fields] or each)
         ]
         witnesses = list(dict.fromkeys(witnesses))
-        evidence = _side_by_side([cells.values[field] for field in witnesses], len(areas))
+        evidence = np.reshape([cells.values[field] for field in witnesses], (-1, len(areas))).T
         self.note(check_not_empty(evidence, witnesses))
         people = cells.values[fields[population]] if population else None
         familiar = reading.familiar(cells.values) if is_fitted else None
@@ -218,15 +218,14 @@ class Observations:
     def _transformed(self) -> Table:
         if not any(variable.is_transformed for variable in self.variables):
             return self.real
-        columns = []
         for variable, values in zip(self.variables, self.real.values.T, strict=True):
             if variable.transform == "log" and (negative := np.flatnonzero(values < 0)).size:
                 raise InputError(
                     f"Field '{variable.name}' is negative in {self.describe_row(negative[0])}, "
                     "which a logarithm cannot take. Use the inverse hyperbolic sine."
                 )
-            columns.append(variable.transformed(values))
-        return Table(_side_by_side(columns, len(self)), self.real.names, self.describe_row)
+        transforms = [variable.transformed for variable in self.variables]
+        return replace(self.real, values=_side_by_side(self.real.values.T, len(self), transforms))
 
     @cached_property
     def coords(self) -> Array:
@@ -342,12 +341,18 @@ def _sources(
     return variable.fields if has_counts or not is_optional else []
 
 
-def _side_by_side(columns: list[Array], count: int) -> Array:
+def _side_by_side(
+    columns: Sequence[Array] | Array,
+    count: int,
+    transforms: Sequence[Callable[[Array], Array]] = (),
+) -> Array:
+    """Make a table of columns, each after any transform, in blocks that stay in the cache."""
     values = np.empty((count, len(columns)))
 
     def fill(rows: slice) -> None:
-        values[rows] = np.array([column[rows] for column in columns]).T
+        pairs = zip(transforms or [np.asarray] * len(columns), columns, strict=True)
+        values[rows] = np.array([transform(column[rows]) for transform, column in pairs]).T
 
-    if columns:
-        in_parallel(fill, blocks(len(values), max(2**17 // len(columns), 1)))
+    if len(columns):
+        in_parallel(fill, blocks(count, max(2**18 // len(columns), 1024)))
     return values

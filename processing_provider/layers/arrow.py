@@ -18,7 +18,7 @@ from qgis.PyQt.QtCore import QMetaType
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import blocks, one_ahead, progress
 from .datasets import closing, open_dataset, require
-from .feature_table import FeatureTable, GrowingCells
+from .feature_table import FeatureTable, GrowingCells, as_list
 from .shape_store import ShapeStore
 
 MIN_ROWS = 5000  # below this there is little to save
@@ -109,7 +109,7 @@ class Stream:
         key, shape = layer.GetFIDColumn() or "OGC_FID", layer.GetGeometryColumn() or "wkb_geometry"
         require({key, shape}.isdisjoint(field.name for field in layer.schema))
         total, count, wkbs = len(layer), 0, ShapeStore()
-        columns = {field.name(): GrowingCells(field, total) for field in self.fields}
+        columns = {field.name(): GrowingCells(field, total, True) for field in self.fields}
         ids = GrowingCells(QgsField(key, QMetaType.Type.LongLong), total)
         layer.SetIgnoredFields([] if with_shapes else ["OGR_GEOMETRY"])
         with layer.GetArrowStreamAsNumPy([f"MAX_FEATURES_IN_BATCH={BATCH}"]) as stream:
@@ -134,8 +134,10 @@ def _as_shapes(column: Array, wkb_type: Qgis.WkbType) -> list[bytes | None]:
 
 
 def _as_text(column: Array) -> Array:
-    texts = [text.decode() if type(text) is bytes else text for text in column.tolist()]
-    return np.array(texts, object)
+    """Decode each distinct text once. Its rows share it, and so are quick to compare."""
+    cells = as_list(column)
+    texts = {cell: cell.decode() if type(cell) is bytes else cell for cell in set(cells)}
+    return np.fromiter(map(texts.__getitem__, cells), object, len(cells))
 
 
 def _as_arrow(cells: Array, field: QgsField) -> Array:
@@ -145,16 +147,10 @@ def _as_arrow(cells: Array, field: QgsField) -> Array:
         kind = "int32" if field.type() == QMetaType.Type.Int else str(cells.dtype)
         return _from_buffers(kind, present & ~np.isnan(values), np.ascontiguousarray(values, kind))
     present = np.not_equal(cells, None)  # type: ignore[call-overload]
-    data, sizes = _encoded(cells)
-    return _from_buffers("large_string", present, np.append(0, np.cumsum(sizes)), data)
-
-
-def _encoded(cells: Array) -> tuple[bytes, Array]:
-    """Texts as UTF-8 from end to end, and the size of each. NULL is empty."""
-    texts = np.where(cells.astype(bool), cells, "").tolist()
+    texts = np.where(present, cells, "").tolist()
     joined = "".join(texts)
-    sizes = map(len, texts if joined.isascii() else map(str.encode, texts))
-    return joined.encode(), np.fromiter(sizes, np.int64, len(texts))
+    sizes = np.fromiter(map(len, texts if joined.isascii() else map(str.encode, texts)), np.int64)
+    return _from_buffers("large_string", present, np.append(0, np.cumsum(sizes)), joined.encode())
 
 
 def _from_buffers(kind: str, present: Array, *data: Array | bytes) -> Array:

@@ -52,7 +52,7 @@ def widen_to_fit(field: QgsField, cells: Array) -> None:
     A GeoPackage can hold longer text than its field declares, which QGIS would not write.
     """
     if field.type() == QMetaType.Type.QString and field.length() > 0:
-        long = (text for text in cells.tolist() if text and 2 * len(text) > field.length())
+        long = (text for text in set(cells.tolist()) if text and 2 * len(text) > field.length())
         longest = max((len(text.encode("utf-16-le")) // 2 for text in long), default=0)
         field.setLength(max(field.length(), longest))
 

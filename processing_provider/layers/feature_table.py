@@ -85,21 +85,26 @@ def read_features(
 class GrowingCells:
     """The cells of a field, as they arrive. Joining pieces at the end would hold them twice."""
 
-    def __init__(self, field: QgsField, expected: int) -> None:
+    def __init__(self, field: QgsField, expected: int, is_stored: bool = False) -> None:
+        """With `is_stored` the cells come straight from a file, and so fit their field's type."""
         self.dtype = DTYPES.get(field.type(), object)
-        empty = np.ma.zeros if self.dtype is np.int64 else np.empty
-        self._cells, self._count = empty(max(expected, 0), self.dtype), 0
+        is_narrow = is_stored and field.type() == QMetaType.Type.Int
+        self._cells = np.empty(max(expected, 0), np.int32 if is_narrow else self.dtype)
+        self._is_null, self._count = np.empty(len(self._cells), bool), 0
 
     def extend(self, cells: Array) -> None:
-        start, self._count = self._count, self._count + len(cells)
-        if self._count > len(self._cells):
-            resize = np.ma.resize if self.dtype is np.int64 else np.resize
-            self._cells = resize(self._cells, 2 * self._count)
-        is_decimal = self.dtype is np.float64
-        self._cells[start : self._count] = np.ma.filled(cells, np.nan) if is_decimal else cells
+        new = slice(self._count, self._count + len(cells))
+        if new.stop > len(self._cells):
+            self._cells = np.resize(self._cells, 2 * new.stop)
+            self._is_null = np.resize(self._is_null, 2 * new.stop)
+        self._cells[new], self._is_null[new] = np.asarray(cells), np.ma.getmask(cells)
+        self._count = new.stop
 
     def cells(self) -> Array:
-        return self._cells[: self._count]
+        cells, is_null = self._cells[: self._count], self._is_null[: self._count]
+        if self.dtype is np.float64:
+            cells[is_null] = np.nan
+        return np.ma.masked_array(cells, is_null) if self.dtype is np.int64 else cells
 
 
 def as_cells(values: Sequence[object], dtype: type) -> Array:
@@ -126,12 +131,20 @@ def _as_number(value: object) -> float | None:
     return value if isinstance(value, int | float) else None
 
 
+def as_floats(cells: Array) -> Array:
+    """Convert a column's numbers to floats, with NaN for NULL. Decimals are not copied."""
+    values = np.asarray(cells, float)
+    if np.ma.is_masked(cells):
+        values[np.ma.getmask(cells)] = np.nan
+    return values
+
+
 def as_list(cells: Array) -> list[object]:
     """Convert a column's cells to a list, with None for NULL."""
-    values = cells.tolist()
-    if cells.dtype.kind == "f":
-        for row in np.flatnonzero(np.isnan(cells)).tolist():
-            values[row] = None
+    values = np.asarray(cells).tolist()
+    is_null = np.isnan(cells) if cells.dtype.kind == "f" else np.ma.getmask(cells)
+    for row in np.flatnonzero(is_null).tolist():
+        values[row] = None
     return values
 
 

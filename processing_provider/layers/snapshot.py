@@ -26,7 +26,7 @@ from ..layer_names import name_of
 from ..resources import tr
 from . import arrow, expressions, stray_cells
 from .columns import Column
-from .feature_table import FeatureTable, as_geometry, as_list, field_index, read_features
+from .feature_table import FeatureTable, as_floats, as_geometry, as_list, field_index, read_features
 from .globe import LonLatTransform, lasting_crs
 from .joined_files import joined_files, joined_labels
 from .places import is_scratch, place_of_layer
@@ -80,12 +80,12 @@ class Snapshot:
 
     def take(self) -> None:
         """Read the rows: by columns if that is possible, and otherwise feature by feature."""
-        found = self._stream.read(self._with_shapes) if self._stream else None
-        self.rows = FeatureTable(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+        with stray_cells.searching(self._table, self.fields) as strays:
+            found = self._stream.read(self._with_shapes) if self._stream else None
+            self.rows = FeatureTable(self.fields, *(found or self._read()), self.wkb_type, self.crs)
+            self._strays = stray_cells.extract(self.rows, strays())
         if self._headings:
             self.rows = self._headings.remove_from(self.rows)
-        if self._table:
-            self._strays = stray_cells.extract_stray_cells(self.rows, self._table)
         del self._source  # it keeps the layer's file open
         for _, table in self.joined:
             with progress.stage(1, 1):
@@ -176,16 +176,16 @@ class Snapshot:
             mixed[list(strays)] = list(strays.values())
             return mixed
         if field.isNumeric() or field.type() == QMetaType.Type.Bool:
-            return np.ma.filled(cells.astype(float, copy=False), np.nan)
+            return as_floats(cells)
         if field.type() == QMetaType.Type.QString:
             return cells
         return np.array([None if v is None else str(v) for v in self.stored(name)], object)
 
     def stored(self, name: str) -> list[Any]:
         """Return a field of ids or labels: exact whole numbers, dates as text, NULL as None."""
-        values = as_list(self.rows.cells[field_index(self.fields, name)])
-        dates = QDate, QDateTime, QTime
-        if set(map(type, values)).isdisjoint(dates):
+        cells = self.rows.cells[field_index(self.fields, name)]
+        values, dates = as_list(cells), (QDate, QDateTime, QTime)
+        if cells.dtype != object or set(map(type, values)).isdisjoint(dates):
             return values
         return [v.toString(Qt.DateFormat.ISODate) if isinstance(v, dates) else v for v in values]
 

@@ -4,20 +4,20 @@ GDAL reads 'n/a' there as 0 and '3,5' as 3, and in a field of whole numbers 12.7
 """
 # ruff: noqa: S608 (every name is quoted)
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 from osgeo import gdal
-from qgis.core import QgsField, QgsSqliteUtils
+from qgis.core import QgsField, QgsFields, QgsSqliteUtils
 from qgis.PyQt.QtCore import QMetaType
 
-from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import blocks, progress
+from ...geodemo_cluster.compute import blocks, in_background, progress
 from .datasets import open_dataset, select_rows
-from .feature_table import DTYPES, FeatureTable
+from .feature_table import FeatureTable
 from .places import Place
 
+Stray = tuple[int, int, str, float]  # its field, feature id and text, and what GDAL makes of it
 StrayCells = dict[int, dict[int, str]]  # as text, by the positions of their field and their row
 AS_READ = {
     QMetaType.Type.Int: "({} << 32 >> 32)",
@@ -29,38 +29,45 @@ MAX_FIELDS = 500  # in one condition
 quoted = QgsSqliteUtils.quotedIdentifier
 
 
-def extract_stray_cells(rows: FeatureTable, table: Place) -> StrayCells:
-    """Return the stray cells of a table, and make them NULL in the `rows` read from it."""
+@contextmanager
+def searching(table: Place | None, fields: QgsFields) -> Iterator[Callable[[], list[Stray]]]:
+    """Look for a table's stray cells while the block reads it. Gives a function that lists them."""
+
+    def search() -> list[Stray]:
+        with suppress(RuntimeError):
+            return list(_find_strays(dataset, name, fields))
+        return []
+
+    with ExitStack() as stack:
+        found: Callable[[], list[Stray]] = list
+        with suppress(RuntimeError):  # it may be gone by now
+            if table:
+                dataset, name = stack.enter_context(open_dataset(table.container)), table.table
+                found = stack.enter_context(in_background(search))
+        yield found
+
+
+def extract(rows: FeatureTable, strays: list[Stray]) -> StrayCells:
+    """Return the stray cells that are among the rows, and make them NULL there."""
     found: StrayCells = {}
-    positions: dict[int, int] = {}
-    with suppress(RuntimeError), open_dataset(table.container) as dataset:  # it may be gone by now
-        for index, key, text, as_read in _find_strays(dataset, table.table, rows):
-            positions = positions or {key: row for row, key in enumerate(rows.ids.tolist())}
-            cells, row = rows.cells[index], positions.get(key)
-            # A cell that has been edited no longer holds what GDAL read.
-            if (
-                row is not None
-                and cells[row] in (as_read, *CLAMPED)
-                and not _is_same_number(text, as_read)
-            ):
-                found.setdefault(index, {})[row] = text
-                cells[row] = np.nan if cells.dtype.kind == "f" else np.ma.masked
+    positions = {key: row for row, key in enumerate(rows.ids.tolist())} if strays else {}
+    for index, key, text, as_read in strays:
+        cells, row = rows.cells[index], positions.get(key)
+        # A cell that has been edited no longer holds what GDAL read.
+        if row is None or cells[row] not in (as_read, *CLAMPED):
+            continue
+        if not _is_same_number(text, as_read):
+            found.setdefault(index, {})[row] = text
+            cells[row] = np.nan if cells.dtype.kind == "f" else np.ma.masked
     return found
 
 
-def _find_strays(
-    dataset: gdal.Dataset, name: str | None, rows: FeatureTable
-) -> Iterator[tuple[int, int, str, float]]:
-    """Yield each stray cell's field, feature id and text, and the number that GDAL makes of it."""
+def _find_strays(dataset: gdal.Dataset, name: str | None, fields: QgsFields) -> Iterator[Stray]:
     layer = dataset.GetLayerByName(name or "")
     if layer is None or not layer.GetFIDColumn():
         return
     table, key, own = quoted(name), quoted(layer.GetFIDColumn()), {f.name for f in layer.schema}
-    suspects = [
-        (index, field)
-        for index, field in enumerate(rows.fields)
-        if field.name() in own and field.type() in DTYPES and _has_whole_numbers(rows.cells[index])
-    ]
+    suspects = [(k, f) for k, f in enumerate(fields) if f.name() in own and f.type() in AS_READ]
     for part in blocks(len(suspects), MAX_FIELDS):
         progress.report()
         any_stray = " OR ".join(_sql_is_stray(field) for _, field in suspects[part])
@@ -81,16 +88,11 @@ def _is_same_number(text: str, number: float) -> bool:
     return False
 
 
-def _has_whole_numbers(cells: Array) -> bool:
-    """Whether any cell is a whole number, as misread text always is."""
-    return cells.dtype.kind != "f" or bool((cells == np.trunc(cells)).any())
-
-
 def _sql_as_gdal_reads(field: QgsField) -> str:
     return AS_READ[field.type()].format(quoted(field.name()))
 
 
 def _sql_is_stray(field: QgsField) -> str:
     if field.type() == QMetaType.Type.Double:
-        return f"{quoted(field.name())} >= ''"  # text sorts after every number
+        return f"+{quoted(field.name())} >= ''"  # text sorts after every number
     return f"{quoted(field.name())} <> {_sql_as_gdal_reads(field)}"

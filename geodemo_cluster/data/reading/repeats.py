@@ -16,7 +16,7 @@ import numpy as np
 from ...checks import Array
 from ...notes import counted, listed
 from .fields import names_a_code, names_a_name
-from .spelling import as_text
+from .spelling import as_text, numbered
 
 MIN_AREAS = 8
 MIN_EXTRA_ROWS = 20  # fewer could make a cross by chance
@@ -78,9 +78,9 @@ def find_repeats(
     dates = [name for name in few if all(map(DATE.search, seen[name]))]
     words = [name for name in few if name not in dates and _has_letters(seen[name])]
     numbers = [name for name in few if name not in (*dates, *words, *measured)]
-    codes = cache(lambda name: _numbered(columns[name][rows].tolist()))
+    codes = cache(lambda name: numbered(_comparable(columns[name][rows]))[1])
     many = {n: cells for n, cells in seen.items() if len(cells) >= MIN_AREAS and n not in measured}
-    ids, named_rows = _find_ids(many, codes, len(rows))
+    ids, named_rows = _find_ids(many, columns, rows)
     if not (dates or (named_rows < len(rows) and (few or ids))):
         return None
     places, are_polygons = _places(shapes(), rows)
@@ -119,11 +119,12 @@ def _has_letters(cells: list[str]) -> bool:
     return any(character.isalpha() for cell in cells for character in cell)
 
 
-def _numbered(cells: Sequence[object]) -> Array:
-    """For each cell, a number from 0 that equal cells share."""
-    numbers: dict[object, int] = {}
-    found = (numbers.setdefault(cell if cell == cell else None, len(numbers)) for cell in cells)
-    return np.fromiter(found, np.int64, len(cells))
+def _comparable(cells: Array) -> list[object]:
+    """The cells with None for NaN, which would not equal itself."""
+    values = cells.tolist()
+    for row in np.flatnonzero(cells != cells).tolist():
+        values[row] = None
+    return values
 
 
 def _places(shapes: Sequence[bytes | None], rows: Array) -> tuple[Array | None, bool]:
@@ -147,17 +148,17 @@ def _are_alike(areas: Array, places: Array) -> bool:
 
 
 def _find_ids(
-    seen: Mapping[str, list[str]], codes: Callable[[str], Array], count: int
+    seen: Mapping[str, list[str]], columns: Mapping[str, Array], rows: Array
 ) -> tuple[list[str], int]:
     """Find the columns that may name repeated areas, and how many rows have names of their own."""
     ids: list[str] = []
-    named_rows = 0
+    named_rows, count = 0, len(rows)
     for name, cells in seen.items():
         is_headed = names_a_code(name) or names_a_name(name)
         is_small = all(cell.isdecimal() and len(cell) <= len(f"{count}0") for cell in cells)
         if is_small and not is_headed and named_rows:
             continue  # a count, most likely
-        distinct = int(codes(name).max()) + 1
+        distinct = len(set(_comparable(columns[name][rows])))
         if distinct < count:
             ids.append(name)
         # A table numbers its rows whatever they are, and a column of remarks may differ in each.

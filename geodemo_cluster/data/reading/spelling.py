@@ -3,10 +3,12 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +89,7 @@ class Spelled:
 
 def spell(column: Array, missing: Collection[str], zeros: Collection[str]) -> Spelled:
     """`missing` and `zeros` are the texts that the user says mean those."""
-    cells, index = _distinct(column.tolist())
+    cells, index = numbered(column.tolist(), [None])
     kinds = np.full(len(cells), Kind.NUMBER, np.int8)
     under = {mark: np.full(len(cells), np.nan) for mark in _DIGITS}
     texts = list(map(as_text, cells))
@@ -118,13 +120,14 @@ def spell(column: Array, missing: Collection[str], zeros: Collection[str]) -> Sp
     return Spelled(texts, kinds, under, index)
 
 
-def _distinct(cells: list[object]) -> tuple[list[object], Array]:
+def numbered(cells: list[Any], first: Sequence[object] = ()) -> tuple[list[Any], Array]:
+    """The distinct cells in the order in which they come, after `first`, and each one's place."""
+    places: dict[object, int] = defaultdict(count().__next__)
     try:
-        places = dict.fromkeys([None, *cells], 0)
+        index = np.fromiter(map(places.__getitem__, chain(first, cells)), np.intp)
     except TypeError:  # a list, say, which no field of numbers holds
-        return _distinct(list(map(as_text, cells)))
-    places = dict(zip(places, range(len(places)), strict=True))
-    return list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+        return numbered(list(map(as_text, cells)), first)
+    return list(places), index[len(first) :]
 
 
 def as_text(cell: object) -> str:

@@ -252,7 +252,7 @@ def _whole_levels(
             while last and misfit[last] and sizes[order[last]] < step:
                 last -= 1
             if last and np.median(sizes[order[: last + 1][-5:]]) > step > 0:
-                chosen = np.isin(np.arange(count), order[: last + 1])
+                chosen = np.bincount(order[: last + 1], minlength=count) > 0
                 if table.levels_under(chosen, 0.0005 if levels == 1 and is_sought else 1e-9):
                     yield chosen
     for name in (
