@@ -17,6 +17,7 @@ from .market import describe_gain, market_report
 from .measures import MEASURES
 from .method_names import METHOD_NAMES, method_name, method_with_settings
 from .pages import ReportExtras, format_figure, format_heading
+from .pictures import MapFigure, MapPicture
 from .portraits import Portrait, VariableBar, make_portraits
 from .projection import map_centre
 from .publication import LEVEL_NOUNS, GroupFigures, Publication
@@ -44,6 +45,8 @@ __all__ += [
     "AreaNames",
     "GroupFigures",
     "MapClass",
+    "MapFigure",
+    "MapPicture",
     "Portrait",
     "Publication",
     "ReportExtras",

@@ -17,6 +17,7 @@ from ..engine.explained import explained_by_field
 from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
 from ..geometry.locations import Coords, Locations
+from .group_maps import GroupMaps
 from .maps import AreaMap
 from .pages import DEFAULT_TITLE
 
@@ -141,6 +142,11 @@ class Publication:
     def area_map(self) -> AreaMap | None:
         """The areas as pixels, or None if they have no place."""
         return self.make_map()
+
+    @cached_property
+    def maps(self) -> GroupMaps | None:
+        """The maps of the levels and of each group, or None if the areas have no place."""
+        return self.area_map and GroupMaps(self.area_map, self.scheme, self.labels)
 
     @cached_property
     def figures(self) -> dict[int, list[GroupFigures]]:
