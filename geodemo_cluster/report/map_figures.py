@@ -27,7 +27,7 @@ LETTER_WIDTH, LINE_HEIGHT = 7.5, 15  # of a label, in those pixels
 
 
 @dataclass(frozen=True)
-class MapFigure:
+class HeadMap:
     """A drawn map. Its labels are text, which the page lays over the picture."""
 
     area_map: AreaMap
@@ -36,7 +36,7 @@ class MapFigure:
     legend: Legend = ()
 
 
-def classes_map(found: Lookalikes | Change, classes: Sequence[MapClass]) -> MapFigure | None:
+def classes_map(found: Lookalikes | Change, classes: Sequence[MapClass]) -> HeadMap | None:
     """Colour each area by its class. Areas without shapes give no map."""
     observed = found.grouping.observed
     positions = class_of_rows(classes, found.columns())[observed.rows]
@@ -46,10 +46,10 @@ def classes_map(found: Lookalikes | Change, classes: Sequence[MapClass]) -> MapF
     if (area_map := AreaMap.from_observations(observed, on_top=on_top)) is None:
         return None
     png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
-    return MapFigure(area_map, png, legend=[(each.colour, each.label) for each in classes])
+    return HeadMap(area_map, png, legend=[(each.colour, each.label) for each in classes])
 
 
-def market_maps(found: Market) -> tuple[MapFigure | None, MapFigure | None]:
+def market_maps(found: Market) -> tuple[HeadMap | None, HeadMap | None]:
     """Draw the trade area's demand and shortfalls: by area, and by the summary's units if any."""
     observed, inside = found.grouping.observed, found.in_trade_area
     if (shapes := observed.areas.shapes) is None:
@@ -75,7 +75,7 @@ def market_maps(found: Market) -> tuple[MapFigure | None, MapFigure | None]:
     )
 
 
-def _market_map(area_map: AreaMap, estimates: Estimates) -> MapFigure:
+def _market_map(area_map: AreaMap, estimates: Estimates) -> HeadMap:
     """Colour a map by demand, with a legend of the classes that it shows."""
     classes = market_classes(estimates)
     positions = class_of_rows(classes, estimates.columns(float))
@@ -84,18 +84,18 @@ def _market_map(area_map: AreaMap, estimates: Estimates) -> MapFigure:
     shown = (classes[k] for k in np.unique(positions[is_drawn & (positions >= 0)]))
     legend = [(each.colour, each.label) for each in shown]
     has_sites = area_map.ink is not None and area_map.ink.any()
-    return MapFigure(area_map, png, legend=legend + [(INK, "Your sites")] * bool(has_sites))
+    return HeadMap(area_map, png, legend=legend + [(INK, "Your sites")] * bool(has_sites))
 
 
-def stability_map(observed: Observations, kept: Array) -> MapFigure | None:
+def stability_map(observed: Observations, kept: Array) -> HeadMap | None:
     """Shade each area by the share of refits in which it `kept` its cluster."""
     if (area_map := AreaMap.from_observations(observed)) is None:
         return None
     bands = np.where(np.isnan(kept), -1, np.searchsorted(STABILITY_BREAKS[1:-1], kept))
-    return MapFigure(area_map, area_map.png(bands + 1, [GREY, *DOUBT_COLOURS[::-1]]))
+    return HeadMap(area_map, area_map.png(bands + 1, [GREY, *DOUBT_COLOURS[::-1]]))
 
 
-def catchments_map(found: Catchments, names: Sequence[str]) -> MapFigure | None:
+def catchments_map(found: Catchments, names: Sequence[str]) -> HeadMap | None:
     """Draw the catchments' outlines, and any `names`, over the areas that they reach."""
     grouping, zones = found.grouping, found.circles or shapes_of(found.sites)
     owners, plane = grouping.observed.stand_ins, grouping.plane
@@ -115,10 +115,10 @@ def catchments_map(found: Catchments, names: Sequence[str]) -> MapFigure | None:
     middles = area_map.outline_middles if names else {}
     labels = [(names[row], x, y) for row, (x, y) in middles.items()]
     legend = [(group.colour, group.title) for group in groups]
-    return MapFigure(area_map, png, _without_overlaps(labels, area_map), legend)
+    return HeadMap(area_map, png, _without_overlaps(labels, area_map), legend)
 
 
-def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None:
+def regions_map(found: TableRegions, colours: Sequence[str]) -> HeadMap | None:
     """Draw the regions with their borders and numbers, and hatch those that miss a limit."""
     shapes, count = found.placed.areas.shapes, found.regions.n_regions
     if shapes is None:
@@ -129,7 +129,7 @@ def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None
     png = area_map.with_borders(hatched=found.regions.outside).png(np.arange(count), colours)
     middles = area_map.middles() if count <= MAX_NUMBERED_REGIONS else {}
     labels = [(str(region + 1), x, y) for region, (x, y) in middles.items()]
-    return MapFigure(area_map, png, _without_overlaps(labels, area_map))
+    return HeadMap(area_map, png, _without_overlaps(labels, area_map))
 
 
 def _without_overlaps(

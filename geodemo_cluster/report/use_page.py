@@ -6,7 +6,7 @@ from ..checks import Array
 from ..classification.area_names import AreaNames
 from ..uses import Catchments, Change, Lookalikes, Market
 from ..uses.classified import Grouping
-from .map_figures import Legend, MapFigure
+from .map_figures import HeadMap, Legend
 from .pages import ReportExtras, render
 from .publication import LEVEL_NOUNS
 
@@ -19,7 +19,7 @@ def render_use(
     found: Market | Catchments | Lookalikes | Change,
     extras: ReportExtras | None,
     legend: Legend,
-    head_map: MapFigure | None,
+    head_map: HeadMap | None,
     **more: object,
 ) -> str:
     """Fill the template `name` with what the four reports share, and `more`.
