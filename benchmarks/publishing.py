@@ -24,6 +24,7 @@ def main() -> None:
         parameters = write_census(240_000, folder / "census.gpkg") | {"OUTPUT": result}
         clustering = run_seconds("geodemo:fgwc", parameters)
         given = {"INPUT": result, "OUTPUT": str(folder / "published.gpkg"), "PDF": None}
+        given["WEB_MAP"] = None
         layer = run_seconds("geodemo:publish", given | {"REPORT": None, "WORKBOOK": None})
         row("The layer alone", layer, clustering, layer / clustering)
         given |= {"REPORT": str(report), "WORKBOOK": str(folder / "book.xlsx")}

@@ -12,6 +12,13 @@ from .whereabouts import own_place
 
 LIKE_AN_ID = re.compile(r"id|fips|(area)?key|geoid\w*|.*(_id|code|\dcd)")
 LIKE_A_NAME = re.compile(r"label|title|nom|nombre|nome|naam|名前|名称|.*(name|\dnm)|name.*")
+# An area's own name, and not that of its manager or its best customer.
+LIKE_AN_AREAS_NAME = re.compile(
+    r"label|nom|nombre|nome|naam|名前|名称|name(lsad|_en)?[_\d]*|.*\dnm|(area|geo(graphy)?|county|"
+    r"district|ward|tract|zone|region|state|province|town|city|place|suburb|[lm]soa|sa\d|poa)"
+    r"[ _]?name[_\d]*"
+)
+LIKE_A_CODE = re.compile(r"[A-Za-z]{0,4}\d[A-Za-z\d]*")
 MAX_FIELDS_TRIED = 6  # fields, each of which is read whole
 
 
@@ -23,6 +30,7 @@ class AreaNames:
     id_field: str | None  # without one, a data frame's index or else the row's number
     name_field: str | None
     place_field: str | None = None  # the town or district that an area lies in
+    chosen: tuple[str, ...] = ()  # those of the fields that a user gave
 
     @classmethod
     def from_areas(
@@ -42,6 +50,7 @@ class AreaNames:
             if field not in spared and not find_output_field(re.sub("_[b-z]$", "", field))
         ]
         texts = [field for field in fields if areas.is_text(field)]
+        chosen = tuple(map(areas.field, filter(None, [id_field, name_field])))
         if not name_field:
             names = [field for field in texts if LIKE_A_NAME.fullmatch(field.casefold())]
             name_field = max(
@@ -59,8 +68,18 @@ class AreaNames:
                 ),
                 None,
             )
-        return cls(
-            areas, id_field and areas.field(id_field), name_field and areas.field(name_field)
+        found = (field and areas.field(field) for field in (id_field, name_field))
+        return cls(areas, next(found), next(found), chosen=chosen)
+
+    def for_the_public(self) -> "AreaNames":
+        """Drop a guessed field, unless it plainly holds the areas' own codes or names."""
+        code, name = self.id_field or "", self.name_field or ""
+        is_name = name in self.chosen or LIKE_AN_AREAS_NAME.fullmatch(name.casefold())
+        is_code = code in self.chosen or bool(LIKE_AN_ID.fullmatch(code.casefold()))
+        if code and not is_code:
+            is_code = all(LIKE_A_CODE.fullmatch(str(cell)) for cell in self.ids() if cell)
+        return replace(
+            self, id_field=code if is_code else None, name_field=name if is_name else None
         )
 
     def ids(self) -> list[object]:

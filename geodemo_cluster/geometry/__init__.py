@@ -1,10 +1,18 @@
 """Shapes and places: WKB, the globe, centroids, polygons, shared borders and overlays."""
 
 from .geoseries import GeoShapes
-from .globe import on_globe
+from .globe import ToLonLat, on_globe
 from .meridian import whole_turns
 from .overlay.circles import MAX_RADIUS_KM
 from .overlay.engine import GeometryEngine
 from .overlay.plane import pick_shapes
 
-__all__ = ["MAX_RADIUS_KM", "GeoShapes", "GeometryEngine", "on_globe", "pick_shapes", "whole_turns"]
+__all__ = [
+    "MAX_RADIUS_KM",
+    "GeoShapes",
+    "GeometryEngine",
+    "ToLonLat",
+    "on_globe",
+    "pick_shapes",
+    "whole_turns",
+]

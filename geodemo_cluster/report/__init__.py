@@ -30,10 +30,11 @@ from .uses import (
     change_report,
     lookalikes_report,
 )
+from .web_map import NoWebMapError, classification_web_map, web_map_page
 from .workbook import area_sheets, classification_workbook, summary_sheets
 from .xlsx import write_sheets
 
-__all__ = ["classification_report", "classification_workbook"]
+__all__ = ["classification_report", "classification_web_map", "classification_workbook"]
 # For the plugin. These may change between releases.
 __all__ += [
     "DOUBT_COLOURS",
@@ -47,6 +48,7 @@ __all__ += [
     "MapClass",
     "MapFigure",
     "MapPicture",
+    "NoWebMapError",
     "Portrait",
     "Publication",
     "ReportExtras",
@@ -78,5 +80,6 @@ __all__ += [
     "stability_report",
     "summary_sheets",
     "sweep_report",
+    "web_map_page",
     "write_sheets",
 ]

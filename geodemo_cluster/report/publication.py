@@ -11,6 +11,7 @@ from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
 from ..classification.profiles import Profiles
 from ..classification.scheme import Group, Level, Scheme
+from ..data.observations import Observations
 from ..data.table import TableLike, as_table
 from ..engine.estimator import Estimator
 from ..engine.explained import explained_by_field
@@ -60,6 +61,8 @@ class Publication:
     make_map: Callable[[], AreaMap | None]
     spell_areas: Callable[[Sequence[int]], list[str]]
     poor_fits: Array | None = None
+    observed: Observations | None = None  # a bare estimator has neither this nor the next
+    names: AreaNames | None = None
 
     @classmethod
     def from_assignment(
@@ -80,6 +83,8 @@ class Publication:
             partial(AreaMap.from_observations, observed),
             lambda areas: called.spelled(observed.rows[list(areas)].tolist(), by_place=True),
             found.poor_fits,
+            observed=observed,
+            names=called,
         )
 
     @classmethod

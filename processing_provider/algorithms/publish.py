@@ -42,6 +42,7 @@ from ..publishing.layers import write_dissolved, write_named
 from ..publishing.layout import Content, write_pdf
 from ..publishing.map_frame import map_frame
 from ..publishing.project import COPY_OF, Published, lay_out, open_copy, opened_by_processing
+from ..publishing.web_map import WEB_MAP, wgs84_transform, write_web_map
 from ..reports import write_report
 from ..resources import tr
 from ..result_fields import with_typed_codes
@@ -159,7 +160,7 @@ class PublishAlgorithm(AreasAlgorithm):
     declared = (
         *(RESULT, NAMES, LABELS, TITLE, CREDITS, FOLDER, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL),
         *FOREIGN,
-        *(OUTPUT, REPORT, WORKBOOK, PDF, MODEL, DISSOLVED),
+        *(OUTPUT, REPORT, WORKBOOK, PDF, MODEL, DISSOLVED, WEB_MAP),
     )
     _published: Published | None = None  # if a layout is to be added
 
@@ -181,6 +182,7 @@ class PublishAlgorithm(AreasAlgorithm):
             self.description = self.description.within(layer)
             if (field := CLUSTER_FIELD.value(job)) and not self.description.level_of(field):
                 self.description = None
+        self._to_wgs84 = wgs84_transform(job)
         self._is_layer_in_folder = OUTPUT.name not in job.outputs.destinations
         self._folder, self._is_folder_new = send_to_folder(job)
 
@@ -240,6 +242,8 @@ class PublishAlgorithm(AreasAlgorithm):
         if REPORT.name in job.outputs.destinations:
             with progress.stage(0.4, 0.55):
                 write_report(job, publication)
+        if WEB_MAP.name in job.outputs.destinations:
+            write_web_map(job, publication, self._to_wgs84)
         if WORKBOOK.name in job.outputs.destinations:
             with progress.stage(0.55, 0.7), job.outputs.file(WORKBOOK.name) as path:
                 write_sheets([*summary_sheets(publication), *area_sheets(found, names)], path)

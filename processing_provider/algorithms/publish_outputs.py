@@ -12,12 +12,13 @@ from ..layers.destinations import check_destinations, file_destination, layer_de
 from ..parameters.data import INPUT
 from ..parameters.kinds import FileOutput, Folder, Sink
 from ..publishing.folder import default_folder, free_stem
+from ..publishing.web_map import WEB_MAP
 from ..reports import REPORT as ANY_REPORT
 from ..resources import tr
 
 FOLDER = Folder(
     "FOLDER",
-    tr("Folder for the layer, the report, the workbook and the PDF"),
+    tr("Folder for the layer and the documents"),
     tr(
         "Empty means one beside the result's file, or else beside the project, or else in your "
         "documents. Nothing in it is replaced: a later publication's files take a number."
@@ -51,9 +52,10 @@ DISSOLVED = Sink(
     tr("One feature for each cluster, with its name and colour, for a web map."),
     optional=True,
 )
-IN_FOLDER = {OUTPUT: "gpkg", REPORT: "html", WORKBOOK: "xlsx", PDF: "pdf"}
+IN_FOLDER = {OUTPUT: "gpkg", REPORT: "html", WORKBOOK: "xlsx", PDF: "pdf", WEB_MAP: "webmap.html"}
 LAYER_NAME = tr("Published clusters")
 TITLES = {OUTPUT: LAYER_NAME, REPORT: tr("Report"), WORKBOOK: tr("Workbook"), PDF: tr("PDF")}
+TITLES[WEB_MAP] = tr("Web map")
 
 
 def send_to_folder(job: Job) -> tuple[Path | None, bool]:

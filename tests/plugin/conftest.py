@@ -2,6 +2,7 @@ import gc
 import importlib.util
 import sys
 
+import fetch_library
 import postgis_server
 import pytest
 from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProject
@@ -13,6 +14,7 @@ from real_layers import ROOT
 spec = importlib.util.spec_from_file_location("geodemo", ROOT / "__init__.py")
 sys.modules["geodemo"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["geodemo"])
+fetch_library.fetch()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -197,7 +197,7 @@ def test_a_model_applies_to_another_assembly_and_publish_tells_of_that_join(fold
     later = assemble(folder, OUTPUT=str(tmp_path / "later.shp"))["OUTPUT"]
     applied = run("applymodel", {"INPUT": later, "MODEL": built.layer})
     assert applied.column("cluster") == built.column("cluster")
-    files = {"REPORT": str(tmp_path / "r.html"), "WORKBOOK": None, "PDF": None}
+    files = {"REPORT": str(tmp_path / "r.html"), "WORKBOOK": None, "PDF": None, "WEB_MAP": None}
     run("publish", files, INPUT=applied.layer)
     own = Path(files["REPORT"]).read_text("utf-8").partition('id="your-data"')[2]
     assert "tenure_2031.csv: Matched 35 areas" in own and "tenure.csv" not in own

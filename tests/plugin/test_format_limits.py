@@ -28,7 +28,7 @@ def test_a_long_name_published_to_a_shapefile(tmp_path):
     names = make_layer({"cluster": [1], "name": [LONG_NAME]})
     files = {name: str(tmp_path / f"{name}.shp") for name in ("OUTPUT", "DISSOLVED")}
     parameters = {"INPUT": run_on("fgwc", with_columns()).layer, "NAMES": names} | files
-    outcome = run("publish", parameters, REPORT=None, WORKBOOK=None, PDF=None)
+    outcome = run("publish", parameters, REPORT=None, WORKBOOK=None, PDF=None, WEB_MAP=None)
     assert LONG_NAME[:84] in stored(files["OUTPUT"], "cl_name")
     assert LONG_NAME[:84] in stored(files["DISSOLVED"], "name")
     first, second = (text for text in outcome.log.warnings if "cut" in text)
@@ -110,5 +110,5 @@ def test_the_workbook_needs_no_lxml_and_names_a_full_disk(monkeypatch, tmp_path)
     before, message = bytes_in(tmp_path), r"Could not write .*book.xlsx, so nothing was replaced"
     for size in (path.stat().st_size / 2, path.stat().st_size - 20):
         with room_for(size), pytest.raises(QgsProcessingException, match=message):
-            run("publish", parameters, WORKBOOK=str(path))
+            run("publish", parameters, WORKBOOK=str(path), WEB_MAP=None)
         assert bytes_in(tmp_path) == before

@@ -51,6 +51,8 @@ def test_zip_keeps_the_plugin_repositorys_rules(installed):
     assert all(general[key] for key in required)
     assert (general["version"], general["qgisMinimumVersion"]) == (__version__, "3.40")
     assert f"geodemo/{general['icon']}" in names
+    library = "geodemo/geodemo_cluster/report/templates/web_map/leaflet"
+    assert {f"{library}/LICENSE", f"{library}/leaflet.js"} <= set(names)
 
 
 def test_runs_in_an_empty_profile_through_qgis_process(installed):

@@ -42,7 +42,9 @@ def type_in(layer, code, texts, field="cl_name", codes="cluster"):
 
 
 def published(layer, **more):
-    return run("publish", dict.fromkeys(["REPORT", "WORKBOOK", "PDF"]) | more, INPUT=layer)
+    return run(
+        "publish", dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "WEB_MAP"]) | more, INPUT=layer
+    )
 
 
 @pytest.fixture
@@ -263,6 +265,7 @@ def test_a_default_publication_outlives_the_session(explorer, tmp_path):
     layer, project = shown(explorer, built(tmp_path / "towns.gpkg")), QgsProject.instance()
     outcome, folder = on_defaults(layer), tmp_path / "towns_published"
     endings = {"OUTPUT": "gpkg", "REPORT": "html", "WORKBOOK": "xlsx", "PDF": "pdf"}
+    endings["WEB_MAP"] = "webmap.html"
     files = {key: str(folder / f"classification.{ending}") for key, ending in endings.items()}
     assert outcome.results == files | {"FOLDER": str(folder)}
     assert all(Path(file).stat().st_size and file in outcome.log.text for file in files.values())
@@ -291,7 +294,7 @@ def test_a_temporary_result_goes_beside_the_project_or_among_the_documents(
 ):
     documents = "geodemo.processing_provider.publishing.folder.QStandardPaths.writableLocation"
     monkeypatch.setattr(documents, lambda _: str(tmp_path))
-    layer, only = built(), dict.fromkeys(["REPORT", "WORKBOOK", "PDF"])
+    layer, only = built(), dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "WEB_MAP"])
     layer.setName("A/B: towns")
     run("publish", only, INPUT=layer, REPORT="")  # with a temporary layer, it is all temporary
     assert not bytes_in(tmp_path)

@@ -21,7 +21,7 @@ TABLE = {
     "unit": ["", "per km²", ""],
     "per": [1000, 1, 100],
 }
-NOTHING_ELSE = dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "MODEL"])
+NOTHING_ELSE = dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "WEB_MAP", "MODEL"])
 
 
 @pytest.fixture(scope="module")

@@ -37,13 +37,14 @@ from real_layers import ROOT
 
 SAMPLE = ROOT / "resources" / "sample"
 ENDINGS = {"OUTPUT": "gpkg", "REPORT": "html", "WORKBOOK": "xlsx", "PDF": "pdf", "MODEL": "json"}
+LEFT_OUT = dict.fromkeys([*list(ENDINGS)[1:], "WEB_MAP"])
 NAMES = {"1": "郊外の持ち家", "2": "=1+1 <b>[% 6*7 %]</b> $CURRENT_DATE", "1a": "أحياء الطلاب"}
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
 
 
 def publish(source, folder, *outputs, log=None, **more):
     files = {key: str(folder / f"published.{ENDINGS[key]}") for key in outputs}
-    return run("publish", dict.fromkeys(list(ENDINGS)[1:]) | {"INPUT": source} | files | more, log)
+    return run("publish", LEFT_OUT | {"INPUT": source} | files | more, log)
 
 
 def page_of(outcome):

@@ -96,7 +96,7 @@ def test_a_published_shapefile_is_rebuilt(tmp_path):
     columns, shapes = grid()
     source = make_layer({"unemployment": columns.pop("a"), **columns}, shapes)
     first = run("fgwc", on_grid(source), FIELDS=["unemployment", "b", "c"]).layer
-    only = dict.fromkeys(["REPORT", "WORKBOOK", "PDF"])
+    only = dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "WEB_MAP"])
     copy = run("publish", only, INPUT=first, OUTPUT=str(tmp_path / "copy.shp")).layer
     assert rebuilt(copy).column("cluster") == column(first, "cluster")
 

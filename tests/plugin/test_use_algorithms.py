@@ -294,7 +294,7 @@ def test_change_divides_people_by_new_boundaries():
 
 def test_new_names_reach_every_report_as_text(georgia, customers):
     names = make_layer({"cluster": [1], "name": [NAME], "colour": ["#123456"]})
-    only_the_layer = dict.fromkeys(["REPORT", "WORKBOOK", "PDF"])
+    only_the_layer = dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "WEB_MAP"])
     layer = run("publish", only_the_layer, INPUT=georgia[0], NAMES=names).layer
     later, first = run("fgwc", ON_GEORGIA).layer, georgia[1].query("cluster == 1").geometry.iloc[0]
     target = make_layer({"n": [1]}, [first.wkt], layer.crs().authid())

@@ -1,0 +1,85 @@
+// The box that finds a place, or an area by its code or name.
+
+import { areaCount, places, texts } from "./areas.js";
+import { counted, make, namesOf } from "./panel.js";
+
+const MAX_MATCHES = 8;
+
+/** Drop what a reader may type otherwise: capitals, accents, spaces and punctuation. */
+function plain(text) {
+  return text
+    .normalize("NFD")
+    .replace(/[\u0300-\u036f\s\p{P}]/gu, "")
+    .toLowerCase();
+}
+
+let spellings; // of the places and then the areas, made at the first search
+
+/** Find the best matches: whole ones, then those that start alike, and then any other. */
+function matchesOf(query) {
+  spellings ??= [
+    ...places.map((place) => `|${plain(place.name)}|`),
+    ...Array.from({ length: areaCount }, (_, area) => {
+      const name = texts.names?.[area];
+      const placed = name ? `${plain(name)}|${plain(name + (texts.places?.[area] ?? ""))}|` : "";
+      return `|${plain(texts.codes[area])}|${placed}`;
+    }),
+  ];
+  const wanted = plain(query);
+  const found = new Set();
+  for (const pattern of wanted ? [`|${wanted}|`, `|${wanted}`, wanted] : []) {
+    for (let k = 0; k < spellings.length && found.size < MAX_MATCHES; k++) {
+      if (spellings[k].includes(pattern)) found.add(k);
+    }
+  }
+  return [...found].map((k) => (places[k] ? { place: places[k] } : { area: k - places.length }));
+}
+
+/** Set up the box. `choose` gets a `place` or an `area`. */
+export function startSearch(choose) {
+  const box = document.getElementById("query");
+  const list = document.getElementById("matches");
+  const what = places.length ? "a place or an area" : "an area";
+  box.placeholder = `Find ${what}${texts.names ? "" : " code"}`;
+  box.setAttribute("aria-label", box.placeholder);
+  let matches = [];
+  let current = 0;
+
+  function take(match) {
+    show(false);
+    choose(match);
+  }
+  function option(match, k) {
+    const { place, area } = match;
+    const [name, ...more] = place
+      ? [place.name, counted(place.areas.length, "area")]
+      : namesOf(area);
+    const properties = { id: `match-${k}`, onclick: () => take(match) };
+    const item = make("li", properties, make("bdi", {}, name), make("small", {}, more.join(" · ")));
+    item.setAttribute("role", "option");
+    item.setAttribute("aria-selected", k === current);
+    return item;
+  }
+  function show(isOpen) {
+    const items = matches.length ? matches.map(option) : [make("li.quiet", {}, "Nothing found")];
+    list.replaceChildren(...items);
+    list.hidden = !isOpen;
+    box.setAttribute("aria-expanded", isOpen);
+    box.setAttribute("aria-activedescendant", isOpen && matches.length ? `match-${current}` : "");
+  }
+
+  box.oninput = () => {
+    [matches, current] = [matchesOf(box.value), 0];
+    show(Boolean(box.value.trim()));
+  };
+  box.onblur = () => show(false);
+  list.onmousedown = (event) => event.preventDefault(); // the box keeps the focus until the click
+  box.onkeydown = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!matches.length || !(step || event.key === "Enter")) return;
+    event.preventDefault();
+    if (!step) return take(matches[current]);
+    current = (current + step + matches.length) % matches.length;
+    show(true);
+  };
+}
