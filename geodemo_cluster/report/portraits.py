@@ -16,7 +16,6 @@ from .publication import LEVEL_NOUNS, GroupFigures, Publication, by_domain
 MAX_CHARTED, KEY_VARIABLES, TYPICAL_AREAS = 72, 5, 5
 TYPICAL_CANDIDATES = 50  # the nearest areas, among which to find different places
 PERCENTILES = (10, 25, 50, 75, 90)
-LONGEST_BAR = 2  # doublings of the average or, without an index, standard deviations
 
 
 @dataclass(frozen=True)
@@ -103,17 +102,13 @@ def _fit_text(publication: Publication, areas: Array) -> str:
 def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
     """Make the bar of variable `j` in one group."""
     variable, index, z = top.variables[j], figures.index_scores[j], figures.z_scores[j]
-    if math.isfinite(index):
-        score, steps = f"{index:,.0f}", math.log2(max(index, 1e-9) / 100)
-    else:
-        score, steps = (f"{z:+.1f} sd", z) if math.isfinite(z) else ("–", 0)
-    values = (format_figure(variable, value) for value in (figures.values[j], top.overall[j]))
+    distance = f"{z:+.1f} sd" if math.isfinite(z) else "–"
     return VariableBar(
         format_heading(variable),
-        next(values),
-        next(values),
-        score,
-        min(max(steps / LONGEST_BAR, -1), 1),
+        format_figure(variable, figures.values[j]),
+        format_figure(variable, top.overall[j]),
+        f"{index:,.0f}" if math.isfinite(index) else distance,
+        float(figures.reaches[j]),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
@@ -23,6 +24,7 @@ from .maps import AreaMap
 from .pages import DEFAULT_TITLE
 
 LEVEL_NOUNS = {1: "cluster", 2: "group", 3: "subgroup"}
+LONGEST_BAR = 2  # doublings of the average or, without an index, standard deviations
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,13 @@ class GroupFigures:
     values: Array  # this and the next two are by variable
     index_scores: Array  # NaN where a ratio means nothing
     z_scores: Array
+
+    @cached_property
+    def reaches(self) -> Array:
+        """The length of each variable's bar in a chart: from -1 to 1, with 0 for the average."""
+        doublings = np.log2(self.index_scores.clip(1e-9) / 100)
+        steps = np.where(np.isfinite(doublings), doublings, self.z_scores)
+        return (np.nan_to_num(steps, posinf=0, neginf=0) / LONGEST_BAR).clip(-1, 1)
 
     @property
     def whereabouts(self) -> str:

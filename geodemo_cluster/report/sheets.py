@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from ..classification.colours import paled
-from ..compute import progress
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT_LENGTH = 1_048_575, 16_384, 32_767  # Excel's limits
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -36,19 +36,15 @@ class Sheet:
     columns: Sequence[SheetColumn]
     frozen: int = 1  # columns that stay in view
 
-    def rows(self) -> Iterator[tuple[Cell, ...]]:
-        """Yield each row's cells, as a workbook can hold them."""
-        columns = [[as_cell(value, c.kind) for value in c.values] for c in self.columns]
-        for number, row in enumerate(zip(*columns, strict=True)):
-            if not number % 500:
-                progress.report()
-            yield row
-
 
 def index_shade(reach: float) -> str:
     """Colour a cell by its bar's reach: from blue at -1, through none, to orange at 1."""
-    strength = round(12 * abs(reach)) / 20
-    return paled(ABOVE_AVERAGE if reach > 0 else BELOW_AVERAGE, strength) if strength else ""
+    return _shade(round(12 * reach))
+
+
+@cache
+def _shade(step: int) -> str:
+    return paled(ABOVE_AVERAGE if step > 0 else BELOW_AVERAGE, abs(step) / 20) if step else ""
 
 
 def as_cell(value: object, kind: type) -> Cell:

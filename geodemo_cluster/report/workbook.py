@@ -15,7 +15,6 @@ from ..compute.threads import blocks
 from ..data.areas import AreasLike
 from ..data.variable_table import table_columns
 from ..version import __version__
-from .portraits import variable_bar
 from .publication import LEVEL_NOUNS, Publication, by_domain
 from .sheets import MAX_ROWS, Sheet, SheetColumn, index_shade
 from .xlsx import write_sheets
@@ -139,7 +138,7 @@ def _index_sheet(publication: Publication, level: Level) -> Sheet:
             float,
             each.index_scores[order].tolist(),
             form="#,##0",
-            fills=[index_shade(variable_bar(top, each, j).reach) for j in order],
+            fills=list(map(index_shade, each.reaches[order].tolist())),
             accent=each.group.colour,
             width=14,
         )

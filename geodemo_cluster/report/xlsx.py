@@ -4,18 +4,23 @@ It takes only the standard library: openpyxl writes through lxml, which can cras
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from html import escape
-from io import TextIOWrapper
+from itertools import repeat
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from ..classification.colours import to_rgb
+from ..compute import progress
+from ..compute.threads import blocks
 from ..errors import InputError
 from .sheets import MAX_COLUMNS, Cell, Sheet, SheetColumn, as_cell
 
 HEADING = "#e9edf2"
+CELLS_IN_A_BLOCK = 50_000
+COMPRESSION = 3  # zlib's usual 6 takes three times as long, to save a tenth
 FIRST_OWN_FORMAT = 164  # lower numbers are Excel's built-in number formats
 DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 SCHEMAS = "http://schemas.openxmlformats.org"
@@ -36,6 +41,7 @@ class CellStyle:
 
 
 Styles = dict[CellStyle, int]  # the number of each, in order of first use
+Texts = dict[str, int]  # the same for the texts, which all cells share
 
 
 def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
@@ -45,15 +51,19 @@ def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
             raise InputError(f"The sheet '{sheet.name}' would have too many columns for Excel.")
     pages = [f"worksheets/sheet{number}.xml" for number in range(1, len(sheets) + 1)]
     parts = dict.fromkeys(pages, "worksheet") | {"styles.xml": "styles"}
-    styles = {CellStyle(): 0}
-    with ZipFile(path, "w", ZIP_DEFLATED) as book:
+    parts["sharedStrings.xml"] = "sharedStrings"
+    styles, texts = {CellStyle(): 0}, Texts()
+    sizes = [len(sheet.columns) * len(sheet.columns[0].values) + 1 for sheet in sheets]
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=COMPRESSION) as book:
         book.writestr("[Content_Types].xml", _content_types(parts | {"workbook.xml": "sheet.main"}))
         book.writestr("_rels/.rels", _links({"xl/workbook.xml": "officeDocument"}))
         book.writestr("xl/_rels/workbook.xml.rels", _links(parts))
         book.writestr("xl/workbook.xml", _workbook(sheets))
-        for sheet, page in zip(sheets, pages, strict=True):
-            with TextIOWrapper(book.open(f"xl/{page}", "w"), "utf-8", newline="") as file:
-                file.writelines(_worksheet(sheet, styles))
+        for k, (sheet, page) in enumerate(zip(sheets, pages, strict=True)):
+            start, end = sum(sizes[:k]) / sum(sizes), sum(sizes[: k + 1]) / sum(sizes)
+            with progress.stage(start, end), book.open(f"xl/{page}", "w") as file:
+                file.writelines(map(str.encode, _worksheet(sheet, styles, texts)))
+        book.writestr("xl/sharedStrings.xml", _shared_texts(texts))
         book.writestr("xl/styles.xml", _style_sheet(list(styles)))
 
 
@@ -98,8 +108,8 @@ def _workbook(sheets: Sequence[Sheet]) -> str:
     )
 
 
-def _worksheet(sheet: Sheet, styles: Styles) -> Iterator[str]:
-    """Write one sheet's XML in pieces, and add the styles that it uses to `styles`."""
+def _worksheet(sheet: Sheet, styles: Styles, texts: Texts) -> Iterator[str]:
+    """Write one sheet's XML in pieces, and add what it uses to `styles` and `texts`."""
     columns, letters = (
         sheet.columns,
         [_column_letters(index) for index in range(len(sheet.columns))],
@@ -119,13 +129,19 @@ def _worksheet(sheet: Sheet, styles: Styles) -> Iterator[str]:
     yield f'</cols><sheetData><row r="1" ht="{15 * min(lines, 9) + 4}" customHeight="1">'
     for letter, column in zip(letters, columns, strict=True):
         heading = as_cell(column.heading, str)
-        yield _cell(f"{letter}1", heading, _heading_style(column, heading), styles)
-    for index, row in enumerate(sheet.rows()):
-        yield f'</row><row r="{index + 2}">' + "".join(
-            _cell(f"{letter}{index + 2}", value, _body_style(column, index, value), styles)
-            for letter, column, value in zip(letters, columns, row, strict=True)
-            if value is not None
-        )
+        style = styles.setdefault(_heading_style(column, heading), len(styles))
+        yield f'<c r="{letter}1"{_cell_ending(heading, style, texts)}'
+    count, endings = len(columns[0].values), [_ending_writer(c, styles, texts) for c in columns]
+    for block in blocks(count, CELLS_IN_A_BLOCK // len(columns)):
+        progress.report(block.start / count)
+        numbers = list(map(str, range(block.start + 2, block.stop + 2)))
+        cells = [[f'</row><row r="{number}">' for number in numbers]]
+        for letter, column, ending in zip(letters, columns, endings, strict=True):
+            forms = repeat(column.form) if isinstance(column.form, str) else column.form[block]
+            fills = column.fills[block] if column.fills else repeat("")
+            own = zip(numbers, map(ending, column.values[block], forms, fills), strict=True)
+            cells.append([end and f'<c r="{letter}{number}"{end}' for number, end in own])
+        yield "".join(map("".join, zip(*cells, strict=True)))
     pages = math.ceil(sum(column.width for column in columns) / 220)
     yield f'</row></sheetData><pageSetup orientation="landscape" fitToWidth="{pages}" '
     yield 'fitToHeight="0"/></worksheet>'
@@ -136,12 +152,40 @@ def _column_letters(index: int) -> str:
     return ("" if index < 26 else _column_letters(index // 26 - 1)) + chr(ord("A") + index % 26)
 
 
-def _cell(address: str, value: Cell, style: CellStyle, styles: Styles) -> str:
-    start = f'<c r="{address}" s="{styles.setdefault(style, len(styles))}"'
+def _ending_writer(
+    column: SheetColumn, styles: Styles, texts: Texts
+) -> Callable[[object, str, str], str]:
+    """Make a function that writes what follows the address of a column's cell, or "" if empty.
+
+    Most values repeat down a column, so it remembers them.
+    """
+    alignment = 'wrapText="1"' if column.wraps else ""
+
+    @cache
+    def style_number(form: str, fill: str, stays_text: bool) -> int:
+        style = CellStyle(form, fill, alignment=alignment, stays_text=stays_text)
+        return styles.setdefault(style, len(styles))
+
+    @lru_cache(CELLS_IN_A_BLOCK, typed=True)
+    def ending(value: object, form: str, fill: str) -> str:
+        if (cell := as_cell(value, column.kind)) is None:
+            return ""
+        return _cell_ending(cell, style_number(form, fill, _looks_like_formula(cell)), texts)
+
+    return ending
+
+
+def _cell_ending(value: Cell, style: int, texts: Texts) -> str:
     if isinstance(value, str):
-        text = escape(value, quote=False).replace("\r", "&#13;")
-        return f'{start} t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
-    return f"{start}/>" if value is None else f"{start}><v>{value}</v></c>"
+        return f' s="{style}" t="s"><v>{texts.setdefault(value, len(texts))}</v></c>'
+    return f' s="{style}"/>' if value is None else f' s="{style}"><v>{value}</v></c>'
+
+
+def _shared_texts(texts: Iterable[str]) -> str:
+    """Write the XML of all the texts."""
+    escaped = (escape(text, quote=False).replace("\r", "&#13;") for text in texts)
+    items = "".join(f'<si><t xml:space="preserve">{text}</t></si>' for text in escaped)
+    return f'{DECLARATION}<sst xmlns="{MAIN}">{items}</sst>'
 
 
 def _looks_like_formula(value: Cell) -> bool:
@@ -152,15 +196,6 @@ def _heading_style(column: SheetColumn, heading: Cell) -> CellStyle:
     side = "left" if column.kind is str else "right"
     alignment = f'horizontal="{side}" wrapText="1" indent="{int(bool(column.accent))}"'
     return CellStyle("", HEADING, column.accent, True, alignment, _looks_like_formula(heading))
-
-
-def _body_style(column: SheetColumn, row: int, value: Cell) -> CellStyle:
-    return CellStyle(
-        column.form if isinstance(column.form, str) else column.form[row],
-        column.fills[row] if column.fills else "",
-        alignment='wrapText="1"' if column.wraps else "",
-        stays_text=_looks_like_formula(value),
-    )
 
 
 def _style_sheet(styles: list[CellStyle]) -> str:
