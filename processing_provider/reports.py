@@ -25,11 +25,14 @@ def report_extras(job: Job, title: str, record: Mapping[str, object]) -> ReportE
 
 
 def write_report(
-    job: Job, publication: Publication, scores: dict[str, float] | None = None
+    job: Job,
+    publication: Publication,
+    scores: dict[str, float] | None = None,
+    logo: bytes | None = None,
 ) -> None:
     """Write the report on a classification, with the notes of its own run and of this one."""
     source, fresh = INPUT.value(job), {note.code for note in job.notes}
     notes = [*(note for note in publication.scheme.notes if note.code not in fresh), *job.notes]
     record = {} if source.is_scratch else {"Layer": source.name}
-    extras = ReportExtras(publication.title, notes, record)
+    extras = ReportExtras(publication.title, notes, record, logo)
     job.outputs.write_text(REPORT.name, publication_page(publication, extras, scores))

@@ -27,6 +27,7 @@ from ..processing_provider.layers.columns import distinct_names
 from ..processing_provider.layers.places import is_scratch
 from ..processing_provider.project_results import is_emptied, is_result, layers_by_likelihood
 from ..processing_provider.provider import example_models
+from ..processing_provider.publishing.folder import documents_beside
 from ..processing_provider.publishing.project import COPY_OF
 from ..processing_provider.rebuilding import REBUILD as REBUILT
 from ..processing_provider.resources import icon_named, plugin_icon, tr
@@ -216,10 +217,11 @@ class Desktop(QObject):
         with suppress(InputError):  # the panel explains it
             list_views(layer, usable_description(layer))
         if is_emptied(layer):
-            _show_published_copy(layer)
+            _show_published_copy(layer, layers_by_likelihood(None))
         result = QgsProject.instance().mapLayer(layer.property(COPY_OF) or "")
         is_whole = result is not None and result.featureCount() == layer.featureCount()
-        if is_whole and is_scratch(result) and layer == _show_published_copy(result):
+        is_superseded = is_whole and (is_scratch(result) or documents_beside(result))
+        if is_superseded and _show_published_copy(result, [layer]):
             layer.setProperty(COPY_OF, None)  # later edits must go where they will be kept
             self._iface.setActiveLayer(layer)
             self.explorer.follow(layer)
@@ -243,15 +245,15 @@ def _put_aside(earlier: QgsMapLayer, later: QgsMapLayer) -> None:
         node.setExpanded(False)
 
 
-def _show_published_copy(temporary: QgsVectorLayer) -> QgsVectorLayer | None:
-    """Put a temporary result's published copy in its place on the map, and return that copy."""
-    tree, layers = QgsProject.instance().layerTreeRoot(), layers_by_likelihood(None)
+def _show_published_copy(result: QgsVectorLayer, layers: list[QgsVectorLayer]) -> bool:
+    """Put a result's published copy in its place on the map, if that is among the `layers`."""
+    tree = QgsProject.instance().layerTreeRoot()
     copies = (layer for layer in layers if is_result(layer) and not is_scratch(layer))
     with suppress(InputError):
-        own = Description.from_layer(temporary)
+        own = Description.from_layer(result)
         described = ((layer, Description.from_layer(layer)) for layer in copies)
         found = [layer for layer, its in described if own and its and outline(its) == outline(own)]
-        was, now = tree.findLayer(temporary), found and tree.findLayer(found[-1])
+        was, now = tree.findLayer(result), found and tree.findLayer(found[-1])
         if was and now and was.isVisible():
             was.setItemVisibilityChecked(False)
             was.setExpanded(False)
@@ -260,8 +262,8 @@ def _show_published_copy(temporary: QgsVectorLayer) -> QgsVectorLayer | None:
             shown.setExpanded(True)
             was.parent().insertChildNode(was.parent().children().index(was), shown)
             now.parent().removeChildNode(now)
-            return found[-1]
-    return None
+            return True
+    return False
 
 
 def _parameters_for(active: QgsMapLayer | None) -> dict[str, object]:

@@ -9,12 +9,15 @@ from qgis.PyQt.QtWidgets import QMenu, QProgressBar, QToolButton, QWidget
 
 from ..geodemo_cluster.classification import Code, Group
 from ..geodemo_cluster.notes import counted
+from ..processing_provider.publishing.folder import documents_beside
 from ..processing_provider.resources import tr
 from .bars import swatch, tooltip
 from .details import plain_label
 from .profiles import differences
 from .result import Result
 from .steps import lay_in_a_row, menu_button, tool_button
+
+EDITED_SINCE_PUBLISHED = tr("Its published documents lack your edits. Publish again.")
 
 
 class EditBar(QWidget):
@@ -119,7 +122,10 @@ def _fill(
 
 
 class NoticeLine(QWidget):
-    """Shows the work that is running, or else that something was typed in the attribute table."""
+    """Shows the work that is running, or else what is out of step with the layer.
+
+    That is its model, if something was typed in the attribute table, or else its publication.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -137,13 +143,15 @@ class NoticeLine(QWidget):
         task = result and result.worker.task
         typed = result.labels.typed if result and result.labels else 0
         text = tr("Codes or names were typed into {}.").format(counted(typed, "area"))
+        is_stale = bool(result and result.description.revision and documents_beside(result.layer))
+        text = text if typed else EDITED_SINCE_PUBLISHED
         self.text.setText(f"{task.description()}…" if task else text)
         self.text.setStyleSheet("" if task else "color: #b2182b")
         self.progress.setValue(int(task.progress()) if task else 0)
         for widget in (self.progress, self.cancel):
             widget.setVisible(bool(task))
-        self.keep.setVisible(not task)
-        self.setVisible(bool(task or typed))
+        self.keep.setVisible(bool(typed and not task))
+        self.setVisible(bool(task or typed or is_stale))
 
     def _keep(self) -> None:
         if self._result is not None:

@@ -20,11 +20,12 @@ def find_typed_names(
     One cell is enough to rename a group. Among several new names, the commonest wins. Groups
     whose codes are `settled` are passed over.
     """
-    pairs = Counter((code, name) for code, name in cells if isinstance(name, str) and name.strip())
+    pairs = Counter(cells)
     spelled = read_codes(code for code, _ in pairs)
     by_code: dict[str, Counter[str]] = defaultdict(Counter)
     for (code, name), count in pairs.items():
-        by_code[spelled[code]][name.strip()] += count
+        if isinstance(name, str) and name.strip():
+            by_code[spelled[code]][name.strip()] += count
     names, notes = {}, []
     for group in groups:
         found = by_code[str(group.code)]

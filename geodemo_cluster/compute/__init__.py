@@ -5,7 +5,7 @@ from .backend import Backend, LinearMap
 from .batches import in_background
 from .choice import BACKENDS, choose_backend, run_on_backend
 from .libraries import installed
-from .threads import blocks, one_ahead
+from .threads import blocks, in_parallel, one_ahead
 
 __all__ = [
     "BACKENDS",
@@ -14,6 +14,7 @@ __all__ = [
     "blocks",
     "choose_backend",
     "in_background",
+    "in_parallel",
     "installed",
     "one_ahead",
     "progress",

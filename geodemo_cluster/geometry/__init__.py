@@ -1,5 +1,7 @@
 """Shapes and places: WKB, the globe, centroids, polygons, shared borders and overlays."""
 
+from .blocks import compact_blocks
+from .centroids import centroids as shape_centroids
 from .geoseries import GeoShapes
 from .globe import ToLonLat, on_globe
 from .meridian import whole_turns
@@ -12,7 +14,9 @@ __all__ = [
     "GeoShapes",
     "GeometryEngine",
     "ToLonLat",
+    "compact_blocks",
     "on_globe",
     "pick_shapes",
+    "shape_centroids",
     "whole_turns",
 ]

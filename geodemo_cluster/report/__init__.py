@@ -18,8 +18,7 @@ from .measures import MEASURES
 from .method_names import METHOD_NAMES, method_name, method_with_settings
 from .pages import ReportExtras, format_figure, format_heading
 from .pictures import MapFigure, MapPicture
-from .portraits import Portrait, VariableBar, make_portraits
-from .projection import map_centre
+from .portraits import Portrait, Subgroup, VariableBar, distinctive_bars, make_portraits
 from .publication import LEVEL_NOUNS, GroupFigures, Publication
 from .regions import regions_report
 from .selection import selection_report
@@ -52,6 +51,7 @@ __all__ += [
     "Portrait",
     "Publication",
     "ReportExtras",
+    "Subgroup",
     "VariableBar",
     "area_sheets",
     "assembly_report",
@@ -59,12 +59,12 @@ __all__ += [
     "change_report",
     "comparison_report",
     "describe_gain",
+    "distinctive_bars",
     "format_figure",
     "format_heading",
     "likeness_classes",
     "lookalikes_report",
     "make_portraits",
-    "map_centre",
     "market_classes",
     "market_report",
     "method_name",

@@ -32,6 +32,7 @@ class ReportExtras:
     title: str = DEFAULT_TITLE
     notes: Sequence[Note] = ()
     record: Mapping[str, object] = field(default_factory=dict)  # settings that the model lacks
+    logo: bytes | None = None  # a PNG
 
     @property
     def data_notes(self) -> list[Note]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -62,8 +63,13 @@ class Portrait:
     subgroups: list[Subgroup]
 
 
+_made: WeakKeyDictionary[Publication, list[Portrait]] = WeakKeyDictionary()
+
+
 def make_portraits(publication: Publication) -> list[Portrait]:
-    """Make a portrait of each cluster of the top level."""
+    """Make a portrait of each cluster of the top level, once for all of a publication's outputs."""
+    if publication in _made:
+        return _made[publication]
     top, level = publication.top, publication.scheme.levels[0]
     typical, percentiles, portraits = _typical_areas(publication), dict[int, Array](), []
     classified = np.flatnonzero(publication.top_labels >= 0)
@@ -90,7 +96,7 @@ def make_portraits(publication: Publication) -> list[Portrait]:
                 _subgroups(publication, figures, 1),
             )
         )
-    return portraits
+    return _made.setdefault(publication, portraits)
 
 
 def _fit_text(publication: Publication, areas: Array) -> str:
@@ -110,6 +116,13 @@ def variable_bar(top: Profiles, figures: GroupFigures, j: int) -> VariableBar:
         f"{index:,.0f}" if math.isfinite(index) else distance,
         float(figures.reaches[j]),
     )
+
+
+def distinctive_bars(top: Profiles, figures: GroupFigures, count: int) -> list[VariableBar]:
+    """Make the bars of the variables in which a group of any level lies farthest from average."""
+    order = np.argsort(-abs(np.nan_to_num(figures.z_scores)), kind="stable")
+    known = order[np.isfinite(figures.values[order])]
+    return [variable_bar(top, figures, j) for j in known[:count].tolist()]
 
 
 def _key_variables(top: Profiles, cluster: int, order: list[int]) -> list[int]:

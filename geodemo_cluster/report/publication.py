@@ -53,7 +53,7 @@ class GroupFigures:
         return "" if self.group.whereabouts in self.group.description else self.group.whereabouts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Publication:
     """A classification with the values of its areas, ready to be shown.
 

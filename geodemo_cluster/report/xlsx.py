@@ -183,8 +183,9 @@ def _cell_ending(value: Cell, style: int, texts: Texts) -> str:
 
 def _shared_texts(texts: Iterable[str]) -> str:
     """Write the XML of all the texts."""
-    escaped = (escape(text, quote=False).replace("\r", "&#13;") for text in texts)
-    items = "".join(f'<si><t xml:space="preserve">{text}</t></si>' for text in escaped)
+    start, end = '<si><t xml:space="preserve">', "</t></si>"
+    escaped = escape("\0".join(texts), quote=False).replace("\r", "&#13;")  # no cell holds a NUL
+    items = start + escaped.replace("\0", end + start) + end
     return f'{DECLARATION}<sst xmlns="{MAIN}">{items}</sst>'
 
 

@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from qgis.core import (
-    Qgis,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingOutputFolder,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtCore import QCoreApplication, QThread
 
 from ...geodemo_cluster import InputError, Note, Variable
 from ...geodemo_cluster.classification import (
@@ -30,18 +31,21 @@ from ...geodemo_cluster.report import (
     AreaNames,
     Publication,
     area_sheets,
-    make_portraits,
     summary_sheets,
     write_sheets,
 )
 from ..job import Job
 from ..layer_areas import LayerAreas
-from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION
-from ..parameters.kinds import Field, Flag, Number, Source, Text
+from ..parameters.data import FIELDS, INPUT, POPULATION
 from ..publishing.layers import write_dissolved, write_named
-from ..publishing.layout import Content, write_pdf
-from ..publishing.map_frame import map_frame
-from ..publishing.project import COPY_OF, Published, lay_out, open_copy, opened_by_processing
+from ..publishing.layout import add_layout
+from ..publishing.logo import read_logo
+from ..publishing.page import Page
+from ..publishing.page_plan import choose_depth
+from ..publishing.pages import make_pages
+from ..publishing.pdf import write_pdf
+from ..publishing.project import COPY_OF, open_copy, opened_by_processing
+from ..publishing.side_by_side import run_side_by_side
 from ..publishing.web_map import WEB_MAP, wgs84_transform, write_web_map
 from ..reports import write_report
 from ..resources import tr
@@ -50,6 +54,20 @@ from ..styling.description import Description
 from .base import Results
 from .clustering import MODEL
 from .on_areas import CLUSTER_FIELD, AreasAlgorithm
+from .publish_inputs import (
+    CREDITS,
+    FOREIGN,
+    ID_FIELD,
+    LABELS,
+    LAYOUT,
+    LEVEL,
+    LOGO,
+    NAME_FIELD,
+    NAMES,
+    PDF_LEVELS,
+    RESULT,
+    TITLE,
+)
 from .publish_outputs import (
     DISSOLVED,
     FOLDER,
@@ -58,88 +76,8 @@ from .publish_outputs import (
     REPORT,
     TITLES,
     WORKBOOK,
+    is_wanted,
     send_to_folder,
-)
-
-RESULT = replace(
-    INPUT,
-    label=tr("Result layer"),
-    help=tr(
-        "The result of any classification. The figures are those of its areas as they now are."
-    ),
-    is_result=True,
-)
-NAMES = Source(
-    "NAMES",
-    tr("Table of names"),
-    tr(
-        "A column 'cluster' (1, 1a, 1a1), and any of 'name', 'description' and 'colour' (#0072b2). "
-        "An empty cell changes nothing. The workbook's first sheet is such a table."
-    ),
-    optional=True,
-    with_shapes=False,
-)
-LABELS = replace(
-    PLAIN_VARIABLES,
-    label=tr("Variable table, to correct labels"),
-    help=tr(
-        "A column 'name', and any of 'label', 'unit' and 'domain' (its topic). "
-        "An empty cell changes nothing. "
-        "Draft names follow the new labels. The workbook's sheet Variables is such a table."
-    ),
-)
-TITLE = Text("TITLE", tr("Title"), tr("It heads the report and the PDF."), optional=True)
-CREDITS = Text(
-    "CREDITS",
-    tr("Credits"),
-    tr("The sources of the data and their licence, and who made the classification."),
-    optional=True,
-)
-ID_FIELD = Field(
-    "ID_FIELD",
-    tr("Field of the areas' ids"),
-    tr("For the workbook's list of areas. Empty means the likeliest."),
-    optional=True,
-    advanced=True,
-)
-NAME_FIELD = Field(
-    "NAME_FIELD",
-    tr("Field of the areas' names"),
-    tr("For each cluster's typical areas. Empty means the likeliest."),
-    optional=True,
-    advanced=True,
-)
-LAYOUT = Flag(
-    "LAYOUT",
-    tr("Add the PDF's layout to the project"),
-    tr("It can then be edited under Project > Layouts."),
-    default=True,
-    advanced=True,
-)
-LEVEL = Number(
-    "LEVEL",
-    tr("Level to dissolve"),
-    tr("Empty means the top one."),
-    low=1,
-    high=3,
-    whole=True,
-    optional=True,
-    advanced=True,
-)
-FOREIGN = (
-    replace(
-        CLUSTER_FIELD,
-        label=tr("For a classification made elsewhere: its field of codes"),
-        help=tr("Leave this and the next two empty for a result of this plugin."),
-        advanced=True,
-    ),
-    replace(FIELDS, label=tr("The fields that describe it"), optional=True, advanced=True),
-    replace(
-        POPULATION,
-        label=tr("Its population field"),
-        help=tr("Means are weighted by it."),
-        advanced=True,
-    ),
 )
 
 
@@ -149,7 +87,7 @@ class PublishAlgorithm(AreasAlgorithm):
     section = "classify"
     keywords = "report pen portraits grand index workbook excel pdf layout print client names"
     paragraphs = (
-        tr("Makes a report, a workbook and a PDF of a finished classification, for a client."),
+        tr("Makes a report, a web map, a workbook and a PDF of a classification, for a client."),
         tr(
             "Nothing is fitted again. The names, descriptions and colours are those given in the "
             "Cluster Explorer, typed in the attribute table, or given in a table of names. The "
@@ -158,21 +96,17 @@ class PublishAlgorithm(AreasAlgorithm):
         tr("The PDF's print layout is added to the project, where it can be edited and exported."),
     )
     declared = (
-        *(RESULT, NAMES, LABELS, TITLE, CREDITS, FOLDER, ID_FIELD, NAME_FIELD, LAYOUT, LEVEL),
+        *(RESULT, TITLE, CREDITS, LOGO, FOLDER),
+        *(NAMES, LABELS, ID_FIELD, NAME_FIELD, PDF_LEVELS, LAYOUT, LEVEL),
         *FOREIGN,
         *(OUTPUT, REPORT, WORKBOOK, PDF, MODEL, DISSOLVED, WEB_MAP),
     )
-    _published: Published | None = None  # if a layout is to be added
 
     def initAlgorithm(self, configuration: dict[str, object] | None = None) -> None:
         super().initAlgorithm(configuration)
         self.addOutput(QgsProcessingOutputFolder(FOLDER.name, tr("Folder")))
         for output, title in TITLES.items():  # for the Results Viewer and the model designer
             self.outputDefinition(output.name).setDescription(title)
-
-    def flags(self) -> Qgis.ProcessingAlgorithmFlags:
-        """Keep the run on the main thread, where alone a print layout may be touched."""
-        return super().flags() | Qgis.ProcessingAlgorithmFlag.NoThreading
 
     def prepare_job(self, job: Job) -> None:
         super().prepare_job(job)
@@ -182,7 +116,12 @@ class PublishAlgorithm(AreasAlgorithm):
             self.description = self.description.within(layer)
             if (field := CLUSTER_FIELD.value(job)) and not self.description.level_of(field):
                 self.description = None
+        if self.description is not None and is_wanted(job, PDF):  # a refusal comes before any work
+            choose_depth(self.description.scheme, PDF_LEVELS.value(job))
+        self._logo = read_logo(LOGO.value(job)) if job.has(LOGO.name) else None
         self._to_wgs84 = wgs84_transform(job)
+        self._has_layout = LAYOUT.value(job)
+        self._layout: tuple[list[Page], str] | None = None  # its pages and title, if it is wanted
         self._is_layer_in_folder = OUTPUT.name not in job.outputs.destinations
         self._folder, self._is_folder_new = send_to_folder(job)
 
@@ -192,6 +131,7 @@ class PublishAlgorithm(AreasAlgorithm):
         context: QgsProcessingContext,
         feedback: QgsProcessingFeedback | None,
     ) -> Results:
+        self._is_task = not _is_main_thread()
         try:
             results = super().processAlgorithm(parameters, context, feedback)
         finally:
@@ -208,11 +148,15 @@ class PublishAlgorithm(AreasAlgorithm):
         if self.description is not None:
             self.description = with_typed_codes(job, self.areas(job), self.description)
         areas = self.areas(job)
-        with progress.stage(0, 0.15):
+        with progress.stage(0, 0.2, tr("Describing the groups")):
             given = self.description or self._describe_foreign_codes(job, areas)
             final = self._with_final_names(job, areas, given)
             found = read_assignment(final, areas, given.added)
         job.note(found.notes)
+        if PDF.name in job.outputs.destinations:
+            self._depth, warning = choose_depth(found.scheme, PDF_LEVELS.value(job))
+            if warning:  # not as a note, which the client's report would repeat
+                job.feedback.pushWarning(warning)
         # The layer's figures are those of its areas. The model keeps those of its fit.
         levels = (*found.scheme.levels, *final.levels[len(found.scheme.levels) :])
         shown = Description(
@@ -230,47 +174,53 @@ class PublishAlgorithm(AreasAlgorithm):
         names = AreaNames.from_areas(areas, ID_FIELD.value(job), NAME_FIELD.value(job), spared)
         publication = Publication.from_assignment(found, names)
         level = found.scheme.level(LEVEL.value(job) or found.scheme.levels[0].number).number
-        with progress.stage(0.15, 0.3):
-            layer, written = write_named(job, OUTPUT.name, areas, shown)
         if job.has(MODEL.name):
             self._write_model(job, final if self.description else found.scheme)
-        if job.has(DISSOLVED.name):
-            with progress.stage(0.3, 0.4):
-                write_dissolved(
-                    job, DISSOLVED.name, areas, found, level, publication.figures[level]
-                )
-        if REPORT.name in job.outputs.destinations:
-            with progress.stage(0.4, 0.55):
-                write_report(job, publication)
-        if WEB_MAP.name in job.outputs.destinations:
-            write_web_map(job, publication, self._to_wgs84)
-        if WORKBOOK.name in job.outputs.destinations:
-            with progress.stage(0.55, 0.7), job.outputs.file(WORKBOOK.name) as path:
-                write_sheets([*summary_sheets(publication), *area_sheets(found, names)], path)
-        if PDF.name in job.outputs.destinations:
-            with progress.stage(0.7, 1), job.outputs.file(PDF.name) as path:
-                content = _pdf_content(job, publication, found, layer)
-                write_pdf(content, layer, written, path)
-            if LAYOUT.value(job):
-                self._published = Published(
-                    content, written, shown if areas.snapshot.is_whole else None
-                )
+        figures = publication.figures[level]
+        layers = {
+            OUTPUT: partial(write_named, job, OUTPUT.name, areas, shown),
+            DISSOLVED: partial(write_dissolved, job, DISSOLVED.name, areas, found, level, figures),
+        }
+        documents = {  # the PDF comes last, to find the report's maps and portraits made
+            REPORT: partial(write_report, job, publication, logo=self._logo),
+            WEB_MAP: partial(write_web_map, job, publication, self._to_wgs84),
+            WORKBOOK: partial(_write_workbook, job, publication, found, names),
+            PDF: partial(self._write_pdf, job, publication),
+        }
+        wanted, staged = job.outputs.destinations, job.outputs.staged
+        with progress.stage(0.2, 1, tr("Writing the layer and the documents")):
+            run_side_by_side(
+                [write for output, write in layers.items() if output.name in wanted],
+                [write for output, write in documents.items() if output.name in wanted],
+            )
+        job.outputs.staged = {
+            name: staged[name] for name in wanted if name in staged
+        }  # in one order
         return {FOLDER.name: str(self._folder) if self._folder else None}
+
+    def _write_pdf(self, job: Job, publication: Publication) -> None:
+        with progress.stage(0, 0.5):
+            pages = make_pages(publication, self._depth, self._logo)
+        with progress.stage(0.5, 1), job.outputs.file(PDF.name) as path:
+            write_pdf(pages, publication.title, path)
+        if self._has_layout:
+            self._layout = pages, publication.title
 
     def postProcessAlgorithm(
         self, context: QgsProcessingContext, feedback: QgsProcessingFeedback | None
     ) -> Results:
         results, project = super().postProcessAlgorithm(context, feedback), context.project()
-        if project is None:
+        if project is None or not _is_main_thread():  # as when a script's own task runs this
             return results
         copy = opened_by_processing(self._output, context)
-        if self._published is not None and copy is None and self._is_layer_in_folder:
+        if self._layout is not None and copy is None and self._is_layer_in_folder:
             copy = open_copy(self._output, self._input_name, project)
         if copy is not None:
             copy.setProperty(COPY_OF, self._input_id)
-        if self._published is not None:
-            note = lay_out(self._published, copy, project.mapLayer(self._input_id), project)
-            _log_notes(feedback or QgsProcessingFeedback(), [note])
+        if self._layout is not None:
+            name = add_layout(*self._layout, project, is_gradual=self._is_task)
+            text = tr("To edit the PDF, open the layout '{}' under Project > Layouts.")
+            (feedback or QgsProcessingFeedback()).pushInfo(text.format(name))
         return results
 
     def _describe_foreign_codes(self, job: Job, areas: LayerAreas) -> Description:
@@ -327,10 +277,12 @@ def _log_notes(feedback: QgsProcessingFeedback, notes: list[Note]) -> None:
         (feedback.pushWarning if note.warning else feedback.pushInfo)(note.text)
 
 
-def _pdf_content(
-    job: Job, publication: Publication, found: Assignment, layer: QgsVectorLayer
-) -> Content:
-    frame = map_frame(job, layer, found.observed.coords)
-    is_crisp = found.top is not None and not (found.top.certainty < 1).any()
-    portraits = make_portraits(publication)
-    return Content(publication.title, publication.scheme.credits, portraits, frame, not is_crisp)
+def _write_workbook(
+    job: Job, publication: Publication, found: Assignment, names: AreaNames
+) -> None:
+    with job.outputs.file(WORKBOOK.name) as path:
+        write_sheets([*summary_sheets(publication), *area_sheets(found, names)], path)
+
+
+def _is_main_thread() -> bool:
+    return bool(QThread.currentThread() == QCoreApplication.instance().thread())

@@ -10,7 +10,7 @@ from ...geodemo_cluster import InputError
 from ..job import Job
 from ..layers.destinations import check_destinations, file_destination, layer_destination
 from ..parameters.data import INPUT
-from ..parameters.kinds import FileOutput, Folder, Sink
+from ..parameters.kinds import FileOutput, Folder, Parameter, Sink
 from ..publishing.folder import default_folder, free_stem
 from ..publishing.web_map import WEB_MAP
 from ..reports import REPORT as ANY_REPORT
@@ -42,7 +42,7 @@ WORKBOOK = FileOutput(
 PDF = FileOutput(
     "PDF",
     tr("PDF, if not in the folder"),
-    tr("An overview, and a page for each cluster."),
+    tr("An overview, a page for each cluster, and pages for its groups."),
     file_filter=tr("PDF files (*.pdf)"),
     optional=True,
 )
@@ -58,11 +58,15 @@ TITLES = {OUTPUT: LAYER_NAME, REPORT: tr("Report"), WORKBOOK: tr("Workbook"), PD
 TITLES[WEB_MAP] = tr("Web map")
 
 
+def is_wanted(job: Job, output: Parameter) -> bool:
+    """Whether an output of the folder is made. A script leaves out a document by giving None."""
+    return output is OUTPUT or job.parameters.get(output.name, "") is not None
+
+
 def send_to_folder(job: Job) -> tuple[Path | None, bool]:
     """Give each output that has no destination a new file in the folder.
 
-    A script leaves a document out by giving None for it. Returns the folder, if any output needs
-    it, and whether it had to be made.
+    Returns the folder, if any output needs it, and whether it had to be made.
     """
     destinations = job.outputs.destinations
     if (own := destinations.get(OUTPUT.name)) is not None:  # its label would also name the layer
@@ -71,10 +75,7 @@ def send_to_folder(job: Job) -> tuple[Path | None, bool]:
         if own.text == OUTPUT.label:
             destinations[OUTPUT.name] = replace(own, text=LAYER_NAME)
     for_folder = [
-        output
-        for output in IN_FOLDER
-        if output.name not in destinations
-        and (output is OUTPUT or job.parameters.get(output.name, "") is not None)
+        each for each in IN_FOLDER if each.name not in destinations and is_wanted(job, each)
     ]
     if not for_folder:
         return None, False

@@ -1,17 +1,18 @@
 """Merging the shapes of each group of rows into one."""
 
+import itertools
 import math
 
-import numpy as np
 from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.compute import in_parallel, progress
+from ...geodemo_cluster.geometry import compact_blocks, shape_centroids
 from ...geodemo_cluster.uses import collection_wkb, shapes_by_group
 from .feature_table import as_geometry
 from .snapshot import Snapshot
 
-MIN_TO_SPLIT = 24  # polygons that are worth dividing further in search of a clean coverage
+TILE = 400  # polygons that are overlaid together if there is a fault among them
 MULTIPLE = {
     Qgis.GeometryType.Point: Qgis.WkbType.MultiPoint,
     Qgis.GeometryType.Line: Qgis.WkbType.MultiLineString,
@@ -28,35 +29,37 @@ def dissolve(
     if source.wkb_type == Qgis.WkbType.NoGeometry:
         return [], source.wkb_type
     wkb_type = MULTIPLE.get(QgsWkbTypes.geometryType(source.wkb_type), Qgis.WkbType.MultiPolygon)
-    kind, found = QgsWkbTypes.geometryType(wkb_type), []
-    for done, shapes in enumerate(shapes_by_group(source.shapes(), groups, count)):
-        progress.report(done / count)
+    kind, done = QgsWkbTypes.geometryType(wkb_type), itertools.count(1)
+
+    def merge(shapes: list[bytes]) -> bytes | None:
         if kind == Qgis.GeometryType.Polygon:
             whole = _union(shapes)
         else:
             whole = QgsGeometry.collectGeometry([*map(as_geometry, shapes)])
+        progress.report(next(done) / count)
         whole = _parts_of_kind(whole, kind)
-        found.append(None if whole.isEmpty() else whole.asWkb().data())
-    return found, wkb_type
+        return None if whole.isEmpty() else whole.asWkb().data()
+
+    return in_parallel(merge, shapes_by_group(source.shapes(), groups, count)), wkb_type
 
 
 def _union(shapes: list[bytes]) -> QgsGeometry:
     """Merge polygons into one shape.
 
-    A coverage merges many times faster, so only the surroundings of faults are overlaid.
+    A clean coverage merges many times faster, so only the tiles that have faults are overlaid.
     """
-    progress.report()
     together = as_geometry(collection_wkb(shapes))
     merged = together.unionCoverage()
     if merged.isGeosValid() and math.isclose(merged.area(), together.area(), rel_tol=1e-9):
         return merged
-    parts = [*map(as_geometry, shapes)]
-    if len(parts) <= MIN_TO_SPLIT:
-        return QgsGeometry.unaryUnion([*map(_repaired, parts)])
-    middles = np.array([tuple(part.boundingBox().center()) for part in parts])
-    strips = np.array_split(np.argsort(middles[:, 0]), 3)
-    tiles = (t for s in strips for t in np.array_split(s[np.argsort(middles[s, 1])], 3))
-    return QgsGeometry.unaryUnion([_union([shapes[row] for row in tile]) for tile in tiles])
+    if len(shapes) > TILE:
+        count = math.ceil(len(shapes) / TILE)
+        with progress.stage(0, 0):
+            tiles = shapes_by_group(shapes, compact_blocks(shape_centroids(shapes), count), count)
+        return QgsGeometry.unaryUnion(in_parallel(_union, tiles))
+    if together.isGeosValid():
+        return QgsGeometry.unaryUnion([together])
+    return QgsGeometry.unaryUnion([_repaired(as_geometry(shape)) for shape in shapes])
 
 
 def _repaired(shape: QgsGeometry) -> QgsGeometry:

@@ -315,6 +315,20 @@ class FileOrLayer(Parameter):
 
 
 @dataclass(frozen=True, kw_only=True)
+class File(Text):
+    """An input file."""
+
+    file_filter: str
+
+    def _create(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterFile(self.name, self.label, fileFilter=self.file_filter)
+
+    def guard_inputs(self, job: Job) -> None:
+        if job.has(self.name):
+            job.guard_file(self.value(job))
+
+
+@dataclass(frozen=True, kw_only=True)
 class Folder(Text):
     """A folder, which need not exist yet."""
 

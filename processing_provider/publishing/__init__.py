@@ -1,1 +1,1 @@
-"""What Publish makes with QGIS: the print layout, and the layers with their final names."""
+"""What Publish makes with QGIS: the PDF, its print layout, and the layers with final names."""

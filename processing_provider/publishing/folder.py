@@ -13,11 +13,17 @@ from ..layer_names import name_of
 from ..layers.places import is_scratch, place_of_layer
 
 STEM = "classification"
+DOCUMENTS = ".html", ".webmap.html", ".xlsx", ".pdf"
 MAX_FOLDER_NAME_LENGTH = 60  # characters
 
 
 def default_folder(result: QgsVectorLayer, project: QgsProject | None) -> Path:
-    """Choose a folder beside the result's file, or else the project, or among the documents."""
+    """Choose a folder beside the result's file, or else the project, or among the documents.
+
+    A published layer is published again into its own folder.
+    """
+    if (documents := documents_beside(result)) and os.access(documents[0].parent, os.W_OK):
+        return documents[0].parent
     place, name, homes = place_of_layer(result), name_of(result), []
     if place is not None and place.is_file and not is_scratch(result):
         file = Path(place.container).absolute()
@@ -27,6 +33,16 @@ def default_folder(result: QgsVectorLayer, project: QgsProject | None) -> Path:
     writable = (home for home in homes if home.is_dir() and os.access(home, os.W_OK))
     name = re.sub(r"[^\w-]+", "_", name)[:MAX_FOLDER_NAME_LENGTH].strip("_")
     return (next(writable, None) or _documents_folder()) / f"{name or STEM}_published"
+
+
+def documents_beside(layer: QgsVectorLayer) -> list[Path]:
+    """List the documents that were published with a layer, and lie beside its file."""
+    if (place := place_of_layer(layer)) is None or not place.is_file:
+        return []
+    file = Path(place.container).absolute()
+    if not re.fullmatch(rf"{STEM}(_\d+)?\.gpkg", file.name):
+        return []
+    return [document for document in map(file.with_suffix, DOCUMENTS) if document.is_file()]
 
 
 def _documents_folder() -> Path:

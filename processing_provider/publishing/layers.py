@@ -7,7 +7,6 @@ from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
     QgsRendererCategory,
-    QgsVectorLayer,
     QgsWkbTypes,
 )
 
@@ -31,9 +30,7 @@ from ..styling.symbols import recoloured, symbol_for
 from ..styling.views import style_result
 
 
-def write_named(
-    job: Job, name: str, areas: LayerAreas, description: Description
-) -> tuple[QgsVectorLayer, Description]:
+def write_named(job: Job, name: str, areas: LayerAreas, description: Description) -> None:
     """Write the input with each level's field of names made afresh, or added if it has none."""
     columns: dict[int, Column] = {}
     for level, fields in description.added.items():
@@ -58,8 +55,7 @@ def write_named(
         for level, fields in description.added.items()
     }
     areas.provenance.passed_on(written.kept).store(written.layer)
-    style_result(written.layer, description := replace(description, added=added))
-    return written.layer, description
+    style_result(written.layer, replace(description, added=added))
 
 
 def write_dissolved(

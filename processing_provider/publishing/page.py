@@ -1,30 +1,17 @@
-"""Placing editable items on the pages of a print layout. Users' text is never evaluated."""
+"""A page as a list of texts, shapes and pictures, from which the PDF and the layout are made."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from qgis.core import (
-    Qgis,
-    QgsFillSymbol,
-    QgsLayoutItem,
-    QgsLayoutItemLabel,
-    QgsLayoutItemMap,
-    QgsLayoutItemPage,
-    QgsLayoutItemPolygon,
-    QgsLayoutItemScaleBar,
-    QgsLayoutItemShape,
-    QgsLayoutPoint,
-    QgsLayoutSize,
-    QgsPrintLayout,
-    QgsTextFormat,
-)
-from qgis.PyQt.QtCore import QPointF, Qt
-from qgis.PyQt.QtGui import QColor, QFont, QFontMetricsF, QPolygonF, QTextLayout, QTextOption
-
-from ..styling.labels import legend_text
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QFont, QFontMetricsF, QTextLayout, QTextOption
 
 WIDTH, HEIGHT = 297, 210  # mm
-INK, QUIET = "#1f2730", "#5b6672"
-POINT = 25.4 / 72  # mm
+MARGIN, TOP, BOTTOM = 12, 30, 190  # of what lies between the heading and the footer
+INK, QUIET, RULE = "#1f2730", "#5b6672", "#c9d0d8"
+FONT_PIXELS = 100  # text is measured and painted at this size, and then scaled
+FONT_SCALE = 25.4 / 72 / FONT_PIXELS  # mm for each of those pixels, at a size of one point
 LEFT, RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 MIN_TEXT_SCALE = 0.7  # of its intended size
 
@@ -37,21 +24,50 @@ class Box(NamedTuple):
     width: float
     height: float
 
+    @property
+    def right(self) -> float:
+        return self.x + self.width
 
-class LayoutPage:
-    """A new page at the end of a layout."""
+    @property
+    def bottom(self) -> float:
+        return self.y + self.height
 
-    def __init__(self, layout: QgsPrintLayout) -> None:
-        self.layout, page = layout, QgsLayoutItemPage(layout)
-        page.setPageSize(QgsLayoutSize(WIDTH, HEIGHT))
-        layout.pageCollection().addPage(page)
-        self.index: int = layout.pageCollection().pageCount() - 1
+    def below(self, y: float) -> "Box":
+        """Return the part of the box from `y` down."""
+        return self._replace(y=y, height=self.bottom - y)
 
-    def place(self, item: QgsLayoutItem, box: Box) -> None:
-        """Add an item to this page, in a box."""
-        self.layout.addLayoutItem(item)
-        item.attemptResize(QgsLayoutSize(box.width, box.height))
-        item.attemptMove(QgsLayoutPoint(box.x, box.y), page=self.index)
+
+class Label(NamedTuple):
+    """Text that starts at the top of its box, and wraps within it."""
+
+    text: str
+    box: Box
+    size: float  # in points
+    bold: bool
+    colour: str
+    align: Qt.AlignmentFlag
+    step: float = 0  # mm from line to line, if they are the rows of a table
+
+
+class Shape(NamedTuple):
+    """A filled polygon."""
+
+    colour: str
+    corners: Sequence[tuple[float, float]]
+
+
+class Picture(NamedTuple):
+    """A picture that fills its box."""
+
+    png: bytes
+    box: Box
+
+
+@dataclass
+class Page:
+    """An A4 page in landscape. Later items lie on top."""
+
+    items: list[Label | Shape | Picture] = field(default_factory=list)
 
     def text(
         self,
@@ -63,100 +79,48 @@ class LayoutPage:
         align: Qt.AlignmentFlag = LEFT,
         flows: bool = False,
     ) -> float:
-        """Add text, and return its height. If too long for its box, it shrinks and is then cut.
+        """Add text, and return where it ends. If too long for its box, it shrinks and is then cut.
 
         Text that `flows` starts at the top of the box, and any other is centred in its height.
         """
         text, size, height = _fit_text(text, box, size, bold)
-        label = self._label(text, _text_format(size, bold, colour), align)
-        label.setVAlign(Qt.AlignmentFlag.AlignTop if flows else Qt.AlignmentFlag.AlignVCenter)
-        self.place(label, box._replace(height=height) if flows else box)
-        return height
+        box = box._replace(y=box.y if flows else box.y + (box.height - height) / 2, height=height)
+        self.items.append(Label(text, box, size, bold, colour, align))
+        return box.bottom
 
     def column(self, texts: list[str], box: Box, size: float, align: Qt.AlignmentFlag) -> None:
-        """Add evenly spaced lines as one item, since each item slows all the others in QGIS."""
-        step, style, font = box.height / len(texts), _text_format(size, False, INK), _font(False)
-        style.setLineHeightUnit(Qgis.RenderUnit.Millimeters)
-        style.setLineHeight(step)
-        font.setPixelSize(100)
-        metrics, scale = QFontMetricsF(font), size * POINT / 100
+        """Add evenly spaced lines as one item, since each item slows all the others in a layout."""
+        step, scale = box.height / len(texts), size * FONT_SCALE
+        metrics = QFontMetricsF(font_of(bold=False))
         # A unit in brackets at the end of a line is kept.
         cuts = {True: Qt.TextElideMode.ElideMiddle, False: Qt.TextElideMode.ElideRight}
         lines = (
             metrics.elidedText(" ".join(t.split()), cuts[t.endswith(")")], 0.96 * box.width / scale)
             for t in texts
         )
-        label = self._label("\n".join(lines), style, align)
-        label.setVAlign(Qt.AlignmentFlag.AlignTop)
-        self.place(label, box._replace(y=box.y + (step - metrics.height() * scale) / 2))
-
-    def _label(
-        self, text: str, style: QgsTextFormat, align: Qt.AlignmentFlag
-    ) -> QgsLayoutItemLabel:
-        label = QgsLayoutItemLabel(self.layout)
-        # A label would also put the date in the place of this word.
-        label.setText(legend_text(text).replace("$CURRENT_DATE", "$\N{WORD JOINER}CURRENT_DATE"))
-        label.setTextFormat(style)
-        label.setHAlign(align)
-        label.setMargin(0)
-        return label
-
-    def polygon(self, colour: str, corners: list[tuple[float, float]]) -> None:
-        """Add a filled polygon."""
-        top = self.layout.pageCollection().page(self.index).pos().y()
-        shape = QgsLayoutItemPolygon(
-            QPolygonF([QPointF(x, top + y) for x, y in corners]), self.layout
-        )
-        shape.setSymbol(QgsFillSymbol.createSimple({"color": colour, "outline_style": "no"}))
-        self.layout.addLayoutItem(shape)
+        box = box._replace(y=box.y + (step - metrics.height() * scale) / 2)
+        self.items.append(Label("\n".join(lines), box, size, False, INK, align, step))
 
     def patch(self, colour: str, box: Box) -> None:
         """Add a filled rectangle."""
-        shape = QgsLayoutItemShape(self.layout)
-        shape.setShapeType(QgsLayoutItemShape.Shape.Rectangle)
-        shape.setSymbol(QgsFillSymbol.createSimple({"color": colour, "outline_style": "no"}))
-        self.place(shape, box)
-
-    def scale_bar(self, shown: QgsLayoutItemMap, x: float, y: float) -> None:
-        """Add a scale bar for a map."""
-        bar = QgsLayoutItemScaleBar(self.layout)
-        bar.setStyle("Line Ticks Up")
-        bar.setLinkedMap(shown)
-        is_small = shown.scale() < 40_000
-        bar.setUnits(Qgis.DistanceUnit.Meters if is_small else Qgis.DistanceUnit.Kilometers)
-        bar.setUnitLabel("m" if is_small else "km")
-        bar.setNumberOfSegments(2)
-        bar.setNumberOfSegmentsLeft(0)
-        bar.setMinimumBarWidth(20)
-        bar.setMaximumBarWidth(50)
-        bar.setSegmentSizeMode(Qgis.ScaleBarSegmentSizeMode.FitWidth)
-        bar.setHeight(1.2)
-        bar.setLabelBarSpace(1)
-        bar.setTextFormat(_text_format(7, False, QUIET))
-        self.place(bar, Box(x, y, 60, 7))
+        xs, ys = (box.x, box.right, box.right, box.x), (box.y, box.y, box.bottom, box.bottom)
+        self.items.append(Shape(colour, list(zip(xs, ys, strict=True))))
 
 
-def _font(bold: bool) -> QFont:
+def font_of(bold: bool) -> QFont:
+    """Return QGIS's own font, at the size that text is measured in."""
     font = QFont()
     font.setBold(bold)
+    font.setPixelSize(FONT_PIXELS)
     return font
-
-
-def _text_format(size: float, bold: bool, colour: str) -> QgsTextFormat:
-    style = QgsTextFormat()
-    style.setFont(_font(bold))
-    style.setSize(size)
-    style.setColor(QColor(colour))
-    return style
 
 
 def _fit_text(text: str, box: Box, size: float, bold: bool) -> tuple[str, float, float]:
     """Shrink and cut text to fit a box. Return the text, its size and its height."""
-    font = _font(bold)
-    font.setPixelSize(100)
+    font = font_of(bold)
     metrics, min_size = QFontMetricsF(font), MIN_TEXT_SCALE * size
     while True:
-        scale = size * POINT / 100
+        scale = size * FONT_SCALE
         width = 0.98 * box.width / scale
         lines = [line for part in text.splitlines() for line in _wrap(part, font, width)]
         height = len(lines) * metrics.lineSpacing() * scale

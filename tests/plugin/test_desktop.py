@@ -19,6 +19,7 @@ from geodemo.ui.steps import ON_A_RESULT
 from geodemo.ui.variables.editor import TableEditor, proposed_variables
 from helpers import GEORGIA, ON_GEORGIA, column, make_layer, run
 from made_results import all_styles, made_result
+from panel import rename, settle
 from processing.tools.general import createAlgorithmDialog
 from qgis.core import QgsApplication, QgsMapLayer, QgsProcessingContext, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, Qt, QUrl, pyqtSignal
@@ -206,6 +207,20 @@ def test_a_temporary_result_gives_way_to_its_published_layer(desktop, tmp_path):
     QgsApplication.processEvents()
     shown = [each.source() for each in project.layerTreeRoot().checkedLayers()]
     assert shown == [published["OUTPUT"]] == [desktop.explorer.result.layer.source()]
+    explorer = desktop.explorer
+    settle(explorer)
+    assert explorer.notice.isHidden()
+    rename(explorer, 0, "Coastal towns")  # which the PDF beside the layer does not have
+    settle(explorer)
+    assert not explorer.notice.isHidden() and "Publish again" in explorer.notice.text.text()
+    given |= {"INPUT": explorer.result.layer.id(), "FOLDER": None}
+    again = processing.run("geodemo:publish", given, context=context)
+    QgsApplication.processEvents()
+    settle(explorer)
+    assert (
+        again["OUTPUT"] == explorer.result.layer.source() == str(tmp_path / "classification_2.gpkg")
+    )
+    assert explorer.notice.isHidden()
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """Publishing, against pandas on the raw counts, with each output read by another program."""
 
+import base64
 import html
 import json
 import re
 import shutil
 import subprocess
+import threading
+import time
 import unicodedata
 import zipfile
 from pathlib import Path
@@ -17,22 +20,23 @@ import processing
 import pytest
 from every_algorithm import At, banded, bytes_in, open_files
 from geodemo.geodemo_cluster.engine.estimator import Estimator
-from geodemo.processing_provider.publishing.layout import Pages
+from geodemo.processing_provider.algorithms import publish as algorithm
+from geodemo.processing_provider.publishing import page_plan
 from geodemo.processing_provider.styling.description import Description
 from helpers import Log, column, grid, make_layer, on_grid, run
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsLayoutExporter,
     QgsLayoutItemLabel,
-    QgsLayoutItemMap,
-    QgsLayoutItemScaleBar,
+    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingException,
-    QgsProcessingOutputLayerDefinition,
-    QgsProcessingUtils,
     QgsProject,
     QgsVectorLayer,
 )
+from qgis.PyQt.QtGui import QColor, QImage
+from qgis.PyQt.QtTest import QTest
 from real_layers import ROOT
 
 SAMPLE = ROOT / "resources" / "sample"
@@ -55,8 +59,9 @@ def book_of(outcome):
     return pd.read_excel(outcome["WORKBOOK"], None, dtype=object)
 
 
-def pdf_pages(outcome):
-    text = subprocess.check_output(["pdftotext", "-layout", outcome["PDF"], "-"], text=True)
+def pdf_pages(outcome, *options):
+    command = ["pdftotext", "-layout", *options, outcome["PDF"], "-"]
+    text = subprocess.check_output(command, text=True)
     return unicodedata.normalize("NFKC", text).replace("\N{WORD JOINER}", "").split("\f")[:-1]
 
 
@@ -159,8 +164,9 @@ def test_the_pdf_has_the_figures_of_the_raw_counts(leicester):
     outcome, areas = leicester
     expected, overall = rates(areas, areas.cluster), rates(areas, np.zeros(len(areas))).iloc[0]
     overview, *pages = pdf_pages(outcome)
-    assert "Paler areas" in overview and "4 km" in overview and "329,839" in overview
-    assert len(pages) == 3 and all("© ONS [% 1+1 %]" in page for page in pages)
+    assert " km" in overview and "329,839" in overview
+    assert len(pages) == 6 and all("© ONS [% 1+1 %]" in page for page in pages)
+    pages = pages[::2]
     assert NAMES["2"] in pages[1] and "Gardens & <i>cars</i>" in pages[0]
     for code, page in enumerate(pages, 1):
         rows = re.findall(r"(\S+(?: \S+)*) +([\d.]+)% +([\d.]+)% +(\d+)\n", page)
@@ -169,6 +175,27 @@ def test_the_pdf_has_the_figures_of_the_raw_counts(leicester):
             own = expected[label][code]
             gaps = np.array(figures, float) - (own, overall[label], 100 * own / overall[label])
             assert (abs(gaps) <= (0.0501, 0.0501, 0.501)).all()
+
+
+@needs_poppler
+def test_the_pdf_has_the_lower_levels_with_their_figures(leicester):
+    outcome, areas = leicester
+    expected, overall = rates(areas, areas.level2), rates(areas, np.zeros(len(areas))).iloc[0]
+    left, right = (
+        pdf_pages(outcome, "-x", x, "-W", "421", "-H", "600")[2::2] for x in ("0", "421")
+    )
+    for cluster, halves in enumerate(zip(left, right, strict=True), 1):
+        for code, half in zip((f"{cluster}a", f"{cluster}b"), halves, strict=True):
+            own = areas[areas.level2 == code]
+            assert f"{len(own)} areas, with {own.population.sum() / 329_839:.0%} of the" in half
+            for subgroup, members in own.groupby("level3"):
+                assert re.search(rf"{subgroup}: .*\s+{len(members)} areas", half)
+            rows = re.findall(r"(\S+(?: \S+)*) +([\d.]+)% +[\d.]+% +(\d+)\n", half)
+            assert len(rows) > 5
+            for label, *figures in rows:
+                value = expected[label][code]
+                gaps = np.array(figures, float) - (value, 100 * value / overall[label])
+                assert (abs(gaps) <= (0.0501, 0.501)).all()
 
 
 def test_new_names_reach_every_output_and_stay_text(leicester):
@@ -295,36 +322,133 @@ def test_every_kind_of_result(kind, tmp_path):
     assert not more or outcome.column("n_areas", "DISSOLVED") == list(groups.Areas)
 
 
-def test_the_layout_is_added_to_the_project_and_shows_the_loaded_layer(tmp_path):
-    project, source = QgsProject.instance(), small(OUTPUT=str(tmp_path / "in.gpkg"))["OUTPUT"]
-    given = {"INPUT": source, "TITLE": "Towns [% 1+1 %]", "REPORT": None, "WORKBOOK": None}
+def colours_in(image):
+    return {
+        image.pixelColor(x, y).name()
+        for x in range(0, image.width(), 4)
+        for y in range(0, image.height(), 4)
+    }
+
+
+def save_logo(path):
+    """A red picture."""
+    if path.suffix == ".svg":
+        box = 'xmlns="http://www.w3.org/2000/svg" viewBox="0 0 3 1"'
+        path.write_text(f'<svg {box}><script>run()</script><path d="M0 0H3V1H0" fill="red"/></svg>')
+    else:
+        (image := QImage(3000, 1000, QImage.Format.Format_RGB32)).fill(QColor("red"))
+        assert image.save(str(path))
+    return str(path)
+
+
+def test_the_layout_keeps_its_pictures_in_a_project_that_is_moved(unedited, tmp_path):
+    project, folder = QgsProject.instance(), tmp_path / "first"
+    given = {"INPUT": unedited, "TITLE": "Towns [% 1+1 %]", "REPORT": None, "WORKBOOK": None}
+    project.clear()
     try:
-        for output in ("TEMPORARY_OUTPUT", str(tmp_path / "out.gpkg")):
-            (context := QgsProcessingContext()).setProject(project)
-            loaded = {"OUTPUT": QgsProcessingOutputLayerDefinition(output, project)}
-            processing.run("geodemo:publish", given | loaded, lambda *_: True, Log(), context)
-            (layer,) = [
-                QgsProcessingUtils.mapLayerFromString(key, context)
-                for key in context.layersToLoadOnCompletion()
-            ]
-            project.addMapLayer(context.temporaryLayerStore().takeMapLayer(layer))  # as dialogs do
-        assert project.write(str(tmp_path / "saved.qgz")) and project.read()
+        for _ in range(2):
+            run("publish", given, FOLDER=str(folder), LOGO=save_logo(tmp_path / "logo.png"))
+        assert project.write(str(folder / "saved.qgz"))
+        project.clear()
+        (tmp_path / "logo.png").unlink()
+        assert project.read(str(folder.rename(tmp_path / "moved") / "saved.qgz"))
         first, second = project.layoutManager().printLayouts()
         assert second.name() == f"{first.name()} (2)" and second.pageCollection().pageCount() == 4
-        assert all(map(second.pageCollection().shouldExportPage, range(4)))
-        items = second.items()
-        maps = [item for item in items if isinstance(item, QgsLayoutItemMap)]
-        assert [m.layers()[0].source().split("|")[0] for m in maps] == [output] * 4
-        assert len({m.layerStyleOverrides()[m.layers()[0].id()] for m in maps}) == 4
-        assert sum(isinstance(item, QgsLayoutItemScaleBar) for item in items) == 4
-        assert all(i.currentText() == i.text() for i in items if isinstance(i, QgsLayoutItemLabel))
+        labels = [item for item in second.items() if isinstance(item, QgsLayoutItemLabel)]
+        assert all(label.currentText() == label.text() for label in labels)
+        (picture,) = [
+            item
+            for item in second.pageCollection().itemsOnPage(0)
+            if hasattr(item, "picturePath") and item.rect().height() > 50
+        ]
+        image = QgsLayoutExporter(second).renderPageToImage(0, dpi=40)
+        size = image.width() / 297
+        on_map = colours_in(
+            image.copy(*(int(size * mm) for mm in picture.sceneBoundingRect().getRect()))
+        )
+        assert on_map >= {group.colour for group in Description.from_layer(unedited).clusters}
+        assert "#ff0000" in colours_in(image)
     finally:
         project.clear()
-    algorithm = QgsApplication.processingRegistry().algorithmById("geodemo:publish")
-    assert algorithm.flags() & Qgis.ProcessingAlgorithmFlag.NoThreading
 
 
-@pytest.mark.parametrize("percent", [80, 99])
+def test_a_task_leaves_only_the_layout_to_the_main_thread(unedited, tmp_path, monkeypatch):
+    threads, project = {}, QgsProject.instance()
+    for name in ("write_named", "write_report", "make_pages", "write_pdf", "add_layout"):
+
+        def spy(*given, name=name, original=getattr(algorithm, name), **more):  # noqa: B008
+            threads[name] = threading.current_thread() is threading.main_thread()
+            return original(*given, **more)
+
+        monkeypatch.setattr(algorithm, name, spy)
+    project.clear()
+    (context := QgsProcessingContext()).setProject(project)
+    publishing, log = QgsApplication.processingRegistry().algorithmById("geodemo:publish"), Log()
+    assert not publishing.flags() & Qgis.ProcessingAlgorithmFlag.NoThreading
+    task = QgsProcessingAlgRunnerTask(
+        publishing, {"INPUT": unedited, "FOLDER": str(tmp_path)}, context, log
+    )
+    manager, pages, deadline = project.layoutManager(), [], time.monotonic() + 60
+    task.executed.connect(
+        lambda *_: pages.append(manager.printLayouts()[0].pageCollection().pageCount())
+    )
+    QgsApplication.taskManager().addTask(task)
+    try:
+        while not pages or manager.printLayouts()[0].pageCollection().pageCount() < 4:
+            assert time.monotonic() < deadline
+            QTest.qWait(5)
+        assert pages == [0]  # they come between events
+        assert threads.pop("add_layout") and list(threads.values()) == [False] * 4
+    finally:
+        project.clear()
+
+
+@needs_poppler
+@pytest.mark.parametrize("ending", ["png", "jpg", "svg"])
+def test_a_logo_heads_the_report_and_every_page(ending, unedited, tmp_path):
+    logo = save_logo(tmp_path / f"logo.{ending}")
+    outcome = publish(unedited, tmp_path, "PDF", "REPORT", LOGO=logo, LAYOUT=False)
+    subprocess.run(["pdftoppm", "-png", "-r", "25.4", outcome["PDF"], tmp_path / "p"], check=True)
+    encoded = re.search('base64,([^"]+)" alt="Logo"', Path(outcome["REPORT"]).read_text("utf-8"))
+    found = [QImage(str(page)).pixelColor(270, 19) for page in tmp_path.glob("p-*.png")]
+    found.append(QImage.fromData(base64.b64decode(encoded[1]), "PNG").pixelColor(500, 200))
+    assert len(found) == 5 and all(each.red() > 250 and each.green() < 5 for each in found)
+
+
+def test_a_logo_that_is_no_picture_is_refused(unedited, tmp_path):
+    (logo := tmp_path / "logo.png").write_text("no picture")
+    with pytest.raises(QgsProcessingException):
+        publish(unedited, tmp_path, "PDF", LOGO=str(logo), log=(log := Log()))
+    assert "Choose a PNG, JPEG or SVG" in log.textLog() and list(tmp_path.iterdir()) == [logo]
+
+
+@needs_poppler
+def test_the_page_limit_drops_lower_levels_or_refuses_those_asked_for(tmp_path, monkeypatch):
+    layer = small(INPUT=make_layer(*grid(12)), CLUSTERS=2, SUBGROUPS="2;5", LEAST_SIZE=1).layer
+    scheme = Description.from_layer(layer).scheme
+    pages = pdf_pages(publish(layer, tmp_path, "PDF", LAYOUT=False))
+    assert len(pages) == 7 == page_plan.page_count(scheme, 3) - 1  # there is no page of cities
+    assert all(f"{group.code}: " in "".join(pages) for group in scheme.groups())
+    monkeypatch.setattr(page_plan, "MAX_PAGES", 6)
+    outcome = publish(layer, tmp_path, "PDF", LAYOUT=False)
+    assert "it shows the top 2 levels" in outcome.log.warnings[0]
+    assert "2b: " in (text := "".join(pdf_pages(outcome))) and "2b1: " not in text
+    with pytest.raises(QgsProcessingException):
+        publish(layer, tmp_path, "PDF", PDF_LEVELS=3, log=(log := Log()))
+    assert "8 pages, and its limit is 6. Set" in log.textLog() and "Reading" not in log.text
+
+
+def test_a_failed_document_leaves_the_earlier_files(unedited, tmp_path, monkeypatch):
+    for ending in ENDINGS.values():
+        (tmp_path / f"published.{ending}").write_text("earlier")
+    before = bytes_in(tmp_path)
+    monkeypatch.setattr(algorithm, "write_pdf", lambda pages, title, path: path.parent.read_text())
+    with pytest.raises(QgsProcessingException, match=r"Could not write .*published.pdf"):
+        publish(unedited, tmp_path, *ENDINGS)
+    assert bytes_in(tmp_path) == before and not open_files(tmp_path)
+
+
+@pytest.mark.parametrize("percent", [40, 99])
 def test_cancelling_leaves_the_earlier_files(percent, unedited, tmp_path):
     for ending in ENDINGS.values():
         (tmp_path / f"published.{ending}").write_text("earlier")
@@ -357,19 +481,11 @@ def test_a_plain_layer_needs_its_codes_and_fields_named(tmp_path):
 
 
 @needs_poppler
-def test_each_page_is_exported_from_a_layout_of_its_own(unedited, tmp_path, monkeypatch):
-    """In one layout, QGIS's time grows with the cube of the pages."""
-    sizes, draw = [], Pages.draw
-
-    def spy(pages, layout, number):
-        draw(pages, layout, number)
-        sizes.append(layout.pageCollection().pageCount())
-
-    monkeypatch.setattr(Pages, "draw", spy)
+def test_every_page_has_the_credits_and_its_number(unedited, tmp_path):
     given = {"INPUT": unedited, "TITLE": "Towns", "CREDITS": "ONS", "LAYOUT": False}
     given["FOLDER"] = str(tmp_path)  # no output need be named
     pages = pdf_pages(processing.run("geodemo:publish", given))
-    assert sizes == [1] * 4 and len(pages) == 4
+    assert len(pages) == 4
     assert all(f"Towns · {n}" in page and "ONS · Made" in page for n, page in enumerate(pages, 1))
 
 

@@ -177,7 +177,9 @@ def test_an_island_joins_the_nearest_shore_in_a_projected_layer(divide):
     )
 
 
-def test_faulty_outlines_dissolve_into_valid_shapes(divide):
+@pytest.mark.parametrize("tile", [10, 400])
+def test_faulty_outlines_dissolve_into_valid_shapes(divide, tile, monkeypatch):
+    monkeypatch.setattr("geodemo.processing_provider.layers.dissolving.TILE", tile)
     columns, shapes = grid(8)
     shapes[9] = "POLYGON((1000 1000,2000 2000,2000 1000,1000 2000,1000 1000))"
     shapes[20], shapes[40], shapes[41] = box(2000, 4000, 1300), box(5000, 0, 1000, 2000), None

@@ -1,0 +1,302 @@
+"""What the PDF's pages say: an overview, a page for each cluster, and pages for its groups."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtGui import QImage
+
+from ...geodemo_cluster.classification import (
+    GREY,
+    OTHER_AREAS_GREY,
+    Group,
+    format_percent,
+    isolate_direction,
+)
+from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.notes import counted, listed
+from ...geodemo_cluster.report import (
+    LEVEL_NOUNS,
+    GroupFigures,
+    Portrait,
+    Publication,
+    Subgroup,
+    distinctive_bars,
+    make_portraits,
+)
+from ..resources import tr
+from .figures import draw_chart, draw_key, draw_maps
+from .page import (
+    BOTTOM,
+    HEIGHT,
+    INK,
+    LEFT,
+    MARGIN,
+    QUIET,
+    RIGHT,
+    RULE,
+    TOP,
+    WIDTH,
+    Box,
+    Page,
+    Picture,
+)
+from .page_plan import COLUMNS, subgroups_by_column
+
+BODY = Box(MARGIN, TOP, WIDTH - 2 * MARGIN, BOTTOM - TOP)
+LOGO_ROOM = 50, 14  # mm
+GUTTER = 8  # mm between columns
+MAX_FULL_MAPS = 12  # with more clusters, their maps have half the pixels each way
+MAX_LEGEND_ROWS = 30
+MAX_BARS, MAX_BARS_OVER_SUBGROUPS = 16, 10
+SUBGROUP_ROOM = 23  # mm
+
+
+class _Column(NamedTuple):
+    """A group, and those of its subgroups that stand in one column of a page."""
+
+    group: Subgroup
+    subgroups: Sequence[Subgroup]
+    is_first: bool
+
+
+def make_pages(publication: Publication, depth: int, logo: bytes | None) -> list[Page]:
+    """Make the pages on the first `depth` levels."""
+    maker = _PageMaker(publication, depth, logo)
+    with progress.stage(0, 0.2):
+        portraits = make_portraits(publication)
+    maker.add_overview()
+    for position, portrait in enumerate(portraits):
+        progress.report(0.3 + 0.7 * position / len(portraits))
+        maker.add_cluster(position, portrait)
+        maker.add_groups(portrait)
+    return maker.pages
+
+
+class _PageMaker:
+    """Adds one page after another, each with the heading, the logo and the footer."""
+
+    def __init__(self, publication: Publication, depth: int, logo: bytes | None) -> None:
+        self.publication, self.depth, self.pages = publication, depth, list[Page]()
+        self.level = publication.scheme.levels[0].number
+        self.clusters = publication.figures[self.level]
+        self.population = sum(each.population or 0 for each in self.clusters)
+        self.unclassified = int((publication.top_labels < 0).sum())
+        self.logo = _placed_logo(logo) if logo else None
+
+    def _new_page(self, heading: str, colour: str = "", lead: str = "") -> Page:
+        self.pages.append(page := Page())
+        width = self.logo.box.x - GUTTER - MARGIN if self.logo else BODY.width
+        page.items += [self.logo] if self.logo else []
+        if colour:
+            page.patch(colour, Box(MARGIN, 7, BODY.width, 2.5))
+        page.text(heading, Box(MARGIN, 11, width, 10 if lead else 16), 17, bold=True)
+        if lead:
+            page.text(lead, Box(MARGIN, 21, width, 7), 10.5, colour=QUIET)
+        credits = filter(None, [self.publication.scheme.credits, tr("Made with GeoDemo Cluster")])
+        page.patch(RULE, Box(MARGIN, HEIGHT - 16, BODY.width, 0.2))
+        page.text(
+            " · ".join(credits), Box(MARGIN, HEIGHT - 15, 190, 8), 7, colour=QUIET, flows=True
+        )
+        folio = f"{isolate_direction(self.publication.title)} · {len(self.pages)}"
+        page.text(folio, Box(205, HEIGHT - 15, 80, 8), 7, False, QUIET, RIGHT, flows=True)
+        return page
+
+    def add_overview(self) -> None:
+        """Add the map and the table of all the clusters, and a page for any maps of cities."""
+        page = self._new_page(self.publication.title, lead=self._summary())
+        if (maps := self.publication.maps) is None:
+            self._draw_legend(page, BODY)
+            return
+        figure, box = maps.overview(), BODY._replace(width=180)
+        draw_maps(page, [*filter(None, [figure.people, figure.land])], box)
+        beside = BODY._replace(x=box.right + 4, width=BODY.right - box.right - 4)
+        self._draw_legend(page, beside)
+        if figure.cities:
+            page = self._new_page(tr("The largest cities"))
+            draw_maps(page, figure.cities, box := BODY._replace(width=205))
+            key = [(each.group.colour, _title(each.group)) for each in self.clusters]
+            beside = BODY._replace(x=box.right + 4, width=BODY.right - box.right - 4)
+            draw_key(page, key, beside, math.ceil(len(key) / 50))
+
+    def _summary(self) -> str:
+        scheme, areas = self.publication.scheme, sum(each.size for each in self.clusters)
+        levels = (counted(len(v.groups), LEVEL_NOUNS[v.number]) for v in scheme.levels)
+        summary = tr("{} in {}.").format(counted(areas, "area"), listed(levels))
+        summary += tr(" Their population is {:,.0f}.").format(self.population) * bool(
+            self.population
+        )
+        scores = [v.title.removeprefix("Score for ") for v in scheme.variables if v.terms]
+        aims = tr(" They are aimed at {}, as the variables foretell it.")
+        return summary + aims.format(listed(scores, 2)) * bool(scores)
+
+    def _draw_legend(self, page: Page, box: Box) -> None:
+        """Draw the table of clusters."""
+        noun = LEVEL_NOUNS[self.level]
+        rows = [
+            (f.group.colour, _title(f.group), f.size, format_percent(self._share(f)))
+            for f in self.clusters
+        ]
+        if self.unclassified:
+            rows.append((GREY, tr("In no {}").format(noun), self.unclassified, ""))
+        if len(rows) > MAX_LEGEND_ROWS:
+            draw_key(page, [row[:2] for row in rows], box, math.ceil(len(rows) / 50))
+            return
+        step = min((box.height - 8) / len(rows), 13)
+        size, side = min(9, 1.7 * step), min(4, 0.8 * step)
+        page.text(noun.capitalize(), Box(box.x, box.y, 40, 8), 8, True, QUIET)
+        for number, (colour, title, *_) in enumerate(rows):
+            y = box.y + 8 + number * step
+            page.patch(colour, Box(box.x, y + (step - side) / 2, 4, side))
+            page.text(title, Box(box.x + 6, y, box.width - 38, step), size)
+        share = tr("Share of population") if self.population else tr("Share")
+        for heading, texts, x, width in (
+            (tr("Areas"), [f"{row[2]:,}" for row in rows], box.right - 35, 18),
+            (share, [row[3] for row in rows], box.right - 17, 17),
+        ):
+            page.text(heading, Box(x, box.y, width, 8), 8, True, QUIET, RIGHT)
+            page.column(texts, Box(x, box.y + 8, width, len(rows) * step), size, RIGHT)
+
+    def _share(self, figures: GroupFigures) -> float:
+        return (figures.population_share or 0) if self.population else figures.share
+
+    def add_cluster(self, position: int, portrait: Portrait) -> None:
+        """Add one cluster's page."""
+        group, box = portrait.figures.group, BODY
+        page = self._new_page(_title(group), group.colour)
+        if (maps := self.publication.maps) is not None and portrait.figures.size:
+            children = [each.figures.group for each in portrait.subgroups if each.depth == 1]
+            key = [(child.colour, _title(child)) for child in children or [group]]
+            key.append((OTHER_AREAS_GREY, tr("Other areas")))
+            columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
+            height = 4.5 * math.ceil(len(key) / columns)
+            figure = maps.of_group(self.level, position, len(self.clusters) > MAX_FULL_MAPS)
+            draw_maps(
+                page, [figure.people or figure.land], Box(MARGIN, TOP, 132, box.height - height)
+            )
+            draw_key(page, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
+            box = BODY._replace(x=152, width=BODY.right - 152)
+        typical = "; ".join(map(isolate_direction, portrait.typical))
+        box = _draw_description(page, group, box, 36, 11)
+        box = _draw_paragraph(page, portrait.text, box, 32, 9.5)
+        box = _draw_paragraph(page, portrait.figures.whereabouts, box, 18, 9.5)
+        box = _draw_paragraph(page, typical and tr("Typical areas: {}.").format(typical), box, 13)
+        if bars := portrait.distinctive[:MAX_BARS]:
+            y = draw_chart(page, bars, group.colour, box._replace(height=box.height - 5))
+            self._explain_index(page, box.below(y + 1))
+
+    def _explain_index(self, page: Page, box: Box) -> None:
+        note = tr(
+            "An index of 100 is the value in all areas, and 200 twice that. Bars end at 25 and 400."
+        )
+        note += tr(" sd: standard deviations from it.") * (not self.publication.top.has_index.all())
+        page.text(note, box._replace(height=4), 7, colour=QUIET)
+
+    def add_groups(self, portrait: Portrait) -> None:
+        """Add the pages on a cluster's groups, each in a column with its subgroups."""
+        cluster = portrait.figures.group
+        columns = list(_columns([each for each in portrait.subgroups if each.depth < self.depth]))
+        count = math.ceil(len(columns) / COLUMNS)
+        for chosen in np.array_split(np.arange(len(columns)), count) if count else ():
+            lead = tr("The {}s within it").format(LEVEL_NOUNS[self.level + 1])
+            page = self._new_page(_title(cluster), cluster.colour, lead)
+            self._draw_columns(page, [columns[k] for k in chosen])
+            self._explain_index(page, BODY.below(BOTTOM - 1))
+
+    def _draw_columns(self, page: Page, columns: Sequence[_Column]) -> None:
+        """Draw groups side by side, with their charts level with each other."""
+        step = (BODY.width + GUTTER) / max(len(columns), 2)
+        first = Box(MARGIN, TOP + 1, step - GUTTER, BODY.height - 3)
+        boxes = [
+            self._draw_words(page, column, first._replace(x=MARGIN + place * step))
+            for place, column in enumerate(columns)
+        ]
+        beneath = max(len(each.subgroups) * each.is_first for each in columns)
+        top, bottom = max(box.y for box in boxes), first.bottom - beneath * SUBGROUP_ROOM
+        for column, box in zip(columns, boxes, strict=True):
+            if column.is_first:
+                figures, count = (
+                    column.group.figures,
+                    MAX_BARS_OVER_SUBGROUPS if beneath else MAX_BARS,
+                )
+                bars = distinctive_bars(self.publication.top, figures, count)
+                room = box._replace(y=top, height=bottom - top)
+                box = box.below(draw_chart(page, bars, figures.group.colour, room) + 3)
+            for done, subgroup in enumerate(column.subgroups):
+                room = box._replace(height=box.height / (len(column.subgroups) - done))
+                box = box.below(self._draw_subgroup(page, subgroup, room))
+
+    def _draw_words(self, page: Page, column: _Column, box: Box) -> Box:
+        """Draw a group's name, size and words, and return the rest of its column."""
+        figures = column.group.figures
+        page.patch(figures.group.colour, box._replace(height=1.5))
+        title = _title(figures.group) + tr(" (continued)") * (not column.is_first)
+        heading = box._replace(y=box.y + 2.5, height=12)
+        box = box.below(page.text(title, heading, 11, bold=True, flows=True) + 1.5)
+        if not column.is_first:
+            return box
+        box = _draw_paragraph(page, self._size(figures), box, 5, colour=QUIET)
+        box = _draw_description(page, figures.group, box, 22, 9)
+        return _draw_paragraph(page, f"{column.group.text} {figures.whereabouts}".strip(), box, 26)
+
+    def _draw_subgroup(self, page: Page, subgroup: Subgroup, box: Box) -> float:
+        """Draw a subgroup's name, size and words, and return where they end."""
+        group = subgroup.figures.group
+        page.patch(group.colour, Box(box.x, box.y + 0.6, 3, 3))
+        box = box._replace(x=box.x + 4.5, width=box.width - 4.5, height=box.height - 2)
+        box = box.below(page.text(_title(group), box._replace(height=7), 8.5, True, flows=True))
+        is_own = group.description != group.whereabouts  # and then it says more than a contrast
+        words = (group.description if is_own else "") or subgroup.text
+        text = f"{self._size(subgroup.figures)} {isolate_direction(words)}".strip()
+        return page.text(text, box, 7.5, colour=QUIET, flows=True) + 2
+
+    def _size(self, figures: GroupFigures) -> str:
+        text = tr("{}, with {} of the population.") if self.population else tr("{} ({} of all).")
+        return text.format(counted(figures.size, "area"), format_percent(self._share(figures)))
+
+
+def _columns(members: Sequence[Subgroup]) -> Iterator[_Column]:
+    """Give each of a cluster's groups a column, and more if its subgroups need them."""
+    for group in (each for each in members if each.depth == 1):
+        code = str(group.figures.group.code)
+        own = [each for each in members if each.depth == 2 and each.figures.group.parent == code]
+        for number, rows in enumerate(subgroups_by_column(len(own))):
+            yield _Column(group, own[rows], number == 0)
+
+
+def _placed_logo(png: bytes) -> Picture:
+    """Put the logo in the top right corner."""
+    image = QImage.fromData(png)
+    scale = min(LOGO_ROOM[0] / image.width(), LOGO_ROOM[1] / image.height())
+    width, height = scale * image.width(), scale * image.height()
+    return Picture(png, Box(BODY.right - width, 19 - height / 2, width, height))
+
+
+def _title(group: Group) -> str:
+    return f"{group.code}: {isolate_direction(group.name)}"
+
+
+def _draw_paragraph(
+    page: Page,
+    text: str,
+    box: Box,
+    most: float,
+    size: float = 8.5,
+    colour: str = INK,
+    align: Qt.AlignmentFlag = LEFT,
+) -> Box:
+    """Draw any text at the top of a box, in at `most` some mm, and return the rest of the box."""
+    if not text:
+        return box
+    return box.below(
+        page.text(text, box._replace(height=most), size, False, colour, align, True) + size / 4
+    )
+
+
+def _draw_description(page: Page, group: Group, box: Box, most: float, size: float) -> Box:
+    """Draw the user's own words, which may run from right to left."""
+    start = group.description[:3]
+    align = LEFT if isolate_direction(start) == start else RIGHT
+    return _draw_paragraph(page, group.description, box, most, size, align=align)
