@@ -51,7 +51,9 @@ class CensusTable:
     def for_areas(self, column: CensusColumn, areas: Array | slice = slice(None)) -> Array:
         """A column's values in the order of the boundaries, with NaN where it has no row."""
         rows = self.row_of_area[areas]
-        return np.where(rows >= 0, column.values[rows], np.nan)
+        values = column.values.take(rows)
+        values[rows < 0] = np.nan
+        return values
 
 
 def read_census_table(
@@ -107,10 +109,11 @@ def _read_columns(
     table.margin_count = sum(is_margin)
     is_matched, columns = key.id_of_row[wide.rows] >= 0, {}
     words: dict[str, None] = {}
+    are_words = (pool.kinds == Kind.WORD)[pool.index]
     for name, cells, is_skipped in zip(names, wide.columns, is_margin, strict=True):
         if is_skipped:
             continue
-        is_word = pool.kinds[pool.index[cells]] == Kind.WORD
+        is_word = are_words.take(cells)
         own = key.grid.spelled(np.unique(cells[is_word & is_matched]))
         if not any(re.search(r"\d", word) for word in own):
             words |= dict.fromkeys(own)

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ...compute import progress
+from ...compute import in_background, progress
 from ...errors import InputError
 from ...notes import Note, listed
 from ..reading import Reading
@@ -37,11 +38,17 @@ def collect_tables(
     skipped: list[str] = []
     unmatched: dict[str, str] = {}  # an example of each one's cells
     used: set[str] = set()
-    for file, start, end in zip(files, ends, ends[1:], strict=False):
-        with progress.stage(start, end):
-            is_read = False
-            for grid in read_grids(file, encoding):
-                is_read, key = True, finder.find(grid)
+
+    def read(position: int) -> list[TextGrid]:
+        return [grid for file in files[position:][:1] for grid in read_grids(file, encoding)]
+
+    with progress.stage(0, ends[:2].max() / 2):
+        grids = read(0)
+    for position, file in enumerate(files):
+        progress.report(ends[position])
+        with in_background(partial(read, position + 1)) as following:
+            for grid in grids:
+                key = finder.find(grid)
                 if table := key and read_census_table(key, reading, keep, used):
                     tables.append(table)
                 elif _holds_numbers(grid) and not key:
@@ -52,7 +59,8 @@ def collect_tables(
                     others.append(grid)
                 else:
                     skipped.append(grid.name)
-            skipped += [file.name] * (not is_read)
+            skipped += [file.name] * (not grids)
+            grids = following()
     garbled = [grid.name for grid in others if grid.texts == ["", "\ufffd"]]
     if not tables:
         raise _no_tables(path, finder, unmatched, garbled)

@@ -19,7 +19,9 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import progress
+from ...compute.libraries import installed
 from ...errors import InputError
+from .rectangles import split_rectangle
 from .workbooks import read_workbook
 
 MAX_UNPACKED = 2_000_000_000  # bytes, for each zip or workbook
@@ -27,6 +29,7 @@ MAX_COLUMNS = 20_000
 MAX_CELLS = 100_000_000  # in one table
 MAX_FILES = 5_000
 MAX_LINE = 10_000_000  # characters
+SIZES_FOR_ARROW = range(500_000, 100_000_000)  # bytes that are worth it, and fit in memory at once
 TEXT_FILES = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _DAMAGE = (OSError, EOFError, csv.Error, zipfile.BadZipFile, zlib.error, RuntimeError)
@@ -147,7 +150,7 @@ def read_grids(file: SourceFile, encoding: str) -> Iterator[TextGrid]:
 
 
 def _read_text(file: SourceFile, text: IO[str], place: Callable[[], int]) -> TextGrid:
-    lines = iter(partial(text.readline, MAX_LINE), "")
+    lines: Iterator[str] = iter(partial(text.readline, MAX_LINE), "")
     head = list(islice(lines, 1))
     while 0 < len(head) < 200 and sum(map(len, head)) < MAX_LINE and (line := next(lines, "")):
         head.append(line)
@@ -157,6 +160,12 @@ def _read_text(file: SourceFile, text: IO[str], place: Callable[[], int]) -> Tex
         return TextGrid(file.name, np.ones((1, 1), np.int32), ["", "\ufffd"])
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     separator = _separator(head)
+    if file.size in SIZES_FOR_ARROW and installed("pyarrow"):
+        rest = text.read()
+        if split := split_rectangle("".join([*head, rest]), separator):
+            _check_size(file.name, *split[0].shape)
+            return _stripped(TextGrid(file.name, *split, separator))
+        lines = io.StringIO(rest, newline="")
     rows = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
     grid = _as_grid(file.name, rows, lambda: place() / max(file.size, 1))
     return replace(grid, separator=separator)
@@ -174,6 +183,13 @@ def _too_wide(name: str) -> InputError:
     return InputError(f"{name} has over {MAX_COLUMNS:,} columns. Split it, or remove it.")
 
 
+def _check_size(name: str, height: int, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise _too_wide(name)
+    if width * height > MAX_CELLS:
+        raise InputError(f"{name} has over {MAX_CELLS:,} cells. Split it, or remove it.")
+
+
 def _as_grid(name: str, rows: Iterable[Sequence[str]], done: Callable[[], float]) -> TextGrid:
     """Number each distinct text, which takes a tenth of the memory of the cells themselves."""
     numbers: dict[str, int] = defaultdict(count().__next__)
@@ -183,14 +199,16 @@ def _as_grid(name: str, rows: Iterable[Sequence[str]], done: Callable[[], float]
         progress.report(done())
         lengths.extend(map(len, chunk))
         width = max(width, max(map(len, chunk)))
-        if width > MAX_COLUMNS:
-            raise _too_wide(name)
-        if width * len(lengths) > MAX_CELLS:
-            raise InputError(f"{name} has over {MAX_CELLS:,} cells. Split it, or remove it.")
+        _check_size(name, len(lengths), width)
         flat.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(chunk)), np.int32))
     cells = np.zeros((len(lengths), width), np.int32)
     cells[np.arange(width) < np.array(lengths)[:, None]] = np.concatenate(flat)
-    texts = list(map(str.strip, numbers))
-    if "" in texts[1:]:
-        cells[np.array([not text for text in texts])[cells]] = 0
-    return TextGrid(name, cells, texts)
+    return _stripped(TextGrid(name, cells, list(numbers)))
+
+
+def _stripped(grid: TextGrid) -> TextGrid:
+    """Take the spaces from the ends of the texts, and make blank the cells that had no more."""
+    texts = list(map(str.strip, grid.texts))
+    if texts != grid.texts:
+        grid.cells[np.array([not text for text in texts])[grid.cells]] = 0
+    return replace(grid, texts=texts)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice, repeat
 from os.path import commonprefix
 
@@ -30,7 +31,7 @@ _FORMULA = re.compile(r"'(\w+)|=\"(\w+)\"")  # how spreadsheets are made to keep
 def spell_id(cell: object) -> str:
     """An id as text, in lower case and without what a spreadsheet adds. Empty if there is none."""
     text = as_text(cell).casefold()
-    if match := _WHOLE.fullmatch(text) or _FORMULA.fullmatch(text):
+    if not text.isalnum() and (match := _WHOLE.fullmatch(text) or _FORMULA.fullmatch(text)):
         return match[match.lastindex or 0]
     return text
 
@@ -63,6 +64,7 @@ class KnownIds:
         self._others = self._other_spellings()
         self._last: tuple[list[str], list[Array]] = [], []
         self._prefixes: dict[str, int] = {"": 0}
+        self._known_forms = lru_cache(2**16)(self._forms)  # most cells are counts, which recur
 
     def _other_spellings(self) -> dict[str, int]:
         """Without a prefix that all share, and without zeros or signs, where that stays unique."""
@@ -109,7 +111,7 @@ class KnownIds:
             return self._last[1]
         numbers = np.fromiter(map(self.exact.get, map(str.casefold, texts), repeat(-1)), int)
         others = np.flatnonzero(numbers < 0)
-        forms = np.array([self._forms(texts[i]) for i in others.tolist()], int)
+        forms = np.array([self._known_forms(texts[i]) for i in others.tolist()], int)
         found = []
         for way, (ids, prefixes) in enumerate(forms.reshape(-1, WAYS, 2).transpose(1, 2, 0)):
             # One level of areas has one prefix.

@@ -102,7 +102,7 @@ class KeyFinder:
 
     def find(self, grid: TextGrid) -> Key | None:
         """The key that matches most areas, or None. Raises if two fit and they disagree."""
-        keys = list(_keys(grid, self.fields, 1, False))
+        keys = _keys(grid, self.fields, 1, False)
         plain = max((key.score for key in keys if key.known.has(key.example)), default=0)
         # A heading such as "Aged 12" is no id, if a column has the ids themselves.
         turned = _keys(grid.transposed(), self.fields, 1, True)
@@ -133,9 +133,12 @@ class KeyFinder:
         return best
 
 
-def _keys(grid: TextGrid, fields: list[KnownIds], parts: int, is_transposed: bool) -> Iterator[Key]:
-    """Every key of `parts` columns side by side that matches beyond chance."""
-    width = grid.cells.shape[1] - parts + 1
+def _keys(grid: TextGrid, fields: list[KnownIds], parts: int, is_transposed: bool) -> list[Key]:
+    """The keys of `parts` columns side by side that match beyond chance.
+
+    Once one plainly fits, a column with too few distinct cells to rival it is passed over.
+    """
+    width, keys, to_rival = grid.cells.shape[1] - parts + 1, [], 0.0
     for start in range(width) if fields else ():
         if FIRST_TRIED <= start < width - LAST_TRIED or (parts > 1 and 3 < start < width - 2):
             continue
@@ -143,13 +146,16 @@ def _keys(grid: TextGrid, fields: list[KnownIds], parts: int, is_transposed: boo
         columns = tuple(range(start, start + parts))
         if parts == 1 and start and _repeats_the_last(grid, start):
             continue  # the same key twice
-        for codes, code_of_row in _distinct_codes(grid, columns):
+        for codes, code_of_row in _distinct_codes(grid, columns, to_rival):
             for known in fields:
                 for ids in known.readings(codes):
                     ids = _one_to_one(ids, codes, known)
                     key = Key(grid, columns, known, codes, code_of_row, ids, is_transposed)
                     if key.score:
-                        yield key
+                        keys.append(key)
+                    if not is_transposed and 2 * key.score > len(codes) and known.has(key.example):
+                        to_rival = max(to_rival, NEARLY_ALL * key.score)
+    return keys
 
 
 def _repeats_the_last(grid: TextGrid, column: int) -> bool:
@@ -158,13 +164,16 @@ def _repeats_the_last(grid: TextGrid, column: int) -> bool:
     return bool(differing <= 2 < len(grid.cells) / 10)
 
 
-def _distinct_codes(grid: TextGrid, columns: Sequence[int]) -> Iterator[tuple[list[str], Array]]:
+def _distinct_codes(
+    grid: TextGrid, columns: Sequence[int], fewest: float
+) -> Iterator[tuple[list[str], Array]]:
     """The distinct cells, and each row's. Several columns are joined in each possible way."""
     if len(columns) == 1:
         column = grid.cells[:, columns[0]]
         is_used = np.zeros(column.max(initial=0) + 1, bool)
         is_used[column] = True
-        yield grid.spelled(np.flatnonzero(is_used)), (np.cumsum(is_used) - 1)[column]
+        if np.count_nonzero(is_used) >= fewest:
+            yield grid.spelled(np.flatnonzero(is_used)), (np.cumsum(is_used) - 1)[column]
         return
     parts = [[*map(spell_id, grid.spelled(grid.cells[:, column]))] for column in columns]
     for join in joined_parts, "".join:

@@ -40,11 +40,11 @@ def find_layout(key: Key, reading: Reading) -> Layout:
     is_numeric = (sample < Kind.BLANK).sum(axis=0) > (sample == Kind.WORD).sum(axis=0)
     is_numeric[list(key.columns)] = False
     is_numeric &= ~_are_parts_of_ids(key, spaced(matched, 50))
-    pool = _spell_some(grid, grid.cells[:, is_numeric], reading)
-    kinds = pool.kinds[pool.index]
-    values = kinds[grid.cells[:, is_numeric]]
-    numbers, words = (values < Kind.BLANK).sum(axis=1), (values == Kind.WORD).sum(axis=1)
-    has_values = numbers + (values == Kind.MARKER).sum(axis=1) > words
+    columns = grid.cells.T[is_numeric].astype(np.intp)
+    pool = _spell_some(grid, columns, reading)
+    kinds = pool.kinds[pool.index].take(columns)
+    words = (kinds == int(Kind.WORD)).sum(axis=0, dtype=np.int32)
+    has_values = (kinds != int(Kind.BLANK)).sum(axis=0, dtype=np.int32) > 2 * words
     last = _last_header_row(key, is_numeric, (words > 0) & ~has_values, int(matched[0]))
     is_filled = grid.cells[: last + 1, 1:][:, is_numeric[1:]].any(axis=1)
     first = last
@@ -60,9 +60,8 @@ def find_layout(key: Key, reading: Reading) -> Layout:
     is_body[: last + 1] = False
     # A header can come again, on each page or where files were pasted together.
     if last >= 0:
-        is_body &= (grid.cells[:, key.columns[0]] != grid.cells[last, key.columns[0]]) | (
-            grid.cells[:, is_numeric] != grid.cells[last, is_numeric]
-        ).any(axis=1)
+        again = np.flatnonzero(grid.cells[:, key.columns[0]] == grid.cells[last, key.columns[0]])
+        is_body[again] &= (columns[:, again] != columns[:, [last]]).any(axis=0)
     headings = _headings(header, is_numeric)
     return Layout(list(filter(None, titles)), headings, is_numeric, np.flatnonzero(is_body), pool)
 
@@ -83,7 +82,9 @@ def _spell_some(grid: TextGrid, cells: Array, reading: Reading) -> Spelled:
     is_wanted = np.zeros(len(grid.texts), bool)
     is_wanted[cells] = is_wanted[0] = True
     found = reading.spell(np.array(grid.spelled(np.flatnonzero(is_wanted)), object))
-    return replace(found, index=np.where(is_wanted, found.index[np.cumsum(is_wanted) - 1], 0))
+    index = np.zeros(len(is_wanted), np.intp)
+    index[is_wanted] = found.index
+    return replace(found, index=index)
 
 
 def _heads_columns(row: Array, is_numeric: Array) -> bool:

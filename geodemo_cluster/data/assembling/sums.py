@@ -66,15 +66,14 @@ def are_equal(first: Array, second: Array) -> bool:
 def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> list[Partition]:
     """The separate runs among `columns` that add up to `whole`, the closest first."""
     known = ~np.isnan(values[whole])
-    total, parts = values[whole, known], values[np.ix_(columns, known)]
+    total, parts = values[whole, known], values[columns].compress(known, axis=1)
     if len(columns) < 2 or len(total) < 3:
         return []
-    sums, gaps = (
-        np.vstack([np.zeros(len(total)), np.cumsum(each, axis=0)])
-        for each in (np.nan_to_num(parts), np.isnan(parts))
-    )
+    is_missing = np.isnan(parts)
+    parts[is_missing] = 0
     # From each start, try the two runs whose means are nearest to the total's.
-    reached, mean, place = sums.mean(axis=1), total.mean(), np.searchsorted(columns, whole)
+    reached = _running(parts.sum(axis=1)) / len(total)
+    mean, place = total.mean(), np.searchsorted(columns, whole)
     starts = np.tile(np.arange(len(columns)), 2)
     stops = np.searchsorted(reached, reached[starts] + mean) - np.repeat([0, 1], len(columns))
     stops = stops.clip(starts + 1, len(columns))
@@ -84,14 +83,19 @@ def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> l
     # Noise evens out over the areas, and only suppressed cells leave a sum short on average.
     short = mean - (reached[stops] - reached[starts])
     bias = SLACK * mean + np.minimum(NOISE, mean * np.where(is_vouched, 1, 0.1))
-    has_gaps = (gaps[stops] > gaps[starts]).any(axis=1)
-    larger = np.append(0, np.cumsum(np.diff(reached) > mean))
+    gaps, larger = _running(is_missing.any(axis=1)), _running(np.diff(reached) > mean)
+    has_gaps = gaps[stops] > gaps[starts]
     fits = (-bias <= short) & (short <= bias + has_gaps * mean / 5)
     fits &= (larger[stops] == larger[starts]) & (stops > starts + 1)
+    if not fits.any():
+        return []
     starts, stops, beside, is_vouched = (each[fits] for each in (starts, stops, beside, is_vouched))
+    sums = _running(parts)
     misses = total - (sums[stops] - sums[starts])
-    is_suppressed = gaps[stops] > gaps[starts]  # then a sum may fall short, but not go over
-    errors = np.where(is_suppressed, np.maximum(-misses, misses - total / 2).clip(0), abs(misses))
+    errors = abs(misses)
+    if has_gaps[fits].any():  # then a sum may fall short, but not go over
+        gaps, excess = _running(is_missing), np.maximum(-misses, misses - total / 2).clip(0)
+        errors = np.where(gaps[stops] > gaps[starts], excess, errors)
     errors = errors.mean(axis=1)
     # A sum must also follow its total more closely than counts that merely grow with the area do.
     spread = np.where(is_vouched, np.inf, min(0.3 * abs(total - mean).mean(), chance))
@@ -104,6 +108,13 @@ def _runs(values: Array, whole: int, columns: Array, is_called_total: bool) -> l
             is_taken[run] = True
             found.append(Partition(whole, columns[run].tolist(), bool(beside[k])))
     return found
+
+
+def _running(values: Array) -> Array:
+    """Running totals down the first axis, from 0."""
+    totals = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values, axis=0, out=totals[1:])
+    return totals
 
 
 def _with_asides(values: Array, whole: int, is_free: Array, means: Array) -> list[Partition]:

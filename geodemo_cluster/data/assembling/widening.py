@@ -64,7 +64,9 @@ def widen(key: Key, layout: Layout, rows: Array, keep: Mapping[str, str]) -> Wid
     matched = rows[key.id_of_row[rows] >= 0]
     if np.bincount(key.id_of_row[matched], minlength=1).max() <= 1:
         _check_width(key, len(numeric), len(rows))
-        return WideTable(rows, [layout.headings[j] for j in numeric], list(cells[rows].T[numeric]))
+        return WideTable(
+            rows, [layout.headings[j] for j in numeric], [cells[rows, j] for j in numeric]
+        )
     _, firsts, areas = np.unique(key.id_of_row[matched], return_index=True, return_inverse=True)
     body = cells[matched]
     varies = (body != body[firsts][areas]).any(axis=0)

@@ -80,11 +80,12 @@ class Spelled:
     def take(self, rows: Array) -> "Spelled":
         """A column of some of these rows, with only the distinct cells that it has."""
         is_used = np.zeros(len(self.cells), bool)
-        is_used[0] = is_used[self.index[rows]] = True
-        used, places = np.flatnonzero(is_used), np.cumsum(is_used, dtype=np.int32) - 1
+        index = self.index.take(rows)
+        is_used[0] = is_used[index] = True
+        used, places = np.flatnonzero(is_used), np.cumsum(is_used) - 1
         under = {mark: numbers[used] for mark, numbers in self.under.items()}
         cells = [self.cells[i] for i in used.tolist()]
-        return Spelled(cells, self.kinds[used], under, places[self.index[rows]])
+        return Spelled(cells, self.kinds[used], under, places.take(index))
 
 
 def spell(column: Array, missing: Collection[str], zeros: Collection[str]) -> Spelled:
