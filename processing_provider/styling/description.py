@@ -3,7 +3,9 @@
 It is saved with the style, as the JSON of a model file with one more key, `layer`.
 """
 
+import base64
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
@@ -13,6 +15,7 @@ from qgis.core import QgsExpression, QgsVectorLayer
 
 from ...geodemo_cluster.checks import check_number
 from ...geodemo_cluster.classification import (
+    FORMAT_VERSION,
     Group,
     Scheme,
     check_format_version,
@@ -26,6 +29,7 @@ from ..layer_names import name_of
 from ..resources import tr
 
 PROPERTY = "geodemo/result"
+MAX_PLAIN, MAX_UNPACKED = 300_000, 100_000_000  # characters
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,7 @@ class Description:
 
     @cached_property
     def text(self) -> str:
-        """The JSON that is stored with the style."""
+        """The description as JSON."""
         layer = {
             "fields": {str(level): dict(fields) for level, fields in self.added.items()},
             "level": self.level,
@@ -139,8 +143,19 @@ class Description:
         }
         return json.dumps(scheme_to_stored(self.scheme) | {"layer": layer}, separators=(",", ":"))
 
+    @cached_property
+    def stored_text(self) -> str:
+        """The JSON that is stored with the style, in which a long description is compressed.
+
+        Qt's time to write an XML attribute grows with its length times its quotation marks.
+        """
+        if len(self.text) <= MAX_PLAIN:
+            return self.text
+        packed = base64.b64encode(zlib.compress(self.text.encode(), 1)).decode()
+        return json.dumps({"version": FORMAT_VERSION, "zlib": packed})
+
     def store(self, layer: QgsVectorLayer) -> None:
-        layer.setCustomProperty(PROPERTY, self.text)
+        layer.setCustomProperty(PROPERTY, self.stored_text)
 
     @classmethod
     def from_layer(cls, layer: QgsVectorLayer) -> "Description | None":
@@ -162,6 +177,8 @@ class Description:
 def _parse(text: str) -> Description:
     stored = json.loads(text)
     check_format_version(stored["version"])
+    if "zlib" in stored:
+        stored = json.loads(_unpacked(stored["zlib"]))
     if stored["version"] == 1:
         scheme = read_version1_layer(stored)
         (level,) = scheme.levels
@@ -188,3 +205,10 @@ def _parse(text: str) -> Description:
         RunSettings.from_stored(stored["run"]) if stored.get("run") else None,
         int(stored.get("revision", 0)),
     )
+
+
+def _unpacked(packed: str) -> bytes:
+    try:
+        return zlib.decompressobj().decompress(base64.b64decode(packed), MAX_UNPACKED)
+    except zlib.error as error:
+        raise ValueError(error) from None

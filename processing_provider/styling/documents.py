@@ -61,7 +61,7 @@ class StyleDocument:
 
     def set_description(self, description: Description) -> None:
         if not (option := self._description()).isNull():
-            option.setAttribute("value", description.text)
+            option.setAttribute("value", description.stored_text)
 
     def _description(self) -> QDomElement:
         """Find the property that holds the description, which is null if there is none."""

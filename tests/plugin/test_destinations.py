@@ -250,8 +250,10 @@ def test_no_password_reaches_a_report(postgis, tmp_path):
 
 
 def test_a_description_of_half_a_megabyte_is_saved(monkeypatch, postgis, tmp_path):
-    text = Description.text.func
-    monkeypatch.setattr(Description, "text", property(lambda self: text(self) + " " * 500_000))
+    text = Description.stored_text.func
+    monkeypatch.setattr(
+        Description, "stored_text", property(lambda self: text(self) + " " * 500_000)
+    )
     run_on("fgwc", areas(), OUTPUT=postgis.output("result"))
     files = [run_on("fgwc", areas(), OUTPUT=str(tmp_path / n)).layer for n in ("a.gpkg", "b.shp")]
     for layer in (*files, postgis.layer("result")):

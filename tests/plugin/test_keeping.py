@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from every_algorithm import At, bytes_in
+from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.classification import LEVEL_FIELDS
 from geodemo.processing_provider.styling.description import Description
 from geodemo.processing_provider.styling.provenance import Provenance
@@ -255,6 +256,18 @@ def test_the_explorer_keeps_typed_names(is_edited, explorer, tmp_path):
     assert set(column(layer, "cl_name")) == {"Towns", "Ports", "Farms"}
     assert names_of(path) == {"1": "Towns", "2": "Ports", "3": "Farms"}
     assert "'Docks'" in explorer.warnings[0]
+
+
+def test_a_long_description_is_stored_compressed(tmp_path, monkeypatch):
+    plain = Description.from_layer(built())
+    monkeypatch.setattr("geodemo.processing_provider.styling.description.MAX_PLAIN", 1000)
+    layer = QgsVectorLayer(published(built(), OUTPUT=str(tmp_path / "long.gpkg"))["OUTPUT"])
+    stored = layer.customProperty("geodemo/result")
+    assert stored.count('"') == 6 and Description.from_layer(layer).clusters == plain.clusters
+    for damaged in (stored[:-402] + '"}', stored.replace('"eA', '"AA')):
+        layer.setCustomProperty("geodemo/result", damaged)
+        with pytest.raises(InputError, match="The description saved with the style"):
+            Description.from_layer(layer)
 
 
 def on_defaults(layer, log=None, **more):
