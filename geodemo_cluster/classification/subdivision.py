@@ -12,6 +12,7 @@ import numpy as np
 
 from ..checks import Array, check_whole
 from ..compute import progress
+from ..compute.threads import in_parallel
 from ..data.read_table import read_table
 from ..data.table import Table, TableLike
 from ..engine.classification import Classification
@@ -110,8 +111,9 @@ def fit_subgroups(
 
     A parent gets the most subgroups, up to its count, that all have `least_size` areas.
     """
-    models, notes, fewer = {}, [], []
     wanted = dict(zip(parents, counts, strict=True))
+    fitted: dict[str, Estimator] = {}
+    refusals: dict[str, Note] = {}
 
     def fit(parent: str, inside: Array) -> Classification | None:
         max_count = (
@@ -126,20 +128,24 @@ def fit_subgroups(
             except (InputError, CollapseError) as error:
                 if least_size and count > 2:
                     continue
-                notes.append(Note("undivided", f"Cluster {parent} stays whole. {error}", True))
+                refusals[parent] = Note("undivided", f"Cluster {parent} stays whole. {error}", True)
                 return None
             if model.result_.sizes().min() >= least_size:
-                own = (
-                    note for note in model.notes_ if not note.code.startswith(NOTES_ON_ALL_AREAS)
-                )
-                notes.extend(replace(n, text=f"Cluster {parent}: {n.text}") for n in own)
-                fewer.extend([f"{parent} ({count})"] * (count < wanted[parent]))
-                models[parent] = model.without_results()
+                fitted[parent] = model.without_results()
                 return model.result_
-        fewer.extend([f"{parent} (1)"] * (wanted[parent] > 1))
         return None
 
-    found = _join_parents(table, parents, of_area, fit, models)
+    found = _join_parents(table, parents, of_area, fit, fitted)
+    models, notes, fewer = {p: fitted[p] for p in parents if p in fitted}, list[Note](), []
+    for parent in parents:
+        if parent in refusals:
+            notes.append(refusals[parent])
+            continue
+        for note in models[parent].notes_ if parent in models else ():
+            if not note.code.startswith(NOTES_ON_ALL_AREAS):
+                notes.append(replace(note, text=f"Cluster {parent}: {note.text}"))
+        if (count := found.parents.count(parent)) < wanted[parent]:
+            fewer.append(f"{parent} ({count})")
     if fewer:
         text = f"So that each has at least {counted(least_size, 'area')}, there are fewer subgroups"
         notes.append(Note("fewer_subgroups", f"{text} in {listed(fewer, 30)}."))
@@ -176,18 +182,24 @@ def _join_parents(
 ) -> Subdivision:
     """Join the results within all the parents into one level.
 
-    `divide` gives the result within a parent, or None. It may add to `models`.
+    `divide` gives the result within a parent, or None. It may add to `models`, and it runs for
+    several parents at once.
     """
+
+    def divided(index: int) -> Classification | None:
+        with progress.stage(index / len(parents), (index + 1) / len(parents)):
+            result = divide(parents[index], of_area == index)
+        return result and result.take(np.flatnonzero(of_area == index))
+
+    results = in_parallel(divided, range(len(parents)))
     n = len(of_area)
     (labels, runners_up), (certainty, entropy) = np.full((2, n), -1), np.full((2, n), np.nan)
     status, codes, parent_of = np.full(n, Status.NO_PARENT), list[str](), list[str]()
-    for index, parent in enumerate(parents):
+    for index, (parent, result) in enumerate(zip(parents, results, strict=True)):
         inside, first = of_area == index, len(codes)
-        with progress.stage(index / len(parents), (index + 1) / len(parents)):
-            result = divide(parent, inside)
         count = models[parent].n_clusters if parent in models else 1
         if result is not None:
-            result = result.take(rows := np.flatnonzero(inside))
+            rows = np.flatnonzero(inside)
             done, status[inside] = result.classified, result.status
             labels[rows[done]] = first + result.labels[done]
             runners_up[rows[done]] = first + result.runners_up[done]

@@ -26,7 +26,7 @@ class Learning(Protocol):
     memberships: Array  # of its sample, at the last step
 
     @property
-    def has_just_begun(self) -> bool: ...
+    def is_learning(self) -> bool: ...
 
     def begin(self, equations: "MixtureEquations", V: Array) -> "MixtureEquations": ...
 
@@ -47,7 +47,7 @@ def softmax(logs: Array) -> Array:
 class MixtureEquations(Equations):
     """The mixture's equations, and the parameters that it has learnt so far.
 
-    The dissimilarity is a pair: -log(share f), and how hard an area pulls a centre.
+    The dissimilarity is a pair: -log(share f), and the log of how hard an area pulls a centre.
 
     Where the areas are more a continuum than classes, `sharpness` is below 1. The centres then
     move more as FCM's do, which is steadier, and the output is softened by that power.
@@ -79,7 +79,7 @@ class MixtureEquations(Equations):
 
     @property
     def is_learning(self) -> bool:
-        return self.learner is not None and self.learner.has_just_begun
+        return self.learner is not None and self.learner.is_learning
 
     def start(self, rows: Rows, V: Array) -> "MixtureEquations":
         return self if self.learner is None else self.learner.begin(self, V)
@@ -135,14 +135,16 @@ class MixtureEquations(Equations):
         np.multiply(logs, self.trust * (self.tails + counts) / 2, out=costs)
         costs -= self.trust * self.tails / 2 * np.log(self.spreads) + np.log(self.shares)
         logs *= -self.sharpness
-        np.exp(logs, out=logs)
         return pair
 
     def partition(self, D: Array) -> Array:
         return softmax(-D[0])[None]
 
     def centre_weights(self, P: Array, D: Array) -> tuple[Array, Array]:
-        return P[0] ** (3 - 2 * self.sharpness) * D[1], P[0] * D[0]
+        Q = np.log(P[0] + 1e-300)  # a power costs more than a logarithm and its inverse
+        Q *= 3 - 2 * self.sharpness
+        Q += D[1]
+        return np.exp(Q, out=Q), P[0] * D[0]
 
     def outputs(self, P: Array) -> dict[str, Array]:
         U = P[0] ** self.sharpness

@@ -56,7 +56,7 @@ class SpatialMixture(Estimator):
     fuzzifier: float = field(default=1, init=False)
     strength: float | str = "auto"
     max_iter: int = 1000
-    tol: float = 5e-4
+    tol: float = 5e-3
 
     strengths = "strength", (0, 2, 4, 6)
     has_fuzzifier = False

@@ -12,7 +12,8 @@ from ...engine.rows import ALL, FLOOR, Rows
 from ...selection.noise import has_modes
 from .equations import MixtureEquations, softmax
 
-MIN_STEPS, SHAPING_STEPS, MAX_STEPS = 10, 21, 36
+ROUND, SHAPING_STEPS, MAX_STEPS = 3, 21, 36  # the shape is estimated once in a round of steps
+SETTLED = 0.03  # the relative change of every parameter in a round that ends learning
 FIRST_STRENGTH, MAX_STRENGTH = 3.0, 12.0
 TAILS = (3.0, 4.0, 6.0, 10.0, 20.0, 50.0, 1000.0)
 NOISES = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9)
@@ -61,12 +62,10 @@ class Learner:
     steps: int = 0
     allowance: float = MIN_ALLOWANCE
     is_held_back: bool = False  # whether the allowance limits the strength
+    is_learning: bool = True
     score: float = -np.inf
     memberships: Array = field(init=False)  # of the sample, at the last step
-
-    @property
-    def has_just_begun(self) -> bool:
-        return self.steps < MIN_STEPS
+    last_round: Array | float = np.inf  # the logarithms of the parameters then
 
     def begin(self, equations: MixtureEquations, V: Array) -> MixtureEquations:
         """The equations to start with, which have equal shares and spreads."""
@@ -82,9 +81,14 @@ class Learner:
         )
 
     def advance(self, equations: MixtureEquations, V: Array, lag: Array | None) -> MixtureEquations:
-        """The equations after one more step. Learning ends in time for the centres to settle."""
+        """The equations after one more step.
+
+        Learning ends in time for the centres to settle, and in a continuum as soon as it can.
+        Classes go on, since their `score` must be that of their final centres.
+        """
         self.steps += 1
-        if self.steps > MAX_STEPS:
+        self.is_learning &= self.steps <= MAX_STEPS
+        if self.steps > MAX_STEPS or not (self.is_learning or equations.sharpness >= LIKE_CLASSES):
             return equations
         to_host, sample = self.backend.to_host, self.sample
         N = 0.0 if lag is None else to_host(lag[0, 0][:, sample.positions])
@@ -92,6 +96,10 @@ class Learner:
             equations, population=sample.population, **map_arrays(equations.scales(), to_host)
         )
         learnt = self._step(on_host, to_host(V), N)
+        if self.steps % ROUND == 1:
+            scalars = 1 + learnt.strength, learnt.trust, learnt.sharpness
+            logs = np.log(np.hstack([*scalars, *learnt.shares[0], *learnt.spreads[0]]))
+            self.is_learning, self.last_round = abs(logs - self.last_round).max() > SETTLED, logs
         return equations.with_scales(map_arrays(learnt.scales(), self.backend.asarray))
 
     def _step(self, fit: MixtureEquations, V: Array, N: Array | float) -> MixtureEquations:
@@ -102,10 +110,10 @@ class Learner:
         U = softmax(fit.strength * N - fit.from_distances(D, counts, inflation)[0, 0])
         self.memberships = U
         Q = U * rows.weights * (fit.tails + counts) / (fit.tails + D / (fit.spreads * inflation))[0]
-        if self.steps % 3 == 0 and self.steps <= SHAPING_STEPS:
+        if self.steps % ROUND == 1 and self.steps <= SHAPING_STEPS:
             fit = self._estimate_shape(fit, V[0], U, Q.sum(axis=0) / inflation, N)
             D, counts = fit.distances(rows, V, ALL)
-            if self.steps % 6 == 3:
+            if self.steps % (2 * ROUND) == 1:
                 own = np.take_along_axis((D / fit.spreads)[0], U.argmax(axis=0)[None], axis=0)[0]
                 fit = _estimate_tails_and_noise(fit, own, counts, rows.weights)
                 inflation = fit.inflation(ALL)
@@ -144,7 +152,7 @@ class Learner:
         sums, masses = (Q * D).sum(axis=1), (Q * counts).sum(axis=1)
         common = max(sums.sum() / masses.sum(), _min_spread(self.sample.rows))
         extra = PRIOR_AREAS * np.mean(counts)
-        reach = SPREAD_RANGE**fit.sharpness if self.steps > 4 else 1
+        reach = SPREAD_RANGE**fit.sharpness if self.steps > 2 else 1
         spreads = (sums + extra * common) / (masses + extra)
         return spreads.clip(common / reach, common * reach)[None, :, None]
 

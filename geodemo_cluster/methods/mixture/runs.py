@@ -69,15 +69,11 @@ class MixtureFit:
         with progress.stage(0, 0.2):
             labels, history = first_labels(self.steady, self.solver)
         V = centres_of(labels, self.sample.rows, self.n_clusters)
-        may_swap, is_large = self.solver.tol and self.n_clusters > 2, self.sample.is_thinned
-        with progress.stage(0.2, 0.2):
-            if may_swap and is_large and (found := self._merge_and_split(self._trial(V))):
-                V = _host_centres(found)
         with progress.stage(0.2, 0.9):
             run = self._run(V)
         with progress.stage(1, 1):
-            if may_swap and not is_large:
-                run = self._merge_and_split(run) or run
+            if self.solver.tol and self.n_clusters > 2:
+                run = self._merge_and_split(run)
             if self.solver.tol and self._has_empty_cluster(run):
                 run = self._with_held_centres()
         return replace(run, search_history=history)
@@ -99,14 +95,15 @@ class MixtureFit:
         equations = MixtureEquations(1, self.sample.population, learner)
         return iterate(Problem(self.sample.rows, equations), V, STEPS_OF_A_TRIAL, 0)
 
-    def _merge_and_split(self, run: Run) -> Run | None:
-        """Merge two clusters and split another while that is clearly likelier, or give None.
+    def _merge_and_split(self, run: Run) -> Run:
+        """Merge two clusters and split another while that is clearly likelier.
 
         In a continuum the likelihood is a poor guide, and following it makes fits unstable.
         """
         if _equations(run.problem).sharpness < LIKE_CLASSES:
-            return None
-        rows, best = self.sample.rows, run
+            return run
+        rows, is_large = self.sample.rows, self.sample.is_thinned
+        first = best = self._trial(_host_centres(run)) if is_large else run
         worth = max(MIN_GAIN_OF_A_SWAP, rows.X.shape[1] / len(rows))
         for _ in range(MAX_SWAPS):
             starts = swaps(self.steady, _learner(best).memberships)
@@ -114,8 +111,10 @@ class MixtureFit:
             rival = max(trials, key=_score, default=best)
             if _score(rival) < _score(best) + worth:
                 break
-            best = rival if self.sample.is_thinned else self._run(_host_centres(rival))
-        return best if _score(best) > _score(run) else None
+            best = rival if is_large else self._run(_host_centres(rival))
+        if _score(best) <= _score(first):
+            return run
+        return self._run(_host_centres(best)) if is_large else best
 
     def _has_empty_cluster(self, run: Run) -> bool:
         learner = _equations(run.problem).learner

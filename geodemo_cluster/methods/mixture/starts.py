@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from ...engine.loop import Problem
 from ...engine.rows import Rows
 from ...engine.scaling import automatic_fuzzifier
 from ...engine.screening import count_distinct
+from ...engine.searches import POPULATION, restarts
 from ...engine.solver import Solver
-from ...engine.starts import sample_positions
+from ...engine.starts import SAMPLE_SIZE, sample_positions
 from .learning import LearningSample
 
+AREAS_PER_CLUSTER = 800  # in the sample, so that few clusters cost little
 CLIP = 3  # standard deviations, so that the start spends no cluster on a wild value
 BEYOND_CHANCE = 3  # standard errors of Moran's I
 
@@ -28,8 +31,8 @@ def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> Lear
 
     Geography is also left out if neighbours are no more alike than chance would make them.
     """
-    backend = data.rows.backend
-    positions, weights, is_large = sample_positions(data.rows, n_clusters)
+    backend, size = data.rows.backend, min(AREAS_PER_CLUSTER * n_clusters, SAMPLE_SIZE)
+    positions, weights, is_large = sample_positions(data.rows, n_clusters, size)
     rows = data.rows.take(positions, weights / weights.mean()).on(NUMPY)
     population = None if data.population is None else data.population[positions]
     near, has_near = None, np.ones(len(rows), bool) if joined is None else joined[positions]
@@ -75,8 +78,11 @@ def smoothed_rows(sample: LearningSample, n_clusters: int) -> Rows:
 def first_labels(steady: Rows, solver: Solver) -> tuple[Array, list[float]]:
     """The labels to start from, and the history of their search.
 
-    They come from FCM, which has fewer local optima than k-means.
+    They come from FCM, which has fewer local optima than k-means, and hardly any with few clusters.
     """
+    if solver.search is restarts:
+        count = min(solver.n_clusters + 1, POPULATION)
+        solver = replace(solver, search=partial(restarts, count=count, steps=10))
     m = automatic_fuzzifier(steady.X, steady.weights)
     run = replace(solver, max_iter=100, tol=1e-3).solve(Problem(steady, Equations(m)))
     return steady.squared_distances(run.V[0]).argmin(axis=0), list(run.search_history)
