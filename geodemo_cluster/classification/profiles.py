@@ -228,7 +228,7 @@ def profile_variables(
         return Profiles(variables, sizes, populations, blank, row, row, row > 0, blank, blank)
     # The small floor gives a cluster with no people its plain mean.
     weights = np.ones(len(labels)) if people is None else people / (people.max() or 1) + 1e-15
-    bases, keys = np.column_stack([weights, *denominators.values()]), ["", *denominators]
+    bases, keys = [weights, *denominators.values()], ["", *denominators]
     base_of = [keys.index(v.denominator) if v.denominator in keys else 0 for v in variables]
     low, high = extremes(values, rows)
     width = np.where(varies(low, high), high - low, np.inf)
@@ -249,7 +249,7 @@ def profile_variables(
             shares[missing], counts = 0, 1.0 - missing
         plain = sums(part, counts, shares)
         if denominators:
-            own = bases[part][:, base_of]
+            own = np.column_stack([base[part] for base in bases]).take(base_of, axis=1)
             weighed = sums(part, counts * own, first := shares * own, first * shares)
         else:
             weighed = sums(part, counts, shares, shares * shares, by=weights[part])

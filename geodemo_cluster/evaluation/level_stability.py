@@ -89,18 +89,8 @@ def classification_stability(
         runs = max(min(USUAL_RUNS, REFITTED_AREAS // len(observed)), 5) if lower else USUAL_RUNS
     with progress.stage(0.15, 1):
         top = bootstrap_stability(model, ground, inputs.weights, runs, dask, lower)
-    groups = {level.number: level.groups for level in found.described().scheme.levels}
-    notes = [*observed.notes, *top.notes]
-    for number, level in zip(groups, saved.levels if saved else (), strict=False):
-        if not _has_sizes_of(found, number, level):
-            text = (
-                f"The groups of level {number} that were checked differ from the saved ones, since "
-                "these areas, settings or edits are not those of their fit. They have their own "
-                "numbers and names."
-            )
-            notes.append(Note("another_fit", text, True))
-            break
-        groups[number] = level.groups
+    groups, notes = _named_groups(found, saved)
+    notes = [*observed.notes, *top.notes, *notes]
     levels = dict(zip(groups, (top, *top.lower), strict=True))
     for number, checked in levels.items():
         if 2 * (shaky := int((checked.jaccard.mean(axis=0) < UNSTABLE).sum())) > len(
@@ -113,6 +103,26 @@ def classification_stability(
             )
             notes.append(Note("unstable_level", text, True))
     return CheckedClassification(found, ground, levels, groups, notes)
+
+
+def _named_groups(
+    found: Assignment, saved: Scheme | None
+) -> tuple[dict[int, tuple[Group, ...]], list[Note]]:
+    """Take each level's saved groups as far down as they were found again, and name the rest."""
+    groups, notes = {}, []
+    for own, level in zip(found.scheme.levels, saved.levels if saved else (), strict=False):
+        if not _has_sizes_of(found, own.number, level):
+            text = (
+                f"The groups of level {own.number} that were checked differ from the saved ones, "
+                "since these areas, settings or edits are not those of their fit. They have their "
+                "own numbers and names."
+            )
+            notes.append(Note("another_fit", text, True))
+            break
+        groups[own.number] = level.groups
+    if len(groups) < len(found.scheme.levels):
+        groups = {level.number: level.groups for level in found.described().scheme.levels} | groups
+    return groups, notes
 
 
 def _with_lower_variables(classifier: AreaClassifier, saved: Scheme | None) -> AreaClassifier:

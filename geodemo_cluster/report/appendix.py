@@ -20,6 +20,7 @@ from .publication import Publication
 
 TRANSFORMS = {"ihs": "inverse hyperbolic sine", "log": "logarithm of 1 + x", "sqrt": "square root"}
 SCALINGS = {"zscore": "z-scores", "range": "range", "robust": "robust"}
+MAX_REFITTED = 30_000  # areas
 # Of the machine, or shown elsewhere.
 UNLISTED_PARAMETERS = ("backend", "cuda_strategy", "scaling", "n_clusters", "random_state")
 
@@ -70,12 +71,18 @@ def assess_quality(publication: Publication, scores: dict[str, float] | None = N
 
 
 def _score_without_geography(model: Estimator, ground: Ground) -> dict[str, float] | None:
-    """Score a fit of the same method from the same centres, but without geography."""
+    """Score a fit of the same method from the same centres, but without geography.
+
+    It needs no neighbours, so a large layer is fitted on a sample.
+    """
     plain = model.without_geography().set_params(init=model.centers_, init_memberships=None)
     if model.has_fuzzifier:
         plain.set_params(fuzzifier=model.fuzzifier_)
+    table, context = ground.inputs.table, ground.inputs.context
+    drawn = np.zeros(len(context))
+    drawn[ground.classified[:: len(ground.classified) // MAX_REFITTED + 1]] = 1
     try:
-        labels = plain.fit_quietly(ground.inputs.table, context=ground.inputs.context).labels_
+        labels = plain.fit_quietly(table, context=context * drawn).predict(table, context=context)
     except (CollapseError, InputError):
         return None
     both = (labels >= 0) & (model.labels_ >= 0)
