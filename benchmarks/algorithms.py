@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .qgis_session import peak_of_run, run_seconds, started, without_numba, write_census
+from .qgis_session import measured_run, run_seconds, started, without_numba, write_census
 from .timing import CPU_BACKENDS, at_most, row, table
 
 SIZES = (500, 24_000, 240_000)
@@ -32,7 +32,7 @@ def main() -> None:
             name, runs = f"geodemo:{key}", [_parameters(key, layer) for layer in layers]
             times = [[_seconds(name, run, backend) for backend in CPU_BACKENDS] for run in runs]
             cells = (" / ".join(f"{time:.2g}" for time in pair) for pair in times)
-            idle, small, large = (peak_of_run(name, run, numba=False) for run in runs)
+            idle, small, large = (measured_run(name, run, False)[1] for run in runs)
             growth = max(np.divide(times[2], times[1])), (large - idle) / (small - idle)
             row(key, *cells, *(at_most(ratio, 13) for ratio in growth))
 

@@ -1,35 +1,73 @@
-"""A real nation from its downloads: Assemble, and then Build on what it wrote, without numba."""
+"""A real nation from its downloads, without numba, against the script that it would replace."""
 
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from .data import SHARED
-from .qgis_session import peak_of_run, run_seconds, without_numba
-from .timing import at_most, row, table
+import geopandas
+import numpy as np
+
+from . import yardstick
+from .data import SEED, SHARED
+from .qgis_session import measured_run
+from .timing import alone, at_most, row, table
 
 WRITER = SHARED.parent / "census" / "national.py"
-EXTENTS = {"North East": ["North East"], "London": ["London"], "England and Wales": []}
+CUSTOMERS = 200_000
 
 
 def main() -> None:
     if not WRITER.is_file():
         return
-    table("17 census tables", "Areas", "Assemble, seconds", "Peak GB", "Build, seconds")
-    for name, regions in EXTENTS.items():
-        with TemporaryDirectory() as folder:
-            subprocess.run([sys.executable, WRITER, folder, *regions], check=True)
-            row(name, *_measure(Path(folder)))
+    with TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, WRITER, folder], check=True)
+        compare(Path(folder))
 
 
-def _measure(folder: Path) -> tuple[float, str, float]:
-    assembled = str(folder / "assembled.gpkg")
-    given = {"INPUT": str(folder / "boundaries.shp"), "TABLES": str(folder / "tables")}
-    given |= {"OUTPUT": assembled, "REPORT": str(folder / "assembled.html")}
-    building = {"INPUT": assembled, "CLUSTERS": 8, "LEVELS": 3}
-    building |= {"OUTPUT": str(folder / "result.gpkg"), "REPORT": str(folder / "result.html")}
-    peak = peak_of_run("geodemo:assemble", given, numba=False)
-    with without_numba():
-        assembling = run_seconds("geodemo:assemble", given)
-        return assembling, at_most(peak, 2), run_seconds("geodemo:classify", building)
+def compare(folder: Path) -> None:
+    """Time each step in a process of its own, and the script before and after them."""
+    _write_customers(folder)
+    steps = _steps(folder)
+    found = {"assemble": measured_run("geodemo:assemble", steps.pop("assemble"), numba=False)}
+    before = alone(yardstick.measured, folder)
+    found |= {name: measured_run(f"geodemo:{name}", run, False) for name, run in steps.items()}
+    script, peak = min(before, alone(yardstick.measured, folder))
+    table("England and Wales", "Job", "Seconds", "In runs of the script", "Peak GB")
+    row("The script", script, 1, peak)
+    for job, names, target in (
+        ("Assemble", ["assemble"], None),
+        ("Build", ["classify"], None),
+        ("Assemble and Build", ["assemble", "classify"], 0.6),
+        ("Publish", ["publish"], 0.4),
+        ("Stability", ["stability"], 0.8),
+        ("Market", ["market"], 0.25),
+    ):
+        times, peaks = zip(*map(found.get, names), strict=True)
+        ratio = sum(times) / script
+        row(job, sum(times), at_most(ratio, target) if target else ratio, at_most(max(peaks), 2))
+
+
+def _steps(folder: Path) -> dict[str, dict[str, Any]]:
+    """The parameters of each algorithm, in the order of the job."""
+
+    def files(**names: str) -> dict[str, Any]:
+        return {key: str(folder / name) for key, name in names.items()}
+
+    return {
+        "assemble": files(INPUT="boundaries.shp", TABLES="tables", OUTPUT="areas.gpkg")
+        | files(OUTPUT_VARIABLES="variables.csv", REPORT="areas.html"),
+        "classify": files(INPUT="areas.gpkg", OUTPUT="result.gpkg", REPORT="result.html")
+        | {"CLUSTERS": 8, "LEVELS": 3, "PLACE_FIELD": "district"},
+        "publish": files(INPUT="result.gpkg", FOLDER="published"),
+        "stability": files(INPUT="result.gpkg", OUTPUT="stable.gpkg", REPORT="stable.html"),
+        "market": files(INPUT="result.gpkg", CUSTOMERS="customers.gpkg", OUTPUT="market.gpkg")
+        | files(REPORT="market.html"),
+    }
+
+
+def _write_customers(folder: Path) -> None:
+    homes = geopandas.read_file(folder / "boundaries.shp").representative_point()
+    drawn = homes.iloc[np.random.default_rng(SEED).integers(len(homes), size=CUSTOMERS)]
+    drawn.reset_index(drop=True).to_file(folder / "customers.gpkg")

@@ -13,7 +13,7 @@ from geodemo_cluster import weights
 
 from .data import SHARED
 from .qgis_session import (
-    peak_of_run,
+    measured_run,
     run_seconds,
     started,
     tracts,
@@ -68,7 +68,7 @@ def against_the_script(parameters: dict[str, Any], rounds: int = 5) -> float:
 
 def peak_memory(parameters: dict[str, Any]) -> None:
     for label, numba in (("", True), (", without numba", False)):
-        peak = peak_of_run("geodemo:fgwc", parameters, numba)
+        peak = measured_run("geodemo:fgwc", parameters, numba)[1]
         row(f"Peak memory in GB at 500,000 × 60{label}", "", "", at_most(peak, 2))
 
 

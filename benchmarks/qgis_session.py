@@ -47,15 +47,17 @@ def run_seconds(name: str, parameters: dict[str, Any], repeats: int = 1) -> floa
     return seconds(run, repeats)
 
 
-def peak_of_run(name: str, parameters: dict[str, Any], numba: bool) -> float:
-    """The most GB that a process of its own holds, with QGIS in it."""
+def measured_run(name: str, parameters: dict[str, Any], numba: bool) -> tuple[float, float]:
+    """The seconds of a first run in a fresh QGIS, and the most GB that its process holds."""
     code = (
         "from contextlib import nullcontext\nfrom benchmarks.qgis_session import *\n"
         "from benchmarks.timing import peak_gigabytes\n"
         f"with {'nullcontext' if numba else 'without_numba'}():\n"
-        f"    run_seconds({name!r}, {parameters!r})\nprint(peak_gigabytes(), flush=True)"
+        f"    print(run_seconds({name!r}, {parameters!r}), peak_gigabytes(), flush=True)"
     )
-    return float(subprocess.run([sys.executable, "-c", code], capture_output=True).stdout)
+    printed = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE).stdout
+    took, peak = map(float, printed.split())
+    return took, peak
 
 
 def without_numba() -> AbstractContextManager[object]:

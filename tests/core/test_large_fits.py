@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from samples import quadrants
 
-from geodemo_cluster import FGWC, AreaClassifier, evaluation
+from geodemo_cluster import FGWC, AreaClassifier, SpatialMixture, evaluation, weights
 from geodemo_cluster.data.areas import as_areas
 from geodemo_cluster.engine.passes import summarise
+from geodemo_cluster.report import appendix
 from geodemo_cluster.report.classification import score_assignment
 
 
@@ -44,3 +45,24 @@ def test_scores_on_the_rows_of_the_fit_are_those_from_scratch(gaps):
     expected = evaluation.assess(found.model, frame.iloc[rows], xy[rows])
     assert scores == pytest.approx({key: expected[key] for key in scores}, rel=1e-9)
     assert classifier.build(areas).scaled is None
+
+
+def test_levels_are_the_same_on_any_number_of_threads(monkeypatch):
+    X = quadrants(50)[0]
+    frame, found = pd.DataFrame(X).add_prefix("v"), []
+    for cores in (1, 4):
+        monkeypatch.setattr("geodemo_cluster.compute.threads.core_count", lambda n=cores: n)
+        fitted = AreaClassifier(n_clusters=5, subgroups=[3, 26], least_size=40).fit(frame)
+        found.append((fitted.result_, fitted.notes_, list(fitted.scheme_.levels[2].models)))
+    assert found[0][0].equals(found[1][0]) and found[0][1:] == found[1][1:]
+    assert "fewer_subgroups" in [note.code for note in found[0][1]]
+
+
+def test_the_appendix_fits_a_sample_without_geography_and_scores_all_areas(monkeypatch):
+    X, xy, _ = quadrants(60, strength=2)
+    model = SpatialMixture(4).fit(X, weights=weights.nearest(xy, 8))
+    ground = evaluation.Ground.of(X, xy)
+    whole = appendix._score_without_geography(model, ground)
+    monkeypatch.setattr(appendix, "MAX_REFITTED", 2000)
+    sampled = appendix._score_without_geography(model, ground)
+    assert sampled != whole and sampled == pytest.approx(whole, abs=0.03)

@@ -147,7 +147,7 @@ def test_more_clusters_than_classes_leaves_none_empty():
     noted = []
     for count in (8, 12, 16):
         data = quadrants(40, count, strength=6)[0]
-        model = SpatialMixture(count, strength=12).fit(data, weights=W)
+        model = SpatialMixture(count, strength=40).fit(data, weights=W)
         assert len(set(model.labels_)) == count
         assert (model.predict(data, weights=W) == model.labels_).all()
         noted += codes(model)
