@@ -99,7 +99,8 @@ class Learner:
         if self.steps % ROUND == 1:
             scalars = 1 + learnt.strength, learnt.trust, learnt.sharpness
             logs = np.log(np.hstack([*scalars, *learnt.shares[0], *learnt.spreads[0]]))
-            self.is_learning, self.last_round = abs(logs - self.last_round).max() > SETTLED, logs
+            self.is_learning = bool(abs(logs - self.last_round).max() > SETTLED)
+            self.last_round = logs
         return equations.with_scales(map_arrays(learnt.scales(), self.backend.asarray))
 
     def _step(self, fit: MixtureEquations, V: Array, N: Array | float) -> MixtureEquations:
