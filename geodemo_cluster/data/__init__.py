@@ -8,6 +8,7 @@ from .observations import Observations
 from .reading.cells import Cells, Reading
 from .reading.fields import identifies_areas
 from .reading.lost_thousands import may_have_lost_thousands
+from .reading.spelling import numbered
 from .table import Table
 from .variable_table import (
     MAX_VARIABLES,
@@ -43,6 +44,7 @@ __all__ = [
     "identifies_areas",
     "may_have_lost_thousands",
     "no_such_fields",
+    "numbered",
     "parse_keep",
     "spell_sum",
     "table_columns",

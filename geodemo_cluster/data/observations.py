@@ -1,6 +1,6 @@
 """From raw columns to the values of the variables, in real units and transformed."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
@@ -8,10 +8,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..checks import Array, RowNamer, as_amounts, name_among
-from ..compute.threads import blocks, in_parallel
 from ..errors import InputError
-from ..notes import Note, counted, listed
+from ..notes import Note
 from .areas import Areas
+from .measuring import compared_with_base, ratios, share_notes, side_by_side, source_fields
 from .reading import (
     Reading,
     Role,
@@ -24,7 +24,7 @@ from .reading import (
 from .reading.rows import ROLE_STATUS
 from .reading.words import USE_ASSEMBLE
 from .table import Table
-from .variables import FAR_ABOVE_100, Variable, sum_terms
+from .variables import Variable, sum_terms
 
 ROUNDING = 1e-6  # of a prepared field's spread
 
@@ -50,7 +50,7 @@ class Observations:
     ) -> None:
         self.areas, self.variables = areas, list(variables)
         self.notes: list[Note] = []
-        sources = [_sources(v, areas, v.name in optional, trust_prepared) for v in variables]
+        sources = [source_fields(v, areas, v.name in optional, trust_prepared) for v in variables]
         names = [
             *(name for each in sources for name in each),
             *filter(None, [population]),
@@ -93,18 +93,21 @@ class Observations:
         del evidence  # before a second table of its size is made
         columns = self.measure(variables)
         if not is_fitted:
-            self.variables = list(map(_compared_with_base, variables, columns))
-        self.note(self._share_notes(columns))
+            self.variables = list(map(compared_with_base, variables, columns))
+        self.note(share_notes(self.variables, columns, self.denominators, self.describe_row))
 
-    def measure(self, variables: Sequence[Variable]) -> list[Array]:
+    def measure(self, variables: Sequence[Variable]) -> Array:
         """Make these the variables, and give their real values. Their fields were read already."""
         self.variables = list(variables)
-        found = {v.name: self._measure(v) for v in variables if not v.terms}
-        columns = [
-            sum_terms(v.terms, found, len(self)) if v.terms else found[v.name] for v in variables
-        ]
-        names = [variable.name for variable in variables]
-        self.real = Table(_side_by_side(columns, len(self)), names, self.describe_row)
+        names, columns = [v.name for v in variables], np.empty((len(variables), len(self)))
+        found = {}
+        for variable, column in zip(variables, columns, strict=True):
+            if not variable.terms:
+                column[:], found[variable.name] = self._measure(variable), column
+        for variable, column in zip(variables, columns, strict=True):
+            if variable.terms:
+                column[:] = sum_terms(variable.terms, found, len(self))
+        self.real = Table(side_by_side(columns, len(self)), names, self.describe_row)
         vars(self).pop("_transformed", None)
         return columns
 
@@ -168,15 +171,20 @@ class Observations:
         whole.real = Table(np.empty((len(whole), 0)), [], whole.describe_row)
         return whole
 
-    def with_values(self, names: Sequence[str], values: Array) -> "Observations":
-        """The same areas, as if some variables had other real values. Scores follow them."""
+    def with_values(self, changed: Iterable[tuple[str, Array]]) -> "Observations":
+        """The same areas to classify, as if some variables had other real values.
+
+        Scores follow them. To spare memory, the copy holds only the transformed values.
+        """
         other, table = copy(self), self.real.values.copy()
-        table[:, [self.real.names.index(name) for name in names]] = values
         columns = dict(zip(self.real.names, table.T, strict=True))
+        for name, values in changed:
+            columns[name][:] = values
         for score in (variable for variable in self.variables if variable.terms):
             columns[score.name][:] = sum_terms(score.terms, columns, len(self))
         vars(other).pop("_transformed", None)
         other.real = replace(self.real, values=table)
+        other.real = other._transformed
         return other
 
     @property
@@ -225,7 +233,7 @@ class Observations:
                     "which a logarithm cannot take. Use the inverse hyperbolic sine."
                 )
         transforms = [variable.transformed for variable in self.variables]
-        return replace(self.real, values=_side_by_side(self.real.values.T, len(self), transforms))
+        return replace(self.real, values=side_by_side(self.real.values.T, len(self), transforms))
 
     @cached_property
     def coords(self) -> Array:
@@ -293,66 +301,3 @@ class Observations:
             same = np.isclose(found, values, ROUNDING, ROUNDING * made.spread, equal_nan=True)
             return np.where(same, values, found)
         return np.full(len(self), np.nan) if values is None else values
-
-    def _share_notes(self, columns: list[Array]) -> Iterable[Note]:
-        if self.denominators:
-            empty = int(
-                np.any([values == 0 for values in self.denominators.values()], axis=0).sum()
-            )
-            if empty:
-                text = f"A zero or NULL denominator gives NULL: {counted(empty, 'area')}."
-                yield Note("data_zero_denominator", text)
-        over = [
-            f"'{v.name}' ({v.formula()}) in {counted(count, 'area')}, up to "
-            f"{np.nanmax(values):,.0f}{'%' * v.is_share} in "
-            f"{self.describe_row(int(np.nanargmax(values)))}"
-            for v, values in zip(self.variables, columns, strict=True)
-            if replace(v, exceeds_base=False).is_share
-            and (count := int(np.sum(values > 100 + 1e-9)))
-        ]
-        if over:
-            text = (
-                f"Above 100%: {listed(over)}. Check that each has the right denominator. If it is "
-                "no percentage, give it a 'per' (1 for a density) and a 'unit'."
-            )
-            yield Note("data_over_100", text, True)
-
-
-def _compared_with_base(variable: Variable, values: Array) -> Variable:
-    """Record whether a ratio is far above 100 in most areas, and so is no percentage."""
-    if not variable.denominator:
-        return variable
-    is_above = np.count_nonzero(values > FAR_ABOVE_100) > np.count_nonzero(values <= FAR_ABOVE_100)
-    return replace(variable, exceeds_base=bool(is_above))
-
-
-def ratios(counts: Array, bases: Array, per: float) -> Array:
-    return per * counts / np.where(bases > 0, bases, np.nan)
-
-
-def _sources(
-    variable: Variable, areas: Areas, is_optional: bool, trust_prepared: bool
-) -> list[str]:
-    """The fields to read: its counts or, where they are absent, its prepared field."""
-    has_counts = all(map(areas.find, variable.fields))
-    prepared = variable.prepared and areas.find(variable.prepared.name) and variable.prepared.name
-    if prepared and (trust_prepared or not has_counts):
-        return [*variable.fields * has_counts, prepared]
-    return variable.fields if has_counts or not is_optional else []
-
-
-def _side_by_side(
-    columns: Sequence[Array] | Array,
-    count: int,
-    transforms: Sequence[Callable[[Array], Array]] = (),
-) -> Array:
-    """Make a table of columns, each after any transform, in blocks that stay in the cache."""
-    values = np.empty((count, len(columns)))
-
-    def fill(rows: slice) -> None:
-        pairs = zip(transforms or [np.asarray] * len(columns), columns, strict=True)
-        values[rows] = np.array([transform(column[rows]) for transform, column in pairs]).T
-
-    if len(columns):
-        in_parallel(fill, blocks(count, max(2**18 // len(columns), 1024)))
-    return values

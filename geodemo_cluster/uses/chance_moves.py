@@ -7,7 +7,7 @@ often than short ones, in proportion to their length, so among the moves that ch
     P(z > t) = exp(-t² / 2).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,33 +49,35 @@ class Chance:
     ) -> float:
         """Count the moves between two redraws of the earlier rates, each under its date's model."""
         dates, rng, counts = self.dates, np.random.default_rng(0), []
-        unchanged = averaged(dates.shares.T.tocsr(), dates.before)
-        if are_separate:
-            unchanged = dates.as_at_later(unchanged)
-        unchanged = np.where(
-            np.isnan(unchanged + dates.later_values), dates.later_values, unchanged
-        )
         draws = min(max(REDRAWN_AREAS // len(dates.earlier), 1), MAX_REDRAWS)
         for draw in range(draws):
             found = []
-            for date, (model, rates) in enumerate(
-                zip(models, (dates.before, unchanged), strict=True)
-            ):
+            for date, model in enumerate(models):
                 step = 2 * draw + date
                 with progress.stage(step / (2 * draws), (step + 1) / (2 * draws)):
-                    found.append(model.standing(dates.variables, self._redrawn(rates, date, rng)))
+                    found.append(model.standing(self._redrawn(date, are_separate, rng)))
             counts.append(count_moves(*found))
         return float(np.mean(counts))
 
-    def _redrawn(self, values: Array, date: int, rng: np.random.Generator) -> Array:
-        found = values.copy(order="F")
-        for j, bases in self.bases.items():
+    def _redrawn(
+        self, date: int, are_separate: bool, rng: np.random.Generator
+    ) -> Iterator[tuple[str, Array]]:
+        """Draw each variable again for one date's areas, as if none of them had changed."""
+        dates = self.dates
+        back = dates.shares.T.tocsr()
+        for j, variable in enumerate(dates.variables):
             progress.report()
-            per, base = self.dates.variables[j].per, bases[date]
-            rates = np.nan_to_num(found[:, j] / per).clip(0, 1)
-            drawn = per * ratio(rng.binomial(base.round().astype(np.int64), rates), base)
-            found[:, j] = np.where(np.isnan(found[:, j]), np.nan, drawn)
-        return found
+            values = dates.before[:, j]
+            if date:
+                values, own = averaged(back, values), dates.later_values[:, j]
+                values = dates.as_at_later(j, values) if are_separate else values
+                values = np.where(np.isnan(values + own), own, values)
+            if j in self.bases:
+                per, base = variable.per, self.bases[j][date]
+                rates = np.nan_to_num(values / per).clip(0, 1)
+                drawn = per * ratio(rng.binomial(base.round().astype(np.int64), rates), base)
+                values = np.where(np.isnan(values), np.nan, drawn)
+            yield variable.name, values
 
     def are_beyond(self, movers: Array, after: Array, matches: Array) -> Array:
         """Mark the moves that are beyond chance, with false discoveries held at 5%.
@@ -85,7 +87,9 @@ class Chance:
         if not movers.size:
             return np.zeros(0, bool)
         dates, labels = self.dates, self.dates.earlier.labels
-        later = dates.as_at_earlier(dates.after) if self.is_relative else dates.after
+        now = later = dates.after()
+        if self.is_relative:
+            later = np.array([dates.as_at_earlier(*each) for each in enumerate(now.T)]).T
         centres = _centres(dates.before, labels, len(dates.earlier.groups))
         reached = np.where(matches[:, None] >= 0, centres[matches], np.nan)
         reached = np.where(np.isnan(reached), _centres(later, after, len(matches)), reached)
@@ -94,11 +98,9 @@ class Chance:
         steps = later[movers] - dates.before[movers]
         towards = np.nan_to_num((reached[after[movers]] - centres[labels[movers]]) * weights)
         towards[np.isnan(steps)] = 0
-        stretch = ratio(spreads, _deviations(dates.after)) if self.is_relative else 1
+        stretch = ratio(spreads, _deviations(now)) if self.is_relative else 1
         variances = self._variances(towards, dates.before[movers], 0, movers)
-        variances += self._variances(
-            np.nan_to_num(towards * stretch), dates.after[movers], 1, movers
-        )
+        variances += self._variances(np.nan_to_num(towards * stretch), now[movers], 1, movers)
         for j in set(range(len(spreads))) - self.bases.keys():
             variances += (towards[:, j] * _usual_change(later[:, j] - dates.before[:, j])) ** 2
         scores = np.nan_to_num(ratio(np.nansum(towards * steps, axis=1), np.sqrt(variances)))
@@ -127,7 +129,7 @@ def _counted_bases(grouping: Grouping) -> dict[str, Array]:
     """Find the denominators of the variables that are whole counts among a whole number."""
     found = {}
     for name, (counts, bases) in grouping.observed.counts().items():
-        is_whole = not (counts % 1 > 0).any() and not (bases % 1 > 0).any()
+        is_whole = not any((each > np.floor(each)).any() for each in (counts, bases))
         if is_whole and np.mean(counts > bases) < 0.01 and bases.max() < 2**53:
             found[name] = bases
     return found

@@ -221,7 +221,10 @@ def _relative_standing(dates: TwoDates) -> Standing:
     try:
         Reclassifier(old, old.scheme or new.scheme)  # which checks that it has the variables too
         model = Reclassifier(new, new.scheme or old.scheme)
-        return model.standing(dates.variables, dates.as_at_earlier(dates.later_values))
+        return model.standing(
+            (variable.name, dates.as_at_earlier(j, dates.later_values[:, j]))
+            for j, variable in enumerate(dates.variables)
+        )
     except InputError as error:
         raise InputError(
             f"To compare relative to each date, the later areas must be classified again. {error}"

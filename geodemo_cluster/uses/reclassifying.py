@@ -1,6 +1,6 @@
 """Giving a result's areas their groups again, from values that they might have had."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 
@@ -9,7 +9,6 @@ import numpy as np
 from ..checks import Array
 from ..classification.apply import assign_levels, context_relevance
 from ..classification.scheme import Group, Scheme
-from ..data.variables import Variable
 from ..errors import InputError
 from ..evaluation.indices import cross_table
 from ..notes import listed
@@ -62,9 +61,9 @@ class Reclassifier:
         self._geography = Geography(observed, needs_links=False)
         self._relevance = context_relevance(scheme.context, observed, None)
 
-    def standing(self, variables: Sequence[Variable], values: Array) -> Standing:
-        """Classify the areas as if they had these real values."""
-        observed = self._observed.with_values([v.name for v in variables], values)
+    def standing(self, columns: Iterable[tuple[str, Array]]) -> Standing:
+        """Classify the areas as if the named variables had these real values."""
+        observed = self._observed.with_values(columns)
         labels, top, _ = assign_levels(self._scheme, observed, self._geography, self._relevance)
         first, last = self._scheme.levels[0], self._scheme.levels[-1]
         U = None if top is None else np.nan_to_num(top.result_.shares)

@@ -55,10 +55,12 @@ class TwoDates:
         """The later areas' values."""
         return self._values(self.later)
 
-    @cached_property
     def after(self) -> Array:
-        """The later values in the earlier areas' places."""
-        return averaged(self.shares, self.later_values)
+        """Work out the later values in the earlier areas' places. They are too large to keep."""
+        found = np.empty(self.before.shape, order="F")
+        for j, column in enumerate(self.later_values.T):
+            found[:, j] = averaged(self.shares, column)
+        return found
 
     @cached_property
     def is_same_ground(self) -> Array:
@@ -75,7 +77,7 @@ class TwoDates:
     def _paired(self, j: int) -> tuple[Array, Array]:
         """One variable at both dates, in the areas that have it at both."""
         progress.report()
-        before, after = self.before[:, j], self.after[:, j]
+        before, after = self.before[:, j].copy(), averaged(self.shares, self.later_values[:, j])
         known = ~np.isnan(before + after)
         return before[known], after[known]
 
@@ -97,28 +99,28 @@ class TwoDates:
                 found.append(Shift(variable, *medians, float(size), agreeing / len(signs)))
         return sorted(found, key=lambda shift: -abs(shift.size))
 
-    def as_at_earlier(self, later_values: Array) -> Array:
-        """Give each later value the earlier one that had the same rank among the paired areas."""
-        return self._translated(later_values, -1)
+    def as_at_earlier(self, j: int, later_values: Array) -> Array:
+        """Give later values of variable `j` the earlier ones of the same rank in paired areas."""
+        return _translated(later_values, *self._paired(j)[::-1])
 
-    def as_at_later(self, earlier_values: Array) -> Array:
+    def as_at_later(self, j: int, earlier_values: Array) -> Array:
         """Do the reverse of `as_at_earlier`."""
-        return self._translated(earlier_values, 1)
+        return _translated(earlier_values, *self._paired(j))
 
-    def _translated(self, values: Array, direction: int) -> Array:
-        found = values.copy(order="F")
-        for j, column in enumerate(found.T):
-            source, target = map(np.sort, self._paired(j)[::direction])
-            if len(source):
-                distinct, firsts, ties = np.unique(source, return_index=True, return_counts=True)
-                order = np.argsort(column)  # which makes the search several times faster
-                means = np.add.reduceat(target, firsts) / ties
-                moved = np.interp(column[order], distinct, means)
-                column[order] = np.where(np.isnan(column[order]), np.nan, moved)
-        return found
+
+def _translated(values: Array, source: Array, target: Array) -> Array:
+    found = values.copy()
+    if len(source):
+        distinct, firsts, ties = np.unique(np.sort(source), return_index=True, return_counts=True)
+        order = np.argsort(found)  # which makes the search several times faster
+        means = np.add.reduceat(np.sort(target), firsts) / ties
+        moved = np.interp(found[order], distinct, means)
+        found[order] = np.where(np.isnan(found[order]), np.nan, moved)
+    return found
 
 
 def averaged(shares: Sparse, values: Array) -> Array:
     """Average the known values by each row of `shares`, or give NaN."""
+    values = np.ascontiguousarray(values)
     known = ~np.isnan(values)
-    return ratio(shares @ np.where(known, values, 0), shares @ known.astype(np.float32))
+    return ratio(shares @ np.where(known, values, 0), shares @ known.astype(float))

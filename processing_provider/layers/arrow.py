@@ -17,6 +17,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.checks import Array
 from ...geodemo_cluster.compute import blocks, one_ahead, progress
+from ...geodemo_cluster.data import numbered
 from .datasets import closing, open_dataset, require
 from .feature_table import FeatureTable, GrowingCells, as_list
 from .shape_store import ShapeStore
@@ -135,9 +136,8 @@ def _as_shapes(column: Array, wkb_type: Qgis.WkbType) -> list[bytes | None]:
 
 def _as_text(column: Array) -> Array:
     """Decode each distinct text once. Its rows share it, and so are quick to compare."""
-    cells = as_list(column)
-    texts = {cell: cell.decode() if type(cell) is bytes else cell for cell in set(cells)}
-    return np.fromiter(map(texts.__getitem__, cells), object, len(cells))
+    distinct, index = numbered(as_list(column))
+    return np.array([t.decode() if type(t) is bytes else t for t in distinct], object)[index]
 
 
 def _as_arrow(cells: Array, field: QgsField) -> Array:

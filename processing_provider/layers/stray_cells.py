@@ -95,4 +95,5 @@ def _sql_as_gdal_reads(field: QgsField) -> str:
 def _sql_is_stray(field: QgsField) -> str:
     if field.type() == QMetaType.Type.Double:
         return f"+{quoted(field.name())} >= ''"  # text sorts after every number
-    return f"{quoted(field.name())} <> {_sql_as_gdal_reads(field)}"
+    cell = quoted(field.name())  # the first test is quicker, and clears any count
+    return f"({cell} <> ({cell} & {CLAMPED[1]}) AND {cell} <> {_sql_as_gdal_reads(field)})"
