@@ -13,11 +13,11 @@ from .map_classes import (
     move_classes,
     region_colours,
 )
+from .maps import MapFigure, MapPicture
 from .market import describe_gain, market_report
 from .measures import MEASURES
 from .method_names import METHOD_NAMES, method_name, method_with_settings
 from .pages import ReportExtras, format_figure, format_heading
-from .pictures import MapFigure, MapPicture
 from .portraits import Portrait, Subgroup, VariableBar, distinctive_bars, make_portraits
 from .publication import LEVEL_NOUNS, GroupFigures, Publication
 from .regions import regions_report

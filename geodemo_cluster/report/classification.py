@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..checks import Array
 from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
-from ..classification.colours import GREY, OTHER_AREAS_GREY
-from ..classification.scheme import Scheme
 from ..classifier import AreaClassifier
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..evaluation import Ground
 from ..geometry.locations import Coords
 from .appendix import TRANSFORMS, assess_quality, level_record, preparation_record
-from .maps import AreaMap
+from .maps import MapFigure
 from .pages import DEFAULT_TITLE, ReportExtras, render
 from .portraits import make_portraits, variable_bar
 from .publication import LEVEL_NOUNS, Publication, by_domain
@@ -90,7 +87,7 @@ def publication_page(
 
     `scores` are the top level's, if they are known.
     """
-    scheme, top, area_map = publication.scheme, publication.top, publication.area_map
+    scheme, top, maps = publication.scheme, publication.top, publication.maps
     with progress.stage(0.2, 0.7):
         quality = assess_quality(publication, scores)
     with progress.stage(0.7, 0.9):
@@ -106,8 +103,7 @@ def publication_page(
         top=top,
         nouns=LEVEL_NOUNS,
         portraits=portraits,
-        area_map=area_map,
-        overview=area_map and _overview_map(area_map, publication.top_labels, scheme),
+        overview=maps and maps.overview(),
         own_maps=_cluster_maps(publication),
         unclassified=int((publication.top_labels < 0).sum()),
         indexed=by_domain(scheme, most_telling_first[:VARIABLES_IN_THE_INDEX].tolist()),
@@ -123,26 +119,14 @@ def publication_page(
     )
 
 
-def _overview_map(area_map: AreaMap, labels: Array, scheme: Scheme) -> bytes:
-    """Draw the map of all the clusters."""
-    return area_map.png(labels + 1, [GREY, *(group.colour for group in scheme.levels[0].groups)])
-
-
-def _cluster_maps(publication: Publication) -> list[bytes | None]:
-    """Draw a map of each cluster, in the colours of its groups if it has any."""
-    area_map, (first, *lower) = publication.area_map, publication.scheme.levels
-    if area_map is None or len(first.groups) > MAX_MAPS:
-        return [None] * len(first.groups)
-    halved, maps, start = len(first.groups) > MAX_FULL_MAPS or not area_map.is_outlined, [], 0
-    for k, cluster in enumerate(first.groups):
-        progress.report()
-        children = lower[0].children(cluster.code) if lower else []
-        within = publication.labels[lower[0].number] - start + 1 if lower else np.array(0)
-        labels = np.where(publication.top_labels == k, 1 + within.clip(0), 0)
-        colours = [OTHER_AREAS_GREY, cluster.colour, *(child.colour for child in children)]
-        maps.append(area_map.png(labels, colours, halved))
-        start += len(children)
-    return list(maps)
+def _cluster_maps(publication: Publication) -> list[MapFigure | None]:
+    """Draw the maps of each cluster, in the colours of its groups if it has any."""
+    maps, level = publication.maps, publication.scheme.levels[0]
+    if maps is None or len(level.groups) > MAX_MAPS:
+        return [None] * len(level.groups)
+    land = maps.atlas.land
+    halved = len(level.groups) > MAX_FULL_MAPS or bool(maps.atlas.people) or not land.is_outlined
+    return [maps.of_group(level.number, k, halved) for k in range(len(level.groups))]
 
 
 def _membership_summary(publication: Publication) -> dict[str, object] | None:

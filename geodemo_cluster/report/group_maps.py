@@ -1,21 +1,21 @@
 """The maps of a classification, for its report and its PDF."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..checks import Array
 from ..classification.colours import GREY, OTHER_AREAS_GREY
 from ..classification.scheme import Scheme
-from .maps import AreaMap
-from .pictures import MapFigure, MapPicture
+from .maps import Atlas, MapFigure
 
 
 @dataclass(frozen=True)
 class GroupMaps:
     """Colours one drawing of the areas by any level, or by any one group."""
 
-    area_map: AreaMap
+    atlas: Atlas
     scheme: Scheme
     labels: dict[int, Array]  # by level
 
@@ -23,7 +23,7 @@ class GroupMaps:
         """Draw all the groups of a level, which by default is the top one."""
         shown = self.scheme.levels[0 if level is None else self._depth(level)]
         colours = [GREY, *(group.colour for group in shown.groups)]
-        return self._figure(self.labels[shown.number] + 1, colours, False)
+        return self.atlas.figure(self.labels[shown.number] + 1, colours)
 
     def of_group(self, level: int, position: int, halved: bool = False) -> MapFigure:
         """Draw the group at a position in its level, in its children's colours if it has any."""
@@ -34,12 +34,11 @@ class GroupMaps:
             is_child = np.array([each.parent == str(group.code) for each in lower[0].groups])
             colours += [each.colour for each in lower[0].children(group.code)]
             labels += inside * np.append(np.cumsum(is_child), 0)[self.labels[lower[0].number]]
-        return self._figure(labels, colours, halved)
+        return self._plain.figure(labels, colours, halved)
 
     def _depth(self, level: int) -> int:
         return [each.number for each in self.scheme.levels].index(level)
 
-    def _figure(self, labels: Array, colours: list[str], halved: bool) -> MapFigure:
-        height, width = (side // (1 + halved) for side in self.area_map.owners.shape)
-        png = self.area_map.png(labels, colours, halved)
-        return MapFigure(MapPicture(png, width, height, scale_bar=self.area_map.scale_bar()))
+    @cached_property
+    def _plain(self) -> Atlas:
+        return self.atlas.without_cities()

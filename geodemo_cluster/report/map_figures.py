@@ -1,12 +1,15 @@
-"""The map at the head of a tool's report: a picture, with its labels and its legend."""
+"""The maps at the head of the tools' reports, with their labels and their legends."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ..checks import Array
+from ..classification.area_names import AreaNames
+from ..classification.assignment import Assignment
 from ..classification.colours import GREY
+from ..classification.scheme import Scheme
 from ..data.observations import Observations
 from ..geometry.wkb import map_paths
 from ..uses import Catchments, Change, Lookalikes, Market
@@ -14,146 +17,112 @@ from ..uses.classified import shapes_of
 from ..uses.markets.estimates import Estimates
 from ..uses.regions.from_table import TableRegions
 from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows, market_classes
-from .maps import INK, OUTLINED_FROM, AreaMap
+from .maps import INK, AreaMap, Atlas, Label, MapFigure
 
-Legend = Sequence[tuple[str, str]]  # colours and their meanings
-Label = tuple[str, float, float]  # a text, and its middle as shares of the map's width and height
 RARE = 0.01  # of the areas; a smaller class lies above even the others that stand out
 MAX_NUMBERED_REGIONS = 200
 MAX_NAMED_UNITS = 30
-MAX_LABEL_LENGTH = 30
-SHOWN_WIDTH, SHOWN_HEIGHT = 1030, 640  # the most screen pixels that the page gives a map
-LETTER_WIDTH, LINE_HEIGHT = 7.5, 15  # of a label, in those pixels
 
 
-@dataclass(frozen=True)
-class HeadMap:
-    """A drawn map. Its labels are text, which the page lays over the picture."""
-
-    area_map: AreaMap
-    png: bytes
-    labels: Sequence[Label] = ()
-    legend: Legend = ()
+def names_of(observed: Observations, scheme: Scheme | None) -> AreaNames:
+    """Find the fields that name some areas and their places."""
+    return AreaNames.from_areas(observed.areas, spared=observed.numbers).placed(scheme)
 
 
-def classes_map(found: Lookalikes | Change, classes: Sequence[MapClass]) -> HeadMap | None:
+def classes_map(found: Lookalikes | Change, classes: Sequence[MapClass]) -> MapFigure | None:
     """Colour each area by its class. Areas without shapes give no map."""
     observed = found.grouping.observed
     positions = class_of_rows(classes, found.columns())[observed.rows]
     stands_out = np.array([False, *(each.stands_out for each in classes)])
     is_rare = np.bincount(positions + 1, minlength=len(stands_out)) < RARE * len(positions)
-    on_top = (stands_out * (1 + is_rare))[positions + 1]
-    if (area_map := AreaMap.from_observations(observed, on_top=on_top)) is None:
+    on_top, names = stands_out * (1 + is_rare), names_of(observed, found.grouping.scheme)
+    atlas = Atlas.from_observations(observed, names, positions, on_top=on_top[positions + 1])
+    if atlas is None:
         return None
-    png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
-    return HeadMap(area_map, png, legend=[(each.colour, each.label) for each in classes])
+    figure = atlas.figure(positions + 1, [GREY, *(each.colour for each in classes)])
+    return replace(figure, legend=[(each.colour, each.label) for each in classes])
 
 
-def market_maps(found: Market) -> tuple[HeadMap | None, HeadMap | None]:
+def market_maps(found: Market) -> tuple[MapFigure | None, MapFigure | None]:
     """Draw the trade area's demand and shortfalls: by area, and by the summary's units if any."""
-    observed, inside = found.grouping.observed, found.in_trade_area
-    if (shapes := observed.areas.shapes) is None:
-        return None, None
-    owners = np.where(inside[observed.stand_ins], observed.stand_ins, -1)
-    on_top, coords = found.estimates.short * 1, observed.coords[inside]
-    area_map = AreaMap.from_shapes(shapes, owners, coords, on_top=on_top, marks=found.sites)
-    if area_map is None:
-        return None, None
-    by_area = _market_map(area_map, found.estimates)
-    if found.by_unit is None:
-        return by_area, None
-    units, estimates = found.by_unit.units, found.by_unit.estimates
-    owners = np.append(units.of_area, -1)[area_map.owners]
-    sizes = np.bincount(owners[owners >= 0])
-    is_outlined = bool(sizes.any() and np.median(sizes[sizes > 0]) >= OUTLINED_FROM)
-    unit_map = replace(area_map, owners=owners, is_outlined=is_outlined)
-    middles = unit_map.middles() if estimates.short.any() else {}
-    named = [k for k in np.argsort(-estimates.gaps).tolist() if estimates.short[k] and k in middles]
-    labels = [(str(units.names[k]), *middles[k]) for k in named[:MAX_NAMED_UNITS]]
-    return by_area, replace(
-        _market_map(unit_map, estimates), labels=_without_overlaps(labels, unit_map, unit_map.ink)
+    observed, areas = found.grouping.observed, found.estimates
+    atlas = Atlas.from_observations(
+        observed,
+        names_of(observed, found.grouping.scheme),
+        class_of_rows(market_classes(areas), areas.columns(float)),
+        shown=found.in_trade_area,
+        on_top=areas.short * 1,
+        marks=found.sites,
     )
+    if atlas is None:
+        return None, None
+    if found.by_unit is None:
+        return _market_map(atlas, areas), None
+    units, sums = found.by_unit.units, found.by_unit.estimates
+    short = [k for k in np.argsort(-sums.gaps).tolist() if sums.short[k]]
+    by_unit = atlas.without_cities().changed(lambda view: view.merged(units.of_area))
+    names = {k: str(units.names[k]) for k in short[:MAX_NAMED_UNITS]}
+    return _market_map(atlas, areas), _market_map(by_unit, sums, names)
 
 
-def _market_map(area_map: AreaMap, estimates: Estimates) -> HeadMap:
+def _market_map(
+    atlas: Atlas, estimates: Estimates, names: dict[int, str] | None = None
+) -> MapFigure:
     """Colour a map by demand, with a legend of the classes that it shows."""
-    classes = market_classes(estimates)
+    classes, land = market_classes(estimates), atlas.land
     positions = class_of_rows(classes, estimates.columns(float))
-    png = area_map.png(positions + 1, [GREY, *(each.colour for each in classes)])
-    is_drawn = np.bincount(area_map.owners.ravel() + 1, None, len(positions) + 1)[1:] > 0
-    shown = (classes[k] for k in np.unique(positions[is_drawn & (positions >= 0)]))
-    legend = [(each.colour, each.label) for each in shown]
-    has_sites = area_map.ink is not None and area_map.ink.any()
-    return HeadMap(area_map, png, legend=legend + [(INK, "Your sites")] * bool(has_sites))
+    colours = [GREY, *(each.colour for each in classes)]
+    figure = atlas.figure(positions + 1, colours, texts=lambda view: _inside(view, names))
+    views = filter(None, [land, atlas.people, *atlas.cities])
+    shown = np.unique(np.concatenate([positions[np.flatnonzero(view.sizes)] for view in views]))
+    legend = [(classes[k].colour, classes[k].label) for k in shown if k >= 0]
+    has_sites = land.ink is not None and land.ink.any()
+    return replace(figure, legend=legend + [(INK, "Your sites")] * bool(has_sites))
 
 
-def stability_map(observed: Observations, kept: Array) -> HeadMap | None:
+def _inside(view: AreaMap, names: dict[int, str] | None) -> list[Label]:
+    """Put names inside the areas that a view shows."""
+    middles = view.middles() if names else {}
+    return [(name, *middles[k]) for k, name in (names or {}).items() if k in middles]
+
+
+def stability_map(found: Assignment, kept: Array) -> MapFigure | None:
     """Shade each area by the share of refits in which it `kept` its cluster."""
-    if (area_map := AreaMap.from_observations(observed)) is None:
-        return None
     bands = np.where(np.isnan(kept), -1, np.searchsorted(STABILITY_BREAKS[1:-1], kept))
-    return HeadMap(area_map, area_map.png(bands + 1, [GREY, *DOUBT_COLOURS[::-1]]))
+    atlas = Atlas.from_observations(found.observed, names_of(found.observed, found.scheme), bands)
+    return atlas.figure(bands + 1, [GREY, *DOUBT_COLOURS[::-1]]) if atlas else None
 
 
-def catchments_map(found: Catchments, names: Sequence[str]) -> HeadMap | None:
+def catchments_map(found: Catchments, names: Sequence[str]) -> MapFigure | None:
     """Draw the catchments' outlines, and any `names`, over the areas that they reach."""
     grouping, zones = found.grouping, found.circles or shapes_of(found.sites)
-    owners, plane = grouping.observed.stand_ins, grouping.plane
+    observed, plane, groups = grouping.observed, grouping.plane, grouping.groups
     outlines = map_paths(
         lambda paths: replace(paths, xy=plane.reproject(paths.xy, zones)), zones.shapes
     )
-    area_map = AreaMap.from_shapes(
-        grouping.shapes,
-        np.where(np.isin(owners, found.reached), owners, -1),
-        grouping.observed.coords[found.reached],
-        outlines,
+    is_reached = np.bincount(found.reached, minlength=len(observed)) > 0
+    atlas = Atlas.from_observations(
+        observed, names_of(observed, grouping.scheme), shown=is_reached, outlines=outlines
     )
-    if area_map is None:
+    if atlas is None:
         return None
-    groups = grouping.groups
-    png = area_map.png(grouping.labels + 1, [GREY, *(group.colour for group in groups)])
-    middles = area_map.outline_middles if names else {}
-    labels = [(names[row], x, y) for row, (x, y) in middles.items()]
-    legend = [(group.colour, group.title) for group in groups]
-    return HeadMap(area_map, png, _without_overlaps(labels, area_map), legend)
+    figure = atlas.figure(
+        grouping.labels + 1,
+        [GREY, *(group.colour for group in groups)],
+        texts=lambda view: [(names[k], *xy) for k, xy in view.outline_middles.items() if names],
+    )
+    return replace(figure, legend=[(group.colour, group.title) for group in groups])
 
 
-def regions_map(found: TableRegions, colours: Sequence[str]) -> HeadMap | None:
+def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None:
     """Draw the regions with their borders and numbers, and hatch those that miss a limit."""
-    shapes, count = found.placed.areas.shapes, found.regions.n_regions
-    if shapes is None:
+    regions, placed, people = found.regions, found.placed, found.observed.population
+    if people is not None:
+        people = np.nan_to_num(found.observed.for_all_rows(people))[placed.rows]
+    names = names_of(found.observed, None)
+    if (atlas := Atlas.from_observations(placed, names, regions.labels, people=people)) is None:
         return None
-    area_map = AreaMap.from_shapes(shapes, found.row_labels, found.placed.coords)
-    if area_map is None:
-        return None
-    png = area_map.with_borders(hatched=found.regions.outside).png(np.arange(count), colours)
-    middles = area_map.middles() if count <= MAX_NUMBERED_REGIONS else {}
-    labels = [(str(region + 1), x, y) for region, (x, y) in middles.items()]
-    return HeadMap(area_map, png, _without_overlaps(labels, area_map))
-
-
-def _without_overlaps(
-    labels: Iterable[Label], area_map: AreaMap, spared: Array | None = None
-) -> list[Label]:
-    """Move a label by a line if it would cover an earlier one, or else leave it out.
-
-    It also moves to cover fewer of the `spared` pixels.
-    """
-    height, width = area_map.owners.shape
-    scale = min(SHOWN_WIDTH / width, SHOWN_HEIGHT / height)
-    letter, line = LETTER_WIDTH / (scale * width), LINE_HEIGHT / (scale * height)
-    rows, columns = np.nonzero(spared) if spared is not None else np.empty((2, 0))
-    placed: list[Label] = []
-    for text, x, y in labels:
-        if not text:
-            continue
-        text = text if len(text) <= MAX_LABEL_LENGTH else text[: MAX_LABEL_LENGTH - 1] + "…"
-        rivals = [b for other, a, b in placed if abs(a - x) < letter * len(text + other) / 2]
-        beside = rows[abs(columns / width - x) < letter * len(text) / 2] / height
-        tries = (y, y + line, y - line)
-        hidden = [np.sum(abs(beside - each) < line / 2) for each in tries]
-        for tried in (tries[k] for k in np.argsort(hidden, kind="stable")):
-            if all(abs(tried - rival) > 0.99 * line for rival in rivals):
-                placed.append((text, x, tried))
-                break
-    return placed
+    atlas = atlas.changed(lambda view: view.merged(regions.labels).with_borders(regions.outside))
+    count = regions.n_regions
+    numbers = {k: str(k + 1) for k in range(count)} if count <= MAX_NUMBERED_REGIONS else None
+    return atlas.figure(np.arange(count), colours, texts=lambda view: _inside(view, numbers))

@@ -8,7 +8,8 @@ from ..uses import Market
 from ..uses.tables import ratio
 from . import use_charts
 from .disclosure import MIN_CUSTOMERS_SHOWN, PrintedTotals
-from .map_figures import Legend, market_maps
+from .map_figures import market_maps
+from .maps import Legend
 from .pages import ReportExtras
 from .use_page import area_names, highest, render_use
 

@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..evaluation import Ground, profile_clusters
 from ..geometry.locations import Coords, Locations
 from .group_maps import GroupMaps
-from .maps import AreaMap
+from .maps import Atlas
 from .pages import DEFAULT_TITLE
 
 LEVEL_NOUNS = {1: "cluster", 2: "group", 3: "subgroup"}
@@ -67,7 +67,7 @@ class Publication:
     transformed: Array
     model: Estimator | None  # the top level's, with its results for these areas
     make_ground: Callable[[], Ground | None]
-    make_map: Callable[[], AreaMap | None]
+    make_map: Callable[[], Atlas | None]
     spell_areas: Callable[[Sequence[int]], list[str]]
     poor_fits: Array | None = None
     observed: Observations | None = None  # a bare estimator has neither this nor the next
@@ -89,7 +89,7 @@ class Publication:
             observed.table(observed.real.names).values,
             found.model,
             lambda: ground or _ground_of(found),
-            partial(AreaMap.from_observations, observed),
+            partial(Atlas.from_observations, observed, called, found.labels[max(found.labels)]),
             lambda areas: called.spelled(observed.rows[list(areas)].tolist(), by_place=True),
             found.poor_fits,
             observed=observed,
@@ -111,6 +111,7 @@ class Publication:
         located = None if coords is None else Locations.from_coords(coords, lonlat)
         located = located and located.matched_to(table.ids, "X")
         profiles = profile_clusters(table, model.labels_, population, model.n_clusters)
+        people = None if population is None else np.asarray(population, float)
         ids = list(range(len(table.values)) if table.ids is None else table.ids)
         return cls(
             Scheme.from_estimator(model, profiles.draft_names(), model.neighbourhood_),
@@ -120,7 +121,7 @@ class Publication:
             table.values,
             model,
             lambda: ground,
-            lambda: AreaMap.from_points(located.xy, located.lonlat) if located else None,
+            lambda: Atlas.from_points(located, people, model.labels_) if located else None,
             lambda areas: [id_ if isinstance(id_ := ids[a], str) else f"Row {id_}" for a in areas],
         )
 
@@ -153,14 +154,10 @@ class Publication:
         return self.make_ground()
 
     @cached_property
-    def area_map(self) -> AreaMap | None:
-        """The areas as pixels, or None if they have no place."""
-        return self.make_map()
-
-    @cached_property
     def maps(self) -> GroupMaps | None:
         """The maps of the levels and of each group, or None if the areas have no place."""
-        return self.area_map and GroupMaps(self.area_map, self.scheme, self.labels)
+        atlas = self.make_map()
+        return GroupMaps(atlas, self.scheme, self.labels) if atlas else None
 
     @cached_property
     def figures(self) -> dict[int, list[GroupFigures]]:

@@ -83,7 +83,7 @@ def stability_report(checked: CheckedClassification, extras: ReportExtras) -> st
         nouns=LEVEL_NOUNS,
         kept={number: np.nanmean(level.kept) for number, level in checked.levels.items()},
         chart_of_areas=charts.histogram(top.kept, "Share of runs in which an area kept its label"),
-        head_map=stability_map(checked.assignment.observed, top.kept),
+        head_map=stability_map(checked.assignment, top.kept),
     )
 
 

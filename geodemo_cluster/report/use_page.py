@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..checks import Array
-from ..classification.area_names import AreaNames
 from ..uses import Catchments, Change, Lookalikes, Market
 from ..uses.classified import Grouping
-from .map_figures import HeadMap, Legend
+from .map_figures import names_of
+from .maps import Legend, MapFigure
 from .pages import ReportExtras, render
 from .publication import LEVEL_NOUNS
 
@@ -19,7 +19,7 @@ def render_use(
     found: Market | Catchments | Lookalikes | Change,
     extras: ReportExtras | None,
     legend: Legend,
-    head_map: HeadMap | None,
+    head_map: MapFigure | None,
     **more: object,
 ) -> str:
     """Fill the template `name` with what the four reports share, and `more`.
@@ -41,8 +41,7 @@ def render_use(
 def area_names(grouping: Grouping, areas: Array) -> list[str]:
     """Name some areas for a reader."""
     observed = grouping.observed
-    names = AreaNames.from_areas(observed.areas, spared=observed.numbers).placed(grouping.scheme)
-    return names.spelled(observed.rows[areas].tolist())
+    return names_of(observed, grouping.scheme).spelled(observed.rows[areas].tolist())
 
 
 def highest(scores: Array, among: Array, count: int = MAX_LISTED) -> Array:

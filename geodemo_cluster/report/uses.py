@@ -8,7 +8,8 @@ from ..uses import Catchments, Change, Lookalikes
 from ..uses.tables import ratio
 from . import use_charts
 from .map_classes import likeness_classes, move_classes
-from .map_figures import Legend, catchments_map, classes_map
+from .map_figures import catchments_map, classes_map
+from .maps import Legend
 from .market import market_report as market_report  # the manual shows it here
 from .pages import ReportExtras
 from .use_page import area_names, highest, render_use

@@ -1,17 +1,21 @@
 """Whether `market` tells apart who buys, reach and chance, on Leicester's output areas."""
 
+import io
+
 import numpy as np
 import pytest
 from real_layers import ROOT
+from scipy import ndimage
 
 from geodemo_cluster import AreaClassifier, KMeans, uses
 from geodemo_cluster.geometry.blocks import compact_blocks
 from geodemo_cluster.report.map_figures import market_maps
+from geodemo_cluster.report.maps import INK
 from geodemo_cluster.report.uses import market_report
 from geodemo_cluster.uses.markets.regression import Clumps, Regression, scaled_term
 from geodemo_cluster.uses.markets.trade_area import infer_trade_area
 
-geopandas = pytest.importorskip("geopandas")
+geopandas, Image = pytest.importorskip("geopandas"), pytest.importorskip("PIL.Image")
 pytestmark = pytest.mark.filterwarnings("ignore::geodemo_cluster.GeoDemoWarning")
 RATES = np.array([1.5, 0.7, 1.0, 1.2, 0.6])
 
@@ -249,5 +253,8 @@ def test_areas_that_the_lookup_table_lacks_are_not_short(city):
 def test_the_sites_are_on_both_maps(city):
     counts = city.draw(1.0, np.random.default_rng(0))
     by_area, by_ward = market_maps(city.market(counts, sites=city.shops, summary_field="ward"))
-    assert set(city.shops.index) <= set(by_area.area_map.owners[by_area.area_map.ink])
+    for figure in (by_area, by_ward):
+        picture = Image.open(io.BytesIO(figure.land.png)).convert("RGB")
+        is_ink = (np.array(picture) == list(bytes.fromhex(INK[1:]))).all(axis=2)
+        assert ndimage.label(is_ink)[1] == len(city.shops)
     assert by_area.legend[-1][1] == by_ward.legend[-1][1] == "Your sites"

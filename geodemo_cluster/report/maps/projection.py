@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..checks import Array
-from ..geometry.centroids import ToLonLat
-from ..geometry.geoseries import GeoShapes
-from ..geometry.globe import EARTH_RADIUS_KM, lonlat_of, unit_vectors
-from ..geometry.overlay.engine import GeometryEngine
-from ..geometry.overlay.plane import Plane
+from ...checks import Array
+from ...geometry.centroids import ToLonLat
+from ...geometry.geoseries import GeoShapes
+from ...geometry.globe import EARTH_RADIUS_KM, lonlat_of, unit_vectors
+from ...geometry.overlay.engine import GeometryEngine
+from ...geometry.overlay.plane import Plane
 
 MAX_SCALED_KM = 12_000  # across a map that one scale bar can serve
 MAX_MERCATOR_STRETCH = 1.1  # between a map's ends; beyond it, equal areas are worth their cost
@@ -39,6 +39,19 @@ class Projection:
             return cls(shapes.to_lonlat, True, map_centre(coords))
         return cls(shapes.to_lonlat, False)
 
+    @property
+    def is_of_the_world(self) -> bool:
+        return self.is_equal_area and self.centre is None
+
+    def centred_on(self, xy: Array) -> "Projection":
+        """Choose a projection that keeps north up at some of the shapes' points."""
+        if self.to_lonlat is None:
+            return self
+        lonlat = self.to_lonlat(xy)
+        if np.isnan(lonlat).any():
+            return self
+        return Projection(self.to_lonlat, True, map_centre(lonlat))
+
     def project(self, xy: Array) -> Array:
         """Convert the shapes' coordinates to the map's."""
         if not self.is_equal_area or self.to_lonlat is None:
@@ -48,7 +61,7 @@ class Projection:
 
     def km_across(self, middle: Array, width: float) -> float | None:
         """Measure a map's width on the ground, or give None if no one scale holds."""
-        if self.to_lonlat is None or (self.is_equal_area and self.centre is None):
+        if self.to_lonlat is None or self.is_of_the_world:
             return None
         radii = width
         if not self.is_equal_area:
