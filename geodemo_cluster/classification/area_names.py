@@ -74,12 +74,16 @@ class AreaNames:
     def for_the_public(self) -> "AreaNames":
         """Drop a guessed field, unless it plainly holds the areas' own codes or names."""
         code, name = self.id_field or "", self.name_field or ""
-        is_name = name in self.chosen or LIKE_AN_AREAS_NAME.fullmatch(name.casefold())
-        is_code = code in self.chosen or bool(LIKE_AN_ID.fullmatch(code.casefold()))
-        if code and not is_code:
-            is_code = all(LIKE_A_CODE.fullmatch(str(cell)) for cell in self.ids() if cell)
+        is_name = LIKE_AN_AREAS_NAME.fullmatch(name.casefold()) and any(
+            letter.isalpha() for cell in self.names() or () for letter in str(cell or "")
+        )
+        is_code = LIKE_AN_ID.fullmatch(code.casefold()) or all(
+            LIKE_A_CODE.fullmatch(str(cell)) for cell in self.ids() if cell
+        )
         return replace(
-            self, id_field=code if is_code else None, name_field=name if is_name else None
+            self,
+            id_field=self.id_field if is_code or code in self.chosen else None,
+            name_field=name if is_name or name in self.chosen else None,
         )
 
     def ids(self) -> list[object]:

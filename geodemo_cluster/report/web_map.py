@@ -150,7 +150,9 @@ def _areas(publication: Publication, to_wgs84: ToLonLat | None) -> dict[str, obj
         "origin": outlines.origin.tolist(),
         "cell": outlines.cell,
         "isOnGlobe": outlines.is_on_globe,
-        "firstView": outlines.first_view(for_shown(np.nan_to_num(people), 0)),
+        "firstView": outlines.first_view(
+            for_shown(np.nan_to_num(people) * (publication.top_labels >= 0), 0)
+        ),
     }
 
 

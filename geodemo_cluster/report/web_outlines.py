@@ -68,7 +68,8 @@ class WebOutlines:
         span = -(view[:2] + view[2:]).min()
         if span <= 0:
             view = boxes.min(axis=1)
-        limit = view - span
+        # A vast area in which nobody is counted, such as Antarctica, does not widen it.
+        boxes, limit = boxes[:, (weights > 0) | (sizes < (span / 4) ** 2)], view - span
         for _ in range(round(1 / NEAR)):
             adjoins = (boxes[[2, 3, 0, 1]] + view[:, None] <= NEAR * span).all(axis=0)
             view = np.minimum(view, boxes[:, adjoins].min(axis=1, initial=np.inf)).clip(limit)

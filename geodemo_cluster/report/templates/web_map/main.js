@@ -195,12 +195,9 @@ function choose(area) {
 
 function zoomToArea(area) {
   if (!allAreas.includes(area)) return;
-  takeUpSize();
   const width = Math.max(widths[area], typicalWidth);
   const zoom = width ? zoomFor(CHOSEN_WIDTH / width) : homeZoom + Math.log2(allAreas.length) / 3;
-  map.setView(toLatLng(middleXs[area], middleYs[area]), Math.max(zoom, homeZoom), {
-    animate: false,
-  });
+  fit(boxOf([area]), Math.max(zoom, homeZoom));
 }
 
 function showTip({ latlng, containerPoint, originalEvent }) {
