@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks import Array
+from ..compute.sorting import ranges
 from ..compute.threads import blocks, in_parallel
 from .rings import Rings, following
 
@@ -71,6 +72,9 @@ def _junctions_and_scales(keys: Array, starts: Array, widths: Array) -> tuple[Ar
     for extreme in (np.minimum, np.maximum):
         is_fixed |= is_loose & (keys == extreme.reduceat(keys, starts[:-1]).repeat(counts))
     scales = among_equals(np.minimum, widths.astype(np.float32).repeat(counts))
+    # A vertex of one ring alone may lie on the edge of a small neighbour that lacks it.
+    alone = order[firsts[repeats == 1]]
+    scales[alone] = scales[alone].clip(max=np.median(widths))
     return among_equals(np.logical_or, is_fixed), scales
 
 
@@ -79,10 +83,8 @@ def _worth(x: Array, y: Array, starts: Array, is_fixed: Array, scales: Array) ->
     counts, fixed = np.diff(starts), np.flatnonzero(is_fixed)
     # Each ring is turned to start at a fixed vertex, and is closed.
     turns = fixed[np.searchsorted(fixed, starts[:-1])] - starts[:-1]
-    steps = np.arange(len(x) + len(counts)) - (starts[:-1] + np.arange(len(counts)) - turns).repeat(
-        counts + 1
-    )
-    walk = starts[:-1].repeat(counts + 1) + steps % counts.repeat(counts + 1)
+    ring, steps = ranges(turns, turns + counts + 1)
+    walk = starts[ring] + steps % counts[ring]
     x, y, scales = x[walk], y[walk], scales[walk]
     worth = np.where(is_fixed[walk], np.inf, 0)
     undecided = np.flatnonzero(worth == 0)
