@@ -8,7 +8,7 @@ READY = $(ENV)/.ready
 QT6 = $(ENV)/qt6
 BROWSER_TOOLS = $(ENV)/playwright
 # Node.js comes from conda-forge only if it is not on the PATH.
-OWN_NODE := $(if $(shell command -v npm),,$(CURDIR)/.env/node/bin/npm)
+OWN_NODE := $(if $(shell command -v npm; true),,$(CURDIR)/.env/node/bin/npm)
 export PATH := $(if $(OWN_NODE),$(dir $(OWN_NODE)):)$(PATH)
 # Each process has its own QGIS profile, PostGIS server and scratch folders. 0 runs the tests in one.
 JOBS ?= 2

@@ -13,6 +13,7 @@ import numpy as np
 from ..checks import Array
 from ..classification.area_names import AreaNames
 from ..classification.colours import GREY, OTHER_AREAS_GREY
+from ..classification.profiles import isolate_direction
 from ..classification.scheme import Level
 from ..classification.subdivision import format_code
 from ..classifier import AreaClassifier
@@ -78,8 +79,10 @@ def classification_web_map(
     )
 
 
-def web_map_page(publication: Publication, to_wgs84: ToLonLat | None) -> str:
-    """Make the web map. `to_wgs84` places the shapes on the datum that base maps use."""
+def web_map_page(
+    publication: Publication, to_wgs84: ToLonLat | None, logo: bytes | None = None
+) -> str:
+    """Make the web map. `to_wgs84` gives degrees on the base map's datum, and `logo` is a PNG."""
     if not (LIBRARY / "leaflet.js").is_file():
         raise NoWebMapError(
             "The web map needs the library Leaflet, which this copy of GeoDemo Cluster lacks. "
@@ -100,6 +103,7 @@ def web_map_page(publication: Publication, to_wgs84: ToLonLat | None) -> str:
         "web_map/page",
         title=publication.title,
         credits=publication.scheme.credits,
+        logo=logo,
         styles=_text(LIBRARY / "leaflet.css") + _text(SOURCES / "style.css"),
         scripts=scripts,
         digests=[hashlib.sha256(script.encode()).digest() for script in scripts],
@@ -221,6 +225,7 @@ def _summary(publication: Publication, figures: GroupFigures, position: int) -> 
         return "It has one area, whose own figures are not published." * figures.size
     parent, sides = figures.group.parent, dict[str, list[str]]()
     for trait in publication.profiles[parent].leading_traits(position, 3 if parent else 6):
-        sides.setdefault("higher" if trait.z > 0 else "lower", []).append(trait.variable.title)
+        title = isolate_direction(trait.variable.title)
+        sides.setdefault("higher" if trait.z > 0 else "lower", []).append(title)
     text = "; and ".join(f"{side} in {listed(titles)}" for side, titles in sides.items())
     return text and f"Compared with {f'all of {parent}' if parent else 'all areas'}, it is {text}."

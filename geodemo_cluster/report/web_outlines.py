@@ -43,7 +43,7 @@ class WebOutlines:
         rings = simplified(_read(shapes, area_of_row), MAX_VERTICES)
         if not len(rings.xy):
             return None
-        lonlat = on_globe(to_wgs84(rings.xy)) if to_wgs84 else rings.xy * np.nan
+        lonlat = _in_degrees(rings.xy, to_wgs84) if to_wgs84 else rings.xy * np.nan
         placed = np.isfinite(lonlat[:, 0] + lonlat[:, 1])
         if placed.any():
             rings = _in_mercator(_keeping(replace(rings, xy=lonlat), placed))
@@ -119,6 +119,16 @@ def _without_repeats(rings: Rings) -> Rings:
     kept = (x != x[after]) | (y != y[after])
     kept[firsts] |= ~np.logical_or.reduceat(kept, firsts)
     return _keeping(rings, kept)
+
+
+def _in_degrees(xy: Array, to_wgs84: ToLonLat) -> Array:
+    """Transform each vertex once, however many rings share it."""
+    order = np.argsort(xy[:, 0] + np.pi * xy[:, 1])
+    x, y = xy.take(order, axis=0).T
+    is_new = np.append(True, (x[1:] != x[:-1]) | (y[1:] != y[:-1]))
+    positions = np.empty(len(xy), np.intp)
+    positions[order] = np.cumsum(is_new) - 1
+    return on_globe(to_wgs84(xy.take(order[is_new], axis=0))).take(positions, axis=0)
 
 
 def _in_mercator(rings: Rings) -> Rings:

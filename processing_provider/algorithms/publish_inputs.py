@@ -37,7 +37,7 @@ LABELS = replace(
     ),
     advanced=True,
 )
-TITLE = Text("TITLE", tr("Title"), tr("It heads the report and the PDF."), optional=True)
+TITLE = Text("TITLE", tr("Title"), tr("It heads each document."), optional=True)
 CREDITS = Text(
     "CREDITS",
     tr("Credits"),
@@ -47,21 +47,21 @@ CREDITS = Text(
 LOGO = File(
     "LOGO",
     tr("Logo"),
-    tr("A PNG, JPEG or SVG picture, for the head of the report and of each page of the PDF."),
+    tr("A PNG, JPEG or SVG picture, for the report, the web map and each page of the PDF."),
     file_filter=tr("Pictures (*.png *.jpg *.jpeg *.svg)"),
     optional=True,
 )
 ID_FIELD = Field(
     "ID_FIELD",
     tr("Field of the areas' ids"),
-    tr("For the workbook's list of areas. Empty means the likeliest."),
+    tr("For the workbook's list of areas, and the web map's search. Empty means the likeliest."),
     optional=True,
     advanced=True,
 )
 NAME_FIELD = Field(
     "NAME_FIELD",
     tr("Field of the areas' names"),
-    tr("For each cluster's typical areas. Empty means the likeliest."),
+    tr("For each cluster's typical areas, and the web map. Empty means the likeliest."),
     optional=True,
     advanced=True,
 )

@@ -49,7 +49,7 @@ PDF = FileOutput(
 DISSOLVED = Sink(
     "DISSOLVED",
     tr("Dissolved clusters"),
-    tr("One feature for each cluster, with its name and colour, for a web map."),
+    tr("One feature for each cluster, with its name and colour, for maps made elsewhere."),
     optional=True,
 )
 IN_FOLDER = {OUTPUT: "gpkg", REPORT: "html", WORKBOOK: "xlsx", PDF: "pdf", WEB_MAP: "webmap.html"}

@@ -28,10 +28,12 @@ def wgs84_transform(job: Job) -> ToLonLat | None:
     return partial(transformed, transform=transform) if transform.isValid() else None
 
 
-def write_web_map(job: Job, publication: Publication, to_wgs84: ToLonLat | None) -> None:
+def write_web_map(
+    job: Job, publication: Publication, to_wgs84: ToLonLat | None, logo: bytes | None
+) -> None:
     """Write the web map. One that cannot be made stops the run only if it was asked for by name."""
     try:
-        job.outputs.write_text(WEB_MAP.name, web_map_page(publication, to_wgs84))
+        job.outputs.write_text(WEB_MAP.name, web_map_page(publication, to_wgs84, logo))
     except NoWebMapError as error:
         if job.has(WEB_MAP.name):
             raise

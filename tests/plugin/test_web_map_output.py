@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from geodemo.geodemo_cluster.report import web_map
+from geodemo.processing_provider.resources import ICON
 from helpers import box, column, grid, make_layer, on_grid, run
 from qgis.core import QgsProcessingException
 from web_content import content_of, vertices_of
@@ -22,13 +23,15 @@ def test_it_shows_the_layers_groups_as_edited_and_on_wgs84(tmp_path):
     layer = built(make_layer(columns, shapes, "EPSG:27700"))
     first, at = next(layer.getFeatures()), layer.fields().indexOf("cluster")
     layer.dataProvider().changeAttributeValues({first.id(): {at: first["cluster"] % 3 + 1}})
-    outcome = run("publish", OTHERS, INPUT=layer, FOLDER=str(tmp_path), TITLE="Our towns")
+    outcome = run(
+        "publish", OTHERS, INPUT=layer, FOLDER=str(tmp_path), TITLE="Our towns", LOGO=str(ICON)
+    )
     assert outcome["WEB_MAP"] == str(tmp_path / "classification.webmap.html")
     content = content_of(page := Path(outcome["WEB_MAP"]).read_text("utf-8"))
     assert (content["numbers"]["level1"] + 1).tolist() == column(layer, "cluster")
     highest = np.array(column(outcome.layer, "u_max"))
     assert content["numbers"]["membership"] == pytest.approx(100 * highest, abs=0.501)
-    assert "<title>Our towns</title>" in page
+    assert "<title>Our towns</title>" in page and 'alt="Logo"' in page
     # On the layer's own datum, this corner is at exactly 2° west.
     assert np.min(vertices_of(content), axis=0) == pytest.approx([-2.00143, 52.59780], abs=5e-5)
 

@@ -86,12 +86,14 @@ def test_levels_and_a_group_alone_are_painted_and_kept_in_the_address(open_map, 
     assert shared.shares(second.colour) == pytest.approx(reader.shares(second.colour), rel=0.05)
     shared.press("4 clusters")
     assert np.flatnonzero(shared.shares(top.colour)).tolist() == [1]
+    shared.press(f"2a {second.name.iloc[2]}")  # in the cluster's card
+    assert shared.address == "level=2&only=2a"
 
 
 def test_search_finds_codes_and_places_on_a_phone(open_map, leicester):
     html, areas, _ = leicester
     reader = open_map(html, **PHONE)
-    reader.find("st eloi")
+    reader.find("st eloi ward")
     assert float(reader.address.split("_")[2]) > areas.to_crs(4326).total_bounds[[0, 2]].mean()
     reader.find(f" {areas.id[500].lower()}")
     assert areas.id[500] in reader.card and f"area={areas.id[500]}" in reader.address

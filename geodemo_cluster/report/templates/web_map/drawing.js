@@ -219,7 +219,6 @@ function drawLabels(pen, filled, frame, depth, inView) {
   }
   if (typicalWidth * frame.scale < CODED_FROM) return;
   pen.font = `11px ${TYPEFACE}`;
-  pen.lineWidth = 2;
   for (const area of filled.slice(1).flat()) {
     const across = crossings(area, middleYs[area]);
     let [room, x] = [0, 0];

@@ -22,6 +22,7 @@ import { startSearch } from "./search.js";
 const WORLD = 256; // pixels across it at zoom 0
 const OVERHANG = 0.15; // of the view, painted on each side for the start of a drag
 const CHOSEN_WIDTH = 90; // pixels, for an area that was searched for
+const DOUBLE_CLICK = 350; // milliseconds for which the map stays put after a click
 const CREDIT = '© <a href="https://www.openstreetmap.org/copyright">OpenStreetMap</a> contributors';
 
 const byId = (id) => document.getElementById(id);
@@ -65,6 +66,7 @@ function takeUpSize() {
 function goHome() {
   fit(content.firstView);
   isAtHome = true;
+  writeAddress();
 }
 
 /** Follow a change of size, as when the card opens, and keep what was chosen in view. */
@@ -75,8 +77,9 @@ function followSize() {
   const chosen = state.area !== undefined && toLatLng(middleXs[state.area], middleYs[state.area]);
   const wasInView = chosen && map.getBounds().contains(chosen);
   takeUpSize();
-  if (wasInView) map.panInside(chosen, { padding: [40, 40], animate: false });
   isAtHome = wasAtHome;
+  if (wasAtHome) setTimeout(() => isAtHome && goHome(), DOUBLE_CLICK);
+  else if (wasInView) map.panInside(chosen, { padding: [40, 40], animate: false });
 }
 
 // Leaflet moves and scales any element that is given as an SVG overlay.
@@ -125,15 +128,20 @@ function outlineChosenArea() {
 
 function writeAddress() {
   const { lat, lng } = map.getCenter();
+  const isFitted = isAtHome && state.area === undefined; // and so it will be on any screen
   const kept = {
-    view: [map.getZoom().toFixed(2), lat.toFixed(6), lng.toFixed(6)].join("_"),
+    view: !isFitted && [map.getZoom().toFixed(2), lat.toFixed(6), lng.toFixed(6)].join("_"),
     level: state.depth && levels[state.depth].number,
     only: state.only?.code,
     area: texts.codes[state.area],
     fade: !state.fades && "off",
   };
   const query = new URLSearchParams(Object.entries(kept).filter(([, value]) => value));
-  history.replaceState(null, "", `#${query}`);
+  try {
+    history.replaceState(null, "", `#${query}`);
+  } catch {
+    // A page that is embedded in another may have no address of its own.
+  }
 }
 
 /** Show what the address asks for. Its words are only ever looked up. */
@@ -158,7 +166,6 @@ function change(changes) {
   const { key } = document.activeElement.dataset;
   const [card, before] = [byId("card"), { ...state }];
   const differs = (name) => state[name] !== before[name];
-  const wasInCard = card.contains(document.activeElement);
   Object.assign(state, changes);
   byId("levels").replaceChildren(...(levels.length > 1 ? levelButtons(state, change) : []));
   const rows = new DocumentFragment();
@@ -166,14 +173,17 @@ function change(changes) {
   byId("legend").replaceChildren(rows);
   card.replaceChildren(...cardParts(state, change));
   card.hidden = !card.children.length;
-  if (differs("area") || (differs("only") && !wasInCard)) card.scrollTop = 0;
+  if (differs("area") || (differs("only") && state.area === undefined)) card.scrollTop = 0;
   document.body.classList.toggle("has-card", !card.hidden);
   byId("all").hidden = !state.only;
   byId("all").replaceChildren(titleOf(state.only), make("u", {}, "Show all"));
   byId("fade").checked = state.fades;
   if (key) {
     const same = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === key);
-    [same, card, byId("map")].find((each) => each?.offsetParent)?.focus({ preventScroll: true });
+    for (const each of [same, card, byId("map")]) {
+      each?.focus({ preventScroll: true });
+      if (each === document.activeElement) break;
+    }
   }
   if (!map.hasLayer(overlay)) return;
   outlineChosenArea();
@@ -241,7 +251,7 @@ const homeZoom = map.getZoom();
 const everything = boxOf(allAreas);
 const wholeZoom = Math.min(map.getBoundsZoom(toBounds(everything)), homeZoom);
 map.setMinZoom(wholeZoom - 1.5);
-map.on("moveend", () => {
+map.on("movestart moveend", () => {
   isAtHome = false;
 });
 readAddress();

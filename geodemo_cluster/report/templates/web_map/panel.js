@@ -5,7 +5,7 @@ import { allAreas, content, groupsOf, levels, numbers, texts } from "./areas.js"
 const FIRST_BARS = 10;
 const CLARITY = [
   [80, "Belongs clearly"],
-  [55, "Belongs fairly clearly"],
+  [60, "Belongs fairly clearly"],
   [0, "Borderline"],
 ];
 
@@ -159,11 +159,24 @@ function chartOf({ bars }) {
   ];
 }
 
+/** List the groups within a group. Choosing one shows it alone. */
+function membersOf(group, change) {
+  const level = levels[group.depth + 1];
+  const members = level?.groups.filter((each) => each.size && each.parent === group.code) ?? [];
+  if (members.length < 2) return [];
+  const row = (only) => {
+    const onclick = () => change({ only, depth: only.depth, area: undefined });
+    return button("row", `member ${only.code}`, undefined, onclick, titleOf(only));
+  };
+  return [make("h3", {}, `The ${level.noun}s within it`), ...members.map(row)];
+}
+
 function portraitOf(group, state, change) {
   const { noun } = levels[group.depth];
   const isAlone = group === state.only;
   const people = group.people === null ? "" : ` · ${percent(group.people)} of the people`;
   const toggle = () => change({ only: isAlone ? undefined : group });
+  const [chart, members] = [chartOf(group), membersOf(group, change)];
   const words = isAlone ? "Show all again" : `Show this ${noun} alone`;
   return make(
     "section.portrait",
@@ -172,7 +185,7 @@ function portraitOf(group, state, change) {
     make("p.quiet", {}, counted(group.size, "area") + people),
     ...group.texts.map((text) => text && make("p", { dir: "auto" }, text)),
     button("plain", "alone", undefined, toggle, words),
-    ...chartOf(group),
+    ...(state.depth > group.depth ? [...members, ...chart] : [...chart, ...members]),
   );
 }
 

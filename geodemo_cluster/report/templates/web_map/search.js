@@ -15,7 +15,10 @@ function plain(text) {
 
 let spellings; // of the places and then the areas, made at the first search
 
-/** Find the best matches: whole ones, then those that start alike, and then any other. */
+/**
+ * Find the best matches: whole ones, then those that start alike, and then any other.
+ * Failing those, one word may be too many, as in "Clarke County".
+ */
 function matchesOf(query) {
   spellings ??= [
     ...places.map((place) => `|${plain(place.name)}|`),
@@ -27,10 +30,15 @@ function matchesOf(query) {
   ];
   const wanted = plain(query);
   const found = new Set();
-  for (const pattern of wanted ? [`|${wanted}|`, `|${wanted}`, wanted] : []) {
+  function gather(pattern) {
     for (let k = 0; k < spellings.length && found.size < MAX_MATCHES; k++) {
       if (spellings[k].includes(pattern)) found.add(k);
     }
+  }
+  if (wanted) [`|${wanted}|`, `|${wanted}`, wanted].forEach(gather);
+  const words = query.trim().split(/\s+/);
+  for (let k = words.length - 1; k >= 0 && words.length > 1 && !found.size; k--) {
+    gather(`|${plain(words.filter((_, other) => other !== k).join(""))}|`);
   }
   return [...found].map((k) => (places[k] ? { place: places[k] } : { area: k - places.length }));
 }
