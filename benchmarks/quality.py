@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score, f1_score
 
 from geodemo_cluster import FGWC, NeighborPriorFCM, SpatialFCM, evaluation, weights
 from geodemo_cluster.checks import Array
-from geodemo_cluster.classifier import DEFAULT_METHOD
+from geodemo_cluster.classification.builder import DEFAULT_METHOD
 from geodemo_cluster.engine.estimator import Estimator
 from geodemo_cluster.methods.catalogue import METHODS
 

@@ -14,6 +14,7 @@ REPORT = FileOutput(
     tr("One self-contained HTML page, which can be sent on as it is."),
     file_filter=tr("HTML files (*.html)"),
     optional=True,
+    made_by_default=True,
 )
 
 

@@ -22,6 +22,7 @@ from .names import FAINT, NOTABLE, Trait, draft_names, ranked_names
 
 MARKED = 1.0
 MEDIAN_SAMPLE = 20_000
+MIN_KNOWN = 5  # areas behind the figure of a describing variable that most of a group lacks
 MAX_DENSE = 100  # groups; more are summed through a sparse matrix
 
 
@@ -260,6 +261,8 @@ def profile_variables(
     with np.errstate(invalid="ignore", divide="ignore"):
         means, mean, square = totals[1] / totals[0], whole[1] / whole[0], whole[2] / whole[0]
         overall, plain_mean = low + width * mean, low + width * whole[4] / whole[3]
+    is_thin = totals[3] < np.minimum(MIN_KNOWN, sizes / 2)[:, None]
+    means[is_thin & [not variable.weight for variable in variables]] = np.nan
     median = _medians(values[rows[:: len(rows) // MEDIAN_SAMPLE + 1]])
     upper = np.fmax(np.fmax(overall, plain_mean), np.nextafter(median, -np.inf))
     lower = np.fmin(np.fmin(overall, plain_mean), np.nextafter(median, np.inf))

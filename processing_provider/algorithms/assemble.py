@@ -127,7 +127,7 @@ class AssembleAlgorithm(AreasAlgorithm):
     )
     declared = (
         *(BOUNDARIES, TABLES, TABLES_FOLDER, ID_FIELD, KEEP, ENCODING, *CELLS.declared),
-        *(OUTPUT, OUTPUT_VARIABLES, replace(REPORT, made_by_default=True)),
+        *(OUTPUT, OUTPUT_VARIABLES, REPORT),
     )
     scalars = (
         Scalar("MATCHED", tr("Areas that some table has")),

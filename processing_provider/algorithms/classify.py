@@ -148,7 +148,7 @@ class ClassifyAlgorithm(ClusteringAlgorithm):
         *(GIVEN_CENTERS, CENTER_UNITS, *READING.declared),
         *hidden(*(each for each in FITTING.declared if each not in (SCALING, SEED))),
         *hidden(*GEOGRAPHY, *CONTEXT),
-        *(OUTPUT, replace(REPORT, made_by_default=True), CENTERS, SUB_CENTERS, MODEL),
+        *(OUTPUT, REPORT, CENTERS, SUB_CENTERS, MODEL),
     )
     scalars = (
         Scalar("CLUSTERS_USED", tr("Number of clusters")),

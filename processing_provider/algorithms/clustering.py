@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -71,7 +72,8 @@ SCORES = {key: measure for key, measure in MEASURES.items() if key != "inconsist
 def clustering_parameters(*own: Parameter) -> tuple[Parameter, ...]:
     """List a method's own parameters among those that all methods have, in the dialog's order."""
     shared = *GEOGRAPHY, *FITTING.declared, *READING.declared
-    return INPUT, FIELDS, POPULATION, CLUSTERS, *own, *shared, OUTPUT, CENTERS, REPORT, MODEL
+    outputs = OUTPUT, CENTERS, replace(REPORT, made_by_default=False), MODEL
+    return INPUT, FIELDS, POPULATION, CLUSTERS, *own, *shared, *outputs
 
 
 class ClusteringAlgorithm(AreasAlgorithm):

@@ -123,7 +123,7 @@ class MarketAlgorithm(ResultAlgorithm):
         *(RESULT, CUSTOMERS, VALUE, BASE, CUSTOMER_AREA, ID_FIELD, SITES, SUMMARY_FIELD),
         *(replace(each, hidden=each.name in RARELY_NEEDED) for each in SHARED),
         *(TRADE_AREA, LOOKUP, OUTPUT, TABLE, SUMMARY, TAGGED),
-        replace(REPORT, made_by_default=True),
+        REPORT,
     )
     scalars = (
         Scalar("UNMATCHED", tr("Customers in no area")),

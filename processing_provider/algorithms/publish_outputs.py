@@ -31,7 +31,7 @@ OUTPUT = Sink(
     tr("The areas with the final names, styled."),
     optional=True,
 )
-REPORT = replace(ANY_REPORT, label=tr("Report, if not in the folder"))
+REPORT = replace(ANY_REPORT, label=tr("Report, if not in the folder"), made_by_default=False)
 WORKBOOK = FileOutput(
     "WORKBOOK",
     tr("Workbook, if not in the folder"),

@@ -140,7 +140,7 @@ class RegionsAlgorithm(AreasAlgorithm):
         *(INPUT, ALIKE_IN, PLAIN_VARIABLES, MEMBERSHIPS, *REGION_OPTIONS.declared),
         *(replace(each, advanced=True) for each in (PRESET, SCALING)),
         *(*LINKS, LINK_TABLE, *DISTANCES.declared, *READING.declared),
-        *(OUTPUT, DISSOLVED, replace(REPORT, made_by_default=True)),
+        *(OUTPUT, DISSOLVED, REPORT),
     )
     scalars = (
         Scalar("REGIONS_MADE", tr("Number of regions")),

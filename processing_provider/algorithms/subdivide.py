@@ -41,7 +41,6 @@ COUNTS = Text(
     optional=True,
     advanced=True,
 )
-OWN_LEAST_SIZE = replace(LEAST_SIZE, default=1)
 SUB_MODEL = replace(
     MODEL, name="OUTPUT_MODEL", help=tr("Every level so far, with which to classify other areas.")
 )
@@ -77,7 +76,7 @@ class SubdivideAlgorithm(AreasAlgorithm):
             FIELDS, help=tr("Empty means the variables that made the clusters."), optional=True
         ),
         replace(POPULATION, help=tr("Empty means the field that the clusters were made with.")),
-        *(COUNT, COUNTS, OWN_LEAST_SIZE, METHOD, *TEMPLATE.declared),
+        *(COUNT, COUNTS, LEAST_SIZE, METHOD, *TEMPLATE.declared),
         *(*GEOGRAPHY, *SHORT_FITTING, *READING.declared, OUTPUT, SUB_MODEL),
     )
 
@@ -88,7 +87,7 @@ class SubdivideAlgorithm(AreasAlgorithm):
         subgroups = parse_subgroups(COUNTS.value(job)) or [COUNT.value(job)]
         if len(subgroups) > 1:
             raise InputError(tr("This adds one level, so give its numbers between commas."))
-        min_size = OWN_LEAST_SIZE.value(job)
+        min_size = LEAST_SIZE.value(job)
         return self.classifier_from_choices(
             job, template, subgroups=subgroups, least_size=min_size, context=None
         )

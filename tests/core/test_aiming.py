@@ -168,3 +168,13 @@ def test_an_outcome_that_only_leans_with_size_is_no_count():
 def test_an_outcome_that_cannot_be_learnt_is_refused(values, message):
     with pytest.raises(InputError, match=message):
         fit(town()[0].assign(sales=values), ["sales"])
+
+
+def test_no_group_gives_the_outcome_of_a_few_known_areas_as_its_own():
+    areas = town()[0]
+    areas.loc[areas.geometry.x > 0.1, "sales"] = np.nan
+    fitted = fit(areas, ["sales"], subgroups=[4])
+    known = areas.sales.notna().groupby(fitted.result_["level2"]).sum()
+    assert known.between(1, 4).any() and (known >= 5).any()
+    assert (fitted.groups_.loc[known.index, "sales"].isna() == (known < 5)).all()
+    assert "nan" not in classification_report(fitted).split("</style>")[-1].lower().split()
