@@ -16,6 +16,7 @@ SECTIONS = (
     "searches",
     "processing",
     "nation",
+    "ways_of_working",
     "algorithms",
     "use_speed",
     "regions",

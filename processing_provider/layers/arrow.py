@@ -22,7 +22,7 @@ from .datasets import closing, open_dataset, require
 from .feature_table import FeatureTable, GrowingCells, as_list
 from .shape_store import ShapeStore
 
-MIN_ROWS = 5000  # below this there is little to save
+MIN_ROWS, USUAL_FIELDS = 5000, 20  # below this there is little to save; wider rows count for more
 BATCH = 8192
 PAGE_SIZE = 32768  # of a large GeoPackage; a fifth faster to write than SQLite's 4096
 TYPES = {
@@ -45,9 +45,10 @@ def _pyarrow() -> ModuleType | None:
 
 
 def _suits_arrow(fields: QgsFields, count: int) -> bool:
-    """Whether GDAL is recent enough, the rows are many, and the fields are numbers or text."""
+    """Whether GDAL is recent enough, the cells are many, and the fields are numbers or text."""
     is_recent = int(gdal.VersionInfo()) >= 3_08_00_00
-    return is_recent and count >= MIN_ROWS and all(field.type() in TYPES for field in fields)
+    is_large = count * max(len(fields) / USUAL_FIELDS, 1) >= MIN_ROWS
+    return is_recent and is_large and all(field.type() in TYPES for field in fields)
 
 
 def can_write(rows: FeatureTable) -> bool:

@@ -1,6 +1,7 @@
 """Features held by columns, which is how they are read and written."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -17,7 +18,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QMetaType
 
 from ...geodemo_cluster.checks import Array
-from ...geodemo_cluster.compute import blocks, progress
+from ...geodemo_cluster.compute import blocks, one_ahead, progress
 from ...geodemo_cluster.data import no_such_fields
 from .shape_store import ShapeStore
 
@@ -53,16 +54,17 @@ class FeatureTable:
 
     def features(self) -> Iterator[list[QgsFeature]]:
         """Yield the rows as batches of QGIS features, and report progress."""
-        for block in blocks(len(self), CHUNK):
-            progress.report(block.start / len(self))
-            batch = [QgsFeature(self.fields, number) for number in self.ids[block].tolist()]
-            rows = zip(*(as_list(cells[block]) for cells in self.cells), strict=True)
-            for feature, row in zip(batch, rows, strict=False):
-                feature.setAttributes(list(row))
-            for feature, wkb in zip(batch, self.wkbs[block], strict=False):
-                if wkb:
-                    feature.setGeometry(as_geometry(wkb))
-            yield batch
+        return one_ahead(self._features_in, blocks(len(self), CHUNK))
+
+    def _features_in(self, block: slice) -> list[QgsFeature]:
+        batch = [QgsFeature(self.fields, number) for number in self.ids[block].tolist()]
+        rows = zip(*(as_list(cells, block) for cells in self.cells), strict=True)
+        for feature, row in zip(batch, rows, strict=False):
+            feature.setAttributes(list(row))
+        for feature, wkb in zip(batch, self.wkbs[block], strict=False):
+            if wkb:
+                feature.setGeometry(as_geometry(wkb))
+        return batch
 
 
 def read_features(
@@ -109,21 +111,22 @@ class GrowingCells:
 
 def as_cells(values: Sequence[object], dtype: type) -> Array:
     """Convert a field's attributes to the array that `GrowingCells` takes."""
-    if dtype is object:
-        plain = (value if type(value) is str or not is_null(value) else None for value in values)
-        return np.fromiter(plain, object, len(values))
-    try:
-        return np.fromiter(values, dtype, len(values))
-    except (TypeError, ValueError):  # a NULL, or the 'Autogenerate' in the key of an unsaved row
-        numbers = [_as_number(value) for value in values]
-    if dtype is np.float64:
-        return np.array(numbers, float)
-    filled: Array = np.array([number or 0 for number in numbers], dtype)
-    return np.ma.masked_array(filled, [number is None for number in numbers])
+    if dtype is not object:
+        with suppress(TypeError, ValueError):
+            return np.fromiter(values, dtype, len(values))
+    cells, is_missing = list(values), np.zeros(len(values), bool)
+    usual = (str,) if dtype is object else (int, float)
+    for row in [row for row, value in enumerate(values) if type(value) not in usual]:
+        if dtype is object:
+            cells[row] = None if is_null(cells[row]) else cells[row]
+        else:
+            number = _as_number(cells[row])
+            cells[row], is_missing[row] = number or 0, number is None
+    return np.ma.masked_array(np.fromiter(cells, dtype, len(cells)), is_missing)
 
 
 def _as_number(value: object) -> float | None:
-    if isinstance(value, str):
+    if isinstance(value, str):  # such as the 'Autogenerate' in the key of an unsaved row
         try:
             return float(value)
         except ValueError:
@@ -139,10 +142,11 @@ def as_floats(cells: Array) -> Array:
     return values
 
 
-def as_list(cells: Array) -> list[object]:
+def as_list(cells: Array, rows: slice = slice(None)) -> list[object]:
     """Convert a column's cells to a list, with None for NULL."""
-    values = np.asarray(cells).tolist()
-    is_null = np.isnan(cells) if cells.dtype.kind == "f" else np.ma.getmask(cells)
+    plain, mask = np.asarray(cells)[rows], np.asarray(np.ma.getmask(cells))
+    values = plain.tolist()
+    is_null = np.isnan(plain) if plain.dtype.kind == "f" else mask[rows] if mask.ndim else mask
     for row in np.flatnonzero(is_null).tolist():
         values[row] = None
     return values
