@@ -218,9 +218,8 @@ class PublishAlgorithm(AreasAlgorithm):
         if copy is not None:
             copy.setProperty(COPY_OF, self._input_id)
         if self._layout is not None:
-            name = add_layout(*self._layout, project, is_gradual=self._is_task)
-            text = tr("To edit the PDF, open the layout '{}' under Project > Layouts.")
-            (feedback or QgsProcessingFeedback()).pushInfo(text.format(name))
+            outcome = add_layout(*self._layout, project, is_gradual=self._is_task)
+            (feedback or QgsProcessingFeedback()).pushInfo(outcome)
         return results
 
     def _describe_foreign_codes(self, job: Job, areas: LayerAreas) -> Description:

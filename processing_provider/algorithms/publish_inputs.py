@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION
 from ..parameters.kinds import Field, File, Flag, Number, Source, Text
+from ..publishing.layout import MAX_LAYOUT_PAGES
 from ..publishing.page_plan import MAX_PAGES
 from ..resources import tr
 from .on_areas import CLUSTER_FIELD
@@ -78,7 +79,7 @@ PDF_LEVELS = Number(
 LAYOUT = Flag(
     "LAYOUT",
     tr("Add the PDF's layout to the project"),
-    tr("It can then be edited under Project > Layouts."),
+    tr("It can then be edited under Project > Layouts. Up to {} pages.").format(MAX_LAYOUT_PAGES),
     default=True,
     advanced=True,
 )

@@ -22,16 +22,24 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QPointF, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QPolygonF
 
+from ..resources import tr
 from ..styling.labels import legend_text
 from .page import HEIGHT, WIDTH, Label, Page, Picture, Shape, font_of
 
+MAX_LAYOUT_PAGES = 40  # QGIS's time to open a project grows with the square of them, and worse
+
 
 def add_layout(pages: Sequence[Page], title: str, project: QgsProject, is_gradual: bool) -> str:
-    """Add the pages to the project as a layout, and return its name.
+    """Add the pages to the project as a layout, and return a line for the log.
 
     An earlier layout stays, since the user may have worked on it. If it `is_gradual`, the pages
     arrive one at a time, and QGIS answers the user in between.
     """
+    if len(pages) > MAX_LAYOUT_PAGES:
+        return tr(
+            "The PDF has {} pages, and a layout of more than {} would make the project slow to "
+            "open, so none was added. To edit the PDF in QGIS, publish it with fewer levels."
+        ).format(len(pages), MAX_LAYOUT_PAGES)
     layout, manager, waiting = QgsPrintLayout(project), project.layoutManager(), deque(pages)
     names = (f"{title} ({number})" if number > 1 else title for number in count(1))
     layout.setName(name := next(name for name in names if not manager.layoutByName(name)))
@@ -47,7 +55,7 @@ def add_layout(pages: Sequence[Page], title: str, project: QgsProject, is_gradua
     timer.start()
     while waiting and not is_gradual:
         add_next()
-    return name
+    return tr("To edit the PDF, open the layout '{}' under Project > Layouts.").format(name)
 
 
 def _add_page(layout: QgsPrintLayout, page: Page) -> None:

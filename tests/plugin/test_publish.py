@@ -372,6 +372,13 @@ def test_the_layout_keeps_its_pictures_in_a_project_that_is_moved(unedited, tmp_
         project.clear()
 
 
+def test_a_long_pdf_gets_no_layout(unedited, tmp_path, monkeypatch):
+    monkeypatch.setattr("geodemo.processing_provider.publishing.layout.MAX_LAYOUT_PAGES", 3)
+    QgsProject.instance().clear()
+    assert "so none was added" in publish(unedited, tmp_path, "PDF").log.text
+    assert not QgsProject.instance().layoutManager().printLayouts()
+
+
 def test_a_task_leaves_only_the_layout_to_the_main_thread(unedited, tmp_path, monkeypatch):
     threads, project = {}, QgsProject.instance()
     for name in ("write_named", "write_report", "make_pages", "write_pdf", "add_layout"):
