@@ -76,17 +76,19 @@ def draw_chart(page: Page, bars: Sequence[VariableBar], colour: str, box: Box) -
     A narrow chart leaves out the values in all areas.
     """
     is_wide = box.width > 110
-    size, step, reach = (8.5, 6.5, 12) if is_wide else (7.5, 4.6, 8)
+    size, step, reach = (8.5, 6.5, 12) if is_wide else (7.5, 4.6, 7)
     bars = bars[: max(int(box.height / (size / 2)) - 1, 0)]
     if not bars:
         return box.y
     bars = sorted(bars, key=lambda bar: -bar.reach)
-    step, middle = min(box.height / (len(bars) + 1), step), box.right - 11 - reach
+    step, middle = min(box.height / (len(bars) + 1), step), box.right - size - reach
     values = [(tr("Here"), [bar.value for bar in bars])]
     values += [(tr("All areas"), [bar.overall for bar in bars])] * is_wide
-    left = middle - reach - 2 - 19 * len(values)
+    left = middle - reach - 1.5 - 19 * len(values)
+    metrics = QFontMetricsF(font_of(bold=False))
+    widest = max(metrics.horizontalAdvance(bar.value) for bar in bars) * size * FONT_SCALE
     columns = [
-        (tr("What stands out"), [bar.label for bar in bars], box.x, left - box.x + 5),
+        (tr("What stands out"), [bar.label for bar in bars], box.x, left + 19 - widest - box.x),
         *((*column, left + 19 * k, 19) for k, column in enumerate(values)),
         (tr("Index"), [bar.score for bar in bars], box.right - 14, 14),
     ]

@@ -92,12 +92,11 @@ class Page:
         """Add evenly spaced lines as one item, since each item slows all the others in a layout."""
         step, scale = box.height / len(texts), size * FONT_SCALE
         metrics = QFontMetricsF(font_of(bold=False))
-        # A unit in brackets at the end of a line is kept.
-        cuts = {True: Qt.TextElideMode.ElideMiddle, False: Qt.TextElideMode.ElideRight}
-        lines = (
-            metrics.elidedText(" ".join(t.split()), cuts[t.endswith(")")], 0.96 * box.width / scale)
-            for t in texts
-        )
+        room, lines = 0.96 * box.width / scale, []
+        for text in (" ".join(each.split()) for each in texts):
+            has_ending = text.endswith(")") or ": " in text  # a unit or a category, which is kept
+            cut = Qt.TextElideMode.ElideMiddle if has_ending else Qt.TextElideMode.ElideRight
+            lines.append(metrics.elidedText(text, cut, room))
         box = box._replace(y=box.y + (step - metrics.height() * scale) / 2)
         self.items.append(Label("\n".join(lines), box, size, False, INK, align, step))
 

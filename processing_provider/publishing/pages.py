@@ -105,21 +105,21 @@ class _PageMaker:
         return page
 
     def add_overview(self) -> None:
-        """Add the map and the table of all the clusters, and a page for any maps of cities."""
-        page = self._new_page(self.publication.title, lead=self._summary())
+        """Add the maps of all the clusters, each view on a page with the table of clusters."""
+        title, summary = self.publication.title, self._summary()
         if (maps := self.publication.maps) is None:
-            self._draw_legend(page, BODY)
+            self._draw_legend(self._new_page(title, lead=summary), BODY)
             return
-        figure, box = maps.overview(), BODY._replace(width=180)
-        draw_maps(page, [*filter(None, [figure.people, figure.land])], box)
-        beside = BODY._replace(x=box.right + 4, width=BODY.right - box.right - 4)
-        self._draw_legend(page, beside)
-        if figure.cities:
-            page = self._new_page(tr("The largest cities"))
-            draw_maps(page, figure.cities, box := BODY._replace(width=205))
-            key = [(each.group.colour, _title(each.group)) for each in self.clusters]
-            beside = BODY._replace(x=box.right + 4, width=BODY.right - box.right - 4)
-            draw_key(page, key, beside, math.ceil(len(key) / 50))
+        figure, box = maps.overview(), BODY._replace(width=170)
+        beside = BODY._replace(x=box.right + 6, width=BODY.right - box.right - 6)
+        for heading, lead, pictures in (
+            (title, summary, [figure.people or figure.land]),
+            (tr("On the ground"), "", [figure.land] if figure.people else []),
+            (tr("The largest cities"), "", figure.cities),
+        ):
+            if pictures:
+                draw_maps(page := self._new_page(heading, lead=lead), pictures, box)
+                self._draw_legend(page, beside)
 
     def _summary(self) -> str:
         scheme, areas = self.publication.scheme, sum(each.size for each in self.clusters)
@@ -150,11 +150,11 @@ class _PageMaker:
         for number, (colour, title, *_) in enumerate(rows):
             y = box.y + 8 + number * step
             page.patch(colour, Box(box.x, y + (step - side) / 2, 4, side))
-            page.text(title, Box(box.x + 6, y, box.width - 38, step), size)
+            page.text(title, Box(box.x + 6, y, box.width - 40, step), size)
         share = tr("Share of population") if self.population else tr("Share")
         for heading, texts, x, width in (
-            (tr("Areas"), [f"{row[2]:,}" for row in rows], box.right - 35, 18),
-            (share, [row[3] for row in rows], box.right - 17, 17),
+            (tr("Areas"), [f"{row[2]:,}" for row in rows], box.right - 37, 18),
+            (share, [row[3] for row in rows], box.right - 18, 18),
         ):
             page.text(heading, Box(x, box.y, width, 8), 8, True, QUIET, RIGHT)
             page.column(texts, Box(x, box.y + 8, width, len(rows) * step), size, RIGHT)
@@ -173,15 +173,17 @@ class _PageMaker:
             columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
             height = 4.5 * math.ceil(len(key) / columns)
             figure = maps.of_group(self.level, position, len(self.clusters) > MAX_FULL_MAPS)
-            draw_maps(
-                page, [figure.people or figure.land], Box(MARGIN, TOP, 132, box.height - height)
-            )
+            pictures = [*filter(None, [figure.people, figure.land])]
+            is_wide = (
+                figure.land.width > 1.2 * figure.land.height
+            )  # so two views fit, one over the other
+            draw_maps(page, pictures[: 1 + is_wide], Box(MARGIN, TOP, 132, box.height - height))
             draw_key(page, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
             box = BODY._replace(x=152, width=BODY.right - 152)
         typical = "; ".join(map(isolate_direction, portrait.typical))
         box = _draw_description(page, group, box, 36, 11)
         box = _draw_paragraph(page, portrait.text, box, 32, 9.5)
-        box = _draw_paragraph(page, portrait.figures.whereabouts, box, 18, 9.5)
+        box = _draw_paragraph(page, _whereabouts(group), box, 18, 9.5)
         box = _draw_paragraph(page, typical and tr("Typical areas: {}.").format(typical), box, 13)
         if bars := portrait.distinctive[:MAX_BARS]:
             y = draw_chart(page, bars, group.colour, box._replace(height=box.height - 5))
@@ -239,7 +241,9 @@ class _PageMaker:
             return box
         box = _draw_paragraph(page, self._size(figures), box, 5, colour=QUIET)
         box = _draw_description(page, figures.group, box, 22, 9)
-        return _draw_paragraph(page, f"{column.group.text} {figures.whereabouts}".strip(), box, 26)
+        return _draw_paragraph(
+            page, f"{column.group.text} {_whereabouts(figures.group)}".strip(), box, 32
+        )
 
     def _draw_subgroup(self, page: Page, subgroup: Subgroup, box: Box) -> float:
         """Draw a subgroup's name, size and words, and return where they end."""
@@ -247,8 +251,7 @@ class _PageMaker:
         page.patch(group.colour, Box(box.x, box.y + 0.6, 3, 3))
         box = box._replace(x=box.x + 4.5, width=box.width - 4.5, height=box.height - 2)
         box = box.below(page.text(_title(group), box._replace(height=7), 8.5, True, flows=True))
-        is_own = group.description != group.whereabouts  # and then it says more than a contrast
-        words = (group.description if is_own else "") or subgroup.text
+        words = _own_words(group) or subgroup.text
         text = f"{self._size(subgroup.figures)} {isolate_direction(words)}".strip()
         return page.text(text, box, 7.5, colour=QUIET, flows=True) + 2
 
@@ -278,6 +281,15 @@ def _title(group: Group) -> str:
     return f"{group.code}: {isolate_direction(group.name)}"
 
 
+def _own_words(group: Group) -> str:
+    """Return a group's description, unless that is only the draft on where it is found."""
+    return "" if group.description == group.whereabouts else group.description
+
+
+def _whereabouts(group: Group) -> str:
+    return "" if group.whereabouts in _own_words(group) else group.whereabouts
+
+
 def _draw_paragraph(
     page: Page,
     text: str,
@@ -299,4 +311,4 @@ def _draw_description(page: Page, group: Group, box: Box, most: float, size: flo
     """Draw the user's own words, which may run from right to left."""
     start = group.description[:3]
     align = LEFT if isolate_direction(start) == start else RIGHT
-    return _draw_paragraph(page, group.description, box, most, size, align=align)
+    return _draw_paragraph(page, _own_words(group), box, most, size, align=align)

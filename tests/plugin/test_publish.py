@@ -434,15 +434,15 @@ def test_the_page_limit_drops_lower_levels_or_refuses_those_asked_for(tmp_path, 
     layer = small(INPUT=make_layer(*grid(12)), CLUSTERS=2, SUBGROUPS="2;5", LEAST_SIZE=1).layer
     scheme = Description.from_layer(layer).scheme
     pages = pdf_pages(publish(layer, tmp_path, "PDF", LAYOUT=False))
-    assert len(pages) == 7 == page_plan.page_count(scheme, 3) - 1  # there is no page of cities
+    assert len(pages) == 7 == page_plan.page_count(scheme, 3) - 2  # its map needs no other view
     assert all(f"{group.code}: " in "".join(pages) for group in scheme.groups())
-    monkeypatch.setattr(page_plan, "MAX_PAGES", 6)
+    monkeypatch.setattr(page_plan, "MAX_PAGES", 7)
     outcome = publish(layer, tmp_path, "PDF", LAYOUT=False)
     assert "it shows the top 2 levels" in outcome.log.warnings[0]
     assert "2b: " in (text := "".join(pdf_pages(outcome))) and "2b1: " not in text
     with pytest.raises(QgsProcessingException):
         publish(layer, tmp_path, "PDF", PDF_LEVELS=3, log=(log := Log()))
-    assert "8 pages, and its limit is 6. Set" in log.textLog() and "Reading" not in log.text
+    assert "9 pages, and its limit is 7. Set" in log.textLog() and "Reading" not in log.text
 
 
 def test_a_failed_document_leaves_the_earlier_files(unedited, tmp_path, monkeypatch):
