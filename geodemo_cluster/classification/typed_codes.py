@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -76,15 +77,18 @@ def read_typed_codes(scheme: Scheme, areas: Areas, fields: ResultFields) -> Type
 
 def _by_names(groups: Sequence[Group], labels: Array, cells: list[object]) -> tuple[Array, Array]:
     """Mark the rows that lack their group's name, and find the group whose name they have."""
-    pairs, found = list(zip(labels.tolist(), map(str, cells), strict=True)), {}
-    for label, cell in set(pairs):
+
+    @cache
+    def judge(label: int, cell: str) -> int:
+        """Give twice the position of the group that is named, and 1 more if the name is wrong."""
         is_known = 0 <= label < len(groups)
         if is_known and holds_name(cell, groups[label].name):
-            found[label, cell] = False, label
-        else:
-            named = [k for k, group in enumerate(groups) if holds_name(cell, group.name)]
-            found[label, cell] = is_known, named[0] if len(named) == 1 else -1
-    is_wrong, named_as = np.array([found[pair] for pair in pairs], np.intp).reshape(-1, 2).T
+            return 2 * label
+        named = [k for k, group in enumerate(groups) if holds_name(cell, group.name)]
+        return 2 * (named[0] if len(named) == 1 else -1) + is_known
+
+    judged = np.fromiter(map(judge, labels.tolist(), map(str, cells)), np.intp, len(cells))
+    named_as, is_wrong = np.divmod(judged, 2)
     return is_wrong == 1, named_as
 
 
