@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from itertools import chain, pairwise, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -80,7 +81,14 @@ class Level:
 
     def children(self, parent: Code) -> list[Group]:
         """List the groups within a parent."""
-        return [group for group in self.groups if group.parent == str(parent)]
+        return list(self._families.get(str(parent), ()))
+
+    @cached_property
+    def _families(self) -> dict[str, list[Group]]:
+        families: dict[str, list[Group]] = {}
+        for group in self.groups:
+            families.setdefault(group.parent, []).append(group)
+        return families
 
     def coloured(self, above: "Level | None") -> "Level":
         """Give a colour to each group that has none."""

@@ -1,7 +1,10 @@
 """The page about one cluster, as data that the report and the print layout both draw."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -72,6 +75,9 @@ def make_portraits(publication: Publication) -> list[Portrait]:
         return _made[publication]
     top, level = publication.top, publication.scheme.levels[0]
     typical, percentiles, portraits = _typical_areas(publication), dict[int, Array](), []
+    families = defaultdict[str, list[GroupFigures]](list)
+    for each in chain(*publication.figures.values()):
+        families[each.group.parent].append(each)
     classified = np.flatnonzero(publication.top_labels >= 0)
     for k, figures in enumerate(publication.figures[level.number]):
         progress.report(k / len(level.groups))
@@ -93,7 +99,7 @@ def make_portraits(publication: Publication) -> list[Portrait]:
                 list(bars.values()),
                 spreads,
                 typical[k],
-                _subgroups(publication, figures, 1),
+                _subgroups(publication, families, figures, 1),
             )
         )
     return _made.setdefault(publication, portraits)
@@ -160,18 +166,25 @@ def _typical_areas(publication: Publication) -> list[list[str]]:
     return [list(filter(None, own))[:TYPICAL_AREAS] for own in distinct]
 
 
-def _subgroups(publication: Publication, parent: GroupFigures, depth: int) -> list[Subgroup]:
+def _subgroups(
+    publication: Publication,
+    families: Mapping[str, list[GroupFigures]],
+    parent: GroupFigures,
+    depth: int,
+) -> list[Subgroup]:
     """List the groups beneath a group, each followed by its own. An only child gets no text."""
     if depth == len(publication.scheme.levels):
         return []
     code, found = str(parent.group.code), []
-    level = publication.figures[publication.scheme.levels[depth].number]
-    children = [figures for figures in level if figures.group.parent == code]
+    children = families[code]
     for k, child in enumerate(children):
         text = (
             _contrast_with_parent(publication.profiles[code], k, code) if len(children) > 1 else ""
         )
-        found += [Subgroup(child, text, depth), *_subgroups(publication, child, depth + 1)]
+        found += [
+            Subgroup(child, text, depth),
+            *_subgroups(publication, families, child, depth + 1),
+        ]
     return found
 
 

@@ -8,7 +8,7 @@ from functools import cache
 
 from ..classification.colours import paled
 
-MAX_ROWS, MAX_COLUMNS, MAX_TEXT_LENGTH = 1_048_575, 16_384, 32_767  # Excel's limits
+MAX_ROWS, MAX_TEXT_LENGTH = 1_048_575, 32_767  # Excel's limits
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 ABOVE_AVERAGE, BELOW_AVERAGE = "#e68200", "#0072b2"
 Cell = str | float | None

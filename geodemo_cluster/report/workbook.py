@@ -9,16 +9,16 @@ import numpy as np
 from ..checks import FilePath
 from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
-from ..classification.scheme import Level
 from ..classifier import AreaClassifier
 from ..compute.threads import blocks
 from ..data.areas import AreasLike
 from ..data.variable_table import table_columns
 from ..version import __version__
-from .publication import LEVEL_NOUNS, Publication, by_domain
+from .publication import LEVEL_NOUNS, GroupFigures, Publication, by_domain
 from .sheets import MAX_ROWS, Sheet, SheetColumn, index_shade
 from .xlsx import write_sheets
 
+GROUPS_ON_A_SHEET = 8000  # each takes two of Excel's 16,384 columns
 GUIDE = {
     "Clusters": "Every group, with its name and size. To rename groups, edit this sheet and give "
     "it to Publish as the table of names.",
@@ -62,7 +62,13 @@ def classification_workbook(
 
 def summary_sheets(publication: Publication) -> list[Sheet]:
     """Make the sheets on the groups, their indices and the variables, and a guide to them."""
-    indices = [_index_sheet(publication, level) for level in publication.scheme.levels]
+    indices = [
+        _index_sheet(
+            publication, figures[part], f"Index of {LEVEL_NOUNS[level]}s" + f" {k}" * (k > 1)
+        )
+        for level, figures in publication.figures.items()
+        for k, part in enumerate(blocks(len(figures), GROUPS_ON_A_SHEET), 1)
+    ]
     return [
         _groups_sheet(publication),
         *indices,
@@ -121,9 +127,9 @@ def _groups_sheet(publication: Publication) -> Sheet:
     return Sheet("Clusters", columns)
 
 
-def _index_sheet(publication: Publication, level: Level) -> Sheet:
-    """Make the grand index of one level."""
-    top, figures = publication.top, publication.figures[level.number]
+def _index_sheet(publication: Publication, figures: list[GroupFigures], name: str) -> Sheet:
+    """Make the grand index of some groups of one level."""
+    top = publication.top
     order = [j for chosen in by_domain(publication.scheme).values() for j in chosen]
     variables, forms = (
         [top.variables[j] for j in order],
@@ -156,7 +162,7 @@ def _index_sheet(publication: Publication, level: Level) -> Sheet:
         )
         for each in figures
     ]
-    return Sheet(f"Index of {LEVEL_NOUNS[level.number]}s", columns)
+    return Sheet(name, columns)
 
 
 def _number_format(value: float) -> str:

@@ -15,8 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from ..classification.colours import to_rgb
 from ..compute import progress
 from ..compute.threads import blocks
-from ..errors import InputError
-from .sheets import MAX_COLUMNS, Cell, Sheet, SheetColumn, as_cell
+from .sheets import Cell, Sheet, SheetColumn, as_cell
 
 HEADING = "#e9edf2"
 CELLS_IN_A_BLOCK = 50_000
@@ -46,9 +45,6 @@ Texts = dict[str, int]  # the same for the texts, which all cells share
 
 def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
     """Write a workbook in which all text is text, and none a formula."""
-    for sheet in sheets:
-        if len(sheet.columns) > MAX_COLUMNS:
-            raise InputError(f"The sheet '{sheet.name}' would have too many columns for Excel.")
     pages = [f"worksheets/sheet{number}.xml" for number in range(1, len(sheets) + 1)]
     parts = dict.fromkeys(pages, "worksheet") | {"styles.xml": "styles"}
     parts["sharedStrings.xml"] = "sharedStrings"

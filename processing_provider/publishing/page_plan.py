@@ -47,5 +47,5 @@ def choose_depth(scheme: Scheme, wanted: int | None) -> tuple[int, str]:
     if wanted:
         remedy = tr(" Set 'Levels in the PDF' (PDF_LEVELS) to {}, or leave it empty.")
         raise InputError(text + remedy.format(fitting[-1]))
-    kept = tr(" So it shows the top {}. The other outputs have them all.")
+    kept = tr(" So it shows only {}. The other outputs have them all.")
     return fitting[-1], text + kept.format(counted(fitting[-1], "level"))

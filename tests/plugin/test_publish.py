@@ -246,6 +246,15 @@ def test_the_workbook_has_no_formula_and_whole_ids(tmp_path):
     assert [row[1] for row in book["Clusters"][1:4]] == ["=1+1", "#N/A", "007"]
 
 
+def test_a_level_with_too_many_groups_for_one_sheet_takes_more(unedited, tmp_path, monkeypatch):
+    whole = book_of(publish(unedited, tmp_path, "WORKBOOK"))["Index of clusters"]
+    monkeypatch.setattr("geodemo.geodemo_cluster.report.workbook.GROUPS_ON_A_SHEET", 2)
+    book = book_of(publish(unedited, tmp_path, "WORKBOOK"))
+    first, second = book["Index of clusters"], book["Index of clusters 2"]
+    assert len(first.columns) < len(whole.columns)
+    assert first.combine_first(second)[whole.columns].equals(whole)
+
+
 def test_a_filtered_and_edited_layer_is_described_as_it_now_is(tmp_path):
     built = small(SUBGROUPS="2", MODEL=str(tmp_path / "model.json"))
     layer = built.layer
@@ -438,7 +447,7 @@ def test_the_page_limit_drops_lower_levels_or_refuses_those_asked_for(tmp_path, 
     assert all(f"{group.code}: " in "".join(pages) for group in scheme.groups())
     monkeypatch.setattr(page_plan, "MAX_PAGES", 7)
     outcome = publish(layer, tmp_path, "PDF", LAYOUT=False)
-    assert "it shows the top 2 levels" in outcome.log.warnings[0]
+    assert "it shows only 2 levels" in outcome.log.warnings[0]
     assert "2b: " in (text := "".join(pdf_pages(outcome))) and "2b1: " not in text
     with pytest.raises(QgsProcessingException):
         publish(layer, tmp_path, "PDF", PDF_LEVELS=3, log=(log := Log()))
