@@ -39,6 +39,10 @@ class StyleDocument:
     def text(self) -> str:
         return self._document.toString()
 
+    def renderer(self) -> QgsFeatureRenderer | None:
+        element = self._root.firstChildElement("renderer-v2")
+        return QgsFeatureRenderer.load(element, QgsReadWriteContext())
+
     def set_renderer(self, renderer: QgsFeatureRenderer) -> "StyleDocument":
         self._root.removeChild(self._root.firstChildElement("renderer-v2"))
         self._root.appendChild(renderer.save(self._document, QgsReadWriteContext()))

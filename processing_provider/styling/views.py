@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 from qgis.core import (
     QgsExpression,
@@ -28,6 +29,7 @@ RUNNER_UP = "Runner-up"
 OUTLIERS = "Outliers"
 LEVEL = "Level {}"  # for each level but the one that the other views draw
 MEMBERSHIP = "Membership of cluster {}"
+KEPT = "{}, as you changed it"
 LISTED_MEMBERSHIPS = 12  # with more clusters, each membership view is made when first shown
 
 
@@ -135,9 +137,7 @@ def show_view(layer: QgsVectorLayer, description: Description, name: str) -> Non
     left = styles.currentStyle()
     styles.setCurrentStyle(name)
     if left != name and left in views_of(layer, description):  # QGIS has just copied all into it
-        _replace_style(
-            layer, left, StyleDocument(styles.style(left).xmlData()).without_properties()
-        )
+        _replace_style(layer, left, StyleDocument(_text(layer, left)).without_properties())
 
 
 def _replace_style(layer: QgsVectorLayer, name: str, style: StyleDocument) -> None:
@@ -145,8 +145,38 @@ def _replace_style(layer: QgsVectorLayer, name: str, style: StyleDocument) -> No
     layer.styleManager().addStyle(name, QgsMapLayerStyle(style.text()))
 
 
+def _keep_changed_views(layer: QgsVectorLayer, description: Description) -> None:
+    """Copy the views whose symbols the user has changed into styles of the user's own."""
+    styles, views, changed = layer.styleManager(), views_of(layer, description), []
+    present = [name for name in styles.styles() if name in views]
+    for name in present:
+        is_shown = name == styles.currentStyle()
+        drawn = layer.renderer() if is_shown else StyleDocument(_text(layer, name)).renderer()
+        if drawn is not None and _looks(drawn) != _looks(views[name].renderer()):
+            changed.append(name)
+    for name in changed if changed != present else ():  # or another release drew them all
+        free = (KEPT.format(name) + f" ({k})" * (k > 1) for k in count(1))
+        kept = next(each for each in free if each not in styles.styles())
+        styles.addStyle(kept, QgsMapLayerStyle(_text(layer, name)))
+
+
+def _text(layer: QgsVectorLayer, name: str) -> str:
+    return layer.styleManager().style(name).xmlData()
+
+
+def _looks(renderer: QgsFeatureRenderer) -> list[object]:
+    """List a renderer's labels and symbols, in a form that survives being saved."""
+    found: list[object] = [renderer.type()]
+    for item in renderer.legendSymbolItems():
+        if (symbol := item.symbol()) is not None:
+            parts = [part.properties() for part in symbol.symbolLayers()]
+            found.append((item.label(), symbol.opacity(), parts))
+    return found
+
+
 def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> None:
     """Make every view follow other groups, names or colours, or a new least certainty."""
+    _keep_changed_views(layer, old)
     views, styles = views_of(layer, new), layer.styleManager()
     gone = {MEMBERSHIP.format(cluster.code) for cluster in old.clusters} - views.keys()
     if styles.currentStyle() in gone:
@@ -165,7 +195,7 @@ def redescribe(layer: QgsVectorLayer, old: Description, new: Description) -> Non
         if base is not None and name in views:
             style = base
         else:  # the user's own styles keep their looks, but must not bring the old names back
-            style = StyleDocument(styles.style(name).xmlData())
+            style = StyleDocument(_text(layer, name))
             style.set_description(new)
             style.replace_map_tip(old_tip, new_tip)
         if name in views:

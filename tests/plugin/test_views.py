@@ -223,3 +223,32 @@ def test_a_faded_view_stored_under_its_first_name_keeps_it():
     assert styles.currentStyle() == "Clusters faded by certainty"
     assert views.FADED not in styles.styles()
     assert "Renamed" in layer.renderer().categories()[0].label()
+
+
+@pytest.mark.parametrize("is_left", [False, True])
+def test_symbols_that_the_user_changed_in_a_view_outlive_an_edit(is_left):
+    layer = made_result()
+    own = all_styles(layer)
+    for name in own:
+        show(layer, name)
+        layer.renderer().checkLegendSymbolItem(
+            layer.renderer().legendSymbolItems()[0].ruleKey(), False
+        )
+    change(layer, least_certainty=0.5)
+    assert all_styles(layer) == own
+    for width in (3, 4):
+        show(layer, views.CLUSTERS)
+        categories = layer.renderer().categories()
+        symbol = categories[1].symbol().clone()
+        symbol.symbolLayer(0).setStrokeWidth(width)
+        layer.renderer().updateCategorySymbol(1, symbol)
+        if is_left:
+            show(layer, views.RUNNER_UP)
+        change(layer, f"Town {width}")
+    kept = "Clusters, as you changed it", "Clusters, as you changed it (2)"
+    assert all_styles(layer) == own | {*kept}
+    for name, width in zip(kept, (3, 4), strict=True):
+        layer.styleManager().setCurrentStyle(name)
+        categories = layer.renderer().categories()
+        assert categories[1].symbol().symbolLayer(0).strokeWidth() == width
+        assert Description.from_layer(layer).clusters[0].name == "Town 4"
