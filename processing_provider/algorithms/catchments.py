@@ -71,14 +71,14 @@ class CatchmentsAlgorithm(ResultAlgorithm):
         job.note(found.grouping.observed.notes)
         if found.circles:
             sites = LayerAreas(_with_circles(sites.snapshot, found.circles, found.site_rows))
-        with progress.stage(0.8, 0.9):
-            written = write_areas(job, OUTPUT.name, sites, *found.column_sets())
-        style_catchments(written, found.grouping.groups, uses.MIN_COVERED)
-        if len(found.sites) <= MAX_LISTED_CATCHMENTS:
-            names = AreaNames.from_areas(found.sites)
-            if field := names.name_field or names.id_field:
-                label_sites(written, written.kept[field], found.radii)
-        self.write_report(job, tr("Catchments in {}"), catchments_report, found)
+        with self.reporting(job, tr("Catchments in {}"), catchments_report, found):
+            with progress.stage(0.8, 0.9):
+                written = write_areas(job, OUTPUT.name, sites, *found.column_sets())
+            style_catchments(written, found.grouping.groups, uses.MIN_COVERED)
+            if len(found.sites) <= MAX_LISTED_CATCHMENTS:
+                names = AreaNames.from_areas(found.sites)
+                if field := names.name_field or names.id_field:
+                    label_sites(written, written.kept[field], found.radii)
         return {}
 
 

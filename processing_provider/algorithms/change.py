@@ -117,11 +117,11 @@ class ChangeAlgorithm(ResultAlgorithm):
             pairs = zip(found.later_codes, found.later_groups, strict=True)
             text = ", ".join(f"{code} → {group.code}" for code, group in pairs)
             job.say(tr("The later clusters were renumbered to match: {}.").format(text))
-        with progress.stage(0.65, 0.9):
-            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        style_classes(written, move_classes(found))
-        self.write_table(job, TABLE.name, found.table_columns())
-        self.write_report(job, tr("Change in {}"), change_report, found)
+        with self.reporting(job, tr("Change in {}"), change_report, found):
+            with progress.stage(0.65, 0.9):
+                written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
+            style_classes(written, move_classes(found))
+            self.write_table(job, TABLE.name, found.table_columns())
         return {
             "MOVED": moved,
             "ARI": found.ari,

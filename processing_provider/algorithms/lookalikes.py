@@ -76,8 +76,8 @@ class LookalikesAlgorithm(ResultAlgorithm):
             found = uses.lookalikes(result, targets, OWN_FIELDS.value(job), **MATCH.value(job))
         job.note(found.grouping.observed.notes)
         job.say(tr("Areas to resemble: {:,}.").format(found.is_target.sum()))
-        with progress.stage(0.5, 0.9):
-            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        style_classes(written, likeness_classes(found))
-        self.write_report(job, tr("Look-alikes in {}"), lookalikes_report, found)
+        with self.reporting(job, tr("Look-alikes in {}"), lookalikes_report, found):
+            with progress.stage(0.5, 0.9):
+                written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
+            style_classes(written, likeness_classes(found))
         return {}

@@ -167,16 +167,16 @@ class MarketAlgorithm(ResultAlgorithm):
         job.say(
             tr("Areas that are short, beyond chance: {:,}.").format(found.estimates.short.sum())
         )
-        with progress.stage(0.6, 0.8):
-            written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
-        style_classes(written, market_classes(found.estimates))
-        self.write_table(job, TABLE.name, found.table_columns())
-        with progress.stage(0.8, 0.9):
-            _write_summary(job, found)
-        if job.has(TAGGED.name):
-            with progress.stage(0.9, 0.95):
-                write_areas(job, TAGGED.name, customers, found.tag_columns())
-        self.write_report(job, tr("The market in {}"), market_report, found)
+        with self.reporting(job, tr("The market in {}"), market_report, found):
+            with progress.stage(0.6, 0.8):
+                written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
+            style_classes(written, market_classes(found.estimates))
+            self.write_table(job, TABLE.name, found.table_columns())
+            with progress.stage(0.8, 0.9):
+                _write_summary(job, found)
+            if job.has(TAGGED.name):
+                with progress.stage(0.9, 0.95):
+                    write_areas(job, TAGGED.name, customers, found.tag_columns())
         gain = found.held_out.gain if found.held_out else None
         return {"UNMATCHED": found.unmatched, "GAIN": gain}
 

@@ -1,10 +1,13 @@
 """The base of the algorithms that put a finished classification to use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from ...geodemo_cluster import uses
 from ...geodemo_cluster.classification import MAX_LEVELS, OutputColumn, with_typed_names
+from ...geodemo_cluster.compute import in_background
 from ...geodemo_cluster.uses import Classified
 from ..geometry_engine import QgisEngine
 from ..job import Job
@@ -59,22 +62,29 @@ class ResultAlgorithm(AreasAlgorithm):
         if job.has(name):
             job.outputs.write_table(name, [Column(c.name, c.kind, c.values) for c in columns])
 
-    def write_report(
+    @contextmanager
+    def reporting(
         self,
         job: Job,
         title: str,
         page: Callable[..., str],
         found: uses.Market | uses.Catchments | uses.Lookalikes | uses.Change,
-    ) -> None:
-        """Write the report that the core's `page` makes of `found`, if that was asked for."""
+    ) -> Iterator[None]:
+        """Write the report that the core's `page` makes of `found`, if that was asked for.
+
+        It is made while the block writes the layers, which keeps only one core busy.
+        """
         if not job.has(REPORT.name):
+            yield
             return
         grouping = found.grouping
         record = {"Population": grouping.population_field or "none"}
         if grouping.fields:
             record["Clusters"] = grouping.fields[grouping.level]["cluster"]
         extras = report_extras(job, title, record)
-        job.outputs.write_text(REPORT.name, page(found, extras))
+        with in_background(partial(page, found, extras)) as text:
+            yield
+            job.outputs.write_text(REPORT.name, text())
 
 
 def as_classified(

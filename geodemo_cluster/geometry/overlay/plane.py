@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -101,9 +102,10 @@ class Plane:
 
 def pick_shapes(shapes: Sequence[bytes | None], rows: Array) -> list[bytes | None]:
     """The shapes of some rows, read in one pass since a layer's shapes may lie in a file."""
-    wanted = set(rows.tolist())
-    found = {row: shape for row, shape in enumerate(shapes) if row in wanted}
-    return [found[row] for row in rows.tolist()]
+    is_wanted = np.zeros(len(shapes), bool)
+    is_wanted[rows] = True
+    found = list(compress(shapes, is_wanted.tolist()))
+    return list(map(found.__getitem__, (np.cumsum(is_wanted) - 1)[rows].tolist()))
 
 
 def _finite_rings(rings: Rings) -> Rings:
