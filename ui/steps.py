@@ -56,7 +56,7 @@ STEPS = {
         "mActionSharingExport",
         tr("Publish…"),
         "",
-        tr("Save the layer, a report, a workbook and a PDF for a client"),
+        tr("Save the layer, a report, a web map, a workbook and a PDF for a client"),
     ),
 }
 USES = {

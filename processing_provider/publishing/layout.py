@@ -1,8 +1,8 @@
 """The PDF's pages as a print layout in the project. This is for the main thread alone."""
 
 import base64
-from collections import deque
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 
 from qgis.core import (
@@ -19,6 +19,7 @@ from qgis.core import (
     QgsProject,
     QgsTextFormat,
 )
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QPointF, Qt, QTimer
 from qgis.PyQt.QtGui import QColor, QPolygonF
 
@@ -40,22 +41,22 @@ def add_layout(pages: Sequence[Page], title: str, project: QgsProject, is_gradua
             "The PDF has {} pages, and a layout of more than {} would make the project slow to "
             "open, so none was added. To edit the PDF in QGIS, publish it with fewer levels."
         ).format(len(pages), MAX_LAYOUT_PAGES)
-    layout, manager, waiting = QgsPrintLayout(project), project.layoutManager(), deque(pages)
+    layout, manager = QgsPrintLayout(project), project.layoutManager()
     names = (f"{title} ({number})" if number > 1 else title for number in count(1))
     layout.setName(name := next(name for name in names if not manager.layoutByName(name)))
     manager.addLayout(layout)
-    timer = QTimer(layout)  # so it stops if the layout is deleted
-
-    def add_next() -> None:
-        _add_page(layout, waiting.popleft())
-        if not waiting:
-            timer.stop()
-
-    timer.timeout.connect(add_next)
-    timer.start()
-    while waiting and not is_gradual:
-        add_next()
+    if is_gradual:
+        QTimer.singleShot(0, partial(_add_gradually, layout, pages))
+    else:
+        for page in pages:
+            _add_page(layout, page)
     return tr("To edit the PDF, open the layout '{}' under Project > Layouts.").format(name)
+
+
+def _add_gradually(layout: QgsPrintLayout, pages: Sequence[Page]) -> None:
+    if pages and not sip.isdeleted(layout):
+        _add_page(layout, pages[0])
+        QTimer.singleShot(0, partial(_add_gradually, layout, pages[1:]))
 
 
 def _add_page(layout: QgsPrintLayout, page: Page) -> None:

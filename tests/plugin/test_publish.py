@@ -1,6 +1,7 @@
 """Publishing, against pandas on the raw counts, with each output read by another program."""
 
 import base64
+import gc
 import html
 import json
 import re
@@ -22,6 +23,7 @@ from every_algorithm import At, banded, bytes_in, open_files
 from geodemo.geodemo_cluster.engine.estimator import Estimator
 from geodemo.processing_provider.algorithms import publish as algorithm
 from geodemo.processing_provider.publishing import page_plan
+from geodemo.processing_provider.publishing.page import Page
 from geodemo.processing_provider.styling.description import Description
 from helpers import Log, column, grid, make_layer, on_grid, run
 from qgis.core import (
@@ -386,6 +388,19 @@ def test_a_long_pdf_gets_no_layout(unedited, tmp_path, monkeypatch):
     QgsProject.instance().clear()
     assert "so none was added" in publish(unedited, tmp_path, "PDF").log.text
     assert not QgsProject.instance().layoutManager().printLayouts()
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_gradual_layout_survives_the_collector_and_stops_with_its_project(is_closed):
+    project = QgsProject()
+    algorithm.add_layout([Page()] * 3, "Towns", project, is_gradual=True)
+    gc.collect()
+    if is_closed:
+        project.clear()
+    for _ in range(10):
+        QTest.qWait(1)
+    counts = [each.pageCollection().pageCount() for each in project.layoutManager().layouts()]
+    assert counts == ([] if is_closed else [3])
 
 
 def test_a_task_leaves_only_the_layout_to_the_main_thread(unedited, tmp_path, monkeypatch):

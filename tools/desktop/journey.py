@@ -8,9 +8,10 @@ import shutil
 from pathlib import Path
 
 from qgis.core import QgsProject, QgsVectorLayer
-from qgis.PyQt.QtCore import QObject, QPoint, Qt, QUrl, pyqtSlot
+from qgis.PyQt.QtCore import QObject, QPoint, Qt, QTimer, QUrl, pyqtSlot
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import QProgressBar
 from qgis.utils import iface, plugins
 
 from .driver import Driver
@@ -131,11 +132,23 @@ def read_the_report_and_publish(driver: Driver) -> None:
     dialog.close()
     driver.click(explorer.step_bar.buttons["geodemo:publish"])
     dialog = driver.algorithm_dialog()
+    driver.shoot("journey_publish", dialog, is_for_manual=False)
+    folder, shown = dialog.mainWidget().wrappers["FOLDER"].wrappedWidget(), set()
+    driver.check(folder.visibleRegion().boundingRect() == folder.rect(), "the folder is in view")
+    watch = QTimer(interval=20)  # it could not run while a run held the main thread
+    watch.timeout.connect(lambda: shown.add(dialog.findChild(QProgressBar, "progressBar").value()))
+    watch.start()
+    dialog.algorithmFinished.connect(watch.stop)
     driver.run_dialog(dialog, 1)
+    driver.check(len(shown) > 5, f"the dialog shows progress, not only {shown}")
     explorer.setUserVisible(True)  # the Results Viewer has come to the front, with the report
     driver.settle()
     driver.check(explorer.result.layer.providerType() == "ogr", "the panel has the published layer")
     driver.check(explorer.result.layer.crs().toWkt(), "it has its CRS")
+    names = [group.name for group in explorer.result.description.clusters]
+    driver.rename(next(k for k, name in enumerate(names) if FIRST_NAME in name), FIRST_NAME)
+    driver.shoot("journey_edited", iface.mainWindow(), is_for_manual=False)
+    driver.check(explorer.notice.isVisible(), "the panel says to publish again")
     (driver.folder / "groups.json").write_text(json.dumps(_groups(explorer.result.layer)))
     driver.check(project.write(str(driver.folder / "journey.qgz")), "the project was saved")
     driver.check_fits_the_screen()
