@@ -67,9 +67,15 @@ def _gather(futures: Sequence[Pending[Result]]) -> list[Result]:
 @contextmanager
 def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
     """Starts `work` on a thread, and gives a function that waits for its result."""
+    awaited = threading.Event()
+
+    def wait() -> Result:
+        awaited.set()
+        return _gather([future])[0]
+
     with _threads() as submit:
-        future = submit(sparing_a_core()(work))
-        yield lambda: _gather([future])[0]
+        future = submit(sparing_a_core(lambda: not awaited.is_set())(work))
+        yield wait
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from . import progress
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_spared = ContextVar("geodemo_spared_cores", default=0)
+_is_sparing = ContextVar[Callable[[], bool]]("geodemo_is_sparing", default=lambda: False)
 
 
 def core_count() -> int:
@@ -25,13 +25,13 @@ def core_count() -> int:
 
 
 @contextmanager
-def sparing_a_core() -> Iterator[None]:
-    """Work inside the block leaves one core to another thread, whose work takes longer."""
-    token = _spared.set(1)
+def sparing_a_core(is_wanted: Callable[[], bool]) -> Iterator[None]:
+    """Work inside the block leaves one core to another thread, for as long as that wants it."""
+    token = _is_sparing.set(is_wanted)
     try:
         yield
     finally:
-        _spared.reset(token)
+        _is_sparing.reset(token)
 
 
 @cache
@@ -65,7 +65,7 @@ def in_parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         finally:
             waiting.clear()
 
-    cores = core_count() - _spared.get()
+    cores = core_count() - _is_sparing.get()()
     helpers = [_pool().submit(drain) for _ in range(min(cores, len(items)) - 1)]
     try:
         drain()

@@ -203,7 +203,8 @@ class Algorithm(QgsProcessingAlgorithm):
     def _deliver(self, job: Job) -> dict[str, str]:
         """Put the outputs in place with their styles, and return their destinations by name."""
         job.announce(tr("Saving the outputs"))
-        staged = job.outputs.staged
+        made = job.outputs.staged  # perhaps side by side, and so in any order
+        staged = {name: made[name] for name in job.outputs.destinations if name in made}
         with write_lock():
             with saving_styles(staged.values(), job.inputs) as notes:
                 progress.report(0.99)  # the last chance to cancel

@@ -142,17 +142,15 @@ class ClusteringAlgorithm(AreasAlgorithm):
             job.say(_describe_fit(model))
         job.announce(tr("Writing and styling the layer"))
         # Writing keeps only one core busy.
-        with progress.stage(0.65, 0.9), in_background(partial(score_assignment, found)) as scoring:
+        with progress.stage(0.65, 0.95), in_background(partial(_assess, job, found)) as assessing:
             write_result(job, OUTPUT.name, areas, found, run)
-            ground, scores = scoring()
-        job.summary += _summary(found, model, scores)
-        with progress.stage(0.9, 0.9):
             results = self.write_tables(job, found)
+            if job.has(REPORT.name):
+                job.announce(tr("Writing the report"))
+            scores = assessing()
+        job.summary += _summary(found, model, scores)
         if job.has(MODEL.name):
             job.outputs.write_text(MODEL.name, scheme_to_text(found.scheme))
-        if job.has(REPORT.name):
-            with progress.stage(0.9, 1, tr("Writing the report")):
-                write_report(job, Publication.from_assignment(found, ground=ground), scores)
         used = [model.feature_names_in_[j] for j in model.fitted_.scaler.used]
         return results | {
             "FUZZIFIER_USED": model.fuzzifier_,
@@ -165,6 +163,14 @@ class ClusteringAlgorithm(AreasAlgorithm):
                 for key, m in SCORES.items()
             },
         }
+
+
+def _assess(job: Job, found: Assignment) -> dict[str, float]:
+    """Score the top level, and write the report if one is wanted."""
+    ground, scores = score_assignment(found)
+    if REPORT.name in job.outputs.destinations:
+        write_report(job, Publication.from_assignment(found, ground=ground), scores)
+    return scores
 
 
 def _describe_fit(model: Estimator) -> str:

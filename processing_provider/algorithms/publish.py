@@ -187,15 +187,12 @@ class PublishAlgorithm(AreasAlgorithm):
             WORKBOOK: partial(_write_workbook, job, publication, found, names),
             PDF: partial(self._write_pdf, job, publication),
         }
-        wanted, staged = job.outputs.destinations, job.outputs.staged
+        wanted = job.outputs.destinations
         with progress.stage(0.2, 1, tr("Writing the layer and the documents")):
             run_side_by_side(
                 [write for output, write in layers.items() if output.name in wanted],
                 [write for output, write in documents.items() if output.name in wanted],
             )
-        job.outputs.staged = {
-            name: staged[name] for name in wanted if name in staged
-        }  # in one order
         return {FOLDER.name: str(self._folder) if self._folder else None}
 
     def _write_pdf(self, job: Job, publication: Publication) -> None:
