@@ -18,8 +18,8 @@ TABLE.write_text(
     + "".join(f"{i:05d},{90 + 3 * i},{40 + i % 7},{50 + 3 * i - i % 7}\n" for i in range(64))
 )
 SETTINGS = {
-    "assemble": {"TABLES": str(TABLE), "REPORT": None},
-    "classify": {"SUBGROUPS": "2", "REPORT": None},
+    "assemble": {"TABLES": str(TABLE)},
+    "classify": {"SUBGROUPS": "2"},
     "fgwc": {},
     "kfgc": {},
     "spatialfcm": {},
@@ -29,7 +29,6 @@ SETTINGS = {
     "applymodel": {},
     "publish": {
         "CLUSTER_FIELD": "band",
-        "REPORT": None,
         "WORKBOOK": None,
         "PDF": None,
         "WEB_MAP": None,
@@ -41,11 +40,11 @@ SETTINGS = {
     "comparemethods": {"METHODS": [0]},
     "stability": {"RUNS": 1},
     "profile": {"CLUSTER_FIELD": "band"},
-    "market": {"CLUSTER_FIELD": "band", "SUMMARY_FIELD": "band", "REPORT": None},
+    "market": {"CLUSTER_FIELD": "band", "SUMMARY_FIELD": "band"},
     "catchments": {"CLUSTER_FIELD": "band"},
     "lookalikes": {},
     "change": {"CLUSTER_FIELD": "band"},
-    "regions": {"REGIONS": 3, "REPORT": None},
+    "regions": {"REGIONS": 3},
 }
 SECOND_LAYERS = ("CUSTOMERS", "CATCHMENTS", "TARGETS", "LATER")
 ENDINGS = {"sink": ".gpkg", "MODEL": ".json", "REPORT": ".html"}
@@ -71,7 +70,8 @@ def _model():
 
 def parameters_of(algorithm, source):
     model = {"MODEL": _model()} if algorithm == "applymodel" else {}
-    return on_grid(source) | dict.fromkeys(SECOND_LAYERS, source) | SETTINGS[algorithm] | model
+    shared = on_grid(source) | dict.fromkeys(SECOND_LAYERS, source) | {"REPORT": None}
+    return shared | SETTINGS[algorithm] | model
 
 
 def run_on(algorithm, source, log=None, **changes):
