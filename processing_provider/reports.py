@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..geodemo_cluster.report import Publication, ReportExtras, publication_page
 from .job import Job
 from .parameters.data import INPUT
-from .parameters.kinds import FileOutput
+from .parameters.kinds import FileOutput, Text
 from .resources import tr
 
 REPORT = FileOutput(
@@ -16,6 +16,20 @@ REPORT = FileOutput(
     optional=True,
     made_by_default=True,
 )
+REPORT_TITLE = Text(
+    "TITLE", tr("Title of the report"), tr("It heads the page."), optional=True, advanced=True
+)
+
+
+def titled_extras(job: Job, default: str, record: Mapping[str, object]) -> ReportExtras:
+    """Gather a run's notes and record for a client's report, whose title the user may give."""
+    return ReportExtras(REPORT_TITLE.value(job) or default, job.notes, _source(job) | {**record})
+
+
+def _source(job: Job) -> dict[str, object]:
+    """Name the input for a report's record, unless it is a temporary layer."""
+    source = INPUT.value(job)
+    return {} if source.is_scratch else {"Layer": source.name}
 
 
 def report_extras(job: Job, title: str, record: Mapping[str, object]) -> ReportExtras:
@@ -32,8 +46,7 @@ def write_report(
     logo: bytes | None = None,
 ) -> None:
     """Write the report on a classification, with the notes of its own run and of this one."""
-    source, fresh = INPUT.value(job), {note.code for note in job.notes}
+    fresh = {note.code for note in job.notes}
     notes = [*(note for note in publication.scheme.notes if note.code not in fresh), *job.notes]
-    record = {} if source.is_scratch else {"Layer": source.name}
-    extras = ReportExtras(publication.title, notes, record, logo)
+    extras = ReportExtras(publication.title, notes, _source(job), logo)
     job.outputs.write_text(REPORT.name, publication_page(publication, extras, scores))

@@ -15,7 +15,7 @@ from ..layer_areas import LayerAreas
 from ..layers.shape_store import ShapeStore
 from ..layers.snapshot import Snapshot
 from ..parameters.kinds import Numbers, Sink, Source
-from ..reports import REPORT
+from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import label_sites, style_catchments
@@ -58,7 +58,7 @@ class CatchmentsAlgorithm(ResultAlgorithm):
             "95% has a dashed outline."
         ),
     )
-    declared = (RESULT, CATCHMENTS, RADIUS, OWN_POPULATION, *SHARED, OUTPUT, REPORT)
+    declared = (RESULT, CATCHMENTS, RADIUS, OWN_POPULATION, *SHARED, REPORT_TITLE, OUTPUT, REPORT)
 
     def check(self, job: Job) -> None:
         for radius in RADIUS.value(job) or ():
@@ -71,7 +71,7 @@ class CatchmentsAlgorithm(ResultAlgorithm):
         job.note(found.grouping.observed.notes)
         if found.circles:
             sites = LayerAreas(_with_circles(sites.snapshot, found.circles, found.site_rows))
-        with self.reporting(job, tr("Catchments in {}"), catchments_report, found):
+        with self.reporting(job, tr("Catchment profiles"), catchments_report, found):
             with progress.stage(0.8, 0.9):
                 written = write_areas(job, OUTPUT.name, sites, *found.column_sets())
             style_catchments(written, found.grouping.groups, uses.MIN_COVERED)

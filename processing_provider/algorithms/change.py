@@ -11,7 +11,7 @@ from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import READING
 from ..parameters.kinds import Field, Flag, Scalar, Sink, Source
-from ..reports import REPORT
+from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas
 from ..styling.description import Description
@@ -82,7 +82,7 @@ class ChangeAlgorithm(ResultAlgorithm):
     )
     declared = (
         *(EARLIER, LATER, ID_FIELD, RELATIVE, replace(OWN_POPULATION, advanced=True)),
-        *(*READ_AS_BEFORE, LATER_ID, LATER_LABELS, OUTPUT, TABLE, REPORT),
+        *(*READ_AS_BEFORE, LATER_ID, LATER_LABELS, REPORT_TITLE, OUTPUT, TABLE, REPORT),
     )
     scalars = (
         Scalar("MOVED", tr("Areas that moved")),
@@ -117,7 +117,7 @@ class ChangeAlgorithm(ResultAlgorithm):
             pairs = zip(found.later_codes, found.later_groups, strict=True)
             text = ", ".join(f"{code} → {group.code}" for code, group in pairs)
             job.say(tr("The later clusters were renumbered to match: {}.").format(text))
-        with self.reporting(job, tr("Change in {}"), change_report, found):
+        with self.reporting(job, tr("How the areas changed"), change_report, found):
             with progress.stage(0.65, 0.9):
                 written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
             style_classes(written, move_classes(found))

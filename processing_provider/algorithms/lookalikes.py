@@ -11,7 +11,7 @@ from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS
 from ..parameters.kinds import Choice, Sink, Source
-from ..reports import REPORT
+from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import style_classes
@@ -59,7 +59,7 @@ class LookalikesAlgorithm(ResultAlgorithm):
             "them."
         ),
     )
-    declared = (RESULT, TARGETS, OWN_FIELDS, MATCH, *SHARED, OUTPUT, REPORT)
+    declared = (RESULT, TARGETS, OWN_FIELDS, MATCH, *SHARED, REPORT_TITLE, OUTPUT, REPORT)
     is_own_layer = False
 
     def prepare_job(self, job: Job) -> None:
@@ -76,7 +76,7 @@ class LookalikesAlgorithm(ResultAlgorithm):
             found = uses.lookalikes(result, targets, OWN_FIELDS.value(job), **MATCH.value(job))
         job.note(found.grouping.observed.notes)
         job.say(tr("Areas to resemble: {:,}.").format(found.is_target.sum()))
-        with self.reporting(job, tr("Look-alikes in {}"), lookalikes_report, found):
+        with self.reporting(job, tr("Look-alike areas"), lookalikes_report, found):
             with progress.stage(0.5, 0.9):
                 written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
             style_classes(written, likeness_classes(found))

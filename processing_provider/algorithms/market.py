@@ -13,7 +13,7 @@ from ..layers.columns import Column
 from ..layers.dissolving import dissolve
 from ..parameters.data import READING
 from ..parameters.kinds import Field, Scalar, Sink, Source
-from ..reports import REPORT
+from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas
 from ..styling.uses import style_classes
@@ -122,7 +122,7 @@ class MarketAlgorithm(ResultAlgorithm):
     declared = (
         *(RESULT, CUSTOMERS, VALUE, BASE, CUSTOMER_AREA, ID_FIELD, SITES, SUMMARY_FIELD),
         *(replace(each, hidden=each.name in RARELY_NEEDED) for each in SHARED),
-        *(TRADE_AREA, LOOKUP, OUTPUT, TABLE, SUMMARY, TAGGED),
+        *(TRADE_AREA, LOOKUP, REPORT_TITLE, OUTPUT, TABLE, SUMMARY, TAGGED),
         REPORT,
     )
     scalars = (
@@ -167,7 +167,7 @@ class MarketAlgorithm(ResultAlgorithm):
         job.say(
             tr("Areas that are short, beyond chance: {:,}.").format(found.estimates.short.sum())
         )
-        with self.reporting(job, tr("The market in {}"), market_report, found):
+        with self.reporting(job, tr("Market analysis"), market_report, found):
             with progress.stage(0.6, 0.8):
                 written = write_areas(job, OUTPUT.name, self.areas(job), found.columns())
             style_classes(written, market_classes(found.estimates))

@@ -15,7 +15,7 @@ from ..layer_areas import LayerAreas
 from ..layers.columns import Column
 from ..parameters.data import INPUT, POPULATION, READING
 from ..parameters.kinds import Number
-from ..reports import REPORT, report_extras
+from ..reports import REPORT, titled_extras
 from ..resources import tr
 from ..styling.description import Description
 from .on_areas import CLUSTER_FIELD, AreasAlgorithm
@@ -81,7 +81,7 @@ class ResultAlgorithm(AreasAlgorithm):
         record = {"Population": grouping.population_field or "none"}
         if grouping.fields:
             record["Clusters"] = grouping.fields[grouping.level]["cluster"]
-        extras = report_extras(job, title, record)
+        extras = titled_extras(job, title, record)
         with in_background(partial(page, found, extras)) as text:
             yield
             job.outputs.write_text(REPORT.name, text())

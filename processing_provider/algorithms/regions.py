@@ -22,7 +22,7 @@ from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION, PRESET
 from ..parameters.fitting import SCALING, SEED
 from ..parameters.geography import DISTANCE_TABLE, DISTANCES, NEIGHBOURHOOD, chosen_neighbourhood
 from ..parameters.kinds import Field, Flag, Number, Options, Scalar, Sink
-from ..reports import REPORT, report_extras
+from ..reports import REPORT, REPORT_TITLE, titled_extras
 from ..resources import tr
 from ..results import write_areas
 from ..styling.regions import style_areas, style_outlines
@@ -140,7 +140,7 @@ class RegionsAlgorithm(AreasAlgorithm):
         *(INPUT, ALIKE_IN, PLAIN_VARIABLES, MEMBERSHIPS, *REGION_OPTIONS.declared),
         *(replace(each, advanced=True) for each in (PRESET, SCALING)),
         *(*LINKS, LINK_TABLE, *DISTANCES.declared, *READING.declared),
-        *(OUTPUT, DISSOLVED, REPORT),
+        *(REPORT_TITLE, OUTPUT, DISSOLVED, REPORT),
     )
     scalars = (
         Scalar("REGIONS_MADE", tr("Number of regions")),
@@ -183,7 +183,7 @@ class RegionsAlgorithm(AreasAlgorithm):
         if job.has(REPORT.name):
             alike = tr("clusters") if MEMBERSHIPS.value(job) else traits and ", ".join(traits.names)
             record = {"Alike in": alike or tr("nothing")}
-            extras = report_extras(job, tr("Regions of {}"), record)
+            extras = titled_extras(job, tr("Regions"), record)
             job.outputs.write_text(REPORT.name, regions_report(found, extras))
         return {
             "REGIONS_MADE": regions.n_regions,
