@@ -15,7 +15,7 @@ from ...geodemo_cluster import Regions
 from ...geodemo_cluster.classification import GREY
 from ...geodemo_cluster.report import region_colours
 from ..resources import tr
-from .symbols import INK, marked, recoloured, symbol_for
+from .symbols import INK, marked, recoloured, symbol_for, thin_when_small
 from .uses import label_by
 
 MAX_NAMED = 200  # regions with a line of their own in the legend
@@ -37,6 +37,7 @@ def style_outlines(layer: QgsVectorLayer, field: str, regions: Regions) -> None:
     if layer.geometryType() == Qgis.GeometryType.Polygon:
         width = "0.25" if regions.n_regions <= MAX_NAMED else "0.05"
         symbol = QgsFillSymbol.createSimple({"outline_color": INK, "outline_width": width})
+        thin_when_small(symbol.symbolLayer(0), layer)
     else:
         settings.geometryGenerator, settings.geometryGeneratorEnabled = "centroid($geometry)", True
         settings.geometryGeneratorType = Qgis.GeometryType.Point
@@ -58,6 +59,6 @@ def _categorise(
         label = tr("Region {}").format(number) if number else tr("Regions of this colour")
         label += tr(" (outside the limits)") * misses
         drawn = recoloured(symbol, colour)
-        drawn = marked(drawn) if misses and hatched else drawn
+        drawn = marked(drawn, layer) if misses and hatched else drawn
         categories.append(QgsRendererCategory(number or numbers, drawn, label))
     layer.setRenderer(QgsCategorizedSymbolRenderer(field, categories))

@@ -18,7 +18,7 @@ from ...geodemo_cluster.notes import counted
 from ..resources import tr
 from .description import Description
 from .labels import legend_text
-from .symbols import marked, outlined, recoloured, symbol_for, whitened
+from .symbols import marked, outlined, recoloured, symbol_for, whitened, without_outline
 
 FAINTEST = 35  # per cent of its colour that an area keeps if it is equally in all clusters
 PALE_GREY = "#e2e2e2"  # for areas below the chosen certainty
@@ -33,7 +33,7 @@ class Renderers:
     """Makes the renderer of each map view of a result."""
 
     def __init__(self, layer: QgsVectorLayer, description: Description) -> None:
-        self._description = description
+        self._layer, self._description = layer, description
         self._symbol = symbol_for(layer, GREY, description.area_count)
 
     def clusters(self) -> QgsFeatureRenderer:
@@ -94,8 +94,8 @@ class Renderers:
     def _clusters(self, symbol: QgsSymbol) -> QgsFeatureRenderer:
         description, key = self._description, []
         if "outlier" in description.fields:
-            symbol = marked(symbol, f"{description.column('outlier')} = 1")
-            sample = marked(recoloured(self._symbol, "white"))
+            symbol = marked(symbol, self._layer, f"{description.column('outlier')} = 1")
+            sample = marked(recoloured(self._symbol, "white"), self._layer)
             key = [QgsRendererCategory(LEGEND_ONLY, sample, tr("Outlier"))]
         categories = [
             QgsRendererCategory(
@@ -115,7 +115,7 @@ class Renderers:
             value = self._grey_out_unsure(self._description.column(field))
             categories.append(self._category(GREYED_OUT, PALE_GREY, self._greyed_out_label()))
         if rest:
-            categories.append(self._category(None, GREY, rest))
+            categories.append(QgsRendererCategory(None, without_outline(self._symbol), rest))
         return QgsCategorizedSymbolRenderer(value, categories)
 
     def _graduated(

@@ -6,6 +6,7 @@ from qgis.core import (
     QgsLineSymbol,
     QgsMarkerSymbol,
     QgsProperty,
+    QgsSimpleFillSymbolLayer,
     QgsSymbol,
     QgsSymbolLayer,
     QgsUnitTypes,
@@ -14,7 +15,9 @@ from qgis.core import (
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QColor
 
-OUTLINE_FROM = 0.003  # metres on the page that an area must span to get an outline
+# Millimetres on the page that an area spans as its outline starts to show, and once it is whole.
+PALE_OUTLINE_SPANS, DARK_OUTLINE_SPANS = (3, 12), (1, 12)
+OUTLINE_WHITENESS = 0.55
 INK, CLEAR = "#1a1a1a", "0,0,0,0"
 
 
@@ -32,16 +35,34 @@ def symbol_for(layer: QgsVectorLayer, colour: str, count: int | None = None) -> 
         return marker
     if layer.geometryType() == Qgis.GeometryType.Line:
         return QgsLineSymbol.createSimple({"color": colour, "width": "0.5"})
+    # A small area's outline has its own colour. With none, the background would show in the seams.
     symbol = QgsFillSymbol.createSimple(
-        {"color": colour, "outline_color": "255,255,255,200", "outline_width": "0.1"}
+        {"color": colour, "outline_color": "white", "outline_width": "0"}
     )
-    metres = QgsUnitTypes.fromUnitToUnitFactor(layer.crs().mapUnits(), Qgis.DistanceUnit.Meters)
-    tiny = f"bounds_height($geometry) * {metres / OUTLINE_FROM:.6g} < @map_scale"
+    span, (least, most) = _span(layer), PALE_OUTLINE_SPANS
+    whiteness = f"scale_linear({span}, {least}, {most}, 0, {OUTLINE_WHITENESS})"
+    edge = f"color_mix_rgb(@symbol_color, '#ffffff', {whiteness})"
     symbol.symbolLayer(0).setDataDefinedProperty(
-        QgsSymbolLayer.Property.StrokeStyle,
-        QgsProperty.fromExpression(f"if({tiny}, 'no', 'solid')"),
+        QgsSymbolLayer.Property.StrokeColor,
+        QgsProperty.fromExpression(f"if({span} > {least}, {edge}, @symbol_color)"),
     )
     return symbol
+
+
+def thin_when_small(fill: QgsSimpleFillSymbolLayer, layer: QgsVectorLayer) -> None:
+    """Make a dark outline thinner round areas that are small on the page, which it would hide."""
+    whole, (least, most) = fill.strokeWidth(), DARK_OUTLINE_SPANS
+    width = f"scale_linear({_span(layer)}, {least}, {most}, {whole / 25:g}, {whole:g})"
+    # A legend has no geometry, and one error there would turn off the symbol's other expressions.
+    fill.setDataDefinedProperty(
+        QgsSymbolLayer.Property.StrokeWidth, QgsProperty.fromExpression(f"try({width})")
+    )
+
+
+def _span(layer: QgsVectorLayer) -> str:
+    """Make an expression for an area's height on the page in millimetres, or NULL with no scale."""
+    unit = QgsUnitTypes.fromUnitToUnitFactor(layer.crs().mapUnits(), Qgis.DistanceUnit.Millimeters)
+    return f"bounds_height($geometry) * {unit:.9g} / @map_scale"
 
 
 def recoloured(symbol: QgsSymbol, colour: str) -> QgsSymbol:
@@ -50,12 +71,25 @@ def recoloured(symbol: QgsSymbol, colour: str) -> QgsSymbol:
     return copy
 
 
+def without_outline(symbol: QgsSymbol) -> QgsSymbol:
+    """A copy that does not spread over its small neighbours, as an outline does."""
+    copy = symbol.clone()
+    if symbol.type() == Qgis.SymbolType.Fill:
+        copy.symbolLayer(0).setStrokeStyle(Qt.PenStyle.NoPen)
+    return copy
+
+
 def whitened(symbol: QgsSymbol, strength: str) -> QgsSymbol:
     """A copy whose colour fades to solid white as the expression `strength` falls from 1 to 0."""
     copy, keys = symbol.clone(), QgsSymbolLayer.Property
-    copy.symbolLayer(0).setDataDefinedProperty(
+    own, faded = copy.symbolLayer(0), f"color_mix_rgb('#ffffff', @symbol_color, {strength})"
+    if symbol.type() == Qgis.SymbolType.Fill:
+        edge = own.dataDefinedProperties().property(keys.StrokeColor).expressionString()
+        edge = edge.replace("@symbol_color", faded)
+        own.setDataDefinedProperty(keys.StrokeColor, QgsProperty.fromExpression(edge))
+    own.setDataDefinedProperty(
         keys.StrokeColor if symbol.type() == Qgis.SymbolType.Line else keys.FillColor,
-        QgsProperty.fromExpression(f"color_mix_rgb('#ffffff', @symbol_color, {strength})"),
+        QgsProperty.fromExpression(faded),
     )
     return copy
 
@@ -71,14 +105,14 @@ def outlined(symbol: QgsSymbol, colour: str) -> QgsSymbol:
         casing = QgsLineSymbol.createSimple({"color": INK, "width": "1.1"})
         copy.insertSymbolLayer(0, casing.symbolLayer(0).clone())
     else:
-        own.setDataDefinedProperty(keys.StrokeStyle, QgsProperty())
+        own.setDataDefinedProperty(keys.StrokeColor, QgsProperty())
         own.setStrokeStyle(Qt.PenStyle.SolidLine)
         own.setStrokeColor(QColor(INK))
         own.setStrokeWidth(0.3)
     return copy
 
 
-def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
+def marked(symbol: QgsSymbol, layer: QgsVectorLayer, condition: str | None = None) -> QgsSymbol:
     """A copy with dark hatching, a ring or dashes, for the features that meet the condition."""
     if symbol.type() == Qgis.SymbolType.Marker:
         ink = QgsMarkerSymbol.createSimple(
@@ -91,6 +125,7 @@ def marked(symbol: QgsSymbol, condition: str | None = None) -> QgsSymbol:
         ink = QgsFillSymbol.createSimple(
             {"color": INK, "style": "b_diagonal", "outline_color": INK, "outline_width": "0.2"}
         )
+        thin_when_small(ink.symbolLayer(0), layer)
     mark = ink.symbolLayer(0).clone()
     mark.setLocked(True)  # keeps its colour when the symbol is recoloured
     if condition:

@@ -23,7 +23,7 @@ from ...geodemo_cluster.report import MapClass
 from ..layers.outputs import Written
 from ..resources import tr
 from .labels import legend_text
-from .symbols import INK, recoloured, symbol_for
+from .symbols import INK, recoloured, symbol_for, thin_when_small
 
 TINT = 0.45  # of a cluster's colour, so that outlines and labels show on it
 OUTLINE = {"outline_color": INK, "outline_width": "0.4"}
@@ -37,19 +37,21 @@ def style_classes(written: Written, classes: Sequence[MapClass]) -> None:
     for each in classes:
         drawn = recoloured(symbol, each.colour)
         drawn.symbolLayer(0).setRenderingPass(int(each.stands_out))
-        rule = " AND ".join(
-            _comparison(written.added[field], sign, value) for field, sign, value in each.conditions
-        )
+        rule = " AND ".join(_comparison(written, *condition) for condition in each.conditions)
         root.appendChild(QgsRuleBasedRenderer.Rule(drawn, 0, 0, rule, legend_text(each.label)))
     written.layer.setRenderer(QgsRuleBasedRenderer(root))
 
 
-def _comparison(field: str, sign: str, value: float | str | None) -> str:
-    """Make an expression that compares a field with a value. A CSV file has numbers as text."""
-    column = QgsExpression.quotedColumnRef(field)
+def _comparison(written: Written, field: str, sign: str, value: float | str | None) -> str:
+    """Make an expression that compares an added field with a value."""
+    column = QgsExpression.quotedColumnRef(written.added[field])
     if isinstance(value, str):
         return f"{column} {sign} {QgsExpression.quotedString(value)}"
-    return f"to_real(nullif(to_string({column}), '')) {sign} {'NULL' if value is None else value}"
+    # Converting is slow to draw. A CSV file may be opened with its numbers as text.
+    is_number = written.layer.fields().field(written.added[field]).isNumeric()
+    if not is_number or written.layer.storageType() == "CSV":
+        column = f"to_real(nullif(to_string({column}), ''))"
+    return f"{column} {sign} {'NULL' if value is None else value}"
 
 
 def style_catchments(written: Written, groups: Sequence[Group], min_covered: float) -> None:
@@ -57,7 +59,7 @@ def style_catchments(written: Written, groups: Sequence[Group], min_covered: flo
 
     Those that are only partly covered have dashed outlines.
     """
-    dashes = f"if({_comparison(written.added['covered'], '<', min_covered)}, 'dash', 'solid')"
+    dashes = f"if({_comparison(written, 'covered', '<', min_covered)}, 'dash', 'solid')"
     is_largest = partial(QgsExpression.createFieldEqualityExpression, written.added["largest"])
     rules = [(is_largest(g.code), g.colour, tr("Largest is {}").format(g.title)) for g in groups]
     root = QgsRuleBasedRenderer.Rule(None)
@@ -66,6 +68,7 @@ def style_catchments(written: Written, groups: Sequence[Group], min_covered: flo
         outline = QgsSimpleFillSymbolLayer.create(OUTLINE | {"style": "no"})
         outline.setLocked(True)  # keeps its colour when the symbol is recoloured
         outline.setRenderingPass(1)
+        thin_when_small(outline, written.layer)
         outline.setDataDefinedProperty(
             QgsSymbolLayer.Property.StrokeStyle, QgsProperty.fromExpression(dashes)
         )
@@ -81,7 +84,7 @@ def style_catchments(written: Written, groups: Sequence[Group], min_covered: flo
 def label_sites(written: Written, field: str, radii: Sequence[float]) -> None:
     """Label each site's catchment by a field, or its smallest if it has several."""
     between = len(radii) > 1 and (radii[0] + radii[1]) / 2
-    where = _comparison(written.added["radius"], "<", between) if between else ""
+    where = _comparison(written, "radius", "<", between) if between else ""
     label_by(written.layer, field, where)
 
 
