@@ -1,9 +1,11 @@
 """The share of the variance that lies between clusters."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..checks import Array
-from ..compute.libraries import Sparse, sparse_from_entries
+from ..compute.libraries import Sparse, sparse, sparse_from_entries
 from ..docstrings import documented
 from .passes import extremes, over_rows, standardised, varies
 
@@ -39,35 +41,48 @@ def explained_variance(X: Array, labels: Array) -> float:
     >>> round(evaluation.explained_variance(X, np.array([0, 0, 1, 1])), 2)
     0.94
     """
-    shares, spreads = explained_by_field(np.asarray(X, float), np.asarray(labels))
+    return overall_share(*explained_by_field(np.asarray(X, float), [np.asarray(labels)])[0])
+
+
+def overall_share(shares: Array, spreads: Array) -> float:
+    """The explained share of all fields together, from a result of `explained_by_field`."""
     if not (varying := spreads > 0).any():
         return np.nan
     weights = (spreads[varying] / spreads[varying].max()) ** 2
     return float(np.average(shares[varying], weights=weights))
 
 
-def explained_by_field(X: Array, labels: Array) -> tuple[Array, Array]:
-    """Each field's explained share, and the root of its total sum of squares.
+def explained_by_field(X: Array, labellings: Sequence[Array]) -> list[tuple[Array, Array]]:
+    """For each labelling, each field's explained share and the root of its total sum of squares.
 
     Both are NaN for a field that does not vary. NaN values and labels of -1 are left out.
+    Labellings of the same rows, such as a classification's levels, share one pass.
     """
-    rows = np.flatnonzero(labels >= 0)
+    rows = np.flatnonzero(labellings[0] >= 0)
+    if not all(np.array_equal(labels >= 0, labellings[0] >= 0) for labels in labellings[1:]):
+        return [explained_by_field(X, [labels])[0] for labels in labellings]
     if not (rows.size and X.size):
-        return np.full(X.shape[1], np.nan), np.full(X.shape[1], np.nan)
-    count, (low, high) = int(labels.max()) + 1, extremes(X, rows)
+        return [(np.full(X.shape[1], np.nan), np.full(X.shape[1], np.nan))] * len(labellings)
+    starts, (low, high) = np.cumsum([0, *(int(a.max()) + 1 for a in labellings)]), extremes(X, rows)
     width = np.where(varies(low, high), high - low, np.inf)
+    stacked = np.column_stack(labellings) + starts[:-1]
 
     def block_sums(part: Array, block: Array) -> tuple[Array, Array, Array]:
         values = standardised(block, low, width)  # from 0 to 1, so that no square overflows
-        clusters, missing = indicator_matrix(labels[part], count), np.isnan(values)
-        sizes = np.bincount(labels[part], minlength=count)[:, None]
+        own, missing = stacked[part].ravel(), np.isnan(values)
+        entries = np.ones(len(own)), own, np.arange(0, len(own) + 1, len(labellings))
+        clusters = sparse.csc_matrix(entries, (starts[-1], len(part)))
+        sizes = np.bincount(own, minlength=starts[-1])[:, None]
         if missing.any():
             values[missing] = 0
             sizes = sizes - clusters @ missing
         return sizes, clusters @ values, np.einsum("ij,ij->j", values, values)
 
-    sizes, sums, squares = map(sum, zip(*over_rows(block_sums, X, rows), strict=True))
-    of_mean = np.sum(sums, axis=0) ** 2 / np.sum(sizes, axis=0).clip(1)
-    between = (sums**2 / np.maximum(sizes, 1)).sum(axis=0) - of_mean
-    total = np.where(squares > of_mean, squares - of_mean, np.nan)
-    return (between / total).clip(0, 1), width * np.sqrt(total)
+    *by_cluster, squares = map(sum, zip(*over_rows(block_sums, X, rows), strict=True))
+    found = []
+    for sizes, sums in zip(*(np.split(each, starts[1:-1]) for each in by_cluster), strict=True):
+        of_mean = np.sum(sums, axis=0) ** 2 / np.sum(sizes, axis=0).clip(1)
+        between = (sums**2 / np.maximum(sizes, 1)).sum(axis=0) - of_mean
+        total = np.where(squares > of_mean, squares - of_mean, np.nan)
+        found.append(((between / total).clip(0, 1), width * np.sqrt(total)))
+    return found

@@ -13,7 +13,7 @@ from ..data.table import Table, TableLike
 from ..docstrings import documented
 from ..engine.dataset import Dataset, ScaledData
 from ..engine.estimator import Estimator
-from ..engine.explained import explained_variance
+from ..engine.explained import explained_by_field, overall_share
 from ..engine.scaling import Scaler, Scaling
 from ..engine.screening import Status, choose_scaler, missing_notes
 from ..errors import InputError
@@ -121,12 +121,18 @@ class Ground:
 
     def score_labels(self, labels: Array) -> dict[str, float]:
         """The two measures by which methods, and strengths of geography, may be ranked."""
-        placed, w = self._placed_among(labels)
+        return self.score_levels([labels])[0]
+
+    def score_levels(self, labellings: Sequence[Array]) -> list[dict[str, float]]:
+        """`score_labels` of several labellings, in one pass over the table."""
         X = self.X if self.present is None else np.where(self.present, self.X, np.nan)
-        return {
-            "explained_variance": explained_variance(X, labels[self.areas] + 1),  # -1 is a class
-            "coherence": coherence(labels[placed], w) if w else np.nan,
-        }
+        classes = [labels[self.areas] + 1 for labels in labellings]  # -1 is a class
+        found = []
+        for labels, by_field in zip(labellings, explained_by_field(X, classes), strict=True):
+            placed, w = self._placed_among(labels)
+            alike = coherence(labels[placed], w) if w else np.nan
+            found.append({"explained_variance": overall_share(*by_field), "coherence": alike})
+        return found
 
     def match(self, weights: WeightsLike | None) -> Weights | None:
         """Put our weights, or a libpysal graph, in the order of this ground's areas."""

@@ -37,11 +37,8 @@ def coherence(labels: Array, w: WeightsLike) -> float:
     1.0
     """
     labels, w = _with_weights(labels, w)
-    members = np.eye(labels.max() + 1)[labels]
-    alike, by_chance = (
-        (members * (w @ members)).sum() / len(labels),
-        (members.mean(axis=0) ** 2).sum(),
-    )
+    alike = (w @ np.eye(labels.max() + 1)[labels])[np.arange(len(labels)), labels].mean()
+    by_chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
     return float((alike - by_chance) / (1 - by_chance)) if by_chance < 1 else float("nan")
 
 

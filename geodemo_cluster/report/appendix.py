@@ -48,10 +48,10 @@ def assess_quality(publication: Publication, scores: dict[str, float] | None = N
     with np.errstate(all="ignore"):  # a filter may leave one cluster, or one area
         is_scored = model is not None and (model.result_.status == Status.COMPLETE).any()
         scores = scores or (ground.score(model) if model and is_scored else {})
-        by_level = {
-            number: scores if number == top and scores else ground.score_labels(labels)
-            for number, labels in sorted(publication.labels.items())
-        }
+        by_level = {top: scores} if scores else {}
+        if unscored := sorted(publication.labels.keys() - by_level.keys()):
+            found = ground.score_levels([publication.labels[number] for number in unscored])
+            by_level |= dict(zip(unscored, found, strict=True))
         if model is None or not scores:
             return Quality(by_level)
         spatial = ground.spatial(model)

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..uses import Market
 from ..uses.tables import ratio
-from . import use_charts
 from .disclosure import MIN_CUSTOMERS_SHOWN, PrintedTotals
 from .map_figures import market_maps
 from .maps import Legend
@@ -69,7 +68,7 @@ def market_report(found: Market, extras: ReportExtras | None = None, legend: Leg
         is_capped=not np.array_equal(found.custom.amounts, found.custom.capped),
         strong=int(np.sum(table["adj_lo"] > 100)),
         best=int(np.nan_to_num(table["adjusted"]).argmax()),
-        gains=use_charts.gains(table["cum_base"], np.cumsum(won), [g.colour for g in ordered]),
+        gains=np.nan_to_num([[0, 0], *zip(table["cum_base"], np.cumsum(won), strict=True)]),
         verdict=describe_gain(found),
         unit_map=unit_map,
         short_areas=list(zip(short_areas, names, printed.areas, strict=True)),

@@ -186,10 +186,9 @@ class Publication:
     @cached_property
     def explained(self) -> dict[int, Array]:
         """By level, the share of each transformed variable's variance that lies between groups."""
-        return {
-            level.number: explained_by_field(self.transformed, self.labels[level.number])[0]
-            for level in self.scheme.levels
-        }
+        numbers = [level.number for level in self.scheme.levels]
+        found = explained_by_field(self.transformed, [self.labels[number] for number in numbers])
+        return {number: shares for number, (shares, _) in zip(numbers, found, strict=True)}
 
 
 def by_domain(scheme: Scheme, chosen: Sequence[int] | None = None) -> dict[str, list[int]]:

@@ -21,6 +21,7 @@ def regions_report(found: TableRegions, extras: ReportExtras) -> str:
     return render(
         "regions",
         extras=extras,
+        has_charts=True,  # it has none to lack
         found=found,
         regions=regions,
         options=options,

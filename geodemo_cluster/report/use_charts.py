@@ -1,46 +1,13 @@
-"""The gains chart, the chart of likeness, and the shapes of the flow chart."""
+"""The shapes of the flow chart."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..checks import Array
-from ..classification.colours import BASE_COLOURS, GREY
-from .charts import chart
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 LEFT, RIGHT, HEIGHT = 300, 700, 420  # of the flow chart, in its own units
 LABEL_HEIGHT = 15  # the least room for a label
-
-
-def gains(base: Array, actual: Array, colours: Sequence[str]) -> str | None:
-    """Draw a gains chart from cumulative per cents, with each cluster's stretch in its colour."""
-    x, y = np.append(0, base), np.append(0, actual)
-
-    def draw(axes: "Axes") -> None:
-        axes.plot([0, 100], [0, 100], color=GREY, linestyle="--")
-        axes.fill_between(x, x, y, color=GREY, alpha=0.25, linewidth=0)
-        for k, colour in enumerate(colours):
-            axes.plot(x[k : k + 2], y[k : k + 2], color=colour, linewidth=4, solid_capstyle="butt")
-
-    return chart(
-        draw, "Per cent of possible customers, best clusters first", "Per cent reached", (4.4, 3.4)
-    )
-
-
-def likeness(similar: Array, cut: float) -> str | None:
-    """Draw how many areas have each likeness, with a rule at `cut`."""
-    counts, edges = np.histogram(similar[~np.isnan(similar)], 40, (0, 100))
-
-    def draw(axes: "Axes") -> None:
-        axes.stairs(counts, edges, fill=True, color=BASE_COLOURS[0])
-        axes.axvline(cut, color=BASE_COLOURS[1])
-
-    return chart(draw, "Likeness", "Areas", (4.4, 2.7))
 
 
 @dataclass(frozen=True)

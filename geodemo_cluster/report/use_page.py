@@ -33,6 +33,7 @@ def render_use(
         "grouping": grouping,
         "groups": grouping.groups,
         "widest": MAX_TABLE_COLUMNS,
+        "has_charts": True,  # the templates draw their own
     }
     more["head_map"], legend = head_map, legend or (head_map.legend if head_map else ())
     return render(name, extras=extras, legend=legend, noun=LEVEL_NOUNS[grouping.level], **more)

@@ -89,7 +89,8 @@ def lookalikes_report(
         means=means,
         median=np.nanmedian(found.similar),
         contrasts=[(z, highest(abs(z), np.isfinite(z), 8)) for z in (leads, gaps)],
-        histogram=use_charts.likeness(found.similar, found.similar[best].min(initial=100)),
+        counts=np.histogram(found.similar[is_ranked], 40, (0, 100))[0].tolist(),
+        cut=found.similar[best].min(initial=100),
     )
 
 

@@ -177,7 +177,7 @@ def test_even_density_needs_no_other_view(count):
 
 def test_the_cities_are_named_and_show_every_area(country):
     cities = country.atlas.cities
-    assert [city.caption for city in cities] == ["1. <b>Norton", "2. Sutton"]
+    assert [city.caption for city in cities] == ["A. <b>Norton", "B. Sutton"]
     for part, city in enumerate(cities, 1):
         assert city.sizes[np.flatnonzero(country.parts == part)].min() > 20
 
@@ -241,5 +241,5 @@ def test_outlines_spare_small_areas():
 def test_shapes_too_large_to_keep_are_read_again(country, monkeypatch):
     monkeypatch.setattr("geodemo_cluster.report.maps.source.MAX_KEPT_VERTICES", 1)
     again = atlas_of(country.shapes, people=country.people)
-    assert again.cities[1].caption == "City 2"
+    assert again.cities[1].caption == "City B"
     assert np.array_equal(again.cities[1].owners, country.atlas.cities[1].owners)

@@ -73,13 +73,13 @@ class AreaMap:
 
     def middles(self) -> dict[int, tuple[float, float]]:
         """Find a place well inside each area that shows, as shares of the width and the height."""
-        height, width = self.owners.shape
-        rows, columns = np.nonzero(self.owners >= 0)
-        areas = self.owners[rows, columns]
+        owners = np.ascontiguousarray(self.owners[::2, ::2])  # as on the screen
+        (height, width), (rows, columns) = owners.shape, np.nonzero(owners >= 0)
+        areas = owners[rows, columns]
         sizes = np.bincount(areas).clip(1)
         offsets = (axis - (np.bincount(areas, axis) / sizes)[areas] for axis in (rows, columns))
         # The deepest pixel wins, and among dots of one size, the one nearest to their centre.
-        scores = ndimage.distance_transform_cdt(~self._edges)[rows, columns]
+        scores = ndimage.distance_transform_cdt(~_edges(owners))[rows, columns]
         scores = scores - 0.1 * np.hypot(*offsets)
         best = np.full(len(sizes), -np.inf)
         np.maximum.at(best, areas, scores)
@@ -130,12 +130,6 @@ class AreaMap:
         return bool(self.may_outline and len(sizes) and np.median(sizes) >= OUTLINED_FROM)
 
     @cached_property
-    def _edges(self) -> Array:
-        """The pixels whose area differs from the one above or to the left."""
-        owners = self.owners
-        return (owners != np.roll(owners, 1, axis=0)) | (owners != np.roll(owners, 1, axis=1))
-
-    @cached_property
     def _borders(self) -> Array:
         """The numbers of the edges' pixels, but for those that would wash out a small area."""
         if not self.is_outlined:
@@ -143,7 +137,12 @@ class AreaMap:
         is_large = np.append(self.sizes >= OUTLINED_FROM, True).take(self.owners)
         is_large &= np.roll(is_large, 1, axis=0) & np.roll(is_large, 1, axis=1)
         is_large[0] = is_large[:, 0] = False
-        return np.flatnonzero(self._edges & is_large)
+        return np.flatnonzero(_edges(self.owners) & is_large)
+
+
+def _edges(owners: Array) -> Array:
+    """Mark the pixels whose area differs from the one above or to the left."""
+    return (owners != np.roll(owners, 1, axis=0)) | (owners != np.roll(owners, 1, axis=1))
 
 
 def _squares(xy: Array, frame: PixelFrame) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -110,15 +111,15 @@ class Atlas:
         corners = [(city.middle[::-1] - city.reach).clip(0).astype(int) for city in cities]
         boxes = [(*c, *[int(2 * city.reach)] * 2) for c, city in zip(corners, cities, strict=True)]
         labels = [
-            (str(number), city.middle[0], city.middle[1] - city.reach - LABEL_RISE)
-            for number, city in enumerate(cities, 1)
+            (letter, city.middle[0], city.middle[1] - city.reach - LABEL_RISE)
+            for letter, city in zip(ascii_uppercase, cities, strict=False)
         ]
         drawn = replace(drawn, city_boxes=boxes, city_names=_in_shares(labels, drawn.owners))
         if len(land.layers.outlines.areas):
             return cls(drawn, None, insets)
         drawn = replace(drawn, caption=f"By land. {caption}".strip())
         owners = people_map(drawn.owners, land.spots, counts, strata)
-        caption = "By people: each person has the same room, so cities swell."
+        caption = "By people: each person has the same room."
         if not has_people:
             caption = "By areas: each has the same room, however small it is."
         tiled = replace(
@@ -171,11 +172,12 @@ def _insets(land: Land, cities: list[City], places: PlaceNames) -> tuple[list[Ar
     """Draw each city with its caption, and give the short names that mark them on other maps."""
     insets, short_names = [], []
     close_ups = land.close_ups([(city.middle, city.reach) for city in cities])
-    for number, (city, drawn) in enumerate(zip(cities, close_ups, strict=True), 1):
+    # Letters, since clusters and regions have numbers.
+    for letter, city, drawn in zip(ascii_uppercase, cities, close_ups, strict=False):
         caption, name = places.of_city(city)
-        caption = f"{number}. {caption}" if caption else f"City {number}"
+        caption = f"{letter}. {caption}" if caption else f"City {letter}"
         insets.append(replace(drawn, caption=caption, far_boxes=[(0, 0, *drawn.owners.shape)]))
-        short_names.append(f"{number}. {name}" if name else str(number))
+        short_names.append(f"{letter}. {name}" if name else letter)
     return insets, short_names
 
 

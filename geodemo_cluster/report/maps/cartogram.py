@@ -18,7 +18,7 @@ from ...compute.sorting import along_a_curve, ranges, rank_within
 from .raster import HEIGHT, MARGIN, WIDTH
 
 TILES = 2**16
-TILES_IN_A_CELL, MAX_CELLS_ACROSS = 4, 256  # of the grid that holds the density
+TILES_IN_A_CELL, MAX_CELLS_ACROSS = 8, 192  # of the grid that holds the density
 DURATION, MAX_STEPS = 6.0, 80  # of the flow; land with e^-6 of the mean density has time to shrink
 MIN_PIXELS_TO_SPREAD = 4  # a smaller area's dots start at its middle
 PLASTIC = 1.324717957  # multiples of its inverse powers cover a square evenly
