@@ -53,9 +53,8 @@ def thin_when_small(fill: QgsSimpleFillSymbolLayer, layer: QgsVectorLayer) -> No
     """Make a dark outline thinner round areas that are small on the page, which it would hide."""
     whole, (least, most) = fill.strokeWidth(), DARK_OUTLINE_SPANS
     width = f"scale_linear({_span(layer)}, {least}, {most}, {whole / 25:g}, {whole:g})"
-    # A legend has no geometry, and one error there would turn off the symbol's other expressions.
     fill.setDataDefinedProperty(
-        QgsSymbolLayer.Property.StrokeWidth, QgsProperty.fromExpression(f"try({width})")
+        QgsSymbolLayer.Property.StrokeWidth, QgsProperty.fromExpression(width)
     )
 
 
@@ -125,7 +124,8 @@ def marked(symbol: QgsSymbol, layer: QgsVectorLayer, condition: str | None = Non
         ink = QgsFillSymbol.createSimple(
             {"color": INK, "style": "b_diagonal", "outline_color": INK, "outline_width": "0.2"}
         )
-        thin_when_small(ink.symbolLayer(0), layer)
+        if not condition:  # with a width that varies, a legend would not leave the mark clear
+            thin_when_small(ink.symbolLayer(0), layer)
     mark = ink.symbolLayer(0).clone()
     mark.setLocked(True)  # keeps its colour when the symbol is recoloured
     if condition:
@@ -136,7 +136,9 @@ def marked(symbol: QgsSymbol, layer: QgsVectorLayer, condition: str | None = Non
             QgsSymbolLayer.Property.StrokeColor: inked,
         }
         if symbol.type() == Qgis.SymbolType.Fill:
+            edge = f"if(try({_span(layer)} < {PALE_OUTLINE_SPANS[0]}), '{CLEAR}', {inked})"
             expressions[QgsSymbolLayer.Property.FillColor] = inked
+            expressions[QgsSymbolLayer.Property.StrokeColor] = edge
         for key, expression in expressions.items():
             mark.setDataDefinedProperty(key, QgsProperty.fromExpression(expression))
     copy = symbol.clone()
