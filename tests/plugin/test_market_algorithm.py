@@ -255,8 +255,9 @@ def test_wrong_sites_trade_areas_and_summaries_are_refused(town, given, words):
         run("market", town | given)
 
 
-def test_the_dialog_grew_only_by_the_sites_and_the_summary():
+def test_the_dialog_grew_only_by_the_sites_the_summary_and_the_title():
     algorithm = QgsApplication.processingRegistry().algorithmById("geodemo:market")
     hidden = Qgis.ProcessingParameterFlag.Hidden
     shown = {each.name() for each in algorithm.parameterDefinitions() if not each.flags() & hidden}
-    assert len(shown - {"SITES", "SUMMARY_FIELD", "SUMMARY"}) <= 15
+    assert len(shown - {"SITES", "SUMMARY_FIELD", "SUMMARY", "TITLE"}) <= 15
+    assert algorithm.parameterDefinition("TITLE").flags() & Qgis.ProcessingParameterFlag.Advanced
