@@ -187,6 +187,10 @@ class Observations:
         other.real = other._transformed
         return other
 
+    def keep_numbers(self, fields: Collection[str | None]) -> None:
+        """Free the values of all other fields. The variables stay as they were measured."""
+        self.numbers = {name: values for name, values in self.numbers.items() if name in fields}
+
     @property
     def area_count(self) -> int:
         """Empty areas count, as areas with no cluster."""

@@ -33,9 +33,10 @@ class Chance:
     is_relative: bool  # whether each date is measured against itself
 
     @classmethod
-    def from_dates(cls, dates: TwoDates, is_relative: bool) -> "Chance | None":
-        """Find the counts. None unless at least half of the variables have them at both dates."""
-        earlier, later = _counted_bases(dates.earlier), _counted_bases(dates.later)
+    def from_dates(
+        cls, dates: TwoDates, earlier: dict[str, Array], later: dict[str, Array], is_relative: bool
+    ) -> "Chance | None":
+        """Pair the dates' `counted_bases`. None unless at least half of the variables have both."""
         names = [variable.name for variable in dates.variables]
         both = earlier.keys() & later.keys()
         bases = {j: (earlier[name], later[name]) for j, name in enumerate(names) if name in both}
@@ -125,7 +126,7 @@ class Chance:
         return total
 
 
-def _counted_bases(grouping: Grouping) -> dict[str, Array]:
+def counted_bases(grouping: Grouping) -> dict[str, Array]:
     """Find the denominators of the variables that are whole counts among a whole number."""
     found = {}
     for name, (counts, bases) in grouping.observed.counts().items():

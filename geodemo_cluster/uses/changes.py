@@ -17,7 +17,7 @@ from ..docstrings import documented
 from ..errors import InputError
 from ..evaluation.indices import adjusted_rand, cross_table
 from ..notes import Note, listed
-from .chance_moves import Chance
+from .chance_moves import Chance, counted_bases
 from .classified import Classified, Grouping, classified, has_variable
 from .pairing import Later, is_one_fit, match_by_code, match_groups, pair_areas, renumbered
 from .reclassifying import Reclassifier, Standing
@@ -140,6 +140,9 @@ def change(
     """
     with progress.stage(0, 0.2):
         old, new = _read_both(classified(areas), classified(later), population)
+    bases = counted_bases(old), counted_bases(new)
+    for each in old, new:  # the counts are as large as the variables, and have served
+        each.observed.keep_numbers([each.population_field])
     with progress.stage(0.2, 0.55):
         dates = TwoDates(old, new, pair_areas(old, new, id_field, later_id))
     is_same, now = is_one_fit(old, new), Standing.from_grouping(new)
@@ -167,7 +170,7 @@ def change(
         return int(np.sum(both & (reached >= 0) & (matches[reached] != was)))
 
     with progress.stage(0.65, 0.65):
-        shifts, chance = dates.shifts(), Chance.from_dates(dates, relative or not is_same)
+        shifts, chance = dates.shifts(), Chance.from_dates(dates, *bases, relative or not is_same)
         if chance:
             judged, is_tie = movers[dates.is_same_ground[movers]], decisive == 0
             decisive[~is_tie] = np.nan

@@ -49,7 +49,7 @@ class KnownIds:
     """One field of the boundaries. Rows that share an id, as an area's parts do, share a number."""
 
     def __init__(self, field: str, ids: list[str]) -> None:
-        self.field, self.spellings = field, ids
+        self.field = field
         uses = Counter(ids)
         # Two places can have one name, and then it tells neither's values.
         distinct = [id_ for id_, count in uses.items() if count == 1 or re.search(r"\d", id_)]
