@@ -9,6 +9,7 @@ from ..compute.sorting import rank_within
 from ..compute.threads import blocks, in_parallel
 from ..docstrings import documented
 from ..weights import Weights
+from ..weights.matrices import SparseWeights
 from ..weights.tables import WeightsLike, as_weights
 from .shared_docs import PARAMETERS
 
@@ -37,7 +38,11 @@ def coherence(labels: Array, w: WeightsLike) -> float:
     1.0
     """
     labels, w = _with_weights(labels, w)
-    alike = (w @ np.eye(labels.max() + 1)[labels])[np.arange(len(labels)), labels].mean()
+    if isinstance(w, SparseWeights):  # a level may have thousands of groups
+        links = w.matrix.tocoo()
+        alike = links.data[labels[links.row] == labels[links.col]].sum() / len(labels)
+    else:
+        alike = (w @ np.eye(labels.max() + 1)[labels])[np.arange(len(labels)), labels].mean()
     by_chance = ((np.bincount(labels) / len(labels)) ** 2).sum()
     return float((alike - by_chance) / (1 - by_chance)) if by_chance < 1 else float("nan")
 
