@@ -81,7 +81,7 @@ def draw_chart(page: Page, bars: Sequence[VariableBar], colour: str, box: Box) -
     if not bars:
         return box.y
     bars = sorted(bars, key=lambda bar: -bar.reach)
-    step, middle = min(box.height / (len(bars) + 1), step), box.right - size - reach
+    step, middle = min(box.height / (len(bars) + 1), step), box.right - 1.3 * size - reach
     values = [(tr("Here"), [bar.value for bar in bars])]
     values += [(tr("All areas"), [bar.overall for bar in bars])] * is_wide
     left = middle - reach - 1.5 - 19 * len(values)
