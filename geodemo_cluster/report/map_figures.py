@@ -17,11 +17,12 @@ from ..uses.classified import shapes_of
 from ..uses.markets.estimates import Estimates
 from ..uses.regions.from_table import TableRegions
 from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows, market_classes
-from .maps import INK, AreaMap, Atlas, Label, MapFigure
+from .maps import INK, LABEL_RISE, AreaMap, Atlas, Label, MapFigure
 
 RARE = 0.01  # of the areas; a smaller class lies above even the others that stand out
 MAX_NUMBERED_REGIONS = 200
 MAX_NAMED_UNITS = 30
+HIDDEN_BY_A_NAME = 100  # pixels across
 
 
 def names_of(observed: Observations, scheme: Scheme | None) -> AreaNames:
@@ -72,7 +73,9 @@ def _market_map(
     classes, land = market_classes(estimates), atlas.land
     positions = class_of_rows(classes, estimates.columns(float))
     colours = [GREY, *(each.colour for each in classes)]
-    figure = atlas.figure(positions + 1, colours, texts=lambda view: _inside(view, names))
+    figure = atlas.figure(
+        positions + 1, colours, texts=lambda view: _labels(view, names, HIDDEN_BY_A_NAME)
+    )
     views = filter(None, [land, atlas.people, *atlas.cities])
     shown = np.unique(np.concatenate([positions[np.flatnonzero(view.sizes)] for view in views]))
     legend = [(classes[k].colour, classes[k].label) for k in shown if k >= 0]
@@ -80,10 +83,15 @@ def _market_map(
     return replace(figure, legend=legend + [(INK, "Your sites")] * bool(has_sites))
 
 
-def _inside(view: AreaMap, names: dict[int, str] | None) -> list[Label]:
-    """Put names inside the areas that a view shows."""
-    middles = view.middles() if names else {}
-    return [(name, *middles[k]) for k, name in (names or {}).items() if k in middles]
+def _labels(view: AreaMap, names: dict[int, str] | None, min_side: int = 0) -> list[Label]:
+    """Put names inside the areas that a view shows, or under those narrower than `min_side`."""
+    middles, found = view.middles() if names else {}, []
+    for k, name in (names or {}).items():
+        if k in middles:
+            (x, y), side = middles[k], float(np.sqrt(view.sizes[k]))
+            drop = side / 2 + LABEL_RISE if side < min_side else 0
+            found.append((name, x, y + drop / len(view.owners)))
+    return found
 
 
 def stability_map(found: Assignment, kept: Array) -> MapFigure | None:
@@ -125,4 +133,4 @@ def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None
     atlas = atlas.changed(lambda view: view.merged(regions.labels).with_borders(regions.outside))
     count = regions.n_regions
     numbers = {k: str(k + 1) for k in range(count)} if count <= MAX_NUMBERED_REGIONS else None
-    return atlas.figure(np.arange(count), colours, texts=lambda view: _inside(view, numbers))
+    return atlas.figure(np.arange(count), colours, texts=lambda view: _labels(view, numbers))

@@ -202,6 +202,13 @@ def test_cities_are_named_by_what_the_fields_allow(country):
     assert caption("ward", ward=wards, state=ohio, town=country.places) == "Sutton"
 
 
+@pytest.mark.parametrize(("count", "spread"), [(150, 1.5), (20_000, 0.3)])
+def test_dots_that_are_apart_or_even_need_no_other_view(count, spread):
+    rng = np.random.default_rng(0)
+    located = Locations.from_coords(rng.uniform(0, 1000, (count, 2)), False)
+    assert Atlas.from_points(located, rng.lognormal(5, spread, count)).people is None
+
+
 def test_a_crowd_at_one_point_gets_its_share():
     xy = np.random.default_rng(0).uniform(0, 1000, (3000, 2))
     xy[:2000] = 500
@@ -228,7 +235,8 @@ def test_far_parts_are_boxed_and_do_not_shrink_the_mainland(far, crs):
     assert [name for name, _, _ in land.far_names] == sorted(set(places[101:]))
 
 
-def test_two_halves_of_a_country_stay_on_one_map():
+def test_two_halves_of_a_country_stay_on_one_map_and_so_does_a_near_island():
+    assert not drawn(cells(0, 0, 1000, 20) + cells(0, 24_000, 1000, 1)).far_boxes
     assert not drawn(cells(0, 0, 1000, 10) + cells(40_000, 0, 1000, 8)).far_boxes
 
 

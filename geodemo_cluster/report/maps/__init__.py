@@ -1,7 +1,7 @@
 """Maps as PNG pictures: of the land, of the people, and of the largest cities."""
 
 from .area_map import INK, AreaMap
-from .atlas import Atlas
+from .atlas import LABEL_RISE, Atlas
 from .pictures import Label, Legend, MapFigure, MapPicture
 
-__all__ = ["INK", "AreaMap", "Atlas", "Label", "Legend", "MapFigure", "MapPicture"]
+__all__ = ["INK", "LABEL_RISE", "AreaMap", "Atlas", "Label", "Legend", "MapFigure", "MapPicture"]

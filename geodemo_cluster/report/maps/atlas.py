@@ -15,7 +15,7 @@ from ...geometry.locations import Locations
 from ...geometry.wkb import POINT, Paths, map_paths
 from .area_map import AreaMap
 from .cartogram import TILES, people_map
-from .cities import City, find_cities, hides_people
+from .cities import City, find_cities, hides_people, land_under
 from .land import Land, Layers
 from .pictures import Label, MapFigure, MapPicture, without_overlaps
 from .place_names import PlaceNames
@@ -118,7 +118,7 @@ class Atlas:
         if len(land.layers.outlines.areas):
             return cls(drawn, None, insets)
         drawn = replace(drawn, caption=f"By land. {caption}".strip())
-        owners = people_map(drawn.owners, land.spots, counts, strata)
+        owners = people_map(drawn.owners, land_under(drawn), land.spots, counts, strata)
         caption = "By people: each person has the same room."
         if not has_people:
             caption = "By areas: each has the same room, however small it is."

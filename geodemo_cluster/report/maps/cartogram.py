@@ -24,14 +24,16 @@ MIN_PIXELS_TO_SPREAD = 4  # a smaller area's dots start at its middle
 PLASTIC = 1.324717957  # multiples of its inverse powers cover a square evenly
 
 
-def people_map(owners: Array, spots: Array, people: Array, strata: Array | None = None) -> Array:
+def people_map(
+    owners: Array, is_land: Array, spots: Array, people: Array, strata: Array | None = None
+) -> Array:
     """Redraw a picture of areas so that each has pixels in proportion to its people.
 
     `spots` are the areas' middles in pixels, shaped (2, areas). An area may have less than a
     tile's people, but each run of `strata` is within one tile of its share.
     """
     areas, dots = _scatter(owners, spots, _share_tiles(spots, people, strata))
-    tiles = _settle(_spread_evenly(dots, owners >= 0))
+    tiles = _settle(_spread_evenly(dots, is_land))
     tiles -= tiles.min(axis=1, keepdims=True)
     width, height = tiles.max(axis=1) + 1
     found = np.full((height, width), -1, np.int32)

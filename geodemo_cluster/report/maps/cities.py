@@ -12,7 +12,8 @@ SWATCH = 24  # pixels across a legend's swatch: the colour of a smaller area is 
 CROWDED = 4  # times the mean density
 MIN_HIDDEN = 0.25  # of the people
 MAX_CITIES = 6
-MIN_AREAS_IN_A_CITY = 4
+MIN_AREAS_IN_A_RADIUS = 4
+MIN_AREAS, MIN_SHARE = 20, 0.02  # an inset needs one or the other, the second of the people
 MIN_RADIUS, MAX_RADIUS = 4, 90  # pixels
 SURROUNDINGS = 1.25  # an inset's half side, over its city's radius
 
@@ -27,18 +28,25 @@ class City:
     heart: Array
 
 
+def land_under(drawn: AreaMap) -> Array:
+    """Mark the pixels that are land. Among dots and lines, those are the pixels near one."""
+    is_drawn = drawn.owners >= 0
+    return is_drawn if drawn.may_outline else ndimage.maximum_filter(is_drawn, SWATCH)
+
+
 def hides_people(land: AreaMap, spots: Array, people: Array) -> bool:
     """Tell whether many people live in small areas that have far less than their share of ink."""
     columns, rows = (spots // SWATCH).astype(int)
     cells = rows * (columns.max() + 1) + columns
     is_crowded = np.bincount(cells, people)[cells] / SWATCH**2 > _crowding(land, people)
-    is_small = np.pad(land.sizes, (0, len(people)))[: len(people)] < SWATCH**2
+    least = SWATCH**2 if land.may_outline else land.sizes.max(initial=0) / 2  # half of a dot
+    is_small = np.pad(land.sizes, (0, len(people)))[: len(people)] < least
     return bool(people[is_crowded & is_small].sum() > MIN_HIDDEN * people.sum())
 
 
 def _crowding(land: AreaMap, people: Array) -> float:
     """Give the people in a pixel from which it is crowded."""
-    return float(CROWDED * people.sum() / max(land.sizes.sum(), 1))
+    return float(CROWDED * people.sum() / max(np.count_nonzero(land_under(land)), 1))
 
 
 def find_cities(land: AreaMap, spots: Array, people: Array, among: Array) -> list[City]:
@@ -57,6 +65,8 @@ def find_cities(land: AreaMap, spots: Array, people: Array, among: Array) -> lis
     found = [_city_at((peak[::-1] + 0.5) * MIN_RADIUS, xy, own, areas, crowding) for peak in peaks]
     chosen: list[City] = []
     for city in sorted(filter(None, found), key=lambda c: -people[c.areas].sum() / c.reach):
+        if len(city.areas) < MIN_AREAS and people[city.areas].sum() < MIN_SHARE * people.sum():
+            continue
         if all(abs(city.middle - c.middle).max() > max(city.reach, c.reach) for c in chosen):
             chosen.append(city)
     return chosen[:MAX_CITIES]
@@ -74,7 +84,7 @@ def _city_at(peak: Array, xy: Array, people: Array, areas: Array, crowding: floa
         np.bincount(distances.astype(int), weights, MAX_RADIUS)[:MAX_RADIUS].cumsum()
         for weights in (None, people)
     )
-    scores = within / radii * ((counts >= MIN_AREAS_IN_A_CITY) & (radii >= MIN_RADIUS))
+    scores = within / radii * ((counts >= MIN_AREAS_IN_A_RADIUS) & (radii >= MIN_RADIUS))
     scores[within < crowding * np.pi * radii**2] = 0
     # Past a dip, any further rise is that of other towns.
     scores[np.maximum.accumulate(scores < 0.9 * np.maximum.accumulate(scores))] = 0

@@ -8,6 +8,7 @@ from .raster import HEIGHT, WIDTH
 
 MIN_MAINLAND = 0.7  # of the weight; with less, the map is of scattered places, and none is far
 MAX_SHRINKING = 1.2  # that the mainland bears for the sake of parts near it
+MIN_GAIN = 1.3  # in the mainland's scale, for boxes to be worth their confusion
 MAX_FAR_PARTS = 8
 SPECK = 0.01  # of the side of a map
 CELLS_IN_A_RADIUS = 8  # of the mainland; a gap of two cells always separates parts
@@ -69,12 +70,13 @@ def _far_islands(islands: Array, boxes: Array, weights: Array) -> Array:
     is_near = totals >= min(totals.max(), (1 - MIN_MAINLAND) / 2 * totals.sum())
     frame = _union(own[:, is_near])
     most = MAX_SHRINKING * _side(frame)
+    is_worthwhile = _side(_union(own)) > MIN_GAIN * _side(frame) > 0
     sides = _side(np.vstack([np.minimum(own.T, frame).T[:2], np.maximum(own.T, frame).T[2:]]))
     for k in np.argsort(sides, kind="stable")[: np.count_nonzero(sides <= most)]:
         if _side(wider := _union(np.column_stack([frame, own[:, k]]))) <= most:
             frame, is_near[k] = wider, True
     parts, far = np.zeros(len(totals), int), np.flatnonzero(~is_near)
-    if most and totals[is_near].sum() >= MIN_MAINLAND * totals.sum():
+    if is_worthwhile and totals[is_near].sum() >= MIN_MAINLAND * totals.sum():
         parts[far[np.argsort(-totals[far], kind="stable")]] = 1 + np.arange(len(far))
     return parts[islands]
 

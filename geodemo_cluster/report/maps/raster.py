@@ -89,6 +89,7 @@ def paint_areas(
         else:
             dots.append(frame.pixels_at(np.repeat(paths.rows, paths.counts), x, y))
     areas, spots = map(np.concatenate, zip(*dots, strict=True))
+    _close_slivers(owners.reshape(shape))
     count = max(areas.max(initial=-1), owners.max()) + 1
     covered = np.bincount(owners + 1, minlength=count + 1)[1:]
     priority = np.zeros(count, int) if on_top is None else on_top[:count]
@@ -96,7 +97,7 @@ def paint_areas(
     is_unseen = covered < np.where(priority > 0, MIN_PIXELS_ON_TOP, 1)
     unseen = np.random.default_rng(0).permutation(np.flatnonzero(is_unseen[areas]))
     unseen = unseen[np.argsort(priority[areas[unseen]], kind="stable")]
-    roomy = max(shape) / 4 / np.sqrt(len(unseen) or 1)
+    roomy = np.ceil(max(shape) / 4 / np.sqrt(len(unseen) or 1))
     largest = MAX_LINE_RADIUS if traced else MAX_DOT_RADIUS
     radius = 0 if covered.any() else int(np.clip(roomy, 1, largest))
     dy, dx = np.nonzero(np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius)
@@ -104,6 +105,14 @@ def paint_areas(
     pixels = np.ravel_multi_index((rows + dy - radius, columns + dx - radius), shape, "clip")
     owners[pixels] = areas[unseen, None]
     return owners.reshape(shape), bool(covered.any())
+
+
+def _close_slivers(owners: Array) -> None:
+    """Fill the empty pixels that have land on three sides, as where borders do not quite meet."""
+    land = (owners >= 0).view(np.uint8)
+    sides = land[:-2, 1:-1] + land[2:, 1:-1] + land[1:-1, :-2] + land[1:-1, 2:]
+    rows, columns = np.nonzero((sides >= 3) & (land[1:-1, 1:-1] == 0))
+    owners[rows + 1, columns + 1] = np.maximum(owners[rows, columns + 1], owners[rows + 1, columns])
 
 
 def trace_paths(paths: Paths, frame: PixelFrame) -> tuple[Array, Array]:
