@@ -85,10 +85,11 @@ class Profiles:
         `whole` describes all the areas, if these clusters are the subgroups of one parent.
         """
         z_scores, found = np.nan_to_num(self.z_scores), []
+        highest, lowest = z_scores.max(axis=0).tolist(), z_scores.min(axis=0).tolist()
         for j, z in self.distinctive(cluster):
             share = (self.above if z > 0 else self.below)[cluster, j]
             if abs(z) >= min_z and share > 0.5 and not self.variables[j].terms:
-                leads = bool((z_scores[:, j] * np.sign(z)).max() <= abs(z))
+                leads = bool(z >= highest[j] if z > 0 else z <= lowest[j] or z == 0)
                 value, reference = float(self.means[cluster, j]), float(self.overall[j])
                 overall = float((whole or self).overall[j])
                 found.append(

@@ -17,7 +17,7 @@ from ..uses.classified import shapes_of
 from ..uses.markets.estimates import Estimates
 from ..uses.regions.from_table import TableRegions
 from .map_classes import DOUBT_COLOURS, STABILITY_BREAKS, MapClass, class_of_rows, market_classes
-from .maps import INK, LABEL_RISE, AreaMap, Atlas, Label, MapFigure
+from .maps import INK, LABEL_RISE, SWATCH, AreaMap, Atlas, Label, MapFigure
 
 RARE = 0.01  # of the areas; a smaller class lies above even the others that stand out
 MAX_NUMBERED_REGIONS = 200
@@ -132,5 +132,8 @@ def regions_map(found: TableRegions, colours: Sequence[str]) -> MapFigure | None
         return None
     atlas = atlas.changed(lambda view: view.merged(regions.labels).with_borders(regions.outside))
     count = regions.n_regions
+    is_small = np.pad(atlas.land.sizes, (0, count)) < SWATCH**2
+    if not any(is_small[np.flatnonzero(city.sizes)].any() for city in atlas.cities):
+        atlas = atlas.without_cities()
     numbers = {k: str(k + 1) for k in range(count)} if count <= MAX_NUMBERED_REGIONS else None
     return atlas.figure(np.arange(count), colours, texts=lambda view: _labels(view, numbers))

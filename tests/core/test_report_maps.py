@@ -216,6 +216,11 @@ def test_a_crowd_at_one_point_gets_its_share():
     assert np.mean(owners[owners >= 0] < 2000) == pytest.approx(2 / 3, abs=0.01)
 
 
+def test_specks_far_apart_give_a_map_of_people_of_an_ordinary_size():
+    shapes = cells(0, 0, 1, 10) + cells(100_000, 0, 1, 10) + cells(50_000, 0, 3000, 1)
+    assert max(atlas_of(shapes, None).people.owners.shape) < 2200
+
+
 @pytest.mark.parametrize(
     ("far", "crs"),
     [([(-17, 28)], 4326), ([(-17, 28)], 25830), ([(55, -21), (-61, 16), (179.8, -17)], 4326)],

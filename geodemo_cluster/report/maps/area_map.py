@@ -79,7 +79,7 @@ class AreaMap:
         sizes = np.bincount(areas).clip(1)
         offsets = (axis - (np.bincount(areas, axis) / sizes)[areas] for axis in (rows, columns))
         # The deepest pixel wins, and among dots of one size, the one nearest to their centre.
-        scores = ndimage.distance_transform_cdt(~_edges(owners))[rows, columns]
+        scores = ndimage.distance_transform_cdt(np.pad(~_edges(owners), 1))[rows + 1, columns + 1]
         scores = scores - 0.1 * np.hypot(*offsets)
         best = np.full(len(sizes), -np.inf)
         np.maximum.at(best, areas, scores)

@@ -124,7 +124,7 @@ class Atlas:
             caption = "By areas: each has the same room, however small it is."
         tiled = replace(
             AreaMap(owners, may_outline=False, caption=caption),
-            far_names=_middles(owners, called, parts, len(counts)),
+            far_names=_middles(owners, called, parts, len(counts), under=True),
             city_names=_middles(owners, short_names, [c.heart for c in cities], len(counts)),
         )
         return cls(drawn, tiled, insets)
@@ -181,15 +181,18 @@ def _insets(land: Land, cities: list[City], places: PlaceNames) -> tuple[list[Ar
     return insets, short_names
 
 
-def _middles(owners: Array, texts: list[str], members: list[Array], count: int) -> list[Label]:
-    """Put each text amid the pixels of its areas, if they have any."""
+def _middles(
+    owners: Array, texts: list[str], members: list[Array], count: int, under: bool = False
+) -> list[Label]:
+    """Put each text amid the pixels of its areas, or else `under` them, if they have any."""
     step = max(int(np.sqrt(owners.size / TILES) / 2), 1)
     rows, columns = np.nonzero(owners[::step, ::step] >= 0)
     areas, found = owners[::step, ::step][rows, columns], []
     for text, own in zip(texts, members, strict=True):
         if (is_own := np.bincount(own, minlength=count)[areas] > 0).any():
             x, y = (step * float(np.median(axis[is_own])) for axis in (columns, rows))
-            found.append((text, x, y))
+            bottom = step * float(np.quantile(rows[is_own], 0.9))  # but for a stray islet
+            found.append((text, x, bottom + 2 * LABEL_RISE if under else y))
     return _in_shares(found, owners)
 
 

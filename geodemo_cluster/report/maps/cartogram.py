@@ -20,6 +20,7 @@ from .raster import HEIGHT, MARGIN, WIDTH
 TILES = 2**16
 TILES_IN_A_CELL, MAX_CELLS_ACROSS = 8, 192  # of the grid that holds the density
 DURATION, MAX_STEPS = 6.0, 80  # of the flow; land with e^-6 of the mean density has time to shrink
+MIN_LAND = 1 / 12  # of a square round the picture; less swells, or its tiles could not be seen
 MIN_PIXELS_TO_SPREAD = 4  # a smaller area's dots start at its middle
 PLASTIC = 1.324717957  # multiples of its inverse powers cover a square evenly
 
@@ -77,7 +78,7 @@ def _even_offsets() -> Array:
 
 def _spread_evenly(dots: Array, is_land: Array) -> Array:
     """Let dots flow until they cover as much as the land did. The result is in tiles' sides."""
-    land = np.count_nonzero(is_land)
+    land = max(float(np.count_nonzero(is_land)), MIN_LAND * max(is_land.shape) ** 2)
     cell = max(np.sqrt(land / TILES * TILES_IN_A_CELL), max(is_land.shape) / MAX_CELLS_ACROSS)
     shore = np.sqrt(land) / cell / 2  # the grid wraps round, so the land needs room to swell
     shape = [32 * int(np.ceil((side / cell + 2 * shore) / 32)) for side in is_land.shape]
