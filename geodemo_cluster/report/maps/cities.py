@@ -36,9 +36,11 @@ def land_under(drawn: AreaMap) -> Array:
 
 def hides_people(land: AreaMap, spots: Array, people: Array) -> bool:
     """Tell whether many people live in small areas that have far less than their share of ink."""
-    columns, rows = (spots // SWATCH).astype(int)
-    cells = rows * (columns.max() + 1) + columns
-    is_crowded = np.bincount(cells, people)[cells] / SWATCH**2 > _crowding(land, people)
+    ink = land_under(land)
+    for axis, side in enumerate(ink.shape):
+        ink = np.add.reduceat(ink, np.arange(0, side, SWATCH), axis, np.int32)
+    cells = np.ravel_multi_index(tuple((spots[::-1] // SWATCH).astype(int)), ink.shape, "clip")
+    is_crowded = np.bincount(cells, people)[cells] > _crowding(land, people) * ink.ravel()[cells]
     least = SWATCH**2 if land.may_outline else land.sizes.max(initial=0) / 2  # half of a dot
     is_small = np.pad(land.sizes, (0, len(people)))[: len(people)] < least
     return bool(people[is_crowded & is_small].sum() > MIN_HIDDEN * people.sum())

@@ -145,7 +145,7 @@ def _polygon_spans(
     columns = np.ceil(x[a] + (lines + 0.5 - y[a]) * (x[b] - x[a]) / (y[b] - y[a]) - 0.5)
     # Sorted, the crossings of each polygon on each line pair up as entries and exits.
     is_shell = paths.kinds == SHELL
-    polygons = np.repeat(np.cumsum(is_shell) - 1, counts)[a]
+    polygons = np.repeat(np.cumsum(is_shell, dtype=np.int64) - 1, counts)[a]
     keys = np.sort((polygons * height + lines) * width + columns.clip(0, width - 1).astype(int))
     polygons, starts = np.divmod(keys[::2], width * height)
     return paths.rows[is_shell][polygons], starts, keys[1::2] - keys[::2]
