@@ -21,7 +21,7 @@ from ..compute import progress
 from ..compute.threads import in_parallel
 from ..data.areas import AreasLike
 from ..errors import GeoDemoError
-from ..geometry.geoseries import crs_transform
+from ..geometry.geoseries import GeoShapes, crs_transform
 from ..geometry.globe import ToLonLat
 from ..notes import listed
 from .pages import render
@@ -72,11 +72,16 @@ def classification_web_map(
     scheme = replace(scheme, title=title or scheme.title, credits=credits or scheme.credits)
     names = AreaNames.from_areas(observed.areas, id_field, name_field, observed.numbers)
     publication = Publication.from_assignment(replace(found, scheme=scheme), names)
-    shapes = observed.areas.shapes
-    has_datum = shapes is not None and shapes.crs is not None
-    return web_map_page(
-        publication, crs_transform(shapes.crs, "EPSG:4326") if shapes and has_datum else None
-    )
+    return web_map_page(publication, _way_to_wgs84(observed.areas.shapes))
+
+
+def _way_to_wgs84(shapes: GeoShapes | None) -> ToLonLat | None:
+    if shapes is None or shapes.crs is None:
+        return None
+    try:
+        return crs_transform(shapes.crs, "EPSG:4326")
+    except RuntimeError:  # pyproj's, for a CRS that is not on the Earth
+        return None
 
 
 def web_map_page(
@@ -127,7 +132,7 @@ def _areas(publication: Publication, to_wgs84: ToLonLat | None) -> dict[str, obj
     observed, outlines = publication.observed, None
     if observed is not None and (shapes := observed.areas.shapes) is not None:
         shown = observed.with_empty_areas()
-        outlines = WebOutlines.from_shapes(shapes, shown.stand_ins, to_wgs84 or shapes.to_lonlat)
+        outlines = WebOutlines.from_shapes(shapes, shown.stand_ins, to_wgs84)
     if observed is None or outlines is None or publication.names is None:
         raise NoWebMapError("The web map needs areas with shapes or points, and these have none.")
     own, rings = observed.stand_ins[shown.rows], outlines.rings

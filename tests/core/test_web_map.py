@@ -90,6 +90,10 @@ def test_shapes_lie_on_wgs84_and_odd_ones_are_kept():
     assert vertices_of(content)[13] == pytest.approx([point.x, point.y], abs=1e-5)
 
 
+def test_another_planet_gets_no_street_map():
+    assert not published(strip().set_crs("IAU_2015:49910", allow_override=True))["isOnGlobe"]
+
+
 def test_it_says_why_it_cannot_be_made(monkeypatch, tmp_path):
     with pytest.raises(NoWebMapError, match="shapes or points"):
         published(strip().drop(columns="geometry"))

@@ -41,7 +41,7 @@ const TYPEFACE = getComputedStyle(document.body).fontFamily;
 
 const [firstWest, firstNorth, firstEast, firstSouth] = content.firstView;
 const spacing =
-  Math.max(firstEast - firstWest, firstSouth - firstNorth) / Math.sqrt(allAreas.length);
+  Math.max(firstEast - firstWest, firstSouth - firstNorth, 2 ** 10) / Math.sqrt(allAreas.length);
 
 /** Tell whether most areas are too small to see, at so many pixels to a cell. */
 export function canFade(scale) {

@@ -3,6 +3,7 @@
 import { allAreas, content, groupsOf, levels, numbers, texts } from "./areas.js";
 
 const FIRST_BARS = 10;
+const MAX_ROWS = 500; // of a level; beyond it, only the chosen cluster's groups are listed
 const CLARITY = [
   [80, "Belongs clearly"],
   [60, "Belongs fairly clearly"],
@@ -68,21 +69,25 @@ export function levelButtons(state, change) {
 /** Make the legend: the shown level's groups, under those that they lie in. */
 export function legendRows(state, change) {
   const shown = levels[state.depth].groups.filter((group) => group.size);
-  const rows = [...new Set(shown.flatMap((group) => group.lineage))].map((group) => {
-    const isAlone = group === state.only;
-    const only = isAlone ? undefined : group;
-    const share = hasPeople ? group.people : group.size / classified;
-    const row = button(
-      `row.depth-${group.depth}.${group.depth < state.depth ? "parent" : "leaf"}`,
-      `row ${group.code}`,
-      isAlone,
-      () => change({ only, area: undefined, isOpen: !isAlone }),
-      titleOf(group),
-      make("small", {}, share === null ? "" : percent(share)),
-    );
-    row.classList.toggle("off", Boolean(state.only) && !group.lineage.includes(state.only));
-    return row;
-  });
+  const isListed = ({ lineage }) =>
+    shown.length <= MAX_ROWS || lineage.length === 1 || lineage[0] === state.only?.lineage[0];
+  const rows = [...new Set(shown.flatMap((group) => group.lineage))]
+    .filter(isListed)
+    .map((group) => {
+      const isAlone = group === state.only;
+      const only = isAlone ? undefined : group;
+      const share = hasPeople ? group.people : group.size / classified;
+      const row = button(
+        `row.depth-${group.depth}.${group.depth < state.depth ? "parent" : "leaf"}`,
+        `row ${group.code}`,
+        isAlone,
+        () => change({ only, area: undefined, isOpen: !isAlone }),
+        titleOf(group),
+        make("small", {}, share === null ? "" : percent(share)),
+      );
+      row.classList.toggle("off", Boolean(state.only) && !group.lineage.includes(state.only));
+      return row;
+    });
   const unit = make("span", {}, hasPeople ? "People" : "Areas");
   const heading = make("p.heading", {}, make("span", {}, "Choose one to see it alone"), unit);
   return [heading, ...rows, ...(hasUnclassified ? [make("p.row", {}, titleOf())] : [])];
