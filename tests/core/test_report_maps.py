@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from geodemo_cluster import uses
+from geodemo_cluster import AreaClassifier, KMeans, uses
 from geodemo_cluster.classification.area_names import AreaNames
 from geodemo_cluster.data.areas import FrameAreas
 from geodemo_cluster.data.observations import Observations
 from geodemo_cluster.data.reading import Reading
 from geodemo_cluster.geometry.locations import Locations
+from geodemo_cluster.report import classification_report
 from geodemo_cluster.report.map_classes import TARGET_COLOUR
 from geodemo_cluster.report.maps import INK, Atlas
 from geodemo_cluster.report.maps.cities import City
@@ -154,6 +155,25 @@ def test_each_group_has_ink_in_proportion_to_its_people(country, halved):
     assert np.mean(land[land < 9] >= 3) < 0.01
     shares = np.bincount(country.groups, country.people) / country.people.sum()
     assert np.bincount(ink[ink < 9]) / np.sum(ink < 9) == pytest.approx(shares, abs=2e-5)
+
+
+def test_the_report_shows_the_people_of_each_cluster_and_names_cities_as_text(country):
+    rng = np.random.default_rng(0)
+    fields = {name: rng.normal(10 + 3 * country.parts) for name in "ab"}
+    fields |= {"people": country.people, "town": country.places}
+    areas = geopandas.GeoDataFrame(fields, geometry=country.shapes, crs=27700)
+    settings = {"population": "people", "place": "town", "method": KMeans()}
+    model = AreaClassifier(["a", "b"], n_clusters=[2, 4], **settings).fit(areas)
+    page = classification_report(model)
+    assert "&lt;b&gt;Norton" in page and "<b>Norton" not in page
+    _, *own = re.findall('as a cartogram" src="[^,]+,([^"]+)', page)
+    clusters, groups = model.fitted_assignment().scheme.levels
+    for cluster, encoded in zip(clusters.groups, own, strict=True):
+        ink = picture_of(base64.b64decode(encoded))
+        ink = ink[ink != 0xFFFFFF]
+        for group in groups.children(cluster.code):
+            share = group.population / country.people.sum()
+            assert np.mean(ink == int(group.colour[1:], 16)) == pytest.approx(share, abs=2e-5)
 
 
 def test_the_map_of_people_keeps_places_where_they_are(country):
