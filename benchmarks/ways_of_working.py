@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import geopandas
+from osgeo import gdal
 from qgis.core import (
     QgsFeatureRequest,
     QgsProcessingFeatureSourceDefinition,
@@ -52,7 +53,9 @@ def assembled(folder: Path) -> dict[str, Any]:
     """Assemble the region under names that suit every format, and give Build's parameters."""
     shapefile, variables = str(folder / "areas.shp"), str(folder / "variables.csv")
     given = {"INPUT": str(folder / "boundaries.shp"), "TABLES": str(folder / "tables")}
-    run_seconds("geodemo:assemble", given | {"OUTPUT": shapefile, "OUTPUT_VARIABLES": variables})
+    given |= {"OUTPUT": shapefile, "OUTPUT_VARIABLES": variables}
+    with gdal.quiet_errors():  # it warns of each name that it cuts
+        run_seconds("geodemo:assemble", given)
     areas = geopandas.read_file(shapefile)
     areas.to_file(folder / "areas.gpkg")
     areas.drop(columns=["district", "region", "geometry"]).to_csv(folder / "all.csv", index=False)
