@@ -82,8 +82,11 @@ def write_file(rows: FeatureTable, folder: Path, to: Destination, place: Place) 
     if place.table:  # in a database whose ending QGIS may have added to
         next(folder.iterdir()).replace(path)
     if driver in DATABASE_DRIVERS:
-        with open_dataset(path, update=True) as dataset:
-            mark_as_ours(dataset, options.layerName)
+        try:
+            with open_dataset(path, update=True) as dataset:
+                mark_as_ours(dataset, options.layerName)
+        except RuntimeError:  # QGIS's writer keeps quiet about a commit that failed
+            raise RuntimeError(tr("it is incomplete. Is the disk full?")) from None
     if driver == "ESRI Shapefile" and not rows.has_geometry:
         path = path.with_suffix(".dbf")  # which is all that OGR wrote
     # Of an SQLite file, QGIS lists only the spatial tables.

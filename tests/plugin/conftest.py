@@ -15,6 +15,17 @@ spec = importlib.util.spec_from_file_location("geodemo", ROOT / "__init__.py")
 sys.modules["geodemo"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["geodemo"])
 fetch_library.fetch()
+CHECKERS = ("geopandas", "openpyxl", "pandas", "shapely", "sklearn")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """Skip a file of tests whose independent answers need a library that QGIS may lack."""
+    report = yield
+    for name in CHECKERS if report.failed else ():
+        if f"No module named '{name}'" in str(report.longrepr):
+            report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"needs {name}")
+    return report
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,6 +10,7 @@ import pytest
 from every_algorithm import SECOND_LAYERS, TABLE
 from geodemo.geodemo_cluster.classification.colours import appearance
 from geodemo.geodemo_cluster.classification.scheme import FAMILY_REACH
+from geodemo.geodemo_cluster.compute.libraries import installed
 from geodemo.processing_provider.provider import ALGORITHMS
 from geodemo.processing_provider.styling.description import Description
 from helpers import GEORGIA, ON_GEORGIA, RATES, Log, column, grid, make_layer, on_grid, run
@@ -82,7 +83,7 @@ def test_choose_and_compare(tmp_path):
     parameters, report = on_grid(make_layer(*grid(12))), tmp_path / "report.html"
     sweep = run("chooseclusters", parameters, METHOD=0, MAX_CLUSTERS=6, REPORT=str(report))
     assert sweep["RECOMMENDED"] == 3 and sweep.layer.featureCount() == 20
-    assert report.read_text().count("<svg") == 8
+    assert report.read_text().count("<svg") == 8 * installed("matplotlib")
     row = list(zip(sweep.column("clusters"), sweep.column("strength"), strict=True)).index((3, 0.7))
     fitted = run("fgwc", parameters)
     assert sweep.column("xie_beni")[row] == pytest.approx(fitted["XIE_BENI"])

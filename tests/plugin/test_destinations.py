@@ -208,7 +208,10 @@ def test_subdivide_reads_a_result_in_any_format(kind, postgis, tmp_path):
     columns["A long-ish name, in 2021"] = columns.pop("a")
     source, fields = make_layer(columns, shapes), {"FIELDS": [*"bcd", "A long-ish name, in 2021"]}
     found, expected = (
-        run("subdivide", {"INPUT": run_on("fgwc", source, OUTPUT=to, **fields)["OUTPUT"]})
+        run(
+            "subdivide",
+            {"INPUT": run_on("fgwc", source, OUTPUT=to, **fields)["OUTPUT"], "LEAST_SIZE": 1},
+        )
         for to in (targets(kind, tmp_path, postgis), "memory:")
     )
     found, expected = (

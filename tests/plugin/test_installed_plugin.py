@@ -145,6 +145,7 @@ def test_the_reference_names_every_parameter_and_output():
 def test_broken_numba_leaves_a_whole_result_and_a_note(monkeypatch):
     monkeypatch.setitem(sys.modules, "geodemo.geodemo_cluster.compute.numba_backend", None)
     monkeypatch.setitem(choice.ACCELERATORS, "numba", ("numpy", 1))  # as if installed and wanted
+    monkeypatch.setattr(choice.metadata, "version", lambda _: "0.63")
     choice.load_accelerator.cache_clear()
     try:
         outcome = run("fgwc", ON_GEORGIA)

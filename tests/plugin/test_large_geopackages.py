@@ -33,6 +33,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QMetaType
 
+BOTH = ["read", "write"] if arrow._pyarrow() else ["read"]  # as far as the libraries allow
+
 
 @pytest.fixture(autouse=True)
 def ways(monkeypatch):
@@ -120,7 +122,7 @@ def test_odd_cells_names_and_shapes(seed, ways, tmp_path):
     path = save(made, tmp_path / "in.gpkg", "old's")
     execute(path, """DELETE FROM "old's" WHERE fid IN (7, 8)""")
     found = check_against_features(f"{path}|layername=old's", tmp_path, name="a ? b's.gpkg")
-    assert len(found[0]) == 80 and ways == ["read", "write"]
+    assert len(found[0]) == 80 and ways == BOTH
 
 
 @pytest.mark.parametrize("ending", ["shp", "dbf", "sqlite", "fgb", "gdb", "csv", "tab"])
@@ -211,7 +213,7 @@ def test_each_kind_of_output(algorithm, source, ways, tmp_path):
 def test_a_table_in_an_existing_file(source, ways, tmp_path):
     save(make_layer(*grid()), tmp_path / "all.gpkg")
     check_against_features(source, tmp_path, name="all.gpkg|layername=result")
-    assert ways == ["read", "write"]
+    assert ways == BOTH
 
 
 def test_fields_and_shapes_that_a_run_changes(source, ways, tmp_path):
@@ -220,11 +222,9 @@ def test_fields_and_shapes_that_a_run_changes(source, ways, tmp_path):
     only_layer = {"CLUSTER_FIELD": None, "FIELDS": None, "NAMES": str(names)}
     header, *rows = check_against_features(result, tmp_path, "publish", **only_layer)[0]
     assert "Renamed" in {row[header.index("cl_name")] for row in rows} and ways == [
+        *BOTH,
         "read",
-        "write",
-        "read",
-        "read",
-        "write",
+        *BOTH,
     ]
 
 
@@ -249,7 +249,7 @@ def test_files_from_other_tools(options, change, source, ways, tmp_path):
     gdal.VectorTranslate(path, source, options=f"-nln areas -unsetFid {options}".replace("'", '"'))
     execute(path, *filter(None, change.split(";")))
     check_against_features(path, tmp_path)
-    assert ways == ["read", "write"]
+    assert ways == BOTH
 
 
 def test_nothing_of_deleted_rows_reaches_the_output(ways, tmp_path):
@@ -265,13 +265,13 @@ def test_nothing_of_deleted_rows_reaches_the_output(ways, tmp_path):
     check_against_features(source, tmp_path)
     output = run("fgwc", on_grid(source), OUTPUT=str(tmp_path / "out.gpkg"))["OUTPUT"]
     found = [any(t in Path(path).read_bytes() for t in traces) for path in (source, output)]
-    assert found == [True, False] and ways == ["read", "write"] * 2
+    assert found == [True, False] and ways == BOTH * 2
 
 
 def test_a_crs_that_the_user_assigned(source, ways, tmp_path):
     layer = QgsVectorLayer(source)
     layer.setCrs(crs := QgsCoordinateReferenceSystem("EPSG:27700"))
-    assert crs in check_against_features(layer, tmp_path) and ways == ["read", "write"]
+    assert crs in check_against_features(layer, tmp_path) and ways == BOTH
 
 
 def test_saved_edits_that_are_still_in_the_log(source, ways, tmp_path):
@@ -279,10 +279,7 @@ def test_saved_edits_that_are_still_in_the_log(source, ways, tmp_path):
         other.ReleaseResultSet(other.ExecuteSQL("PRAGMA journal_mode = WAL"))
         other.ExecuteSQL("""UPDATE "in" SET id = 'edited' WHERE fid = 1""")
         assert Path(f"{source}-wal").stat().st_size
-        assert "edited" in check_against_features(source, tmp_path)[0][1] and ways == [
-            "read",
-            "write",
-        ]
+        assert "edited" in check_against_features(source, tmp_path)[0][1] and ways == BOTH
 
 
 def test_no_need_of_pyarrow(source, ways, monkeypatch, tmp_path):
@@ -299,7 +296,7 @@ def test_an_output_keeps_its_index_and_count_when_edited(source, ways, tmp_path)
         layer.deleteFeature(6)
     layer = QgsVectorLayer(path)
     assert [f.id() for f in layer.getFeatures(far)] == [5] and layer.featureCount() == 80
-    assert ways == ["read", "write"]
+    assert ways == BOTH
 
 
 @pytest.mark.parametrize("fate", ["edited", "overwritten", "deleted"])
@@ -316,7 +313,7 @@ def test_the_input_changes_once_it_is_read(fate, source, ways, tmp_path):
         contents(run("fgwc", on_grid(source), log, OUTPUT=str(tmp_path / "2.gpkg")).layer)
         == expected
     )
-    assert log.happened and ways == ["read", "write"] * 2
+    assert log.happened and ways == BOTH * 2
 
 
 @pytest.mark.parametrize("percent", [3, 40, 75])
