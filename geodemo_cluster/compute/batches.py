@@ -38,13 +38,14 @@ def run_batch(
     shared: Shared,
     tasks: Sequence[Item],
     dask: Dask | None = None,
+    at_once: int = MAX_AT_ONCE,
 ) -> list[Result]:
     """Run `work(shared, task)` for every task. `dask` is a Client, or a scheduler's address.
 
     On Dask, `shared` is sent once, and `work` must return only built-in types and arrays.
     """
     if dask is None:
-        with _threads() as submit:
+        with _threads(at_once) as submit:
             return _gather([submit(work, shared, task) for task in tasks])
     with _connected(dask) as client:
         _check_workers(client)
@@ -79,9 +80,9 @@ def in_background(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
 
 
 @contextmanager
-def _threads() -> Iterator[Callable[..., Any]]:
+def _threads(at_once: int = 1) -> Iterator[Callable[..., Any]]:
     """Gives a function that submits work. Work that is left at the end is cancelled."""
-    abandoned, pool = threading.Event(), ThreadPoolExecutor(min(core_count(), MAX_AT_ONCE))
+    abandoned, pool = threading.Event(), ThreadPoolExecutor(min(core_count(), at_once))
 
     def check(_: float) -> None:
         if abandoned.is_set():

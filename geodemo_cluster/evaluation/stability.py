@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import Array, as_seed, check_whole
 from ..classification.subdivision import fit_subgroups
-from ..compute.batches import Dask, run_batch
+from ..compute.batches import MAX_AT_ONCE, Dask, run_batch
 from ..compute.libraries import optimize
 from ..data.table import Table
 from ..docstrings import documented
@@ -131,9 +131,11 @@ def bootstrap_stability(
     reference = model.applied_to(inputs.table, weights=weights, context=inputs.context).labels_
     data = inputs.scaled(ground.scaler)
     areas = data.areas[content_order(data.rows)]
+    del data  # each refit scales its own
     model = model.with_plain_seed()
     shared = model, reference, inputs, weights, lower, areas, as_seed(model.random_state)
-    found = run_batch(_refit, shared, range(runs), dask)
+    # The parents of a lower level fill the cores, so more refits at once would only take memory.
+    found = run_batch(_refit, shared, range(runs), dask, 1 if lower else MAX_AT_ONCE)
     failures = [result for result in found if isinstance(result, str)]
     if len(failures) == runs:
         raise InputError(f"No resampled fit could be made. {failures[0]}")
