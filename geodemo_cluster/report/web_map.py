@@ -211,7 +211,7 @@ def _level(publication: Publication, level: Level) -> dict[str, object]:
                 "name": group.name,
                 "colour": group.colour,
                 "size": each.size,
-                "people": people and round(people, 4) if each.size >= MIN_AREAS_SHOWN else None,
+                "people": people if each.size >= MIN_AREAS_SHOWN else None,
                 "texts": [group.description, summary, each.whereabouts],
                 "bars": [_bar(publication, each, j) for j in order[:bar_count].tolist()],
             }

@@ -99,6 +99,14 @@ def test_a_published_percentage_shows_its_base_or_stands_in_for_it(tmp_path):
     assert list(measured(found)["Lone parents"]) == list(share)
 
 
+def test_homes_are_never_a_share_of_people(tmp_path):
+    empty, lodgers = split(HOMES, 6, seed=7)[0], split(PEOPLE, 9, seed=8)[0]
+    table = {"Total persons": PEOPLE, "Empty dwellings": empty, "People in boats": lodgers}
+    found = proposed(tmp_path, t=table)
+    assert list(formulas(found).values()) == [("People in boats", "Total persons")]
+    assert "no base: Empty dwellings" in said(found)
+
+
 def test_unrelated_counts_are_given_no_base(tmp_path):
     for seed in range(5):
         rng = np.random.default_rng(seed)

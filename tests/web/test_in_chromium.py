@@ -173,6 +173,16 @@ def test_points_without_a_crs_and_with_an_unclassified_one(open_map):
     assert reader.click_middle().split("\n")[1:] == ["A8", "", "Not classified"]
 
 
+def test_a_group_that_lies_elsewhere_is_brought_into_view(open_map):
+    classifier = in_two(squares())
+    east = classifier.groups_.loc[classifier.result_.cluster.iloc[5]]
+    reader = open_map(classification_web_map(classifier))
+    reader.look_at(10.005, 50.025, 16)
+    assert reader.shares([east.colour]) == [0]
+    reader.press(f"{east.name} {east['name']}")
+    assert reader.shares([east.colour])[0] > 0.05
+
+
 def test_a_far_island_does_not_shrink_the_first_view_and_lies_across_180(open_map):
     areas = squares(60, side=0.1, west=-170)
     areas.loc[59, "geometry"] = shapely.Polygon([(179, 52), (-179, 52), (-179, 53), (179, 53)])

@@ -14,9 +14,11 @@ from .census_table import CensusColumn, CensusTable
 from .sums import REACH, Partition, are_equal, bounds, find_partitions, find_ratio
 from .wording import (
     ALL_HOMES,
+    ENDS_IN_HOMES,
     MEASURE,
     NOT_ASKED,
     OF_HOMES,
+    OF_PEOPLE,
     PER_CENT,
     TOTAL,
     UNKNOWN,
@@ -218,7 +220,8 @@ def lone_counts(
         is_population = people is not None and are_equal(values, people)
         if is_population or column in bases.values() or is_own_total:
             continue
-        if base is None and people is not None and bounds(people, values):
+        may_be_people = base is None and not _counts_homes(column)
+        if may_be_people and people is not None and bounds(people, values):
             base = population
         sizes = people if base is None or base is population else study.sample[base]
         if sizes is None and study.parts_of(study.largest):
@@ -240,7 +243,14 @@ def _base_in_table(study: TableStudy, column: CensusColumn) -> CensusColumn | No
     if OF_HOMES.search(text_of(column)):
         options += [each for each in study.totals if ALL_HOMES.fullmatch(text_of(each))]
     options += [largest] * bool(is_total)
+    if _counts_homes(column):
+        options = [each for each in options if not OF_PEOPLE.search(text_of(each))]
     return next((c for c in options if bounds(study.sample[c], study.sample[column])), None)
+
+
+def _counts_homes(column: CensusColumn) -> bool:
+    """Whether it counts homes and not the people in them, so that people are not its base."""
+    return bool(ENDS_IN_HOMES.search(text_of(column))) and not OF_PEOPLE.search(text_of(column))
 
 
 def _is_unrelated_to_size(values: Array, sizes: Array) -> bool:

@@ -26,6 +26,8 @@ NOT_ASKED = re.compile(r"does not apply|not applicable", re.IGNORECASE)
 ALL_HOMES = re.compile(
     r"(?:(?:all|total|number of|occupied|private) )*(?:households|dwellings)", re.IGNORECASE
 )
+OF_PEOPLE = re.compile(r"\b(?:persons|people|residents|population|(?:fe)?males)\b", re.IGNORECASE)
+ENDS_IN_HOMES = re.compile(r"(?<! in )\b(?:households|dwellings)$", re.IGNORECASE)
 OF_HOMES = re.compile(
     r"\b(?:households?|dwellings?|cars?|vans?|rent\w*|own(?:ed|ers?)|(?:bed)?rooms?|heating)\b",
     re.IGNORECASE,

@@ -187,8 +187,21 @@ function change(changes) {
   }
   if (!map.hasLayer(overlay)) return;
   outlineChosenArea();
+  if (differs("only") && state.only) bringIntoView(state.only);
   if (["depth", "only", "fades"].some(differs)) repaint();
   writeAddress();
+}
+
+/** Move the map to a group, unless some of it is in view already. */
+function bringIntoView(group) {
+  const bounds = map.getBounds();
+  const [low, high] = [bounds.getNorthWest(), bounds.getSouthEast()].map(toCells);
+  const own = allAreas.filter((area) => groupsOf(area)[group.depth] === group);
+  const isInView = (area) => {
+    const [west, north, east, south] = boxOf([area]);
+    return west < high.x && east > low.x && north < high.y && south > low.y;
+  };
+  if (own.length && !own.some(isInView)) fit(boxOf(own), map.getZoom());
 }
 
 function areaUnder(latLng) {

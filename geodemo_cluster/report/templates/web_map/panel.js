@@ -32,7 +32,7 @@ export function counted(count, noun) {
 }
 
 function percent(share) {
-  return `${share >= 0.0095 ? Math.round(100 * share) : share > 0 ? "<1" : 0}%`;
+  return `${share >= 0.01 ? Math.round(100 * share) : share > 0 ? "<1" : 0}%`;
 }
 
 function swatch(colour) {
@@ -124,12 +124,15 @@ function aboutArea({ area, depth, only }, change) {
       titleOf(group),
     ),
   );
+  const relative = make("p.quiet", {}, "Each lower name is in comparison with the one above it.");
   return make(
     "section.area",
     {},
     make("h2", { dir: "auto" }, name),
     make("p.quiet", { dir: "auto" }, more.join(" · ")),
-    ...(groups.length ? [...rows, ...clarityOf(area, groups[0])] : [titleOf()]),
+    ...(groups.length
+      ? [...rows, groups.length > 1 && relative, ...clarityOf(area, groups[0])]
+      : [titleOf()]),
   );
 }
 
