@@ -17,7 +17,11 @@ REPORT = FileOutput(
     made_by_default=True,
 )
 REPORT_TITLE = Text(
-    "TITLE", tr("Title of the report"), tr("It heads the page."), optional=True, advanced=True
+    "TITLE",
+    tr("Title of the report"),
+    tr("It heads the page. Empty gives a plain one."),
+    optional=True,
+    advanced=True,
 )
 
 
