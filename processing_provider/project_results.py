@@ -1,5 +1,7 @@
 """Finding the results among a project's layers."""
 
+from pathlib import Path
+
 from qgis import utils
 from qgis.core import QgsApplication, QgsMapLayer, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QThread
@@ -14,6 +16,8 @@ def is_result(layer: QgsMapLayer | None) -> bool:
 
 def is_emptied(layer: QgsVectorLayer) -> bool:
     """Tell whether a layer is a temporary one of a reopened project, which has no features."""
+    if not layer.isValid():  # a large one was a file in one of Processing's temporary folders
+        return any(part.startswith("processing_") for part in Path(layer.source()).parts)
     is_whole = layer.providerType() == "memory" and not layer.subsetString()
     return is_whole and not layer.dataProvider().featureCount()
 

@@ -41,9 +41,7 @@ from .steps import (
     parameters_on,
 )
 
-TEMPORARY = tr(
-    "This layer is lost when QGIS closes. Publish it, or right-click it and choose Make Permanent."
-)
+TEMPORARY = tr("This layer is lost when QGIS closes. Publish it, or export it to a file.")
 
 
 class Explorer(QgsDockWidget):

@@ -41,14 +41,14 @@ def usable_description(layer: QgsVectorLayer) -> Description:
     description = Description.from_layer(layer)
     if description is None:
         raise InputError(tr("'{}' is no longer styled as a result.").format(layer.name()))
-    if not layer.isValid():
-        raise InputError(tr("The data of '{}' cannot be found.").format(layer.name()))
     if is_emptied(layer):
         text = tr(
             "'{}' was a temporary layer, so QGIS did not keep its areas. If you published it, "
             "choose its published copy."
         )
         raise InputError(text.format(layer.name()))
+    if not layer.isValid():
+        raise InputError(tr("The data of '{}' cannot be found.").format(layer.name()))
     for needed in ("cluster", "u_max"):
         if needed not in description.within(layer).fields:
             raise InputError(

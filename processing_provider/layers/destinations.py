@@ -36,13 +36,19 @@ class Destination:
     """Where one output is to go, and in which format."""
 
     label: str  # of the output
-    text: str  # by which Processing finds it; in memory, the layer's name
+    text: str  # by which Processing finds it; for a temporary layer, its name
     place: Place | None = None  # None in memory
     driver: str = ""  # OGR's, for a layer in a file
     geometry_column: str = ""  # of a table in a file, if it is not the driver's usual
     encoding: str = "UTF-8"
     to_load: QgsProcessingContext.LayerDetails | None = None
     keeps_other_tables: bool = False  # a whole file was asked for, but it holds other tables
+    is_temporary: bool = False  # and so ours to keep in memory or in a file
+
+    def in_temporary_file(self) -> "Destination":
+        """Move a temporary output to a GeoPackage, which QGIS deletes when it closes."""
+        place = _file(QgsProcessingUtils.generateTempFilename("temporary.gpkg"))
+        return replace(self, place=place, driver="GPKG", encoding="UTF-8")
 
     def refusal(self, reason: object) -> InputError:
         """Make the error which says that this output cannot be written, and why."""
@@ -56,7 +62,8 @@ def layer_destination(label: str, text: str) -> Destination:
     For the main thread, since looking up a GDAL driver on two threads can crash.
     """
     if text == "TEMPORARY_OUTPUT" or text.startswith("memory:"):
-        return Destination(label, text.partition(":")[2] or label)
+        name = text.partition(":")[2] or label
+        return Destination(label, name, is_temporary=text == "TEMPORARY_OUTPUT")
     provider, _, uri = text.partition(":")
     if provider.lower() in CONNECTIONS:  # as a file's name, it would hold the password
         reason = tr(

@@ -11,6 +11,7 @@ from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsField, QgsFields, Q
 from ...geodemo_cluster import InputError, Note
 from ...geodemo_cluster.data import escape_formula
 from ..resources import tr
+from . import arrow
 from .columns import Column, distinct_names, free_suffix, widen_to_fit
 from .destinations import Destination
 from .feature_table import FeatureTable
@@ -20,6 +21,7 @@ from .snapshot import Snapshot
 from .staging import Staged
 
 FORMULA_DRIVERS = ("CSV", "ODS", "XLSX")
+MAX_CELLS_IN_MEMORY = 2_000_000  # QGIS takes about 30 bytes for each, and is slow to hand them back
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,11 @@ class Outputs:
             if not staged.file().stat().st_size:
                 raise RuntimeError(tr("it is empty. Is the disk full?"))
 
-    def _stage(self, name: str) -> Staged:
+    def _stage(self, name: str, is_large: bool = False) -> Staged:
         if name not in self.destinations:
             raise InputError(tr("Choose a destination for {}.").format(name))
-        self.staged[name] = Staged(self.destinations[name])
+        to = self.destinations[name]
+        self.staged[name] = Staged(to.in_temporary_file() if to.is_temporary and is_large else to)
         return self.staged[name]
 
     def _write(
@@ -94,7 +97,7 @@ class Outputs:
         suffix: str,
         replacing: Sequence[Column] = (),
     ) -> Written:
-        staged, own = self._stage(name), rows.fields.names()
+        staged, own = self._stage(name, _is_large(rows, len(columns))), rows.fields.names()
         escape = staged.destination.driver in FORMULA_DRIVERS
         names = [*own, *(column.name + suffix for column in columns)]
         names = distinct_names(map(escape_formula, names) if escape else names)
@@ -120,6 +123,11 @@ class Outputs:
         stored = _as_stored(rows.fields.names(), len(columns), layer.fields())
         added = dict(zip((column.name for column in columns), stored[len(own) :], strict=True))
         return Written(layer, added, dict(zip(own, stored, strict=False)), suffix)
+
+
+def _is_large(rows: FeatureTable, added: int) -> bool:
+    """Whether a GeoPackage would hold the rows unchanged, and spare much time and memory."""
+    return len(rows) * (len(rows.fields) + added) > MAX_CELLS_IN_MEMORY and arrow.can_write(rows)
 
 
 def _as_stored(names: list[str], added: int, fields: QgsFields) -> list[str]:

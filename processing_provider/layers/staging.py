@@ -119,13 +119,16 @@ class Staged:
     def hand_over(self, context: QgsProcessingContext) -> str:
         """Give the delivered output to Processing, and return what Processing calls it.
 
-        Only a layer that is in memory or is to be loaded stays open.
+        Only a layer that is temporary or is to be loaded stays open.
         """
         to, text = self.destination, self.destination.text
-        if self.layer is not None and (to.place is None or to.to_load):
+        is_temporary = to.is_temporary or to.place is None
+        if self.layer is not None and (is_temporary or to.to_load):
             layer, self.layer = self.reopen() if to.place else self.layer, None
             context.temporaryLayerStore().addMapLayer(layer)
-            text = text if to.place else layer.id()
+            if is_temporary:
+                layer.setName(text)
+                text = layer.id()
             if to.to_load:  # Processing finds a server's layer only by its id
                 key = text if self.place.is_file else layer.id()
                 context.addLayerToLoadOnCompletion(key, to.to_load)

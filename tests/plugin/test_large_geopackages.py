@@ -17,8 +17,11 @@ from every_algorithm import (
     each_kind_of_output,
     run_on,
 )
-from geodemo.processing_provider.layers import arrow, shape_store
+from geodemo.geodemo_cluster import InputError
+from geodemo.processing_provider.layers import arrow, outputs, shape_store
 from geodemo.processing_provider.layers.feature_table import as_list
+from geodemo.processing_provider.layers.places import is_scratch
+from geodemo.ui.result import usable_description
 from helpers import grid, make_layer, on_grid, run, save, snapshot
 from osgeo import gdal, ogr
 from qgis.core import (
@@ -337,3 +340,17 @@ def test_a_large_geopackage_keeps_its_virtual_fields_filter_and_edits(tmp_path):
     layer.rollBack()
     layer.addExpressionField("fid * 2", QgsField("twice", QMetaType.Type.Int))
     assert snapshot(layer).stored("twice")[:2] == [2, 4]
+
+
+@pytest.mark.skipif("write" not in BOTH, reason="needs pyarrow")
+def test_a_large_temporary_output_is_a_file_that_acts_as_one_in_memory(source, monkeypatch):
+    small = run_on("fgwc", source).layer
+    monkeypatch.setattr(outputs, "MAX_CELLS_IN_MEMORY", 100)
+    large = run_on("fgwc", source)["OUTPUT"]
+    assert (small.providerType(), large.providerType()) == ("memory", "ogr") and is_scratch(large)
+    assert contents(large) == contents(small) and large.name() == small.name()
+    assert usable_description(large).fields == usable_description(small).fields
+    assert run_on("fgwc", source, OUTPUT="memory:").layer.providerType() == "memory"
+    large.setDataSource(large.source().replace("temporary.", "gone."), large.name(), "ogr")
+    with pytest.raises(InputError, match="was a temporary layer"):
+        usable_description(large)
