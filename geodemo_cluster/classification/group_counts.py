@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import Array, check_whole
-from ..compute import progress
+from ..compute.threads import in_parallel
 from ..data.table import Table
 from ..engine.dataset import Dataset
 from ..engine.explained import explained_variance
@@ -107,7 +107,9 @@ class Allotment:
     def __init__(
         self, table: Table, scaling: Scaling, of_area: Array, parents: int, least_size: int
     ) -> None:
-        self.samples = [_sample(table, scaling, of_area == parent) for parent in range(parents)]
+        self.samples = in_parallel(
+            lambda parent: _sample(table, scaling, of_area == parent), range(parents)
+        )
         self.sizes = np.bincount(of_area[of_area >= 0], minlength=parents)
         self.least_size = least_size
         self.limits = np.minimum(self.sizes // least_size, MAX_SUBGROUPS)  # of each one's groups
@@ -115,10 +117,9 @@ class Allotment:
 
     def share(self, total: int) -> list[int]:
         """Give each parent one group, and each further one to the parent where it explains most."""
-        counts = [1] * len(self.sizes)
+        counts, parents = [1] * len(self.sizes), range(len(self.sizes))
         for _ in range(total - len(counts)):
-            progress.report()
-            gains = [self._gain(parent, count) for parent, count in enumerate(counts)]
+            gains = in_parallel(lambda parent: self._gain(parent, counts[parent]), parents)
             if max(gains) == -np.inf:
                 break
             counts[int(np.argmax(gains))] += 1

@@ -23,6 +23,7 @@ LinearMap = Callable[[Array], Array]
 # Several such maps of separate arrays, which may share some work.
 JointMap = Callable[[Sequence[Array]], list[Array]]
 TreePass = Callable[[Array, slice], None]
+MIN_TILE = 16  # rows
 
 
 class Scratch(threading.local):
@@ -92,9 +93,21 @@ class Backend:
         )
         return cast(Array, sum(parts))
 
+    def blends(self, U: Array, V: Array) -> Array:
+        """The product U.T @ V, for U (k, n) and V (k, d)."""
+        blends = np.empty((U.shape[1], V.shape[1]))
+        for rows, count in self._tiles(len(blends), V.size):
+            tiles = by_tile(U[:, rows], count).transpose(0, 2, 1)
+            np.matmul(tiles, V, out=blends[rows].reshape(count, -1, V.shape[1]))
+        return blends
+
     def _tiles(self, count: int, cost: int) -> list[tuple[slice, int]]:
-        """Runs of rows, each with the number of equal tiles to cut it into."""
-        tile = max(self.serial_product // cost, 16)
+        """Runs of rows, each with the number of equal tiles to cut it into.
+
+        Rows too costly to share a tile are left whole, to BLAS's own threads.
+        """
+        tile = self.serial_product // cost
+        tile = tile if tile >= MIN_TILE else count + 1
         whole = count // tile
         runs = [(slice(0, whole * tile), whole), (slice(whole * tile, count), 1)]
         return [(rows, tiles) for rows, tiles in runs if rows.stop > rows.start]

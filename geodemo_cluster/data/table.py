@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -26,6 +27,12 @@ class Table:
     # How a caller's own array or frame was read, and what was found in it.
     reading: Reading | None = None
     notes: tuple[Note, ...] = ()
+
+    @cached_property
+    def infinite_cells(self) -> Array:
+        """The row and field of each infinite value. Every fit of a subdivision asks."""
+        infinite = np.isinf(self.values)
+        return np.argwhere(infinite if infinite.any() else infinite[:0])
 
     def with_fields(self, names: list[str], needed: Array) -> "Table":
         """The columns for a model's fields: by name, or by position if either side has no names."""
@@ -72,9 +79,7 @@ def as_table(data: TableLike) -> Table:
         )
     if table.values.ndim != 2 or not table.values.size:
         raise InputError("There is nothing to cluster: at least one area and one field are needed.")
-    infinite = np.isinf(table.values)
-    if infinite.any():
-        row, field = np.argwhere(infinite)[0]
+    for row, field in table.infinite_cells[:1]:
         raise InputError(
             f"Field '{table.names[field]}' is infinite in {table.describe_row(row)}. "
             "Correct the value or set it to NULL."

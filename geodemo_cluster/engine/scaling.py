@@ -141,6 +141,5 @@ def automatic_fuzzifier(
         overlaps = sum((present[part].T * shares[part]) @ present[part] for part in parts)
         pairs = np.add(overlaps, 1e-100)
         moments *= np.minimum(np.sqrt(np.outer(pairs.diagonal(), pairs.diagonal())) / pairs, 2)
-    last = len(moments) - 1
-    largest = linalg.eigh(moments, eigvals_only=True, subset_by_index=[last, last])[0]
+    largest = linalg.lapack.dsyev(moments, compute_v=False)[0][-1]  # `eigh` wakes BLAS's threads
     return 1 + min(float(largest), 1)

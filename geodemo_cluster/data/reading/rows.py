@@ -240,8 +240,8 @@ def _twins(
         keys = (keys ^ part.view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         keys ^= keys >> np.uint64(29)
         if j in (3, 11, 27, len(columns) - 1):
-            ordered = np.sort(keys)
-            repeated = np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+            _, kind, uses = np.unique(keys, return_inverse=True, return_counts=True)
+            repeated = uses[kind] > 1
             rows, keys, filled = rows[repeated], keys[repeated], filled[repeated]
             if not rows.size:
                 break

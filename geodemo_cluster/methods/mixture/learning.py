@@ -6,6 +6,7 @@ import numpy as np
 
 from ...checks import Array
 from ...compute import Backend
+from ...compute.choice import NUMPY
 from ...compute.libraries import special
 from ...engine.fitted import map_arrays
 from ...engine.rows import ALL, FLOOR, Rows
@@ -190,9 +191,9 @@ class Learner:
         """Estimate the factors, trust and sharpness from how the areas lie around their centres."""
         sample, present = self.sample, self.sample.rows.present()
         (n, d), pull = present.shape, pull / pull.sum()
-        R = (sample.rows.X - U.T @ V) * present
+        R = (sample.rows.X - NUMPY.blends(U, V)) * present
         weighted, known = R.T * pull, np.maximum(np.einsum("i,ij->j", pull, present), 1e-3)
-        scatter = weighted @ R / np.outer(known, known)
+        scatter = NUMPY.weighted_sums(weighted, R) / np.outer(known, known)
         scatter[np.diag_indices(d)] *= known
         scatter += V.T @ (np.diag(U @ pull) - (U * pull) @ U.T) @ V
         scatter[np.diag_indices(d)] += _min_spread(sample.rows)
@@ -200,7 +201,7 @@ class Learner:
         field_weights, smoothness = np.ones(d), 0.0
         if sample.near is not None and isinstance(N, np.ndarray):
             weighted *= sample.joined
-            shared = np.einsum("ji,ij->j", weighted, sample.near - N.T @ V)
+            shared = np.einsum("ji,ij->j", weighted, sample.near - NUMPY.blends(N, V))
             total = np.einsum("ji,ij->j", weighted, R) + _min_spread(sample.rows)
             smoothness = float(np.clip(shared.sum() / total.sum(), 0, 1))
             field_weights = _field_weights(shared / total, sample.rows)

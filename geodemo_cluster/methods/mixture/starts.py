@@ -41,7 +41,8 @@ def draw_sample(data: ScaledData, n_clusters: int, joined: Array | None) -> Lear
         own, around = (_clipped(values, rows)[has_near] for values in (rows.X, near))
         own, around = own - own.mean(axis=0), around - around.mean(axis=0)
         # Each link tends to count twice, once from either end.
-        error = np.sqrt(2 * ((own.T @ own) * (around.T @ around)).sum() / len(own))
+        moments = NUMPY.weighted_sums(own.T, own) * NUMPY.weighted_sums(around.T, around)
+        error = np.sqrt(2 * moments.sum() / len(own))
         near = near if (own * around).sum() > BEYOND_CHANCE * error else None
     return LearningSample(rows, backend.asarray(positions), population, near, has_near, is_large)
 
