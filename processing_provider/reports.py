@@ -48,9 +48,10 @@ def write_report(
     publication: Publication,
     scores: dict[str, float] | None = None,
     logo: bytes | None = None,
+    for_client: bool = False,
 ) -> None:
     """Write the report on a classification, with the notes of its own run and of this one."""
     fresh = {note.code for note in job.notes}
     notes = [*(note for note in publication.scheme.notes if note.code not in fresh), *job.notes]
-    extras = ReportExtras(publication.title, notes, _source(job), logo)
+    extras = ReportExtras(publication.title, notes, _source(job), logo, not for_client)
     job.outputs.write_text(REPORT.name, publication_page(publication, extras, scores))

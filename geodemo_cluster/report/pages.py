@@ -33,6 +33,7 @@ class ReportExtras:
     notes: Sequence[Note] = ()
     record: Mapping[str, object] = field(default_factory=dict)  # settings that the model lacks
     logo: bytes | None = None  # a PNG
+    opens_with_warnings: bool = True  # for the analyst; a client finds them among the notes
 
     @property
     def data_notes(self) -> list[Note]:

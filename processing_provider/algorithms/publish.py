@@ -182,7 +182,7 @@ class PublishAlgorithm(AreasAlgorithm):
             DISSOLVED: partial(write_dissolved, job, DISSOLVED.name, areas, found, level, figures),
         }
         documents = {  # the PDF comes last, to find the report's maps and portraits made
-            REPORT: partial(write_report, job, publication, logo=self._logo),
+            REPORT: partial(write_report, job, publication, logo=self._logo, for_client=True),
             WEB_MAP: partial(write_web_map, job, publication, self._to_wgs84, self._logo),
             WORKBOOK: partial(_write_workbook, job, publication, found, names),
             PDF: partial(self._write_pdf, job, publication),

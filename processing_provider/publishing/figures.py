@@ -1,4 +1,4 @@
-"""The figures on the PDF's pages: maps, keys and bar charts."""
+"""The figures on the PDF's pages: maps, keys, tables and bar charts."""
 
 import math
 from collections.abc import Sequence
@@ -68,6 +68,22 @@ def draw_key(page: Page, entries: Sequence[tuple[str, str]], box: Box, columns: 
         x, y = box.x + number // rows * width, box.y + number % rows * step
         page.patch(colour, Box(x, y + 0.15 * step, 4, 0.7 * step))
         page.text(title, Box(x + 5.5, y, width - 6.5, step), min(8.5, 1.85 * step))
+
+
+def draw_table(
+    page: Page, headings: Sequence[str], rows: Sequence[Sequence[str]], box: Box, step: float
+) -> None:
+    """Draw rows of a colour, a name and two figures, which lie `step` mm apart."""
+    size, side = min(9, 1.7 * step, box.width / 10.7), min(4, 0.8 * step)
+    page.text(headings[0], Box(box.x, box.y, 40, 8), 8, True, QUIET)
+    for number, (colour, title, *_) in enumerate(rows):
+        y = box.y + 8 + number * step
+        page.patch(colour, Box(box.x, y + (step - side) / 2, 4, side))
+        page.text(title, Box(box.x + 6, y, box.width - 38, step), size)
+    for k, x in ((1, box.right - 37), (2, box.right - 18)):
+        page.text(headings[k], Box(x, box.y, 18, 8), 8, True, QUIET, RIGHT)
+        cells = Box(x, box.y + 8, 18, len(rows) * step)
+        page.column([row[k + 1] for row in rows], cells, size, RIGHT)
 
 
 def draw_chart(page: Page, bars: Sequence[VariableBar], colour: str, box: Box) -> float:

@@ -9,7 +9,7 @@ from ...geodemo_cluster.notes import counted
 from ..resources import tr
 
 MAX_PAGES = 200
-OPENING_PAGES = 3  # at most: the maps by people, by land, and of the largest cities
+OPENING_PAGES = 2  # at most: the maps of the whole, and of the largest cities
 COLUMNS = 3  # on a page of groups
 UNDER_A_GROUP, IN_A_COLUMN = 3, 6  # subgroups that fit below their group, and in a further column
 

@@ -15,11 +15,13 @@ from ...geodemo_cluster.classification import (
     format_percent,
     isolate_direction,
 )
-from ...geodemo_cluster.compute import progress
+from ...geodemo_cluster.compute import blocks, progress
 from ...geodemo_cluster.notes import counted, listed
 from ...geodemo_cluster.report import (
     LEVEL_NOUNS,
     GroupFigures,
+    MapFigure,
+    MapPicture,
     Portrait,
     Publication,
     Subgroup,
@@ -27,7 +29,7 @@ from ...geodemo_cluster.report import (
     make_portraits,
 )
 from ..resources import tr
-from .figures import draw_chart, draw_key, draw_maps
+from .figures import draw_chart, draw_key, draw_maps, draw_table
 from .page import (
     BOTTOM,
     HEIGHT,
@@ -49,7 +51,7 @@ BODY = Box(MARGIN, TOP, WIDTH - 2 * MARGIN, BOTTOM - TOP)
 LOGO_ROOM = 50, 14  # mm
 GUTTER = 8  # mm between columns
 MAX_FULL_MAPS = 12  # with more clusters, their maps have half the pixels each way
-MAX_LEGEND_ROWS = 30
+MAX_LEGEND_ROWS, MAX_ROWS_UNDER_MAPS = 30, 4
 MAX_BARS, MAX_BARS_OVER_SUBGROUPS = 16, 10
 SUBGROUP_ROOM = 23  # mm
 
@@ -60,6 +62,7 @@ class _Column(NamedTuple):
     group: Subgroup
     subgroups: Sequence[Subgroup]
     is_first: bool
+    remark: str
 
 
 def make_pages(publication: Publication, depth: int, logo: bytes | None) -> list[Page]:
@@ -105,21 +108,24 @@ class _PageMaker:
         return page
 
     def add_overview(self) -> None:
-        """Add the maps of all the clusters, each view on a page with the table of clusters."""
+        """Add the maps of all the clusters, and any of cities, each page with their table."""
         title, summary = self.publication.title, self._summary()
         if (maps := self.publication.maps) is None:
             self._draw_legend(self._new_page(title, lead=summary), BODY)
             return
-        figure, box = maps.overview(), BODY._replace(width=170)
-        beside = BODY._replace(x=box.right + 6, width=BODY.right - box.right - 6)
-        for heading, lead, pictures in (
-            (title, summary, [figure.people or figure.land]),
-            (tr("On the ground"), "", [figure.land] if figure.people else []),
-            (tr("The largest cities"), "", figure.cities),
-        ):
-            if pictures:
-                draw_maps(page := self._new_page(heading, lead=lead), pictures, box)
-                self._draw_legend(page, beside)
+        figure, page = maps.overview(), self._new_page(title, lead=summary)
+        box, legend = BODY._replace(width=170), BODY._replace(x=188, width=BODY.right - 188)
+        rows = math.ceil((len(self.clusters) + bool(self.unclassified)) / COLUMNS)
+        if figure.people and rows <= MAX_ROWS_UNDER_MAPS:
+            under = BODY.below(BOTTOM - 8 - 9 * rows)
+            draw_maps(page, _views(figure), BODY._replace(height=under.y - TOP))
+            self._draw_legend(page, under, COLUMNS)
+        else:
+            draw_maps(page, _views(figure), box)
+            self._draw_legend(page, legend)
+        if figure.cities:
+            draw_maps(page := self._new_page(tr("The largest cities")), figure.cities, box)
+            self._draw_legend(page, legend)
 
     def _summary(self) -> str:
         scheme, areas = self.publication.scheme, sum(each.size for each in self.clusters)
@@ -132,32 +138,24 @@ class _PageMaker:
         aims = tr(" They are aimed at {}, as the variables foretell it.")
         return summary + aims.format(listed(scores, 2)) * bool(scores)
 
-    def _draw_legend(self, page: Page, box: Box) -> None:
+    def _draw_legend(self, page: Page, box: Box, columns: int = 1) -> None:
         """Draw the table of clusters."""
         noun = LEVEL_NOUNS[self.level]
         rows = [
-            (f.group.colour, _title(f.group), f.size, format_percent(self._share(f)))
+            (f.group.colour, _title(f.group), f"{f.size:,}", format_percent(self._share(f)))
             for f in self.clusters
         ]
         if self.unclassified:
-            rows.append((GREY, tr("In no {}").format(noun), self.unclassified, ""))
+            rows.append((GREY, tr("In no {}").format(noun), f"{self.unclassified:,}", ""))
         if len(rows) > MAX_LEGEND_ROWS:
             draw_key(page, [row[:2] for row in rows], box, math.ceil(len(rows) / 50))
             return
-        step = min((box.height - 8) / len(rows), 13)
-        size, side = min(9, 1.7 * step), min(4, 0.8 * step)
-        page.text(noun.capitalize(), Box(box.x, box.y, 40, 8), 8, True, QUIET)
-        for number, (colour, title, *_) in enumerate(rows):
-            y = box.y + 8 + number * step
-            page.patch(colour, Box(box.x, y + (step - side) / 2, 4, side))
-            page.text(title, Box(box.x + 6, y, box.width - 40, step), size)
+        length, width = math.ceil(len(rows) / columns), (box.width + GUTTER) / columns
+        step = min((box.height - 8) / length, 13)
         share = tr("Share of population") if self.population else tr("Share")
-        for heading, texts, x, width in (
-            (tr("Areas"), [f"{row[2]:,}" for row in rows], box.right - 37, 18),
-            (share, [row[3] for row in rows], box.right - 18, 18),
-        ):
-            page.text(heading, Box(x, box.y, width, 8), 8, True, QUIET, RIGHT)
-            page.column(texts, Box(x, box.y + 8, width, len(rows) * step), size, RIGHT)
+        for place, part in enumerate(blocks(len(rows), length)):
+            column = box._replace(x=box.x + place * width, width=width - GUTTER)
+            draw_table(page, (noun.capitalize(), tr("Areas"), share), rows[part], column, step)
 
     def _share(self, figures: GroupFigures) -> float:
         return (figures.population_share or 0) if self.population else figures.share
@@ -173,16 +171,18 @@ class _PageMaker:
             columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
             height = 4.5 * math.ceil(len(key) / columns)
             figure = maps.of_group(self.level, position, len(self.clusters) > MAX_FULL_MAPS)
-            pictures = [*filter(None, [figure.people, figure.land])]
-            is_wide = (
-                figure.land.width > 1.2 * figure.land.height
-            )  # so two views fit, one over the other
-            draw_maps(page, pictures[: 1 + is_wide], Box(MARGIN, TOP, 132, box.height - height))
+            room = Box(MARGIN, TOP, 132, box.height - height)
+            if figure.people and figure.land.width < 1.2 * figure.land.height:  # too tall to stack
+                draw_maps(page, [figure.land], room._replace(width=46))
+                draw_maps(page, [figure.people], room._replace(x=MARGIN + 48, width=86))
+            else:
+                draw_maps(page, _views(figure), room)
             draw_key(page, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
             box = BODY._replace(x=152, width=BODY.right - 152)
         typical = "; ".join(map(isolate_direction, portrait.typical))
         box = _draw_description(page, group, box, 36, 11)
-        box = _draw_paragraph(page, portrait.text, box, 32, 9.5)
+        text = portrait.text + _undivided(portrait.subgroups, group)
+        box = _draw_paragraph(page, text, box, 32, 9.5)
         box = _draw_paragraph(page, _whereabouts(group), box, 18, 9.5)
         box = _draw_paragraph(page, typical and tr("Typical areas: {}.").format(typical), box, 13)
         if bars := portrait.distinctive[:MAX_BARS]:
@@ -199,7 +199,8 @@ class _PageMaker:
     def add_groups(self, portrait: Portrait) -> None:
         """Add the pages on a cluster's groups, each in a column with its subgroups."""
         cluster = portrait.figures.group
-        columns = list(_columns([each for each in portrait.subgroups if each.depth < self.depth]))
+        members = [each for each in portrait.subgroups if each.depth < self.depth]
+        columns = [] if _undivided(members, cluster) else list(_columns(members))
         count = math.ceil(len(columns) / COLUMNS)
         for chosen in np.array_split(np.arange(len(columns)), count) if count else ():
             lead = tr("The {}s within it").format(LEVEL_NOUNS[self.level + 1])
@@ -239,7 +240,7 @@ class _PageMaker:
         box = box.below(page.text(title, heading, 11, bold=True, flows=True) + 1.5)
         if not column.is_first:
             return box
-        box = _draw_paragraph(page, self._size(figures), box, 5, colour=QUIET)
+        box = _draw_paragraph(page, self._size(figures) + column.remark, box, 8, colour=QUIET)
         box = _draw_description(page, figures.group, box, 22, 9)
         return _draw_paragraph(
             page, f"{column.group.text} {_whereabouts(figures.group)}".strip(), box, 32
@@ -265,8 +266,23 @@ def _columns(members: Sequence[Subgroup]) -> Iterator[_Column]:
     for group in (each for each in members if each.depth == 1):
         code = str(group.figures.group.code)
         own = [each for each in members if each.depth == 2 and each.figures.group.parent == code]
+        remark = _undivided(own, group.figures.group)
         for number, rows in enumerate(subgroups_by_column(len(own))):
-            yield _Column(group, own[rows], number == 0)
+            yield _Column(group, [] if remark else own[rows], number == 0, remark)
+
+
+def _undivided(members: Sequence[Subgroup], parent: Group) -> str:
+    """Say that a group has only one member at each level, if those would merely repeat it."""
+    groups = [each.figures.group for each in members]
+    are_only = 0 < len(members) == len({each.depth for each in members})
+    if not are_only or any(g.name != parent.name or _own_words(g) for g in groups):
+        return ""
+    return tr(" It is not divided, and so is also {}.").format(listed(str(g.code) for g in groups))
+
+
+def _views(figure: MapFigure) -> list[MapPicture]:
+    """List the land, by which a reader knows the place, and then any map of its people."""
+    return [figure.land, *filter(None, [figure.people])]
 
 
 def _placed_logo(png: bytes) -> Picture:

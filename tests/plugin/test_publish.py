@@ -25,7 +25,7 @@ from geodemo.processing_provider.algorithms import publish as algorithm
 from geodemo.processing_provider.publishing import page_plan
 from geodemo.processing_provider.publishing.page import Page
 from geodemo.processing_provider.styling.description import Description
-from helpers import Log, column, grid, make_layer, on_grid, run
+from helpers import Log, box, column, grid, make_layer, on_grid, run
 from qgis.core import (
     Qgis,
     QgsApplication,
@@ -458,7 +458,7 @@ def test_the_page_limit_drops_lower_levels_or_refuses_those_asked_for(tmp_path, 
     layer = small(INPUT=make_layer(*grid(12)), CLUSTERS=2, SUBGROUPS="2;5", LEAST_SIZE=1).layer
     scheme = Description.from_layer(layer).scheme
     pages = pdf_pages(publish(layer, tmp_path, "PDF", LAYOUT=False))
-    assert len(pages) == 7 == page_plan.page_count(scheme, 3) - 2  # its map needs no other view
+    assert len(pages) == 7 == page_plan.page_count(scheme, 3) - 1  # it has no cities
     assert all(f"{group.code}: " in "".join(pages) for group in scheme.groups())
     monkeypatch.setattr(page_plan, "MAX_PAGES", 7)
     outcome = publish(layer, tmp_path, "PDF", LAYOUT=False)
@@ -466,7 +466,37 @@ def test_the_page_limit_drops_lower_levels_or_refuses_those_asked_for(tmp_path, 
     assert "2b: " in (text := "".join(pdf_pages(outcome))) and "2b1: " not in text
     with pytest.raises(QgsProcessingException):
         publish(layer, tmp_path, "PDF", PDF_LEVELS=3, log=(log := Log()))
-    assert "9 pages, and its limit is 7. Set" in log.textLog() and "Reading" not in log.text
+    assert "8 pages, and its limit is 7. Set" in log.textLog() and "Reading" not in log.text
+
+
+@needs_poppler
+def test_a_map_of_people_has_the_land_beside_it(tmp_path):
+    country = [box(1e4 * x, 1e4 * y, 1e4) for x in range(6) for y in range(6)]
+    town = [box(6e4 + 100 * x, 100 * y, 100) for x in range(8) for y in range(8)]
+    a = np.repeat([0, 9], [36, 64]) + np.random.default_rng(0).random(100)
+    layer = run("classify", {"INPUT": make_layer({"a": a}, country + town)}, FIELDS="a", CLUSTERS=2)
+    cover, *_, first, second = pdf_pages(publish(layer.layer, tmp_path, "PDF", LAYOUT=False))
+    assert all("By land" in page and "By areas" in page for page in (cover, first, second))
+    assert re.search(r"\b64 +64%", cover) and re.search(r"\b36 +36%", cover)
+
+
+@needs_poppler
+def test_an_undivided_group_appears_once(tmp_path):
+    layer = small(CLUSTERS=2, SUBGROUPS="1,2;1,1,2", LEAST_SIZE=1).layer
+    pages = pdf_pages(publish(layer, tmp_path, "PDF", LAYOUT=False), "-raw")
+    _, first, second, within = (" ".join(page.split()) for page in pages)
+    assert "is also 1a and 1a1." in first and "not divided" not in second
+    assert "is also 2a1." in within and "2a1: " not in within and "2b2: " in within
+
+
+def test_a_clients_report_keeps_its_warnings_for_the_notes(tmp_path):
+    columns, shapes = grid()
+    columns["a"][3] = None
+    built = small(INPUT=make_layer(columns, shapes), REPORT="TEMPORARY_OUTPUT")
+    own, clients = page_of(built), page_of(publish(built.layer, tmp_path, "REPORT"))
+    assert own.index('class="warning"') < own.index("How to read the pages")
+    assert clients.index('class="warning"') > clients.index("Appendix: how it was made")
+    assert "Values are missing in 1 area" in clients
 
 
 def test_a_failed_document_leaves_the_earlier_files(unedited, tmp_path, monkeypatch):

@@ -103,6 +103,8 @@ def test_search_finds_codes_and_places_on_a_phone(open_map, leicester):
     assert reader.picture().height > 300
     reader.page.get_by_role("combobox").fill("nowhere")
     assert reader.page.inner_text("#matches") == "Nothing found"
+    reader.page.get_by_role("combobox").fill("E000")
+    assert f"{areas.id.str.startswith('E000').sum() - 8} more" in reader.page.inner_text("#matches")
 
 
 def test_the_keyboard_is_enough(open_map):
@@ -170,7 +172,8 @@ def test_points_without_a_crs_and_with_an_unclassified_one(open_map):
     reader.find("A8")
     reader.page.keyboard.press("Escape")
     reader.find("A8")
-    assert reader.click_middle().split("\n")[1:] == ["A8", "", "Not classified"]
+    assert reader.click_middle().split("\n")[1:4] == ["A8", "", "Not classified"]
+    assert "too little data" in reader.card
 
 
 def test_a_group_that_lies_elsewhere_is_brought_into_view(open_map):

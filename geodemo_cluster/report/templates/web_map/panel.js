@@ -132,7 +132,7 @@ function aboutArea({ area, depth, only }, change) {
     make("p.quiet", { dir: "auto" }, more.join(" · ")),
     ...(groups.length
       ? [...rows, groups.length > 1 && relative, ...clarityOf(area, groups[0])]
-      : [titleOf()]),
+      : [titleOf(), make("p.quiet", {}, "It has too little data, or was left out of the study.")]),
   );
 }
 

@@ -17,7 +17,7 @@ let spellings; // of the places and then the areas, made at the first search
 
 /**
  * Find the best matches: whole ones, then those that start alike, and then any other.
- * Failing those, one word may be too many, as in "Clarke County".
+ * Failing those, one word may be too many, as in "Clarke County". Returns their numbers.
  */
 function matchesOf(query) {
   spellings ??= [
@@ -31,7 +31,7 @@ function matchesOf(query) {
   const wanted = plain(query);
   const found = new Set();
   function gather(pattern) {
-    for (let k = 0; k < spellings.length && found.size < MAX_MATCHES; k++) {
+    for (let k = 0; k < spellings.length; k++) {
       if (spellings[k].includes(pattern)) found.add(k);
     }
   }
@@ -40,7 +40,11 @@ function matchesOf(query) {
   for (let k = words.length - 1; k >= 0 && words.length > 1 && !found.size; k--) {
     gather(`|${plain(words.filter((_, other) => other !== k).join(""))}|`);
   }
-  return [...found].map((k) => (places[k] ? { place: places[k] } : { area: k - places.length }));
+  return [...found];
+}
+
+function asMatch(k) {
+  return places[k] ? { place: places[k] } : { area: k - places.length };
 }
 
 /** Set up the box. `choose` gets a `place` or an `area`. */
@@ -51,6 +55,7 @@ export function startSearch(choose) {
   box.placeholder = `Find ${what}${texts.names ? "" : " code"}`;
   box.setAttribute("aria-label", box.placeholder);
   let matches = [];
+  let unlisted = 0;
   let current = 0;
 
   function take(match) {
@@ -70,14 +75,17 @@ export function startSearch(choose) {
   }
   function show(isOpen) {
     const items = matches.length ? matches.map(option) : [make("li.quiet", {}, "Nothing found")];
-    list.replaceChildren(...items);
+    const more = `${unlisted.toLocaleString("en")} more. Keep typing to narrow them down.`;
+    list.replaceChildren(...items, ...(unlisted ? [make("li.quiet", {}, more)] : []));
     list.hidden = !isOpen;
     box.setAttribute("aria-expanded", isOpen);
     box.setAttribute("aria-activedescendant", isOpen && matches.length ? `match-${current}` : "");
   }
 
   box.oninput = () => {
-    [matches, current] = [matchesOf(box.value), 0];
+    const found = matchesOf(box.value);
+    matches = found.slice(0, MAX_MATCHES).map(asMatch);
+    [unlisted, current] = [found.length - matches.length, 0];
     show(Boolean(box.value.trim()));
   };
   box.onblur = () => show(false);
