@@ -2,7 +2,7 @@
 
 For each action it prints the most CPU time that the interface's thread spent without handling
 events, and the CPU time of all threads until the panel was done. No map is drawn. With --memory,
-the layer is first made a temporary one, as a run's default output is.
+the layer is first copied into memory, where a smaller run's default output lies.
 """
 
 import glob

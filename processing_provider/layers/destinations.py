@@ -47,7 +47,8 @@ class Destination:
 
     def in_temporary_file(self) -> "Destination":
         """Move a temporary output to a GeoPackage, which QGIS deletes when it closes."""
-        place = _file(QgsProcessingUtils.generateTempFilename("temporary.gpkg"))
+        # Its links stay unresolved, since the folder's own name shows that it is temporary.
+        place = Place(QgsProcessingUtils.generateTempFilename("temporary.gpkg"))
         return replace(self, place=place, driver="GPKG", encoding="UTF-8")
 
     def refusal(self, reason: object) -> InputError:

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtGui import QImage
 
 from ...geodemo_cluster.classification import (
     GREY,
     OTHER_AREAS_GREY,
-    Group,
     format_percent,
     isolate_direction,
 )
@@ -33,8 +31,6 @@ from .figures import draw_chart, draw_key, draw_maps, draw_table
 from .page import (
     BOTTOM,
     HEIGHT,
-    INK,
-    LEFT,
     MARGIN,
     QUIET,
     RIGHT,
@@ -46,6 +42,14 @@ from .page import (
     Picture,
 )
 from .page_plan import COLUMNS, subgroups_by_column
+from .paragraphs import (
+    draw_description,
+    draw_paragraph,
+    own_words,
+    title_of,
+    undivided,
+    whereabouts,
+)
 
 BODY = Box(MARGIN, TOP, WIDTH - 2 * MARGIN, BOTTOM - TOP)
 LOGO_ROOM = 50, 14  # mm
@@ -142,7 +146,7 @@ class _PageMaker:
         """Draw the table of clusters."""
         noun = LEVEL_NOUNS[self.level]
         rows = [
-            (f.group.colour, _title(f.group), f"{f.size:,}", format_percent(self._share(f)))
+            (f.group.colour, title_of(f.group), f"{f.size:,}", format_percent(self._share(f)))
             for f in self.clusters
         ]
         if self.unclassified:
@@ -163,10 +167,10 @@ class _PageMaker:
     def add_cluster(self, position: int, portrait: Portrait) -> None:
         """Add one cluster's page."""
         group, box = portrait.figures.group, BODY
-        page = self._new_page(_title(group), group.colour)
+        page = self._new_page(title_of(group), group.colour)
         if (maps := self.publication.maps) is not None and portrait.figures.size:
             children = [each.figures.group for each in portrait.subgroups if each.depth == 1]
-            key = [(child.colour, _title(child)) for child in children or [group]]
+            key = [(child.colour, title_of(child)) for child in children or [group]]
             key.append((OTHER_AREAS_GREY, tr("Other areas")))
             columns = math.ceil(len(key) / 9) if len(key) > 6 else 1
             height = 4.5 * math.ceil(len(key) / columns)
@@ -180,11 +184,11 @@ class _PageMaker:
             draw_key(page, key, Box(MARGIN, BOTTOM - height, 132, height), columns)
             box = BODY._replace(x=152, width=BODY.right - 152)
         typical = "; ".join(map(isolate_direction, portrait.typical))
-        box = _draw_description(page, group, box, 36, 11)
-        text = portrait.text + _undivided(portrait.subgroups, group)
-        box = _draw_paragraph(page, text, box, 32, 9.5)
-        box = _draw_paragraph(page, _whereabouts(group), box, 18, 9.5)
-        box = _draw_paragraph(page, typical and tr("Typical areas: {}.").format(typical), box, 13)
+        box = draw_description(page, group, box, 36, 11)
+        text = portrait.text + undivided(portrait.subgroups, group)
+        box = draw_paragraph(page, text, box, 32, 9.5)
+        box = draw_paragraph(page, whereabouts(group), box, 18, 9.5)
+        box = draw_paragraph(page, typical and tr("Typical areas: {}.").format(typical), box, 13)
         if bars := portrait.distinctive[:MAX_BARS]:
             y = draw_chart(page, bars, group.colour, box._replace(height=box.height - 5))
             self._explain_index(page, box.below(y + 1))
@@ -200,11 +204,11 @@ class _PageMaker:
         """Add the pages on a cluster's groups, each in a column with its subgroups."""
         cluster = portrait.figures.group
         members = [each for each in portrait.subgroups if each.depth < self.depth]
-        columns = [] if _undivided(members, cluster) else list(_columns(members))
+        columns = [] if undivided(members, cluster) else list(_columns(members))
         count = math.ceil(len(columns) / COLUMNS)
         for chosen in np.array_split(np.arange(len(columns)), count) if count else ():
             lead = tr("The {}s within it").format(LEVEL_NOUNS[self.level + 1])
-            page = self._new_page(_title(cluster), cluster.colour, lead)
+            page = self._new_page(title_of(cluster), cluster.colour, lead)
             self._draw_columns(page, [columns[k] for k in chosen])
             self._explain_index(page, BODY.below(BOTTOM - 1))
 
@@ -235,15 +239,15 @@ class _PageMaker:
         """Draw a group's name, size and words, and return the rest of its column."""
         figures = column.group.figures
         page.patch(figures.group.colour, box._replace(height=1.5))
-        title = _title(figures.group) + tr(" (continued)") * (not column.is_first)
+        title = title_of(figures.group) + tr(" (continued)") * (not column.is_first)
         heading = box._replace(y=box.y + 2.5, height=12)
         box = box.below(page.text(title, heading, 11, bold=True, flows=True) + 1.5)
         if not column.is_first:
             return box
-        box = _draw_paragraph(page, self._size(figures) + column.remark, box, 8, colour=QUIET)
-        box = _draw_description(page, figures.group, box, 22, 9)
-        return _draw_paragraph(
-            page, f"{column.group.text} {_whereabouts(figures.group)}".strip(), box, 32
+        box = draw_paragraph(page, self._size(figures) + column.remark, box, 8, colour=QUIET)
+        box = draw_description(page, figures.group, box, 22, 9)
+        return draw_paragraph(
+            page, f"{column.group.text} {whereabouts(figures.group)}".strip(), box, 32
         )
 
     def _draw_subgroup(self, page: Page, subgroup: Subgroup, box: Box) -> float:
@@ -251,8 +255,8 @@ class _PageMaker:
         group = subgroup.figures.group
         page.patch(group.colour, Box(box.x, box.y + 0.6, 3, 3))
         box = box._replace(x=box.x + 4.5, width=box.width - 4.5, height=box.height - 2)
-        box = box.below(page.text(_title(group), box._replace(height=7), 8.5, True, flows=True))
-        words = _own_words(group) or subgroup.text
+        box = box.below(page.text(title_of(group), box._replace(height=7), 8.5, True, flows=True))
+        words = own_words(group) or subgroup.text
         text = f"{self._size(subgroup.figures)} {isolate_direction(words)}".strip()
         return page.text(text, box, 7.5, colour=QUIET, flows=True) + 2
 
@@ -266,18 +270,9 @@ def _columns(members: Sequence[Subgroup]) -> Iterator[_Column]:
     for group in (each for each in members if each.depth == 1):
         code = str(group.figures.group.code)
         own = [each for each in members if each.depth == 2 and each.figures.group.parent == code]
-        remark = _undivided(own, group.figures.group)
+        remark = undivided(own, group.figures.group)
         for number, rows in enumerate(subgroups_by_column(len(own))):
             yield _Column(group, [] if remark else own[rows], number == 0, remark)
-
-
-def _undivided(members: Sequence[Subgroup], parent: Group) -> str:
-    """Say that a group has only one member at each level, if those would merely repeat it."""
-    groups = [each.figures.group for each in members]
-    are_only = 0 < len(members) == len({each.depth for each in members})
-    if not are_only or any(g.name != parent.name or _own_words(g) for g in groups):
-        return ""
-    return tr(" It is not divided, and so is also {}.").format(listed(str(g.code) for g in groups))
 
 
 def _views(figure: MapFigure) -> list[MapPicture]:
@@ -291,40 +286,3 @@ def _placed_logo(png: bytes) -> Picture:
     scale = min(LOGO_ROOM[0] / image.width(), LOGO_ROOM[1] / image.height())
     width, height = scale * image.width(), scale * image.height()
     return Picture(png, Box(BODY.right - width, 19 - height / 2, width, height))
-
-
-def _title(group: Group) -> str:
-    return f"{group.code}: {isolate_direction(group.name)}"
-
-
-def _own_words(group: Group) -> str:
-    """Return a group's description, unless that is only the draft on where it is found."""
-    return "" if group.description == group.whereabouts else group.description
-
-
-def _whereabouts(group: Group) -> str:
-    return "" if group.whereabouts in _own_words(group) else group.whereabouts
-
-
-def _draw_paragraph(
-    page: Page,
-    text: str,
-    box: Box,
-    most: float,
-    size: float = 8.5,
-    colour: str = INK,
-    align: Qt.AlignmentFlag = LEFT,
-) -> Box:
-    """Draw any text at the top of a box, in at `most` some mm, and return the rest of the box."""
-    if not text:
-        return box
-    return box.below(
-        page.text(text, box._replace(height=most), size, False, colour, align, True) + size / 4
-    )
-
-
-def _draw_description(page: Page, group: Group, box: Box, most: float, size: float) -> Box:
-    """Draw the user's own words, which may run from right to left."""
-    start = group.description[:3]
-    align = LEFT if isolate_direction(start) == start else RIGHT
-    return _draw_paragraph(page, _own_words(group), box, most, size, align=align)
