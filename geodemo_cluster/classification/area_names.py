@@ -1,6 +1,7 @@
 """What to call the areas: by the fields that the user chose, or else by the likeliest ones."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -108,13 +109,17 @@ class AreaNames:
     def spelled(self, rows: Sequence[int], by_place: bool = False) -> list[str]:
         """Name some rows for a reader, as in "Clarke County, Georgia (13059)".
 
-        With `by_place` and a field of places, codes are left out, so some rows may get "".
+        With `by_place` and a field of places, codes are left out. An area without a name is then
+        "part of Leeds", or "".
         """
         ids, names, places, found = self.ids(), self.names(), self.places(), []
+        sizes = Counter(places if by_place and places else ())
         for row in rows:
             code, name = ids[row], names and names[row]
             if place := format_code(places and places[row]):
                 name = "" if name == code else format_code(name)
+                if not name and places and sizes[places[row]] > 1:
+                    place = f"part of {place}"
                 name = name if place in name else ", ".join(filter(None, [name, place]))
             if by_place and places:
                 found.append(format_code(name))

@@ -50,15 +50,17 @@ def _fields_by_name(areas: Areas) -> tuple[dict[int, dict[str, str]], int]:
     if not suffixes:
         return {}, 1
     top = [s for s in suffixes if f"u_1{s}" in names or f"cl_name{s}" in names] or suffixes[:1]
-    order = list(names)
-    later = order[order.index(f"cluster{top[-1]}") :]
+    # Subdividing adds codes with a membership. Codes alone are those of a check of stability.
+    after = suffixes[suffixes.index(top[-1]) + 1 :]
+    below, order = [s for s in after if f"u_max{s}" in names], list(names)
+    refitted = tuple(s for s in after if s and s not in below)
+    later = [n for n in order[order.index(f"cluster{top[-1]}") :] if not n.endswith(refitted)]
     own = (re.fullmatch(rf"(cluster|cl_name|status|u_\d+){top[-1]}", name) for name in later)
     fields = {1: {m[1]: names[m[0]] for m in own if m}}
     for level in (2, 3):
         for key, usual in zip(LEVEL_FIELDS[1], LEVEL_FIELDS[level], strict=True):
             if found := [name for name in later if re.fullmatch(f"{usual}(_[b-z])?", name)]:
                 fields.setdefault(level, {})[key] = names[found[-1]]
-    below = suffixes[suffixes.index(top[-1]) + 1 :]  # which subdividing adds
     if len(fields) == 1:
         fields |= {level: {"cluster": names[f"cluster{s}"]} for level, s in enumerate(below[:2], 2)}
     fields = {level: each for level, each in fields.items() if "cluster" in each}

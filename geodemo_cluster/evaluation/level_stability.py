@@ -14,6 +14,7 @@ from ..compute import progress
 from ..compute.batches import Dask
 from ..data.areas import AreasLike, as_areas
 from ..data.variable_table import as_variables
+from ..docstrings import documented
 from ..errors import InputError
 from ..notes import Note
 from .assessment import Ground
@@ -35,6 +36,7 @@ class CheckedClassification:
     notes: list[Note]
 
 
+@documented()
 def classification_stability(
     classifier: AreaClassifier,
     areas: AreasLike,

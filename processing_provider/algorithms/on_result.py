@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from ...geodemo_cluster import uses
+from ...geodemo_cluster import Note, uses
 from ...geodemo_cluster.classification import MAX_LEVELS, OutputColumn, with_typed_names
 from ...geodemo_cluster.compute import in_background
 from ...geodemo_cluster.uses import Classified
@@ -98,6 +98,13 @@ def as_classified(
         allow_repeats=READING.given(job).get("every_row", False),
     )
     if description is None:
+        if not field and areas.find("cl_name"):
+            text = tr(
+                "'{}' has the fields of a result, but not its classification. Without its "
+                "population and variables, figures can differ. Choose the layer that Build or "
+                "Publish made."
+            )
+            job.note([Note("no_classification", text.format(areas.name), True)])
         return found
     scheme, notes = with_typed_names(description.scheme, areas, description.added)
     job.note(notes)

@@ -15,9 +15,11 @@ UNDER_A_GROUP, IN_A_COLUMN = 3, 6  # subgroups that fit below their group, and i
 
 
 def subgroups_by_column(count: int) -> list[slice]:
-    """Share a group's subgroups between its own column and any further ones."""
-    starts = range(UNDER_A_GROUP, count, IN_A_COLUMN)
-    return [slice(UNDER_A_GROUP), *(slice(start, start + IN_A_COLUMN) for start in starts)]
+    """Share a group's subgroups between its own column and any further ones, which fill first."""
+    further = math.ceil((count - UNDER_A_GROUP) / IN_A_COLUMN)
+    under = max(count - further * IN_A_COLUMN, 0)
+    starts = range(under, count, IN_A_COLUMN)
+    return [slice(under), *(slice(start, start + IN_A_COLUMN) for start in starts)]
 
 
 def page_count(scheme: Scheme, depth: int) -> int:

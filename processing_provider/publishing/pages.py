@@ -207,7 +207,8 @@ class _PageMaker:
         columns = [] if undivided(members, cluster) else list(_columns(members))
         count = math.ceil(len(columns) / COLUMNS)
         for chosen in np.array_split(np.arange(len(columns)), count) if count else ():
-            lead = tr("The {}s within it").format(LEVEL_NOUNS[self.level + 1])
+            lead = tr("The {}s within it. Each name is in comparison with the one above it.")
+            lead = lead.format(LEVEL_NOUNS[self.level + 1])
             page = self._new_page(title_of(cluster), cluster.colour, lead)
             self._draw_columns(page, [columns[k] for k in chosen])
             self._explain_index(page, BODY.below(BOTTOM - 1))

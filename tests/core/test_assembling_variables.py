@@ -270,7 +270,21 @@ def test_religion_shapes_the_groups_but_names_none(tmp_path):
         zip((f"Religion: {k}" for k in kinds), [PEOPLE, *split(PEOPLE, 3, 7)], strict=True)
     )
     found = proposed(tmp_path, ages=AGES, faiths=faiths)
-    assert [v.label for v in found.variables if not v.in_names] == kinds[1:]
+    assert [v.label for v in found.variables if not v.in_names] == list(faiths)[1:]
+
+
+def test_a_shortened_label_keeps_what_is_measured(tmp_path):
+    rates = "Percentage of families and people whose income is below the poverty level"
+    jobs = ["Total", "Never worked and long-term unemployed", "Routine occupations", "Managers"]
+    found = proposed(
+        tmp_path,
+        jobs=dict(zip((f"Class: {k}" for k in jobs), [PEOPLE, *split(PEOPLE, 3, 7)], strict=True)),
+        poverty={f"{rates}: All people": RNG.uniform(5, 30, COUNT).round(1)},
+        density={"Density: Persons per hectare": RNG.uniform(5, 300, COUNT).round(1)},
+    )
+    units = {variable.label: variable.unit for variable in found.variables}
+    assert jobs[1] in units and units["Density"] == "per hectare"
+    assert units["Income is below the poverty level: All people"] == "%"
 
 
 def test_a_codebook_gives_labels_and_margins_are_not_read(tmp_path):

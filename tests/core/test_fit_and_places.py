@@ -77,7 +77,7 @@ def test_descriptions_say_where_groups_are_found():
     assert texts[1].endswith("most concentrated in Elm (100%).")
     assert texts[2].startswith("Most of its areas are in Bay (25%), Fir (25%) and Oak (25%).")
     page = classification_report(fitted.rename(descriptions={1: "Ours"}))
-    assert "<Ash>" not in page and "Typical areas:</b> <bdi>&lt;Ash&gt;</bdi>." in page
+    assert "<Ash>" not in page and "Typical areas:</b> <bdi>part of &lt;Ash&gt;</bdi>." in page
     assert all(page.count(text.replace("<Ash>", "&lt;Ash&gt;")) == 1 for text in texts)
     assert "Ours" in page and "E00" not in page
 

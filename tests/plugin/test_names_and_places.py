@@ -45,7 +45,7 @@ def test_publishing_remembers_the_place_field(built, tmp_path):
     paths = {"REPORT": str(tmp_path / "r.html"), "WORKBOOK": str(tmp_path / "w.xlsx")}
     run("publish", {"INPUT": built.layer} | paths)
     page = Path(paths["REPORT"]).read_text("utf-8")
-    assert "All of its areas are in Oakham." in page and "</b> <bdi>Oakham</bdi>." in page
+    assert "All of its areas are in Oakham." in page and "</b> <bdi>part of Oakham</bdi>." in page
     assert page.count("1 area of 81") == 1
     book = pd.read_excel(paths["WORKBOOK"], None)
     assert list(book["Areas"].town) == TOWNS

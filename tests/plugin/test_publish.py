@@ -495,8 +495,10 @@ def test_a_clients_report_keeps_its_warnings_for_the_notes(tmp_path):
     built = small(INPUT=make_layer(columns, shapes), REPORT="TEMPORARY_OUTPUT")
     own, clients = page_of(built), page_of(publish(built.layer, tmp_path, "REPORT"))
     assert own.index('class="warning"') < own.index("How to read the pages")
-    assert clients.index('class="warning"') > clients.index("Appendix: how it was made")
-    assert "Values are missing in 1 area" in clients
+    assert 'class="warning"' not in clients
+    assert clients.index("Values are missing in 1 area") > clients.index(
+        "Appendix: how it was made"
+    )
 
 
 def test_a_failed_document_leaves_the_earlier_files(unedited, tmp_path, monkeypatch):

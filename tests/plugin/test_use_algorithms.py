@@ -292,6 +292,21 @@ def test_change_divides_people_by_new_boundaries():
     assert outcome.column("pop", "TABLE") == pytest.approx([30, 70, 40]) and not outcome["MOVED"]
 
 
+def test_the_layer_of_a_stability_check_gives_the_results_own_clusters(georgia, customers):
+    checked = run("stability", {"INPUT": georgia[0], "RUNS": 1, "REPORT": None}).layer
+    given = {"CUSTOMERS": customers[0], "TABLE": TEMPORARY, "REPORT": None}
+    own, other = (run("market", given, INPUT=each) for each in (georgia[0], checked))
+    counts = (
+        dict(zip(each.column("cluster", "TABLE"), each.column("customers", "TABLE"), strict=True))
+        for each in (own, other)
+    )
+    assert next(counts) == next(counts)
+    assert ["not its classification" in " ".join(each.log.warnings) for each in (own, other)] == [
+        0,
+        1,
+    ]
+
+
 def test_new_names_reach_every_report_as_text(georgia, customers):
     names = make_layer({"cluster": [1], "name": [NAME], "colour": ["#123456"]})
     only_the_layer = dict.fromkeys(["REPORT", "WORKBOOK", "PDF", "WEB_MAP"])

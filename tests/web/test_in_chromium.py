@@ -107,6 +107,12 @@ def test_search_finds_codes_and_places_on_a_phone(open_map, leicester):
     assert f"{areas.id.str.startswith('E000').sum() - 8} more" in reader.page.inner_text("#matches")
 
 
+def test_search_finds_a_group_by_its_name(open_map):
+    reader = open_map(classification_web_map(in_two(squares()).rename({2: "Students"})))
+    reader.find("student")
+    assert "Students" in reader.card and "Show all again" in reader.card
+
+
 def test_the_keyboard_is_enough(open_map):
     reader = open_map(classification_web_map(in_two(squares())), "view=13_50.025_10.025")
     keys, focused = reader.page.keyboard, reader.page.locator(":focus")

@@ -20,6 +20,7 @@ from .wording import (
     OF_HOMES,
     OF_PEOPLE,
     PER_CENT,
+    PER_LAND,
     TOTAL,
     UNKNOWN,
     Words,
@@ -197,7 +198,10 @@ def as_measure(study: TableStudy, column: CensusColumn) -> Candidate:
     titles, values = study.tables[0].titles, study.sample[column]
     is_per_cent = PER_CENT.search(" ".join([text_of(column), *titles])) and np.nanmax(values) <= 100
     unit = "%" if is_per_cent and not re.search("median|mean|ratio", text_of(column), re.I) else ""
-    return Candidate(column, None, describe_measure(column, titles), 0, unit)
+    words = describe_measure(column, titles)
+    if (per := PER_LAND.search(text_of(column))) and per[0] not in words.label:
+        unit = per[0]
+    return Candidate(column, None, words, 0, unit)
 
 
 def lone_counts(

@@ -32,6 +32,7 @@ from .wording import (
     own_level,
     text_of,
     tidy_domain,
+    with_topic,
 )
 from .years import of_earlier_years
 from .zeros import fill_proven_zeros
@@ -181,6 +182,8 @@ def as_proposed_variables(choice: Shortlist) -> list[Variable]:
         is_shared = uses[label.casefold()] > 1
         label = f"{label} ({domain})" if is_shared else label
         name = "_".join(re.findall(r"[^\W_]+", label.casefold()))[:30].rstrip("_") or "variable"
+        if is_sensitive(domain) and not is_shared:  # it is in no draft name, so it may be longer
+            label = with_topic(label, domain)
         if each.base is None and re.fullmatch(r"\w{1,30}", each.column.field):
             name = each.column.field
         names[name.casefold()] += 1

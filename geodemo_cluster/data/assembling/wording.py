@@ -17,6 +17,7 @@ MEASURE = re.compile(
 PER_CENT = re.compile(
     r"%|\b(?:per\ ?cent\w*|pct|prozent|anteil|pourcentage|porcentaje)\b", re.IGNORECASE
 )
+PER_LAND = re.compile(r"\bper (?:sq(?:uare|\.)? \w+|km[2²]|hectare|acre)\b", re.IGNORECASE)
 TOTAL = re.compile(r"\b(?:tot|totals?|all|insgesamt|gesamt|ensemble|totaa?l[et]?)\b", re.IGNORECASE)
 UNKNOWN = re.compile(
     r"\b(?:not (?:stated|answered|applicable|specified|known)|unknown|does not apply)\b",
@@ -46,7 +47,11 @@ _NUMBERING = re.compile(r"^(?:\d+\.|(?:[A-Z]\d[\d.]*(?:,| and)? )+)\s*(?=[A-Z])"
 _ASIDE = re.compile(
     r"\s*\([^()]*\)|,? (?:including|for example)\b.*| in the past \d+ months", re.IGNORECASE
 )
-_LIST_BREAK = re.compile(r",(?= )|(?<!,) (?:and|or) (?!over|more|less|above|higher|below|under)")
+# What follows it is what is measured, such as "income is below the poverty level".
+_WHOSE = re.compile(r"^percent(?:age)? of .*? whose ", re.IGNORECASE)
+_LIST_BREAK = re.compile(
+    r",(?= )|(?<!,) (?:and|or) (?!over|more|less|above|higher|below|under|long-term)"
+)
 AGE_OR_SEX = re.compile(r"(?:fe)?males?|(?:wo)?men|.*\d.* years.*|aged? .*\d.*", re.IGNORECASE)
 _LOOSE_ENDS = re.compile(
     r"^(?:(?:Total|Tot|Number of|Count of) )+|(?: (?:Total|Tot|with|and|etc))+$"
@@ -152,7 +157,7 @@ def describe_measure(column: CensusColumn, titles: Sequence[str]) -> Words:
     if kinds and len(levels) == 2 and " per " in own:  # Density: Persons per hectare
         return _as_words(kinds[0], "", kinds[0])
     if kinds and not MEASURE.search(own):
-        own = f"{_tidied(kinds[-1], 60)}: {own}"
+        own = f"{_tidied(_WHOSE.sub('', kinds[-1]), 60)}: {own}"
     return _as_words(own, ["", *context][-1], [*context, ""][0])
 
 
@@ -165,6 +170,13 @@ def _as_words(own: str, context: str, domain: str) -> Words:
         label = f"{_tidied(context, LONGEST_LABEL - len(label) - 2)}: {label}"
     is_clear = len(label) <= LONGEST_LABEL and bool(context or not is_vague)
     return Words(label, tidy_domain(domain), is_clear and not UNKNOWN.search(own))
+
+
+def with_topic(label: str, domain: str) -> str:
+    """Put its topic before a short label that shares no word with it, such as "Europe"."""
+    texts = (text.casefold().replace("born", "birth") for text in (label, domain))
+    own, topic = (set(re.findall(r"\b\w{4}", text)) for text in texts)
+    return label if own & topic or len(label) > LONGEST_LABEL else f"{domain}: {label}"
 
 
 def tidy_domain(text: str) -> str:

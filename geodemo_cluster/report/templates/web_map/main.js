@@ -286,11 +286,12 @@ addEventListener("keydown", ({ key }) => {
   if (key === "Tab" || key.startsWith("Arrow")) document.body.classList.add("by-keyboard");
 });
 addEventListener("pointerdown", () => document.body.classList.remove("by-keyboard"));
-startSearch(({ place, area }) => {
-  choose(area);
+startSearch(({ place, group, area }) => {
+  if (group) change({ only: group, depth: group.depth, area: undefined, isOpen: true });
+  else choose(area);
   if (matchMedia("(hover: none)").matches) byId("query").blur(); // to put the keyboard away
   if (place) fit(boxOf(place.areas), map.getMaxZoom() - 2);
-  else zoomToArea(area);
+  else if (!group) zoomToArea(area);
 });
 byId("home").onclick = goHome;
 byId("whole").onclick = () => fit(everything);

@@ -1,6 +1,6 @@
-// The box that finds a place, or an area by its code or name.
+// The box that finds a place, a group, or an area by its code or name.
 
-import { areaCount, places, texts } from "./areas.js";
+import { areaCount, levels, places, texts } from "./areas.js";
 import { counted, make, namesOf } from "./panel.js";
 
 const MAX_MATCHES = 8;
@@ -13,7 +13,11 @@ function plain(text) {
     .toLowerCase();
 }
 
-let spellings; // of the places and then the areas, made at the first search
+const named = [
+  ...places.map((place) => ({ place })),
+  ...levels.flatMap(({ groups }) => groups.filter(({ size }) => size).map((group) => ({ group }))),
+];
+let spellings; // of those and then the areas, made at the first search
 
 /**
  * Find the best matches: whole ones, then those that start alike, and then any other.
@@ -21,7 +25,7 @@ let spellings; // of the places and then the areas, made at the first search
  */
 function matchesOf(query) {
   spellings ??= [
-    ...places.map((place) => `|${plain(place.name)}|`),
+    ...named.map(({ place, group }) => `|${plain((place ?? group).name)}|`),
     ...Array.from({ length: areaCount }, (_, area) => {
       const name = texts.names?.[area];
       const placed = name ? `${plain(name)}|${plain(name + (texts.places?.[area] ?? ""))}|` : "";
@@ -44,10 +48,15 @@ function matchesOf(query) {
 }
 
 function asMatch(k) {
-  return places[k] ? { place: places[k] } : { area: k - places.length };
+  return named[k] ?? { area: k - named.length };
 }
 
-/** Set up the box. `choose` gets a `place` or an `area`. */
+function wordsOf({ place, group, area }) {
+  if (group) return [group.name, `${levels[group.depth].noun} ${group.code}`];
+  return place ? [place.name, counted(place.areas.length, "area")] : namesOf(area);
+}
+
+/** Set up the box. `choose` gets a `place`, a `group` or an `area`. */
 export function startSearch(choose) {
   const box = document.getElementById("query");
   const list = document.getElementById("matches");
@@ -63,10 +72,7 @@ export function startSearch(choose) {
     choose(match);
   }
   function option(match, k) {
-    const { place, area } = match;
-    const [name, ...more] = place
-      ? [place.name, counted(place.areas.length, "area")]
-      : namesOf(area);
+    const [name, ...more] = wordsOf(match);
     const properties = { id: `match-${k}`, onclick: () => take(match) };
     const item = make("li", properties, make("bdi", {}, name), make("small", {}, more.join(" · ")));
     item.setAttribute("role", "option");
