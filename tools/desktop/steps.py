@@ -68,7 +68,7 @@ def switch_the_views(driver: Driver) -> None:
         driver.settle()
         driver.check(views.currentIndex() == place, f"{views.itemText(place)} is on show")
         picture = canvas.viewport().grab()
-        picture = picture.scaledToHeight(height - 20, Qt.TransformationMode.SmoothTransformation)
+        picture = picture.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
         painter.drawPixmap(place * width, 20, picture)
         caption = QRect(place * width, 0, width, 20)
         painter.drawText(caption, Qt.AlignmentFlag.AlignCenter, views.currentText())
