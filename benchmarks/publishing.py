@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import pdist
 
 from geodemo_cluster.classification.colours import appearance, to_rgb
-from geodemo_cluster.classification.scheme import Group, Level
+from geodemo_cluster.classification.level import Group, Level
 
 from .qgis_session import run_seconds, started, write_census
 from .timing import at_most, row, table

@@ -13,10 +13,11 @@ from .classification.assignment import Assignment
 from .classification.builder import Builder
 from .classification.editable import Editable
 from .classification.group_counts import planned_as
+from .classification.group_texts import ByCode
 from .classification.labels import ByName, relabelled
 from .classification.model_file import read_scheme, write_scheme
 from .classification.other_fields import with_population
-from .classification.scheme import ByCode, Scheme
+from .classification.scheme import Scheme
 from .data.areas import AreasLike, as_areas
 from .data.variable_table import VariablesLike
 from .data.variables import Variable

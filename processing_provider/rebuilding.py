@@ -14,7 +14,8 @@ from .job import Job
 from .layer_areas import LayerAreas
 from .layer_names import without_passwords
 from .parameters.data import INPUT, VARIABLES
-from .parameters.kinds import Choice, Field, Flag, Folder, Number, Parameter, Source, Text
+from .parameters.input_kinds import Field, Folder, Source
+from .parameters.kinds import Choice, Flag, Number, Parameter, Text
 from .resources import tr
 from .styling.description import Description, RunSettings
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from ..geodemo_cluster.report import Publication, ReportExtras, publication_page
 from .job import Job
 from .parameters.data import INPUT
-from .parameters.kinds import FileOutput, Text
+from .parameters.kinds import Text
+from .parameters.output_kinds import FileOutput
 from .resources import tr
 
 REPORT = FileOutput(

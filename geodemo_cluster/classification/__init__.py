@@ -4,9 +4,12 @@ from .apply import apply_scheme
 from .assignment import Assignment, code_column
 from .colours import BASE_COLOURS, GREY, OTHER_AREAS_GREY, paled, palette, to_hex, to_rgb
 from .edit import merge_groups, move_areas, split_group
+from .edit_steps import Code
 from .fit import top_level_assignment
 from .group_counts import parse_subgroups
+from .group_texts import MAX_NAME_LENGTH
 from .labels import relabelled_by_table
+from .level import Group, Level
 from .matching import carry_names
 from .model_file import (
     FORMAT_VERSION,
@@ -32,7 +35,7 @@ from .read_result import (
     with_typed_names,
 )
 from .renewal import renewed_columns
-from .scheme import MAX_LEVELS, MAX_NAME_LENGTH, Code, Group, Level, Scheme
+from .scheme import MAX_LEVELS, Scheme
 from .subdivision import index_codes
 from .typed_codes import read_edited, read_typed_codes, with_typed_edits
 from .typed_names import find_typed_names, holds_name

@@ -17,6 +17,7 @@ from ..engine.estimator import Estimator
 from ..engine.screening import Status
 from ..errors import InputError
 from ..notes import Note
+from .level import Group, Level
 from .output_fields import (
     BY_AREA,
     BY_CLUSTER,
@@ -30,7 +31,7 @@ from .output_fields import (
 )
 from .poor_fit import NOTE_CODE, find_poor_fits, poor_fit_notes
 from .profiles import Profiles, profile_variables
-from .scheme import Group, Level, Scheme, finite_or_none
+from .scheme import Scheme, finite_or_none
 from .subdivision import Subdivision
 from .whereabouts import with_whereabouts
 

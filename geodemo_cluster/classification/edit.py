@@ -18,9 +18,10 @@ from ..methods.kmeans import KMeans
 from ..notes import Note, counted, listed
 from .assignment import Assignment
 from .edit_steps import Centres, Code, Merge, Split
+from .level import Level
 from .regrouping import free_code, locate
 from .replay import centres_of, holding, scale_of, settled, stepped
-from .scheme import Edits, Level, Scheme
+from .scheme import Edits, Scheme
 
 EDITED = "edited"  # the code of the note that counts the merges and splits
 MOVED = Note(

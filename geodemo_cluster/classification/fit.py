@@ -23,8 +23,9 @@ from ..weights.neighbourhood import Neighbourhood
 from .assignment import Assignment
 from .fitted_range import fit_ranges
 from .group_counts import Allotment, Counts, Total
+from .level import Group, Level
 from .read_result import read_level
-from .scheme import MAX_LEVELS, Group, Level, Scheme
+from .scheme import MAX_LEVELS, Scheme
 from .subdivision import fit_subgroups, index_codes
 
 MAX_ALLOTMENTS = 4

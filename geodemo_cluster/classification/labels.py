@@ -9,8 +9,9 @@ from ..data.variable_table import VariablesLike, as_variables
 from ..data.variables import Variable
 from ..errors import InputError
 from ..notes import Note, listed
+from .level import Group
 from .names import Trait, reworded
-from .scheme import Group, Scheme
+from .scheme import Scheme
 
 ByName = Mapping[str, str]
 WORDS = "label", "unit", "domain"

@@ -10,7 +10,8 @@ from ..errors import InputError
 from ..notes import Note, counted, listed
 from .assignment import Assignment
 from .colours import palette
-from .scheme import Group, Level, Scheme
+from .level import Group, Level
+from .scheme import Scheme
 
 
 def match_by_areas(earlier: Array, later: Array) -> dict[int, int]:

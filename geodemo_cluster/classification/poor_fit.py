@@ -15,8 +15,8 @@ from ..data.observations import Observations
 from ..engine.estimator import Estimator
 from ..engine.passes import over_rows
 from ..notes import Note, counted
+from .level import Level
 from .output_fields import POOR_FIT
-from .scheme import Level
 
 NOTE_CODE = "poor_fit"
 FAR_OUT = 3  # interquartile ranges above the upper quartile

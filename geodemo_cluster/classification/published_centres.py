@@ -18,8 +18,9 @@ from ..notes import Note, listed
 from .centre_check import SAMPLE_SIZE, CentreCheck
 from .fit import FitInputs
 from .fitted_range import FittedRange, check_units, fit_ranges
+from .level import Group, Level
 from .preparation import fit_origins
-from .scheme import MAX_LEVELS, Group, Level, Scheme
+from .scheme import MAX_LEVELS, Scheme
 from .subdivision import child_codes, code_order, format_code
 
 UNITS = ("real", "scaled")

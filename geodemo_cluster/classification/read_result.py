@@ -19,9 +19,10 @@ from ..errors import InputError
 from ..notes import Note, counted, listed
 from .assignment import Assignment
 from .colours import palette
+from .level import Group, Level
 from .output_fields import BY_AREA, BY_CLUSTER, LEVEL_FIELDS, POOR_FIT
 from .replay import holding
-from .scheme import Group, Level, Scheme
+from .scheme import Scheme
 from .subdivision import format_code, index_codes, read_codes
 from .typed_names import find_typed_names
 

@@ -12,7 +12,8 @@ from ..errors import InputError
 from ..notes import listed
 from .colours import palette
 from .edit_steps import Code, Merge, Split
-from .scheme import Group, Level, finite_or_none
+from .level import Group, Level
+from .scheme import finite_or_none
 from .subdivision import MAX_SUBGROUPS, child_codes, code_order
 
 

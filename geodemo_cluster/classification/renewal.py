@@ -8,9 +8,10 @@ import numpy as np
 from ..checks import Array
 from ..errors import InputError
 from .assignment import Assignment, code_column
+from .level import Level
 from .output_fields import OutputColumn, find_output_field
 from .read_result import ResultFields, match_codes, read_numbers
-from .scheme import Level, Scheme
+from .scheme import Scheme
 from .typed_codes import read_typed_codes
 
 

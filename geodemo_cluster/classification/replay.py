@@ -12,8 +12,9 @@ from ..engine.estimator import Estimator
 from ..weights.geography import Geography
 from .assignment import Assignment
 from .edit_steps import Centres, Merge, Split
+from .level import Group, Level
 from .regrouping import locate, regroup
-from .scheme import Group, Level, Scheme
+from .scheme import Scheme
 from .subdivision import apply_subgroups
 
 

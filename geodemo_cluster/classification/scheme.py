@@ -1,13 +1,11 @@
 """A fitted classification as data: what a model file stores, and a result layer carries."""
 
 import math
-import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from importlib import import_module
-from itertools import chain, pairwise, zip_longest
+from itertools import pairwise, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,95 +18,16 @@ from ..engine.estimator import Estimator
 from ..errors import InputError
 from ..notes import Note, listed
 from ..weights.neighbourhood import Neighbourhood
-from .colours import GREY, family_colours, palette
+from .colours import palette
 from .edit_steps import Code, Merge, Split
 from .fitted_range import FittedRange
+from .group_texts import ByCode, edited_levels
+from .level import Group, Level
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_LEVELS = 3
-MAX_NAME_LENGTH = 120  # characters; name fields are made wide enough for it
-FAMILY_REACH = {2: 0.22, 3: 0.15}  # how far a colour may stray from its parent's, by level
-COLOUR = re.compile("#[0-9a-fA-F]{6}")
-ByCode = Mapping[Code, str] | Mapping[int, str] | Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class Group:
-    """A cluster at any level. Its figures are those of the areas that were last described."""
-
-    code: Code
-    parent: str = ""  # its code as text
-    name: str = ""
-    colour: str = ""
-    description: str = ""
-    size: int = 0
-    population: float | None = None
-    centre: tuple[float | None, ...] = ()  # for each variable, in real units
-    has_own_colour: bool = False  # a user chose it, so it does not follow its parent's
-    replaced_name: str | None = None  # the draft, once a user has given the group another name
-    whereabouts: str = ""  # where it is found. It is also the description, until a user writes one.
-    fit_limit: float | None = None  # an area that is farther from its fitted centre fits badly
-
-    @property
-    def title(self) -> str:
-        """Its code and its name, as in a legend."""
-        return f"{self.code}: {self.name}" if self.name else str(self.code)
-
-
-@dataclass(frozen=True)
-class Level:
-    """One level of a classification: its groups, and the models that assign areas to them.
-
-    `models` divide the parents, by their codes. The top level's one parent is "".
-
-    A parent without a model stays whole. A level without a method is read from `source`. After
-    a merge or a split, the models are still those of the fit, under the codes that it gave.
-    """
-
-    number: int
-    groups: tuple[Group, ...]
-    method: Estimator | None = None  # unfitted
-    variables: tuple[str, ...] = ()  # that it clusters on
-    neighbourhood: Neighbourhood | None = None  # None if the method uses none
-    models: Mapping[str, Estimator] = field(default_factory=dict)
-    source: str | None = None  # a field of the areas
-    least_size: int = 0  # this and the next two record its fit, and 0 is "does not apply"
-    iterations: int = 0
-    converged: bool = True
-    total: int = 0  # the groups that were asked for, if the fit shared them among the parents
-
-    def children(self, parent: Code) -> list[Group]:
-        """List the groups within a parent."""
-        return list(self._families.get(str(parent), ()))
-
-    @cached_property
-    def _families(self) -> dict[str, list[Group]]:
-        families: dict[str, list[Group]] = {}
-        for group in self.groups:
-            families.setdefault(group.parent, []).append(group)
-        return families
-
-    def coloured(self, above: "Level | None") -> "Level":
-        """Give a colour to each group that has none."""
-        colours: Sequence[str] = palette(len(self.groups)) if above is None else []
-        if above is not None:
-            parents = [parent.colour or GREY for parent in above.groups]
-            families = [[child.colour for child in self.children(p.code)] for p in above.groups]
-            colours = [*chain(*family_colours(parents, families, FAMILY_REACH[self.number]))]
-        pairs = zip(self.groups, colours, strict=True)
-        return replace(self, groups=tuple(replace(g, colour=g.colour or c) for g, c in pairs))
-
-    def fitted_as(self, model: Estimator) -> "Level":
-        """Record how the model's fit ended, if it was fitted rather than loaded."""
-        converged = bool(getattr(model, "converged_", True))
-        return replace(self, iterations=getattr(model, "n_iter_", 0), converged=converged)
-
-    @property
-    def used_variables(self) -> set[str]:
-        """The variables that some model depends on."""
-        return {self.variables[j] for m in self.models.values() for j in m.fitted_.scaler.used}
 
 
 @dataclass(frozen=True)
@@ -306,53 +225,10 @@ class Scheme:
         descriptions: ByCode | None = None,
         colours: ByCode | None = None,
     ) -> "Scheme":
-        """Change groups' names, descriptions and colours, each given by code.
-
-        Subgroups follow their parent's new colour, unless theirs were chosen.
-        """
-        known = {str(group.code): group for group in self.groups()}
-        changes: dict[str, dict[str, Any]] = {code: {} for code in known}
-        for key, given in {"name": names, "description": descriptions, "colour": colours}.items():
-            for code, text in (given or {}).items():
-                if str(code) not in known:
-                    raise InputError(f"There is no cluster {code}. They are {listed(known, 30)}.")
-                changes[str(code)][key] = _checked_edit(key, text, code)
-        levels: list[Level] = []
-        recoloured: set[str] = set()
-        for level in self.levels:
-            groups = []
-            for group in level.groups:
-                own = changes[str(group.code)]
-                if "name" in own:
-                    draft = group.name if group.replaced_name is None else group.replaced_name
-                    own["replaced_name"] = None if own["name"] == draft else draft
-                if own.get("colour", group.colour) != group.colour:
-                    own["has_own_colour"] = True
-                elif group.parent in recoloured and not group.has_own_colour:
-                    own["colour"] = ""
-                groups.append(replace(group, **own))
-            level = replace(level, groups=tuple(groups))
-            levels.append(level.coloured(levels[-1]) if recoloured else level)
-            recoloured = {
-                str(g.code) for g in levels[-1].groups if g.colour != known[str(g.code)].colour
-            }
-        return replace(self, levels=tuple(levels))
+        """Change groups' names, descriptions and colours, each given by code."""
+        return replace(self, levels=edited_levels(self.levels, names, descriptions, colours))
 
 
 def finite_or_none(values: Array) -> tuple[float | None, ...]:
     """Convert an array to a tuple that JSON can hold, with None for NaN and infinity."""
     return tuple(value if math.isfinite(value) else None for value in values.tolist())
-
-
-def _checked_edit(key: str, text: object, code: Code) -> str:
-    """Check and tidy a group's new name, description or colour."""
-    if not isinstance(text, str):
-        raise InputError(f"The {key} of cluster {code} must be text, not {text!r}.")
-    text = text.strip()
-    if key == "colour" and not COLOUR.fullmatch(text):
-        raise InputError(f"The colour of cluster {code} must be like #0072b2, not '{text}'.")
-    if key == "name" and not 0 < len(text) <= MAX_NAME_LENGTH:
-        raise InputError(
-            f"The name of cluster {code} needs from 1 to {MAX_NAME_LENGTH} characters."
-        )
-    return text.lower() if key == "colour" else text

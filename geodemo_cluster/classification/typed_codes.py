@@ -15,6 +15,7 @@ from ..notes import Note, counted, listed
 from .assignment import Assignment
 from .edit import recorded, redescribed, relabelled_areas, with_step
 from .edit_steps import Code, Merge, Split
+from .level import Group, Level
 from .read_result import (
     ResultFields,
     match_codes,
@@ -24,7 +25,7 @@ from .read_result import (
     with_typed_names,
 )
 from .regrouping import regroup
-from .scheme import Group, Level, Scheme
+from .scheme import Scheme
 from .subdivision import code_order, read_codes
 from .typed_names import holds_name
 

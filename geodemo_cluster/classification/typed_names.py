@@ -5,7 +5,8 @@ from collections.abc import Container, Iterable, Sequence
 
 from ..data.formulas import escape_formula
 from ..notes import Note, counted, listed
-from .scheme import Code, Group
+from .edit_steps import Code
+from .level import Group
 from .subdivision import read_codes
 
 CUT_FROM = 250  # bytes; a Shapefile holds no more than 254

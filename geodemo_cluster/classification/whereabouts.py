@@ -8,8 +8,9 @@ from ..checks import Array
 from ..data.areas import Areas
 from ..data.observations import Observations
 from ..notes import Note, listed
+from .level import Level
 from .profiles import format_percent, isolate_direction
-from .scheme import Level, Scheme
+from .scheme import Scheme
 from .subdivision import format_code
 
 MAX_PLACES = 3  # that a sentence names

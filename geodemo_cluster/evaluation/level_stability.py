@@ -8,7 +8,8 @@ from ..checks import row_number
 from ..classification.assignment import Assignment
 from ..classification.fit import FitInputs, add_level, top_level_assignment
 from ..classification.group_counts import Total
-from ..classification.scheme import Group, Level, Scheme
+from ..classification.level import Group, Level
+from ..classification.scheme import Scheme
 from ..classifier import AreaClassifier
 from ..compute import progress
 from ..compute.batches import Dask

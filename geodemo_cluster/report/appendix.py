@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..checks import Array
-from ..classification.scheme import Level, Scheme
+from ..classification.level import Level
+from ..classification.scheme import Scheme
 from ..compute import progress
 from ..engine.estimator import Estimator
 from ..engine.screening import Status

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from ..checks import Array
 from ..classification.area_names import AreaNames
 from ..classification.assignment import Assignment
+from ..classification.level import Group, Level
 from ..classification.profiles import Profiles
-from ..classification.scheme import Group, Level, Scheme
+from ..classification.scheme import Scheme
 from ..data.observations import Observations
 from ..data.table import TableLike, as_table
 from ..engine.estimator import Estimator

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..classification.scheme import Group
+from ..classification.level import Group
 from ..evaluation.comparison import Comparison
 from ..evaluation.level_stability import CheckedClassification
 from ..evaluation.outcomes import Outcome

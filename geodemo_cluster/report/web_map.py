@@ -13,8 +13,8 @@ import numpy as np
 from ..checks import Array
 from ..classification.area_names import AreaNames
 from ..classification.colours import GREY, OTHER_AREAS_GREY
+from ..classification.level import Level
 from ..classification.profiles import isolate_direction
-from ..classification.scheme import Level
 from ..classification.subdivision import format_code
 from ..classifier import AreaClassifier
 from ..compute import progress

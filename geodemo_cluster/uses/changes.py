@@ -9,8 +9,8 @@ import numpy as np
 
 from ..checks import Array
 from ..classification.assignment import code_column, name_column
+from ..classification.level import Group
 from ..classification.output_fields import OutputColumn
-from ..classification.scheme import Group
 from ..compute import progress
 from ..data.areas import AreasLike, as_areas
 from ..docstrings import documented

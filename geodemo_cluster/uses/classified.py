@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..checks import Array
+from ..classification.level import Group
 from ..classification.read_result import (
     ResultFields,
     find_fields,
@@ -14,7 +15,7 @@ from ..classification.read_result import (
     read_groups,
     read_memberships,
 )
-from ..classification.scheme import Group, Scheme
+from ..classification.scheme import Scheme
 from ..classifier import AreaClassifier
 from ..data.areas import Areas, AreasLike, as_areas
 from ..data.observations import Observations

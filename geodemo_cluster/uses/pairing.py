@@ -9,7 +9,8 @@ import numpy as np
 from ..checks import Array
 from ..classification.apply import apply_scheme
 from ..classification.colours import palette
-from ..classification.scheme import Group, Scheme
+from ..classification.level import Group
+from ..classification.scheme import Scheme
 from ..compute import progress
 from ..compute.libraries import Sparse, optimize, sparse_from_entries
 from ..errors import InputError

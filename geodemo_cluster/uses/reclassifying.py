@@ -8,7 +8,8 @@ import numpy as np
 
 from ..checks import Array
 from ..classification.apply import assign_levels, context_relevance
-from ..classification.scheme import Group, Scheme
+from ..classification.level import Group
+from ..classification.scheme import Scheme
 from ..errors import InputError
 from ..evaluation.indices import cross_table
 from ..notes import listed

@@ -29,7 +29,9 @@ from ..layers.downloads import TABLE_ENDINGS, is_own_output, table_files
 from ..layers.outputs import Written
 from ..layers.places import Place
 from ..parameters.data import INPUT, READING
-from ..parameters.kinds import Field, Folder, Options, Scalar, Sink, Text
+from ..parameters.input_kinds import Field, Folder
+from ..parameters.kinds import Options, Text
+from ..parameters.output_kinds import Scalar, Sink
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from ..results import write_areas

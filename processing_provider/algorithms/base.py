@@ -23,7 +23,9 @@ from ..layers.destinations import check_destinations
 from ..layers.outputs import Outputs
 from ..layers.postgis import with_provider
 from ..layers.staging import put_in_place, refresh_project, shown_tables, write_lock
-from ..parameters.kinds import Field, Parameter, Scalar, Source
+from ..parameters.input_kinds import Field, Source
+from ..parameters.kinds import Parameter
+from ..parameters.output_kinds import Scalar
 from ..resources import ICON, plugin_icon, tr
 from ..styling.saving import saving_styles
 

@@ -14,7 +14,9 @@ from ..job import Job
 from ..layer_areas import LayerAreas
 from ..layers.shape_store import ShapeStore
 from ..layers.snapshot import Snapshot
-from ..parameters.kinds import Numbers, Sink, Source
+from ..parameters.input_kinds import Source
+from ..parameters.kinds import Numbers
+from ..parameters.output_kinds import Sink
 from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas

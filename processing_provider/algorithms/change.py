@@ -10,7 +10,9 @@ from ...geodemo_cluster.report import change_report, move_classes
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import READING
-from ..parameters.kinds import Field, Flag, Scalar, Sink, Source
+from ..parameters.input_kinds import Field, Source
+from ..parameters.kinds import Flag
+from ..parameters.output_kinds import Scalar, Sink
 from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas

@@ -10,7 +10,9 @@ from ..parameters.context import CONTEXT
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, FITTING, LEAST_SIZE, SCALING, SEED
 from ..parameters.geography import GEOGRAPHY
-from ..parameters.kinds import Choice, Field, Number, Options, Scalar, Sink, Source, Text, hidden
+from ..parameters.input_kinds import Field, Source
+from ..parameters.kinds import Choice, Number, Options, Text, hidden
+from ..parameters.output_kinds import Scalar, Sink
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT
 from ..resources import tr

@@ -20,8 +20,9 @@ from ..parameters.context import CONSTRAINT, chosen_context
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
 from ..parameters.fitting import CLUSTERS, FITTING
 from ..parameters.geography import GEOGRAPHY
-from ..parameters.kinds import Choice, FileOutput, Flag, Number, Options, Parameter, Scalar, Sink
+from ..parameters.kinds import Choice, Flag, Number, Options, Parameter
 from ..parameters.model import MODEL_FILTER
+from ..parameters.output_kinds import FileOutput, Scalar, Sink
 from ..rebuilding import REBUILD, EarlierResult, run_settings
 from ..reports import REPORT, write_report
 from ..resources import tr

@@ -10,7 +10,9 @@ from ...geodemo_cluster.report import likeness_classes, lookalikes_report
 from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS
-from ..parameters.kinds import Choice, Sink, Source
+from ..parameters.input_kinds import Source
+from ..parameters.kinds import Choice
+from ..parameters.output_kinds import Sink
 from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas

@@ -12,7 +12,8 @@ from ..layer_areas import LayerAreas
 from ..layers.columns import Column
 from ..layers.dissolving import dissolve
 from ..parameters.data import READING
-from ..parameters.kinds import Field, Scalar, Sink, Source
+from ..parameters.input_kinds import Field, Source
+from ..parameters.output_kinds import Scalar, Sink
 from ..reports import REPORT, REPORT_TITLE
 from ..resources import tr
 from ..results import write_areas

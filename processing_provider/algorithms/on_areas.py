@@ -24,7 +24,7 @@ from ..parameters.context import EXPRESSION, with_own_expression
 from ..parameters.data import FIELDS, INPUT, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import fitting_settings
 from ..parameters.geography import DISTANCE_TABLE, FLOW_TABLE, chosen_neighbourhood
-from ..parameters.kinds import Field, Source
+from ..parameters.input_kinds import Field, Source
 from ..parameters.model import TEMPLATE
 from ..resources import tr
 from ..settings import chosen_backend

@@ -16,7 +16,9 @@ from ..job import Job
 from ..layer_areas import LayerAreas
 from ..parameters.data import FIELDS, INPUT, PRESET, READING, ROWS_POPULATION, VARIABLES
 from ..parameters.fitting import SCALING
-from ..parameters.kinds import Choice, OrderedFields, Scalar, Sink, Text
+from ..parameters.input_kinds import OrderedFields
+from ..parameters.kinds import Choice, Text
+from ..parameters.output_kinds import Scalar, Sink
 from ..resources import tr
 from ..results import write_areas
 from .base import Results

@@ -17,7 +17,9 @@ from ...geodemo_cluster.report import outcomes_report
 from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import FIELDS, INPUT, POPULATION, READING
-from ..parameters.kinds import Choice, Field, Scalar, Sink
+from ..parameters.input_kinds import Field
+from ..parameters.kinds import Choice
+from ..parameters.output_kinds import Scalar, Sink
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from .base import Results

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION
-from ..parameters.kinds import Field, File, Flag, Number, Source, Text
+from ..parameters.input_kinds import Field, File, Source
+from ..parameters.kinds import Flag, Number, Text
 from ..publishing.layout import MAX_LAYOUT_PAGES
 from ..publishing.page_plan import MAX_PAGES
 from ..resources import tr

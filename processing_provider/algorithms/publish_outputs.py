@@ -10,7 +10,9 @@ from ...geodemo_cluster import InputError
 from ..job import Job
 from ..layers.destinations import check_destinations, file_destination, layer_destination
 from ..parameters.data import INPUT
-from ..parameters.kinds import FileOutput, Folder, Parameter, Sink
+from ..parameters.input_kinds import Folder
+from ..parameters.kinds import Parameter
+from ..parameters.output_kinds import FileOutput, Sink
 from ..publishing.folder import default_folder, free_stem
 from ..publishing.web_map import WEB_MAP
 from ..reports import REPORT as ANY_REPORT

@@ -21,7 +21,9 @@ from ..layers.dissolving import dissolve
 from ..parameters.data import FIELDS, INPUT, PLAIN_VARIABLES, POPULATION, PRESET, READING, VARIABLES
 from ..parameters.fitting import SCALING, SEED
 from ..parameters.geography import DISTANCE_TABLE, DISTANCES, NEIGHBOURHOOD, chosen_neighbourhood
-from ..parameters.kinds import Field, Flag, Number, Options, Scalar, Sink
+from ..parameters.input_kinds import Field
+from ..parameters.kinds import Flag, Number, Options
+from ..parameters.output_kinds import Scalar, Sink
 from ..reports import REPORT, REPORT_TITLE, titled_extras
 from ..resources import tr
 from ..results import write_areas

@@ -12,7 +12,8 @@ from ..job import Job
 from ..layers.columns import Column
 from ..parameters.data import INPUT, PRESET, RATE_FIELDS, READING, ROWS_POPULATION, VARIABLES
 from ..parameters.fitting import CLUSTERS
-from ..parameters.kinds import Choice, Number, Options, Scalar, Sink
+from ..parameters.kinds import Choice, Number, Options
+from ..parameters.output_kinds import Scalar, Sink
 from ..parameters.selection import DROP_NOISE, SCREEN, TOLERANCE
 from ..reports import REPORT, report_extras
 from ..resources import tr

@@ -18,7 +18,8 @@ from ..layers.columns import Column
 from ..layers.snapshot import Snapshot
 from ..parameters.data import INPUT, POPULATION, READING
 from ..parameters.geography import GEOGRAPHY, NEIGHBOURHOOD, chosen_neighbourhood
-from ..parameters.kinds import Number, Scalar, Sink
+from ..parameters.kinds import Number
+from ..parameters.output_kinds import Scalar, Sink
 from ..resources import tr
 from ..styling.diagnostics import style_links
 from .base import Results

@@ -15,8 +15,9 @@ from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, DASK, SHORT_FITTING
 from ..parameters.geography import GEOGRAPHY
-from ..parameters.kinds import Number, Scalar, Sink
+from ..parameters.kinds import Number
 from ..parameters.model import TEMPLATE
+from ..parameters.output_kinds import Scalar, Sink
 from ..reports import REPORT, report_extras
 from ..resources import tr
 from ..results import write_areas

@@ -20,8 +20,9 @@ from ..parameters.context import OWN_EXPRESSION
 from ..parameters.data import INPUT, POPULATION, PRESET, RATE_FIELDS, READING, VARIABLES
 from ..parameters.fitting import CLUSTERS, DASK, SHORT_FITTING
 from ..parameters.geography import GEOGRAPHY
-from ..parameters.kinds import Numbers, Scalar, Sink
+from ..parameters.kinds import Numbers
 from ..parameters.model import TEMPLATE
+from ..parameters.output_kinds import Scalar, Sink
 from ..parameters.selection import STRUCTURE
 from ..reports import REPORT, report_extras
 from ..resources import tr

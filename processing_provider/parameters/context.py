@@ -6,7 +6,8 @@ from typing import Any
 from ...geodemo_cluster import Context, InputError
 from ..job import Job
 from ..resources import tr
-from .kinds import Choice, Expression, Field, Numbers
+from .input_kinds import Field
+from .kinds import Choice, Expression, Numbers
 
 
 def _context_fields(name: str, label: str, hint: str) -> Field:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from ..resources import tr
-from .kinds import Choice, Field, Options, Source, Text
+from .input_kinds import Field, Source
+from .kinds import Choice, Options, Text
 
 INPUT = Source(
     "INPUT",

@@ -6,7 +6,8 @@ from ...geodemo_cluster import InputError, Neighbourhood
 from ...geodemo_cluster.weights import MAX_POWER
 from ..job import Job
 from ..resources import tr
-from .kinds import Choice, Field, Number, Options, Parameter, Source
+from .input_kinds import Field, Source
+from .kinds import Choice, Number, Options, Parameter
 
 DISTANCE_TABLE = Source(
     "DISTANCE_TABLE",

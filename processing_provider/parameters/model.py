@@ -10,7 +10,8 @@ from ..layer_names import name_of
 from ..resources import tr
 from ..result_fields import read_cells, telling_fields
 from ..styling.description import Description
-from .kinds import FileOrLayer, Layer, Parameter
+from .input_kinds import FileOrLayer, Layer
+from .kinds import Parameter
 
 MODEL_FILTER = tr("GeoDemo models (*.json)")
 

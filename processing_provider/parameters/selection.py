@@ -1,7 +1,8 @@
 """The parameters and results shared by algorithms that select variables or a number of clusters."""
 
 from ..resources import tr
-from .kinds import Flag, Number, Scalar
+from .kinds import Flag, Number
+from .output_kinds import Scalar
 
 STRUCTURE = Scalar("STRUCTURE", tr("Structure (natural, continuum or none)"), str)
 DROP_NOISE = Flag(

@@ -9,7 +9,7 @@ from ...geodemo_cluster.report import NoWebMapError, Publication, web_map_page
 from ..job import Job
 from ..layers.globe import transformed
 from ..parameters.data import INPUT
-from ..parameters.kinds import FileOutput
+from ..parameters.output_kinds import FileOutput
 from ..resources import tr
 
 WEB_MAP = FileOutput(

@@ -9,7 +9,8 @@ from geodemo_cluster.classification.colours import (
     palette,
     to_rgb,
 )
-from geodemo_cluster.classification.scheme import Group, Level, Scheme
+from geodemo_cluster.classification.level import Group, Level
+from geodemo_cluster.classification.scheme import Scheme
 
 
 @pytest.mark.parametrize(("count", "least"), [(8, 0.07), (20, 0.05), (100, 0.01)])

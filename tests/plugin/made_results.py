@@ -3,7 +3,8 @@
 import numpy as np
 from geodemo.geodemo_cluster import Variable
 from geodemo.geodemo_cluster.classification.colours import palette
-from geodemo.geodemo_cluster.classification.scheme import Group, Level, Scheme
+from geodemo.geodemo_cluster.classification.level import Group, Level
+from geodemo.geodemo_cluster.classification.scheme import Scheme
 from geodemo.processing_provider.styling.description import Description
 from geodemo.processing_provider.styling.views import style_result
 from helpers import box, make_layer

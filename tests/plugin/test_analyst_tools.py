@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from every_algorithm import SECOND_LAYERS, TABLE
 from geodemo.geodemo_cluster.classification.colours import appearance
-from geodemo.geodemo_cluster.classification.scheme import FAMILY_REACH
+from geodemo.geodemo_cluster.classification.level import FAMILY_REACH
 from geodemo.geodemo_cluster.compute.libraries import installed
 from geodemo.processing_provider.provider import ALGORITHMS
 from geodemo.processing_provider.styling.description import Description

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pytest
 from every_algorithm import SETTINGS, At, banded, bytes_in, contents, registered, run_on
-from geodemo.processing_provider.parameters.kinds import Folder, Parameter
+from geodemo.processing_provider.parameters.input_kinds import Folder
+from geodemo.processing_provider.parameters.kinds import Parameter
 from geodemo.processing_provider.styling.description import Description
 from helpers import Log, column, make_layer, save
 from osgeo import gdal

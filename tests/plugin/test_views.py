@@ -7,7 +7,7 @@ import processing
 import pytest
 from geodemo.geodemo_cluster import InputError
 from geodemo.geodemo_cluster.classification.colours import GREY, palette
-from geodemo.geodemo_cluster.classification.scheme import Group
+from geodemo.geodemo_cluster.classification.level import Group
 from geodemo.processing_provider.styling import renderers, views
 from geodemo.processing_provider.styling.description import PROPERTY, Description
 from geodemo.processing_provider.styling.saving import save_style

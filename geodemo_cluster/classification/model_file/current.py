@@ -11,8 +11,9 @@ from ...engine.scaling import SCALINGS
 from ...errors import InputError
 from ..edit_steps import Merge, Split
 from ..fitted_range import FittedRange
+from ..level import Group, Level
 from ..regrouping import regroup
-from ..scheme import MAX_LEVELS, Edits, Group, Level, Scheme
+from ..scheme import MAX_LEVELS, Edits, Scheme
 from . import parts
 from .parts import Stored, check_type, read_figures, read_texts, to_json_types
 from .steps import read_step, write_step

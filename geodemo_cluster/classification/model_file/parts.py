@@ -15,7 +15,7 @@ from ...errors import InputError
 from ...methods.catalogue import METHODS
 from ...notes import Note
 from ...weights.neighbourhood import Neighbourhood
-from ..scheme import COLOUR
+from ..group_texts import COLOUR
 
 Stored = dict[str, Any]  # a JSON object, whose values may be anything until they are checked
 NOT_STORED = ("init", "init_memberships", "backend")  # they belong to one layer or one machine

@@ -7,7 +7,8 @@ from ...data.reading import Reading
 from ...data.variables import Variable
 from ...errors import InputError
 from ...notes import Note
-from ..scheme import Group, Level, Scheme
+from ..level import Group, Level
+from ..scheme import Scheme
 from .parts import (
     Stored,
     check_type,
