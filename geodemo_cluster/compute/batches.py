@@ -38,14 +38,14 @@ def run_batch(
     shared: Shared,
     tasks: Sequence[Item],
     dask: Dask | None = None,
-    at_once: int = MAX_AT_ONCE,
+    one_by_one: bool = False,
 ) -> list[Result]:
     """Run `work(shared, task)` for every task. `dask` is a Client, or a scheduler's address.
 
     On Dask, `shared` is sent once, and `work` must return only built-in types and arrays.
     """
     if dask is None:
-        with _threads(at_once) as submit:
+        with _threads(1 if one_by_one else MAX_AT_ONCE) as submit:
             return _gather([submit(work, shared, task) for task in tasks])
     with _connected(dask) as client:
         _check_workers(client)

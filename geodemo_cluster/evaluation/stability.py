@@ -7,7 +7,7 @@ import numpy as np
 
 from ..checks import Array, as_seed, check_whole
 from ..classification.subdivision import fit_subgroups
-from ..compute.batches import MAX_AT_ONCE, Dask, run_batch
+from ..compute.batches import Dask, run_batch
 from ..compute.libraries import optimize
 from ..data.table import Table
 from ..docstrings import documented
@@ -135,7 +135,7 @@ def bootstrap_stability(
     model = model.with_plain_seed()
     shared = model, reference, inputs, weights, lower, areas, as_seed(model.random_state)
     # The parents of a lower level fill the cores, so more refits at once would only take memory.
-    found = run_batch(_refit, shared, range(runs), dask, 1 if lower else MAX_AT_ONCE)
+    found = run_batch(_refit, shared, range(runs), dask, one_by_one=bool(lower))
     failures = [result for result in found if isinstance(result, str)]
     if len(failures) == runs:
         raise InputError(f"No resampled fit could be made. {failures[0]}")
