@@ -83,7 +83,9 @@ def test_probabilities_sum_to_one_in_a_context():
 
 def test_no_seed_gives_other_starts():
     noise = np.random.default_rng(0).random((200, 5))
-    models = [core.KMeans(12, n_init=1, random_state=None).fit(noise) for _ in range(3)]
+    # The default search often ends in the same place from other starts.
+    unseeded = core.KMeans(12, n_init=1, search="restarts", random_state=None)
+    models = [unseeded.clone().fit(noise) for _ in range(3)]
     assert len({model.inertia_ for model in models}) > 1
     found = core.evaluation.bootstrap_stability(models[0], core.evaluation.Ground.of(noise), runs=2)
     assert found.jaccard.shape == (2, 12)
